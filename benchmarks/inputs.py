@@ -1,0 +1,80 @@
+"""The benchmarks' inputs: 48 cores, each with a full 1 MiB of records whose values all differ."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from dumpbuild import MIB, Dumped, Printed, ring_file, slot
+from dumpview import dtypes
+
+CORES, DESCS = 48, 4
+_ROOM = MIB - 48
+
+
+def _values(rng: np.random.Generator, data_type: str, count: int) -> np.ndarray:
+    if data_type == "int32":
+        return rng.integers(-(1 << 31), 1 << 31, count, "i4")
+    return dtypes.KNOWN[data_type].nearest(rng.normal(0, 10, count))
+
+
+def _tensors(core: int, data_type: str, counts: list[int], shape=None, ring=False) -> Iterator[bytes]:
+    # Construct builds each distinct record once; only the payload changes.
+    data = _values(np.random.default_rng(core), data_type, MIB // dtypes.KNOWN[data_type].itemsize).tobytes()
+    frames = []
+    for turn in range(DESCS * len(counts)):
+        blank = np.zeros(counts[turn // DESCS], dtypes.KNOWN[data_type].storage)
+        call = Dumped(turn % DESCS, blank, data_type, shape)
+        record = call.in_ring(core) if ring else call.in_workspace()
+        padding = -blank.nbytes % 32
+        frames.append((record[: -blank.nbytes - padding], blank.nbytes, bytes(padding)))
+    used = 0
+    for head, size, padding in itertools.cycle(frames):
+        if used + len(head) + size + len(padding) > _ROOM:
+            return
+        yield head + data[used : used + size] + padding
+        used += len(head) + size + len(padding)
+
+
+def _prints(core: int) -> Iterator[bytes]:
+    record = Printed("tile %d row %d sum %f\n", (0, 0, 0.0)).in_workspace()
+    count, rng = _ROOM // len(record), np.random.default_rng(core)
+    cells = np.tile(np.frombuffer(record, "<u8"), (count, 1))
+    cells[:, 2], cells[:, 3] = np.arange(count), rng.integers(0, 4096, count)
+    cells[:, 4] = rng.normal(0, 10, count).astype("<f4").view("<u4")
+    yield cells.tobytes()
+
+
+WORKSPACES: dict[str, Callable[[int], Iterator[bytes]]] = {
+    "float16": lambda core: _tensors(core, "float16", [8192]),
+    "float32": lambda core: _tensors(core, "float32", [4096]),
+    "small": lambda core: _tensors(core, "float16", [32]),
+    "printf": _prints,
+    "bfloat16": lambda core: _tensors(core, "bfloat16", [8192]),
+    "int32": lambda core: _tensors(core, "int32", [4096]),
+    "shaped": lambda core: _tensors(core, "float16", [8192], shape=(128, 64)),
+    "mixed": lambda core: _tensors(core, "float16", [8192, 24, 1000, 37, 4096, 256, 7]),
+}
+RINGS = {"ring": [2048], "ring-small": [32]}
+
+
+def build(name: str, folder: Path) -> Path:
+    path = folder / name
+    if path.exists():
+        return path
+    if name in WORKSPACES:
+        path.write_bytes(b"".join(slot(core, WORKSPACES[name](core), blocks=CORES) for core in range(CORES)))
+    elif name in RINGS:
+        path.mkdir()
+        for core in range(CORES):
+            data = ring_file(_tensors(core, "float16", RINGS[name], ring=True), seed=core, physical=core)
+            (path / f"asc_kernel_data_aiv_{core}.bin").write_bytes(data)
+    elif name.endswith("-x10"):
+        once = build(name.removesuffix("-x10"), folder).read_bytes()
+        with path.open("wb") as file:
+            for _ in range(10):
+                file.write(once)
+    else:
+        raise KeyError(name)
+    return path

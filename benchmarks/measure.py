@@ -1,0 +1,47 @@
+"""Time whole processes, turn about, so that the machine's moods hit all of them alike."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+DUMPVIEW = str(Path(sys.executable).with_name("dumpview"))
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+
+# A process inherits its parent's peak memory, so a small go-between starts and measures it.
+_GO_BETWEEN = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - start, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mib: float
+
+
+def run_once(command: Sequence[object]) -> Cost:
+    done = subprocess.run([sys.executable, "-S", "-c", _GO_BETWEEN, *map(str, command)], capture_output=True)
+    seconds, peak, status = done.stdout.split()
+    if int(status) not in (0, 1):
+        sys.exit(f"{command} failed: {done.stderr.decode()}")
+    return Cost(float(seconds), int(peak) / (1 << (20 if sys.platform == "darwin" else 10)))
+
+
+def best(*commands: Sequence[object], rounds: int = ROUNDS) -> list[Cost]:
+    """For each command, its shortest time and its highest peak of memory."""
+    runs = zip(*([run_once(command) for command in commands] for _ in range(rounds)), strict=True)
+    return [Cost(min(cost.seconds for cost in costs), max(cost.mib for cost in costs)) for costs in runs]
+
+
+def report(
+    work: str, cost: Cost, figure: float, unit: str, target: float | None, at_most: bool = False
+) -> None:
+    missed = target is not None and (figure > target if at_most else figure < target)
+    goal = "" if target is None else f"{'at most' if at_most else 'at least'} {target:g}{' MISSED' * missed}"
+    print(f"{work:42} {cost.seconds:6.2f} s {cost.mib:5.0f} MiB {figure:7.2f} {unit:16} {goal}", flush=True)

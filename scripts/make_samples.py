@@ -1,0 +1,97 @@
+"""Write `samples/`: `python scripts/make_samples.py [FOLDER]`. The values are made up; none came from an NPU."""
+
+import gzip
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
+from dumpview import dtypes
+
+VERSION = Printed("CANN Version: %s, TimeStamp: %u\n", ("8.3.RC1", 20260115093000123))
+
+
+def noise(seed: int, count: int) -> np.ndarray:
+    # RandomState's stream is frozen, so every NumPy version makes the same samples.
+    return np.random.RandomState(seed).standard_normal(count)
+
+
+def add() -> bytes:
+    """z = x + y on two cores, with slots of the real size."""
+
+    def core(number: int):
+        yield VERSION
+        for tile in range(2):
+            x, y = (np.round(noise(10 * number + 2 * tile + n, 8) * 16).astype("f2") / 4 for n in (0, 1))
+            yield Printed("tile %d of core %d\n", (tile, number))
+            yield from (Dumped(desc, v, addr=64 * (desc - 3)) for desc, v in ((3, x), (4, y), (5, x + y)))
+
+    return workspace({number: core(number) for number in range(2)}, MIB)
+
+
+def matmul() -> bytes:
+    """A MIX kernel, one cube core with two vector cores: bfloat16, shapes and time stamps."""
+    a, b = noise(1, 256).reshape(16, 16), noise(2, 256).reshape(16, 16)
+    bfloat16 = dtypes.KNOWN["bfloat16"]
+    a, b = (bfloat16.numbers(bfloat16.nearest(np.round(m * 8) / 8)) for m in (a, b))
+    c = a @ b
+
+    def stamps(start: int, *steps: int):
+        return [Stamped(0x10000 + n, 5_000_000_000 + start + sum(steps[:n])) for n in range(len(steps) + 1)]
+
+    cube = [Dumped(1, bfloat16.nearest(a), "bfloat16", (16, 16), "L1"), Dumped(2, c, None, (16, 16), "L0C")]
+    cores = {50: cube + stamps(0, 120, 410, 90)}
+    for half in range(2):
+        relu = bfloat16.nearest(np.maximum(c[8 * half : 8 * half + 8], 0))
+        cores[half] = [
+            Dumped(3, relu, "bfloat16", (8, 16)),
+            *stamps(540 + 7 * half, 60, 150 + 210 * half, 75),
+        ]
+    return workspace(cores, 16384, mix=True)
+
+
+def softmax() -> bytes:
+    """No maximum is taken off before exp, so one core overflows float16, gets NaN and asserts."""
+
+    def core(number: int):
+        for row in range(3):
+            scores = (noise(100 + 3 * number + row, 16) * 2).astype("f2")
+            scores[5] = 12.5 if (number, row) == (2, 1) else scores[5]
+            with np.errstate(all="ignore"):
+                powers = np.exp(scores.astype("f8")).astype("f2")
+                total = powers.astype("f8").sum()
+                shares = (powers.astype("f8") / total).astype("f2")
+            yield from (Dumped(100, scores), Dumped(200, powers), Dumped(300, shares))
+            if not np.isfinite(total):
+                text = "[ASSERT] softmax.cpp:71: Assertion `sum < 65504' row %d has the sum %f\n"
+                yield Printed(text, (row, float(total)), failed=True)
+                return
+
+    return workspace({number: core(number) for number in range(4)}, 16384)
+
+
+def ring(block: int) -> bytes:
+    """More than the 32 KiB that a ring holds, so the file has stale runs."""
+    calls = []
+    for tile in range(60):
+        calls.append(Printed("[AIV Block %u/%u] tile %d\n", (block, 2, tile)))
+        calls.append(Dumped(7, np.arange(256, dtype="i4") + 256 * (60 * block + tile), position="GM"))
+    return ring_file(calls, block, seed=block, physical=25 + block)
+
+
+def samples() -> dict[str, bytes]:
+    """By path, before any gzip."""
+    return {
+        "dump.bin": add(),
+        "matmul.bin.gz": matmul(),
+        "softmax.bin": softmax(),
+        **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
+    }
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "samples"
+    for name, data in samples().items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(gzip.compress(data, mtime=0) if name.endswith(".gz") else data)

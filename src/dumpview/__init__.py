@@ -1,0 +1,40 @@
+"""Read Ascend C kernel dumps. The names in `__all__` are the public API; every submodule is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from dumpview.api import Dump, read
+    from dumpview.errors import DamagedInputError, DumpviewError, InputError
+    from dumpview.records import Head, Message, Notice, Record, Tensor, Timestamp
+
+__all__ = [
+    "DamagedInputError",
+    "Dump",
+    "DumpviewError",
+    "Head",
+    "InputError",
+    "Message",
+    "Notice",
+    "Record",
+    "Tensor",
+    "Timestamp",
+    "read",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        # Resolved on first use: the command line imports this package and must not wait for NumPy.
+        if name in __all__:
+            for home in ("errors", "records", "api"):
+                module = import_module(f"dumpview.{home}")
+                if hasattr(module, name):
+                    return getattr(module, name)
+        raise AttributeError(f"module 'dumpview' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from dumpview.cli.main import main
+
+main()

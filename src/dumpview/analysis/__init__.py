@@ -1,0 +1,1 @@
+"""Records to findings. Nothing here parses or prints."""

@@ -1,0 +1,194 @@
+"""The filters that every command shares."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from dumpview import dtypes
+from dumpview.batch import ABSENT, Batch, Other, TensorRows
+from dumpview.dtypes import Array
+from dumpview.errors import OptionError
+from dumpview.names import core_list, number_list
+from dumpview.records import RECORD_TYPES, Head, Located, Notice, Tensor, Timestamp
+
+Choice = str | int | range | Iterable[str | int | range] | None
+_NUMBER = r"0x[0-9a-f]{1,16}|[0-9]{1,20}"
+_LARGEST = (1 << 63) - 1
+_MOST_REMEMBERED = 10_000
+
+
+def _words(choice: Choice) -> list[str]:
+    if choice is None:
+        return []
+    if isinstance(choice, range) and choice.step == 1 and choice:
+        return [f"{choice.start}..{choice.stop - 1}"]
+    if isinstance(choice, str) or not isinstance(choice, Iterable):
+        return [word.strip().lower() for word in str(choice).split(",")]
+    return [word for item in choice for word in _words(item)]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    spans: tuple[tuple[int, int], ...]
+
+    @staticmethod
+    def parse(choice: Choice, what: str) -> "Ranges":
+        spans = []
+        for word in _words(choice):
+            match = re.fullmatch(rf"({_NUMBER})(\.\.({_NUMBER})?)?", word)
+            if not match:
+                raise OptionError(f"{what}: {word!r} is no number or range, such as 5, 100..199 or 0x10029")
+            first, last = (
+                min(int(n, 16 if "x" in n else 10), _LARGEST) for n in (match[1], match[3] or match[1])
+            )
+            if last < first:
+                raise OptionError(f"{what}: the range {word} runs backwards")
+            spans.append((first, _LARGEST if match[2] == ".." else last))
+        return Ranges(tuple(spans))
+
+    def __bool__(self) -> bool:
+        return bool(self.spans)
+
+    def allows(self, number: int | None) -> bool:
+        return not self or (number is not None and any(first <= number <= last for first, last in self.spans))
+
+    def mask(self, numbers: Array) -> Array:
+        allowed = np.full(len(numbers), not self)
+        for first, last in self.spans:
+            allowed |= (numbers >= first) & (numbers <= last)
+        return allowed
+
+
+def _core_pattern(word: str) -> tuple[str | None, Ranges]:
+    match = re.fullmatch(r"(aiv|aic|simt)?[-_ ]?(?:([0-9]+)(?:\.\.(?:\1[-_]?)?([0-9]+))?)?", word)
+    if not match or not (match[1] or match[2]):
+        raise OptionError(f"core: {word!r} is no core, such as AIV-0, aiv0, AIV-0..3, AIC or SIMT")
+    numbers = f"{match[2]}..{match[3] or match[2]}" if match[2] else None
+    return match[1] and match[1].upper(), Ranges.parse(numbers, "core")
+
+
+@dataclass
+class Selection:
+    """Values of one filter are alternatives, and all filters must hold."""
+
+    core: Choice = None
+    desc: Choice = None
+    loop: Choice = None
+    launch: Choice = None
+    type: Choice = None
+    data_type: Choice = None
+    position: Choice = None
+    label: Choice = None
+    matched: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        self._cores = [_core_pattern(word) for word in _words(self.core)]
+        self._descs = Ranges.parse(self.desc, "desc")
+        self._loops = Ranges.parse(self.loop, "loop")
+        self._launches = Ranges.parse(self.launch, "launch")
+        self._types = set(_words(self.type))
+        if wrong := self._types - set(RECORD_TYPES):
+            raise OptionError(f"type: {wrong.pop()!r} is none of {', '.join(RECORD_TYPES)}")
+        self._data_types = set(map(dtypes.canonical_name, _words(self.data_type)))
+        self._positions = set(_words(self.position))
+        self._labels = _words(self.label)
+        self._asks_tensors = bool(self._loops or self._data_types or self._positions or self._labels)
+        self._asks_fields = self._asks_tensors or bool(self._descs)
+        self.active = self._asks_fields or bool(self._cores or self._launches or self._types)
+        self._seen: dict[str, set[Any]] = defaultdict(set)
+
+    def wants_type(self, kind: str) -> bool:
+        return not self._types or kind in self._types
+
+    def wants_core(self, core: str | None) -> bool:
+        if not self._cores:
+            return True
+        self._remember("core", [core])
+        kind, _, number = (core or "").partition("-")
+        index = int(number) if number.isdecimal() else None
+        return any(wanted in (None, kind) and numbers.allows(index) for wanted, numbers in self._cores)
+
+    def apply(self, batch: Batch) -> Batch:
+        if not self.active:
+            return batch
+        if not self.matched:
+            self._take_stock(batch)
+        tensors, messages = batch.tensors, batch.messages
+        chosen = tensors.per_form([self._keeps_form(form) for form in tensors.forms])
+        tensors = tensors.take(chosen & self._descs.mask(tensors.desc) & self._loops.mask(tensors.loop))
+        kept = [self._keeps_any(form, form.type, form.type == "assert") for form in messages.forms]
+        if not all(kept):
+            messages = messages.take(np.flatnonzero(np.array(kept)[messages.form]))
+        others = [(order, record) for order, record in batch.others if self._keeps_other(record)]
+        # Heads and asserts that merely come along do not show that a filter matched.
+        counted = Timestamp if self._asks_fields else Timestamp | Head
+        self.matched |= bool(
+            len(tensors)
+            or (len(messages) and not self._asks_fields)
+            or any(isinstance(record, counted) for _, record in others)
+        )
+        return Batch(tensors, messages, others)
+
+    def what_is_there(self) -> str:
+        """For a selection that matched nothing: the values that its filters could have had."""
+        parts = []
+        for name in ("core", "launch", "type", "desc", "loop", "data_type", "position", "label"):
+            if _words(getattr(self, name)):
+                values = self._seen[name] - {None, ABSENT}
+                spell: Any = {
+                    "core": core_list,
+                    **dict.fromkeys(("launch", "desc", "loop"), number_list),
+                }.get(name)
+                listing = spell(values) if spell else ", ".join(sorted(values)[:20])
+                parts.append(
+                    f"{name.replace('_', ' ')} {listing}" if values else f"no {name.replace('_', ' ')}"
+                )
+        return "; ".join(parts)
+
+    def _keeps_place(self, record: Located) -> bool:
+        return self.wants_core(record.core) and self._launches.allows(record.launch)
+
+    def _keeps_any(self, record: Located, kind: str, comes_along: bool) -> bool:
+        return self._keeps_place(record) and self.wants_type(kind) and (comes_along or not self._asks_fields)
+
+    def _keeps_form(self, form: Tensor) -> bool:
+        return (
+            self._keeps_any(form, "tensor", True)
+            and (not self._data_types or form.data_type.lower() in self._data_types)
+            and (not self._positions or (form.position or "").lower() in self._positions)
+            and (
+                not self._labels
+                or any(fnmatchcase((form.label or "").lower(), glob) for glob in self._labels)
+            )
+            and (not self._labels or form.label is not None)
+        )
+
+    def _keeps_other(self, record: Other) -> bool:
+        if isinstance(record, Notice):
+            return record.type == "problem" or record.core is None or self._keeps_place(record)
+        if isinstance(record, Timestamp):
+            return self._keeps_any(
+                record, "timestamp", not self._asks_tensors and self._descs.allows(record.desc)
+            )
+        return self._keeps_any(record, "head", True)
+
+    def _remember(self, name: str, values: Iterable[Any]) -> None:
+        if len(self._seen[name]) < _MOST_REMEMBERED:
+            self._seen[name].update(values)
+
+    def _take_stock(self, batch: Batch) -> None:
+        rows: TensorRows = batch.tensors
+        records = [
+            *rows.forms,
+            *batch.messages.forms,
+            *(r for _, r in batch.others if not isinstance(r, Notice)),
+        ]
+        for name in ("launch", "type", "data_type", "position", "label"):
+            self._remember(name, (getattr(record, name, None) for record in records))
+        self._remember("desc", [*rows.desc.tolist(), *(r.desc for r in records if isinstance(r, Timestamp))])
+        self._remember("loop", rows.loop.tolist())

@@ -1,0 +1,58 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from dumpview.chips import CHIPS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILTERS = {
+    "core": "Cores: AIV-0, aiv0, AIV-0..3, or AIC for all cube cores.",
+    "desc": "Descs: 5, 100..199 or 0x10029.",
+    "loop": "Which dumps of each desc on a core, from 0.",
+    "launch": "Launches, from 0.",
+    "type": "Records: head, tensor, print, assert, timestamp.",
+    "data_type": "Tensors of a type: float16 or half, bfloat16, int32 ...",
+    "position": "Tensors at a position: GM, UB, L1, L0C ...",
+    "label": "Tensors whose label fits a glob, such as 'input.*'.",
+}
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def choice(words: Sequence[str]) -> click.ParamType:
+    return click.Choice(words, case_sensitive=False)
+
+
+def output_format(*formats: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-f",
+        "--format",
+        "form",
+        type=choice(formats),
+        default=formats[0],
+        show_default=True,
+        help="What to print.",
+    )
+
+
+paths = click.argument(
+    "paths", nargs=-1, type=click.Path(readable=False, allow_dash=True), metavar="[PATH]..."
+)
+reading = stacked(
+    *(
+        click.option(f"--{name.replace('_', '-')}", name, multiple=True, metavar="LIST", help=text)
+        for name, text in FILTERS.items()
+    ),
+    click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
+)

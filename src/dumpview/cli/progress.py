@@ -1,0 +1,42 @@
+"""A progress bar for long work, on a terminal only."""
+
+import sys
+import time
+from typing import Any
+
+from dumpview.render.terminal import Terminal
+
+_PATIENCE = 0.7  # seconds before it appears
+_INTERVAL = 0.1
+
+
+class ProgressBar:
+    def __init__(self, wanted: bool) -> None:
+        self.total: int | None = None
+        self._due = time.monotonic() + _PATIENCE if wanted and Terminal(sys.stderr).interactive else None
+        self._done = 0
+        self._bar: Any = None
+
+    def advance(self, count: int) -> None:
+        self._done += count
+        if self._due is not None and time.monotonic() >= self._due:
+            self._due = time.monotonic() + _INTERVAL
+            self._bar = self._bar or self._start()
+            self._bar.update(self._bar.task_ids[0], completed=self._done, refresh=True)
+
+    def clear(self) -> None:
+        """Make room for other output; the bar comes back if the work goes on."""
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _start(self) -> Any:
+        from rich.console import Console
+        from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+        columns = ("reading", BarColumn(), DownloadColumn(binary_units=True), TimeRemainingColumn())
+        options: dict[str, Any] = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False}
+        bar = Progress(*columns, console=Console(stderr=True), transient=True, **options)
+        bar.add_task("", total=self.total)
+        bar.start()
+        return bar

@@ -1,0 +1,84 @@
+"""What every command does with its input: find it, filter it, and report what was wrong with it."""
+
+import os
+import stat
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dumpview.analysis.select import Selection
+from dumpview.batch import Batch
+from dumpview.chips import chip_named
+from dumpview.cli import status
+from dumpview.cli.options import FILTERS
+from dumpview.cli.progress import ProgressBar
+from dumpview.errors import InputError
+from dumpview.formats.inputs import STDIN, Inputs
+from dumpview.formats.options import ReadOptions
+from dumpview.records import Notice
+
+_DEFAULT_INPUT = "dump.bin"
+_MOST_TOLD = 30  # of problems, and of warnings
+
+
+def default_input() -> str:
+    try:
+        found = os.fstat(0)
+    except OSError:
+        found = None
+    if found and (
+        stat.S_ISFIFO(found.st_mode) or stat.S_ISREG(found.st_mode) or stat.S_ISSOCK(found.st_mode)
+    ):
+        return STDIN
+    if os.path.exists(_DEFAULT_INPUT):
+        return _DEFAULT_INPUT
+    raise InputError(f"no input: name a file or folder, pipe a dump in, or put one at ./{_DEFAULT_INPUT}")
+
+
+class Reading:
+    """Iterating gives the selected batches. `streams` says that output is written while they are read."""
+
+    def __init__(self, paths: Sequence[str], options: dict[str, Any], streams: bool = False) -> None:
+        self.selection = Selection(**{name: options.get(name) for name in FILTERS})
+        self._paths = list(paths) or [default_input()]
+        self._bar = ProgressBar(wanted=not (streams and sys.stdout.isatty()))
+        self._options = ReadOptions(
+            chip_named(options.get("chip")),
+            options.get("op_type"),
+            self.selection.wants_core,
+            self._bar.advance,
+        )
+        self._told: Counter[str] = Counter()
+
+    @property
+    def status(self) -> int:
+        return status.DAMAGED if self._told["problem"] else status.DONE
+
+    def __iter__(self) -> Iterator[Batch]:
+        inputs = Inputs(self._paths, self._options)
+        self._bar.total = inputs.total_bytes()
+        any_record = False
+        try:
+            for batch in map(self.selection.apply, inputs):
+                yield batch
+                any_record |= len(batch) > 0
+                for notice in batch.notices():
+                    self._tell(notice)
+        finally:
+            self._bar.clear()
+        for level, count in self._told.items():
+            if count > _MOST_TOLD:
+                status.tell(level, f"and {count - _MOST_TOLD} more; `dumpview parse -f jsonl` lists them all")
+        if self.selection.active and not self.selection.matched:
+            status.tell("note", f"the filters match nothing; the input has {self.selection.what_is_there()}")
+        elif not any_record:
+            status.tell("note", "the input is a dump, but holds no records")
+
+    def _tell(self, notice: Notice) -> None:
+        self._told[notice.type] += 1
+        if self._told[notice.type] <= _MOST_TOLD:
+            self._bar.clear()
+            sys.stdout.flush()
+            core = f" ({notice.core})" if notice.core else ""
+            status.tell(notice.type, f"{notice.place}{core}: {notice.message}")

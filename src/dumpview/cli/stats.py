@@ -1,0 +1,37 @@
+from typing import Any
+
+import click
+
+from dumpview.cli import options
+
+
+@click.command()
+@options.paths
+@options.output_format("table", "json", "csv")
+@click.option(
+    "--by",
+    type=options.choice(("core", "desc", "tensor")),
+    default="core",
+    help="A row per core and desc (default), per desc across cores, or per tensor.",
+)
+@options.reading
+def stats(paths: tuple[str, ...], form: str, by: str, **chosen: Any) -> int:
+    """Summarise a dump per core and checkpoint.
+
+    Range, mean and deviation are those of the finite values. Input and filters are as for parse.
+
+    \b
+    Examples:
+      dumpview stats dump.bin --core AIV-0
+      dumpview stats dump.bin --by desc
+      dumpview stats dump.bin -f json | jq '.tensors[] | select(.nan > 0)'
+    """
+    from dumpview.analysis.stats import Stats
+    from dumpview.cli.reading import Reading
+    from dumpview.render import stats as render
+    from dumpview.render.terminal import Terminal
+
+    reading, result = Reading(paths, chosen, streams=by == "tensor"), Stats(by)
+    printer = {"table": render.print_tables, "json": render.print_json, "csv": render.print_csv}[form]
+    printer(Terminal(), result, result.tensors(reading))
+    return reading.status

@@ -1,0 +1,17 @@
+"""The errors that reach a user as a message, never as a traceback."""
+
+
+class DumpviewError(Exception):
+    """Base of every error that dumpview raises on purpose."""
+
+
+class InputError(DumpviewError):
+    """An input cannot be read at all: it is missing, empty, or holds no dump."""
+
+
+class DamagedInputError(DumpviewError):
+    """Part of an input was lost. Everything readable has been handed out before this is raised."""
+
+
+class OptionError(DumpviewError, ValueError):
+    """A filter, type name or other argument makes no sense."""

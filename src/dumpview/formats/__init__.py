@@ -1,0 +1,1 @@
+"""Bytes to records: the layouts, and one reader per kind of input."""

@@ -1,0 +1,156 @@
+"""From the paths that a user names to batches of records: folders, gzip, and which reader to use."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from dumpview.batch import Batch
+from dumpview.errors import InputError
+from dumpview.formats.options import ReadOptions
+from dumpview.formats.ring import RingReader, RingSource, opens_ring
+from dumpview.formats.schemas import RingHead
+from dumpview.formats.stream import FileSource, GzipSource, Stream
+from dumpview.formats.workspace import WorkspaceReader
+from dumpview.records import Notice
+
+STDIN = "-"
+LOOKED_FOR = "looked for a workspace (magic 5aa5bccd) and a ring file (magic ae86), plain or in gzip"
+
+
+class NoDumpError(InputError):
+    """A file is readable, but is none of ours. In a folder it is passed over."""
+
+
+class File(NamedTuple):
+    path: str
+    in_folder: bool
+    fault: str | None = None  # for a folder that cannot be listed
+
+    @property
+    def name(self) -> str:
+        return "<stdin>" if self.path == STDIN else os.fsencode(self.path).decode("utf-8", "backslashreplace")
+
+
+def natural_key(name: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def list_files(path: str, _seen: set[str] | None = None) -> Iterator[File]:
+    """The file itself, or every regular file below a folder, in natural order."""
+    if path == STDIN or not os.path.isdir(path):
+        yield File(path, in_folder=False)
+        return
+    seen = set() if _seen is None else _seen
+    if (real := os.path.realpath(path)) in seen:
+        return
+    seen.add(real)
+    try:
+        names = sorted(os.listdir(path), key=natural_key)
+    except OSError as error:
+        yield File(path, True, error.strerror)
+        return
+    for name in names:
+        inside = os.path.join(path, name)
+        if os.path.isdir(inside):
+            yield from list_files(inside, seen)
+        elif os.path.isfile(inside):
+            yield File(inside, in_folder=True)
+
+
+@contextmanager
+def open_stream(file: File, options: ReadOptions) -> Iterator[Stream]:
+    if file.fault:
+        raise InputError(file.fault)
+    try:
+        descriptor = (
+            os.dup(0) if file.path == STDIN else os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        )
+    except OSError as error:
+        raise InputError(error.strerror) from None
+    try:
+        stream = Stream(FileSource(descriptor, options.on_progress))
+        if stream.peek(len(GzipSource.MAGIC)) == GzipSource.MAGIC:
+            stream = Stream(GzipSource(stream))
+        yield stream
+    finally:
+        os.close(descriptor)
+
+
+class Inputs:
+    """Iterating gives the batches of every input in turn.
+
+    An input that cannot be read becomes a problem record. If none can, `InputError` is raised instead.
+    """
+
+    def __init__(self, paths: Sequence[str], options: ReadOptions) -> None:
+        self._options = options
+        self._listing = [(path, list(list_files(path))) for path in paths]
+        self._neighbours = Counter(os.path.dirname(file.path) for _, files in self._listing for file in files)
+        self._rings: dict[str, RingSource] = {}
+
+    def total_bytes(self) -> int | None:
+        paths = [file.path for _, files in self._listing for file in files]
+        return sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
+
+    def __iter__(self) -> Iterator[Batch]:
+        failures: list[Notice] = []
+        readable = False
+        for item in self._read_all():
+            if isinstance(item, Notice):
+                failures.append(item)
+            else:
+                readable = True
+            if readable and failures:
+                yield Batch.of(failures)
+                failures.clear()
+            if isinstance(item, Batch):
+                yield item
+        if not readable:
+            raise InputError("\n".join(f"{failure.source}: {failure.message}" for failure in failures))
+
+    def _read_all(self) -> Iterator[Batch | Notice]:
+        for path, files in self._listing:
+            passed_over = 0
+            for file in files:
+                try:
+                    yield from self._read_file(file)
+                    yield Batch()  # a dump whose cores are all idle was still read
+                except InputError as error:
+                    if file.in_folder and isinstance(error, NoDumpError):
+                        passed_over += 1
+                    else:
+                        yield Notice(source=file.name, launch=None, type="problem", message=str(error))
+            if passed_over == len(files):
+                message = f"no dump among the {len(files)} files in this folder; {LOOKED_FOR}"
+                yield Notice(source=File(path, False).name, launch=None, type="problem", message=message)
+
+    def _ring_source(self, file: File) -> RingSource:
+        folder = os.path.dirname(file.path)
+        if file.path == STDIN or (not file.in_folder and self._neighbours[folder] == 1):
+            return RingSource(file.name)
+        return self._rings.setdefault(folder, RingSource(os.path.dirname(file.name) or "."))
+
+    def _read_file(self, file: File) -> Iterator[Batch]:
+        with open_stream(file, self._options) as stream:
+            opening = stream.peek(RingHead.size)
+            if not opening:
+                raise InputError(stream.fault) if stream.fault else NoDumpError("it is empty")
+            if opens_ring(opening):
+                yield from RingReader(stream, file.name, self._ring_source(file), self._options).read()
+            else:
+                workspace = WorkspaceReader(stream, file.name, self._options)
+                yield from workspace
+                if not workspace.found:
+                    raise (
+                        InputError(stream.fault)
+                        if stream.fault
+                        else NoDumpError(f"no dump in it; {LOOKED_FOR}")
+                    )
+            if stream.fault:
+                message = f"{stream.fault}; whatever followed is lost"
+                yield Batch.of(
+                    [Notice(source=file.name, offset=stream.offset, type="problem", message=message)]
+                )

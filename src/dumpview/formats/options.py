@@ -1,0 +1,14 @@
+"""What the user can tell the readers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dumpview.chips import Chip
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    chip: Chip | None = None
+    op_type: str | None = None
+    wants_core: Callable[[str], bool] = lambda core: True  # a hint: other cores need not be read
+    on_progress: Callable[[int], None] = lambda count: None  # told of each count of bytes passed

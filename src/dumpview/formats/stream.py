@@ -1,0 +1,177 @@
+"""One forward-only view of a file, a pipe or gzip, with look-ahead."""
+
+import os
+import stat
+import zlib
+from collections.abc import Callable
+from typing import Protocol
+
+PIECE = 1 << 20
+_SMALLEST_READ = 4096
+# A sparse workspace packs 1000 to 1, so the ratio alone says nothing; it counts only past this size.
+GZIP_FREE_BYTES = 2 << 30
+GZIP_MAX_RATIO = 200
+
+
+class Source(Protocol):
+    fault: str | None
+
+    def read(self, most: int) -> bytes:
+        """Up to `most` bytes, as soon as there are any; none at the end."""
+
+    def jump(self, count: int) -> int:
+        """Pass over up to `count` bytes without reading them, if that can be done. Returns how many."""
+
+
+class FileSource:
+    def __init__(self, descriptor: int, on_progress: Callable[[int], None] = lambda count: None) -> None:
+        self.fault: str | None = None
+        self.regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
+        self._descriptor = descriptor
+        self._on_progress = on_progress
+
+    def read(self, most: int) -> bytes:
+        try:
+            data = os.read(self._descriptor, most)
+        except OSError as error:
+            self.fault = f"reading failed ({error.strerror})"
+            return b""
+        self._on_progress(len(data))
+        return data
+
+    def jump(self, count: int) -> int:
+        if not self.regular:
+            return 0
+        left = os.fstat(self._descriptor).st_size - os.lseek(self._descriptor, 0, os.SEEK_CUR)
+        count = max(min(count, left), 0)
+        os.lseek(self._descriptor, count, os.SEEK_CUR)
+        self._on_progress(count)
+        return count
+
+
+class Stream:
+    """Memory follows what the input really holds, never a length that it claims."""
+
+    def __init__(self, source: Source) -> None:
+        self.offset = 0
+        self._source = source
+        self._buffer = b""
+        self._at = 0
+        self._ended = False
+
+    @property
+    def fault(self) -> str | None:
+        """Why the input ended early, if it did."""
+        return self._source.fault
+
+    def peek(self, count: int) -> bytes:
+        """The next `count` bytes; fewer only at the end."""
+        self._fill(count, count)
+        return self._buffer[self._at : self._at + count]
+
+    def peek_some(self, least: int, most: int = PIECE) -> bytes:
+        """What has arrived, waiting only until there are `least` bytes."""
+        self._fill(least, most)
+        return self._buffer[self._at : self._at + max(least, most)]
+
+    def read(self, count: int) -> bytes:
+        data = self.peek(count)
+        self.skip(len(data))
+        return data
+
+    def skip(self, count: int) -> int:
+        """Move on by `count` bytes, or to the end. Returns how far it went."""
+        done = min(count, len(self._buffer) - self._at)
+        self._at += done
+        if self._at == len(self._buffer):
+            self._buffer, self._at = b"", 0
+        if done < count:
+            done += self._source.jump(count - done)
+        while done < count and (data := self._read_source(min(count - done, PIECE))):
+            done += len(data)
+        self.offset += done
+        return done
+
+    def resume(self) -> None:
+        """Look past the end again, for a file that grows."""
+        self._ended = False
+
+    def _read_source(self, most: int) -> bytes:
+        data = b"" if self._ended else self._source.read(most)
+        self._ended = not data
+        return data
+
+    def _fill(self, least: int, most: int) -> None:
+        have = len(self._buffer) - self._at
+        if have >= least or self._ended:
+            return
+        pieces = [self._buffer[self._at :]] if have else []
+        while have < least:
+            data = self._read_source(min(max(most - have, least - have, _SMALLEST_READ), 16 * PIECE))
+            if not data:
+                break
+            pieces.append(data)
+            have += len(data)
+        self._buffer, self._at = b"".join(pieces), 0
+
+
+class GzipSource:
+    """Unlike `gzip.open`, hands out everything before a cut or a bad block, and never waits for more."""
+
+    MAGIC = b"\x1f\x8b\x08"
+
+    def __init__(self, packed: Stream) -> None:
+        self.fault: str | None = None
+        self._packed = packed
+        self._inflater = zlib.decompressobj(31)
+        self._unpacked = 0
+
+    def jump(self, count: int) -> int:
+        return 0
+
+    def read(self, most: int) -> bytes:
+        while not self.fault and self._in_member():
+            if self._unpacked > max(GZIP_FREE_BYTES, GZIP_MAX_RATIO * self._packed.offset):
+                self.fault = (
+                    f"the gzip data unpacks to over {GZIP_FREE_BYTES >> 30} GiB at more than "
+                    f"{GZIP_MAX_RATIO} to 1; if that is meant, unpack it first"
+                )
+            elif data := self._inflate(most):
+                self._unpacked += len(data)
+                return data
+        return b""
+
+    def _in_member(self) -> bool:
+        if not self._inflater.eof:
+            return True
+        following = self._packed.peek(len(self.MAGIC))
+        if following == self.MAGIC:
+            self._inflater = zlib.decompressobj(31)
+        elif following.strip(b"\0"):
+            self.fault = "the gzip data is followed by other bytes"
+        return following == self.MAGIC
+
+    def _inflate(self, most: int) -> bytes:
+        packed = self._packed.peek_some(1, 1 << 16)
+        before = self._inflater.copy()
+        try:
+            data = self._inflater.decompress(packed, most)
+        except zlib.error as error:
+            self.fault = f"the gzip data is corrupt ({str(error).rpartition(': ')[2]})"
+            return _salvage(before, packed)
+        unused = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail
+        self._packed.skip(len(packed) - len(unused))
+        if not packed and not data and not self._inflater.eof:
+            self.fault = self._packed.fault or "the gzip data is cut short"
+        return data
+
+
+def _salvage(inflater: "zlib._Decompress", packed: bytes) -> bytes:
+    """zlib drops the output of a call that fails, so go over that stretch again byte by byte."""
+    pieces = []
+    try:
+        for at in range(len(packed)):
+            pieces.append(inflater.decompress(packed[at : at + 1]))
+    except zlib.error:
+        pass
+    return b"".join(pieces)

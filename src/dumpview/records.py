@@ -1,0 +1,115 @@
+"""The records that every kind of input is read into. Their fields are the JSON keys."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, ClassVar, Literal
+
+from dumpview import dtypes
+from dumpview.dtypes import Array
+
+Triple = tuple[int, int, int]
+RECORD_TYPES = ("head", "tensor", "print", "assert", "timestamp")
+OVERFLOWED = 7  # a head's `rsv` when some record did not fit
+
+
+@dataclass(kw_only=True, slots=True)
+class Located:
+    """Where a record came from: `offset` in binary input, `line` in a log."""
+
+    source: str
+    launch: int | None = 0
+    core: str | None = None
+    offset: int | None = None
+    line: int | None = None
+    physical_core: int | None = None
+    file: str | None = None  # for ring files, whose source is their folder
+
+    @property
+    def place(self) -> str:
+        """The file and the position in it, for a message."""
+        name = self.file or self.source
+        if self.line is not None:
+            return f"{name}:{self.line}"
+        return name if self.offset is None else f"{name}: offset {self.offset}"
+
+
+@dataclass(kw_only=True, slots=True)
+class Head(Located):
+    """Opens one core's records."""
+
+    type: ClassVar[Literal["head"]] = "head"
+    op_type: str | None = None
+    core_type: str | None = None
+    block_dim: int | None = None
+    total_block_num: int | None = None
+    block_remain_len: int | None = None
+    block_initial_space: int | None = None
+    rsv: int | None = None
+    magic: str | None = None
+    slot: int | None = None
+
+
+@dataclass(kw_only=True, slots=True, eq=False)
+class Tensor(Located):
+    """One `DumpTensor` or `DumpAccChkPoint`, or an input or output of an operator dump."""
+
+    type: ClassVar[Literal["tensor"]] = "tensor"
+    desc: int | None = None
+    loop: int = 0
+    label: str | None = None
+    addr: int | None = None
+    data_type: str
+    position: str | None = None
+    dump_size: int = 0
+    shape: tuple[int, ...] | None = None
+    rounding: str | None = None
+    complete: bool = True
+    details: tuple[tuple[str, Any], ...] = ()  # further JSON keys that only some inputs have
+    _raw: Array = field(repr=False)
+
+    @property
+    def values(self) -> Array:
+        """All that was dumped, flat, in its real type (float32 for a type that ml_dtypes lacks)."""
+        return dtypes.named(self.data_type).array(self._raw)
+
+
+@dataclass(kw_only=True, slots=True)
+class Message(Located):
+    """One `printf` or failed `assert`. SIMT messages name their block and thread."""
+
+    type: Literal["print", "assert"]
+    text: str = ""
+    block: Triple | None = None
+    thread: Triple | None = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Timestamp(Located):
+    """One `PrintTimeStamp`."""
+
+    type: ClassVar[Literal["timestamp"]] = "timestamp"
+    desc: int
+    name: str | None = None
+    cycle: int
+    pc: int | None = None
+    entry: int | None = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Notice(Located):
+    """The reader's own word: a `problem` lost data, a `warning` is a doubt or a guess."""
+
+    type: Literal["problem", "warning"]
+    message: str
+    kind: str | None = None  # "overflow" when the device dropped records
+
+
+Record = Head | Tensor | Message | Timestamp | Notice
+
+
+@lru_cache(maxsize=1024)
+def core_rank(core: str | None) -> tuple[int, int]:
+    """Sort key: cube cores, then vector cores, each by number; then the rest."""
+    match = re.fullmatch(r"(AIC|AIV)-(\d{1,10})", core or "")
+    return (match[1] == "AIV", int(match[2])) if match else (2 if core else 3, 0)

@@ -1,0 +1,1 @@
+"""Records and findings to text, JSON, tables and pictures. Nothing here parses."""

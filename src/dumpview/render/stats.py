@@ -1,0 +1,149 @@
+"""The result of `stats` as tables, JSON or CSV."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from dumpview.analysis.stats import CoreRow, Stats, TensorRow
+from dumpview.analysis.summary import Summary
+from dumpview.render import json_out
+from dumpview.render.tables import Cell, Column, brief, csv_lines, print_table
+from dumpview.render.terminal import Terminal
+
+_SPARK_WIDTH = 10
+_PLACE_KEYS = ("source", "launch", "core", "desc", "loop", "label", "data_type", "dumps")
+_NUMBER_KEYS = ("count", "nan", "inf", "zero", "min", "max", "mean", "std")
+_CORE_KEYS = ("records", "bytes_used", "overflowed")
+
+
+def _fields(row: TensorRow) -> dict[str, Any]:
+    s = row.summary
+    numbers = (s.count, s.nan, s.inf, s.zero, s.low, s.high, s.mean, s.std)
+    return {
+        **{key: getattr(row, key) for key in _PLACE_KEYS},
+        **dict(zip(_NUMBER_KEYS, numbers, strict=True)),
+    }
+
+
+def _json_row(row: TensorRow) -> dict[str, Any]:
+    fields, histogram = _fields(row), row.summary.histogram
+    fields.update(mean=json_out.number(fields["mean"]), std=json_out.number(fields["std"]), histogram=None)
+    if histogram:
+        width = math.ldexp(1, histogram.exponent)
+        fields["histogram"] = {
+            "start": histogram.first * width,
+            "width": width,
+            "counts": histogram.trimmed().tolist(),
+        }
+    return fields
+
+
+def print_json(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> None:
+    def cores() -> Iterator[dict[str, Any]]:
+        yield from ({**asdict(core), "label": None} for core in stats.cores())
+
+    if stats.by == "tensor":  # these rows stream, and the cores are known only after them
+        document = {"tensors": map(_json_row, rows), "cores": cores()}
+    else:
+        document = {"cores": cores(), "tensors": iter([_json_row(row) for row in rows])}
+    json_out.write(terminal, json_out.document(document))
+
+
+def print_csv(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> None:
+    """One table: by core, each row also has its core's figures, and a core without tensors has a row too."""
+    header = [*_PLACE_KEYS, *_NUMBER_KEYS]
+    table: Any = map(_fields, rows)
+    if stats.by == "core":
+        header += _CORE_KEYS
+        table = list(table)
+        cores = {
+            core.core: {**asdict(core), "overflowed": str(core.overflowed).lower()} for core in stats.cores()
+        }
+        named = {row["core"] for row in table}
+        table = [cores[row["core"]] | row for row in table] + [
+            row for name, row in cores.items() if name not in named
+        ]
+    terminal.write_text(csv_lines(header, ([row.get(key) for key in header] for row in table)))
+
+
+def spark(summary: Summary, unicode: bool) -> str:
+    """The histogram from the lowest value to the highest; a bar that is not empty always shows."""
+    if not summary.histogram or summary.low == summary.high:
+        return ""
+    counts = summary.histogram.trimmed()
+    edges = np.linspace(0, len(counts), _SPARK_WIDTH + 1)
+    heights = np.diff(np.interp(edges, np.arange(len(counts) + 1), np.append(0, np.cumsum(counts))))
+    bars = " ▁▂▃▄▅▆▇█" if unicode else " .:-=+*#@"
+    return "".join(
+        [bars[level] for level in np.ceil(heights / heights.max() * 8 - 1e-9).astype(int).tolist()]
+    )
+
+
+def print_tables(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> None:
+    each = stats.by == "tensor"
+    columns = (
+        Column("launch", right=True, optional=True),
+        Column("core", optional=True),
+        Column("desc", right=True, optional=True),
+        Column("label", least=8, optional=True),
+        Column("loop", right=True, optional=True),
+        Column("type", spare=1),
+        Column("dumps", right=True, spare=6, optional=True),
+        Column("count", right=True, spare=2),
+        Column("min", right=True),
+        Column("max", right=True),
+        Column("mean", right=True, spare=1),
+        Column("std", right=True, spare=4),
+        Column("NaN", right=True, optional=True),
+        Column("inf", right=True, optional=True),
+        Column("zero", right=True, spare=5),
+        Column("histogram", spare=3, optional=True),
+    )
+
+    def cells(row: TensorRow) -> list[Cell]:
+        s = row.summary
+        place = (row.launch or None if each else None, row.core, row.desc, row.label, row.loop, row.data_type)
+        return [
+            *(
+                "" if value is None else str(value)
+                for value in (*place, None if each else row.dumps, s.count)
+            ),
+            *(brief(value) for value in (s.low, s.high, s.mean, s.std)),
+            *((str(count or ""), "bold red") for count in (s.nan, s.inf)),
+            ("all", "yellow") if s.zero == s.count > 0 else str(s.zero),
+            spark(s, terminal.unicode),
+        ]
+
+    if each:
+        print_table(terminal, columns, map(cells, rows))
+        terminal.line()
+        _print_cores(terminal, stats.cores())
+    else:
+        known = list(rows)
+        _print_cores(terminal, stats.cores())
+        if known:
+            terminal.line()
+        print_table(terminal, columns, map(cells, known))
+
+
+def _print_cores(terminal: Terminal, cores: list[CoreRow]) -> None:
+    titles = ("records", "bytes used", "buffer full")
+    columns = [
+        Column("core"),
+        *(Column(title, right=True, optional=True) for title in titles),
+        Column("overflow"),
+    ]
+    rows: list[list[Cell]] = [
+        [
+            core.core or "-",
+            str(core.records),
+            "" if core.bytes_used is None else str(core.bytes_used),
+            "" if core.peak_use is None else f"{core.peak_use:.1%}",
+            ("YES", "bold red") if core.overflowed else "no",
+        ]
+        for core in cores
+    ]
+    print_table(terminal, columns, rows)

@@ -1,0 +1,147 @@
+"""The one way that tables and CSV are written."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dumpview.render.terminal import Terminal, one_line
+
+Cell = str | tuple[str, str]  # text, or text and its style
+_PAGE = 300  # rows whose widths are measured together, so that a table of any length streams
+_GAP = 2
+_PLAIN_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+
+
+class Column(NamedTuple):
+    title: str
+    right: bool = False
+    spare: int = 0  # on a narrow terminal the columns with the highest number go first; 0 never goes
+    least: int | None = None  # it may be cut down to this width
+    optional: bool = False  # left out while it is empty
+
+
+def _text(cell: Cell) -> str:
+    text = cell if isinstance(cell, str) else cell[0]
+    return text if text.isprintable() else one_line(text)
+
+
+def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dict[int, int]:
+    """The width of each column that is shown."""
+    widths = {index: width for index, width in enumerate(natural) if width}
+    if room is None:
+        return widths
+    least = {index: min(width, columns[index].least or width) for index, width in widths.items()}
+    for index in sorted(widths, key=lambda index: -columns[index].spare):
+        if columns[index].spare and sum(least.values()) + _GAP * (len(least) - 1) > room:
+            del widths[index], least[index]
+    for _ in range(sum(widths.values()) + _GAP * (len(widths) - 1) - room):
+        widest = max(widths, key=lambda index: (widths[index] > least[index], widths[index]))
+        if widths[widest] > least[widest]:
+            widths[widest] -= 1
+    return widths
+
+
+def _cut(text: str, width: int, mark: str) -> str:
+    if len(text) <= width and (text.isascii() or cell_len(text) <= width):
+        return text
+    return set_cell_size(text, max(width - len(mark), 0)) + mark
+
+
+def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Sequence[Cell]]) -> None:
+    """Fitted to a terminal; in a pipe nothing is cut and each row is one line. No rows, no table."""
+    remaining, room = iter(rows), terminal.size[0]
+    natural = [0 if column.optional else len(column.title) for column in columns]
+    shown: list[int] = []
+    while page := list(islice(remaining, _PAGE)):
+        texts = [[_text(cell) for cell in row] for row in page]
+        for index, cells in enumerate(zip(*texts, strict=True)):
+            if widest := max(len(text) if text.isascii() else cell_len(text) for text in cells):
+                natural[index] = max(natural[index], widest, len(columns[index].title))
+        widths = _fit(columns, natural, room)
+        mark = "…" if terminal.unicode else "..."
+        fitted = [
+            [(_cut(line[i], widths[i], mark), "" if isinstance(row[i], str) else row[i][1]) for i in widths]
+            for row, line in zip(page, texts, strict=True)
+        ]
+        layout = [(columns[index], width) for index, width in widths.items()]
+        # Rich needs a millisecond a row, so it draws the first page and the others follow its layout.
+        lines = (
+            _following(terminal, layout, fitted)
+            if shown == list(widths)
+            else _drawn(terminal, layout, fitted)
+        )
+        terminal.line("\n".join(line.rstrip() for line in lines))
+        shown = list(widths)
+
+
+Rows = list[list[tuple[str, str]]]
+
+
+def _drawn(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> list[str]:
+    rule = box.SIMPLE_HEAD if terminal.unicode else _PLAIN_RULE
+    table = Table(box=rule, show_edge=False, pad_edge=False, padding=0, header_style="bold")
+    for index, (column, width) in enumerate(layout):
+        # The box draws one space between columns; the second is part of the next column.
+        table.add_column(Text(_pad(column.title, column, width, index)), no_wrap=True)
+    for row in rows:
+        cells = zip(row, layout, strict=True)
+        table.add_row(
+            *(Text(_pad(text, *shape, index), style) for index, ((text, style), shape) in enumerate(cells))
+        )
+    out = io.StringIO()
+    width = sum(width + _GAP for _, width in layout)
+    colours: Any = "standard" if terminal.colour else None
+    Console(file=out, width=width, height=25, color_system=colours, force_terminal=terminal.colour).print(
+        table
+    )
+    return out.getvalue().split("\n")[:-1]
+
+
+def _pad(text: str, column: Column, width: int, index: int) -> str:
+    filler = " " * (width - (len(text) if text.isascii() else cell_len(text)))
+    return " " * (index > 0) + (filler + text if column.right else text + filler)
+
+
+def _following(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> Iterator[str]:
+    for row in rows:
+        cells = enumerate(zip(row, layout, strict=True))
+        yield " ".join(
+            [terminal.styled(_pad(text, *shape, index), style) for index, ((text, style), shape) in cells]
+        )
+
+
+def inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ")[:1] in tuple("=+-@\t\r") else cell
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(header)
+    remaining = iter(rows)
+    while True:
+        page = list(islice(remaining, 4096))
+        writer.writerows([map(inert, row) for row in page])
+        yield out.getvalue().encode()
+        if not page:
+            return
+        out.seek(0)
+        out.truncate()
+
+
+def brief(value: float | None, digits: int = 4) -> str:
+    """A number for a table: integers in full, floats to a few digits."""
+    if value is None:
+        return "-"
+    if isinstance(value, int):
+        return str(value)
+    return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e6 else f"{value:.{digits}g}"
