@@ -39,9 +39,7 @@ def best(*commands: Sequence[object], rounds: int = ROUNDS) -> list[Cost]:
     return [Cost(min(cost.seconds for cost in costs), max(cost.mib for cost in costs)) for costs in runs]
 
 
-def report(
-    work: str, cost: Cost, figure: float, unit: str, target: float | None, at_most: bool = False
-) -> None:
+def report(work: str, cost: Cost, figure: float, unit: str, target: float | None, at_most: bool = False) -> None:
     missed = target is not None and (figure > target if at_most else figure < target)
     goal = "" if target is None else f"{'at most' if at_most else 'at least'} {target:g}{' MISSED' * missed}"
     print(f"{work:42} {cost.seconds:6.2f} s {cost.mib:5.0f} MiB {figure:7.2f} {unit:16} {goal}", flush=True)

@@ -1,5 +1,6 @@
 """Speed and memory, as ratios within one run: `python benchmarks/run.py [SUITE]...`"""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -81,9 +82,7 @@ def start(folder: Path) -> None:
         ),
         "--help": (command("--help"), 1),
     }
-    numpy, *costs = best(
-        [sys.executable, "-c", "import numpy"], *(line for line, _ in works.values()), rounds=20
-    )
+    numpy, *costs = best([sys.executable, "-c", "import numpy"], *(line for line, _ in works.values()), rounds=20)
     for (work, (_, target)), cost in zip(works.items(), costs, strict=True):
         report(work, cost, cost.seconds / numpy.seconds, "x import numpy", target, at_most=True)
 
@@ -91,6 +90,7 @@ def start(folder: Path) -> None:
 SUITES = {suite.__name__: suite for suite in (speed, variety, memory, start)}
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(dumpview.__file__).parent, quiet=1)  # as an install does
     with tempfile.TemporaryDirectory() as scratch:
         for suite in sys.argv[1:] or SUITES:
             print(f"\n{suite}")

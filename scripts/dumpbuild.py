@@ -80,9 +80,7 @@ class Printed:
         return record(schemas.RecordHead, codes.ASSERT if self.failed else codes.PRINT, self.body())
 
     def in_ring(self, block: int) -> bytes:
-        return record(
-            schemas.RingMessageHead, codes.ASSERT if self.failed else codes.PRINT, self.body(), block=block
-        )
+        return record(schemas.RingMessageHead, codes.ASSERT if self.failed else codes.PRINT, self.body(), block=block)
 
 
 @dataclass
@@ -165,9 +163,7 @@ class Ring:
 
     def drain(self) -> None:
         ring, read, write = self._ring, self._read, self._write
-        self.file += (
-            ring[read:] + ring[: read if self._stale else write] if self._wrapped else ring[read:write]
-        )
+        self.file += ring[read:] + ring[: read if self._stale else write] if self._wrapped else ring[read:write]
         self._read, self._wrapped = write, False
 
     def write(self, data: bytes) -> None:

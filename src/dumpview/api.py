@@ -48,9 +48,7 @@ class Dump:
 
         After the last one, `DamagedInputError` is raised if part of the input was lost, unless `strict` is false.
         """
-        return self._tensors(
-            Selection(core, desc, loop, launch, "tensor", data_type, position, label), strict
-        )
+        return self._tensors(Selection(core, desc, loop, launch, "tensor", data_type, position, label), strict)
 
     def _tensors(self, selection: Selection, strict: bool) -> Iterator[Tensor]:
         first: Notice | None = None
@@ -61,9 +59,7 @@ class Dump:
             count += len(problems)
             yield from map(batch.tensors.record, range(len(batch.tensors)))
         if first and strict:
-            raise DamagedInputError(
-                f"{first.place}: {first.message}" + f" (and {count - 1} more)" * (count > 1)
-            )
+            raise DamagedInputError(f"{first.place}: {first.message}" + f" (and {count - 1} more)" * (count > 1))
 
 
 def read(path: Path | Iterable[Path], *, chip: str | None = None, op_type: str | None = None) -> Dump:

@@ -149,9 +149,7 @@ class Batch:
 
 
 _ORIGIN = ("source", "launch", "core", "physical_core", "file")
-_tensor_form = attrgetter(
-    *_ORIGIN, "label", "data_type", "position", "shape", "rounding", "complete", "details"
-)
+_tensor_form = attrgetter(*_ORIGIN, "label", "data_type", "position", "shape", "rounding", "complete", "details")
 _message_form = attrgetter(*_ORIGIN, "type", "block", "thread")
 
 
@@ -165,9 +163,7 @@ def _tensor_rows(numbered: list[tuple[int, Tensor]]) -> TensorRows:
     if not numbered:
         return TensorRows()
     tensors = [tensor for _, tensor in numbered]
-    keys = [
-        (_tensor_form(t), t.line is None, t.offset is None, t.desc is None, t.addr is None) for t in tensors
-    ]
+    keys = [(_tensor_form(t), t.line is None, t.offset is None, t.desc is None, t.addr is None) for t in tensors]
     forms, form = _intern(keys, tensors)
     return TensorRows(
         [replace(prototype, _raw=NO_VALUES) for prototype in forms],

@@ -59,7 +59,7 @@ def _ml_dtype(name: str) -> Any:
 
 class _BFloat16(DataType):
     def numbers(self, raw: Array) -> Array:
-        return (raw.astype("<u4") << 16).view("<f4")
+        return np.left_shift(raw, 16, dtype="<u4").view("<f4")
 
     def array(self, raw: Array) -> Array:
         values: Array = raw.view(_ml_dtype("bfloat16"))

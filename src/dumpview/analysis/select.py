@@ -17,6 +17,7 @@ from dumpview.names import core_list, number_list
 from dumpview.records import RECORD_TYPES, Head, Located, Notice, Tensor, Timestamp
 
 Choice = str | int | range | Iterable[str | int | range] | None
+_FILTERS = ("core", "launch", "type", "desc", "loop", "data_type", "position", "label")
 _NUMBER = r"0x[0-9a-f]{1,16}|[0-9]{1,20}"
 _LARGEST = (1 << 63) - 1
 _MOST_REMEMBERED = 10_000
@@ -43,9 +44,7 @@ class Ranges:
             match = re.fullmatch(rf"({_NUMBER})(\.\.({_NUMBER})?)?", word)
             if not match:
                 raise OptionError(f"{what}: {word!r} is no number or range, such as 5, 100..199 or 0x10029")
-            first, last = (
-                min(int(n, 16 if "x" in n else 10), _LARGEST) for n in (match[1], match[3] or match[1])
-            )
+            first, last = (min(int(n, 16 if "x" in n else 10), _LARGEST) for n in (match[1], match[3] or match[1]))
             if last < first:
                 raise OptionError(f"{what}: the range {word} runs backwards")
             spans.append((first, _LARGEST if match[2] == ".." else last))
@@ -87,6 +86,8 @@ class Selection:
     matched: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
+        # An empty list from a program asks for nothing, whereas no filter at all allows everything.
+        self._nothing = any(getattr(self, name) is not None and not _words(getattr(self, name)) for name in _FILTERS)
         self._cores = [_core_pattern(word) for word in _words(self.core)]
         self._descs = Ranges.parse(self.desc, "desc")
         self._loops = Ranges.parse(self.loop, "loop")
@@ -99,7 +100,7 @@ class Selection:
         self._labels = _words(self.label)
         self._asks_tensors = bool(self._loops or self._data_types or self._positions or self._labels)
         self._asks_fields = self._asks_tensors or bool(self._descs)
-        self.active = self._asks_fields or bool(self._cores or self._launches or self._types)
+        self.active = self._asks_fields or bool(self._cores or self._launches or self._types or self._nothing)
         self._seen: dict[str, set[Any]] = defaultdict(set)
 
     def wants_type(self, kind: str) -> bool:
@@ -137,7 +138,7 @@ class Selection:
     def what_is_there(self) -> str:
         """For a selection that matched nothing: the values that its filters could have had."""
         parts = []
-        for name in ("core", "launch", "type", "desc", "loop", "data_type", "position", "label"):
+        for name in _FILTERS:
             if _words(getattr(self, name)):
                 values = self._seen[name] - {None, ABSENT}
                 spell: Any = {
@@ -145,13 +146,11 @@ class Selection:
                     **dict.fromkeys(("launch", "desc", "loop"), number_list),
                 }.get(name)
                 listing = spell(values) if spell else ", ".join(sorted(values)[:20])
-                parts.append(
-                    f"{name.replace('_', ' ')} {listing}" if values else f"no {name.replace('_', ' ')}"
-                )
+                parts.append(f"{name.replace('_', ' ')} {listing}" if values else f"no {name.replace('_', ' ')}")
         return "; ".join(parts)
 
     def _keeps_place(self, record: Located) -> bool:
-        return self.wants_core(record.core) and self._launches.allows(record.launch)
+        return not self._nothing and self.wants_core(record.core) and self._launches.allows(record.launch)
 
     def _keeps_any(self, record: Located, kind: str, comes_along: bool) -> bool:
         return self._keeps_place(record) and self.wants_type(kind) and (comes_along or not self._asks_fields)
@@ -161,10 +160,7 @@ class Selection:
             self._keeps_any(form, "tensor", True)
             and (not self._data_types or form.data_type.lower() in self._data_types)
             and (not self._positions or (form.position or "").lower() in self._positions)
-            and (
-                not self._labels
-                or any(fnmatchcase((form.label or "").lower(), glob) for glob in self._labels)
-            )
+            and (not self._labels or any(fnmatchcase((form.label or "").lower(), glob) for glob in self._labels))
             and (not self._labels or form.label is not None)
         )
 
@@ -172,9 +168,7 @@ class Selection:
         if isinstance(record, Notice):
             return record.type == "problem" or record.core is None or self._keeps_place(record)
         if isinstance(record, Timestamp):
-            return self._keeps_any(
-                record, "timestamp", not self._asks_tensors and self._descs.allows(record.desc)
-            )
+            return self._keeps_any(record, "timestamp", not self._asks_tensors and self._descs.allows(record.desc))
         return self._keeps_any(record, "head", True)
 
     def _remember(self, name: str, values: Iterable[Any]) -> None:

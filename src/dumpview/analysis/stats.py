@@ -117,15 +117,9 @@ class Stats:
             else:
                 firsts, group = group_rows(rows.form[typed], rows.desc[typed])
             dumps = np.bincount(group)
-            summaries = _summarise_groups(
-                rows.take(typed[np.argsort(group, kind="stable")]), data_type, dumps
-            )
-            columns = (
-                column[typed[firsts]].tolist() for column in (rows.order, rows.form, rows.desc, rows.loop)
-            )
-            for order, number, desc, loop, count, summary in zip(
-                *columns, dumps.tolist(), summaries, strict=True
-            ):
+            summaries = _summarise_groups(rows.take(typed[np.argsort(group, kind="stable")]), data_type, dumps)
+            columns = (column[typed[firsts]].tolist() for column in (rows.order, rows.form, rows.desc, rows.loop))
+            for order, number, desc, loop, count, summary in zip(*columns, dumps.tolist(), summaries, strict=True):
                 form = rows.forms[number]
                 place = (form.core, form.source, form.launch, None if desc == ABSENT else desc)
                 loop = loop if self.by == "tensor" else None

@@ -29,15 +29,11 @@ class Histogram:
             return Histogram(self.exponent, self.first, self.counts + other.counts)
         exponent = max(self.exponent, other.exponent)
         parts = [(part, np.flatnonzero(part.counts)) for part in (self, other)]
-        bins = np.concatenate(
-            [(part.first + used) >> min(exponent - part.exponent, 63) for part, used in parts]
-        )
+        bins = np.concatenate([(part.first + used) >> min(exponent - part.exponent, 63) for part, used in parts])
         while bins.max() - bins.min() >= BINS:
             bins >>= 1
             exponent += 1
-        counts = np.bincount(
-            bins - bins.min(), np.concatenate([part.counts[used] for part, used in parts]), BINS
-        )
+        counts = np.bincount(bins - bins.min(), np.concatenate([part.counts[used] for part, used in parts]), BINS)
         return Histogram(exponent, int(bins.min()), ints(counts))
 
 
@@ -137,9 +133,7 @@ class _Runs:
         """For every run, empty ones too."""
         at = np.flatnonzero(mask)
         weights = self.weights[at] if weighted and self.weights is not None else None
-        return ints(
-            np.bincount(np.searchsorted(np.cumsum(self.counts), at, "right"), weights, len(self.counts))
-        )
+        return ints(np.bincount(np.searchsorted(np.cumsum(self.counts), at, "right"), weights, len(self.counts)))
 
     def only(self, mask: Array) -> "_Runs":
         counts = self.counts - self.how_many(~mask, weighted=False)
@@ -171,9 +165,7 @@ def _fill_in(summaries: list[Summary], runs: _Runs, whole: bool) -> None:
 def _histograms(runs: _Runs, low: Array, high: Array, whole: bool) -> list[Histogram]:
     step = high / (BINS - 1) - low / (BINS - 1)
     finest = np.maximum(np.frexp(np.maximum(-low, high))[1] - 48, 0 if whole else -1000)
-    exponent = np.where(
-        step > 0, np.maximum(np.frexp(step)[1], finest), np.where(whole | (low != 0), finest, -1000)
-    )
+    exponent = np.where(step > 0, np.maximum(np.frexp(step)[1], finest), np.where(whole | (low != 0), finest, -1000))
     scale = np.ldexp(1.0, -exponent)
     first = np.floor(low * scale)
     scaled = runs.values * runs.spread(scale)

@@ -1,5 +1,6 @@
 """The program's entry: the commands, and how every failure ends."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -63,9 +64,7 @@ def _explain(error: BaseException) -> int:
     return status.UNUSABLE
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="dumpview")
 def cli() -> None:
     """Read Ascend C kernel dumps, with no CANN install.
@@ -83,4 +82,11 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    cli.main(prog_name="dumpview")
+    # Records come and go by the million but form no cycles, so the collector need hardly look.
+    gc.set_threshold(200_000)
+    # Freeing one large block, never touched, makes glibc keep its heap instead of paging it in anew for each slot.
+    bytes(24 << 20)
+    try:
+        cli.main(prog_name="dumpview")
+    finally:
+        gc.freeze()  # spares a last sweep over everything that NumPy imported

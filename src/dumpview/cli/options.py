@@ -30,7 +30,7 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def choice(words: Sequence[str]) -> click.ParamType:
+def choice(words: Sequence[str]) -> Any:
     return click.Choice(words, case_sensitive=False)
 
 
@@ -46,9 +46,7 @@ def output_format(*formats: str) -> Callable[[Command], Command]:
     )
 
 
-paths = click.argument(
-    "paths", nargs=-1, type=click.Path(readable=False, allow_dash=True), metavar="[PATH]..."
-)
+paths = click.argument("paths", nargs=-1, type=click.Path(readable=False, allow_dash=True), metavar="[PATH]...")
 reading = stacked(
     *(
         click.option(f"--{name.replace('_', '-')}", name, multiple=True, metavar="LIST", help=text)

@@ -27,9 +27,7 @@ def default_input() -> str:
         found = os.fstat(0)
     except OSError:
         found = None
-    if found and (
-        stat.S_ISFIFO(found.st_mode) or stat.S_ISREG(found.st_mode) or stat.S_ISSOCK(found.st_mode)
-    ):
+    if found and (stat.S_ISFIFO(found.st_mode) or stat.S_ISREG(found.st_mode) or stat.S_ISSOCK(found.st_mode)):
         return STDIN
     if os.path.exists(_DEFAULT_INPUT):
         return _DEFAULT_INPUT
@@ -40,7 +38,7 @@ class Reading:
     """Iterating gives the selected batches. `streams` says that output is written while they are read."""
 
     def __init__(self, paths: Sequence[str], options: dict[str, Any], streams: bool = False) -> None:
-        self.selection = Selection(**{name: options.get(name) for name in FILTERS})
+        self.selection = Selection(**{name: options.get(name) or None for name in FILTERS})
         self._paths = list(paths) or [default_input()]
         self._bar = ProgressBar(wanted=not (streams and sys.stdout.isatty()))
         self._options = ReadOptions(

@@ -37,7 +37,5 @@ _STAMP_RUNS = {
     0x90: "TILING_DATA TILING_DATA_STRUCT TILING_DATA_MEMBER",
 }
 STAMP_NAMES = {
-    desc: f"TIME_STAMP_{name}"
-    for first, names in _STAMP_RUNS.items()
-    for desc, name in enumerate(names.split(), first)
+    desc: f"TIME_STAMP_{name}" for first, names in _STAMP_RUNS.items() for desc, name in enumerate(names.split(), first)
 }

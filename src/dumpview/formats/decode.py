@@ -93,9 +93,7 @@ class Decoder:
         self._others.sort(key=lambda pair: pair[0])
         return Batch(tensors, messages, self._others)
 
-    def _notice(
-        self, level: Literal["problem", "warning"], at: int, text: str, block: int | None = None
-    ) -> None:
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, block: int | None = None) -> None:
         offset = self._base + int(at)
         self._others.append((offset, Notice(**self.origin(block), offset=offset, type=level, message=text)))
 
@@ -123,9 +121,7 @@ class Decoder:
         ]
         for at, block, desc, cycle, pc, entry in zip((offsets + self._base).tolist(), *columns, strict=True):
             name = codes.STAMP_NAMES.get(desc)
-            stamp = Timestamp(
-                **self.origin(block), offset=at, desc=desc, name=name, cycle=cycle, pc=pc, entry=entry
-            )
+            stamp = Timestamp(**self.origin(block), offset=at, desc=desc, name=name, cycle=cycle, pc=pc, entry=entry)
             self._others.append((at, stamp))
 
     def _shapes(self, data: bytes, tensors: Ints, heads: Array, shapes: Ints) -> Ints:
@@ -144,9 +140,7 @@ class Decoder:
         if self.dialect is RING:
             sizes = np.where(own[:, None], heads["sizes"], sizes)
         for row in np.flatnonzero(rank > schemas.MAX_RANK):
-            self._notice(
-                "problem", tensors[row], f"a shape has rank {rank[row]}; the tensor is kept without it"
-            )
+            self._notice("problem", tensors[row], f"a shape has rank {rank[row]}; the tensor is kept without it")
             rank[row] = 0
         sizes = sizes * (np.arange(schemas.MAX_RANK) < rank[:, None])
         return ints(np.column_stack([rank, sizes[:, : rank.max()]]))
@@ -210,9 +204,7 @@ class Decoder:
     def _number_loops(self, blocks: Array, descs: Array) -> Ints:
         firsts, group = group_rows(blocks, descs)
         counts, earlier = np.bincount(group), []
-        for block, desc, count in zip(
-            blocks[firsts].tolist(), descs[firsts].tolist(), counts.tolist(), strict=True
-        ):
+        for block, desc, count in zip(blocks[firsts].tolist(), descs[firsts].tolist(), counts.tolist(), strict=True):
             key = (self.origin(block)["core"], desc)
             earlier.append(self.loops[key])
             self.loops[key] += count

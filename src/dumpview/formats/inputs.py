@@ -65,9 +65,7 @@ def open_stream(file: File, options: ReadOptions) -> Iterator[Stream]:
     if file.fault:
         raise InputError(file.fault)
     try:
-        descriptor = (
-            os.dup(0) if file.path == STDIN else os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-        )
+        descriptor = os.dup(0) if file.path == STDIN else os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     except OSError as error:
         raise InputError(error.strerror) from None
     try:
@@ -144,13 +142,7 @@ class Inputs:
                 workspace = WorkspaceReader(stream, file.name, self._options)
                 yield from workspace
                 if not workspace.found:
-                    raise (
-                        InputError(stream.fault)
-                        if stream.fault
-                        else NoDumpError(f"no dump in it; {LOOKED_FOR}")
-                    )
+                    raise (InputError(stream.fault) if stream.fault else NoDumpError(f"no dump in it; {LOOKED_FOR}"))
             if stream.fault:
                 message = f"{stream.fault}; whatever followed is lost"
-                yield Batch.of(
-                    [Notice(source=file.name, offset=stream.offset, type="problem", message=message)]
-                )
+                yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])

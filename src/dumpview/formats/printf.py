@@ -13,9 +13,7 @@ from dumpview.dtypes import Array
 from dumpview.formats.schemas import Cell
 
 MAX_WIDTH = 1024  # of a field or a precision
-_CONVERSION = re.compile(
-    r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXpcsfFeEgGaA]))"
-)
+_CONVERSION = re.compile(r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXpcsfFeEgGaA]))")
 _INTEGER_BYTES = {"hh": 1, "h": 2}
 
 
@@ -94,9 +92,7 @@ class Messages:
         cases = zip(rows.tolist(), at.tolist(), values.tolist(), *sizes, strict=True)
         return "%s", [self._convert(conversion, *case) for case in cases]
 
-    def _convert(
-        self, conversion: Conversion, row: int, at: int, value: Any, width: int, precision: int | None
-    ) -> str:
+    def _convert(self, conversion: Conversion, row: int, at: int, value: Any, width: int, precision: int | None) -> str:
         if max(abs(width), precision or 0) > MAX_WIDTH:
             self.doubts[row] = f"{conversion.written[:24]} is wider than {MAX_WIDTH}, so it stays as written"
             return conversion.written

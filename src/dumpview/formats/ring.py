@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from dumpview.batch import Batch
-from dumpview.columns import ints
+from dumpview.columns import Ints, ints
 from dumpview.formats import codes
 from dumpview.formats.decode import RING, Decoder, Origin
 from dumpview.formats.framing import walk
@@ -66,9 +66,7 @@ class RingReader:
             "file": self._path,
         }
 
-    def _notice(
-        self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None
-    ) -> Notice:
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None) -> Notice:
         origin: Origin = {**self._origin(None), "core": core}
         return Notice(**origin, offset=at, type=level, message=text)
 
@@ -97,18 +95,17 @@ class RingReader:
             self._laps = LapReader(usable[0] if usable else 0)
             outcome = "the block size is believed instead" if usable else "the file is lost"
             flaws.append(f"a ring of {head.ring_size} bytes in a block of {head.block_size}; {outcome}")
-        return [
-            self._notice("problem", 0, f"the ring file's head is impossible: it has {flaw}") for flaw in flaws
-        ]
+        return [self._notice("problem", 0, f"the ring file's head is impossible: it has {flaw}") for flaw in flaws]
 
     def _wrapped(self, growing: bool) -> Iterator[Batch]:
         window, more = self._laps.window, True
         while more and (data := self._stream.peek(PIECE + window)):
             base, at = self._stream.offset, 0
-            offsets, notices = [], []
+            offsets: list[Ints] = []
+            notices: list[Notice] = []
             while more and at < min(PIECE, len(data)):
-                lap = self._laps.read(data[at : at + window])
-                offsets += [at + offset for offset in lap.offsets[self._given :]]
+                lap = self._laps.read(data, at)
+                offsets.append(at + ints(lap.offsets[self._given :]))
                 more = lap.closed
                 if growing and not lap.closed:
                     self._given = max(self._given, len(lap.offsets))
@@ -116,7 +113,7 @@ class RingReader:
                 notices += self._lap_notices(lap, data, at)
                 self._given = 0
                 at += lap.size
-            yield self._finish(self._decoder.decode(data, base, ints(offsets)), notices)
+            yield self._finish(self._decoder.decode(data, base, np.concatenate(offsets)), notices)
             self._stream.skip(at)
 
     def _lap_notices(self, lap: Lap, data: bytes, at: int) -> Iterator[Notice]:
@@ -173,7 +170,5 @@ class RingReader:
         home = self._source.homes.setdefault(core, self._path)
         if home != self._path and core not in self._source.guessed:
             self._source.guessed.add(core)
-            text = (
-                f"{core} is in {os.path.basename(home)} too; its loops go on in file order, which is a guess"
-            )
+            text = f"{core} is in {os.path.basename(home)} too; its loops go on in file order, which is a guess"
             yield self._notice("warning", offset, text, core)

@@ -45,9 +45,7 @@ RingHead = Layout(
     "core_type" / Int16ul,
     Padding(36),
 )
-RingTensorHead = Layout(
-    *_TAGGED, *_TENSOR, "position" / Int16ul, "block" / Int16ul, *_SHAPE, "payload_size" / Int32ul
-)
+RingTensorHead = Layout(*_TAGGED, *_TENSOR, "position" / Int16ul, "block" / Int16ul, *_SHAPE, "payload_size" / Int32ul)
 RingMessageHead = Layout(*_TAGGED, "block" / Int32ul, Padding(4))
 RingTimeStamp = Layout(
     *_TAGGED,

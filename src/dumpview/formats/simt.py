@@ -32,9 +32,7 @@ def read_threads(stream: Stream, data: bytes, origin: Origin) -> Iterator[Batch]
     marked = heads["magic"] == WORKSPACE_MAGIC
     foreign = marked & (heads["block_initial_space"] != SLOT_SIZE)
     ours = np.flatnonzero(marked & (foreign.cumsum() == 0))
-    busy = ours[
-        (heads["block_remain_len"][ours] != SLOT_SIZE - _OPENING) | (heads["rsv"][ours] == OVERFLOWED)
-    ]
+    busy = ours[(heads["block_remain_len"][ours] != SLOT_SIZE - _OPENING) | (heads["rsv"][ours] == OVERFLOWED)]
     records: list[Record] = []
     spans: list[tuple[Message, int, int]] = []
 
@@ -65,9 +63,7 @@ def read_threads(stream: Stream, data: bytes, origin: Origin) -> Iterator[Batch]
             spans.append((Message(**place, type="assert" if tag == codes.ASSERT else "print"), at, stop))
         if bounds[-1] != end:
             report(int(bounds[-1]), f"the slot of {owner} is cut or has a wrong length; its rest is lost")
-    messages = Messages(
-        data, ints([at + RecordHead.size for _, at, _ in spans]), ints([s for *_, s in spans])
-    )
+    messages = Messages(data, ints([at + RecordHead.size for _, at, _ in spans]), ints([s for *_, s in spans]))
     for row, (message, at, _) in enumerate(spans):
         if row in messages.lost:
             report(at, f"a message is lost: {messages.lost[row]}")

@@ -77,13 +77,9 @@ class WorkspaceReader:
         self._stream.skip(found)
         return True
 
-    def _notice(
-        self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None
-    ) -> Batch:
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None) -> Batch:
         launch = max(self._launch, 0)
-        return Batch.of(
-            [Notice(source=self._source, launch=launch, core=core, offset=at, type=level, message=text)]
-        )
+        return Batch.of([Notice(source=self._source, launch=launch, core=core, offset=at, type=level, message=text)])
 
     def _slot_at(self, offset: int) -> int | None:
         """The number of the current image's slot that starts at this offset."""
@@ -106,12 +102,7 @@ class WorkspaceReader:
                 yield from simt.read_threads(self._stream, self._peek(PIECE), self._origin("SIMT"))
                 return
             flaw = _flaw(head)
-            if (
-                not flaw
-                and expected
-                and head.core == expected
-                and head.block_initial_space != self._slot_size
-            ):
+            if not flaw and expected and head.core == expected and head.block_initial_space != self._slot_size:
                 flaw = f"a slot size of {head.block_initial_space} among slots of {self._slot_size}"
             in_place = expected is not None or at - self._start == head.core * head.block_initial_space
             if not flaw and (meta or in_place):
@@ -129,9 +120,7 @@ class WorkspaceReader:
         for at, flaw in self._suspects:
             if at == self._start or (at >= image_start and (at - image_start) % slot_size == 0):
                 self.found = True
-                yield self._notice(
-                    "problem", at, f"a DumpHead is impossible: it has {flaw}; its slot is lost"
-                )
+                yield self._notice("problem", at, f"a DumpHead is impossible: it has {flaw}; its slot is lost")
         self._suspects.clear()
 
     def _enter_image(self, at: int, head: SimpleNamespace) -> Iterator[Batch]:
@@ -141,9 +130,7 @@ class WorkspaceReader:
             self._launch += 1
             self._image_start, self._slot_size, self._chip = start, head.block_initial_space, None
             if overlaps:
-                yield self._notice(
-                    "warning", at, f"slot {head.core} is out of place; it is taken for a new launch"
-                )
+                yield self._notice("warning", at, f"slot {head.core} is out of place; it is taken for a new launch")
         self.found = True
         yield from self._report_suspects(self._image_start, self._slot_size)
 
@@ -165,11 +152,7 @@ class WorkspaceReader:
         if slot > ASCEND_950.first_cube_slot and self._slot_size <= 4 * PIECE:
             ahead = (A2.slots - slot) * self._slot_size
             beyond = self._peek(ahead + DumpHead.size)[ahead:]
-            if (
-                len(beyond) == DumpHead.size
-                and find_head(beyond) == 0
-                and DumpHead.read(beyond).core == A2.slots
-            ):
+            if len(beyond) == DumpHead.size and find_head(beyond) == 0 and DumpHead.read(beyond).core == A2.slots:
                 return ASCEND_950
         return A2
 
@@ -197,9 +180,7 @@ class WorkspaceReader:
                 )
                 yield Batch.of([record])
             if head.rsv == OVERFLOWED:
-                yield Batch.of(
-                    [Notice(**origin, offset=at, type="warning", message=OVERFLOW, kind="overflow")]
-                )
+                yield Batch.of([Notice(**origin, offset=at, type="warning", message=OVERFLOW, kind="overflow")])
             self._stream.skip(DumpHead.size)
             intact = yield from self._records(at + used, origin)
         if intact:

@@ -24,9 +24,7 @@ def _periods(shape: tuple[int, ...]) -> list[int]:
     return [min(max(size, 1), _NEVER) for size in accumulate(shape[:0:-1], mul)]
 
 
-def _boundaries(
-    rows: TensorRows, first: int, counts: Ints, period: Ints, phase: int
-) -> tuple[Ints, Ints, Ints]:
+def _boundaries(rows: TensorRows, first: int, counts: Ints, period: Ints, phase: int) -> tuple[Ints, Ints, Ints]:
     """The breaks that come every `period` values: their rows, the values before them, and their places."""
     earliest = np.maximum(first - phase, 0) // period + 1
     latest = (np.minimum(first + counts, rows.count - 1) - phase) // period

@@ -62,9 +62,7 @@ def shortest(numbers: Array, quoted: bool) -> bytes:
     if not care.any():
         return orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
     words = {"nan": b'"NaN"', "inf": b'"Infinity"', "-inf": b'"-Infinity"'} if quoted else {}
-    text = orjson.dumps(
-        np.where(care, np.nan, numbers).astype(numbers.dtype), option=orjson.OPT_SERIALIZE_NUMPY
-    )
+    text = orjson.dumps(np.where(care, np.nan, numbers).astype(numbers.dtype), option=orjson.OPT_SERIALIZE_NUMPY)
     with np.errstate(invalid="ignore"):
         spelled = [words.get(word) or word.encode() for word in map(repr, numbers[care].tolist())]
     return text[1:-1].replace(b"null", b"%b") % tuple(spelled)
@@ -74,9 +72,7 @@ def _listed(data_type: DataType, raw: Array, style: str) -> bytes:
     if data_type.kind == "bool":
         return orjson.dumps((raw != 0).tolist())[1:-1]
     if style == "hex":
-        return b",".join(
-            [b"0x%0*x" % (2 * data_type.itemsize, bits) for bits in data_type.bits(raw).tolist()]
-        )
+        return b",".join([b"0x%0*x" % (2 * data_type.itemsize, bits) for bits in data_type.bits(raw).tolist()])
     with np.errstate(invalid="ignore"):
         numbers = data_type.numbers(raw)
         return shortest(numbers if numbers.itemsize == 8 else numbers.astype("f4"), quoted=style == "json")
@@ -107,9 +103,7 @@ def _fixed(numbers: Array) -> Cells:
         sizes[unfit], negative[unfit] = 0, False
     # A float32 times a million is exact in a float64, so this rounds just as `%f` does.
     sizes *= 1e6
-    cells = _digits(
-        np.rint(sizes, out=sizes).astype("i8"), negative, (b"ddd.", b"dddd", b"dd, "), least_digits=7
-    )
+    cells = _digits(np.rint(sizes, out=sizes).astype("i8"), negative, (b"ddd.", b"dddd", b"dd, "), least_digits=7)
     if unfit is not None:
         cells.lengths[unfit] = 0
     return cells

@@ -113,13 +113,8 @@ def _values(rows: TensorRows, data_type: DataType) -> list[Piece]:
     # Here orjson's own text is the result, so nothing needs laying out.
     numbers = np.require(rows.raw(data_type), requirements="A")
     starts = starts_of(rows.count)
-    tensors = [
-        numbers[start:stop]
-        for start, stop in zip(starts.tolist(), (starts + rows.count).tolist(), strict=True)
-    ]
-    bodies: list[Piece] = [
-        orjson.dumps(tensor, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for tensor in tensors
-    ]
+    tensors = [numbers[start:stop] for start, stop in zip(starts.tolist(), (starts + rows.count).tolist(), strict=True)]
+    bodies: list[Piece] = [orjson.dumps(tensor, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for tensor in tensors]
     for row in np.unique(np.searchsorted(starts, np.flatnonzero(needs_care(numbers)), "right") - 1).tolist():
         bodies[row] = shortest(tensors[row], quoted=True)
     return bodies

@@ -58,9 +58,7 @@ def _patch(out: Array, starts: Ints, texts: Sequence[bytes], which: Ints) -> Non
         windows(out, size)[starts[rows]] = table[which[rows]].astype(f"S{size}").view(f"V{size}")
 
 
-def spell(
-    data_type: DataType, raw: Array, style: str, tight: bool, breaks: Breaks | None
-) -> tuple[bytes, Ints]:
+def spell(data_type: DataType, raw: Array, style: str, tight: bool, breaks: Breaks | None) -> tuple[bytes, Ints]:
     """The values, each followed by `,` if `tight` and else by `, `, and where each one's separator ends."""
     block, lengths, negative = cells_of(data_type, raw, style)
     separator = SEPARATOR[:1] if tight else SEPARATOR

@@ -1,7 +1,7 @@
 """Fill one template per record and join the results: what the text and JSON printers share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from dumpview.columns import Ints
 from dumpview.render.numbers import HUGE, Piece
 
 SKIP = b"%.0a"  # takes a template's argument and prints nothing
+_WORTH_A_WRITE = 2048  # values to a record, on average
 _VALUES_HERE = b"\0values\0"
 
 
@@ -25,9 +26,7 @@ def fill(templates: Sequence[bytes], form: Ints, *columns: Iterable[Any]) -> lis
     return [templates[number] % values for number, values in zip(form.tolist(), arguments, strict=True)]
 
 
-def fill_tensors(
-    templates: Sequence[bytes], rows: TensorRows, bodies: list[Piece], *columns: Ints
-) -> list[Piece]:
+def fill_tensors(templates: Sequence[bytes], rows: TensorRows, bodies: list[Piece], *columns: Ints) -> list[Piece]:
     """Each template takes the columns, then the tensor's values."""
     huge = {row: bodies[row] for row in np.flatnonzero(rows.count > HUGE).tolist()}
     for row in huge:
@@ -55,9 +54,9 @@ def each(piece: Piece) -> Iterable[bytes]:
 
 
 def joined(batch: Batch, pieces: list[Any]) -> Iterator[bytes]:
-    """The pieces as few large blocks; a huge tensor's come one by one."""
-    if not (batch.tensors.count > HUGE).any():
+    """The pieces as blocks worth a write each. A huge tensor's come one by one."""
+    if not (batch.tensors.count > HUGE).any() and batch.tensors.count.sum() < _WORTH_A_WRITE * len(pieces):
         yield b"".join(pieces)
         return
-    for whole, run in groupby(pieces, lambda piece: isinstance(piece, bytes)):
-        yield from [b"".join(run)] if whole else chain.from_iterable(run)
+    for piece in pieces:
+        yield from each(piece)

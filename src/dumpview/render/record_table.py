@@ -47,13 +47,7 @@ def _cells(record: Record, floats: str) -> list[Cell]:
     if isinstance(record, Timestamp):
         name = f" {record.name.removeprefix('TIME_STAMP_')}" if record.name else ""
         return [kind, str(record.desc), *[""] * 5, f"cycle {record.cycle}{name}"]
-    text = (
-        _head(record)
-        if isinstance(record, Head)
-        else record.text
-        if isinstance(record, Message)
-        else record.message
-    )
+    text = _head(record) if isinstance(record, Head) else record.text if isinstance(record, Message) else record.message
     return [kind, *[""] * 6, (text[:400] + "..." * (len(text) > 400), style)]
 
 

@@ -59,13 +59,9 @@ def print_csv(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> No
     if stats.by == "core":
         header += _CORE_KEYS
         table = list(table)
-        cores = {
-            core.core: {**asdict(core), "overflowed": str(core.overflowed).lower()} for core in stats.cores()
-        }
+        cores = {core.core: {**asdict(core), "overflowed": str(core.overflowed).lower()} for core in stats.cores()}
         named = {row["core"] for row in table}
-        table = [cores[row["core"]] | row for row in table] + [
-            row for name, row in cores.items() if name not in named
-        ]
+        table = [cores[row["core"]] | row for row in table] + [row for name, row in cores.items() if name not in named]
     terminal.write_text(csv_lines(header, ([row.get(key) for key in header] for row in table)))
 
 
@@ -77,9 +73,7 @@ def spark(summary: Summary, unicode: bool) -> str:
     edges = np.linspace(0, len(counts), _SPARK_WIDTH + 1)
     heights = np.diff(np.interp(edges, np.arange(len(counts) + 1), np.append(0, np.cumsum(counts))))
     bars = " ▁▂▃▄▅▆▇█" if unicode else " .:-=+*#@"
-    return "".join(
-        [bars[level] for level in np.ceil(heights / heights.max() * 8 - 1e-9).astype(int).tolist()]
-    )
+    return "".join([bars[level] for level in np.ceil(heights / heights.max() * 8 - 1e-9).astype(int).tolist()])
 
 
 def print_tables(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> None:
@@ -107,10 +101,7 @@ def print_tables(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) ->
         s = row.summary
         place = (row.launch or None if each else None, row.core, row.desc, row.label, row.loop, row.data_type)
         return [
-            *(
-                "" if value is None else str(value)
-                for value in (*place, None if each else row.dumps, s.count)
-            ),
+            *("" if value is None else str(value) for value in (*place, None if each else row.dumps, s.count)),
             *(brief(value) for value in (s.low, s.high, s.mean, s.std)),
             *((str(count or ""), "bold red") for count in (s.nan, s.inf)),
             ("all", "yellow") if s.zero == s.count > 0 else str(s.zero),

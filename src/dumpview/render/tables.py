@@ -16,6 +16,7 @@ from dumpview.render.terminal import Terminal, one_line
 
 Cell = str | tuple[str, str]  # text, or text and its style
 _PAGE = 300  # rows whose widths are measured together, so that a table of any length streams
+_TOP = 10
 _GAP = 2
 _PLAIN_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
@@ -72,12 +73,9 @@ def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Se
             for row, line in zip(page, texts, strict=True)
         ]
         layout = [(columns[index], width) for index, width in widths.items()]
-        # Rich needs a millisecond a row, so it draws the first page and the others follow its layout.
-        lines = (
-            _following(terminal, layout, fitted)
-            if shown == list(widths)
-            else _drawn(terminal, layout, fitted)
-        )
+        # Rich needs half a millisecond a row, so it draws the top of the table and the rest follows its layout.
+        top = 0 if shown == list(widths) else _TOP
+        lines = [*(_drawn(terminal, layout, fitted[:top]) if top else ()), *_following(terminal, layout, fitted[top:])]
         terminal.line("\n".join(line.rstrip() for line in lines))
         shown = list(widths)
 
@@ -93,15 +91,11 @@ def _drawn(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> 
         table.add_column(Text(_pad(column.title, column, width, index)), no_wrap=True)
     for row in rows:
         cells = zip(row, layout, strict=True)
-        table.add_row(
-            *(Text(_pad(text, *shape, index), style) for index, ((text, style), shape) in enumerate(cells))
-        )
+        table.add_row(*(Text(_pad(text, *shape, index), style) for index, ((text, style), shape) in enumerate(cells)))
     out = io.StringIO()
     width = sum(width + _GAP for _, width in layout)
     colours: Any = "standard" if terminal.colour else None
-    Console(file=out, width=width, height=25, color_system=colours, force_terminal=terminal.colour).print(
-        table
-    )
+    Console(file=out, width=width, height=25, color_system=colours, force_terminal=terminal.colour).print(table)
     return out.getvalue().split("\n")[:-1]
 
 
@@ -113,9 +107,7 @@ def _pad(text: str, column: Column, width: int, index: int) -> str:
 def _following(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> Iterator[str]:
     for row in rows:
         cells = enumerate(zip(row, layout, strict=True))
-        yield " ".join(
-            [terminal.styled(_pad(text, *shape, index), style) for index, ((text, style), shape) in cells]
-        )
+        yield " ".join([terminal.styled(_pad(text, *shape, index), style) for index, ((text, style), shape) in cells])
 
 
 def inert(cell: Any) -> Any:

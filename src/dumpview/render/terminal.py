@@ -36,9 +36,7 @@ class Terminal:
         """Columns and lines; None where nothing has to fit."""
         columns, lines = os.get_terminal_size(self.stream.fileno()) if self.interactive else (None, None)
         asked = os.environ.get("COLUMNS", "")
-        return (int(asked) if asked.isdecimal() else columns) or (
-            80 if self.interactive else None
-        ), lines or None
+        return (int(asked) if asked.isdecimal() else columns) or (80 if self.interactive else None), lines or None
 
     def styled(self, text: str, style: str) -> str:
         if not self.colour or not style or not text:

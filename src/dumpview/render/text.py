@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -71,9 +72,7 @@ class TextPrinter:
     def _head(self, head: Head) -> str:
         named = head.op_type and not (self.cann and head.block_initial_space == _ASSERT_ONLY_SLOT)
         fields = [head.core] if head.core else []
-        fields += [
-            f"{key}={v}" for key, name in _HEAD_FIELDS.items() if (v := getattr(head, name)) is not None
-        ]
+        fields += [f"{key}={v}" for key, name in _HEAD_FIELDS.items() if (v := getattr(head, name)) is not None]
         text = f"opType={self._safe(head.op_type or '')}, " if named else ""
         text += _OVERFLOW if self.cann and head.rsv == OVERFLOWED else ""
         return self.terminal.styled(f"{text}DumpHead: {self._safe(', '.join(fields))}", "bold") + "\n"
@@ -83,9 +82,7 @@ class TextPrinter:
             return list(map(str.encode, rows.texts))
         styles = rows.form.tolist(), ["bold red" if form.type == "assert" else "" for form in rows.forms]
         return [
-            "\n".join(
-                self.terminal.styled(line, styles[1][form]) for line in harmless(text).split("\n")
-            ).encode()
+            "\n".join(self.terminal.styled(line, styles[1][form]) for line in harmless(text).split("\n")).encode()
             for form, text in zip(styles[0], rows.texts, strict=True)
         ]
 
@@ -96,9 +93,7 @@ class TextPrinter:
         shaped = rows.per_form([form.shape is not None for form in rows.forms])
         firsts, variant = group_rows(rows.form, rows.count * shaped, rows.dump_size * shaped)
         frames = [
-            self._frame(
-                rows.forms[rows.form[row]], int(rows.count[row]), int(rows.dump_size[row]), int(times)
-            )
+            self._frame(rows.forms[rows.form[row]], int(rows.count[row]), int(rows.dump_size[row]), int(times))
             for row, times in zip(firsts, np.bincount(variant), strict=True)
         ]
         shown = ints([count for _, count in frames])[variant]
@@ -113,9 +108,7 @@ class TextPrinter:
                 parts.append((chosen, list(map(self._mark, bodies)) if self.terminal.colour else bodies))
         templates = [template for template, _ in frames]
         bodies = in_row_order(len(rows), parts)
-        return fill_tensors(
-            templates, replace(rows, form=variant), bodies, rows.desc, rows.addr, rows.dump_size
-        )
+        return fill_tensors(templates, replace(rows, form=variant), bodies, rows.desc, rows.addr, rows.dump_size)
 
     def _mark(self, body: Piece) -> Piece:
         if not isinstance(body, bytes):
@@ -169,18 +162,20 @@ class TextPrinter:
             return True
         if self.cann:
             return False
-        records = [*batch.tensors.forms, *batch.messages.forms]
-        records_too = [record for _, record in batch.others if not isinstance(record, Notice)]
-        return (
-            self._mid_line
-            or any(record.core != self._core for record in (*records, *records_too))
-            or not all(text[-1:] == "\n" for text in batch.messages.texts)
-        )
+        if self._mid_line or not all(map(str.endswith, batch.messages.texts, repeat("\n"))):
+            return True
+        others = [(order, record) for order, record in batch.others if not isinstance(record, Notice)]
+        cores = {record.core for record in (*batch.tensors.forms, *batch.messages.forms, *(r for _, r in others))}
+        if len(cores) == 1 and others and isinstance(others[0][1], Head):
+            firsts = (*batch.tensors.order[:1], *batch.messages.order[:1])
+            if all(others[0][0] <= order for order in firsts):
+                self._core = others[0][1].core
+        return bool(cores - {self._core})
 
     def _in_sequence(self, batch: Batch, pieces: list[Piece]) -> Iterator[Piece]:
         tensors: list[Any] = [batch.tensors.forms[form] for form in batch.tensors.form.tolist()]
         messages: list[Any] = [batch.messages.forms[form] for form in batch.messages.form.tolist()]
-        records = batch.interleave(tensors, messages, [record for _, record in batch.others])
+        records: list[Any] = batch.interleave(tensors, messages, [record for _, record in batch.others])
         for record, piece in zip(records, pieces, strict=True):
             if piece == b"":
                 continue
@@ -202,11 +197,7 @@ class TextPrinter:
         if isinstance(record, Message) and record.block and record.thread:
             if not self.cann:
                 text = f"DumpHead: SIMT, block={_triple(record.block)}, thread={_triple(record.thread)}"
-                return (
-                    self.terminal.styled(text, "bold") + "\n"
-                    if self.heads and not self.core_on_each_line
-                    else ""
-                )
+                return self.terminal.styled(text, "bold") + "\n" if self.heads and not self.core_on_each_line else ""
             if record.physical_core is not None:
                 return ""
             op_type = f"opType={self._safe(self.op_type)}, " if self.op_type else ""
