@@ -1,10 +1,12 @@
 """The benchmarks' inputs: 48 cores, each with a full 1 MiB of records whose values all differ."""
 
 import itertools
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from measure import DUMPVIEW
 
 from dumpbuild import MIB, Dumped, Printed, ring_file, slot
 from dumpview import dtypes
@@ -70,6 +72,10 @@ def build(name: str, folder: Path) -> Path:
         for core in range(CORES):
             data = ring_file(_tensors(core, "float16", RINGS[name], ring=True), seed=core, physical=core)
             (path / f"asc_kernel_data_aiv_{core}.bin").write_bytes(data)
+    elif name.endswith(".log"):
+        with path.open("wb") as file:
+            cores = ["--core", "AIV-0..15"]
+            subprocess.run([DUMPVIEW, "parse", "-f", "cann", *cores, build(path.stem, folder)], stdout=file, check=True)
     elif name.endswith("-x10"):
         once = build(name.removesuffix("-x10"), folder).read_bytes()
         with path.open("wb") as file:

@@ -58,8 +58,15 @@ def variety(folder: Path) -> None:
             report(f"{name}: {words}", costs[name], ratio, f"x {nearest}", 2, at_most=True)
 
 
+def logs(folder: Path) -> None:
+    for name in ("float32.log", "float16.log", "small.log"):
+        path = build(name, folder)
+        for words, cost in zip(("parse", "stats"), best(command("parse", path), command("stats", path)), strict=True):
+            report(f"{name}: {words}", cost, path.stat().st_size / 1e6 / cost.seconds, "MB/s", 30)
+
+
 def memory(folder: Path) -> None:
-    for name in ("float16", "small"):
+    for name in ("float16", "small", "float32.log"):
         for words in ("parse", "stats"):
             once, tenfold = best(*(command(words, build(n, folder)) for n in (name, f"{name}-x10")), rounds=1)
             report(
@@ -87,7 +94,7 @@ def start(folder: Path) -> None:
         report(work, cost, cost.seconds / numpy.seconds, "x import numpy", target, at_most=True)
 
 
-SUITES = {suite.__name__: suite for suite in (speed, variety, memory, start)}
+SUITES = {suite.__name__: suite for suite in (speed, variety, logs, memory, start)}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(dumpview.__file__).parent, quiet=1)  # as an install does

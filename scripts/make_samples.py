@@ -8,6 +8,7 @@ import numpy as np
 
 from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
 from dumpview import dtypes
+from opdumpbuild import example
 
 VERSION = Printed("CANN Version: %s, TimeStamp: %u\n", ("8.3.RC1", 20260115093000123))
 
@@ -80,12 +81,29 @@ def ring(block: int) -> bytes:
     return ring_file(calls, block, seed=block, physical=25 + block)
 
 
+def console() -> bytes:
+    """A CANN 8.5 console, where float16 infinity prints as 65536, amid a host program's lines."""
+    lines = ["[INFO] loading input_x.bin", "reference: [1.0, 2.71875, 7.390625]"]
+    for core, powers in enumerate([(1, 2.71875, 7.390625, 20.078125), (54.59375, 65536, 0.5, 0.25)]):
+        lines += [
+            f"opType=Exp, DumpHead: AIV-{core}, CoreType=AIV, block dim=2, total_block_num=2, "
+            "block_remain_len=1048344, block_initial_space=1048576, rsv=0, magic=5aa5bccd",
+            "CANN Version: 8.5.0, TimeStamp: 20260108113000456",
+            "rows: 1",
+            "DumpTensor: desc=2, addr=100, data_type=float16, position=UB, dump_size=4",
+            f"[{', '.join(f'{power:f}' for power in powers)}]",
+        ]
+    return "\n".join([*lines, "[ERROR] the result differs", ""]).encode()
+
+
 def samples() -> dict[str, bytes]:
     """By path, before any gzip."""
     return {
         "dump.bin": add(),
         "matmul.bin.gz": matmul(),
         "softmax.bin": softmax(),
+        "console.log": console(),
+        "crash/GatherV2.embed_gather.7.20260115093000123": example(),
         **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
     }
 

@@ -27,6 +27,11 @@ def test_records(conform, expected):
     assert conform.check_kernel(None, expected.parent) is None
 
 
+@pytest.mark.parametrize("log", shared_cases("logs/*.log"))
+def test_logs(conform, log):
+    assert conform.check_log(None, log) is None
+
+
 @pytest.mark.parametrize("expected", shared_cases("kernel/*/cann.txt*"))
 def test_the_runtimes_text(conform, expected):
     assert conform.check_cann(None, expected.parent) is None

@@ -23,6 +23,8 @@ def conversions(draw):
     width = draw(st.sampled_from(["", "1", "7", "30", "*"]))
     precision = draw(st.sampled_from(["", ".", ".0", ".2", ".17", ".*"] if letter != "c" else [""]))
     stars = [draw(st.integers(-20, 20)) for _ in range((width + precision).count("*"))]
+    if width == "*" and stars[0] < 0:
+        flags = flags.replace("0", "")  # C says to ignore it here; some releases of glibc pad with zeros on the right
     size = draw(st.sampled_from(["hh", "h", "l", "ll"])) if letter in "diuoxX" else ""
     value = {"s": TEXTS, "c": st.integers(33, 126)}.get(letter, st.integers(-(2**63), 2**63 - 1) if size else FLOATS)
     return f"<%{flags}{width}{precision}{size}{letter}>", [*stars, draw(value)]

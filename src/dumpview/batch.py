@@ -150,7 +150,7 @@ class Batch:
 
 _ORIGIN = ("source", "launch", "core", "physical_core", "file")
 _tensor_form = attrgetter(*_ORIGIN, "label", "data_type", "position", "shape", "rounding", "complete", "details")
-_message_form = attrgetter(*_ORIGIN, "type", "block", "thread")
+_message_form = attrgetter(*_ORIGIN, "type", "block", "thread", "details")
 
 
 def _intern(keys: list[Any], records: list[T]) -> tuple[list[T], Ints]:

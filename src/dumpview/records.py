@@ -1,7 +1,7 @@
 """The records that every kind of input is read into. Their fields are the JSON keys."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
@@ -9,7 +9,9 @@ from dumpview import dtypes
 from dumpview.dtypes import Array
 
 Triple = tuple[int, int, int]
+Details = tuple[tuple[str, Any], ...]  # further JSON keys that only some inputs have; the values are hashable
 RECORD_TYPES = ("head", "tensor", "print", "assert", "timestamp")
+SIX_DECIMALS, SIX_DIGITS, EXACT = "6 decimals", "6 digits", "exact"  # how a log rounded a tensor's values
 OVERFLOWED = 7  # a head's `rsv` when some record did not fit
 
 
@@ -65,7 +67,7 @@ class Tensor(Located):
     shape: tuple[int, ...] | None = None
     rounding: str | None = None
     complete: bool = True
-    details: tuple[tuple[str, Any], ...] = ()  # further JSON keys that only some inputs have
+    details: Details = ()
     _raw: Array = field(repr=False)
 
     @property
@@ -82,6 +84,7 @@ class Message(Located):
     text: str = ""
     block: Triple | None = None
     thread: Triple | None = None
+    details: Details = ()
 
 
 @dataclass(kw_only=True, slots=True)
@@ -102,10 +105,14 @@ class Notice(Located):
 
     type: Literal["problem", "warning"]
     message: str
-    kind: str | None = None  # "overflow" when the device dropped records
+    kind: str | None = None  # "overflow" when the device dropped records, "untyped" when `--as` would help
 
 
 Record = Head | Tensor | Message | Timestamp | Notice
+
+
+def notice_at(record: Located, level: Literal["problem", "warning"], message: str) -> Notice:
+    return Notice(**{key.name: getattr(record, key.name) for key in fields(Located)}, type=level, message=message)
 
 
 @lru_cache(maxsize=1024)

@@ -52,5 +52,6 @@ reading = stacked(
         click.option(f"--{name.replace('_', '-')}", name, multiple=True, metavar="LIST", help=text)
         for name, text in FILTERS.items()
     ),
+    click.option("--as", "as_type", metavar="TYPE", help="Read the chosen tensors' bytes as this type."),
     click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
 )

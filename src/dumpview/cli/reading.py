@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from dumpview.analysis.retype import retyped, type_named
 from dumpview.analysis.select import Selection
 from dumpview.batch import Batch
 from dumpview.chips import chip_named
@@ -14,6 +15,7 @@ from dumpview.cli import status
 from dumpview.cli.options import FILTERS
 from dumpview.cli.progress import ProgressBar
 from dumpview.errors import InputError
+from dumpview.formats.follow import Following
 from dumpview.formats.inputs import STDIN, Inputs
 from dumpview.formats.options import ReadOptions
 from dumpview.records import Notice
@@ -40,13 +42,16 @@ class Reading:
     def __init__(self, paths: Sequence[str], options: dict[str, Any], streams: bool = False) -> None:
         self.selection = Selection(**{name: options.get(name) or None for name in FILTERS})
         self._paths = list(paths) or [default_input()]
-        self._bar = ProgressBar(wanted=not (streams and sys.stdout.isatty()))
+        self._bar = ProgressBar(wanted=not (streams and sys.stdout.isatty()) and not options.get("follow"))
         self._options = ReadOptions(
             chip_named(options.get("chip")),
             options.get("op_type"),
             self.selection.wants_core,
             self._bar.advance,
         )
+        self._as_type = type_named(options["as_type"]) if options.get("as_type") else None
+        self._follows = bool(options.get("follow"))
+        self.live = self._follows or not all(os.path.isfile(path) or os.path.isdir(path) for path in self._paths)
         self._told: Counter[str] = Counter()
 
     @property
@@ -54,11 +59,12 @@ class Reading:
         return status.DAMAGED if self._told["problem"] else status.DONE
 
     def __iter__(self) -> Iterator[Batch]:
-        inputs = Inputs(self._paths, self._options)
+        inputs = (Following if self._follows else Inputs)(self._paths, self._options)
         self._bar.total = inputs.total_bytes()
         any_record = False
         try:
             for batch in map(self.selection.apply, inputs):
+                batch = retyped(batch, self._as_type) if self._as_type else batch
                 yield batch
                 any_record |= len(batch) > 0
                 for notice in batch.notices():

@@ -93,9 +93,10 @@ class Decoder:
         self._others.sort(key=lambda pair: pair[0])
         return Batch(tensors, messages, self._others)
 
-    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, block: int | None = None) -> None:
-        offset = self._base + int(at)
-        self._others.append((offset, Notice(**self.origin(block), offset=offset, type=level, message=text)))
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, block: int | None = None) -> Notice:
+        notice = Notice(**self.origin(block), offset=self._base + int(at), type=level, message=text)
+        self._others.append((self._base + int(at), notice))
+        return notice
 
     def _sound_tags(self, offsets: Ints, heads: Array) -> Array:
         """Each record's tag, or 0 for one that cannot be read."""
@@ -188,7 +189,7 @@ class Decoder:
             self._unknown_types.add(name)
             padding = ", padding included" if self.dialect is WORKSPACE else ""
             text = f"data type {code} is unknown; such tensors are given as their bytes{padding}"
-            self._notice("warning", at, text, block)
+            self._notice("warning", at, f"{text}. --as TYPE reads them as a type", block).kind = "untyped"
         return Tensor(
             **self.origin(block),
             offset=0,

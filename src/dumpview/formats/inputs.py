@@ -5,19 +5,30 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from dumpview.batch import Batch
 from dumpview.errors import InputError
+from dumpview.formats import opdump
+from dumpview.formats.log import CHECKLIST
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.ring import RingReader, RingSource, opens_ring
-from dumpview.formats.schemas import RingHead
+from dumpview.formats.ring import RingReader, RingSource
+from dumpview.formats.sniff import Kind, sniff
 from dumpview.formats.stream import FileSource, GzipSource, Stream
+from dumpview.formats.text import Lines
 from dumpview.formats.workspace import WorkspaceReader
 from dumpview.records import Notice
 
 STDIN = "-"
-LOOKED_FOR = "looked for a workspace (magic 5aa5bccd) and a ring file (magic ae86), plain or in gzip"
+LOOKED_FOR = (
+    "looked for a workspace (magic 5aa5bccd), a ring file (magic ae86), an operator dump, a console log "
+    "and dumpview's own JSON, each plain or in gzip"
+)
+_WHY_NOT = {"empty": "it is empty", "text": CHECKLIST, "log": CHECKLIST}
+
+
+class Growing(Protocol):
+    def read(self, growing: bool = False) -> Iterator[Batch]: ...
 
 
 class NoDumpError(InputError):
@@ -72,6 +83,8 @@ def open_stream(file: File, options: ReadOptions) -> Iterator[Stream]:
         stream = Stream(FileSource(descriptor, options.on_progress))
         if stream.peek(len(GzipSource.MAGIC)) == GzipSource.MAGIC:
             stream = Stream(GzipSource(stream))
+            if stream.peek(len(GzipSource.MAGIC)) == GzipSource.MAGIC:
+                raise InputError("it is gzip inside gzip; unpack it once")
         yield stream
     finally:
         os.close(descriptor)
@@ -114,8 +127,7 @@ class Inputs:
             passed_over = 0
             for file in files:
                 try:
-                    yield from self._read_file(file)
-                    yield Batch()  # a dump whose cores are all idle was still read
+                    yield from self.read_file(file)
                 except InputError as error:
                     if file.in_folder and isinstance(error, NoDumpError):
                         passed_over += 1
@@ -131,18 +143,44 @@ class Inputs:
             return RingSource(file.name)
         return self._rings.setdefault(folder, RingSource(os.path.dirname(file.name) or "."))
 
-    def _read_file(self, file: File) -> Iterator[Batch]:
+    def growing_reader(self, file: File, stream: Stream, kind: Kind) -> Growing | None:
+        """The reader for a kind of input that can be read while it is written."""
+        if kind.name == "ring":
+            return RingReader(stream, file.name, self._ring_source(file), self._options)
+        if kind.name == "json":
+            from dumpview.formats.json_input import JsonReader
+
+            return JsonReader(Lines(stream, kind.detail), file.name)
+        if kind.name == "log":
+            from dumpview.formats.log.reader import LogReader  # its patterns take long to compile
+
+            return LogReader(Lines(stream, kind.detail), file.name, self._options, kind.lines_before)
+        return None
+
+    def read_file(self, file: File) -> Iterator[Batch]:
         with open_stream(file, self._options) as stream:
-            opening = stream.peek(RingHead.size)
-            if not opening:
-                raise InputError(stream.fault) if stream.fault else NoDumpError("it is empty")
-            if opens_ring(opening):
-                yield from RingReader(stream, file.name, self._ring_source(file), self._options).read()
-            else:
-                workspace = WorkspaceReader(stream, file.name, self._options)
-                yield from workspace
-                if not workspace.found:
-                    raise (InputError(stream.fault) if stream.fault else NoDumpError(f"no dump in it; {LOOKED_FOR}"))
+            kind, found = sniff(stream), False
+            for batch in self._batches(file, stream, kind):
+                found = True
+                yield batch
+            if not found and stream.fault:
+                raise InputError(stream.fault)
+            if not found:
+                raise NoDumpError(_WHY_NOT.get(kind.name, f"no dump in it; {LOOKED_FOR}"))
             if stream.fault:
                 message = f"{stream.fault}; whatever followed is lost"
                 yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])
+
+    def _batches(self, file: File, stream: Stream, kind: Kind) -> Iterator[Batch]:
+        """At least one batch if the file is one of ours, be it an empty one."""
+        if reader := self.growing_reader(file, stream, kind):
+            yield from reader.read()
+        elif kind.name == "opdump":
+            yield from opdump.read_container(stream, file.name, file.path, self._options)
+            yield Batch()
+        elif kind.name == "unread":
+            raise InputError(kind.detail)
+        elif kind.name == "workspace":
+            workspace = WorkspaceReader(stream, file.name, self._options, start=0)
+            yield from workspace
+            yield from [Batch()] * workspace.found

@@ -66,7 +66,7 @@ class Search:
     def __init__(self, data: bytes, ring: int, previous: Image, tolerance: Tolerance) -> None:
         self.data, self.ring, self.previous = data, ring, previous
         self.damage: set[int] = set()
-        self._words, self._tolerance = words_of(data), tolerance
+        self._words, self.tolerance = words_of(data), tolerance
         self._chains: list[Chain] = []
         self.plain = self._chain(0)
         self.unchanged = Run(0, 0, self.plain) if self._closes(self.plain, 0) else None
@@ -85,6 +85,17 @@ class Search:
             if (found := self._runs(starts, ends)) and found[0].length >= longest:
                 runs = runs + found if found[0].length == longest else found
         return runs
+
+    def repeats_old_records(self) -> bool:
+        return any(len(set(self.previous.records(starts[0], ends[-1]))) > 1 for starts, ends in self._regions()[:1])
+
+    def closes_early(self, run: Run) -> bool:
+        """Whether the run leaves several one-off old records in, and so ends the lap just short of some damage."""
+        starts, ends = self._regions()[0]
+        old = self.previous.records(starts[0], ends[-1])
+        left_in = len(old) - len(self.previous.records(run.start, run.end))
+        damaged = run.after.stop == "break" and run.after.bounds[-1] < self.ring + ends[-1] - starts[0] - HEAD
+        return self.tolerance != "damage" and damaged and left_in > 1 and len(set(old)) == len(old)
 
     def trimmed_runs(self) -> list[Run]:
         """Runs a few records short of the longest match, which records that repeat can have stretched."""
@@ -140,8 +151,8 @@ class Search:
             if tag not in _CARRYING or length & 7 or at > size:
                 if tag == codes.SKIP and not length & 7 and length < self.ring:
                     return Chain(bounds, "skip", at)
-                if length & 7 or at > size or not (self._tolerance == "tags" and tag and length):
-                    if self._tolerance != "damage":
+                if length & 7 or at > size or not (self.tolerance == "tags" and tag and length):
+                    if self.tolerance != "damage":
                         return Chain(bounds, "break")
                     self.damage.add(bounds[-1])
                     at = self._openings[bisect_left(self._openings, bounds[-1] + 1)]
@@ -159,10 +170,10 @@ class Search:
         return [*(np.flatnonzero(sound) * HEAD).tolist(), len(self.data)]
 
     def _opens_lap(self, at: int) -> bool:
-        if at + HEAD > len(self.data) or self._tolerance == "damage":
+        if at + HEAD > len(self.data) or self.tolerance == "damage":
             return True
         tag, length = self._words[at >> 2], self._words[(at >> 2) + 1]
-        return (tag in _LEAST or self._tolerance == "tags") and not length % RECORD_ALIGNMENT and length < self.ring
+        return (tag in _LEAST or self.tolerance == "tags") and not length % RECORD_ALIGNMENT and length < self.ring
 
     def _closes(self, chain: Chain, stale: int) -> bool:
         end = self.ring + stale

@@ -84,9 +84,14 @@ class LapReader:
     def _choices(self, search: Search) -> tuple[list[Run], int | None]:
         """The runs that could be the stale one, the likeliest first, and where the choice is in doubt."""
         unchanged = [search.unchanged] if search.unchanged else []
-        if (unchanged and search.pinned(unchanged[0])) or not (runs := search.longest_runs()):
+        if unchanged and search.pinned(unchanged[0]):
             return unchanged, None
+        if not (runs := search.longest_runs()):
+            # Old records are here, yet the lap does not close without them: damage may follow them.
+            return [] if search.tolerance != "damage" and search.repeats_old_records() else unchanged, None
         pinned = search.pinned(runs[0])
+        if not pinned and search.closes_early(runs[0]):
+            return [], None
         if pinned and len(runs) == 1:
             return runs, None
         # The bytes allow several readings, so the kernel's habits have to decide.

@@ -10,5 +10,5 @@ from dumpview.chips import Chip
 class ReadOptions:
     chip: Chip | None = None
     op_type: str | None = None
-    wants_core: Callable[[str], bool] = lambda core: True  # a hint: other cores need not be read
+    wants_core: Callable[[str | None], bool] = lambda core: True  # a hint: other cores need not be read
     on_progress: Callable[[int], None] = lambda count: None  # told of each count of bytes passed

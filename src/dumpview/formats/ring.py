@@ -73,6 +73,8 @@ class RingReader:
     def read(self, growing: bool = False) -> Iterator[Batch]:
         """The records up to the file's end. If it is `growing`, a later call goes on from there."""
         if self._stream.offset == 0:
+            if growing and len(self._stream.peek(RingHead.size)) < RingHead.size:
+                return
             notices = self._check_head(len(self._stream.read(RingHead.size)))
             yield Batch.of(notices)
         if self._laps.ring == 0:
@@ -105,6 +107,8 @@ class RingReader:
             notices: list[Notice] = []
             while more and at < min(PIECE, len(data)):
                 lap = self._laps.read(data, at)
+                unsettled = growing and not lap.closed and lap.broken_at is not None  # caught in mid-write
+                lap = lap._replace(offsets=[]) if unsettled else lap
                 offsets.append(at + ints(lap.offsets[self._given :]))
                 more = lap.closed
                 if growing and not lap.closed:

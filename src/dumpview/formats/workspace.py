@@ -44,12 +44,17 @@ def _flaw(head: SimpleNamespace) -> str | None:
 
 
 class WorkspaceReader:
-    """Reads from the stream's position to its end, or to `end`. An *image* is one launch's array of slots."""
+    """Reads to the stream's end, or to `end`. `start` is where the area began, if unused slots have been passed.
 
-    def __init__(self, stream: Stream, source: str, options: ReadOptions, end: int | None = None) -> None:
+    An *image* is one launch's array of slots.
+    """
+
+    def __init__(
+        self, stream: Stream, source: str, options: ReadOptions, end: int | None = None, start: int | None = None
+    ) -> None:
         self.found = False
         self._stream, self._source, self._options = stream, source, options
-        self._start, self._end = stream.offset, end
+        self._start, self._end = stream.offset if start is None else start, end
         self._image_start = self._slot_size = self._passed = 0
         self._launch = -1
         self._chip: Chip | None = None

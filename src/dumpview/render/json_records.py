@@ -1,6 +1,5 @@
 """Records as JSON Lines, or as one JSON array."""
 
-from collections.abc import Iterator
 from dataclasses import fields
 from functools import cache
 from typing import Any
@@ -13,9 +12,10 @@ from dumpview.columns import starts_of
 from dumpview.dtypes import DataType
 from dumpview.records import Located, Tensor
 from dumpview.render.digits import needs_care, shortest
-from dumpview.render.json_out import dumps
+from dumpview.render.json_out import dumps, write
 from dumpview.render.numbers import HUGE, Piece, spell_tensors
 from dumpview.render.pieces import SKIP, fill, fill_tensors, in_row_order, joined, literal
+from dumpview.render.terminal import Terminal
 
 _ONLY_IF_KNOWN = ("slot", "kind")
 
@@ -47,22 +47,22 @@ def _own_fields(kind: type) -> list[str]:
 
 
 class JsonPrinter:
-    def __init__(self, as_array: bool) -> None:
-        self._as_array = as_array
+    def __init__(self, terminal: Terminal, as_array: bool) -> None:
+        self._terminal, self._as_array = terminal, as_array
         self._before, self._after = (b",\n", b"") if as_array else (b"", b"\n")
         self._started = False
 
-    def render(self, batch: Batch) -> Iterator[bytes]:
+    def print(self, batch: Batch) -> None:
         if not len(batch):
             return
         others: list[Piece] = [self._other(record) for _, record in batch.others]
         pieces = batch.interleave(self._tensors(batch.tensors), self._messages(batch.messages), others)
         for block in filter(None, joined(batch, pieces)):
-            yield b"[" + block[1:] if self._as_array and not self._started else block
+            write(self._terminal, [b"[" + block[1:] if self._as_array and not self._started else block])
             self._started = True
 
-    def finish(self) -> bytes:
-        return (b"\n]\n" if self._started else b"[]\n") * self._as_array
+    def finish(self) -> None:
+        self._terminal.write((b"\n]\n" if self._started else b"[]\n") * self._as_array)
 
     def _other(self, record: Other) -> bytes:
         values = _origin(record)
@@ -77,6 +77,7 @@ class JsonPrinter:
             self._before
             + _opening(form)
             + _members({"block": form.block, "thread": form.thread} if form.thread else {})
+            + _members(dict(form.details))
             + b'"text":%b}'
             + self._after
             for form in rows.forms
@@ -91,7 +92,11 @@ class JsonPrinter:
 
 
 def _tensor_template(form: Tensor) -> bytes:
-    printed = {"rounding": form.rounding, "complete": form.complete} if form.line or not form.complete else {}
+    printed = (
+        {"rounding": form.rounding, "complete": form.complete}
+        if form.line or form.rounding or not form.complete
+        else {}
+    )
     return b"".join(
         [
             _opening(form),

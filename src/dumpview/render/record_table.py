@@ -27,11 +27,13 @@ _COLUMNS = (
 )
 
 
-def print_records(terminal: Terminal, batches: Iterable[Batch], floats: str) -> None:
-    def rows() -> Iterator[list[Cell]]:
+def print_records(terminal: Terminal, batches: Iterable[Batch], floats: str, live: bool) -> None:
+    def rows() -> Iterator[list[Cell] | None]:
         for batch in batches:
             for record in batch.records():
                 yield [str(record.launch or ""), record.core or "-", *_cells(record, floats)]
+            if live:
+                yield None
 
     print_table(terminal, _COLUMNS, rows())
 

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from rich import box
@@ -56,12 +56,15 @@ def _cut(text: str, width: int, mark: str) -> str:
     return set_cell_size(text, max(width - len(mark), 0)) + mark
 
 
-def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Sequence[Cell]]) -> None:
-    """Fitted to a terminal; in a pipe nothing is cut and each row is one line. No rows, no table."""
-    remaining, room = iter(rows), terminal.size[0]
+def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Sequence[Cell] | None]) -> None:
+    """Fitted to a terminal; in a pipe nothing is cut and each row is one line. No rows, no table.
+
+    A None among the rows has those before it printed without waiting for more.
+    """
+    room = terminal.size[0]
     natural = [0 if column.optional else len(column.title) for column in columns]
     shown: list[int] = []
-    while page := list(islice(remaining, _PAGE)):
+    for page in _pages(rows):
         texts = [[_text(cell) for cell in row] for row in page]
         for index, cells in enumerate(zip(*texts, strict=True)):
             if widest := max(len(text) if text.isascii() else cell_len(text) for text in cells):
@@ -77,7 +80,17 @@ def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Se
         top = 0 if shown == list(widths) else _TOP
         lines = [*(_drawn(terminal, layout, fitted[:top]) if top else ()), *_following(terminal, layout, fitted[top:])]
         terminal.line("\n".join(line.rstrip() for line in lines))
+        terminal.flush()
         shown = list(widths)
+
+
+def _pages(rows: Iterable[Sequence[Cell] | None]) -> Iterator[list[Sequence[Cell]]]:
+    page: list[Sequence[Cell]] = []
+    for row in chain(rows, [None]):
+        page += [] if row is None else [row]
+        if page and (row is None or len(page) == _PAGE):
+            yield page
+            page = []
 
 
 Rows = list[list[tuple[str, str]]]

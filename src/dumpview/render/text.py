@@ -1,6 +1,7 @@
 """Records as text: the layout of the vendor's manual (`text`), or the runtime's own bytes (`cann`)."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from dumpview import dtypes
 from dumpview.batch import Batch, MessageRows, Other, TensorRows
 from dumpview.columns import group_rows, ints, members
 from dumpview.records import OVERFLOWED, Head, Message, Notice, Tensor, Timestamp
@@ -45,16 +47,17 @@ class TextPrinter:
         self._thread: Any = None
         self._mid_line = False
 
-    def render(self, batch: Batch) -> Iterator[bytes]:
+    def print(self, batch: Batch) -> None:
         others: list[Piece] = [self._other(record).encode() for _, record in batch.others]
         messages: list[Any] = self._messages(batch.messages)
         pieces = batch.interleave(self._tensors(batch.tensors), messages, others)
         if self._needs_sequence(batch):
             pieces = list(self._in_sequence(batch, pieces))
-        return joined(batch, pieces)
+        for block in joined(batch, pieces):
+            self.terminal.write(block)
 
-    def finish(self) -> bytes:
-        return b"\n" if self._mid_line and not self.cann else b""
+    def finish(self) -> None:
+        self.terminal.write(b"\n" * (self._mid_line and not self.cann))
 
     def _safe(self, name: str) -> str:
         return name if name.isprintable() else one_line(name)
@@ -73,6 +76,7 @@ class TextPrinter:
         named = head.op_type and not (self.cann and head.block_initial_space == _ASSERT_ONLY_SLOT)
         fields = [head.core] if head.core else []
         fields += [f"{key}={v}" for key, name in _HEAD_FIELDS.items() if (v := getattr(head, name)) is not None]
+        fields = fields or [f"file={os.path.basename(head.source)}"]  # an operator dump's own head
         text = f"opType={self._safe(head.op_type or '')}, " if named else ""
         text += _OVERFLOW if self.cann and head.rsv == OVERFLOWED else ""
         return self.terminal.styled(f"{text}DumpHead: {self._safe(', '.join(fields))}", "bold") + "\n"
@@ -126,6 +130,7 @@ class TextPrinter:
         missing = max(size - count, 0)
         self._filler_allowance += _FILLERS_PER_VALUE * count * times
         nested = size > 0 and missing <= MAX_FILLERS and missing * times <= self._filler_allowance
+        nested &= form.data_type in dtypes.KNOWN  # a shape counts elements, not bytes
         if size != dump_size or not nested:
             verdict = ", data is not enough" if dump_size < size else ""
             verdict = ", dumpSize is greater than shapeSize" if dump_size > size else verdict

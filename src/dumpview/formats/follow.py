@@ -1,0 +1,68 @@
+"""Keep reading logs and ring files as they grow."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+
+from dumpview.batch import Batch
+from dumpview.errors import InputError
+from dumpview.formats.inputs import File, Growing, Inputs, NoDumpError, list_files, open_stream
+from dumpview.formats.sniff import sniff
+from dumpview.formats.stream import Stream
+from dumpview.records import Notice
+
+_POLL_SECONDS = 0.2
+
+
+@dataclass
+class _Watched:
+    size: int = 0
+    inode: int = 0
+    finished: bool = False
+    reading: tuple[Stream, Growing] | None = None
+    held: ExitStack = field(default_factory=ExitStack)
+
+
+class Following(Inputs):
+    """Ends only when it is interrupted. New files in the folders are picked up."""
+
+    def __iter__(self) -> Iterator[Batch]:
+        if not all(os.path.isfile(path) or os.path.isdir(path) for path, _ in self._listing):
+            yield from super().__iter__()  # a pipe is live by nature, and a missing path is an error
+            return
+        watched: dict[str, _Watched] = {}
+        while True:
+            for file in (file for path, _ in self._listing for file in list_files(path)):
+                state = watched.setdefault(file.path, _Watched())
+                try:
+                    yield from self._poll(file, state)
+                except FileNotFoundError:
+                    watched.pop(file.path).held.close()
+                except InputError as error:
+                    yield Batch.of([Notice(source=file.name, launch=None, type="problem", message=str(error))])
+            time.sleep(_POLL_SECONDS)
+
+    def _poll(self, file: File, state: _Watched) -> Iterator[Batch]:
+        now = os.stat(file.path)
+        if state.size and (now.st_size < state.size or now.st_ino != state.inode):
+            yield Batch.of([Notice(source=file.name, type="warning", message="the file was written anew")])
+            state.held.close()
+            state.size, state.finished, state.reading = 0, False, None
+        grew, state.size, state.inode = now.st_size > state.size, now.st_size, now.st_ino
+        if not state.reading and grew:
+            state.finished = True  # if it cannot be opened, that is told once
+            stream = state.held.enter_context(open_stream(file, self._options))
+            if reader := self.growing_reader(file, stream, sniff(stream)):
+                state.reading = (stream, reader)
+            else:
+                state.held.close()
+                state.finished = False
+        elif not state.reading and not state.finished and state.size:
+            state.finished = True  # other kinds are read once, when they have stopped growing
+            with suppress(NoDumpError):
+                yield from self.read_file(file)
+        if state.reading and grew:
+            state.reading[0].resume()
+            yield from state.reading[1].read(growing=True)

@@ -1,0 +1,77 @@
+"""A tensor's printed values: their brackets, fillers and spelling."""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from dumpview.dtypes import Array, DataType
+from dumpview.formats.number_text import parse_numbers
+from dumpview.records import EXACT, SIX_DECIMALS, SIX_DIGITS
+
+MAX_RANK = 32
+_FIRST_FINITE = re.compile(r"[0-9][^,\]\s]*")
+_FIXED = re.compile(r"\d+\.\d{6}")
+_NOT_FIXED = re.compile(r"\.(?!\d{6}(?![0-9e]))|(?<![0-9.])\d+(?![0-9.])")
+_SEVEN_DIGITS = re.compile(r"[1-9](?:\.?\d){5}\.?\d{0,12}[1-9]")
+_OPENINGS = re.compile(r"\[+")
+_ROW_BREAK = re.compile(r"\]+,\[+")
+
+
+class Values(NamedTuple):
+    raw: Array
+    shape: tuple[int, ...] | None
+    rounding: str
+    flaw: str | None
+
+
+def all_fixed(text: str) -> bool:
+    """Whether every finite number has six decimals, as in all but the oldest logs."""
+    return not _NOT_FIXED.search(text)
+
+
+def _rounding(text: str, data_type: DataType, recent: bool) -> str:
+    first = _FIRST_FINITE.search(text)
+    if data_type.kind != "float" or (first and first[0].startswith("0x")):
+        return EXACT
+    if not first or (_FIXED.fullmatch(first[0]) and (recent or all_fixed(text))):
+        return SIX_DECIMALS
+    return EXACT if _SEVEN_DIGITS.search(text) else SIX_DIGITS
+
+
+def _nested_shape(text: str) -> tuple[int, ...] | None:
+    """The shape that the brackets give, if they are regular."""
+    runs = Counter(map(len, _OPENINGS.findall(text)))
+    rank = len(text) - len(text.lstrip("["))
+    rows = {row.count(",") + 1 for row in _ROW_BREAK.split(text)}
+    if rank > MAX_RANK or len(rows) > 1 or not text.endswith("]" * rank):
+        return None
+    # How many arrays there are at each depth, outermost first.
+    arrays = [sum(times for run, times in runs.items() if run >= rank - depth) for depth in range(rank)]
+    shape = (*(inner // outer for outer, inner in zip(arrays, arrays[1:], strict=False)), rows.pop())  # noqa: RUF007
+    return shape if arrays[0] == 1 and math.prod(shape) == text.count(",") + 1 else None
+
+
+def read_values(text: str, data_type: DataType, recent: bool) -> Values:
+    """`text` runs from the first bracket to the last, or to where the values stop. `recent`: CANN 8.3 or later."""
+    shape, flaw, closed = None, None, text.endswith("]")
+    if "[" in text[1:]:
+        text = "".join(text.split())
+        shape = _nested_shape(text)
+        flaw = "its rows are of unequal length" if closed and not shape else None
+        flat = text.replace("[", "").replace("]", "")
+    else:
+        flat = text.removeprefix("[").removesuffix("]")
+        comma = flat.find(",")
+        if closed and comma >= 0 and not flat[comma + 1 : comma + 2].isspace():
+            shape = (flat.count(",") + 1,)
+    if not closed:  # the last word may be half a number
+        flat, _, last = flat.rpartition(",")
+        flaw = "some are left out" if "..." in last or "…" in last else "they stop before the closing bracket"
+    elif flat.rstrip().endswith("-"):  # fillers for elements that the shape has and the data lacks
+        flat = flat.rstrip("-, \t\n")
+    raw, wrong = parse_numbers(flat, data_type)
+    if wrong is not None:
+        elided = "..." in wrong or "…" in wrong
+        flaw = "some are left out" if elided else f"{wrong[:24]!r} is no {data_type.name} value"
+    return Values(raw, None if flaw else shape, _rounding(flat, data_type, recent), flaw)

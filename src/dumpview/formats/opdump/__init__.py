@@ -1,0 +1,51 @@
+"""CANN operator dumps. Every input is tested here, so the reader itself is imported only when it is needed."""
+
+from collections.abc import Iterator
+
+from dumpview.batch import Batch
+from dumpview.formats.options import ReadOptions
+from dumpview.formats.stream import Stream
+
+_VERSION_2 = b"\x0a\x032.0"  # protobuf: field 1, three bytes of text
+_VERSION_1 = b"\x0a\x031.0"
+_NANO = b"\x5a" * 4
+_ELF = b"\x7fELF"
+_ELF_CORE = (b"\x04\0", b"\0\x04")  # e_type, in either byte order
+_TENSOR_OR_TIME = (b"\x10", b"\x1a", b"\x22")  # the keys of header fields 2 to 4
+
+
+def _opens_with_length(opening: bytes) -> bool:
+    """A u64 above 0 and below 4 GiB, which text never is."""
+    return any(opening[:4]) and opening[4:8] == bytes(4)
+
+
+def opens_container(opening: bytes) -> bool:
+    # Any length passes, so that a wrong one is reported as damage; only text, which has no NUL, is ruled out.
+    return opening[8:13] == _VERSION_2 and 0 in opening[:8]
+
+
+def unread_variant(opening: bytes) -> str | None:
+    """What to tell the user about a relative of the container that we know but do not read."""
+    # A workspace also opens with such a number, but has its core count at offset 8.
+    if _opens_with_length(opening) and opening[8:12] == _NANO and opening[12:16] != _NANO:
+        return 'it is a "nano" operator dump, a variant that dumpview does not read'
+    if _opens_version_1(opening):
+        return "it is a version 1 operator dump, a variant that dumpview does not read"
+    if opening.startswith(_ELF) and opening[16:18] in _ELF_CORE:
+        return (
+            "it is an ELF core file, as aic_err_detail_dump writes, which dumpview does not read; "
+            "aic_err_norm_dump gives operator dumps"
+        )
+    return None
+
+
+def _opens_version_1(opening: bytes) -> bool:
+    if opening.startswith(_VERSION_1):
+        return opening[5:6] in _TENSOR_OR_TIME
+    return opening[8:13] == _VERSION_1 and _opens_with_length(opening)
+
+
+def read_container(stream: Stream, name: str, path: str, options: ReadOptions) -> Iterator[Batch]:
+    from dumpview.formats.opdump.reader import ContainerReader
+
+    return iter(ContainerReader(stream, name, path, options))

@@ -1,0 +1,139 @@
+"""The protobuf header of an operator dump, and what its numbers stand for."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from construct import Int64ul
+
+from dumpview.formats.layout import Layout
+
+Opening = Layout("header_length" / Int64ul)
+MAX_HEADER, MAX_PAYLOADS, MAX_RANK = 4 << 20, 1 << 16, 32
+UNKNOWN_DIMENSION = (1 << 64) - 1
+
+# Field numbers. Payloads lie in the file in the order of these roles, not in the header's.
+HEADER_FIELDS = {"version": 1, "dump_time": 2, "op_name": 6, "dfx_message": 9}
+ROLES = {"input": 4, "output": 3, "buffer": 5, "space": 8}
+_TENSOR = {"data_type": 1, "format": 2, "shape": 3}
+PAYLOAD_FIELDS = {
+    "input": {**_TENSOR, "size": 5, "original_shape": 6, "arg_index": 10, "input_type": 11},
+    "output": {**_TENSOR, "size": 6, "original_shape": 7, "arg_index": 12},
+    "buffer": {"size": 3},
+    "space": {"size": 3},
+}
+
+# Not the numbers of the kernel's debug area.
+DATA_TYPES = dict(
+    enumerate(
+        """unknown(0) float32 float16 int8 uint8 int16 uint16 int32 int64 uint32 uint64 bool float64 string
+        dual_sub_int8 dual_sub_uint8 complex64 complex128 qint8 qint16 qint32 quint8 quint16 resource string_ref dual
+        variant bfloat16 int4 uint1 int2 uint2 complex32 hifloat8 float8_e5m2 float8_e4m3fn float8_e8m0 float6_e3m2
+        float6_e2m3 float4_e2m1 float4_e1m2 hifloat4 hifloat4_scale""".split()  # noqa: SIM905
+    )
+)
+FORMATS = dict(
+    enumerate(
+        """NCHW NHWC ND NC1HWC0 FRACTAL_Z NC1C0HWPAD NHWC1C0 FSR_NCHW FRACTAL_DECONV C1HWNC0 FRACTAL_DECONV_TRANSPOSE
+        FRACTAL_DECONV_SP_STRIDE_TRANS NC1HWC0_C04 FRACTAL_Z_C04 CHWN FRACTAL_DECONV_SP_STRIDE8_TRANS HWCN NC1KHKWHWC0
+        BN_WEIGHT FILTER_HWCK HASHTABLE_LOOKUP_LOOKUPS HASHTABLE_LOOKUP_KEYS HASHTABLE_LOOKUP_VALUE
+        HASHTABLE_LOOKUP_OUTPUT HASHTABLE_LOOKUP_HITS C1HWNCoC0 MD NDHWC FRACTAL_ZZ FRACTAL_NZ NCDHW DHWCN NDC1HWC0
+        FRACTAL_Z_3D CN NC DHWNC FRACTAL_Z_3D_TRANSPOSE FRACTAL_ZN_LSTM FRACTAL_Z_G RESERVED ALL NULL ND_RNN_BIAS
+        FRACTAL_ZN_RNN YUV YUV_A NCL FRACTAL_Z_WINO C1HWC0""".split()  # noqa: SIM905
+    )
+) | {255: "MAX"}
+
+
+class HeaderError(ValueError):
+    pass
+
+
+@dataclass
+class Payload:
+    role: str
+    index: int
+    size: int = 0
+    data_type: int = 0
+    format: int = 0
+    shape: tuple[int, ...] | None = None
+    original_shape: tuple[int, ...] | None = None
+    arg_index: int = 0
+    input_type: int = 0
+
+    @property
+    def label(self) -> str:
+        return f"{self.role}.{self.index}"
+
+
+@dataclass
+class Header:
+    op_name: str
+    dfx_message: str
+    payloads: list[Payload]
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    value = 0
+    for index, byte in enumerate(data[at : at + 10]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value & UNKNOWN_DIMENSION, at + index + 1
+    raise HeaderError("a number does not end")
+
+
+class _Message:
+    def __init__(self, data: bytes) -> None:
+        self.fields: dict[int, list[int | bytes]] = defaultdict(list)
+        at = 0
+        while at < len(data):
+            key, at = _varint(data, at)
+            wire = key & 7
+            if wire not in (0, 1, 2, 5) or key < 8:
+                raise HeaderError(f"{key:#x} is no protobuf key")
+            number, at = _varint(data, at) if wire in (0, 2) else (8 if wire == 1 else 4, at)
+            if wire and at + number > len(data):
+                raise HeaderError(f"field {key >> 3} runs past its message")
+            if wire in (0, 2):
+                self.fields[key >> 3].append(data[at : at + number] if wire else number)
+            at += number if wire else 0
+
+    def number(self, field: int) -> int:
+        value = (self.fields[field] or [0])[-1]
+        if isinstance(value, bytes):
+            raise HeaderError(f"field {field} should be a number")
+        return value
+
+    def blobs(self, field: int) -> list[bytes]:
+        blobs = [value for value in self.fields[field] if isinstance(value, bytes)]
+        if len(blobs) < len(self.fields[field]):
+            raise HeaderError(f"field {field} should not be a number")
+        return blobs
+
+    def text(self, field: int) -> str:
+        return b"".join(self.blobs(field)[-1:]).decode("utf-8", "backslashreplace")
+
+    def shape(self, field: int) -> tuple[int, ...] | None:
+        if not self.fields[field]:
+            return None
+        sizes = []
+        for value in _Message(b"".join(self.blobs(field))).fields[1]:
+            sizes += [value] if isinstance(value, int) else []
+            at = 0
+            while isinstance(value, bytes) and at < len(value) and len(sizes) <= MAX_RANK:
+                size, at = _varint(value, at)
+                sizes.append(size)
+        if len(sizes) > MAX_RANK:
+            raise HeaderError(f"a shape has more than {MAX_RANK} dimensions")
+        return tuple(sizes)
+
+
+def parse_header(data: bytes) -> Header:
+    header = _Message(data)
+    if sum(len(header.fields[field]) for field in ROLES.values()) > MAX_PAYLOADS:
+        raise HeaderError(f"it lists more than {MAX_PAYLOADS:,} tensors")
+    payloads = []
+    for role, field in ROLES.items():
+        for index, message in enumerate(map(_Message, header.blobs(field))):
+            payloads.append(payload := Payload(role, index))
+            for name, number in PAYLOAD_FIELDS[role].items():
+                setattr(payload, name, message.shape(number) if name.endswith("shape") else message.number(number))
+    return Header(header.text(HEADER_FIELDS["op_name"]), header.text(HEADER_FIELDS["dfx_message"]), payloads)

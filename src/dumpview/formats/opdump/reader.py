@@ -1,0 +1,170 @@
+"""One execution of one operator: its tensors, its fault message and its kernel's debug area."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal
+
+from dumpview import dtypes
+from dumpview.batch import NO_VALUES, Batch
+from dumpview.formats.opdump import overflow
+from dumpview.formats.opdump.header import (
+    DATA_TYPES,
+    FORMATS,
+    MAX_HEADER,
+    Header,
+    HeaderError,
+    Opening,
+    Payload,
+    parse_header,
+)
+from dumpview.formats.options import ReadOptions
+from dumpview.formats.stream import Stream
+from dumpview.formats.text import looks_like_text
+from dumpview.formats.workspace import WorkspaceReader
+from dumpview.names import counted, short_list
+from dumpview.records import Head, Message, Notice, Tensor
+
+MAX_TENSOR = 1 << 30
+_MAX_TEXT = 16 << 20  # of an AI CPU operator's log, and of mapping.csv
+_NAME = re.compile(r"([^.]+)\.[^.]*(?:\.[0-9]+){2,}(?:\.gz)?")
+_INPUT_TYPES = {1: "argument", 2: "tensor", 7: "tiling"}
+
+
+def op_type_of(path: str) -> str | None:
+    """Only the file's name tells the operator's type."""
+    folder, name = os.path.split(path)
+    mapping = os.path.join(folder, "mapping.csv")
+    if name.isdecimal() and os.path.isfile(mapping) and os.access(mapping, os.R_OK):  # the real name was too long
+        with open(mapping, encoding="utf-8-sig", errors="replace") as file:
+            listed = re.search(rf"^{name}\s*,\s*(\S+)", file.read(_MAX_TEXT), re.MULTILINE)
+        name = listed[1] if listed else name
+    match = _NAME.fullmatch(os.fsencode(name).decode("utf-8", "backslashreplace"))
+    return match[1] if match and match[1] != "exception_info" else None
+
+
+class ContainerReader:
+    def __init__(self, stream: Stream, source: str, path: str, options: ReadOptions) -> None:
+        self._stream, self._source = stream, source
+        self._named_type = op_type_of(path)
+        self._options = replace(options, op_type=options.op_type or self._named_type)
+
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, kind: str | None = None) -> Batch:
+        return Batch.of([Notice(source=self._source, offset=at, type=level, message=text, kind=kind)])
+
+    def _print(self, at: int, text: str, **details: Any) -> Batch:
+        return Batch.of([Message(source=self._source, offset=at, type="print", text=text, details=(*details.items(),))])
+
+    def _header(self) -> Header:
+        length = Opening.read(self._stream.read(Opening.size)).header_length
+        if not 0 < length <= MAX_HEADER:
+            raise HeaderError(f"it claims {length:,} bytes, and the limit is {MAX_HEADER >> 20} MiB")
+        if len(data := self._stream.read(length)) < length:
+            raise HeaderError("the input ends inside it")
+        return parse_header(data)
+
+    def __iter__(self) -> Iterator[Batch]:
+        try:
+            header = self._header()
+        except HeaderError as error:
+            yield self._notice("problem", 0, f"an operator dump's header is unreadable ({error}); all of it is lost")
+            return
+        if header.dfx_message or any(payload.role != "space" for payload in header.payloads):
+            yield Batch.of([Head(source=self._source, offset=0, op_type=self._options.op_type)])
+        if header.dfx_message:
+            yield self._print(Opening.size, header.dfx_message, kind="fault")
+        for number, payload in enumerate(header.payloads):
+            start = self._stream.offset
+            yield from self._space(payload) if payload.role == "space" else self._tensor(payload, header)
+            self._stream.skip(start + payload.size - self._stream.offset)
+            if missing := start + payload.size - self._stream.offset:
+                later = short_list([lost.label for lost in header.payloads[number + 1 :]])
+                text = f"the input ends {counted(missing, 'byte')} before the end of {payload.label}"
+                yield self._notice("problem", self._stream.offset, text + f"; also lost: {later}" * bool(later))
+                return
+        end = self._stream.offset
+        if surplus := self._stream.skip(1 << 62):
+            text = f"{counted(surplus, 'byte')} follow the last payload, so the header's sizes may be wrong"
+            yield self._notice("problem", end, text)
+
+    def _space(self, space: Payload) -> Iterator[Batch]:
+        start, opening = self._stream.offset, self._stream.peek(min(space.size, 8))
+        if opening.isascii() and opening.decode().isprintable():
+            text = self._stream.peek(min(space.size, _MAX_TEXT)).rstrip(b"\0")
+            if 0 < len(text) < _MAX_TEXT and b"\0" not in text and b"\n" in text and looks_like_text(text):
+                yield self._print(start, text.decode("utf-8", "backslashreplace"), kind="aicpu_log")
+                return
+        area = WorkspaceReader(self._stream, self._source, self._options, end=start + space.size)
+        yield from area
+        if space.size and not area.found:
+            size = counted(space.size, "byte")
+            yield self._notice("warning", start, f"{space.label} ({size}) holds no kernel debug area and is not shown")
+
+    def _tensor(self, payload: Payload, header: Header) -> Iterator[Batch]:
+        at = self._stream.offset
+        if not self._options.wants_core(None):
+            return
+        if payload.size > MAX_TENSOR:
+            text = f"{payload.label} claims {payload.size:,} bytes, and the limit is {MAX_TENSOR >> 30} GiB; it is lost"
+            yield self._notice("problem", at, text)
+            return
+        data = self._stream.read(payload.size)
+        is_report = payload.role == "output" and (header.op_name == "Node_OpDebug" or self._named_type == "Opdebug")
+        if reports := is_report and overflow.read_reports(data):
+            for report in reports:
+                yield self._print(at, overflow.describe(report), kind="overflow_report", unit=report[0], **report[1])
+        elif data or not payload.size:
+            yield from self._values(at, payload, header, data)
+
+    def _values(self, at: int, payload: Payload, header: Header, data: bytes) -> Iterator[Batch]:
+        name = DATA_TYPES.get(payload.data_type, f"unknown({payload.data_type})")
+        data_type, shape = dtypes.named(name), _known(payload.shape)
+        size, uneven = divmod(payload.size * (2 if data_type.packed else 1), data_type.itemsize)
+        if shape is not None and data_type.kind != "bytes" and math.prod(shape) <= size:
+            size, uneven = math.prod(shape), 0  # the rest is padding
+        raw = data_type.from_bytes(data)[:size]
+        tensor = Tensor(
+            source=self._source,
+            offset=at,
+            label=payload.label,
+            data_type=name,
+            position="L1" if payload.role == "buffer" else None,
+            dump_size=size,
+            shape=shape,
+            complete=len(raw) == size,
+            details=_details(payload, header),
+            _raw=NO_VALUES,
+        )
+        batch = Batch.of([tensor])
+        batch.tensors.data, batch.tensors.count[0] = raw.tobytes() if data_type.packed else data, len(raw)  # no copy
+        yield batch
+        if shape != payload.shape:
+            yield self._notice("warning", at, f"{payload.label} has a dimension of unknown size, so it has no shape")
+        if uneven:
+            yield self._notice("problem", at, f"the last {uneven} bytes of {payload.label} make no whole {name}")
+        if data_type.kind == "bytes" and data:
+            width, rest = divmod(payload.size, max(math.prod(shape), 1)) if shape else (0, 0)
+            text = f"{payload.label} " + (f"is of the type {name}" if payload.data_type else "has no recorded type")
+            text += f" ({counted(width, 'byte')} an element)" if width and not rest else ""
+            yield self._notice("warning", at, f"{text}; it comes as bytes unless --as names a type", "untyped")
+
+
+def _known(shape: tuple[int, ...] | None) -> tuple[int, ...] | None:
+    return None if shape and max(shape) >= 1 << 63 else shape
+
+
+def _details(payload: Payload, header: Header) -> tuple[tuple[str, Any], ...]:
+    # Without a type, format 0 is not NCHW but "not recorded". A sub-format can sit in the upper bits.
+    code = payload.format & 0xFF
+    details: dict[str, Any] = {
+        "op_name": header.op_name or None,
+        "format": FORMATS.get(code, str(code)) if payload.data_type or code else None,
+        "original_shape": _known(payload.original_shape),
+    }
+    if header.dfx_message or any((payload.arg_index, payload.input_type)):
+        details["arg_index"] = payload.arg_index
+    if payload.input_type:
+        details["input_type"] = _INPUT_TYPES.get(payload.input_type, str(payload.input_type))
+    return tuple(details.items())
