@@ -14,7 +14,7 @@ import opdumpbuild
 import test_logs
 from dumpbuild import Dumped, Printed, Stamped, ring_file, ring_head, thread_slot, workspace
 from dumpview.formats import stream, text
-from helpers import jsonl, run, spawn
+from helpers import ROOT, jsonl, run, spawn
 
 CALLS = [
     Printed("%s=%5.2f %*d\n", ("x", 1.5, 3, 4)),
@@ -105,6 +105,11 @@ def test_mutated_input(put, kind, edits, command):
 @pytest.mark.parametrize("kind", SEEDS)
 def test_the_seeds_are_sound(put, kind):
     assert jsonl(put(SEEDS[kind])).status == 0
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/found").iterdir()), ids=lambda path: path.name)
+def test_inputs_that_once_broke_a_reader(put, path):
+    assert_survives(put, path.read_bytes())
 
 
 HUGE_CLAIMS = {

@@ -1,6 +1,7 @@
 """List the ways in which one lap of a ring can be read. `laps.py` chooses among them."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -87,7 +88,10 @@ class Search:
         return runs
 
     def repeats_old_records(self) -> bool:
-        return any(len(set(self.previous.records(starts[0], ends[-1]))) > 1 for starts, ends in self._regions()[:1])
+        """Whether several records that the lap before had only once stand here again."""
+        inside = [self.previous.records(starts[0], ends[-1]) for starts, ends in self._regions()[:1]]
+        seen = Counter(self.previous.records(0, self.ring) if inside else ())
+        return any(sum(seen[record] == 1 for record in records) > 1 for records in inside)
 
     def closes_early(self, run: Run) -> bool:
         """Whether the run leaves several one-off old records in, and so ends the lap just short of some damage."""

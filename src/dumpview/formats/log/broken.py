@@ -53,7 +53,7 @@ class OpenHead:
         """The core, and the records; none if the head only names its core, as ours do when the core changes."""
         text = "".join(self._text.split())
         if text.startswith("file="):  # our own head of an operator dump
-            return None, [Head(**{**self._origin, "core": None}, op_type=self._op_type)]
+            return None, [Head(source=self._origin["source"], line=self._origin["line"], op_type=self._op_type)]
         named = re.search(r"(AI[VC])-(\d{1,9})|block_id=(\d{1,9})", text)
         core = f"{named[1] or 'AIV'}-{int(named[2] or named[3])}" if named else "SIMT" if "SIMT" in text else None
         fields: dict[str, Any] = {

@@ -44,7 +44,7 @@ def _nested_shape(text: str) -> tuple[int, ...] | None:
     runs = Counter(map(len, _OPENINGS.findall(text)))
     rank = len(text) - len(text.lstrip("["))
     rows = {row.count(",") + 1 for row in _ROW_BREAK.split(text)}
-    if rank > MAX_RANK or len(rows) > 1 or not text.endswith("]" * rank):
+    if not 0 < rank <= MAX_RANK or len(rows) > 1 or not text.endswith("]" * rank):
         return None
     # How many arrays there are at each depth, outermost first.
     arrays = [sum(times for run, times in runs.items() if run >= rank - depth) for depth in range(rank)]
