@@ -1,7 +1,9 @@
 """Write `samples/`: `python scripts/make_samples.py [FOLDER]`. The values are made up; none came from an NPU."""
 
 import gzip
+import io
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +98,34 @@ def console() -> bytes:
     return "\n".join([*lines, "[ERROR] the result differs", ""]).encode()
 
 
+def scaled_add() -> dict[str, bytes]:
+    """z = (x + y) / 2 over 25x40 values, in tiles of 128 on four cores.
+
+    The planted bug: the halving counts whole blocks of 16, so it misses the last 8 values of the last, shorter tile.
+    """
+    x, y = (noise(seed, 1000).astype("f2") for seed in (201, 202))
+    total = x.astype("f4") + y
+
+    def core(number: int):
+        for start in range(256 * number, min(256 * (number + 1), 1000), 128):
+            tile = slice(start, start + 128)
+            z = x[tile] + y[tile]
+            yield from (Dumped(100, x[tile]), Dumped(200, z.copy(), addr=256))
+            z[: len(z) // 16 * 16] *= np.float16(0.5)
+            yield Dumped(300, z, position="GM", addr=0x40000 + 2 * start)
+
+    golden = io.BytesIO()
+    with zipfile.ZipFile(golden, "w") as archive:  # np.savez would stamp it with the time
+        for key, values in {"x": x, "sum": total, "z": total / 2}.items():
+            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w") as member:
+                np.save(member, values.reshape(25, 40))
+    return {
+        "tail_bug/dump.bin": workspace({number: core(number) for number in range(4)}, 2048),
+        "tail_bug/golden.npz": golden.getvalue(),
+        "tail_bug/labels.toml": b"x = 100\nsum = 200\nz = 300\n",
+    }
+
+
 def samples() -> dict[str, bytes]:
     """By path, before any gzip."""
     return {
@@ -103,6 +133,7 @@ def samples() -> dict[str, bytes]:
         "matmul.bin.gz": matmul(),
         "softmax.bin": softmax(),
         "console.log": console(),
+        **scaled_add(),
         "crash/GatherV2.embed_gather.7.20260115093000123": example(),
         **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
     }

@@ -39,6 +39,7 @@ def test_records_of_one_size_leave_no_duplicates(put, seed, left_over, drains, s
     assert numbers(done) == list(range(len(calls))) or done.of_type("warning")
 
 
+@example(1060008, 294, 22, True)
 @example(1053354, 106, 34, False)
 @given(st.integers(0, 1 << 30), st.integers(100, 300), st.integers(1, 40), st.booleans())
 def test_a_kernel_that_repeats_itself_is_read_right_or_warned_of(put, seed, ring_words, period, stale):

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from dumpview.analysis.diff.result import Difference
     from dumpview.api import Dump, read
+    from dumpview.comparing import Comparison, assert_matches, compare
     from dumpview.errors import DamagedInputError, DumpviewError, InputError
     from dumpview.records import Head, Message, Notice, Record, Tensor, Timestamp
 
 __all__ = [
+    "Comparison",
     "DamagedInputError",
+    "Difference",
     "Dump",
     "DumpviewError",
     "Head",
@@ -21,6 +25,8 @@ __all__ = [
     "Record",
     "Tensor",
     "Timestamp",
+    "assert_matches",
+    "compare",
     "read",
 ]
 
@@ -29,7 +35,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         # Resolved on first use: the command line imports this package and must not wait for NumPy.
         if name in __all__:
-            for home in ("errors", "records", "api"):
+            for home in ("errors", "records", "api", "comparing"):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):
                     return getattr(module, name)

@@ -3,7 +3,7 @@
 What rows have in common (source, core, type, shape ...) stands once, in a prototype record: their *form*.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -55,11 +55,15 @@ class TensorRows:
         """Spread one value per form over the rows."""
         return np.asarray(values)[self.form] if len(self) else np.zeros(0, bool)
 
+    def by_form(self, key: Callable[[Tensor], T]) -> Iterator[tuple[T, Ints]]:
+        """The rows that share each key, in their order."""
+        numbers: dict[T, int] = {}
+        groups = [numbers.setdefault(key(form), len(numbers)) for form in self.forms]
+        for rows in members(self.per_form(groups)):
+            yield key(self.forms[self.form[rows[0]]]), rows
+
     def by_data_type(self) -> Iterator[tuple[DataType, Ints]]:
-        numbers: dict[DataType, int] = {}
-        kinds = [numbers.setdefault(dtypes.named(form.data_type), len(numbers)) for form in self.forms]
-        for rows in members(self.per_form(kinds)):
-            yield dtypes.named(self.forms[self.form[rows[0]]].data_type), rows
+        return self.by_form(lambda form: dtypes.named(form.data_type))
 
     def raw(self, data_type: DataType) -> Array:
         """The raw values of all rows, end to end. They must be of this one type."""

@@ -28,6 +28,11 @@ class Located:
     file: str | None = None  # for ring files, whose source is their folder
 
     @property
+    def _run(self) -> tuple[str, int | None, str | None]:
+        """What the records of one core in one launch have in common."""
+        return self.source, self.launch, self.core
+
+    @property
     def place(self) -> str:
         """The file and the position in it, for a message."""
         name = self.file or self.source

@@ -8,7 +8,7 @@ from dumpview import dtypes
 from dumpview.batch import Batch
 from dumpview.dtypes import DataType
 from dumpview.errors import OptionError
-from dumpview.records import EXACT, Notice, Record, Tensor, notice_at
+from dumpview.records import EXACT, Notice, Tensor, notice_at
 
 
 def type_named(name: str) -> DataType:
@@ -18,13 +18,21 @@ def type_named(name: str) -> DataType:
 
 
 def retyped(batch: Batch, target: DataType) -> Batch:
-    return Batch.of(result for record in batch.records() for result in _retype(record, target))
+    others = [pair for pair in batch.others if not (isinstance(pair[1], Notice) and pair[1].kind == "untyped")]
+    rows, tensors = batch.tensors, []
+    for row, order in enumerate(rows.order.tolist()):
+        for result in _retype(rows.record(row), target):
+            if isinstance(result, Tensor):
+                tensors.append(result)
+            else:
+                others.append((order, result))
+    others.sort(key=lambda pair: pair[0])
+    return Batch(replace(Batch.of(tensors).tensors, order=rows.order), batch.messages, others)
 
 
-def _retype(record: Record, target: DataType) -> Iterator[Record]:
-    if not isinstance(record, Tensor) or record.data_type == target.name:
-        if not (isinstance(record, Notice) and record.kind == "untyped"):
-            yield record
+def _retype(record: Tensor, target: DataType) -> Iterator[Tensor | Notice]:
+    if record.data_type == target.name:
+        yield record
         return
     source, details = dtypes.named(record.data_type), dict(record.details)
     data = source.to_bytes(record._raw)

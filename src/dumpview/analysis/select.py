@@ -114,14 +114,26 @@ class Selection:
         index = int(number) if number.isdecimal() else None
         return any(wanted in (None, kind) and numbers.allows(index) for wanted, numbers in self._cores)
 
+    def wants_checkpoint(self, desc: int | None, label: str | None) -> bool:
+        labelled = label is not None and any(fnmatchcase(label.lower(), glob) for glob in self._labels)
+        return self._descs.allows(desc) and (labelled or not self._labels)
+
+    def mask(self, rows: TensorRows) -> Array:
+        """Which of some held tensors pass."""
+        if not (passing := self._passing(rows)).any():
+            self._take_stock(Batch(rows))
+        return passing
+
+    def _passing(self, rows: TensorRows) -> Array:
+        forms = rows.per_form([self._keeps_form(form) for form in rows.forms])
+        return forms & self._descs.mask(rows.desc) & self._loops.mask(rows.loop)
+
     def apply(self, batch: Batch) -> Batch:
         if not self.active:
             return batch
         if not self.matched:
             self._take_stock(batch)
-        tensors, messages = batch.tensors, batch.messages
-        chosen = tensors.per_form([self._keeps_form(form) for form in tensors.forms])
-        tensors = tensors.take(chosen & self._descs.mask(tensors.desc) & self._loops.mask(tensors.loop))
+        tensors, messages = batch.tensors.take(self._passing(batch.tensors)), batch.messages
         kept = [self._keeps_any(form, form.type, form.type == "assert") for form in messages.forms]
         if not all(kept):
             messages = messages.take(np.flatnonzero(np.array(kept)[messages.form]))
@@ -135,7 +147,7 @@ class Selection:
         )
         return Batch(tensors, messages, others)
 
-    def what_is_there(self) -> str:
+    def no_match(self) -> str:
         """For a selection that matched nothing: the values that its filters could have had."""
         parts = []
         for name in _FILTERS:
@@ -147,7 +159,7 @@ class Selection:
                 }.get(name)
                 listing = spell(values) if spell else ", ".join(sorted(values)[:20])
                 parts.append(f"{name.replace('_', ' ')} {listing}" if values else f"no {name.replace('_', ' ')}")
-        return "; ".join(parts)
+        return f"the filters match nothing; the input has {'; '.join(parts)}"
 
     def _keeps_place(self, record: Located) -> bool:
         return not self._nothing and self.wants_core(record.core) and self._launches.allows(record.launch)

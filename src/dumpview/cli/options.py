@@ -46,12 +46,28 @@ def output_format(*formats: str) -> Callable[[Command], Command]:
     )
 
 
-paths = click.argument("paths", nargs=-1, type=click.Path(readable=False, allow_dash=True), metavar="[PATH]...")
+PATH = click.Path(readable=False, allow_dash=True)
+paths = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 reading = stacked(
     *(
         click.option(f"--{name.replace('_', '-')}", name, multiple=True, metavar="LIST", help=text)
         for name, text in FILTERS.items()
     ),
+    click.option("--labels", type=click.Path(), metavar="FILE", help="A TOML file that names descs."),
     click.option("--as", "as_type", metavar="TYPE", help="Read the chosen tensors' bytes as this type."),
     click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
 )
+viewing = stacked(
+    click.option("--shape", metavar="32x48", help="The tensors' shape; one size may be -1."),
+    click.option(
+        "--layout", type=choice(("nz", "zz", "zn", "nd")), help="The fractal order to undo; nd keeps the stored order."
+    ),
+)
+force = click.option("--force", is_flag=True, help="Replace files that are already there.")
+
+
+def trace_output(required: bool) -> Callable[[Command], Command]:
+    text = "Write a Chrome trace, for Perfetto."
+    return stacked(
+        click.option("-o", "--output", type=click.Path(), required=required, metavar="FILE", help=text), force
+    )

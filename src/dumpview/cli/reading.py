@@ -7,8 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dumpview.analysis.retype import retyped, type_named
+from dumpview.analysis.feed import Feed
+from dumpview.analysis.labels import Labels
+from dumpview.analysis.retype import type_named
 from dumpview.analysis.select import Selection
+from dumpview.analysis.shapes import parse_shape
+from dumpview.analysis.view import View
 from dumpview.batch import Batch
 from dumpview.chips import chip_named
 from dumpview.cli import status
@@ -36,12 +40,27 @@ def default_input() -> str:
     raise InputError(f"no input: name a file or folder, pipe a dump in, or put one at ./{_DEFAULT_INPUT}")
 
 
-class Reading:
-    """Iterating gives the selected batches. `streams` says that output is written while they are read."""
+def view_of(options: dict[str, Any]) -> View:
+    return View(parse_shape(options["shape"]), options["layout"], Labels(options["labels"]))
 
-    def __init__(self, paths: Sequence[str], options: dict[str, Any], streams: bool = False) -> None:
+
+class Reading:
+    """Iterating gives the selected batches.
+
+    `streams` says that output is written while they are read, and `must_match` makes an empty selection an error.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[str],
+        options: dict[str, Any],
+        streams: bool = False,
+        turns: bool = False,
+        must_match: bool = False,
+    ) -> None:
         self.selection = Selection(**{name: options.get(name) or None for name in FILTERS})
-        self._paths = list(paths) or [default_input()]
+        self.labels = Labels(options.get("labels"))
+        self.paths = list(paths) or [default_input()]
         self._bar = ProgressBar(wanted=not (streams and sys.stdout.isatty()) and not options.get("follow"))
         self._options = ReadOptions(
             chip_named(options.get("chip")),
@@ -49,9 +68,10 @@ class Reading:
             self.selection.wants_core,
             self._bar.advance,
         )
-        self._as_type = type_named(options["as_type"]) if options.get("as_type") else None
-        self._follows = bool(options.get("follow"))
-        self.live = self._follows or not all(os.path.isfile(path) or os.path.isdir(path) for path in self._paths)
+        as_type = type_named(options["as_type"]) if options.get("as_type") else None
+        self._feed = Feed(self.selection, self.labels, as_type, turns)
+        self._follows, self._must_match = bool(options.get("follow")), must_match
+        self.live = self._follows or not all(os.path.isfile(path) or os.path.isdir(path) for path in self.paths)
         self._told: Counter[str] = Counter()
 
     @property
@@ -59,12 +79,11 @@ class Reading:
         return status.DAMAGED if self._told["problem"] else status.DONE
 
     def __iter__(self) -> Iterator[Batch]:
-        inputs = (Following if self._follows else Inputs)(self._paths, self._options)
+        inputs = (Following if self._follows else Inputs)(self.paths, self._options)
         self._bar.total = inputs.total_bytes()
         any_record = False
         try:
-            for batch in map(self.selection.apply, inputs):
-                batch = retyped(batch, self._as_type) if self._as_type else batch
+            for batch in map(self._feed.apply, inputs):
                 yield batch
                 any_record |= len(batch) > 0
                 for notice in batch.notices():
@@ -75,7 +94,9 @@ class Reading:
             if count > _MOST_TOLD:
                 status.tell(level, f"and {count - _MOST_TOLD} more; `dumpview parse -f jsonl` lists them all")
         if self.selection.active and not self.selection.matched:
-            status.tell("note", f"the filters match nothing; the input has {self.selection.what_is_there()}")
+            if self._must_match:
+                raise InputError(self.selection.no_match())
+            status.tell("note", self.selection.no_match())
         elif not any_record:
             status.tell("note", "the input is a dump, but holds no records")
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
@@ -157,7 +157,7 @@ class Inputs:
             return LogReader(Lines(stream, kind.detail), file.name, self._options, kind.lines_before)
         return None
 
-    def read_file(self, file: File) -> Iterator[Batch]:
+    def read_file(self, file: File) -> Generator[Batch, None, None]:
         with open_stream(file, self._options) as stream:
             kind, found = sniff(stream), False
             for batch in self._batches(file, stream, kind):

@@ -96,7 +96,7 @@ class LapReader:
             return runs, None
         # The bytes allow several readings, so the kernel's habits have to decide.
         habits = _Habits(search)
-        certain = len(runs) == 1 and not habits.repeats_at_edge(runs[0])
+        certain = len(runs) == 1 and runs[0].start > 0 and not habits.repeats_at_edge(runs[0])
         if not (pinned or certain):
             runs += [run for run in search.trimmed_runs() if run.length < runs[0].length]
         runs.sort(key=habits.merit, reverse=True)

@@ -54,6 +54,12 @@ def _decode(lines: bytes) -> str:
     return text.removeprefix("\ufeff")
 
 
+def decode_file(data: bytes) -> str:
+    """A small file, whole."""
+    wide = wide_encoding(data)
+    return _decode(data.decode(wide, "replace").encode() if wide else data)
+
+
 class LineTooLong(str):
     """Stands in for a line that was passed over."""
 

@@ -40,9 +40,12 @@ def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dic
     if room is None:
         return widths
     least = {index: min(width, columns[index].least or width) for index, width in widths.items()}
-    for index in sorted(widths, key=lambda index: -columns[index].spare):
-        if columns[index].spare and sum(least.values()) + _GAP * (len(least) - 1) > room:
-            del widths[index], least[index]
+    used = -_GAP
+    for index in sorted(widths, key=lambda index: columns[index].spare):
+        if columns[index].spare and used + _GAP + least[index] > room:
+            del widths[index]
+        else:
+            used += _GAP + least[index]
     for _ in range(sum(widths.values()) + _GAP * (len(widths) - 1) - room):
         widest = max(widths, key=lambda index: (widths[index] > least[index], widths[index]))
         if widths[widest] > least[widest]:

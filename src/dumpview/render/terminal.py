@@ -20,6 +20,18 @@ def one_line(text: str) -> str:
     return harmless(text.rstrip("\n")).replace("\n", "\\n").replace("\t", " ")
 
 
+def wrapped(text: str, width: int | None, indent: int = 0) -> list[str]:
+    import textwrap
+
+    margin, lines = " " * indent, harmless(text).split("\n")
+    if width is None:
+        return [margin + line for line in lines]
+    wrapper = textwrap.TextWrapper(
+        max(width, 20), margin, margin + "  ", break_on_hyphens=False, break_long_words=False
+    )
+    return [part for line in lines for part in wrapper.wrap(line)]
+
+
 class Terminal:
     """Standard output or error, whether or not a person is looking at it."""
 
@@ -56,6 +68,11 @@ class Terminal:
     def line(self, text: str = "") -> None:
         """Text of our own, or text that has been made harmless."""
         self.write(f"{text}\n".encode(self.stream.encoding, "backslashreplace"))
+
+    def paragraph(self, text: str, indent: int = 0) -> None:
+        """Any text, wrapped to the window."""
+        for line in wrapped(text, self.size[0], indent):
+            self.line(line)
 
     def flush(self) -> None:
         self.stream.buffer.flush()

@@ -1,0 +1,153 @@
+"""Compare one pairing, value by value."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest, forms_of, rank_of
+from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.diff.tolerance import CANN_FLOOR, Rule, Tolerance, most_steps, same_non_finite
+from dumpview.analysis.summary import widened
+from dumpview.columns import Ints, ints, starts_of
+from dumpview.dtypes import Array
+
+_CHUNK = 1 << 15  # as float64, a few of these stay in the cache
+STRIP = 16
+
+
+@dataclass
+class _Errors:
+    wrong: Array
+    non_finite: int = 0
+    max_abs: float = 0
+    max_rel: float = 0
+    max_ulp: int = 0
+    relative_sum: float = 0
+
+
+def _errors(actual: Strand, expected: Strand, rule: Rule) -> _Errors:
+    found = _Errors(np.zeros(len(actual), bool))
+    ours, theirs = actual.data_type, expected.data_type
+    for start in range(0, len(actual), _CHUNK):
+        stop = min(start + _CHUNK, len(actual))
+        a, g, at = actual.span(start, stop), expected.span(start, stop), slice(None)
+        if ours is theirs:
+            differ = ours.bits(a) != ours.bits(g)
+            if not (count := np.count_nonzero(differ)):
+                continue
+            if 4 * count < len(a):
+                at = np.flatnonzero(differ)  # type: ignore[assignment]
+        with np.errstate(all="ignore"):
+            found.wrong[start:stop][at] = _judge(found, rule, actual, expected, a[at], g[at])
+    return found
+
+
+def _judge(found: _Errors, rule: Rule, actual: Strand, expected: Strand, raw: Array, their_raw: Array) -> Array:
+    a, g = widened(actual.data_type, raw), widened(expected.data_type, their_raw)
+    distance = rule.distance(a, g)
+    if not np.isfinite(largest := distance.max()):
+        finite = np.isfinite(a) & np.isfinite(g)
+        if not finite.all():
+            wrong = ~same_non_finite(a, g)
+            found.non_finite += int(np.count_nonzero(wrong & ~finite))
+            if finite.any():
+                wrong[finite] = _judge(found, rule, actual, expected, raw[finite], their_raw[finite])
+            return wrong
+    size, excess = np.abs(g, dtype="f8"), rule.excess(a, g, distance)
+    wrong = rule.wrong(a, g, excess, size)
+    if rule.threshold:
+        found.relative_sum += (np.maximum(excess, 0) / (size + CANN_FLOOR)).sum()
+    relative = np.divide(distance, size, out=size)
+    if not np.isfinite(most := relative.max()):
+        most = relative.max(where=np.isfinite(relative), initial=0)
+    found.max_abs, found.max_rel = max(found.max_abs, float(largest)), max(found.max_rel, float(most))
+    if not rule.exact:
+        nearest = their_raw if actual.data_type is expected.data_type else actual.data_type.nearest(g)
+        found.max_ulp = max(found.max_ulp, most_steps(actual.data_type, raw, nearest))
+    return wrong
+
+
+def count_between(mask: Array, bounds: Ints) -> Ints:
+    """How many are set from each bound to the next."""
+    if len(bounds) * 512 < len(mask):
+        spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
+        return ints([np.count_nonzero(mask[start:stop]) for start, stop in spans])
+    counts, filled = np.zeros(len(bounds) - 1, np.int64), np.flatnonzero(np.diff(bounds))
+    if len(filled):
+        counts[filled] = np.add.reduceat(mask[: bounds[-1]], bounds[filled], dtype="i4")
+    return counts
+
+
+def shares(mask: Array, parts: int) -> Array:
+    bounds = ints(np.linspace(0, len(mask), min(parts, len(mask)) + 1).round())
+    return count_between(mask, bounds) / np.maximum(np.diff(bounds), 1)
+
+
+def _only(values: set[Any]) -> Any:
+    return values.pop() if len(values) == 1 else None
+
+
+def _checkpoint(pairing: Pairing) -> Checkpoint:
+    rows = pairing.members
+    if not len(rows):
+        lost = pairing.first_flaws[0]
+        return Checkpoint(None, None, None, lost.desc, lost.label, None, flaws=pairing.flaws, rank=lost._rank)
+    forms, first = forms_of(rows), rows.record(earliest(rows))
+    core, label = (_only({getattr(form, name) for form in forms}) for name in ("core", "label"))
+    desc = first.desc if (rows.desc == rows.desc[0]).all() else None
+    point = Checkpoint(first.source, first.launch, core, desc, label, first.data_type, len(pairing.rows))
+    point.flaws, point.rank = pairing.flaws, rank_of(rows, earliest(rows), pairing.source, "value")
+    return point
+
+
+def measure(pairing: Pairing, tolerance: Tolerance, taken: dict[int, Ints]) -> tuple[Checkpoint, Array | None]:
+    """The checkpoint's figures and, if its values fail, which are wrong. `taken` leads back to the dumped order."""
+    point, firsts, wrong = _checkpoint(pairing), list(pairing.first_flaws), None
+    if pairing.expected is not None and len(pairing.expected):
+        actual = Strand.of(pairing.rows)
+        rule = Rule(tolerance, actual, pairing.expected)
+        found = _errors(actual, pairing.expected, rule)
+        if rule.threshold and not found.wrong.any() and found.relative_sum >= rule.threshold * len(actual):
+            rule.relative_to(rule.threshold * (1 - 1e-12))  # the mean is too high: those that raise it are to blame
+            found = _errors(actual, pairing.expected, rule)
+        point.compared, point.mismatched = len(actual), int(np.count_nonzero(found.wrong))
+        point.max_abs, point.max_rel, point.max_ulp = (
+            found.max_abs,
+            found.max_rel,
+            None if rule.exact else found.max_ulp,
+        )
+        point.tolerance, point.strip = rule.text, shares(found.wrong, STRIP).tolist()
+        if found.non_finite or point.mismatched / point.compared > tolerance.share:
+            wrong = found.wrong
+            firsts.append(_first_wrong(pairing, actual, pairing.expected, wrong, taken))
+    point.first = min(firsts, key=lambda first: first._rank, default=None)
+    return point, wrong
+
+
+def _coordinates(index: int, shape: tuple[int, ...] | None) -> tuple[int, ...] | None:
+    return tuple(map(int, np.unravel_index(index, shape))) if shape and len(shape) > 1 else None
+
+
+def _first_wrong(
+    pairing: Pairing, actual: Strand, expected: Strand, wrong: Array, taken: dict[int, Ints]
+) -> Difference:
+    rows = pairing.rows
+    starts = starts_of(rows.count)
+    affected = np.flatnonzero(count_between(wrong, np.append(starts, len(wrong))))
+    row = int(affected[earliest(rows.take(affected))])
+    index = int(wrong[starts[row] : starts[row] + rows.count[row]].argmax())
+    at = ints([starts[row] + index])
+    a, g = (side.data_type.numbers(side.store[side.places(at)]) for side in (actual, expected))
+    spelled = [str(value[0].astype("f4") if value.dtype == "f2" else value[0]) for value in (a, g)]
+    text = f"it is {spelled[0]}, where {spelled[1]} is expected"
+    places = taken.get(int(rows.form[row]))
+    first = replace(
+        difference_at(rows, row, pairing.source, "value", a.item(), g.item(), text),
+        index=index if places is None else int(places[index]),
+        coordinates=_coordinates(index, rows.forms[rows.form[row]].shape),
+    )
+    if pairing.in_golden:
+        first.golden_index = int(expected.places(at)[0])
+        first.golden_coordinates = _coordinates(first.golden_index, pairing.golden_shape)
+    return first

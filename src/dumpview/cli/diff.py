@@ -1,0 +1,88 @@
+from typing import Any
+
+import click
+
+from dumpview.cli import options, status
+
+_AGAINST = ("core", "desc", "launch")
+_STRIDES = {
+    "core-stride": "Elements from one core's first tile to the next core's.",
+    "loop-stride": "Elements from one tile of a core to its next.",
+    "row-stride": "Elements from one row of a shaped tile to its next.",
+    "offset": "The element of the golden at which the first tile starts.",
+}
+
+
+def _number(text: str) -> int:
+    return int(text, 16 if "x" in text.lower() else 10)
+
+
+@click.command()
+@click.argument("actual", type=options.PATH, required=False)
+@click.argument("expected", type=options.PATH, required=False)
+@options.output_format("text", "json")
+@options.stacked(
+    *(
+        click.option(f"--against-{name}", multiple=True, metavar="LIST", help=f"Compare with this {name} instead.")
+        for name in _AGAINST
+    )
+)
+@click.option("--golden-type", metavar="TYPE", help="The type of a raw golden, if it is not the dump's.")
+@click.option("--rtol", type=float, help="Relative tolerance. Default: 1e-5 float32, 1e-3 float16, 1e-2 bfloat16.")
+@click.option("--atol", type=float, help="Absolute tolerance, with the same defaults. Integers are always exact.")
+@click.option(
+    "--share", type=float, default=0, help="The share of a checkpoint's values that may be off, such as 1e-3."
+)
+@click.option("--standard", type=options.choice(["cann"]), help="Judge by CANN's mean and largest relative error.")
+@click.option(
+    "--place", type=options.choice(("order", "address")), default="order", help="How tiles lie in the golden."
+)
+@click.option("--base", type=_number, metavar="ADDR", help="The golden's GM address. Default: the lowest dumped.")
+@options.stacked(*(click.option(f"--{name}", type=_number, metavar="N", help=text) for name, text in _STRIDES.items()))
+@options.viewing
+@options.reading
+def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> int:
+    """Find where a dump first differs from what it should be.
+
+    EXPECTED is another dump or log, or a golden: .npy, raw .bin, or .npz, .safetensors or .pt with a key per desc or
+    label. Without it, the --against options compare within ACTUAL. Exit status 1 means that they differ.
+
+    \b
+    Examples:
+      dumpview diff dump.bin golden.npz
+      dumpview diff dump.bin golden.bin --desc 300 --golden-type float32
+      dumpview diff bad.log good.log
+      dumpview diff dump.bin --desc 200 --against-desc 100
+    """
+    from dumpview.analysis.diff.placement import Placement
+    from dumpview.analysis.diff.run import Diff, Filters, Reader
+    from dumpview.analysis.diff.tolerance import Tolerance
+    from dumpview.analysis.retype import type_named
+    from dumpview.cli.reading import Reading, view_of
+    from dumpview.formats.golden import open_golden
+    from dumpview.render import diff as render
+    from dumpview.render.terminal import Terminal
+
+    if actual == expected == "-":
+        raise click.UsageError("only one of the two can come from standard input")
+    readings: list[Reading] = []
+
+    def reader(path: str | None) -> Reader:
+        def read(filters: Filters) -> Reading:
+            given = {**chosen, **dict.fromkeys(options.FILTERS), **filters}
+            readings.append(Reading([path] if path else [], given, turns=True))
+            return readings[-1]
+
+        return read
+
+    comparison = Diff(
+        {name: chosen[name] for name in options.FILTERS if chosen[name]},
+        {name: chosen[f"against_{name}"] for name in _AGAINST if chosen[f"against_{name}"]},
+        Tolerance(*(chosen[name] for name in ("rtol", "atol", "share", "standard"))),
+        Placement(chosen["place"], chosen["base"], *(chosen[name.replace("-", "_")] for name in _STRIDES)),
+        view_of(chosen),
+    )
+    forced = type_named(chosen["golden_type"]) if chosen["golden_type"] else None
+    result = comparison.run(reader(actual), (open_golden(expected, forced) or reader(expected)) if expected else None)
+    (render.print_json if form == "json" else render.print_report)(Terminal(), result)
+    return max(reading.status for reading in readings) or (status.FOUND if result.worst else status.DONE)

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from dumpview.cli import options, status
+
+
+@click.command()
+@options.paths
+@click.option("--to", type=options.choice(("npy", "npz", "csv", "tree")), help="Default: npz for a .npz, else npy.")
+@click.option("-o", "--output", type=click.Path(), required=True, help="A folder; for npz a file.")
+@options.force
+@options.viewing
+@options.reading
+def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **chosen: Any) -> int:
+    """Write tensors as files.
+
+    Each is named like AIV-0_desc5_loop2. bfloat16 and smaller floats become float32. `tree` is the dump_data folder of
+    the vendor's show_kernel_debug_data. Input and filters are as for parse.
+
+    \b
+    Examples:
+      dumpview export dump.bin --to npy -o tensors/
+      dumpview export dump.bin --desc 1 --shape 32x48 --layout nz -o a.npz
+    """
+    from dataclasses import replace
+
+    from dumpview.cli.reading import Reading, view_of
+    from dumpview.errors import InputError
+    from dumpview.names import counted
+    from dumpview.records import Record, Tensor, Timestamp
+    from dumpview.render import export as render
+    from dumpview.render.files import new_file, new_files
+    from dumpview.render.vendor_tree import write_tree
+
+    to = to or ("npz" if output.lower().endswith(".npz") else "npy")
+    view, reading, tensors = view_of(chosen), Reading(paths, chosen, must_match=True), 0
+
+    def records() -> Iterator[Record]:
+        nonlocal tensors
+        stamped = False
+        for batch in reading:
+            tensors += len(batch.tensors)
+            stamped |= any(isinstance(record, Timestamp) for _, record in batch.others)
+            yield from replace(batch, tensors=view.apply(batch.tensors)[0]).records()
+        if not tensors and not (stamped and to == "tree"):
+            raise InputError("there are no tensors to export")
+        for warning in view.warnings():
+            status.tell("warning", warning)
+
+    with (new_file if to == "npz" else new_files)(output, force) as path:
+        if to == "tree":
+            write_tree(path, records())
+        else:
+            sole_source = reading.paths[0] if len(reading.paths) == 1 else None
+            arrays = render.named_arrays((record for record in records() if isinstance(record, Tensor)), sole_source)
+            {"npy": render.write_npy, "npz": render.write_npz, "csv": render.write_csv}[to](path, arrays)
+    status.tell("note", f"wrote {counted(tensors, 'tensor')} to {output}")
+    return reading.status

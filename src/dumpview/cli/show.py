@@ -1,0 +1,54 @@
+from typing import Any
+
+import click
+
+from dumpview.cli import options, status
+
+
+@click.command()
+@options.paths
+@options.output_format("auto", "grid", "heat")
+@click.option("--slice", "slices", metavar="0:8,16:32", help="The part of each tensor to show, as in NumPy.")
+@click.option("--png", type=click.Path(), metavar="FILE", help="Save a heat map instead. Needs matplotlib.")
+@options.force
+@options.viewing
+@options.reading
+def show(paths: tuple[str, ...], form: str, slices: str | None, png: str | None, force: bool, **chosen: Any) -> int:
+    """Look at one tensor, or at one desc across cores.
+
+    A grid of values if that fits the window or goes to a pipe, and else a heat map. Input and filters are as for parse.
+
+    \b
+    Examples:
+      dumpview show dump.bin --desc 5
+      dumpview show dump.bin --core AIC-0 --desc 1 --loop 0 --shape 32x48 --layout nz --slice :8,-8:
+    """
+    from dumpview.analysis.hold import checkpoint_names, hold
+    from dumpview.analysis.sheet import parse_slices, sheet_of
+    from dumpview.cli.reading import Reading, view_of
+    from dumpview.errors import InputError, OptionError
+    from dumpview.names import short_list
+    from dumpview.render import show as render
+    from dumpview.render.terminal import Terminal
+
+    view, cuts, reading = view_of(chosen), parse_slices(slices), Reading(paths, chosen, turns=True, must_match=True)
+    rows, terminal = hold(reading), Terminal()
+    if not rows.count.any():
+        raise InputError("there are no values to show")
+    if len(names := checkpoint_names(rows)) > 1 and not (chosen["desc"] or chosen["label"]):
+        raise OptionError(f"pick one with --desc or --label: {short_list(names)}")
+    sheet = sheet_of(rows, view, cuts)
+    for warning in view.warnings():
+        status.tell("warning", warning)
+    if png:
+        from dumpview.render.files import new_file
+        from dumpview.render.picture import write_png
+
+        with new_file(png, force) as path:
+            write_png(path, sheet)
+        status.tell("note", f"wrote {png}")
+    elif form == "grid" or (form == "auto" and render.fits_as_grid(terminal, sheet)):
+        render.print_grid(terminal, sheet)
+    else:
+        render.print_heat_map(terminal, sheet)
+    return reading.status

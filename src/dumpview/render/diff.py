@@ -1,0 +1,143 @@
+"""The report of `diff`: the answer first, then the evidence."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from dumpview.analysis.diff.result import Checkpoint, Difference, ErrorMap, Result
+from dumpview.names import checkpoint_name, counted, place_name, short_list
+from dumpview.render import json_out
+from dumpview.render.tables import Cell, Column, brief, print_table
+from dumpview.render.terminal import Terminal, harmless
+
+_MOST_ROWS = 40
+_FLAWS = {"missing": "missing", "extra": "extra", "size": "size_differs"}
+_COLUMNS = (
+    Column("source", least=10, spare=6, optional=True),
+    Column("launch", right=True, optional=True),
+    Column("desc", right=True, optional=True),
+    Column("label", least=8, optional=True),
+    Column("type", spare=5),
+    Column("compared", right=True, spare=4),
+    Column("wrong", right=True),
+    Column("max abs", right=True),
+    Column("max rel", right=True, spare=2),
+    Column("max ULP", right=True, spare=3, optional=True),
+    Column("records", optional=True),
+    Column("where", spare=1, optional=True),
+)
+
+
+def _difference(first: Difference | None) -> dict[str, Any] | None:
+    return {key: json_out.number(value) for key, value in asdict(first).items() if key != "_rank"} if first else None
+
+
+def _row(point: Checkpoint) -> dict[str, Any]:
+    plain = ("source", "launch", "core", "desc", "label", "data_type", "dumps", "compared", "mismatched", "tolerance")
+    return {
+        **{key: getattr(point, key) for key in plain},
+        **{key: json_out.number(getattr(point, key)) for key in ("max_abs", "max_rel", "max_ulp")},
+        **{key: point.flaws[kind] for kind, key in _FLAWS.items()},
+        "equal": not point.first,
+        "first": _difference(point.first),
+        "patterns": [pattern._asdict() for pattern in point.patterns],
+        "error_map": point.strip,
+    }
+
+
+def print_json(terminal: Terminal, result: Result) -> None:
+    worst = result.worst
+    document = {
+        "equal": not worst,
+        "compared": result.compared,
+        "mismatched": result.mismatched,
+        "first": _difference(worst.first if worst else None),
+        "tensors": map(_row, result.checkpoints),
+        "notes": result.notes,
+    }
+    json_out.write(terminal, json_out.document(document))
+
+
+def print_report(terminal: Terminal, result: Result) -> None:
+    worst, points = result.worst, result.checkpoints
+    sources = len({point.source for point in points} - {None}) > 1
+    if worst and worst.first:
+        _print_answer(terminal, result, worst, worst.first, sources)
+    else:
+        text = f"{counted(result.compared, 'value')} in {counted(len(points), 'checkpoint')}"
+        text += f"; {result.mismatched:,} are off, within the share allowed" * bool(result.mismatched)
+        terminal.line(f"{terminal.styled('EQUAL', 'bold green')}: {text}")
+    shown = points
+    if len(points) > _MOST_ROWS:
+        shown = ([point for point in points if point.first] or points)[:_MOST_ROWS]
+    terminal.line()
+    print_table(terminal, _COLUMNS, (_cells(terminal, point, sources) for point in shown))
+    if len(shown) < len(points):
+        terminal.line(f"and {len(points) - len(shown):,} more; -f json lists them all")
+    if worst and worst.error_map:
+        _print_map(terminal, worst, worst.error_map)
+    terminal.line()
+    for point in points:
+        if point is not worst and point.patterns:
+            text = "; ".join(pattern.message for pattern in point.patterns)
+            terminal.paragraph(f"{checkpoint_name(point.desc, point.label)}: {text}")
+    rules = dict.fromkeys(f"{point.data_type}: {point.tolerance}" for point in points if point.tolerance)
+    for note in [*[f"tolerance of {'; '.join(rules)}"] * bool(rules), *(f"note: {note}" for note in result.notes)]:
+        terminal.paragraph(note)
+
+
+def _print_answer(terminal: Terminal, result: Result, worst: Checkpoint, first: Difference, sources: bool) -> None:
+    place = place_name(first.source if sources else None, first.launch, first.core, first.desc, first.label, first.loop)
+    terminal.line(f"{terminal.styled('DIFFERENT', 'bold red')}: first at {terminal.styled(harmless(place), 'bold')}")
+    for text in _answer(result, worst, first):
+        terminal.paragraph(text, indent=2)
+
+
+def _answer(result: Result, worst: Checkpoint, first: Difference) -> Iterator[str]:
+    if first.kind == "value":
+        where = f"element {first.index}" + f" {list(first.coordinates or ())}" * bool(first.coordinates)
+        if first.golden_index is not None:
+            where += f", in the golden {list(first.golden_coordinates or [first.golden_index])}"
+        yield f"{where}: {first.message}"
+    else:
+        yield first.message
+    yield from (f"pattern: {pattern.message}" for pattern in worst.patterns)
+    clean = [p for p in result.checkpoints if not p.first and p.rank[:2] == first._rank[:2] and p.rank < first._rank]
+    if clean:
+        yield f"right before it: {short_list([checkpoint_name(point.desc, point.label) for point in clean[-4:]])}"
+
+
+def _shades(terminal: Terminal, shares: Any) -> str:
+    marks = "·░▒▓█" if terminal.unicode else ".-+*#"
+    return "".join(marks[(share > 0) + (share > 0.1) + (share > 0.5) + (share >= 1)] for share in map(float, shares))
+
+
+def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
+    share = point.mismatched / max(point.compared, 1)
+    percent = "<0.01%" if 0 < share < 1e-4 else ">99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
+    style = "bold red" if point.first else "green"
+    names = (point.source if sources else None, point.launch or None, point.desc, point.label, point.data_type)
+    flaws = {**point.flaws, "wrong size": point.flaws["size"], "size": 0}
+    return [
+        *("" if name is None else str(name) for name in names),
+        str(point.compared),
+        (percent if point.compared else "-", style),
+        brief(point.max_abs, 3),
+        brief(point.max_rel, 3),
+        "" if point.max_ulp is None else brief(point.max_ulp if point.max_ulp < 1e7 else float(point.max_ulp), 3),
+        (", ".join(f"{count} {kind}" for kind, count in flaws.items() if count), style),
+        (_shades(terminal, point.strip) if point.mismatched else "", "red"),
+    ]
+
+
+def _print_map(terminal: Terminal, point: Checkpoint, found: ErrorMap) -> None:
+    terminal.line()
+    terminal.paragraph(f"Errors of {checkpoint_name(point.desc, point.label)} in {found.title}:")
+    width = max(map(len, found.labels))
+    for label, shares in zip(found.labels, found.shares, strict=True):
+        cells = (terminal.styled(_shades(terminal, [share]), "red" if share else "dim") for share in shares)
+        terminal.line(f"  {harmless(label):>{width}} {''.join(cells)}")
+    legend = zip(
+        _shades(terminal, [0, 0.1, 0.5, 0.9, 1]), ("none", "to 10%", "to 50%", "most", "all wrong"), strict=True
+    )
+    terminal.line(f"  {'':{width}} {'  '.join(f'{mark} {words}' for mark, words in legend)}")
