@@ -67,6 +67,9 @@ def build(name: str, folder: Path) -> Path:
         return path
     if name in WORKSPACES:
         path.write_bytes(b"".join(slot(core, WORKSPACES[name](core), blocks=CORES) for core in range(CORES)))
+    elif name.endswith("-wrong"):
+        calls = WORKSPACES[name.removesuffix("-wrong")]
+        path.write_bytes(b"".join(slot(core, calls(CORES + core), blocks=CORES) for core in range(CORES)))
     elif name in RINGS:
         path.mkdir()
         for core in range(CORES):

@@ -58,6 +58,19 @@ def variety(folder: Path) -> None:
             report(f"{name}: {words}", costs[name], ratio, f"x {nearest}", 2, at_most=True)
 
 
+def finding(folder: Path) -> None:
+    for name in ("float16", "float32", "small"):
+        path, other = build(name, folder), build(f"{name}-wrong", folder)
+        works = {
+            "check": (command("check", path), 1.5),
+            "diff, equal": (command("diff", path, path), 4),
+            "diff, all wrong": (command("diff", other, path), 4),
+        }
+        stats, *costs = best(command("stats", path), *(line for line, _ in works.values()))
+        for (work, (_, target)), cost in zip(works.items(), costs, strict=True):
+            report(f"{name}: {work}", cost, cost.seconds / stats.seconds, "x stats", target, at_most=True)
+
+
 def logs(folder: Path) -> None:
     for name in ("float32.log", "float16.log", "small.log"):
         path = build(name, folder)
@@ -94,7 +107,7 @@ def start(folder: Path) -> None:
         report(work, cost, cost.seconds / numpy.seconds, "x import numpy", target, at_most=True)
 
 
-SUITES = {suite.__name__: suite for suite in (speed, variety, logs, memory, start)}
+SUITES = {suite.__name__: suite for suite in (speed, variety, finding, logs, memory, start)}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(dumpview.__file__).parent, quiet=1)  # as an install does

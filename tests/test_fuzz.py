@@ -63,8 +63,16 @@ COMMANDS = [
     "parse --as int32 --core aiv --floats exact",
     "stats",
     "stats -f csv",
+    "check",
+    "diff --desc 1 --against-desc 3",
+    "diff {}",
+    "show --desc 1,3 -f heat",
+    "show --label * --layout nz",
+    "timeline --each",
+    "export --to tree --force -o {}.tree",
+    "export --force -o {}.npz",
 ]
-JSON_COMMANDS = ["parse -f json", "stats -f json --by tensor"]
+JSON_COMMANDS = ["parse -f json", "stats -f json --by tensor", "check -f json", "diff -f json {}", "timeline -f json"]
 WORDS = [struct.pack("<I", n) for n in (0, 1, 2, 3, 8, 10, 40, 42, 64, 1 << 16, 1 << 31, (1 << 32) - 8, (1 << 32) - 1)]
 WORDS += [
     word.encode()
@@ -87,7 +95,7 @@ def mutate(data, edits):
 
 def assert_survives(put, data, command="parse"):
     path = put(data)
-    lines, done = jsonl(path), run(*command.split(), path)
+    lines, done = jsonl(path), run(*(word.format(path) for word in command.split()), path)
     assert lines.status in (0, 2, 3) and done.status in (0, 1, 2, 3)
     assert (lines.status == 3) == bool(lines.of_type("problem"))
     assert lines.status == 0 or lines.err

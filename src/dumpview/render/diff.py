@@ -101,10 +101,11 @@ def _answer(result: Result, worst: Checkpoint, first: Difference) -> Iterator[st
         yield f"{where}: {first.message}"
     else:
         yield first.message
-    yield from (f"pattern: {pattern.message}" for pattern in worst.patterns)
+    if worst.patterns:
+        yield f"pattern: {'; '.join(pattern.message for pattern in worst.patterns)}"
     clean = [p for p in result.checkpoints if not p.first and p.rank[:2] == first._rank[:2] and p.rank < first._rank]
     if clean:
-        yield f"right before it: {short_list([checkpoint_name(point.desc, point.label) for point in clean[-4:]])}"
+        yield f"correct before it: {short_list([checkpoint_name(point.desc, point.label) for point in clean[-4:]])}"
 
 
 def _shades(terminal: Terminal, shares: Any) -> str:

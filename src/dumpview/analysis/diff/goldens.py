@@ -92,6 +92,7 @@ class GoldenPairer:
     def _never_dumped(self, key: str) -> Pairing:
         size, desc = len(self.golden.values(key, dtypes.KNOWN["uint16"])[1]), _desc_in(key)
         text = f"the golden's key {key!r} names no desc or label of the dump: 0 values, where {size:,} are expected"
+        text += ". --labels FILE gives descs their names" * (desc is None and not self.view.labels.by_name)
         place = (None, None, None, desc, None, key if desc is None else None)
         pairing = Pairing(0, TensorRows())
         pairing.add_flaw(Difference("missing", *place, 0, size, text, _rank=_NEVER_DUMPED))

@@ -140,7 +140,7 @@ def _first_wrong(
     at = ints([starts[row] + index])
     a, g = (side.data_type.numbers(side.store[side.places(at)]) for side in (actual, expected))
     spelled = [str(value[0].astype("f4") if value.dtype == "f2" else value[0]) for value in (a, g)]
-    text = f"it is {spelled[0]}, where {spelled[1]} is expected"
+    text = f"{spelled[0]}, expected {spelled[1]}"
     places = taken.get(int(rows.form[row]))
     first = replace(
         difference_at(rows, row, pairing.source, "value", a.item(), g.item(), text),

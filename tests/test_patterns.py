@@ -1,0 +1,62 @@
+"""Faults planted in a 32x48 result of four cores with three tiles each: `diff` names their place and pattern."""
+
+import numpy as np
+import pytest
+
+import dumpview
+from dumpbuild import Dumped, workspace
+from fractals import stored
+
+GOLDEN = np.random.default_rng(3).uniform(1, 9, (32, 48)).astype("f2")
+NOISE = GOLDEN + np.random.default_rng(4).uniform(1, 9, GOLDEN.shape).astype("f2")
+FLAT = np.arange(GOLDEN.size).reshape(GOLDEN.shape)
+ROW, COLUMN = np.indices(GOLDEN.shape)
+TILE = 128
+
+FAULTS = {
+    "tail": (np.where(FLAT >= 1536 - 20, NOISE, GOLDEN), "tail", "last 20 of 1,536"),
+    "each tile's tail": (np.where(FLAT % TILE >= 120, NOISE, GOLDEN), "tail", "last 8"),
+    "a core": (np.where(FLAT // 384 == 1, NOISE, GOLDEN), "cores", "only on AIV-1"),
+    "a loop": (np.where(FLAT // TILE % 3 == 1, NOISE, GOLDEN), "loops", "only in loop 1"),
+    "rows": (np.where(np.isin(ROW, (3, 20)), NOISE, GOLDEN), "rows", "rows 3, 20"),
+    "columns": (np.where(COLUMN == 5, NOISE, GOLDEN), "columns", "column 5"),
+    "zeros": (GOLDEN * (FLAT % 7 != 3), "zeros", "zero"),
+    "NaN": (np.where(FLAT % 7 == 3, np.nan, GOLDEN), "non_finite", "NaN"),
+    "a constant": (np.where(FLAT % 7 == 3, -5, GOLDEN), "constant", "all -5"),
+    "a factor": (GOLDEN * 0.125, "factor", "0.125 times"),
+    "an offset": (GOLDEN + 3, "offset", "+3"),
+    "a shift": (np.roll(GOLDEN, 16), "shift", "16 places later"),
+    "a shift back": (np.roll(GOLDEN, -1), "shift", "1 place earlier"),
+    "a transpose": (GOLDEN.T, "transposed", "32x48"),
+    **{name: (stored(GOLDEN, name, 16), "fractal", f"32x48 matrix in {name.upper()}") for name in ("nz", "zz", "zn")},
+}
+
+
+def compared(put, values):
+    parts = np.ravel(values).astype("f2").reshape(4, 3, TILE)
+    cores = {core: [Dumped(1, tile) for tile in part] for core, part in enumerate(parts)}
+    return dumpview.compare(put(workspace(cores)), GOLDEN)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_planted_fault(put, fault):
+    values, pattern, words = FAULTS[fault]
+    wrong = ~np.isclose(np.ravel(values).astype("f8"), GOLDEN.ravel().astype("f8"), 1e-3, 1e-3)
+    found, at = compared(put, values), int(wrong.argmax())
+    assert (found.first.core, found.first.loop, found.first.index) == (f"AIV-{at // 384}", at // TILE % 3, at % TILE)
+    assert (found.first.golden_coordinates, found.mismatched) == (divmod(at, 48), wrong.sum())
+    assert words in str(found)
+    # A fault in one place is in one core and loop as well.
+    assert set(found.patterns) - ({"cores", "loops"} if fault in ("tail", "rows") else set()) == {pattern}
+
+
+def test_a_clean_run_names_no_pattern(put):
+    found = compared(put, np.nextafter(GOLDEN, np.float16(0)))
+    assert (found.equal, found.patterns) == (True, ())
+
+
+@pytest.mark.parametrize("share", [0.005, 0.05, 0.5, 1])
+@pytest.mark.parametrize("seed", range(5))
+def test_scattered_errors_name_no_pattern(put, share, seed):
+    found = compared(put, np.where(np.random.default_rng(seed).random(GOLDEN.shape) < share, NOISE, GOLDEN))
+    assert (found.equal, found.patterns) == (False, ())
