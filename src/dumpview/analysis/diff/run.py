@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from dumpview.analysis.diff.dumps import pair_dumps, standing_in
 from dumpview.analysis.diff.goldens import GoldenPairer
 from dumpview.analysis.diff.measure import measure
@@ -43,15 +41,19 @@ class Diff:
             pairings, taken = self._with_golden(actual, expected)
         else:
             pairings, taken = self._with_dump(actual, expected)
-        points, wrong = [], []
+        points: list[Checkpoint] = []
+        explained: list[tuple[Any, Checkpoint]] = []
         for pairing in pairings:
-            point, mask = measure(pairing, self.tolerance, taken)
+            point, wrong = measure(pairing, self.tolerance, taken)
             points.append(point)
-            if mask is not None and point.first:
-                wrong.append((point.first._rank, point, pairing, np.packbits(mask)))
-                wrong = sorted(wrong, key=lambda entry: entry[0])[:_MOST_EXPLAINED]
-        for _, point, pairing, packed in wrong:
-            self._explain(point, pairing, np.unpackbits(packed, count=point.compared).view(bool))
+            if wrong is not None and point.first:
+                # Explained at once, as pairings are too large to keep until it is known which come first.
+                explained = sorted([*explained, (point.first._rank, point)], key=lambda entry: entry[0])
+                dropped = explained.pop()[1] if len(explained) > _MOST_EXPLAINED else None
+                if dropped:
+                    dropped.patterns, dropped.error_map = [], None
+                if dropped is not point:
+                    self._explain(point, pairing, wrong)
         result = Result(sorted(points, key=lambda point: point.rank), [*self.view.warnings(), *self._notes])
         if not result.compared and not result.worst:
             raise InputError("; ".join(["no values were compared", *result.notes]))
