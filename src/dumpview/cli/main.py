@@ -13,7 +13,7 @@ from dumpview import __version__
 from dumpview.cli import status
 from dumpview.errors import DumpviewError
 
-_COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export")
+_COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "prof")
 
 
 class _Commands(click.Group):

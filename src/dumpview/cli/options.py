@@ -64,6 +64,9 @@ viewing = stacked(
     ),
 )
 force = click.option("--force", is_flag=True, help="Replace files that are already there.")
+top = click.option(
+    "--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Rows of each table."
+)
 
 
 def trace_output(required: bool) -> Callable[[Command], Command]:

@@ -24,6 +24,7 @@ LOOKED_FOR = (
     "looked for a workspace (magic 5aa5bccd), a ring file (magic ae86), an operator dump, a console log "
     "and dumpview's own JSON, each plain or in gzip"
 )
+_PROFILE_FILE = re.compile(r"host_start\.log$|\.slice_[0-9]+$")
 _WHY_NOT = {"empty": "it is empty", "text": CHECKLIST, "log": CHECKLIST}
 
 
@@ -135,6 +136,8 @@ class Inputs:
                         yield Notice(source=file.name, launch=None, type="problem", message=str(error))
             if passed_over == len(files):
                 message = f"no dump among the {len(files)} files in this folder; {LOOKED_FOR}"
+                if any(_PROFILE_FILE.search(file.path) for file in files):
+                    message = "this is an msprof capture; `dumpview prof summary` and `dumpview prof export` read it"
                 yield Notice(source=File(path, False).name, launch=None, type="problem", message=message)
 
     def _ring_source(self, file: File) -> RingSource:

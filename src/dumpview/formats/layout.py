@@ -15,7 +15,7 @@ def _numpy_type(field: Any) -> Any:
         code = field.fmtstr[1]
         return f"<{'f' if code in 'efd' else 'u' if code.isupper() else 'i'}{field.length}"
     if isinstance(field, construct.Array):
-        return (_numpy_type(field.subcon), (field.count,))
+        return np.dtype((_numpy_type(field.subcon), (field.count,)))
     if isinstance(field, construct.Struct):
         return dtype_of(field)
     if isinstance(field, construct.Bytes):
@@ -59,3 +59,13 @@ class Layout:
         """The bytes of one record; fields that are not given are zero."""
         blank = self.schema.parse(bytes(self.size))
         return bytes(self.schema.build({**blank, **values}))
+
+
+def placed(size: int, /, **fields: tuple[int, Any]) -> Layout:
+    """For a record of which only some fields are known, each given as its offset and its type."""
+    parts, at = [], 0
+    for name, (offset, field) in sorted(fields.items(), key=lambda pair: pair[1][0]):
+        assert offset >= at, name
+        parts += [construct.Padding(offset - at), name / field]
+        at = offset + field.sizeof()
+    return Layout(*parts, construct.Padding(size - at))

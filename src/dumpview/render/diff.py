@@ -7,7 +7,7 @@ from typing import Any
 from dumpview.analysis.diff.result import Checkpoint, Difference, ErrorMap, Result
 from dumpview.names import checkpoint_name, counted, place_name, short_list
 from dumpview.render import json_out
-from dumpview.render.tables import Cell, Column, brief, print_table
+from dumpview.render.tables import Cell, Column, brief, percent, print_table
 from dumpview.render.terminal import Terminal, harmless
 
 _MOST_ROWS = 40
@@ -114,15 +114,13 @@ def _shades(terminal: Terminal, shares: Any) -> str:
 
 
 def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
-    share = point.mismatched / max(point.compared, 1)
-    percent = "<0.01%" if 0 < share < 1e-4 else ">99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
     style = "bold red" if point.first else "green"
     names = (point.source if sources else None, point.launch or None, point.desc, point.label, point.data_type)
     flaws = {**point.flaws, "wrong size": point.flaws["size"], "size": 0}
     return [
         *("" if name is None else str(name) for name in names),
         str(point.compared),
-        (percent if point.compared else "-", style),
+        (percent(point.mismatched / point.compared) if point.compared else "-", style),
         brief(point.max_abs, 3),
         brief(point.max_rel, 3),
         "" if point.max_ulp is None else brief(point.max_ulp if point.max_ulp < 1e7 else float(point.max_ulp), 3),

@@ -153,3 +153,24 @@ def brief(value: float | None, digits: int = 4) -> str:
     if isinstance(value, int):
         return str(value)
     return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e6 else f"{value:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    return "<0.01%" if 0 < share < 1e-4 else ">99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
+
+
+def duration(us: float) -> str:
+    unit, size = ("s", 1e6) if abs(us) >= 1e6 else ("ms", 1e3) if abs(us) >= 1e3 else ("us", 1)
+    return f"{brief(us / size)} {unit}"
+
+
+TIME_COLUMNS = (
+    Column("count", True),
+    Column("total", True),
+    Column("mean", True, spare=1),
+    Column("max", True, spare=2),
+)
+
+
+def time_cells(row: dict[str, Any]) -> list[Cell]:
+    return [str(row["count"]), *(duration(row[f"{key}_us"]) for key in ("total", "mean", "max"))]

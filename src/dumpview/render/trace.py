@@ -15,6 +15,14 @@ def about(track: Track, name: str, /, **args: Any) -> Event:
     return {"name": name, "pid": track[0], "tid": track[1], "args": args, "ph": "M"}
 
 
+def process_names(pid: int, name: str, place: int) -> list[Event]:
+    return [about((pid, 0), "process_name", name=name), about((pid, 0), "process_sort_index", sort_index=place)]
+
+
+def thread_names(track: Track, name: str) -> list[Event]:
+    return [about(track, "thread_name", name=name), about(track, "thread_sort_index", sort_index=track[1])]
+
+
 def span(track: Track, name: str, start: Any, length: float, args: dict[str, Any], **more: Any) -> Event:
     return {"name": name, "pid": track[0], "tid": track[1], "ts": start, "dur": length, "ph": "X", "args": args, **more}
 
@@ -48,11 +56,9 @@ class Tracks:
 
     def names(self) -> Iterator[Event]:
         for name, pid in self._processes.items():
-            yield about((pid, 0), "process_name", name=name)
-            yield about((pid, 0), "process_sort_index", sort_index=pid)
+            yield from process_names(pid, name, pid)
         for (_, name), track in self._threads.items():
-            yield about(track, "thread_name", name=name)
-            yield about(track, "thread_sort_index", sort_index=track[1])
+            yield from thread_names(track, name)
 
 
 def write_trace(path: Path, events: Iterable[Event], tracks: Tracks | None = None) -> None:

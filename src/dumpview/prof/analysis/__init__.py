@@ -1,0 +1,1 @@
+"""From the records of a capture to calls, tasks, steps and samples."""

@@ -1,0 +1,32 @@
+"""Task ids have 16 bits. A task's batch counts how often its stream's ids have wrapped."""
+
+import numpy as np
+
+from dumpview.columns import Ints, members
+from dumpview.prof.formats.device import Columns, take
+from dumpview.prof.formats.folder import Folder
+
+_FIRST_DRIVER_WITH_BATCHES = 467473
+_DESTROYED = 65535
+
+
+def batches(folder: Folder, tasks: Columns, flips: Columns) -> Ints:
+    """Both have the columns stream, task and stamp."""
+    found = np.zeros(len(tasks["stamp"]), np.int64)
+    if folder.chip.family == "950" or folder.info.integer("drvVersion") < _FIRST_DRIVER_WITH_BATCHES:
+        return found
+    by_stream = {int(flips["stream"][some[0]]): take(flips, some) for some in members(flips["stream"])}
+    for rows in members(tasks["stream"]):
+        if own := by_stream.get(int(tasks["stream"][rows[0]])):
+            rows = rows[np.argsort(tasks["stamp"][rows], kind="stable")]
+            own = take(own, np.argsort(own["stamp"], kind="stable"))
+            firsts, ids = [0], tasks["task"][rows].tolist()
+            for first, task, flip in zip(
+                tasks["stamp"][rows].searchsorted(own["stamp"]), own["task"], own["flip"], strict=True
+            ):
+                # The flip is itself a task, and a few may slip in between the wrap and it.
+                while flip != _DESTROYED and first > firsts[-1] and ids[first - 1] < task:
+                    first -= 1
+                firsts.append(first)
+            found[rows] = np.searchsorted(firsts[1:], np.arange(len(rows)), "right")
+    return found

@@ -1,0 +1,33 @@
+"""Time added up by operator type and by API."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dumpview.columns import ints, members
+from dumpview.dtypes import Array
+from dumpview.prof.analysis.calls import Calls
+
+T = TypeVar("T")
+
+
+def totals(durations: Iterable[tuple[T, float]]) -> list[tuple[T, list[float], float]]:
+    """Each key's durations and its share of all, the largest first."""
+    groups = defaultdict(list)
+    for key, duration in durations:
+        groups[key].append(duration)
+    whole = sum(map(sum, groups.values())) or 1
+    return sorted(((key, some, sum(some) / whole) for key, some in groups.items()), key=lambda row: -row[2])
+
+
+def by_api(calls: Calls) -> Iterator[tuple[str, str, Array]]:
+    """Each name and level, in byte order, with its calls' microseconds."""
+    keys: Any = sorted({(api.name.encode(), api.level_name) for api in calls.apis})
+    numbers = {key: number for number, key in enumerate(keys)}
+    rows = np.flatnonzero(calls.shown)
+    group = ints([numbers[api.name.encode(), api.level_name] for api in calls.apis])[calls.api[rows]]
+    for some in members(group):
+        name, level = keys[group[some[0]]]
+        yield name.decode(), level, (calls.end[rows[some]] - calls.start[rows[some]]) / 1000

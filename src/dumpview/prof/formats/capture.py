@@ -1,0 +1,67 @@
+"""Finding captures, and the folders in one."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from dumpview.errors import InputError
+from dumpview.prof.formats.folder import Folder
+
+_DEVICE = re.compile(r"device_([0-9]{1,4})")
+
+
+class Remark(NamedTuple):
+    level: str  # problem, warning or note
+    path: Path
+    message: str
+
+
+def _folders(path: Path) -> list[Path]:
+    try:
+        return sorted(inner for inner in path.iterdir() if inner.is_dir())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _is_capture(path: Path) -> bool:
+    return any(inner.name == "host" or _DEVICE.fullmatch(inner.name) for inner in _folders(path))
+
+
+def find_captures(path: Path) -> list[Path]:
+    """The folder itself, or the captures in it."""
+    if _is_capture(path):
+        return [path]
+    if found := [inner for inner in _folders(path) if inner.name.startswith("PROF_") or _holds_capture(inner)]:
+        return found
+    raise InputError(f"{path}: no capture here; looked for host/ or device_N/ in it, and in the folders directly below")
+
+
+def _holds_capture(path: Path) -> bool:
+    try:
+        return _is_capture(path)
+    except InputError:
+        return False
+
+
+class Capture:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.remarks: list[Remark] = []
+        inside = _folders(path)
+        numbered = sorted((int(match[1]), inner) for inner in inside if (match := _DEVICE.fullmatch(inner.name)))
+        hosts = [Folder(inner, None, self.tell) for inner in inside if inner.name == "host"]
+        devices = [Folder(inner, number, self.tell) for number, inner in numbered]
+        if not devices:
+            self.tell("problem", path, "it has no device_N folder, so nothing that ran on a device is known")
+        if not hosts:
+            tasks = any(device.has("stars_soc.data") or device.has("hwts.data") for device in devices)
+            self.tell("problem" if tasks else "note", path, "it has no host folder, so calls and names are unknown")
+        self.folders = [folder for folder in hosts + devices if folder.set_clock()]
+        if not self.folders:
+            raise InputError("\n".join(f"{remark.path}: {remark.message}" for remark in self.remarks))
+        self.main = self.folders[0]  # the host's, if there is one
+        self.host = self.main if self.main.device is None else None
+        self.devices = [folder for folder in self.folders if folder.device is not None]
+
+    def tell(self, level: str, path: Path, message: str) -> None:
+        self.remarks.append(Remark(level, path, message))

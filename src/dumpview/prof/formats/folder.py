@@ -1,0 +1,188 @@
+"""One `host/` or `device_N/` folder: its metadata and its streams."""
+
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dumpview.dtypes import Array
+from dumpview.formats.layout import Layout
+from dumpview.formats.text import decode_file
+from dumpview.names import counted
+from dumpview.prof.formats.clock import Clock
+from dumpview.prof.formats.codes import CHIPS, Chip
+from dumpview.prof.formats.slices import Slice, Tell, whole_records
+
+T = TypeVar("T")
+PREFIXES = ("unaging", "aging", "")
+_SLICE = re.compile(r"(?:(unaging|aging)\.)?(.+?)(?:\.[0-9]+)?\.slice_([0-9]{1,9})")
+_NO_DATA = (".done", ".complete")
+
+
+def integer(text: Any) -> int:
+    """Refuses what no counter holds, as NumPy and SQLite would."""
+    if not 0 <= (number := int(text)) < 1 << 62:
+        raise ValueError(text)
+    return number
+
+
+class Settings(dict[str, Any]):
+    """Metadata, in which a number may be a string, and anything may be missing."""
+
+    def integer(self, key: str, default: int = 0) -> int:
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            return integer(self[key])
+        return default
+
+    def rate(self, key: str) -> float | None:
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            return number if 1e-6 < (number := float(self[key])) < math.inf else None
+        return None
+
+    def text(self, key: str) -> str:
+        return "" if self.get(key) is None else str(self[key]).encode(errors="replace").decode()
+
+    def each(self, key: str) -> list["Settings"]:
+        entries = self[key] if isinstance(self.get(key), list) else []
+        return [Settings(entry) for entry in entries if isinstance(entry, dict)] or [Settings()]
+
+
+class Folder:
+    clock: Clock
+    begin: int
+    end: int | None
+
+    def __init__(self, path: Path, device: int | None, tell: Tell) -> None:
+        self.path, self.device, self.tell = path, device, tell
+        self._slices: dict[tuple[str, str], list[tuple[int, Path]]] = defaultdict(list)
+        self._unread: set[str] = set()
+        self._records: dict[tuple[str, str], Array] = {}
+        for file in self._data_files():
+            match = _SLICE.fullmatch(file.name)
+            self._unread.add(match[2] if match else file.name)
+            if match:
+                self._slices[match[1] or "", match[2]].append((int(match[3]), file))
+        self.info = self._settings("info.json", "the chip and its clock rates are unknown")
+        self.sample = self._settings("sample.json", "the profiling level and the PMU events are unknown")
+        self.hardware = self.info.each("DeviceInfo")[0]
+        self.chip = CHIPS.get(self.info.integer("platform_version"), Chip("UNKNOWN", ""))
+
+    def _data_files(self) -> list[Path]:
+        try:
+            return [file for file in (self.path / "data").iterdir() if not file.name.endswith(_NO_DATA)]
+        except OSError as error:
+            self.tell("problem", self.path / "data", str(error.strerror))
+            return []
+
+    def _bytes(self, path: Path, loss: str) -> bytes | None:
+        try:
+            if path.is_file():
+                return path.read_bytes()
+            self.tell("problem", path, f"it is missing, so {loss}")
+        except OSError as error:
+            self.tell("problem", path, f"{error.strerror}, so {loss}")
+        return None
+
+    def _settings(self, name: str, loss: str, *needed: str) -> Settings:
+        path = self.path / (name if self.device is None else f"{name}.{self.device}")
+        path = self.path / name if name == "sample.json" else path
+        if (data := self._bytes(path, loss)) is None:
+            return Settings()
+        try:
+            text = decode_file(data)
+            found = Settings(re.findall(r"(\w+)\s*:\s*(\S+)", text) if name.endswith(".log") else json.loads(text))
+            if not (lacking := [key for key in needed if found.integer(key, -1) < 0]):
+                return found
+            self.tell("problem", path, f"it has no number for {lacking[0]}, so {loss}")
+        except (ValueError, TypeError, RecursionError) as error:
+            self.tell("problem", path, f"it is no JSON object ({error}), so {loss}")
+        return Settings()
+
+    def set_clock(self) -> bool:
+        """False if the folder's stamps cannot be turned into times."""
+        loss, pair = (
+            "the data of this folder cannot be placed in time, and is left out",
+            ("clock_monotonic_raw", "cntvct"),
+        )
+        start = self._settings("start_info", loss, "collectionTimeBegin", "clockMonotonicRaw")
+        host = self._settings("host_start.log", loss, *pair)
+        device = Settings() if self.device is None else self._settings("dev_start.log", loss, *pair)
+        end = self._settings("end_info", "the run was probably killed, and its last records lost", "collectionTimeEnd")
+        host_mhz, device_mhz = self.info.each("CPU")[0].rate("Frequency"), self.hardware.rate("hwts_frequency")
+        if self.info and self.device is not None and not device_mhz:
+            self.tell("problem", self.path, f"its info.json has no hwts_frequency, so {loss}")
+        if not (self.info and start and host and (self.device is None or (device and device_mhz))):
+            return False
+        self.begin = start.integer("collectionTimeBegin") * 1000 % (1 << 62)
+        self.end = end.integer("collectionTimeEnd") * 1000 % (1 << 62) if end else None
+        self.clock = Clock(
+            self.begin - start.integer("clockMonotonicRaw"),
+            (host.integer(pair[0]) + int(host.integer("cntvct_diff") * 1000 / (host_mhz or 1000))) % (1 << 62),
+            host.integer("cntvct"),
+            host_mhz,
+            device.integer("cntvct"),
+            device_mhz or 1,
+            device.integer(pair[0]),
+        )
+        return True
+
+    def has(self, kind: str) -> bool:
+        return any((prefix, kind) in self._slices for prefix in PREFIXES)
+
+    @property
+    def skipped(self) -> list[str]:
+        return sorted(self._unread)
+
+    def _read(self, prefix: str, kind: str) -> list[Slice]:
+        self._unread.discard(kind)
+        listed = sorted(self._slices.get((prefix, kind), []))
+        found = [(number, path, self._bytes(path, "its records are lost")) for number, path in listed]
+        if listed and listed[0][0]:
+            self.tell("warning", listed[0][1], "the slices before it are gone, as when storage is capped")
+        for (before, _), (number, path) in pairwise(listed):
+            if number > before + 1:
+                self.tell("problem", path, f"{counted(number - before - 1, 'slice')} missing before it")
+        slices = [Slice(number, path, data) for number, path, data in found if data is not None]
+        if (lost := sum(_closed_size(piece.path) - len(piece.data) for piece in slices)) > 0:
+            short = next(piece for piece in slices if _closed_size(piece.path) > len(piece.data))
+            self.tell("problem", short.path, f"it is {counted(lost, 'byte')} shorter than its .done file says")
+        return slices
+
+    def records(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> Array:
+        """A stream with several kinds of record can be asked for again, with another layout of the same size."""
+        opaque = np.dtype(f"V{layout.size}")  # NumPy would drop the gaps of a structured type when it joins arrays
+        for prefix in prefixes:
+            if (prefix, kind) not in self._records:
+                slices = self._read(prefix, kind)
+                parts = [part.view(opaque) for part in whole_records(slices, layout, self.tell)] if slices else []
+                self._records[prefix, kind] = np.concatenate([np.empty(0, opaque), *parts])
+        return np.concatenate([self._records[prefix, kind] for prefix in prefixes]).view(layout.dtype)
+
+    def lines(self, kind: str, parse: Callable[[str], T | None]) -> list[T]:
+        """What `parse` makes of each line. It gives None for a title, and fails on a damaged line."""
+        found: list[T | None] = []
+        for slices in filter(None, (self._read(prefix, kind) for prefix in PREFIXES)):
+            text, bad = b"".join(piece.data for piece in slices).decode(errors="backslashreplace"), []
+            for number, line in enumerate(text.split("\n"), 1):
+                try:
+                    found.append(parse(line.rstrip("\r")) if line.strip() else None)
+                except (ValueError, LookupError):
+                    bad.append(number)
+            if bad:
+                self.tell("problem", slices[0].path, f"line {bad[0]}: unreadable; {counted(len(bad), 'line')} left out")
+        return [item for item in found if item is not None]
+
+
+def _closed_size(path: Path) -> int:
+    done = Path(f"{path}.done")
+    with suppress(OSError):
+        if done.is_file() and (match := re.search(rb"filesize:\s*([0-9]{1,18})", done.read_bytes())):
+            return int(match[1])
+    return 0

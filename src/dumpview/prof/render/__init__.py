@@ -1,0 +1,1 @@
+"""A profile as summaries, a timeline, a database or an overview."""

@@ -1,0 +1,246 @@
+"""The vendor's SQLite database."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, count, repeat
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dumpview.prof.analysis.host import Operator
+from dumpview.prof.analysis.profile import Profile
+from dumpview.prof.analysis.tasks import Task
+from dumpview.prof.formats import codes
+from dumpview.prof.formats.codes import NA, NONE
+from dumpview.prof.render.layers import LAYERS, InDatabase
+
+Row = Sequence[Any]
+_SCHEMA_VERSION = ("1", "2", "0")
+_ENUMS = {
+    "API_TYPE": codes.LEVELS,
+    "MODULE": codes.MODULES,
+    "HCCL_DATA_TYPE": codes.HCCL_DATA_TYPES,
+    "HCCL_LINK_TYPE": codes.LINKS,
+    "HCCL_TRANSPORT_TYPE": codes.TRANSPORTS,
+    "HCCL_RDMA_TYPE": codes.RDMA_TYPES,
+    "MEMCPY_OPERATION": codes.MEMCPY_KINDS,
+    "MSTX_EVENT_TYPE": codes.MARK_EVENTS,
+    "OVERLAP_ANALYSIS_TYPE": codes.OVERLAP_TYPES,
+}
+_INDEXES = {
+    "TASK": "TaskIndex ON TASK (startNs,globalTaskId)",
+    "COMMUNICATION_TASK_INFO": "CommunicationTaskIndex ON COMMUNICATION_TASK_INFO (globalTaskId)",
+}
+_KEY = "INTEGER PRIMARY KEY"
+
+
+class Table(NamedTuple):
+    """`NAME(column TYPE, ...)`. The type defaults to INTEGER, and a column marked * holds its text's id."""
+
+    schema: str
+    rows: Iterable[Row]
+
+
+def _columns(schema: str) -> tuple[str, list[tuple[str, str]]]:
+    name, _, columns = schema.removesuffix(")").partition("(")
+    parts = (column.partition(" ") for column in columns.split(", "))
+    return name, [(column, kind or "INTEGER") for column, _, kind in parts]
+
+
+class _Tables:
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._task_ids: dict[Any, int] = defaultdict(count().__next__)
+
+    def _id(self, device: int, task: Task) -> int:
+        return self._task_ids[device, task.key, id(task.host)]
+
+    def _tasks(self) -> Iterator[Row]:
+        profile = self._profile
+        for device in profile.devices:
+            for t in device.all_tasks:
+                ids = (device.number, t.call, self._id(device.number, t), profile.pid)
+                yield t.start, t.end, *ids, t.type, t.key[2], t.stream, t.key[1], t.model
+        for mark in profile.marks:
+            for one in mark.on_devices:
+                ids = (one.device, mark.connection, self._task_ids[one[:3]], profile.pid)
+                yield one.start, one.end, *ids, "MsTx", NONE, one.stream, one.task, NONE
+
+    def _operators(self) -> Iterator[Row]:
+        found: dict[int, Operator] = {
+            self._id(d.number, t): t.operator for d in self._profile.devices for t in d.operators if t.operator
+        }
+        for number, op in found.items():
+            tensors = (*op.tensors[2::-1], *op.tensors[:2:-1])
+            yield (
+                op.name,
+                number,
+                op.blocks,
+                op.mix_blocks,
+                op.engine,
+                op.type,
+                *tensors,
+                op.attributes,
+                op.state,
+                op.hf32,
+                NA,
+                NA,
+            )
+
+    def _pmu(self) -> Iterator[Iterable[Row]]:
+        for device in self._profile.devices:
+            rows = {task.pmu: self._id(device.number, task) for task in device.all_tasks if task.pmu is not None}
+            for column in (column for column in device.pmu if column.name):
+                values = column.values[list(rows)] * (1000 if column.name.endswith("_time") else 1)
+                yield zip(rows.values(), repeat(column.name), values.tolist())
+
+    def _calls(self) -> Iterable[Row]:
+        calls = self._profile.calls
+        rows = np.flatnonzero(calls.shown)
+        columns = (
+            calls.start[rows],
+            calls.end[rows],
+            calls.level[rows],
+            self._profile.pid << 32 | calls.thread[rows],
+            rows,
+        )
+        names = (calls.apis[api].name for api in calls.api[rows].tolist())
+        return zip(*(column.tolist() for column in columns), names, strict=True)
+
+    def _marks(self) -> Iterator[Row]:
+        for mark in self._profile.marks:
+            thread, category = (
+                self._profile.pid << 32 | mark.info["tid"],
+                NONE if mark.domain else mark.info["category"],
+            )
+            yield (
+                mark.start,
+                mark.end,
+                mark.info["event"],
+                NONE,
+                category,
+                mark.text,
+                thread,
+                thread,
+                mark.domain,
+                mark.connection,
+            )
+
+    def _communication(self) -> Iterator[Table]:
+        operators, tasks = list[Row](), []
+        for device in self._profile.devices:
+            for one in device.collectives:
+                number, flags = len(operators), one.info["flags"]
+                what = (one.info["data_type"], one.algorithm, one.info["count"], one.type, device.number, one.ranks)
+                operators.append(
+                    (one.name, one.start, one.end, one.first.call, one.group, number, flags & 1, flags >> 1 & 1, *what)
+                )
+                for t in one.transfers:
+                    fields = ("notify", "rdma", "local_rank", "remote_rank", "transport", "size", "data_type", "link")
+                    lead = (one.name, self._id(device.number, t.task), t.name, t.info["plane"], one.group)
+                    tasks.append((*lead, *(t.info[name] for name in fields), number, t.master, t.bandwidth * 1e9))
+        yield Table(
+            f"COMMUNICATION_OP(opName*, startNs, endNs, connectionId, groupName*, opId {_KEY}, relay, retry, dataType, "
+            "algType*, count NUMERIC, opType*, deviceId, rankSize)",
+            operators,
+        )
+        yield Table(
+            "COMMUNICATION_TASK_INFO(name*, globalTaskId, taskType*, planeId, groupName*, notifyId, rdmaType, srcRank, "
+            "dstRank, transportType, size, dataType, linkType, opId, isMaster, bandwidth NUMERIC)",
+            tasks,
+        )
+
+    def _samples(self, name: str, table: InDatabase) -> Iterator[Row]:
+        columns = [column for column, _ in _columns(table.schema)[1]]
+        for folder, layer, samples in self._profile.samples:
+            for sample in samples if layer == name else ():
+                if row := table.row(sample):
+                    common, own = {"deviceId": folder.device, "timestampNs": sample.time}, iter(row)
+                    yield [common[column] if column in common else next(own) for column in columns]
+
+    def _facts(self) -> Iterator[Table]:
+        devices, main = self._profile.devices, self._profile.capture.main
+        rank = main.info.integer("rank_id", -1)
+        yield Table("SESSION_TIME_INFO(startTimeNs, endTimeNs)", [(main.begin, self._profile.end)])
+        yield Table("NPU_INFO(id, name TEXT)", [(device.number, device.folder.chip.name) for device in devices])
+        yield Table(
+            "HOST_INFO(hostUid TEXT, hostName TEXT)", [(main.info.text("hostUid") or "0", main.info.text("hostname"))]
+        )
+        yield Table(
+            "RANK_DEVICE_MAP(rankId, deviceId)", [(d.folder.info.integer("rank_id", rank), d.number) for d in devices]
+        )
+        parts = zip((f"SCHEMA_VERSION_{part}" for part in ("MAJOR", "MINOR", "MICRO")), _SCHEMA_VERSION, strict=True)
+        yield Table("META_DATA(name TEXT, value TEXT)", [*parts, ("SCHEMA_VERSION", ".".join(_SCHEMA_VERSION))])
+        yield from (Table(f"ENUM_{name}(id {_KEY}, name TEXT)", names.items()) for name, names in _ENUMS.items())
+
+    def __iter__(self) -> Iterator[Table]:
+        devices = self._profile.devices
+        yield from self._facts()
+        yield Table(
+            "TASK(startNs, endNs, deviceId, connectionId, globalTaskId, globalPid, taskType*, contextId, streamId, "
+            "taskId, modelId)",
+            self._tasks(),
+        )
+        yield Table(
+            f"COMPUTE_TASK_INFO(name*, globalTaskId {_KEY}, blockNum, mixBlockNum, taskType*, opType*, inputFormats*, "
+            "inputDataTypes*, inputShapes*, outputFormats*, outputDataTypes*, outputShapes*, attrInfo*, opState*, "
+            "hf32Eligible*, gridDim*, blockDim*)",
+            self._operators(),
+        )
+        yield Table("TASK_PMU_INFO(globalTaskId, name*, value NUMERIC)", chain.from_iterable(self._pmu()))
+        yield Table(f"CANN_API(startNs, endNs, type, globalTid, connectionId {_KEY}, name*)", self._calls())
+        # The vendor's database of a 950 has no frequencies, though its timeline does.
+        points = ((d.number, *point) for d in devices for point in d.frequencies if d.folder.chip.family != "950")
+        yield Table("AICORE_FREQ(deviceId, timestampNs NUMERIC, freq, dieId NUMERIC)", points)
+        spans = ((d.number, *span, kind) for d in devices for kind, row in enumerate(d.overlap) for span in row)
+        yield Table(
+            f"OVERLAP_ANALYSIS(id {_KEY}, deviceId, startNs NUMERIC, endNs NUMERIC, type)",
+            ((n, *row) for n, row in enumerate(spans)),
+        )
+        yield Table(
+            "MSTX_EVENTS(startNs, endNs, eventType, rangeId, category, message*, globalTid, endGlobalTid, domainId*, "
+            "connectionId)",
+            self._marks(),
+        )
+        yield from self._communication()
+        for name, layer in LAYERS.items():
+            if layer.database:
+                yield Table(layer.database.schema, self._samples(name, layer.database))
+
+
+def _write(database: sqlite3.Connection, table: Table, strings: dict[str, int]) -> None:
+    """A table exists only if it has rows."""
+    (name, columns), rows = _columns(table.schema), iter(table.rows)
+    if (first := next(rows, None)) is None:
+        return
+    texts = [number for number, (column, _) in enumerate(columns) if column.endswith("*")]
+
+    def with_ids(row: Row) -> Row:
+        row = list(row)
+        for number in texts:
+            row[number] = strings[row[number]]
+        return row
+
+    database.execute(
+        f"CREATE TABLE {name} ({', '.join(f'{column} {kind}' for column, kind in columns).replace('*', '')})"
+    )
+    database.executemany(
+        f"INSERT INTO {name} VALUES ({', '.join('?' * len(columns))})", map(with_ids, chain([first], rows))
+    )
+    if name in _INDEXES:
+        database.execute(f"CREATE INDEX {_INDEXES[name]}")
+
+
+def write_database(path: Path, profile: Profile) -> None:
+    strings: dict[str, int] = defaultdict(count().__next__)
+    try:
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("PRAGMA journal_mode = OFF")  # the file takes its place only when it is whole
+            for table in _Tables(profile):
+                _write(database, table, strings)
+            _write(database, Table(f"STRING_IDS(id {_KEY}, value TEXT)", enumerate(strings)), strings)
+    except sqlite3.OperationalError as error:
+        raise OSError(str(error)) from None
