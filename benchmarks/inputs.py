@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from measure import DUMPVIEW
 
+import profbuild
 from dumpbuild import MIB, Dumped, Printed, ring_file, slot
 from dumpview import dtypes
 
@@ -70,6 +71,9 @@ def build(name: str, folder: Path) -> Path:
     elif name.endswith("-wrong"):
         calls = WORKSPACES[name.removesuffix("-wrong")]
         path.write_bytes(b"".join(slot(core, calls(CORES + core), blocks=CORES) for core in range(CORES)))
+    elif name.startswith("prof-"):
+        steps = int(name.removeprefix("prof-")) // len(profbuild.LAYER)
+        profbuild.training(steps, jitter=5).write(path, end=(steps + 1) * profbuild.PERIOD)
     elif name in RINGS:
         path.mkdir()
         for core in range(CORES):

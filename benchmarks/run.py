@@ -92,6 +92,16 @@ def memory(folder: Path) -> None:
             )
 
 
+def prof(folder: Path) -> None:
+    small, large = (build(f"prof-{operators}", folder) for operators in (100_000, 1_000_000))
+    for words in ("prof export", "prof export --type=db", "prof summary"):
+        with tempfile.TemporaryDirectory() as scratch:
+            into = ["--into", scratch] * ("export" in words)
+            once, tenfold = best(*([*command(words, path), *into] for path in (small, large)), rounds=1)
+        report(f"100,000 operators: {words}", once, once.seconds, "s", 10 if words == "prof export" else None, True)
+        report(f"ten times as many: {words}", tenfold, tenfold.seconds / once.seconds, "x the time", 11, True)
+
+
 def start(folder: Path) -> None:
     works = {
         "parse of a small dump": (command("parse", HERE.parent / "samples/dump.bin"), 2.2),
@@ -107,7 +117,7 @@ def start(folder: Path) -> None:
         report(work, cost, cost.seconds / numpy.seconds, "x import numpy", target, at_most=True)
 
 
-SUITES = {suite.__name__: suite for suite in (speed, variety, finding, logs, memory, start)}
+SUITES = {suite.__name__: suite for suite in (speed, variety, finding, logs, memory, prof, start)}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(dumpview.__file__).parent, quiet=1)  # as an install does

@@ -11,6 +11,7 @@ import numpy as np
 from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
 from dumpview import dtypes
 from opdumpbuild import example
+from profbuild import training
 
 VERSION = Printed("CANN Version: %s, TimeStamp: %u\n", ("8.3.RC1", 20260115093000123))
 
@@ -136,6 +137,7 @@ def samples() -> dict[str, bytes]:
         **scaled_add(),
         "crash/GatherV2.embed_gather.7.20260115093000123": example(),
         **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
+        **{f"prof/PROF_000001_20260115093000123_EXAMPLE/{name}": data for name, data in training(3).files().items()},
     }
 
 

@@ -167,8 +167,8 @@ def duration(us: float) -> str:
 TIME_COLUMNS = (
     Column("count", True),
     Column("total", True),
-    Column("mean", True, spare=1),
-    Column("max", True, spare=2),
+    Column("mean", True, spare=2),
+    Column("max", True, spare=3),
 )
 
 

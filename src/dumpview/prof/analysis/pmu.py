@@ -136,7 +136,7 @@ def _derived(folder: Folder, tasks: list[Task], values: dict[str, Array]) -> Ite
     """These have no name, as the database lacks them."""
     if "aic_total_cycles" in values:
         cycles_a_us = (folder.hardware.rate("aic_frequency") or 0) * folder.hardware.integer("ai_core_num")
-        durations = np.floor(np.array([task.duration for task in tasks if task.pmu is not None]) + 0.5) / 1000
+        durations = np.array([task.end - task.start for task in tasks if task.pmu is not None]) / 1000
         yield Column("", "cube_utilization(%)", _quotient(values["aic_total_cycles"] * 100.0, cycles_a_us * durations))
     elif values.keys() >= {"vec_ratio", "mac_ratio", "mte2_ratio"}:
         vec, mac, mte2 = (values[f"{pipe}_ratio"].round(3) for pipe in ("vec", "mac", "mte2"))

@@ -11,4 +11,4 @@ def moment(ns: int) -> str:
 
 
 def length(ns: float) -> float:
-    return (ns + 0.5) // 1 / 1000
+    return round(ns / 1000, 3)

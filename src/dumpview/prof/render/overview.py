@@ -6,7 +6,7 @@ from dumpview.render.terminal import Terminal
 
 _OPERATORS = (
     Column("operator", least=16),
-    Column("engine", spare=3),
+    Column("engine", spare=1),
     *TIME_COLUMNS,
     Column("share", right=True),
     Column("bound by", optional=True),

@@ -46,7 +46,7 @@ def _operator_rows(profile: Profile, device: Device, titles: list[str]) -> Itera
     entries: list[Task | Collective] = [*device.operators, *device.collectives]
     before = None
     for one in sorted(entries, key=lambda one: one.start):
-        duration = length(one.duration if isinstance(one, Task) else one.end - one.start)
+        duration = (one.end - one.start) / 1000
         # In doubles, as the vendor subtracts them, so off by up to 0.25 us.
         wait = round(max(one.start / 1000 - before[0] - before[1], 0), 3) if before else 0
         times, before = (moment(one.start), duration, wait), (one.start / 1000, duration)
