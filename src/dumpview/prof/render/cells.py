@@ -2,7 +2,8 @@
 
 
 def micros(ns: int) -> str:
-    return f"{ns // 1000}.{ns % 1000:03}" if ns >= 0 else f"-{micros(-ns)}"
+    digits = str(ns)
+    return f"{digits[:-3]}.{digits[-3:]}" if abs(ns) >= 1000 else f"{ns / 1000:.3f}"
 
 
 def moment(ns: int) -> str:

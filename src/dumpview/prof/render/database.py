@@ -53,6 +53,7 @@ def _columns(schema: str) -> tuple[str, list[tuple[str, str]]]:
 class _Tables:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
+        self.strings: dict[str, int] = defaultdict(count().__next__)
         self._task_ids: dict[Any, int] = defaultdict(count().__next__)
 
     def _id(self, device: int, task: Task) -> int:
@@ -95,7 +96,7 @@ class _Tables:
             rows = {task.pmu: self._id(device.number, task) for task in device.all_tasks if task.pmu is not None}
             for column in (column for column in device.pmu if column.name):
                 values = column.values[list(rows)] * (1000 if column.name.endswith("_time") else 1)
-                yield zip(rows.values(), repeat(column.name), values.tolist())
+                yield zip(rows.values(), repeat(self.strings[column.name]), values.tolist())
 
     def _calls(self) -> Iterable[Row]:
         calls = self._profile.calls
@@ -190,7 +191,7 @@ class _Tables:
             "hf32Eligible*, gridDim*, blockDim*)",
             self._operators(),
         )
-        yield Table("TASK_PMU_INFO(globalTaskId, name*, value NUMERIC)", chain.from_iterable(self._pmu()))
+        yield Table("TASK_PMU_INFO(globalTaskId, name, value NUMERIC)", chain.from_iterable(self._pmu()))
         yield Table(f"CANN_API(startNs, endNs, type, globalTid, connectionId {_KEY}, name*)", self._calls())
         # The vendor's database of a 950 has no frequencies, though its timeline does.
         points = ((d.number, *point) for d in devices for point in d.frequencies if d.folder.chip.family != "950")
@@ -216,6 +217,7 @@ def _write(database: sqlite3.Connection, table: Table, strings: dict[str, int]) 
     (name, columns), rows = _columns(table.schema), iter(table.rows)
     if (first := next(rows, None)) is None:
         return
+    rows = chain([first], rows)
     texts = [number for number, (column, _) in enumerate(columns) if column.endswith("*")]
 
     def with_ids(row: Row) -> Row:
@@ -228,19 +230,19 @@ def _write(database: sqlite3.Connection, table: Table, strings: dict[str, int]) 
         f"CREATE TABLE {name} ({', '.join(f'{column} {kind}' for column, kind in columns).replace('*', '')})"
     )
     database.executemany(
-        f"INSERT INTO {name} VALUES ({', '.join('?' * len(columns))})", map(with_ids, chain([first], rows))
+        f"INSERT INTO {name} VALUES ({', '.join('?' * len(columns))})", map(with_ids, rows) if texts else rows
     )
     if name in _INDEXES:
         database.execute(f"CREATE INDEX {_INDEXES[name]}")
 
 
 def write_database(path: Path, profile: Profile) -> None:
-    strings: dict[str, int] = defaultdict(count().__next__)
+    tables = _Tables(profile)
     try:
         with closing(sqlite3.connect(path)) as database, database:
             database.execute("PRAGMA journal_mode = OFF")  # the file takes its place only when it is whole
-            for table in _Tables(profile):
-                _write(database, table, strings)
-            _write(database, Table(f"STRING_IDS(id {_KEY}, value TEXT)", enumerate(strings)), strings)
+            for table in tables:
+                _write(database, table, tables.strings)
+            _write(database, Table(f"STRING_IDS(id {_KEY}, value TEXT)", enumerate(tables.strings)), {})
     except sqlite3.OperationalError as error:
         raise OSError(str(error)) from None
