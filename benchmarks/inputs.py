@@ -9,6 +9,7 @@ import numpy as np
 from measure import DUMPVIEW
 
 import profbuild
+import ptibuild
 from dumpbuild import MIB, Dumped, Printed, ring_file, slot
 from dumpview import dtypes
 
@@ -74,6 +75,8 @@ def build(name: str, folder: Path) -> Path:
     elif name.startswith("prof-"):
         steps = int(name.removeprefix("prof-")) // len(profbuild.LAYER)
         profbuild.training(steps, jitter=5).write(path, end=(steps + 1) * profbuild.PERIOD)
+    elif name == "pti":
+        path.write_bytes(ptibuild.training(1_000_000 // ptibuild.RECORDS_A_STEP + 1))
     elif name in RINGS:
         path.mkdir()
         for core in range(CORES):

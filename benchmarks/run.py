@@ -102,6 +102,11 @@ def prof(folder: Path) -> None:
         report(f"ten times as many: {words}", tenfold, tenfold.seconds / once.seconds, "x the time", 11, True)
 
 
+def pti(folder: Path) -> None:
+    (cost,) = best(command("pti stats", build("pti", folder)))
+    report("a million records: pti stats", cost, cost.seconds, "s", 3, at_most=True)
+
+
 def start(folder: Path) -> None:
     works = {
         "parse of a small dump": (command("parse", HERE.parent / "samples/dump.bin"), 2.2),
@@ -117,7 +122,7 @@ def start(folder: Path) -> None:
         report(work, cost, cost.seconds / numpy.seconds, "x import numpy", target, at_most=True)
 
 
-SUITES = {suite.__name__: suite for suite in (speed, variety, finding, logs, memory, prof, start)}
+SUITES = {suite.__name__: suite for suite in (speed, variety, finding, logs, memory, prof, pti, start)}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(dumpview.__file__).parent, quiet=1)  # as an install does

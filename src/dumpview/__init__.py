@@ -1,4 +1,4 @@
-"""Read Ascend C kernel dumps. The names in `__all__` are the public API; every submodule is private."""
+"""Read Ascend C kernel dumps. The names in `__all__` are the public API; every submodule but `pti` is private."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -15,3 +15,7 @@ class DamagedInputError(DumpviewError):
 
 class OptionError(DumpviewError, ValueError):
     """A filter, type name or other argument makes no sense."""
+
+
+class RecordingError(DumpviewError):
+    """msPTI activity cannot be recorded here, or a call into msPTI failed."""

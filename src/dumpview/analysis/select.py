@@ -23,14 +23,14 @@ _LARGEST = (1 << 63) - 1
 _MOST_REMEMBERED = 10_000
 
 
-def _words(choice: Choice) -> list[str]:
+def words_of(choice: Choice) -> list[str]:
     if choice is None:
         return []
     if isinstance(choice, range) and choice.step == 1 and choice:
         return [f"{choice.start}..{choice.stop - 1}"]
     if isinstance(choice, str) or not isinstance(choice, Iterable):
         return [word.strip().lower() for word in str(choice).split(",")]
-    return [word for item in choice for word in _words(item)]
+    return [word for item in choice for word in words_of(item)]
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,16 @@ class Ranges:
     spans: tuple[tuple[int, int], ...]
 
     @staticmethod
-    def parse(choice: Choice, what: str) -> "Ranges":
+    def parse(choice: Choice, what: str, largest: int = _LARGEST) -> "Ranges":
         spans = []
-        for word in _words(choice):
+        for word in words_of(choice):
             match = re.fullmatch(rf"({_NUMBER})(\.\.({_NUMBER})?)?", word)
             if not match:
                 raise OptionError(f"{what}: {word!r} is no number or range, such as 5, 100..199 or 0x10029")
-            first, last = (min(int(n, 16 if "x" in n else 10), _LARGEST) for n in (match[1], match[3] or match[1]))
+            first, last = (min(int(n, 16 if "x" in n else 10), largest) for n in (match[1], match[3] or match[1]))
             if last < first:
                 raise OptionError(f"{what}: the range {word} runs backwards")
-            spans.append((first, _LARGEST if match[2] == ".." else last))
+            spans.append((first, largest if match[2] == ".." else last))
         return Ranges(tuple(spans))
 
     def __bool__(self) -> bool:
@@ -87,17 +87,17 @@ class Selection:
 
     def __post_init__(self) -> None:
         # An empty list from a program asks for nothing, whereas no filter at all allows everything.
-        self._nothing = any(getattr(self, name) is not None and not _words(getattr(self, name)) for name in _FILTERS)
-        self._cores = [_core_pattern(word) for word in _words(self.core)]
+        self._nothing = any(getattr(self, name) is not None and not words_of(getattr(self, name)) for name in _FILTERS)
+        self._cores = [_core_pattern(word) for word in words_of(self.core)]
         self._descs = Ranges.parse(self.desc, "desc")
         self._loops = Ranges.parse(self.loop, "loop")
         self._launches = Ranges.parse(self.launch, "launch")
-        self._types = set(_words(self.type))
+        self._types = set(words_of(self.type))
         if wrong := self._types - set(RECORD_TYPES):
             raise OptionError(f"type: {wrong.pop()!r} is none of {', '.join(RECORD_TYPES)}")
-        self._data_types = set(map(dtypes.canonical_name, _words(self.data_type)))
-        self._positions = set(_words(self.position))
-        self._labels = _words(self.label)
+        self._data_types = set(map(dtypes.canonical_name, words_of(self.data_type)))
+        self._positions = set(words_of(self.position))
+        self._labels = words_of(self.label)
         self._asks_tensors = bool(self._loops or self._data_types or self._positions or self._labels)
         self._asks_fields = self._asks_tensors or bool(self._descs)
         self.active = self._asks_fields or bool(self._cores or self._launches or self._types or self._nothing)
@@ -151,7 +151,7 @@ class Selection:
         """For a selection that matched nothing: the values that its filters could have had."""
         parts = []
         for name in _FILTERS:
-            if _words(getattr(self, name)):
+            if words_of(getattr(self, name)):
                 values = self._seen[name] - {None, ABSENT}
                 spell: Any = {
                     "core": core_list,

@@ -13,7 +13,7 @@ from dumpview import __version__
 from dumpview.cli import status
 from dumpview.errors import DumpviewError
 
-_COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "prof")
+_COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "prof", "pti")
 
 
 class _Commands(click.Group):

@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -22,10 +21,8 @@ from dumpview.errors import InputError
 from dumpview.formats.follow import Following
 from dumpview.formats.inputs import STDIN, Inputs
 from dumpview.formats.options import ReadOptions
-from dumpview.records import Notice
 
 _DEFAULT_INPUT = "dump.bin"
-_MOST_TOLD = 30  # of problems, and of warnings
 
 
 def default_input() -> str:
@@ -72,11 +69,11 @@ class Reading:
         self._feed = Feed(self.selection, self.labels, as_type, turns)
         self._follows, self._must_match = bool(options.get("follow")), must_match
         self.live = self._follows or not all(os.path.isfile(path) or os.path.isdir(path) for path in self.paths)
-        self._told: Counter[str] = Counter()
+        self._teller = status.Teller("dumpview parse")
 
     @property
     def status(self) -> int:
-        return status.DAMAGED if self._told["problem"] else status.DONE
+        return self._teller.status
 
     def __iter__(self) -> Iterator[Batch]:
         inputs = (Following if self._follows else Inputs)(self.paths, self._options)
@@ -87,23 +84,14 @@ class Reading:
                 yield batch
                 any_record |= len(batch) > 0
                 for notice in batch.notices():
-                    self._tell(notice)
+                    core = f" ({notice.core})" if notice.core else ""
+                    self._teller.tell(notice.type, f"{notice.place}{core}: {notice.message}", self._bar.clear)
         finally:
             self._bar.clear()
-        for level, count in self._told.items():
-            if count > _MOST_TOLD:
-                status.tell(level, f"and {count - _MOST_TOLD} more; `dumpview parse -f jsonl` lists them all")
+        self._teller.finish()
         if self.selection.active and not self.selection.matched:
             if self._must_match:
                 raise InputError(self.selection.no_match())
             status.tell("note", self.selection.no_match())
         elif not any_record:
             status.tell("note", "the input is a dump, but holds no records")
-
-    def _tell(self, notice: Notice) -> None:
-        self._told[notice.type] += 1
-        if self._told[notice.type] <= _MOST_TOLD:
-            self._bar.clear()
-            sys.stdout.flush()
-            core = f" ({notice.core})" if notice.core else ""
-            status.tell(notice.type, f"{notice.place}{core}: {notice.message}")

@@ -1,10 +1,13 @@
 """Exit statuses, and the messages that go to standard error."""
 
 import sys
+from collections import Counter
+from collections.abc import Callable
 
 from dumpview.render.terminal import Terminal, harmless
 
 DONE, FOUND, UNUSABLE, DAMAGED, INTERRUPTED = 0, 1, 2, 3, 130
+_MOST_TOLD = 30  # of problems, and of warnings
 _STYLES = {"error": "bold red", "problem": "bold red", "warning": "yellow"}
 
 
@@ -12,3 +15,27 @@ def tell(level: str, text: str) -> None:
     terminal = Terminal(sys.stderr)
     terminal.line(f"dumpview: {terminal.styled(level, _STYLES.get(level, 'cyan'))}: {harmless(text)}")
     terminal.flush()
+
+
+class Teller:
+    """Tells problems and warnings, but not without end."""
+
+    def __init__(self, lister: str) -> None:
+        self._lister = lister
+        self._told: Counter[str] = Counter()
+
+    @property
+    def status(self) -> int:
+        return DAMAGED if self._told["problem"] else DONE
+
+    def tell(self, level: str, text: str, make_room: Callable[[], None] = lambda: None) -> None:
+        self._told[level] += 1
+        if self._told[level] <= _MOST_TOLD:
+            make_room()
+            sys.stdout.flush()
+            tell(level, text)
+
+    def finish(self) -> None:
+        for level, count in self._told.items():
+            if count > _MOST_TOLD:
+                tell(level, f"and {count - _MOST_TOLD} more; `{self._lister} -f jsonl` lists them all")

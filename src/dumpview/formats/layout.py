@@ -44,6 +44,11 @@ class Layout:
         self.size: int = self.dtype.itemsize
         self.names: tuple[str, ...] = self.dtype.names or ()
 
+    @property
+    def format(self) -> str:
+        """For `struct`, if the fields are plain numbers."""
+        return "<" + "".join(field.subcon.fmtstr[1] for field in self.schema.subcons)
+
     def offset_of(self, name: str) -> int:
         return int(self.dtype.fields[name][1])  # type: ignore[index]
 

@@ -36,6 +36,10 @@ def array(items: Iterable[Any]) -> Iterator[bytes]:
     yield b"[]" if opening == b"[\n" else b"\n]"
 
 
+def lines(items: Iterable[Any]) -> Iterator[bytes]:
+    return (dumps(item) + b"\n" for item in items)
+
+
 def document(value: Any) -> Iterator[bytes]:
     """A whole document. Lists and iterators, also as an object's values, are written an item to a line."""
     if isinstance(value, dict):

@@ -161,7 +161,9 @@ def percent(share: float) -> str:
     return "<0.01%" if 0 < share < 1e-4 else ">99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
 
 
-def duration(us: float) -> str:
+def duration(us: float | None) -> str:
+    if us is None:
+        return "-"
     unit, size = ("s", 1e6) if abs(us) >= 1e6 else ("ms", 1e3) if abs(us) >= 1e3 else ("us", 1)
     return f"{brief(us / size)} {unit}"
 

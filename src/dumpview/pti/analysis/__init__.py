@@ -1,0 +1,1 @@
+"""Selecting, joining and adding up activity records."""

@@ -1,0 +1,1 @@
+"""Activity buffers, and the recordings that hold them, as columns."""

@@ -1,0 +1,130 @@
+"""From the paths that a user names to processes: a recording is one, and so are the raw buffers of a folder."""
+
+import json
+import os
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+from dumpview.errors import InputError, OptionError
+from dumpview.formats.inputs import File, NoDumpError, list_files, open_stream
+from dumpview.formats.options import ReadOptions
+from dumpview.formats.stream import Stream
+from dumpview.formats.text import decode_file
+from dumpview.names import counted
+from dumpview.pti.formats import schemas
+from dumpview.pti.formats.process import Process
+from dumpview.pti.formats.schemas import ChunkHead, FileHead, StringHead
+
+_LOOKED_FOR = "looked for a recording of `dumpview pti record`, and for raw msPTI activity buffers"
+_LAST_LIKELY_KIND = 255
+_MOST = 1 << 40
+_CHUNK_HEAD, _STRING_HEAD = (struct.Struct(layout.format) for layout in (ChunkHead, StringHead))
+
+
+def _read_strings(path: str) -> dict[int, bytes]:
+    try:
+        table = json.loads(decode_file(Path(path).read_bytes()))
+        strings = {int(address, 16): text.encode(errors="backslashreplace") for address, text in table.items()}
+        return {address: text for address, text in strings.items() if 0 < address < 1 << 64}
+    except OSError as error:
+        raise OptionError(f"{path}: {error.strerror}") from None
+    except (ValueError, AttributeError, RecursionError) as error:
+        cause = "it is no object of texts" if isinstance(error, AttributeError) else error
+        raise OptionError(f'{path}: {cause}; write {{"0x55ed5eb02180": "name"}}') from None
+
+
+def _add_strings(process: Process, data: bytes) -> bool:
+    at = 0
+    while at + StringHead.size <= len(data):
+        address, length = _STRING_HEAD.unpack_from(data, at)
+        if (at := at + StringHead.size + length) <= len(data) and address:
+            process.add_string(address, data[at - length : at])
+    return at == len(data)
+
+
+def _recording(stream: Stream, source: str) -> Process:
+    if len(head := stream.read(FileHead.size)) < FileHead.size:
+        raise InputError("the recording is cut inside its head")
+    if (version := FileHead.read(head).version) != schemas.VERSION:
+        raise InputError(f"the recording has version {version}, and this dumpview reads {schemas.VERSION}; upgrade it")
+    process, ended = Process(source, FileHead.read(head).pid), False
+    while head := stream.read(ChunkHead.size):
+        offset = stream.offset - len(head)
+        kind, length = _CHUNK_HEAD.unpack(head) if len(head) == ChunkHead.size else (0, 1)
+        data, ended = stream.read(length), kind == schemas.END
+        if kind == schemas.BUFFER:
+            process.add_buffer(data, source, len(process.buffers))
+        if len(data) < length:
+            process.tell("problem", "the recording is cut here, or a length is wrong; the rest is lost", offset=offset)
+            return process
+        if kind not in (schemas.STRINGS, schemas.BUFFER, schemas.END):
+            process.tell("problem", f"the chunk type {kind} is unknown; the rest is lost", offset=offset)
+            return process
+        if kind == schemas.STRINGS and not _add_strings(process, data):
+            process.tell("problem", "a string runs past its chunk, so some names are lost", offset=offset)
+        if ended and length >= schemas.End.size and (refused := schemas.End.read(data).refused):
+            process.tell("problem", f"memory ran out {counted(refused, 'time')} while recording, and records were lost")
+    if not ended:
+        process.tell("warning", "it has no end, so the process was killed or still runs; its last records are missing")
+    return process
+
+
+class _Reader:
+    def __init__(self, strings: Sequence[str]) -> None:
+        self._strings = [(os.path.dirname(os.path.abspath(path)), _read_strings(path)) for path in strings]
+        self._folders: dict[str, Process] = {}
+        self.processes: list[Process] = []
+
+    def _of_folder(self, file: File) -> Process:
+        if (folder := os.path.dirname(os.path.abspath(file.path))) not in self._folders:
+            self._folders[folder] = process = Process(os.path.dirname(file.name) or file.name)
+            self.processes.append(process)
+            beside = [table for home, table in self._strings if home == folder]
+            for table in beside or (table for _, table in self._strings):
+                for address, text in table.items():
+                    process.add_string(address, text)
+        return self._folders[folder]
+
+    def read(self, file: File) -> None:
+        with open_stream(file, ReadOptions()) as stream:
+            start = stream.peek(len(schemas.MAGIC))
+            if start == schemas.MAGIC:
+                self.processes.append(process := _recording(stream, file.name))
+            elif len(start) >= 4 and 0 < int.from_bytes(start[:4], "little") <= _LAST_LIKELY_KIND:
+                (process := self._of_folder(file)).add_buffer(
+                    stream.read(_MOST), file.name, os.path.basename(file.name)
+                )
+            else:
+                raise NoDumpError(stream.fault or (f"no activity in it; {_LOOKED_FOR}" if start else "it is empty"))
+            if stream.fault:
+                process.tell("problem", f"{stream.fault}; whatever followed is lost", file.name)
+
+
+def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Process]:
+    """A table of strings serves the raw buffers in its own folder, and those that have no table beside them."""
+    reader, failures = _Reader(strings), []
+    for path in paths:
+        files, passed_over = list(list_files(path)), 0
+        for file in files:
+            try:
+                reader.read(file)
+            except InputError as error:
+                if file.in_folder and isinstance(error, NoDumpError):
+                    passed_over += 1
+                else:
+                    failures.append((file.name, str(error)))
+        if passed_over == len(files):
+            failures.append(
+                (File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {_LOOKED_FOR}")
+            )
+    if not reader.processes:
+        raise InputError("\n".join(f"{source}: {message}" for source, message in failures))
+    for process in reader.processes:
+        process.finish()
+        if process.unresolved:
+            hint = "; --strings FILE gives them" * (process.pid is None)
+            process.tell("warning", f"the texts of {counted(len(process.unresolved), 'pointer')} are unknown{hint}")
+    for source, message in failures:
+        reader.processes[0].tell("problem", message, source)
+    return reader.processes

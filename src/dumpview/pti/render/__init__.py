@@ -1,0 +1,1 @@
+"""Activity as text, tables, JSON or a trace."""

@@ -1,0 +1,186 @@
+"""`pti record` and `dumpview.pti.record`, end to end against a stand-in for msPTI."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from helpers import PROGRAM, Result, run
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="it needs Linux and cc")
+# PyDLL keeps the GIL during a launch, which is what deadlocks callbacks written in Python.
+PRELUDE = """\
+import ctypes, os, sys, time
+def npu(name, *texts):
+    library = ctypes.PyDLL(os.environ["ASCEND_HOME_PATH"] + "/lib64/libmspti.so")
+    getattr(library, "stand_in_" + name)(*(text.encode() for text in texts))
+"""
+
+
+@pytest.fixture(scope="session")
+def cann(tmp_path_factory):
+    home = tmp_path_factory.mktemp("cann")
+    (home / "lib64").mkdir()
+    source = Path(__file__).with_name("mspti_stand_in.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", "-o", home / "lib64/libmspti.so", source], check=True)
+    return {"ASCEND_HOME_PATH": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+
+
+@pytest.fixture
+def python(tmp_path, cann):
+    """Runs the code in `tmp_path`; under `pti record -o out` unless `options` is None."""
+
+    def go(code, options="", **env):
+        (tmp_path / "train.py").write_text(PRELUDE + code)
+        lead = [] if options is None else [*PROGRAM, "pti", "record", "-o", "out", *options.split(), "--"]
+        done = subprocess.run(
+            [*lead, sys.executable, "train.py"],
+            cwd=tmp_path,
+            env={**os.environ, **cann, **env},
+            capture_output=True,
+            timeout=60,
+        )
+        return Result(done.returncode, done.stdout, done.stderr.decode())
+
+    return go
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    return lambda *options: run("pti", "parse", tmp_path / "out", "-f", "jsonl", *options)
+
+
+def names(done):
+    return [record["name"] for record in done.records if record["kind"]]
+
+
+def test_output_and_status_pass_through(python, recorded):
+    done = python("npu('launch', '加法'); npu('synchronize'); print('out'); print('err', file=sys.stderr); sys.exit(7)")
+    assert (done.status, done.out, done.err.splitlines()[0]) == (7, "out\n", "err")
+    assert [(r["kind_name"], r["name"], r["correlationId"]) for r in recorded().records] == [
+        ("API", "加法", 1),
+        ("KERNEL", "加法", 1),
+    ]
+
+
+def test_many_small_buffers_lose_nothing(python, recorded):
+    code = "for n in range(5000): npu('launch', f'op{n}')\nnpu('synchronize')"
+    assert python(code, "--buffer-kib 1 --flush-ms 1").status == 0
+    done = recorded()
+    assert done.err == "" and len({record["buffer"] for record in done.records}) > 500
+    assert sorted((r["correlationId"], r["kind"], r["name"]) for r in done.records) == [
+        (n + 1, kind, f"op{n}") for n in range(5000) for kind in (2, 3)
+    ]
+
+
+def test_a_killed_process_leaves_what_the_timer_flushed(python, recorded):
+    code = """
+import glob
+npu('launch', 'early')
+while open(glob.glob('out/*')[0], 'rb').read().count(b'KERNEL_AIVEC') < 1: time.sleep(0.01)
+time.sleep(0.05)
+os.kill(os.getpid(), 9)"""
+    assert python(code, "--flush-ms 10").status == -signal.SIGKILL
+    done = recorded()
+    assert (done.status, names(done)) == (0, ["early"] * 2) and "killed" in done.err
+
+
+def test_a_forked_child_ends_with_its_own_status_and_leaves_the_file_alone(python, recorded):
+    code = """
+npu('mark', 'before', 'default')
+for status in range(20):
+    if not os.fork():
+        for _ in range(50): npu('mark', 'in the child', 'default')
+        sys.exit(status)
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == status
+npu('mark', 'after', 'default')"""
+    assert python(code, "--flush-ms 1 --buffer-kib 1").status == 0
+    assert (names(recorded()), recorded().err) == (["before", "after"], "")
+
+
+def test_each_worker_has_its_own_file(python, recorded, tmp_path):
+    code = """
+import subprocess
+if not sys.argv[1:]:
+    for worker in "ab": subprocess.run([sys.executable, "train.py", worker], check=True)
+npu('launch', 'op'); npu('synchronize')"""
+    assert "3 recordings" in python(code).err
+    assert list(Counter(record["source"] for record in recorded().records).values()) == [2, 2, 2]
+
+
+def test_the_environments_own_sitecustomize_still_runs(python, put):
+    site = put("print('site')", "site/sitecustomize.py").parent
+    assert python("print('main')", PYTHONPATH=str(site)).out.split() == ["site"] * 2 + ["main"]  # once in dumpview
+
+
+def test_kinds_and_domains(python, recorded):
+    code = "npu('mark', 'a', 'loader'); npu('mark', 'b', 'train'); npu('launch', 'op'); npu('synchronize')"
+    done = python(code, "--kind marker,kernel,acl_api --disable-domain loader", STAND_IN_LAST_KIND="8")
+    assert done.status == 0 and "ACL_API records cannot be recorded: this version of msPTI lacks" in done.err
+    assert names(recorded()) == ["b", "op"]
+
+
+@pytest.mark.parametrize(
+    ("env", "words"),
+    [
+        ({"ASCEND_HOME_PATH": ""}, "no CANN"),
+        ({"ASCEND_HOME_PATH": "nowhere"}, "nowhere/tools/mspti/lib64"),
+        ({"CC": "no-such-cc", "XDG_CACHE_HOME": "{}"}, "needs a C compiler"),
+        ({"CC": "false", "XDG_CACHE_HOME": "{}"}, "compiler false failed"),
+        ({"STAND_IN_ABORT": "1"}, "libascendcl.so"),
+        ({"STAND_IN_TAKEN": "1"}, "another profiler"),
+        ({"STAND_IN_LAST_KIND": "0"}, "lacks"),
+    ],
+)
+def test_what_cannot_work_is_said_before_the_program_starts(python, tmp_path, env, words):
+    done = python("print('ran')", **{key: value.format(tmp_path) for key, value in env.items()})
+    assert (done.status, done.out) == (2, "") and words in done.err and "Traceback" not in done.err
+
+
+def test_a_cache_that_others_can_write_is_refused(python, tmp_path):
+    (tmp_path / "dumpview").mkdir()
+    (tmp_path / "dumpview").chmod(0o777)
+    assert "others can write" in python("", XDG_CACHE_HOME=str(tmp_path)).err
+
+
+def test_a_full_disk_is_reported_and_the_program_goes_on(python, recorded):
+    code = """
+import resource
+resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+for n in range(200): npu('mark', 'm', 'default')"""
+    done = python(code, "--buffer-kib 1")
+    assert done.status == 0 and "the recording ends early" in done.err
+    assert 20 < len(names(recorded())) < 200
+
+
+IN_PYTHON = """
+from dumpview import pti
+with pti.record("out", kinds=["marker", "kernel", "external_correlation"]) as recording:
+    with recording.external_id(2**63 + 7):
+        recording.push_external_id(3, "custom1")
+        npu('launch', 'inside')
+        assert recording.pop_external_id("custom1") == 3
+    npu('launch', 'outside')
+    recording.disable_domain("loader"); npu('mark', 'hidden', 'loader')
+    recording.enable_domain("loader"); npu('mark', 'shown', 'loader')
+    try: recording.pop_external_id()
+    except pti.RecordingError as error: print(error)
+    npu('synchronize')
+with pti.record("out"):
+    npu('mark', 'again', 'default')
+"""
+
+
+@pytest.mark.parametrize(("options", "files"), [(None, 2), ("--kind 1,2,8", 1)])
+def test_the_context_manager_alone_and_under_the_command(python, recorded, tmp_path, options, files):
+    done = python(IN_PYTHON, options)
+    assert done.status == 0 and "no external id was pushed" in done.out, done.err
+    assert ("LD_PRELOAD" in done.err) == (options is None) and len(list((tmp_path / "out").iterdir())) == files
+    assert names(recorded("--kind", "marker")) == ["shown", "again"]
+    for id_ in (2**63 + 7, "custom1:3"):
+        assert names(recorded("--kind", "kernel", "--external-id", id_)) == ["inside"]
