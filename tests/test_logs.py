@@ -271,3 +271,23 @@ def test_simt_threads(put):
 def test_a_log_with_no_records_gets_a_checklist(put, line):
     done = run("parse", put(f"{line}\n[1.000000, 2.000000]\n", "run.log"))
     assert (done.status, done.out) == (2, "") and "ASCENDC_DUMP=0" in done.err
+
+
+@pytest.mark.parametrize("spoiled", [None, 150])
+def test_a_long_run_of_small_tensors(put, spoiled):
+    """These take a path of their own."""
+    tensors = [(n % 3, "float16", [n / 4, -1.5]) if n % 2 else (7, "int32", [n, -n, 1]) for n in range(300)]
+    lines = [LOG[0]]
+    for n, (desc, data_type, values) in enumerate(tensors):
+        words = [f"{value:f}" if data_type == "float16" else str(value) for value in values]
+        lines += [f"DumpTensor: desc={desc}, addr={n:x}, data_type={data_type}, position=UB, dump_size={len(values)}"]
+        lines += [f"[{', '.join(words[:-1] if n == spoiled else words)}]"]
+    done = jsonl(put("\n".join(lines) + "\n"))
+    found, descs = done.of_type("tensor"), [desc for desc, *_ in tensors]
+    assert [
+        (t["line"], t["addr"], t["desc"], t["loop"], t["data_type"], t["values"], t["complete"]) for t in found
+    ] == [
+        (2 + 2 * n, n, desc, descs[:n].count(desc), data_type, values[: -1 if n == spoiled else None], n != spoiled)
+        for n, (desc, data_type, values) in enumerate(tensors)
+    ]
+    assert done.status == (3 if spoiled else 0) and len({(t["core"], t["launch"]) for t in found}) == 1

@@ -174,3 +174,22 @@ def test_the_samples_are_what_their_script_makes():
     for name, data in make_samples.samples().items():
         stored = (SAMPLES / name).read_bytes()
         assert (gzip.decompress(stored) if name.endswith(".gz") else stored) == data, name
+
+
+@pytest.mark.parametrize(("count", "size"), [(3000, 50), (30, 9000)])
+def test_many_tensors_keep_their_order_on_two_threads(put, count, size):
+    tensors = [np.arange(n, n + size - n % 3, dtype="f2") for n in range(count)]
+    calls = [Dumped(n, values, position=("UB", "GM")[n % 2], addr=7 * n) for n, values in enumerate(tensors)]
+    path = put(workspace({0: calls}, 1 << 20))
+    assert run("parse", path).out.splitlines()[1:] == [
+        line
+        for call in calls
+        for line in (
+            f"DumpTensor: desc={call.desc}, addr={call.addr:x}, data_type=float16, position={call.position}, "
+            f"dump_size={len(call.values)}",
+            f"[{', '.join(f'{value:f}' for value in call.values.tolist())}]",
+        )
+    ]
+    assert [(t["addr"], t["values"]) for t in jsonl(path).of_type("tensor")] == [
+        (c.addr, c.values.tolist()) for c in calls
+    ]

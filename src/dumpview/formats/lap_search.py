@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dumpview.columns import ints
+from dumpview.columns import ints, windows
 from dumpview.formats import codes
 from dumpview.formats.decode import RING
 from dumpview.formats.framing import words_of
@@ -18,6 +18,8 @@ from dumpview.formats.schemas import RECORD_ALIGNMENT, RecordHead
 HEAD = RecordHead.size
 _LEAST = RING.least_sizes()
 _CARRYING = frozenset(_LEAST) - {codes.SKIP}
+_FIRST_GUESS = 17  # bounds, after which a pattern is looked for
+_MOST_GUESSED = 512  # repeats at a time
 _MOST_WALKS = 24  # per lap; with these limits, no input makes the search quadratic
 _MOST_TRIES = 64
 _MOST_RUNS = 1024
@@ -149,7 +151,12 @@ class Search:
 
     def _walk(self, at: int) -> Chain:
         words, size, bounds = self._words, len(self.data), [at]
+        guess_at = _FIRST_GUESS
         while at < size:
+            if len(bounds) == guess_at:
+                bounds += self._repeats(bounds)
+                at, guess_at = bounds[-1], len(bounds) + _FIRST_GUESS
+                continue
             tag, length = (words[at >> 2], words[(at >> 2) + 1]) if at + HEAD <= size else (0, 0)
             at += HEAD + length
             if tag not in _CARRYING or length & 7 or at > size:
@@ -162,6 +169,18 @@ class Search:
                     at = self._openings[bisect_left(self._openings, bounds[-1] + 1)]
             bounds.append(at)
         return Chain(bounds, "end")
+
+    def _repeats(self, bounds: list[int]) -> list[int]:
+        """The ends of the sound records that go on as the last ones did, which a kernel's loop makes likely."""
+        sizes = [stop - at for at, stop in pairwise(bounds[-_FIRST_GUESS:])]
+        period = next((n for n in range(1, _FIRST_GUESS // 2 + 1) if sizes[n:] == sizes[:-n]), 0)
+        if not period or self.tolerance != "none":
+            return []
+        ahead = np.tile(sizes[-period:], min((len(self.data) - bounds[-1]) // sum(sizes[-period:]), _MOST_GUESSED))
+        ends = bounds[-1] + ahead.cumsum()
+        heads = windows(self.data, HEAD).view("u8")
+        sound = (heads[ends - ahead].reshape(-1, period) == heads[bounds[-period - 1 : -1]]).ravel()
+        return ends[: len(ends) if sound.all() else sound.argmin()].tolist()
 
     @cached_property
     def _openings(self) -> list[int]:

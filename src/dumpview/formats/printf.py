@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,11 +37,14 @@ class Messages:
         self._data, self._starts, self._ends = data, starts, ends
         self._cells = windows(data, Cell.size).view("<u8")
         self._string_room = 16 * (ends - starts)
-        texts = np.full(len(starts), "", object)
         with np.errstate(invalid="ignore"):
-            for rows, spelled, arguments in self._by_format():
-                texts[rows] = self._fill_in(rows, spelled, arguments)
-        self.texts: list[str] = texts.tolist()
+            parts = [(rows, self._fill_in(rows, spelled, arguments)) for rows, spelled, arguments in self._by_format()]
+        self.texts: list[str] = parts[0][1] if parts else []
+        if len(self.texts) < len(starts):
+            texts = np.full(len(starts), "", object)
+            for rows, some in parts:
+                texts[rows] = some
+            self.texts = texts.tolist()
 
     def _by_format(self) -> Iterator[tuple[Ints, bytes, int]]:
         data, starts, ends = self._data, self._starts, self._ends
@@ -79,13 +83,13 @@ class Messages:
     def _column(self, rows: Ints, conversion: Conversion) -> tuple[str, list[Any]]:
         """A conversion of Python's and its argument for each row."""
         at = self._starts[rows] + Cell.size * conversion.cell
-        sizes: list[list[int | None]] = []
+        sizes: list[Iterable[int | None]] = []
         for written in (conversion.width or "0", conversion.precision):
             if written == "*":
                 sizes.append(self._cells[at].astype("i4").tolist())
                 at = at + Cell.size
             else:
-                sizes.append([None if written is None else int(written[:9] or 0)] * len(rows))
+                sizes.append(repeat(None if written is None else int(written[:9] or 0), len(rows)))
         values = _typed(self._cells[at], conversion)
         if _python_agrees(conversion, values):
             return conversion.written[: -1 - len(conversion.size)] + conversion.letter, values.tolist()

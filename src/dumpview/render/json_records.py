@@ -1,12 +1,15 @@
 """Records as JSON Lines, or as one JSON array."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 
+from dumpview import dtypes
 from dumpview.batch import Batch, MessageRows, Other, TensorRows
 from dumpview.columns import starts_of
 from dumpview.dtypes import DataType
@@ -15,6 +18,7 @@ from dumpview.render.digits import needs_care, shortest
 from dumpview.render.json_out import dumps, write
 from dumpview.render.numbers import HUGE, Piece, spell_tensors
 from dumpview.render.pieces import SKIP, fill, fill_tensors, in_row_order, joined, literal
+from dumpview.render.runs import is_run, spell_run
 from dumpview.render.terminal import Terminal
 
 _ONLY_IF_KNOWN = ("slot", "kind")
@@ -56,8 +60,7 @@ class JsonPrinter:
         if not len(batch):
             return
         others: list[Piece] = [self._other(record) for _, record in batch.others]
-        pieces = batch.interleave(self._tensors(batch.tensors), self._messages(batch.messages), others)
-        for block in filter(None, joined(batch, pieces)):
+        for block in filter(None, self._blocks(batch, others)):
             write(self._terminal, [b"[" + block[1:] if self._as_array and not self._started else block])
             self._started = True
 
@@ -84,11 +87,15 @@ class JsonPrinter:
         ]
         return fill(templates, rows.form, rows.place.tolist(), map(orjson.dumps, rows.texts))
 
-    def _tensors(self, rows: TensorRows) -> list[Piece]:
-        parts = [(typed, _values(rows.take(typed), data_type)) for data_type, typed in rows.by_data_type()]
+    def _blocks(self, batch: Batch, others: list[Piece]) -> Iterable[Any]:
+        rows = batch.tensors
         templates = [self._before + _tensor_template(form) + self._after for form in rows.forms]
         columns = (rows.place, rows.desc, rows.loop, rows.addr, rows.dump_size)
-        return fill_tensors(templates, rows, in_row_order(len(rows), parts), *columns)
+        if is_run(batch) and not _is_wide_float(dtypes.named(rows.forms[0].data_type)):
+            return chain(others, spell_run(rows, templates, rows.form, columns, "json", tight=True))
+        parts = [(typed, _values(rows.take(typed), data_type)) for data_type, typed in rows.by_data_type()]
+        tensors = fill_tensors(templates, rows, in_row_order(len(rows), parts), *columns)
+        return joined(batch, batch.interleave(tensors, self._messages(batch.messages), others))
 
 
 def _tensor_template(form: Tensor) -> bytes:
@@ -112,14 +119,18 @@ def _tensor_template(form: Tensor) -> bytes:
     )
 
 
+def _is_wide_float(data_type: DataType) -> bool:
+    return data_type.kind == "float" and data_type.itemsize >= 4
+
+
 def _values(rows: TensorRows, data_type: DataType) -> list[Piece]:
-    if data_type.kind != "float" or data_type.itemsize < 4 or (rows.count > HUGE).any():
+    if not _is_wide_float(data_type) or (rows.count > HUGE).any():
         return spell_tensors(rows, data_type, "json", tight=True)
     # Here orjson's own text is the result, so nothing needs laying out.
     numbers = np.require(rows.raw(data_type), requirements="A")
     starts = starts_of(rows.count)
     tensors = [numbers[start:stop] for start, stop in zip(starts.tolist(), (starts + rows.count).tolist(), strict=True)]
-    bodies: list[Piece] = [orjson.dumps(tensor, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for tensor in tensors]
+    bodies: list[Any] = [memoryview(orjson.dumps(one, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1] for one in tensors]
     for row in np.unique(np.searchsorted(starts, np.flatnonzero(needs_care(numbers)), "right") - 1).tolist():
         bodies[row] = shortest(tensors[row], quoted=True)
     return bodies

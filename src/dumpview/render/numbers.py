@@ -11,7 +11,8 @@ from dumpview.columns import Ints, chunks, ints, members, starts_of, windows
 from dumpview.dtypes import Array, DataType
 from dumpview.render.digits import SEPARATOR, cells_of, spell_one
 
-CHUNK = 1 << 15  # values at a time: enough to pay for the calls, few enough to stay in the cache
+CHUNK = 1 << 16  # values at a time: enough to pay for the calls, few enough to stay in the cache
+FEW = 64  # so many steps in Python cost less than the NumPy calls that would replace them
 HUGE = 1 << 19  # a tensor with more values is spelled and written piece by piece
 
 
@@ -51,6 +52,11 @@ def _overlay(out: Array, ends: Ints, block: Array, width: int) -> None:
 
 
 def _patch(out: Array, starts: Ints, texts: Sequence[bytes], which: Ints) -> None:
+    if len(starts) <= FEW:
+        view = out.data
+        for start, number in zip(starts.tolist(), which.tolist(), strict=True):
+            view[start : start + len(texts[number])] = texts[number]
+        return
     sizes = ints([len(text) for text in texts])
     table = np.array(texts, bytes)
     for rows in members(sizes[which]):
@@ -58,8 +64,10 @@ def _patch(out: Array, starts: Ints, texts: Sequence[bytes], which: Ints) -> Non
         windows(out, size)[starts[rows]] = table[which[rows]].astype(f"S{size}").view(f"V{size}")
 
 
-def spell(data_type: DataType, raw: Array, style: str, tight: bool, breaks: Breaks | None) -> tuple[bytes, Ints]:
-    """The values, each followed by `,` if `tight` and else by `, `, and where each one's separator ends."""
+def spell(
+    data_type: DataType, raw: Array, style: str, tight: bool, breaks: Breaks | None, lead: bytes = b""
+) -> tuple[Array, Ints]:
+    """`lead` and the values, each followed by `,` if `tight` and else by `, `; and where each separator ends."""
     block, lengths, negative = cells_of(data_type, raw, style)
     separator = SEPARATOR[:1] if tight else SEPARATOR
     unfit = None if lengths.all() else np.flatnonzero(lengths == 0)
@@ -75,16 +83,17 @@ def spell(data_type: DataType, raw: Array, style: str, tight: bool, breaks: Brea
         steps[breaks.after + 1] += ints([len(text) - len(separator) for text in breaks.texts])[breaks.which]
     ends = np.cumsum(steps)
     width = block.itemsize - tight
-    padded = np.empty(width + ends[-1], "u1")
-    _overlay(padded, ends[: len(raw)], block, width)
-    out = padded[width:]
+    padded = np.empty(len(lead) + width + ends[-1], "u1")
+    _overlay(padded[len(lead) :], ends[: len(raw)], block, width)
+    padded[width : width + len(lead)] = np.frombuffer(lead, "u1")
+    out = padded[width + len(lead) :]
     if negative is not None:
         out[ends.take(negative) - lengths.take(negative)] = ord("-")
     if unfit is not None:
         _patch(out, ends[unfit] - lengths[unfit], texts, which)
     if breaks is not None:
         _patch(out, ends[breaks.after] - len(separator), breaks.texts, breaks.which)
-    return out.tobytes(), ends
+    return padded[width:], ends
 
 
 def spell_tensors(
@@ -101,7 +110,8 @@ def spell_tensors(
             bodies += [b""] * len(part)
         else:
             breaks = breaker(part, 0, part.count) if breaker else None
-            text, ends = spell(data_type, part.raw(data_type), style, tight, breaks)
+            spelled, ends = spell(data_type, part.raw(data_type), style, tight, breaks)
+            text = spelled.tobytes()
             bounds = np.append(starts_of(part.count), total)
             bounds = np.where(bounds > 0, ends[bounds - 1], 0)
             stops = np.maximum(bounds[1:] - (len(SEPARATOR) - tight), 0)
@@ -116,5 +126,5 @@ def _spell_huge(
     for first in range(0, len(raw), CHUNK):
         part = raw[first : first + CHUNK]
         breaks = breaker(row, first, ints([len(part)])) if breaker else None
-        text = spell(data_type, part, style, tight, breaks)[0]
+        text = spell(data_type, part, style, tight, breaks)[0].tobytes()
         yield text if first + CHUNK < len(raw) else text[: tight - len(SEPARATOR)]

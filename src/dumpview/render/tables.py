@@ -7,12 +7,6 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from rich import box
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from dumpview.render.terminal import Terminal, one_line
 
 Cell = str | tuple[str, str]  # text, or text and its style
@@ -20,7 +14,7 @@ _PAGE = 300  # rows whose widths are measured together, so that a table of any l
 _TOP = 10
 _GAP = 2
 _NEEDS_QUOTES = re.compile('[,"\r\n]')
-_PLAIN_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+_PLAIN_RULE = "    \n    \n -- \n    \n    \n    \n    \n    \n"
 
 
 class Column(NamedTuple):
@@ -34,6 +28,14 @@ class Column(NamedTuple):
 def _text(cell: Cell) -> str:
     text = cell if isinstance(cell, str) else cell[0]
     return text if text.isprintable() else one_line(text)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dict[int, int]:
@@ -56,8 +58,10 @@ def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dic
 
 
 def _cut(text: str, width: int, mark: str) -> str:
-    if len(text) <= width and (text.isascii() or cell_len(text) <= width):
+    if _width(text) <= width:
         return text
+    from rich.cells import set_cell_size
+
     return set_cell_size(text, max(width - len(mark), 0)) + mark
 
 
@@ -72,7 +76,7 @@ def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Se
     for page in _pages(rows):
         texts = [[_text(cell) for cell in row] for row in page]
         for index, cells in enumerate(zip(*texts, strict=True)):
-            if widest := max(len(text) if text.isascii() else cell_len(text) for text in cells):
+            if widest := max(map(_width, cells)):
                 natural[index] = max(natural[index], widest, len(columns[index].title))
         widths = _fit(columns, natural, room)
         mark = "…" if terminal.unicode else "..."
@@ -102,23 +106,31 @@ Rows = list[list[tuple[str, str]]]
 
 
 def _drawn(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> list[str]:
-    rule = box.SIMPLE_HEAD if terminal.unicode else _PLAIN_RULE
+    width = sum(width + _GAP for _, width in layout)
+    if not terminal.interactive:  # importing Rich would take an eighth of the time of `stats`
+        titles, *body = _following(terminal, layout, [[(column.title, "") for column, _ in layout], *rows])
+        return [titles, ("─" if terminal.unicode else "-") * (width - _GAP), *body]
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rule = box.SIMPLE_HEAD if terminal.unicode else box.Box(_PLAIN_RULE, ascii=True)
     table = Table(box=rule, show_edge=False, pad_edge=False, padding=0, header_style="bold")
-    for index, (column, width) in enumerate(layout):
+    for index, (column, room) in enumerate(layout):
         # The box draws one space between columns; the second is part of the next column.
-        table.add_column(Text(_pad(column.title, column, width, index)), no_wrap=True)
+        table.add_column(Text(_pad(column.title, column, room, index)), no_wrap=True)
     for row in rows:
         cells = zip(row, layout, strict=True)
         table.add_row(*(Text(_pad(text, *shape, index), style) for index, ((text, style), shape) in enumerate(cells)))
     out = io.StringIO()
-    width = sum(width + _GAP for _, width in layout)
     colours: Any = "standard" if terminal.colour else None
     Console(file=out, width=width, height=25, color_system=colours, force_terminal=terminal.colour).print(table)
     return out.getvalue().split("\n")[:-1]
 
 
 def _pad(text: str, column: Column, width: int, index: int) -> str:
-    filler = " " * (width - (len(text) if text.isascii() else cell_len(text)))
+    filler = " " * (width - _width(text))
     return " " * (index > 0) + (filler + text if column.right else text + filler)
 
 

@@ -3,20 +3,21 @@
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
 from dumpview import dtypes
 from dumpview.batch import Batch, MessageRows, Other, TensorRows
-from dumpview.columns import group_rows, ints, members
+from dumpview.columns import Ints, group_rows, ints, members
 from dumpview.records import OVERFLOWED, Head, Message, Notice, Tensor, Timestamp
 from dumpview.render import brackets
-from dumpview.render.numbers import Piece, spell_tensors
+from dumpview.render.numbers import Breaker, Piece, spell_tensors
 from dumpview.render.pieces import SKIP, each, fill_tensors, in_row_order, joined, literal
+from dumpview.render.runs import is_run, spell_run
 from dumpview.render.terminal import Terminal, harmless, one_line
 
 MAX_FILLERS = 1 << 16  # dashes for one tensor whose shape is larger than its data
@@ -49,12 +50,31 @@ class TextPrinter:
 
     def print(self, batch: Batch) -> None:
         others: list[Piece] = [self._other(record).encode() for _, record in batch.others]
-        messages: list[Any] = self._messages(batch.messages)
-        pieces = batch.interleave(self._tensors(batch.tensors), messages, others)
-        if self._needs_sequence(batch):
-            pieces = list(self._in_sequence(batch, pieces))
-        for block in joined(batch, pieces):
+        for block in self._blocks(batch, others):
             self.terminal.write(block)
+
+    def _blocks(self, batch: Batch, others: list[Piece]) -> Iterable[Any]:
+        if self._only_goes_on_printing(batch):
+            text = "".join(batch.messages.texts)
+            self._mid_line = not text.endswith("\n") if text else self._mid_line
+            return [text.encode()]
+        in_sequence, rows = self._needs_sequence(batch), batch.tensors
+        shaped = {form.shape is not None for form in rows.forms}
+        whole = not in_sequence and not self.terminal.colour and len(shaped) == 1 and is_run(batch)
+        templates, variant, shown = self._frames(rows)
+        if whole and (shown == (rows.count if (tight := shaped.pop()) else -1)).all():
+            columns = (rows.desc, rows.addr, rows.dump_size)
+            return chain(others, spell_run(rows, templates, variant, columns, self.floats, tight, self._breaker(tight)))
+        messages: list[Any] = self._messages(batch.messages)
+        pieces = batch.interleave(self._tensors(rows, templates, variant, shown), messages, others)
+        return joined(batch, list(self._in_sequence(batch, pieces)) if in_sequence else pieces)
+
+    def _only_goes_on_printing(self, batch: Batch) -> bool:
+        plain = all(
+            (f.type, f.core, f.thread) == ("print", self._core, self._thread or None) for f in batch.messages.forms
+        )
+        simple = not (self.terminal.interactive or self.core_on_each_line or self._thread)
+        return plain and simple and len(batch) == len(batch.messages)
 
     def finish(self) -> None:
         self.terminal.write(b"\n" * (self._mid_line and not self.cann))
@@ -90,27 +110,30 @@ class TextPrinter:
             for form, text in zip(styles[0], rows.texts, strict=True)
         ]
 
-    def _tensors(self, rows: TensorRows) -> list[Piece]:
-        if not len(rows):
-            return []
-        # What surrounds the values follows from the form and, if that has a shape, from the sizes.
+    def _frames(self, rows: TensorRows) -> tuple[list[bytes], Ints, Ints]:
+        """The templates; each tensor's; and how many of its values go inside a shape's brackets, or -1."""
         shaped = rows.per_form([form.shape is not None for form in rows.forms])
         firsts, variant = group_rows(rows.form, rows.count * shaped, rows.dump_size * shaped)
         frames = [
             self._frame(rows.forms[rows.form[row]], int(rows.count[row]), int(rows.dump_size[row]), int(times))
             for row, times in zip(firsts, np.bincount(variant), strict=True)
         ]
-        shown = ints([count for _, count in frames])[variant]
+        return [template for template, _ in frames], variant, ints([count for _, count in frames])[variant]
+
+    def _breaker(self, nested: bool) -> Breaker | None:
+        return brackets.shape_breaks if nested else brackets.wrap_breaks if self.cann else None
+
+    def _tensors(self, rows: TensorRows, templates: list[bytes], variant: Ints, shown: Ints) -> list[Piece]:
+        if not len(rows):
+            return []
         nested = shown >= 0
         rows = replace(rows, count=np.where(nested, shown, rows.count))
         parts = []
         for data_type, typed in rows.by_data_type():
             for chosen in (typed[some] for some in members(nested[typed])):
                 tight = bool(nested[chosen[0]])
-                breaker = brackets.shape_breaks if tight else brackets.wrap_breaks if self.cann else None
-                bodies = spell_tensors(rows.take(chosen), data_type, self.floats, tight, breaker)
+                bodies = spell_tensors(rows.take(chosen), data_type, self.floats, tight, self._breaker(tight))
                 parts.append((chosen, list(map(self._mark, bodies)) if self.terminal.colour else bodies))
-        templates = [template for template, _ in frames]
         bodies = in_row_order(len(rows), parts)
         return fill_tensors(templates, replace(rows, form=variant), bodies, rows.desc, rows.addr, rows.dump_size)
 
@@ -139,9 +162,7 @@ class TextPrinter:
             return header + b"[%b" + closing, -1
         self._filler_allowance -= missing * times
         dashes = brackets.fillers(form.shape, count) if missing else b""
-        return header + b"[" * len(form.shape) + b"%b" + dashes + b"]" * len(form.shape) + b"\n", count - max(
-            count - size, 0
-        )
+        return header + b"[" * len(form.shape) + b"%b" + dashes + b"]" * len(form.shape) + b"\n", min(count, size)
 
     def _header(self, form: Tensor) -> str:
         """Takes the desc, the address and the size."""

@@ -4,11 +4,13 @@ import re
 from typing import Any, Protocol
 
 from dumpview import dtypes
+from dumpview.batch import TensorRows
 from dumpview.formats import codes
 from dumpview.formats.log import tensor as tensors
 from dumpview.formats.log.broken import OpenAssert, OpenHead
 from dumpview.formats.log.plain_text import PlainText
 from dumpview.formats.log.prefix import shared_prefix
+from dumpview.formats.log.runs import read_run
 from dumpview.formats.log.tensor import OpenTensor
 from dumpview.formats.log.values import read_values
 from dumpview.records import SIX_DIGITS, Head, Message, Notice, Record, Timestamp
@@ -90,6 +92,13 @@ class Channel:
         fields["dump_size"] = len(values.raw)
         self._put(tensors.finished(self._origin(kind and f"{kind}-{block}"), fields, values))
         return end + 1
+
+    def take_run(self, text: str, at: int, number: int) -> tuple[TensorRows, int] | None:
+        """Only right after a clean tensor."""
+        self._number = number
+        if (run := read_run(text, at, self._origin())) and self._plain:
+            self._plain.saw_tensors(len(run[0]), len(run[0].data))
+        return run
 
     def feed(self, line: str, number: int, ending: str = "\n", printed: bool = False) -> None:
         """`printed` says that the line is known to be printf text."""

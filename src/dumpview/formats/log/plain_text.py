@@ -45,11 +45,14 @@ class PlainText:
             self._held.append(line)
         return False
 
+    def saw_tensors(self, count: int, payload: int) -> None:
+        self.fresh = False
+        self._room -= count * schemas.DumpTensorHead.size + payload
+
     def saw(self, record: object) -> list[Message]:
         """The launch's output goes on with this record, which vouches for the lines held so far."""
         if isinstance(record, Tensor):
-            self.fresh = False
-            self._room -= schemas.DumpTensorHead.size + record.dump_size * dtypes.named(record.data_type).itemsize
+            self.saw_tensors(1, record.dump_size * dtypes.named(record.data_type).itemsize)
         elif isinstance(record, Message) and record.text.startswith("CANN Version"):
             self.fresh = False
             self._room -= _VERSION_LINE_BYTES

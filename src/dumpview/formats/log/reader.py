@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dumpview.batch import Batch
+from dumpview.formats.log import runs
 from dumpview.formats.log.channel import Channel
 from dumpview.formats.log.tensor import OpenTensor
 from dumpview.formats.options import ReadOptions
@@ -70,7 +71,7 @@ class LogReader:
                 self._records.append(
                     Notice(source=self._source, line=self._number + 1, type="problem", message=message)
                 )
-            self._scan(text)
+            yield from self._scan(text)
             yield from self._flush()
         if not growing:
             self._end_piece()
@@ -83,16 +84,24 @@ class LogReader:
             batch, self._records = Batch.of(self._records), []
             yield batch
 
-    def _scan(self, text: str) -> None:
+    def _scan(self, text: str) -> Iterator[Batch]:
         text = _COLOUR.sub("", text) if "\x1b" in text else text
         text = text.replace("\0", "").replace("\xa0", " ")
-        at, size = 0, len(text)
+        at, size, clean, patience = 0, len(text), 0, runs.SHORTEST
         while at < size:
-            if end := self._plain.take_clean_tensor(text, at, self._number + 1):
-                self._number += text.count("\n", at, end)
+            # The runtime's log may hold copies, which only the slower way sees.
+            if clean == patience and len(self._channels) == 1:
+                if run := self._plain.take_run(text, at, self._number + 1):
+                    runs.number_loops(run[0], self._launch("").number, self._loops)
+                    yield from self._flush()
+                    yield Batch(run[0])
+                end, patience = (run[1], patience) if run else (at, 2 * patience)
+                self._number, clean = self._number + text.count("\n", at, end), 0
+            elif end := self._plain.take_clean_tensor(text, at, self._number + 1):
+                self._number, clean = self._number + text.count("\n", at, end), clean + 1
             else:
                 end = text.find("\n", at) + 1 or size + 1
-                self._number += 1
+                self._number, clean = self._number + 1, 0
                 self._route(text[at : end - 1], "\n" * (end <= size))
             at = end
 
