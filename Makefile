@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench samples
+.PHONY: demo test lint installs bench samples
 
 demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
@@ -15,11 +15,15 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+installs:
+	$(PYTHON) scripts/check_installs.py
+
 bench: .venv/installed
 	$(BIN)/python benchmarks/run.py $(SUITES)
 
 samples: .venv/installed
 	$(BIN)/python scripts/make_samples.py
+	$(BIN)/python scripts/make_picture.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

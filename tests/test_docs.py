@@ -1,6 +1,7 @@
 """The docs' commands and Python examples run, and a `console` block shows what they really print.
 
-A command that is meant to fail ends in `# exit N`. Those that need an NPU or the network stand in `text` blocks.
+A command that is meant to fail ends in `# exit N`. `text` blocks need msPTI or an install, and are run by
+`test_pti_record.py` and `scripts/check_installs.py`.
 """
 
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import make_picture
 from helpers import ROOT, SAMPLES
 
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
@@ -62,3 +64,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def test_the_picture_is_what_diff_prints_today():
+    assert make_picture.picture() == (ROOT / "docs/diff.svg").read_text("utf-8")

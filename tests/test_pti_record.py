@@ -1,6 +1,7 @@
 """`pti record` and `dumpview.pti.record`, end to end against a stand-in for msPTI."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import PROGRAM, Result, run
+from helpers import PROGRAM, ROOT, Result, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="it needs Linux and cc")
 # PyDLL keeps the GIL during a launch, which is what deadlocks callbacks written in Python.
@@ -184,3 +185,12 @@ def test_the_context_manager_alone_and_under_the_command(python, recorded, tmp_p
     assert names(recorded("--kind", "marker")) == ["shown", "again"]
     for id_ in (2**63 + 7, "custom1:3"):
         assert names(recorded("--kind", "kernel", "--external-id", id_)) == ["inside"]
+
+
+def test_the_examples_in_the_docs(python, cann, tmp_path):
+    command, example = re.findall(r"```text\n(.*?)```", (ROOT / "docs/pti.md").read_text("utf-8"), re.S)
+    framework = "def train(): npu('launch', 'op')\nclass torch:\n class npu: synchronize = lambda: npu('synchronize')\n"
+    assert python(framework + example, None).status == 0
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(command, shell=True, cwd=tmp_path, env={**os.environ, **cann, "PATH": path}, check=True)
+    assert len(run("pti", "stats", tmp_path / "run", "-f", "json").json["external"]) == 2 * 10

@@ -23,7 +23,13 @@ def _number(text: str) -> int:
 @options.output_format("text", "json")
 @options.stacked(
     *(
-        click.option(f"--against-{name}", multiple=True, metavar="LIST", help=f"Compare with this {name} instead.")
+        click.option(
+            f"--against-{name}",
+            multiple=True,
+            metavar="LIST",
+            help=f"Compare with this {name} instead.",
+            shell_complete=options.completer(name),
+        )
         for name in _AGAINST
     )
 )

@@ -73,6 +73,7 @@ def cli() -> None:
     Examples:
       dumpview parse dump.bin
       dumpview stats --core AIV-0
+      dumpview diff dump.bin golden.npz
       dumpview parse dump.bin -f jsonl | jq 'select(.desc == 5).values'
 
     \b

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from dumpview.chips import CHIPS
+from dumpview.cli.completion import complete_core
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -34,6 +35,10 @@ def choice(words: Sequence[str]) -> Any:
     return click.Choice(words, case_sensitive=False)
 
 
+def completer(filter_name: str) -> Any:
+    return complete_core if filter_name == "core" else None
+
+
 def output_format(*formats: str) -> Callable[[Command], Command]:
     return click.option(
         "-f",
@@ -50,7 +55,14 @@ PATH = click.Path(readable=False, allow_dash=True)
 paths = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 reading = stacked(
     *(
-        click.option(f"--{name.replace('_', '-')}", name, multiple=True, metavar="LIST", help=text)
+        click.option(
+            f"--{name.replace('_', '-')}",
+            name,
+            multiple=True,
+            metavar="LIST",
+            help=text,
+            shell_complete=completer(name),
+        )
         for name, text in FILTERS.items()
     ),
     click.option("--labels", type=click.Path(), metavar="FILE", help="A TOML file that names descs."),
