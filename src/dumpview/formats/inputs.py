@@ -17,6 +17,7 @@ from dumpview.formats.sniff import Kind, sniff
 from dumpview.formats.stream import FileSource, GzipSource, Stream
 from dumpview.formats.text import Lines
 from dumpview.formats.workspace import WorkspaceReader
+from dumpview.names import counted
 from dumpview.records import Notice
 
 STDIN = "-"
@@ -24,7 +25,11 @@ LOOKED_FOR = (
     "looked for a workspace (magic 5aa5bccd), a ring file (magic ae86), an operator dump, a console log "
     "and dumpview's own JSON, each plain or in gzip"
 )
-_PROFILE_FILE = re.compile(r"host_start\.log$|\.slice_[0-9]+$")
+# Names decide nothing but the hint for an input that held no dump.
+_OTHER_COMMANDS = {
+    r"host_start\.log$|\.slice_[0-9]+$": "this is from msprof; `dumpview prof summary` and `dumpview prof export` read it",
+    r"\.pti$": "this is a recording of msPTI; `dumpview pti stats` and `dumpview pti parse` read it",
+}
 _WHY_NOT = {"empty": "it is empty", "text": CHECKLIST, "log": CHECKLIST}
 
 
@@ -44,6 +49,10 @@ class File(NamedTuple):
     @property
     def name(self) -> str:
         return "<stdin>" if self.path == STDIN else os.fsencode(self.path).decode("utf-8", "backslashreplace")
+
+
+def _elsewhere(files: list[File]) -> str | None:
+    return next((hint for name, hint in _OTHER_COMMANDS.items() if any(re.search(name, f.path) for f in files)), None)
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -135,9 +144,7 @@ class Inputs:
                     else:
                         yield Notice(source=file.name, launch=None, type="problem", message=str(error))
             if passed_over == len(files):
-                message = f"no dump among the {len(files)} files in this folder; {LOOKED_FOR}"
-                if any(_PROFILE_FILE.search(file.path) for file in files):
-                    message = "this is an msprof capture; `dumpview prof summary` and `dumpview prof export` read it"
+                message = _elsewhere(files) or f"no dump among its {counted(len(files), 'file')}; {LOOKED_FOR}"
                 yield Notice(source=File(path, False).name, launch=None, type="problem", message=message)
 
     def _ring_source(self, file: File) -> RingSource:
@@ -169,7 +176,7 @@ class Inputs:
             if not found and stream.fault:
                 raise InputError(stream.fault)
             if not found:
-                raise NoDumpError(_WHY_NOT.get(kind.name, f"no dump in it; {LOOKED_FOR}"))
+                raise NoDumpError(_elsewhere([file]) or _WHY_NOT.get(kind.name, f"no dump in it; {LOOKED_FOR}"))
             if stream.fault:
                 message = f"{stream.fault}; whatever followed is lost"
                 yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])

@@ -125,7 +125,7 @@ def _drawn(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> 
         table.add_row(*(Text(_pad(text, *shape, index), style) for index, ((text, style), shape) in enumerate(cells)))
     out = io.StringIO()
     colours: Any = "standard" if terminal.colour else None
-    Console(file=out, width=width, height=25, color_system=colours, force_terminal=terminal.colour).print(table)
+    Console(file=out, width=width, height=25, color_system=colours, force_terminal=True, no_color=False).print(table)
     return out.getvalue().split("\n")[:-1]
 
 
@@ -140,18 +140,16 @@ def _following(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows)
         yield " ".join([terminal.styled(_pad(text, *shape, index), style) for index, ((text, style), shape) in cells])
 
 
-def inert(cell: Any) -> Any:
+def _inert(cell: str) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    return (
-        f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-    )
+    return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
 @lru_cache(1 << 14, typed=True)  # most cells repeat, which makes this three times as fast as the csv module
 def _csv_cell(cell: Any) -> str:
     if not isinstance(cell, str):
         return "" if cell is None else str(cell)
-    return '"{}"'.format(inert(cell).replace('"', '""')) if _NEEDS_QUOTES.search(cell) else inert(cell)
+    return '"{}"'.format(_inert(cell).replace('"', '""')) if _NEEDS_QUOTES.search(cell) else _inert(cell)
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:

@@ -1,6 +1,6 @@
 """The `dump_data/` folder of the vendor's `show_kernel_debug_data`, for scripts that were built on it."""
 
-import csv
+import codecs
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from dumpview import dtypes
 from dumpview.chips import A2
 from dumpview.names import file_safe
 from dumpview.records import Head, Located, Record, Tensor, Timestamp, core_rank
-from dumpview.render.tables import inert
+from dumpview.render.tables import csv_lines
 
 _STAMP_HEADER = ("打点标识", "Cycle", "Cycle间隔", "PC指针")
 _VALUES_TO_A_LINE = 8
@@ -62,11 +62,12 @@ class _Tree:
     def finish(self) -> None:
         for core, stamps in self._stamps.items():
             (self._root / core).mkdir(parents=True, exist_ok=True)
-            with open(self._root / core / f"time_stamp_core_{core}.csv", "w", encoding="utf-8-sig", newline="") as file:
-                befores = [0, *(stamp.cycle for stamp in stamps)]
-                pairs = zip(stamps, befores, strict=False)
-                rows = [(inert(s.name or s.desc), s.cycle, s.cycle - before, s.pc) for s, before in pairs]
-                csv.writer(file).writerows([_STAMP_HEADER, *rows])
+            pairs = zip(stamps, [0, *(stamp.cycle for stamp in stamps)], strict=False)
+            table = csv_lines(
+                _STAMP_HEADER, [(s.name or s.desc, s.cycle, s.cycle - before, s.pc) for s, before in pairs]
+            )
+            data = codecs.BOM_UTF8 + b"".join(table).replace(b"\n", b"\r\n")
+            (self._root / core / f"time_stamp_core_{core}.csv").write_bytes(data)
         if self._types:
             (self._root / "index_dtype.json").write_text(json.dumps(self._types, indent=4))
 
