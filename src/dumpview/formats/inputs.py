@@ -27,8 +27,8 @@ LOOKED_FOR = (
 )
 # Names decide nothing but the hint for an input that held no dump.
 _OTHER_COMMANDS = {
-    r"host_start\.log$|\.slice_[0-9]+$": "this is from msprof; `dumpview prof summary` and `dumpview prof export` read it",
-    r"\.pti$": "this is a recording of msPTI; `dumpview pti stats` and `dumpview pti parse` read it",
+    r"host_start\.log$|\.slice_[0-9]+$": "this is from msprof; use `dumpview prof summary` or `dumpview prof export`",
+    r"\.pti$": "this is a recording of msPTI; use `dumpview pti stats` or `dumpview pti parse`",
 }
 _WHY_NOT = {"empty": "it is empty", "text": CHECKLIST, "log": CHECKLIST}
 
