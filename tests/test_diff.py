@@ -1,5 +1,8 @@
 """`diff`: what is matched with what, and how near is near enough."""
 
+import os
+import subprocess
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,7 +10,7 @@ import safetensors.numpy
 
 import dumpview
 from dumpbuild import Dumped, workspace
-from helpers import SAMPLES, run
+from helpers import PROGRAM, SAMPLES, run
 
 GOLDEN = np.random.default_rng(1).uniform(1, 9, 96).astype("f2")
 BUG = SAMPLES / "tail_bug"
@@ -270,3 +273,47 @@ def test_the_library_gives_the_commands_report(monkeypatch):
         dumpview.assert_matches(BUG / "dump.bin", BUG / "golden.npz", **options)
     assert str(failure.value) == run("diff", BUG / "dump.bin", BUG / "golden.npz", "--labels", options["labels"]).out
     dumpview.assert_matches(dumpview.read(BUG / "dump.bin"), np.load(BUG / "golden.npz")["x"], desc=100)
+
+
+def test_a_desc_of_a_labelled_range_keeps_its_place(dump, npy, put):
+    heads = changed(GOLDEN, 32 + 16 + 3).reshape(3, 2, 16)[:, :, :8]
+    path = dump({core: [Dumped(400 + n, tile) for n, tile in enumerate(part)] for core, part in enumerate(heads)})
+    options = ("--labels", put('y = "400..401"', "labels.toml"), "--core-stride", 32, "--loop-stride", 16)
+    assert diff(path, npy(GOLDEN), *options, "--desc", 400).status == 0
+    done = diff(path, npy(GOLDEN), *options, "--desc", 401)
+    assert (first_of(done), done.json["compared"], done.json["mismatched"]) == (("value", "AIV-1", 401, 0, 3), 24, 1)
+
+
+def test_tiles_that_are_blocks_of_a_matrix(dump, npy):
+    matrix = GOLDEN.reshape(8, 12)
+    path = dump(
+        {
+            n: [Dumped(1, block, shape=(4, 4)) for block in np.hsplit(band, 3)]
+            for n, band in enumerate(np.vsplit(matrix, 2))
+        }
+    )
+    assert "add --row-stride 12" in diff(path, npy(matrix)).json["notes"][0]
+    assert diff(path, npy(matrix), "--row-stride", 12).status == 0
+
+
+def test_the_map_is_blank_where_nothing_was_compared(dump, npy):
+    path = dump({0: [Dumped(1, changed(GOLDEN, 0)[:14])]})
+    out = run("diff", path, npy(GOLDEN.reshape(8, 12)), "--offset", 0).out
+    assert [len(line.split()[-1]) if len(line.split()) > 2 else 0 for line in out.splitlines() if " row " in line] == [
+        12,
+        2,
+        *[0] * 6,
+    ]
+
+
+def test_a_folder_that_holds_the_dump_is_no_reference(dump, tmp_path):
+    assert diff(dump(tiled(GOLDEN)), tmp_path).status == 2
+
+
+@pytest.mark.parametrize("words", [("check", SAMPLES / "softmax.bin"), ("diff", BUG / "dump.bin", BUG / "golden.npz")])
+def test_a_verdict_outlives_a_closed_pipe(words):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*PROGRAM, *words], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")

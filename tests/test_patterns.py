@@ -25,8 +25,8 @@ FAULTS = {
     "a constant": (np.where(FLAT % 7 == 3, -5, GOLDEN), "constant", "all -5"),
     "a factor": (GOLDEN * 0.125, "factor", "0.125 times"),
     "an offset": (GOLDEN + 3, "offset", "+3"),
-    "a shift": (np.roll(GOLDEN, 16), "shift", "16 places later"),
-    "a shift back": (np.roll(GOLDEN, -1), "shift", "1 place earlier"),
+    "a shift": (np.roll(GOLDEN, 16), "shift", "belongs 16 places earlier"),
+    "a shift back": (np.roll(GOLDEN, -1), "shift", "belongs 1 place later"),
     "a transpose": (GOLDEN.T, "transposed", "32x48"),
     **{name: (stored(GOLDEN, name, 16), "fractal", f"32x48 matrix in {name.upper()}") for name in ("nz", "zz", "zn")},
 }

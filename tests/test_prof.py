@@ -194,6 +194,9 @@ HARMS = {
     "middle slice lost": (lambda c: resliced(c, slice_0=slice(70), slice_2=slice(130, None)), 3, "missing", 10),
     "middle slice cut": (lambda c: resliced(c, slice_0=slice(70), slice_1=slice(100, None)), 3, "cut after", 11),
     "no host": (lambda c: shutil.rmtree(c / "host"), 3, "no host folder", 12),
+    "no task_track": (lambda c: next(c.glob("host/data/*task_track*")).unlink(), 3, "task_track is missing", 12),
+    "no hash_dic": (lambda c: next(c.glob("host/data/*hash_dic*")).unlink(), 3, "hash_dic lacks", 12),
+    "cut dictionary": (lambda c: cut(next(c.glob("host/data/*hash_dic*")), 0, -3), 0, "may be cut", 12),
     "unknown kind": (lambda c: (c / "device_0/data/l2_cache.data.0.slice_0").touch(), 0, "l2_cache.data", 12),
 }
 
@@ -267,8 +270,9 @@ def test_task_ids_that_wrap(export):
 @pytest.mark.parametrize(("a", "b"), [(0x0005, 0x6123), (0x7005, 0x0123), (0x2123, 0x6005)])
 def test_the_three_ways_to_pack_stream_and_task(export, a, b):
     builder = CaptureBuilder()
+    builder.launch("op", "Op", "AI_CORE", 1, task=0x6123, stream=5)
     builder.ran(10, 20, task=b, stream=a)
-    assert export(builder).numbers("task_time", "stream_id", "task_id") == [(5, 0x6123)]
+    assert export(builder).numbers("op_summary", "Stream ID", "Task ID") == [(5, 0x6123)]
 
 
 def test_a_mixed_operators_other_side_comes_from_its_blocks(export):
@@ -349,3 +353,33 @@ def test_a_copy_has_its_size_and_an_arrow(export):
     (args,) = (event["args"] for event in events if event["name"] == "MEMCPY_ASYNC")
     assert (args["size(B)"], args["bandwidth(GB/s)"], args["operation"]) == (50_000, 5, "host to device")
     assert [(event["ph"], event["id"]) for event in events if "id" in event] == [("s", "0"), ("f", "0")]
+
+
+def test_one_of_two_device_folders_is_missing(tmp_path):
+    builder = training(1)
+    builder.launch("op", "Op", "AI_CORE", 900, task=1, device=1)
+    done = Export(builder.write(tmp_path))
+    assert done.status == 3 and "device 1, which has no folder" in done.err
+
+
+@pytest.mark.parametrize(("first_queued", "names"), [(0, ["op0", "op1", "op2"]), (1, ["op1", "op2"])])
+def test_when_one_side_lost_a_wrap_tasks_are_matched_by_time(export, first_queued, names):
+    builder = CaptureBuilder()
+    for number in range(3):
+        if number >= first_queued:
+            builder.launch(f"op{number}", "Add", "AI_CORE", 1000 * number, task=5)
+        builder.ran(1000 * number + 20, 1000 * number + 21 + number, task=5)
+    builder.queue("FLIP_TASK", 1500, 0)
+    done = export(builder)
+    assert done.rows("op_summary", "Op Name", "Task Duration(us)") == [
+        (name, f"{int(name[-1]) + 1}.0") for name in names
+    ]
+    assert "matched by time" in done.err
+
+
+def test_an_overflowed_pmu_record_keeps_its_turn(export):
+    builder = CaptureBuilder()
+    builder.launch("op", "Op", "AI_CORE", 10, task=1)
+    builder.ran([20, 40], [30, 50], task=1)
+    builder.counted([30, 50], 1, [111, 222], [0] * 8, False, flags=[4, 0])
+    assert export(builder).rows("op_summary", "aic_total_cycles") == [("N/A",), ("222",)]

@@ -223,3 +223,10 @@ def test_mutated_activity(put, tmp_path, seed):
         done = run("pti", *command.split(), put(bytes(data)))
         assert done.status in (0, 2, 3) and (done.status == 0 or done.err)
         assert "json" not in command or done.status == 2 or done.json
+
+
+def test_a_buffer_whose_first_record_is_damaged_is_not_passed_over(put):
+    one = ptibuild.Activity().records(schemas.EXTERNAL, externalId=1).tobytes()
+    put(one, "raw/buffer_0.bin"), put("notes", "raw/README")
+    done = run("pti", "parse", put(bytes(4) + one[4:], "raw/buffer_1.bin").parent)
+    assert done.status == 3 and "buffer_1.bin" in done.err and "README" not in done.err

@@ -110,7 +110,7 @@ import subprocess
 if not sys.argv[1:]:
     for worker in "ab": subprocess.run([sys.executable, "train.py", worker], check=True)
 npu('launch', 'op'); npu('synchronize')"""
-    assert "3 recordings" in python(code).err
+    assert python(code).status == 0
     assert list(Counter(record["source"] for record in recorded().records).values()) == [2, 2, 2]
 
 
@@ -194,3 +194,38 @@ def test_the_examples_in_the_docs(python, cann, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(command, shell=True, cwd=tmp_path, env={**os.environ, **cann, "PATH": path}, check=True)
     assert len(run("pti", "stats", tmp_path / "run", "-f", "json").json["external"]) == 2 * 10
+
+
+def test_a_terminated_worker_keeps_its_records(python, recorded):
+    assert python("npu('mark', 'last', 'default'); os.kill(os.getpid(), 15); time.sleep(9)").status == -signal.SIGTERM
+    assert names(recorded()) == ["last"]
+
+
+def test_a_signal_that_the_program_blocks_stays_its_own(python):
+    code = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [15]); os.kill(os.getpid(), 15); time.sleep(0.1)
+print(int(signal.sigwait([15])))"""
+    assert python(code).out == "15\n"
+
+
+def test_a_reused_descriptor_is_left_alone(python, tmp_path):
+    code = """
+(number,) = (int(n) for n in os.listdir('/proc/self/fd') if os.path.realpath(f'/proc/self/fd/{n}').endswith('.pti'))
+os.dup2(os.open('mine', os.O_WRONLY | os.O_CREAT), number)
+npu('mark', 'm', 'default')"""
+    assert "ends early" in python(code).err and (tmp_path / "mine").read_bytes() == b""
+
+
+@pytest.mark.parametrize(("options", "said"), [(None, ""), ("", "recorded already\n")])
+def test_a_child_forked_after_the_block(python, options, said):
+    code = f"""
+from dumpview import pti
+with pti.record("out"): pass
+if not os.fork():
+    try: {bool(said)} and pti.record("out").__enter__()
+    except pti.RecordingError as error: print(error)
+    sys.exit(5)
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))"""
+    done = python(code, options)
+    assert done.status == 5 and done.out.endswith(said)

@@ -73,3 +73,10 @@ def test_labels_filter_and_read_back(put):
 def test_a_bad_labels_file(put, text, cause):
     done = run("stats", SAMPLES / "dump.bin", "--labels", put(text, "labels.toml"))
     assert done.status == 2 and "labels.toml" in done.err and cause in done.err
+
+
+def test_a_golden_can_be_shown(put, tmp_path):
+    np.savez(tmp_path / "golden.npz", a=-RAMP, b=RAMP)
+    raw = put(RAMP.tobytes(), "golden.bin")
+    for source in ((tmp_path / "golden.npz", "--label", "b"), (raw, "--as", "float32", "--shape", "200x300")):
+        assert words(run("show", *source, "--slice", "1:2,2:4")) == [["2", "3"], ["1", "302", "303"]]

@@ -34,10 +34,11 @@ def check(paths: tuple[str, ...], form: str, allow: tuple[str, ...], **chosen: A
     allowed = Allowed(allow)
     reading, checking = Reading(paths, chosen, turns=True, must_match=True), Check(allowed)
     findings = checking.findings(reading)
-    if form == "json":
-        render.print_json(Terminal(), findings)
-    else:
-        render.print_text(Terminal(), checking, findings)
+    with status.reporting_a_verdict():
+        if form == "json":
+            render.print_json(Terminal(), findings)
+        else:
+            render.print_text(Terminal(), checking, findings)
     if reading.status and not allowed.covers("damage"):
         return reading.status
     return status.FOUND if any(found.severity == "error" for found in findings) else status.DONE

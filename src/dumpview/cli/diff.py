@@ -8,7 +8,7 @@ _AGAINST = ("core", "desc", "launch")
 _STRIDES = {
     "core-stride": "Elements from one core's first tile to the next core's.",
     "loop-stride": "Elements from one tile of a core to its next.",
-    "row-stride": "Elements from one row of a shaped tile to its next.",
+    "row-stride": "The golden's row length, if shaped tiles are blocks of it.",
     "offset": "The element of the golden at which the first tile starts.",
 }
 
@@ -60,6 +60,8 @@ def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> 
       dumpview diff bad.log good.log
       dumpview diff dump.bin --desc 200 --against-desc 100
     """
+    from pathlib import Path
+
     from dumpview.analysis.diff.placement import Placement
     from dumpview.analysis.diff.run import Diff, Filters, Reader
     from dumpview.analysis.diff.tolerance import Tolerance
@@ -71,6 +73,10 @@ def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> 
 
     if actual == expected == "-":
         raise click.UsageError("only one of the two can come from standard input")
+    if actual and expected and "-" not in (actual, expected):
+        ours, theirs = Path(actual).resolve(), Path(expected).resolve()
+        if theirs in ours.parents:
+            raise click.UsageError(f"the folder {expected} holds {actual} itself; name a golden file, or another dump")
     readings: list[Reading] = []
 
     def reader(path: str | None) -> Reader:
@@ -90,5 +96,6 @@ def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> 
     )
     forced = type_named(chosen["golden_type"]) if chosen["golden_type"] else None
     result = comparison.run(reader(actual), (open_golden(expected, forced) or reader(expected)) if expected else None)
-    (render.print_json if form == "json" else render.print_report)(Terminal(), result)
+    with status.reporting_a_verdict():
+        (render.print_json if form == "json" else render.print_report)(Terminal(), result)
     return max(reading.status for reading in readings) or (status.FOUND if result.worst else status.DONE)

@@ -40,11 +40,7 @@ class _Commands(click.Group):
 
 
 def _explain(error: BaseException) -> int:
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python flushes once more as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    status.flush_output()
     if isinstance(error, BrokenPipeError):
         return status.DONE
     if isinstance(error, KeyboardInterrupt):

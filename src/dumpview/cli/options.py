@@ -70,7 +70,7 @@ reading = stacked(
     click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
 )
 viewing = stacked(
-    click.option("--shape", metavar="32x48", help="The tensors' shape; one size may be -1."),
+    click.option("--shape", metavar="32x48", help="Each tensor's shape, or else their whole's; one size may be -1."),
     click.option(
         "--layout", type=choice(("nz", "zz", "zn", "nd")), help="The fractal order to undo; nd keeps the stored order."
     ),

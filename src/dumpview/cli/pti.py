@@ -192,11 +192,6 @@ def record(output: str, command: tuple[str, ...], **given: Any) -> int:
         status.tell("warning", warning)
     if earlier := plan.recordings_in(planned):
         status.tell("warning", f"{output} already has {counted(len(earlier), 'recording')}; the new ones join them")
-    code = launch.run_recorded(command, planned)
-    if made := plan.recordings_in(planned) - earlier:
-        status.tell("note", f"wrote {counted(len(made), 'recording')}; next: dumpview pti stats {output}")
-    else:
-        status.tell("warning", "nothing was recorded; the program must be Python, run without -I, -E or -S")
-    if code < 0:
-        launch.end_by_signal(-code)
-    return code if code >= 0 else 128 - code
+    if not any("python" in word.lower() or word.endswith(".py") for word in command):
+        status.tell("note", f"only the Python processes that {command[0]} starts are recorded")
+    launch.become(command, planned)

@@ -3,6 +3,22 @@ from typing import Any
 import click
 
 from dumpview.cli import options, status
+from dumpview.errors import InputError, OptionError
+
+
+def _golden(reading: Any, as_type: str | None) -> Any:
+    """The chosen tensors of a golden, if that is what the one path holds."""
+    from dumpview import dtypes
+    from dumpview.analysis.retype import retyped, type_named
+    from dumpview.formats.golden import open_golden
+
+    golden = open_golden(reading.paths[0], None) if len(reading.paths) == 1 else None
+    if not golden or (golden.is_raw and not as_type):
+        return None
+    batch = reading.selection.apply(golden.as_batch(type_named(as_type) if as_type else dtypes.BYTES))
+    if not len(batch):
+        raise InputError(reading.selection.no_match())
+    return [retyped(batch, type_named(as_type)) if as_type else batch]
 
 
 @click.command()
@@ -17,6 +33,7 @@ def show(paths: tuple[str, ...], form: str, slices: str | None, png: str | None,
     """Look at one tensor, or at one desc across cores.
 
     A grid of values if that fits the window or goes to a pipe, and else a heat map. Input and filters are as for parse.
+    PATH may also be a golden: --label picks a key, and a raw one needs --as.
 
     \b
     Examples:
@@ -26,13 +43,12 @@ def show(paths: tuple[str, ...], form: str, slices: str | None, png: str | None,
     from dumpview.analysis.hold import checkpoint_names, hold
     from dumpview.analysis.sheet import parse_slices, sheet_of
     from dumpview.cli.reading import Reading, view_of
-    from dumpview.errors import InputError, OptionError
     from dumpview.names import short_list
     from dumpview.render import show as render
     from dumpview.render.terminal import Terminal
 
     view, cuts, reading = view_of(chosen), parse_slices(slices), Reading(paths, chosen, turns=True, must_match=True)
-    rows, terminal = hold(reading), Terminal()
+    rows, terminal = hold(_golden(reading, chosen["as_type"]) or reading), Terminal()
     if not rows.count.any():
         raise InputError("there are no values to show")
     if len(names := checkpoint_names(rows)) > 1 and not (chosen["desc"] or chosen["label"]):

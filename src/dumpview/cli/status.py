@@ -1,8 +1,10 @@
 """Exit statuses, and the messages that go to standard error."""
 
+import os
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from dumpview.render.terminal import Terminal, harmless
 
@@ -15,6 +17,24 @@ def tell(level: str, text: str) -> None:
     terminal = Terminal(sys.stderr)
     terminal.line(f"dumpview: {terminal.styled(level, _STYLES.get(level, 'cyan'))}: {harmless(text)}")
     terminal.flush()
+
+
+def flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def reporting_a_verdict() -> Iterator[None]:
+    """`diff | head` must not pass for equal."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        flush_output()
 
 
 class Teller:

@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dumpview import dtypes
+from dumpview.batch import Batch
 from dumpview.dtypes import Array, DataType
 from dumpview.errors import InputError
 from dumpview.formats.inputs import File, Inputs, NoDumpError, open_stream
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.stream import GZIP_FREE_BYTES, GZIP_MAX_RATIO
 from dumpview.formats.text import looks_like_text
+from dumpview.records import Tensor
 
 _NPY, _ZIP, _PICKLED_TORCH = b"\x93NUMPY", b"PK\x03\x04", b"\x80\x02\x8a\x0al\xfc\x9c"
 _SAFETENSORS_TYPES = {
@@ -48,6 +50,19 @@ class Golden(NamedTuple):
     name: str
     tensors: dict[str | None, Stored]  # a single tensor has the key None
     forced: DataType | None = None
+
+    @property
+    def is_raw(self) -> bool:
+        return any(stored.shape is None for stored in self.tensors.values())
+
+    def as_batch(self, raw_type: DataType) -> Batch:
+        """Each key becomes a label. `raw_type` is for bytes that name no type."""
+        tensors = []
+        for key in self.tensors:
+            data_type, raw, shape = self.values(key, raw_type)
+            kind: dict[str, Any] = {"data_type": data_type.name, "dump_size": len(raw), "shape": shape or None}
+            tensors.append(Tensor(source=self.name, label=key or os.path.basename(self.name), **kind, _raw=raw))
+        return Batch.of(tensors)
 
     def values(self, key: str | None, dumped: DataType) -> tuple[DataType, Array, tuple[int, ...] | None]:
         """Its type, raw values and shape, when it is held against tensors of the type `dumped`."""

@@ -80,10 +80,11 @@ def record(
     from dumpview.pti.analysis.select import parse_kinds
     from dumpview.pti.recorder import plan, session
 
-    if (outer := sys.modules.get(session.MODULE)) and outer.active:
+    outer = sys.modules.get(session.MODULE, session)
+    if outer is not session and outer.active and outer.active.pid == os.getpid():
         yield Recording(outer)
         return
-    if session.active:
+    if outer.active or session.active:
         raise RecordingError("this process, or the one that it was forked from, is being recorded already")
     if flush_ms < 1:
         raise OptionError("flush_ms must be 1 or more")

@@ -1,5 +1,6 @@
 """The report of `diff`: the answer first, then the evidence."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -67,6 +68,8 @@ def print_report(terminal: Terminal, result: Result) -> None:
         text = f"{counted(result.compared, 'value')} in {counted(len(points), 'checkpoint')}"
         text += f"; {result.mismatched:,} are off, within the share allowed" * bool(result.mismatched)
         terminal.line(f"{terminal.styled('EQUAL', 'bold green')}: {text}")
+    for note in result.notes:
+        terminal.paragraph(f"note: {note}", indent=2)
     shown = points
     if len(points) > _MOST_ROWS:
         shown = ([point for point in points if point.first] or points)[:_MOST_ROWS]
@@ -82,8 +85,8 @@ def print_report(terminal: Terminal, result: Result) -> None:
             text = "; ".join(pattern.message for pattern in point.patterns)
             terminal.paragraph(f"{checkpoint_name(point.desc, point.label)}: {text}")
     rules = dict.fromkeys(f"{point.data_type}: {point.tolerance}" for point in points if point.tolerance)
-    for note in [*[f"tolerance of {'; '.join(rules)}"] * bool(rules), *(f"note: {note}" for note in result.notes)]:
-        terminal.paragraph(note)
+    if rules:
+        terminal.paragraph(f"tolerance of {'; '.join(rules)}")
 
 
 def _print_answer(terminal: Terminal, result: Result, worst: Checkpoint, first: Difference, sources: bool) -> None:
@@ -95,7 +98,8 @@ def _print_answer(terminal: Terminal, result: Result, worst: Checkpoint, first: 
 
 def _answer(result: Result, worst: Checkpoint, first: Difference) -> Iterator[str]:
     if first.kind == "value":
-        where = f"element {first.index}" + f" {list(first.coordinates or ())}" * bool(first.coordinates)
+        where = f"element {first.index}"
+        where += f" as dumped, {list(first.coordinates)} in its shape" if first.coordinates else ""
         if first.golden_index is not None:
             where += f", in the golden {list(first.golden_coordinates or [first.golden_index])}"
         yield f"{where}: {first.message}"
@@ -110,7 +114,8 @@ def _answer(result: Result, worst: Checkpoint, first: Difference) -> Iterator[st
 
 def _shades(terminal: Terminal, shares: Any) -> str:
     marks = "·░▒▓█" if terminal.unicode else ".-+*#"
-    return "".join(marks[(share > 0) + (share > 0.1) + (share > 0.5) + (share >= 1)] for share in map(float, shares))
+    levels = (-1 if math.isnan(s) else (s > 0) + (s > 0.1) + (s > 0.5) + (s >= 1) for s in map(float, shares))
+    return "".join(f"{marks} "[level] for level in levels)
 
 
 def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
@@ -134,8 +139,8 @@ def _print_map(terminal: Terminal, point: Checkpoint, found: ErrorMap) -> None:
     terminal.paragraph(f"Errors of {checkpoint_name(point.desc, point.label)} in {found.title}:")
     width = max(map(len, found.labels))
     for label, shares in zip(found.labels, found.shares, strict=True):
-        cells = (terminal.styled(_shades(terminal, [share]), "red" if share else "dim") for share in shares)
-        terminal.line(f"  {harmless(label):>{width}} {''.join(cells)}")
+        cells = (terminal.styled(_shades(terminal, [share]), "red" if share > 0 else "dim") for share in shares)
+        terminal.line(f"  {harmless(label):>{width}} {''.join(cells)}".rstrip())
     legend = zip(
         _shades(terminal, [0, 0.1, 0.5, 0.9, 1]), ("none", "to 10%", "to 50%", "most", "all wrong"), strict=True
     )

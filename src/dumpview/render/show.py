@@ -39,8 +39,9 @@ def fits_as_grid(terminal: Terminal, sheet: Sheet) -> bool:
         return True
     if height > (lines or 24) * 2 or width > columns:
         return False
-    labels = max(len(sheet.row_name(row)) for row in range(height))
-    return labels + sum(max(map(len, column)) + 1 for column in zip(*_grid_cells(sheet, True), strict=True)) <= columns
+    room = columns - max(len(sheet.row_name(row)) for row in range(height))
+    needed = sum(max(map(len, column)) + 1 for column in zip(*_grid_cells(sheet, True), strict=True))
+    return needed <= room or -(-needed // max(room, 1)) * (height + 2) <= (lines or 24) // 2
 
 
 def print_grid(terminal: Terminal, sheet: Sheet) -> None:
@@ -109,3 +110,5 @@ def print_heat_map(terminal: Terminal, sheet: Sheet) -> None:
     terminal.line(legend)
     if down * across > 1:
         terminal.paragraph(f"A cell is the mean of {down}x{across} values; --slice zooms in.")
+    else:
+        terminal.paragraph("-f grid shows the values.")

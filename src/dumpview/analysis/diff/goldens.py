@@ -77,7 +77,7 @@ class GoldenPairer:
         if len(names) > 1 and not one_label and (self.selection.desc is None or ABSENT in picked.desc):
             raise OptionError(f"one golden needs one checkpoint; pick it with --desc or --label: {short_list(names)}")
         same_label = self.rows.per_form([form.label in labels for form in self.rows.forms])
-        return np.isin(self.rows.desc, picked.desc) & same_label
+        return same_label if one_label else np.isin(self.rows.desc, picked.desc) & same_label
 
     def _asked_for(self, key: str) -> bool:
         """Whether the filters leave room for a key that no tensor has."""
@@ -125,7 +125,8 @@ class GoldenPairer:
                 pairing.add_flaw(difference_at(rows, earliest(rows), source, "size", flaw[0], len(values), flaw[1]))
             yield pairing
         if not flaw and (covered := _covered(starts[chosen[tile]], inside[chosen[tile]])) < len(values):
-            name = checkpoint_names(tiles)[0]
+            names = checkpoint_names(tiles)
+            name = names[0] if len(names) == 1 else tiles.forms[tiles.form[0]].label or short_list(names)
             self.notes.append(f"the tiles of {name} cover only {covered:,} of the golden's {len(values):,} values")
 
     def _misfit(self, tiles: TensorRows, starts: Ints, counts: Ints, size: int) -> tuple[int, str] | None:
@@ -134,7 +135,8 @@ class GoldenPairer:
         sizes = f"{counted(total, 'value')} in {counted(len(tiles), 'tile')}, and the golden has {size:,}"
         if not (self.placement.exact or self.placement.by_address):
             if min(total, size) and max(total, size) % min(total, size) == 0:
-                sizes += ". Is --golden-type right? For parts or copies of tiles, give --core-stride and --loop-stride"
+                sizes += ". Is --golden-type right?" if self.golden.is_raw else "."
+                sizes += " For parts or copies of tiles, give --core-stride and --loop-stride"
             return None if total == size else (total, f"the dump has {sizes}")
         if end > size or starts.min(initial=0) < 0:
             return end, f"the tiles reach from {starts.min():,} to {end:,}, and the golden has {size:,} values"

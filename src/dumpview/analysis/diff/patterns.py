@@ -111,8 +111,8 @@ class Values:
             excused |= (sources < 0) | (sources >= len(self._whole))
             explained = np.count_nonzero(fits[len(self._stretch) :])
             if (fits | excused).all() and explained >= max(_FEWEST, len(self._wrong) / 2):
-                way = "later" if shift > 0 else "earlier"
-                return Pattern("shift", f"shifted: the expected values stand {counted(abs(shift), 'place')} {way}")
+                way = f"{counted(abs(shift), 'place')} {'earlier' if shift > 0 else 'later'}"
+                return Pattern("shift", f"shifted: each wrong value is the one that belongs {way}")
         return None
 
     def _order(self, tile_shape: tuple[int, ...] | None) -> Pattern | None:

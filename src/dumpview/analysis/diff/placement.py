@@ -52,7 +52,7 @@ class Placement:
         return (self.offset or 0) + (self._addressed(tiles) if self.by_address else self._strided(tiles))
 
     def _strided(self, tiles: TensorRows) -> Ints:
-        in_order = starts_of(tiles.count)
+        in_order = starts_of(tiles.count) if self.row_stride is None else self._as_blocks(tiles, self.row_stride)
         if self.core_stride is None and self.loop_stride is None:
             return in_order
         ranks = ints(tiles.per_form([core_rank(form.core) for form in tiles.forms]))
@@ -63,6 +63,14 @@ class Placement:
         )
         stride = (self.loop_stride or 0) * turns.max() if self.core_stride is None else self.core_stride
         return ints(ranks[:, 1] * stride + within)
+
+    @staticmethod
+    def _as_blocks(tiles: TensorRows, pitch: int) -> Ints:
+        """From left to right, and then on below."""
+        width = _widths(tiles)
+        band, column = np.divmod(starts_of(width), max(pitch, 1))
+        _, firsts, number = np.unique(band, return_index=True, return_inverse=True)
+        return ints(starts_of((tiles.count // width)[firsts])[number] * pitch + column)
 
     def _addressed(self, tiles: TensorRows) -> Ints:
         forms = forms_of(tiles)
@@ -84,9 +92,13 @@ class Placement:
         """The unbroken stretches of the golden that the tiles cover: their tile, start and length."""
         if self.row_stride is None:
             return np.arange(len(tiles)), starts, tiles.count
-        if not all(form.shape and form.shape[-1] for form in forms_of(tiles)):
-            raise OptionError("--row-stride needs the tiles' shape; give it with --shape")
-        width = ints(tiles.per_form([form.shape[-1] if form.shape else 1 for form in tiles.forms]))
+        width = _widths(tiles)
         height = tiles.count // width
         tile = np.repeat(np.arange(len(tiles)), height)
         return tile, starts[tile] + ranks_within(height) * self.row_stride, width[tile]
+
+
+def _widths(tiles: TensorRows) -> Ints:
+    if not all(form.shape and form.shape[-1] for form in forms_of(tiles)):
+        raise OptionError("--row-stride needs the tiles' shape; give it with --shape")
+    return ints(tiles.per_form([form.shape[-1] if form.shape else 1 for form in tiles.forms]))

@@ -26,10 +26,10 @@ def _stands_out(hit: Array, sizes: Array, wrong: int) -> bool:
     return bool(0 < share < 1 and ways + wrong * math.log(share) < math.log(_BY_CHANCE))
 
 
-def _tail_length(reversed_mask: Array, wrong: int, tiles: int = 1) -> int | None:
+def _tail_length(reversed_mask: Array, wrong: int, longest: int, tiles: int = 1) -> int | None:
     """The length of the stretch at the start, if that holds all the wrong values and is full of them."""
     length = len(reversed_mask) - int(reversed_mask[::-1].argmax())
-    reaches_end = reversed_mask[: length // 4 + 1].any()
+    reaches_end = length <= longest and reversed_mask[: length // 4 + 1].any()
     return length if reaches_end and wrong >= _DENSE * length * tiles and 4 * length <= 3 * len(reversed_mask) else None
 
 
@@ -48,24 +48,29 @@ class Regions:
         self.tile_shape = shape if shape and len(shape) > 1 and (self._rows.count == math.prod(shape)).all() else None
 
     def patterns(self) -> Iterator[Pattern]:
-        tail = self._tail()
-        if tail:
-            yield tail
+        length, words = self._tail() or (0, "")
+        if length:
+            yield Pattern("tail", f"only the tail: the last {words}")
         if (hit := self._hit(self._core)) is not None:
             yield Pattern("cores", f"only on {core_list(self._cores[core] for core in hit.tolist())}")
         loops, loop = np.unique(self._rows.loop, return_inverse=True)
         if (hit := self._hit(ints(loop))) is not None:
             yield Pattern("loops", f"only in loop{'s' * (len(hit) > 1)} {number_list(loops[hit].tolist())}")
-        if not tail:
-            yield from self._lines()
+        descs, desc = np.unique(self._rows.desc, return_inverse=True)
+        if (hit := self._hit(ints(desc))) is not None:
+            yield Pattern("descs", f"only at desc{'s' * (len(hit) > 1)} {number_list(descs[hit].tolist())}")
+        whole_rows = self.tile_shape and length % self.tile_shape[-1] == 0
+        yield from (line for line in self._lines() if not length or (whole_rows and line.name == "rows"))
 
     def _hit(self, group: Ints) -> Ints | None:
         hit = np.bincount(group, self._per_tile) > 0
         return np.flatnonzero(hit) if _stands_out(hit, np.bincount(group, self._rows.count), self._total) else None
 
-    def _tail(self) -> Pattern | None:
-        if length := _tail_length(self._wrong[::-1], self._total):
-            return Pattern("tail", f"only the tail: the last {length:,} of {len(self._wrong):,} values")
+    def _tail(self) -> tuple[int, str] | None:
+        """Its length, which is at most a tile's, and where it is."""
+        longest = int(self._rows.count.max())
+        if length := _tail_length(self._wrong[::-1], self._total, longest):
+            return length, f"{length:,} of {len(self._wrong):,} values"
         if self._total < 4:
             return None  # so few are at some tile's end by chance often enough
         by_core = self._bounds[np.append(self._core_starts, len(self._rows))]
@@ -76,10 +81,10 @@ class Regions:
                 ends[: stop - start] |= self._wrong[start:stop][::-1]
                 if ends[-1]:
                     break
-            if length := _tail_length(ends, self._total, len(hit)):
+            if length := _tail_length(ends, self._total, longest, len(hit)):
                 which = "each" if len(hit) == len(bounds) - 1 else "one" if len(hit) == 1 else f"{len(hit):,}"
                 plural = "s" * (which[0].isdigit())
-                return Pattern("tail", f"only the tail: the last {counted(length, 'value')} of {which} {what}{plural}")
+                return length, f"{counted(length, 'value')} of {which} {what}{plural}"
         return None
 
     def _golden_matrix(self) -> tuple[Array, Array | None] | None:
@@ -119,7 +124,7 @@ class Regions:
     def error_map(self) -> ErrorMap:
         golden = self._golden_matrix()
         if golden and min(golden[0].shape) > 1:
-            return _matrix_map("the golden", golden[0])
+            return _matrix_map("the golden", *golden)
         if self.tile_shape and len(self._rows) == 1:
             return _matrix_map("the tensor", self._wrong.reshape(-1, self.tile_shape[-1]))
         bounds = self._bounds[np.append(self._core_starts, len(self._rows))]
@@ -133,10 +138,14 @@ class Regions:
         return ErrorMap(title, [self._cores[core] or "" for core in cores], np.array(rows))
 
 
-def _matrix_map(whose: str, wrong: Array) -> ErrorMap:
+def _matrix_map(whose: str, wrong: Array, compared: Array | None = None) -> ErrorMap:
     down, across = (-(-size // most) for size, most in zip(wrong.shape, (_MAP_HEIGHT, _MAP_WIDTH), strict=True))
     tops, lefts = range(0, wrong.shape[0], down), np.arange(0, wrong.shape[1], across)
-    widths = np.diff(np.append(lefts, wrong.shape[1]))
-    cells = [np.add.reduceat(wrong[top : top + down].mean(axis=0), lefts) / widths for top in tops]
+
+    def counts(mask: Array) -> Array:
+        return np.array([np.add.reduceat(mask[top : top + down].sum(axis=0), lefts) for top in tops])
+
+    with np.errstate(invalid="ignore"):
+        cells = counts(wrong) / counts(np.broadcast_to(True, wrong.shape) if compared is None else compared)
     title = f"{whose}, {wrong.shape[0]}x{wrong.shape[1]}" + f", {down}x{across} values to a cell" * (down * across > 1)
-    return ErrorMap(title, [f"row {top}" for top in tops], np.array(cells))
+    return ErrorMap(title, [f"row {top}" for top in tops], cells)

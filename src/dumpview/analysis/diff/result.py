@@ -38,7 +38,7 @@ class Pattern(NamedTuple):
 class ErrorMap(NamedTuple):
     title: str
     labels: list[str]
-    shares: Array  # of wrong values, a row for each label
+    shares: Array  # of wrong values, a row for each label; NaN where nothing was compared
 
 
 @dataclass
@@ -63,6 +63,7 @@ class Checkpoint:
     patterns: list[Pattern] = field(default_factory=list)
     strip: list[float] = field(default_factory=list)  # the share that is wrong in each part, in order
     error_map: ErrorMap | None = None
+    doubts: list[str] = field(default_factory=list)  # about how it was compared
     rank: tuple[Any, ...] = ()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from dumpview.analysis.diff.dumps import pair_dumps, standing_in
 from dumpview.analysis.diff.goldens import GoldenPairer
 from dumpview.analysis.diff.measure import measure
-from dumpview.analysis.diff.pairing import Pairing, Strand
+from dumpview.analysis.diff.pairing import Pairing, Strand, forms_of
 from dumpview.analysis.diff.patterns import Values
 from dumpview.analysis.diff.placement import Placement
 from dumpview.analysis.diff.regions import Regions
@@ -15,6 +15,7 @@ from dumpview.analysis.diff.result import Checkpoint, Result
 from dumpview.analysis.diff.tolerance import Rule, Tolerance
 from dumpview.analysis.hold import hold
 from dumpview.analysis.select import Choice, Selection
+from dumpview.analysis.shapes import spelled
 from dumpview.analysis.view import View
 from dumpview.batch import Batch, TensorRows
 from dumpview.columns import Ints
@@ -54,6 +55,8 @@ class Diff:
                     dropped.patterns, dropped.error_map = [], None
                 if dropped is not point:
                     self._explain(point, pairing, wrong)
+        for _, point in explained[:1]:
+            self._notes[:0] = point.doubts
         result = Result(sorted(points, key=lambda point: point.rank), [*self.view.warnings(), *self._notes])
         if not result.compared and not result.worst:
             raise InputError("; ".join(["no values were compared", *result.notes]))
@@ -70,6 +73,11 @@ class Diff:
         reordered = any(pattern.name in ("transposed", "fractal") for pattern in moved)
         point.patterns = [p for p in regions.patterns() if not (reordered and p.name in ("rows", "columns"))] + moved
         point.error_map = regions.error_map()
+        tile, whole = regions.tile_shape, pairing.golden_shape
+        senseless = 2 * point.mismatched > point.compared and not moved and self.placement == Placement()
+        if senseless and tile and whole and len(whole) > 1 and tile[-1] < whole[-1]:
+            text = f"tiles of {spelled(tile)} were laid end to end in a golden of {spelled(whole)}"
+            point.doubts = [f"{text}; if they are blocks of it, add --row-stride {whole[-1]}"]
 
     def _without(self, *names: str) -> Filters:
         return {name: value for name, value in self.filters.items() if name not in names}
@@ -77,8 +85,18 @@ class Diff:
     def _with_golden(self, actual: Reader, golden: Golden) -> tuple[Iterable[Pairing], dict[int, Ints]]:
         if self.against:
             raise OptionError("the --against options compare dumps, and this is a golden")
-        rows, taken = self.view.apply(hold(actual(self._without("core", "loop"))))
         selection = _selection(self.filters)
+        # Other cores and loops decide where a tile lies, and so do the other descs of its label.
+        rows = hold(actual(self._without("core", "loop", *["desc"] * bool(self.view.labels.by_name))))
+        if self.view.labels.by_name and "desc" in self.filters:
+            picked = Selection(desc=self.filters["desc"]).mask(rows)
+            labels = {form.label for form in forms_of(rows.take(picked))} - {None}
+            rows = (
+                rows.take(picked | rows.per_form([form.label in labels for form in rows.forms]))
+                if picked.any()
+                else rows
+            )
+        rows, taken = self.view.apply(rows)
         if not (chosen := selection.mask(rows)).any():
             raise _nothing(selection, rows)
         return GoldenPairer(rows, chosen, golden, selection, self.placement, self.view, self._notes), taken

@@ -1,5 +1,7 @@
 """Task ids have 16 bits. A task's batch counts how often its stream's ids have wrapped."""
 
+from collections import Counter
+
 import numpy as np
 
 from dumpview.columns import Ints, members
@@ -10,10 +12,19 @@ _FIRST_DRIVER_WITH_BATCHES = 467473
 _DESTROYED = 65535
 
 
+def _has_batches(folder: Folder) -> bool:
+    return folder.chip.family != "950" and folder.info.integer("drvVersion") >= _FIRST_DRIVER_WITH_BATCHES
+
+
+def wraps(folder: Folder, flips: Columns) -> dict[int, int]:
+    """By stream."""
+    return Counter(flips["stream"][flips["flip"] != _DESTROYED].tolist()) if _has_batches(folder) else {}
+
+
 def batches(folder: Folder, tasks: Columns, flips: Columns) -> Ints:
     """Both have the columns stream, task and stamp."""
     found = np.zeros(len(tasks["stamp"]), np.int64)
-    if folder.chip.family == "950" or folder.info.integer("drvVersion") < _FIRST_DRIVER_WITH_BATCHES:
+    if not _has_batches(folder):
         return found
     by_stream = {int(flips["stream"][some[0]]): take(flips, some) for some in members(flips["stream"])}
     for rows in members(tasks["stream"]):

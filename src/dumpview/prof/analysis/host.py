@@ -10,7 +10,7 @@ import numpy as np
 
 from dumpview.columns import ints, members
 from dumpview.formats.layout import Layout
-from dumpview.prof.analysis.batches import batches
+from dumpview.prof.analysis.batches import batches, wraps
 from dumpview.prof.analysis.calls import NO_CALL, Calls
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.codes import NA, NONE
@@ -69,7 +69,7 @@ def _tensor_columns(data: bytes) -> tuple[str, ...]:
 class Host:
     def __init__(self, folder: Folder, names: Names, calls: Calls) -> None:
         self._folder, self._names, self._calls = folder, names, calls
-        self._detailed = (folder.sample.text("prof_level") or folder.sample.text("profLevel")) not in ("level0", "l0")
+        self.detailed = (folder.sample.text("prof_level") or folder.sample.text("profLevel")) not in ("level0", "l0")
         self.wide = bool(folder.records("compact.expand_stream_spec", schemas.WideStreams)["wide"].any())
         self.collectives = self._by_call("compact.hccl_op_info", schemas.Collective, codes.NODE)
         self.model_names = {
@@ -88,6 +88,7 @@ class Host:
         self._transfers = self._by_call("additional.hccl_info", schemas.Transfer, codes.COMMUNICATION)
         self._copies = self._by_call("compact.memcpy_info", schemas.Memcpy, None)
         self._operators = self._node_operators()
+        self.wraps: dict[int, dict[int, int]] = {}  # by device and stream
         self.tasks = list(self._tasks())
 
     def _by_call(self, kind: str, layout: Layout, level: int | None, of_level: bool = False) -> dict[int, list[Any]]:
@@ -122,7 +123,7 @@ class Host:
         for prefix in PREFIXES:
             fields, state = ("type", "engine", "blocks", "mix", "hf32"), "dynamic" if prefix == "aging" else "static"
             rows = self._node_rows("compact.node_basic_info", schemas.NodeInfo, *fields, prefixes=(prefix,))
-            for call, type_, engine, blocks, mix, hf32 in rows if self._detailed else ():
+            for call, type_, engine, blocks, mix, hf32 in rows if self.detailed else ():
                 kind = (text(type_) or NA, state, codes.name_in(codes.ENGINES, engine), blocks, blocks * mix)
                 more = (_tensor_columns(tensors.get(call, b"")), text(attributes.get(call, 0)))
                 operator = Operator(self._calls.api_of(call).item, *kind, "YES" if hf32 else "NO", *more)
@@ -135,7 +136,7 @@ class Host:
             return None
         if node != NO_CALL and (name := self._calls.api_of(node).item):
             return self._operators.get(node) or self._operators.setdefault(node, Operator(name))
-        if task.kernel and self._detailed:
+        if task.kernel and self.detailed:
             return Operator(task.kernel, task.kernel, engine=codes.KERNEL_ENGINES.get(task.type, NA))
         return Operator(task.kernel) if task.kernel else None
 
@@ -176,6 +177,7 @@ class Host:
         device, batch = records["device"] & 0xFFF, np.zeros(len(records), np.int64)
         flip, real = of_type("FLIP_TASK"), ~of_type("FLIP_TASK", "MAINTENANCE")
         for rows in members(device):
+            self.wraps[int(device[rows[0]])] = wraps(folder, take(columns, rows[flip[rows]]))
             batch[rows[real[rows]]] = batches(folder, take(columns, rows[real[rows]]), take(columns, rows[flip[rows]]))
         levels = (codes.MODEL, codes.NODE, codes.COMMUNICATION, None)
         model, node, communication, innermost = (

@@ -49,10 +49,11 @@ def _assign(folder: Folder, records: Columns, tasks: list[Task]) -> tuple[Ints, 
     for task in tasks:
         if not task.operator or not (queue := waiting.get((task.key, MAIN))):
             continue
-        task.pmu, main, operator = len(mains), queue.popleft(), task.operator
-        owner[main] = task.pmu
-        mains.append(main)
-        blocks.append((operator.blocks, operator.mix_blocks)[:: -1 if vector[main] else 1])
+        main, operator = queue.popleft(), task.operator
+        if not records["overflowed"][main]:  # that one still takes its turn, or later runs would get the wrong counts
+            task.pmu = owner[main] = len(mains)
+            mains.append(main)
+            blocks.append((operator.blocks, operator.mix_blocks)[:: -1 if vector[main] else 1])
         counts = {
             OTHER_SIDE: 1,
             BLOCK: operator.mix_blocks + operator.blocks * every_block if operator.mix_blocks else 0,
@@ -60,7 +61,9 @@ def _assign(folder: Folder, records: Columns, tasks: list[Task]) -> tuple[Ints, 
         for role, count in counts.items():
             queue = waiting.get((task.key, role))
             for record in (queue.popleft() for _ in range(min(count, len(queue)))) if queue else ():
-                owner[record] = task.pmu if vector[record] != vector[main] else -1
+                owner[record] = (
+                    owner[main] if vector[record] != vector[main] and not records["overflowed"][record] else -1
+                )
     return owner, np.array(mains, np.int64), np.array(blocks, np.int64).reshape(-1, 2)
 
 

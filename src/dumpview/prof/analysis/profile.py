@@ -8,6 +8,7 @@ from dumpview.names import number_list, short_list
 from dumpview.prof.analysis.calls import Calls
 from dumpview.prof.analysis.communication import Collective, collectives
 from dumpview.prof.analysis.host import Host
+from dumpview.prof.analysis.losses import tell_losses
 from dumpview.prof.analysis.marks import marks
 from dumpview.prof.analysis.overlap import Spans, overlap
 from dumpview.prof.analysis.pmu import Column, pmu_columns
@@ -69,17 +70,14 @@ class Profile:
         for one in known:
             one.iterations = iterations(points[one.number])
             _read_tasks(one, host, wide)
+        ran = {one.number: one.all_tasks for one in known}
         self.end = capture.main.end or self._last_time()
         if chosen:
             self._keep_only(*chosen)
         for one in known:
             one.collectives = collectives(one.all_tasks, self.calls, names, host.collectives if host else {})
             one.overlap = overlap(one.tasks, one.collectives)
-        for folder in capture.folders:
-            if folder.skipped:
-                capture.tell(
-                    "note", folder.path / "data", f"skipped, as we do not read them: {', '.join(folder.skipped)}"
-                )
+        tell_losses(capture, names, host, ran)
 
     def _last_time(self) -> int:
         ends = [task.end for one in self.devices for task in one.all_tasks]
@@ -118,9 +116,7 @@ def _is_described(folder: Folder) -> bool:
 
 def _read_tasks(one: Device, host: Host | None, wide: bool) -> None:
     folder, clock = one.folder, one.folder.clock
-    tasks = device_tasks(folder, host.tasks if host else [], wide)
-    if not tasks and host and any(task.device == one.number and task.operator for task in host.tasks):
-        folder.tell("problem", folder.path, "the host queued kernels here, but there is no log of any task")
+    tasks = device_tasks(folder, host, wide)
     counters, rates, dies = sampled = device.frequencies(folder)
     one.pmu = pmu_columns(folder, tasks, wide, sampled)
     one.all_tasks = [task for task in tasks if task.end >= folder.begin]

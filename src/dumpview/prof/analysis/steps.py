@@ -31,6 +31,7 @@ def iterations(points: list[tuple[int, ...]]) -> list[Iteration]:
     """The finished ones, in time order."""
     done: list[Iteration] = []
     running: dict[int, Iteration] = {}
+    provisional: dict[int, Iteration] = {}  # ended by the model, unless an iteration's end still follows
     begun: dict[tuple[int, ...], int] = {}
     counts: Counter[int] = Counter()
     for time, point, model, index, stream, _ in points:
@@ -39,7 +40,11 @@ def iterations(points: list[tuple[int, ...]]) -> list[Iteration]:
             begun[point, index] = time
         elif point == _STEP_END and (_STEP_START, index) in begun:
             done.append(Iteration(NONE, begun.pop((_STEP_START, index)), time, index))
+        elif point == _ITERATION_END and model in provisional:
+            provisional.pop(model).end = time
+            running[model] = Iteration(model, time, previous_end=time)
         elif point == _MODEL_START:
+            provisional.pop(model, None)
             running[model] = Iteration(model, time)
         elif current and point in (_MODEL_END, _ITERATION_END):
             del running[model]
@@ -47,6 +52,7 @@ def iterations(points: list[tuple[int, ...]]) -> list[Iteration]:
                 counts[model] += 1
                 current.end, current.number = time, counts[model]
                 done.append(current)
+                provisional.update({model: current} if point == _MODEL_END else {})
             if point == _ITERATION_END:  # what follows is an iteration only if another such point closes it
                 running[model] = Iteration(model, time, previous_end=time)
         elif current and point == _FORWARD:

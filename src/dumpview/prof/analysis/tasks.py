@@ -1,5 +1,6 @@
 """What ran on a device, each task joined with the host's record of it."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dumpview.columns import Ints, ints
-from dumpview.prof.analysis.batches import batches
+from dumpview.names import number_list
+from dumpview.prof.analysis.batches import batches, wraps
 from dumpview.prof.analysis.calls import NO_CALL
-from dumpview.prof.analysis.host import HostTask, Operator
+from dumpview.prof.analysis.host import Host, HostTask, Operator
 from dumpview.prof.formats import codes, device
 from dumpview.prof.formats.codes import NA, NONE
 from dumpview.prof.formats.device import Columns, take
@@ -17,6 +19,7 @@ from dumpview.prof.formats.folder import Folder
 
 Key = tuple[int, int, int, int]  # stream, task, context and batch; a model that runs again repeats its keys
 KEY = ("stream", "task", "context", "batch")
+_CLOCK_SKEW = 50_000  # ns by which a task may seem to start before it was queued
 
 
 @dataclass(slots=True)
@@ -79,12 +82,25 @@ def _entry_name(folder: Folder, code: int) -> str:
     return str(code) if folder.chip.family == "hwts" else codes.name_in(codes.ENTRY_TYPES, code)
 
 
-def _queued_last(candidates: list[HostTask], start: int) -> HostTask:
-    """Without batches a key can be queued again."""
-    return max((one for one in candidates if one.time <= start), key=lambda one: one.time, default=candidates[0])
+def _queued_last(candidates: list[HostTask], start: int, sure: bool) -> HostTask | None:
+    """Without batches a key can be queued again. If the key is not `sure`, none that came after the start will do."""
+    earlier = bisect_right(candidates, start, key=lambda one: one.time)
+    if earlier or sure or candidates[0].time <= start + _CLOCK_SKEW:
+        return candidates[max(earlier - 1, 0)]
+    return None
 
 
-def device_tasks(folder: Folder, queued: list[HostTask], wide: bool) -> list[Task]:
+def _unsure_streams(folder: Folder, host: Host | None) -> set[int]:
+    """Those whose batches cannot be trusted, as one side has lost the record of a wrap."""
+    ours, theirs = wraps(folder, device.flips(folder)), host.wraps.get(folder.device or 0, {}) if host else {}
+    unsure = {stream for stream in {*ours, *theirs} if ours.get(stream) != theirs.get(stream)} if host else set()
+    if unsure:
+        text = f"host and device disagree on how often task ids wrapped on stream {number_list(unsure)}"
+        folder.tell("warning", folder.path, f"{text}, so tasks there are matched by time")
+    return unsure
+
+
+def device_tasks(folder: Folder, queuer: Host | None, wide: bool) -> list[Task]:
     """In order of their start."""
     logs = device.task_logs(folder, wide)
     logs = take(logs, np.argsort(logs["end"], kind="stable"))  # at equal stamps the start comes first
@@ -98,18 +114,21 @@ def device_tasks(folder: Folder, queued: list[HostTask], wide: bool) -> list[Tas
     entries = {code: _entry_name(folder, code) for code in np.unique(first["type"]).tolist()}
     parents = {(stream, task, batch) for stream, task, context, batch in keys_of(first) if context != NONE}
     by_key, by_id = defaultdict[Key, list[HostTask]](list), folder.chip.family == "950"
-    for one in queued:
+    unsure = _unsure_streams(folder, queuer)
+    for one in sorted(queuer.tasks if queuer else (), key=lambda one: one.time):
         if one.device == folder.device:
-            by_key[device.NO_STREAM if by_id else one.stream, one.task, one.context, one.batch].append(one)
+            batch = 0 if one.stream in unsure else one.batch
+            by_key[device.NO_STREAM if by_id else one.stream, one.task, one.context, batch].append(one)
     tasks = []
     times = (folder.clock.monotonic(begin), folder.clock.monotonic(end), end - begin, first["type"])
     for key, start, stop, duration, entry in zip(keys_of(first), *(column.tolist() for column in times), strict=True):
         stream, number, context, batch = key
         hidden = context == NONE and (stream, number, batch) in parents
-        found = by_key.get(key)
+        batch = 0 if stream in unsure else batch
+        found = by_key.get((stream, number, context, batch))
         if not found and context == NONE:  # the host knows a mixed kernel by its first sub-task
             found = by_key.get((stream, number, 0, batch))
-        host = None if not found else found[0] if len(found) == 1 else _queued_last(found, start)
+        host = _queued_last(found, start, stream not in unsure) if found else None
         stream, operator = (host.stream, None if hidden else host.operator) if host else (stream, None)
         tasks.append(Task(key, start, stop, duration, entries[entry], host, stream, operator, hidden))
     _set_block_counts(folder, tasks, wide)

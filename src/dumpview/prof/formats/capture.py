@@ -49,6 +49,7 @@ class Capture:
         self.remarks: list[Remark] = []
         inside = _folders(path)
         numbered = sorted((int(match[1]), inner) for inner in inside if (match := _DEVICE.fullmatch(inner.name)))
+        self.device_numbers = {number for number, _ in numbered}
         hosts = [Folder(inner, None, self.tell) for inner in inside if inner.name == "host"]
         devices = [Folder(inner, number, self.tell) for number, inner in numbered]
         if not devices:

@@ -61,11 +61,18 @@ def task_logs(folder: Folder, wide: bool) -> Columns:
 
 
 def pmu_records(folder: Folder, wide: bool) -> Columns:
-    """stream, task, context, role, vector (the side), start, end, cycles and counters; none that overflowed."""
+    """stream, task, context, role, vector (the side), start, end, cycles, counters, and whether they overflowed."""
     if folder.chip.family == "hwts":
         records = folder.records("aicore.data", schemas.OldPmu)
         zero = np.zeros(len(records), np.int64)
-        own = {**_old_ids(records), "role": zero, "vector": zero > 0, "start": zero, "end": zero}
+        own = {
+            **_old_ids(records),
+            "role": zero,
+            "vector": zero > 0,
+            "overflowed": zero > 0,
+            "start": zero,
+            "end": zero,
+        }
         return {**own, "cycles": records["cycles"], "counters": records["counters"]}
     records = folder.records("ffts_profile.data", schemas.Pmu950 if folder.chip.family == "950" else schemas.Pmu)
     kind = records["head"] & 63
@@ -81,7 +88,7 @@ def pmu_records(folder: Folder, wide: bool) -> Columns:
         folder.tell("warning", folder.path, f"PMU records left out because their counters overflowed: {overflowed:,}")
     plain = {name: records[name] for name in ("start", "end", "cycles", "counters")}
     columns = {**_ids(folder, records, wide), "context": context, "role": role, "vector": vector, **plain}
-    return take(columns, wanted & (records["flags"] & 4 == 0))
+    return take({**columns, "overflowed": records["flags"] & 4 > 0}, wanted)
 
 
 def _track(folder: Folder, layout: Any, tag: int) -> Array:

@@ -150,9 +150,11 @@ class Folder:
             if number > before + 1:
                 self.tell("problem", path, f"{counted(number - before - 1, 'slice')} missing before it")
         slices = [Slice(number, path, data) for number, path, data in found if data is not None]
-        if (lost := sum(_closed_size(piece.path) - len(piece.data) for piece in slices)) > 0:
-            short = next(piece for piece in slices if _closed_size(piece.path) > len(piece.data))
-            self.tell("problem", short.path, f"it is {counted(lost, 'byte')} shorter than its .done file says")
+        shortfalls = [_closed_size(piece.path) - len(piece.data) for piece in slices]
+        for piece, lost in zip(slices, shortfalls, strict=True):
+            if lost > 0:  # if other slices make up for it, the stream may only have been split anew
+                level = "problem" if sum(shortfalls) > 0 else "warning"
+                self.tell(level, piece.path, f"it is {counted(lost, 'byte')} shorter than its .done file says")
         return slices
 
     def records(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> Array:
@@ -175,6 +177,8 @@ class Folder:
                     found.append(parse(line.rstrip("\r")) if line.strip() else None)
                 except (ValueError, LookupError):
                     bad.append(number)
+            if text.strip() and not text.endswith("\n"):
+                self.tell("warning", slices[-1].path, "its last line has no end, and so may be cut short")
             if bad:
                 self.tell("problem", slices[0].path, f"line {bad[0]}: unreadable; {counted(len(bad), 'line')} left out")
         return [item for item in found if item is not None]

@@ -12,15 +12,16 @@ class Names:
     """What a dictionary lacks is printed as its number."""
 
     def __init__(self, host: Folder | None) -> None:
-        self._hashes = dict(host.lines("additional.hash_dic", _entry)) if host else {}
-        self._types = dict(host.lines("additional.type_info_dic", _entry)) if host else {}
-        if host and host.has("compact.task_track") and not self._types:
-            host.tell(
-                "problem", host.path / "data", "type_info_dic is missing, so kernels cannot be told from other tasks"
-            )
+        self.unknown: dict[str, set[str]] = {"hash_dic": set(), "type_info_dic": set()}
+        self._known = {name: dict(host.lines(f"additional.{name}", _entry)) if host else {} for name in self.unknown}
+
+    def _look_up(self, dictionary: str, key: str, number: int) -> str:
+        if (name := self._known[dictionary].get(key)) is None:
+            self.unknown[dictionary].add(key)
+        return str(number) if name is None else name
 
     def of_hash(self, number: int) -> str:
-        return self._hashes.get(key := str(number), key) if number else ""
+        return self._look_up("hash_dic", str(number), number) if number else ""
 
     def of_type(self, level: int, number: int) -> str:
-        return self._types.get(f"{level}_{number}") or str(number)
+        return self._look_up("type_info_dic", f"{level}_{number}", number)

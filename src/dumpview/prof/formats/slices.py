@@ -69,6 +69,9 @@ def whole_records(slices: list[Slice], layout: Layout, tell: Tell) -> Iterator[A
         data = b"".join(piece.data for piece in run)[front:]
         if front and not (run[0] is slices[0] and run[0].number):
             tell("problem", run[0].path, f"offset 0: its first {counted(front, 'byte')} are the rest of a lost record")
+        elif front and not _magic_of(layout):
+            doubt = "if the stream is cut at its end instead, its values are wrong"
+            tell("warning", run[0].path, f"its first {counted(front, 'byte')} are taken for a lost record's; {doubt}")
         if cut := len(data) % layout.size:
             path, offset = _place(run, front + len(data) - cut)
             tell(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.columns import group_rows, members
+from dumpview.columns import group_rows, ints
 from dumpview.dtypes import Array
 from dumpview.pti.analysis.joins import CALL_KINDS, NONE, first_with, take
 from dumpview.pti.analysis.spans import Spans
@@ -15,6 +15,8 @@ from dumpview.pti.formats.process import Process, Table
 from dumpview.pti.formats.schemas import EXTERNAL_KINDS, KINDS
 
 Row = dict[str, Any]
+_FIGURES = ("total_us", "mean_us", "min_us", "max_us")
+_LAUNCHED = ("kernels", "collectives")
 # By kind: its section, and the texts besides the name that tell its rows apart.
 _SECTIONS: dict[int, tuple[str, tuple[str, ...]]] = {
     schemas.KERNEL: ("kernels", ("type",)),
@@ -25,48 +27,67 @@ _SECTIONS: dict[int, tuple[str, tuple[str, ...]]] = {
 }
 
 
-def _figures(ns: Array) -> Row:
-    us = ns / 1000
-    figures = (
-        [round(float(figure), 3) for figure in (us.sum(), us.mean(), us.min(), us.max())] if len(us) else [None] * 4
+def _figures(group: Array, ns: Array, size: int) -> list[Row]:
+    """For each of `size` groups."""
+    low, high = np.full(size, np.inf), np.full(size, -np.inf)
+    np.minimum.at(low, group, us := ns / 1000)
+    np.maximum.at(high, group, us)
+    counts, total = np.bincount(group, minlength=size), np.bincount(group, ns, size) / 1000
+    figures = np.column_stack([total, total / np.maximum(counts, 1), low, high]).round(3).tolist()
+    return [
+        {"count": count, **dict(zip(_FIGURES, some if count else [None] * len(some), strict=True))}
+        for count, some in zip(counts.tolist(), figures, strict=True)
+    ]
+
+
+def _measures(spans: Spans, numbers: dict[Any, int]) -> Table:
+    """With each record's group, numbered by the fields that name its row."""
+    table, fields, marks = spans.table, ("name", *_SECTIONS[spans.kind][1]), spans.kind == schemas.MARKER
+    table = take(table, ~table["instant"]) if marks else table
+    firsts, group = group_rows(table["sourceKind" if marks else "kind"], *(table[name] for name in fields))
+    columns = [[(name, spans.texts[text]) for text in table[name][firsts].tolist()] for name in fields]
+    columns += (
+        [[("side", "device" if side else "host") for side in table["sourceKind"][firsts].tolist()]] if marks else []
     )
-    return {"count": len(us), **dict(zip(("total_us", "mean_us", "min_us", "max_us"), figures, strict=True))}
-
-
-def _measures(table: Table) -> Table:
-    found: Table = {
-        "length": table["end"] - table["start"],
-        **{name: table[name] for name in ("open", "bytes") if name in table},
-    }
-    if "launch_at" in table:
-        found["launched"] = (table["launch_start"] > 0) & (table["launch_end"] > 0)
-        found.update({side: table["start"] - table[f"launch_{side}"] for side in ("start", "end")})
+    keys = ((*key, ("kind_name", KINDS[spans.kind].name)) for key in zip(*columns, strict=True))
+    found: Table = {name: table[name] for name in ("open", "bytes") if name in table}
+    found.update(group=ints([numbers.setdefault(key, len(numbers)) for key in keys])[group])
+    found.update(length=table["end"] - table["start"])
+    if _SECTIONS[spans.kind][0] in _LAUNCHED:
+        start, end = (table.get(f"launch_{side}", np.zeros_like(group)) for side in ("start", "end"))
+        found.update(launched=(start > 0) & (end > 0), start=table["start"] - start, end=table["start"] - end)
     return found
-
-
-def _delays(measures: Table) -> Row:
-    return {f"delay_from_{side}": _figures(measures[side][measures["launched"]]) for side in ("start", "end")}
-
-
-def _row(measures: Table) -> Row:
-    if "open" in measures:
-        return {**_figures(measures["length"][~measures["open"]]), "open": int(measures["open"].sum())}
-    more = {"bytes": sum(measures["bytes"].tolist())} if "bytes" in measures else {}
-    return {**_figures(measures["length"]), **more, **(_delays(measures) if "launched" in measures else {})}
 
 
 def _joined(parts: list[Table]) -> Table:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _groups(spans: Spans) -> Iterator[tuple[Row, Table]]:
-    table, fields = spans.table, ("name", *_SECTIONS[spans.kind][1])
-    table = take(table, ~table["instant"]) if spans.kind == schemas.MARKER else table
-    measures, side = _measures(table), table["sourceKind" if spans.kind == schemas.MARKER else "kind"]
-    for rows in members(group_rows(side, *(table[name] for name in fields))[1]):
-        key = {name: spans.texts[table[name][rows[0]]] for name in fields}
-        key.update({"side": "device" if side[rows[0]] else "host"} if spans.kind == schemas.MARKER else {})
-        yield {**key, "kind_name": KINDS[spans.kind].name}, take(measures, rows)
+def _delays(measures: Table, size: int) -> dict[str, list[Row]]:
+    launched = take(measures, measures["launched"])
+    return {f"delay_from_{side}": _figures(launched["group"], launched[side], size) for side in ("start", "end")}
+
+
+def _section(own: list[Spans]) -> list[Row]:
+    numbers: dict[Any, int] = {}
+    measures = _joined([_measures(spans, numbers) for spans in own])
+    group, size, more = measures["group"], len(numbers), dict[str, list[Any]]()
+    if "launched" in measures:
+        more.update(_delays(measures, size))
+    for name in measures.keys() & {"open", "bytes"}:
+        more[name] = list(map(int, np.bincount(group, measures[name], size).tolist()))
+    ended = ~measures["open"] if "open" in measures else slice(None)
+    rows = zip(numbers, _figures(group[ended], measures["length"][ended], size), *more.values(), strict=True)
+    found = ({**dict(key), **figures, **dict(zip(more, rest, strict=True))} for key, figures, *rest in rows)
+    return sorted(found, key=lambda row: -(row["total_us"] or 0))
+
+
+def _launches(every: list[Spans]) -> Row | None:
+    if not (parts := [_measures(spans, {}) for spans in every if "launch_at" in spans.table]):
+        return None
+    measures = _joined(parts)
+    delays = _delays({**measures, "group": np.zeros_like(measures["group"])}, 1)
+    return {**{key: rows[0] for key, rows in delays.items()}, "unmatched": int((~measures["launched"]).sum())}
 
 
 def _external(process: Process, own: dict[int, Table]) -> Iterator[Row]:
@@ -97,23 +118,12 @@ def _external(process: Process, own: dict[int, Table]) -> Iterator[Row]:
 
 def statistics(every: list[Spans]) -> Row:
     """Rows of one name join across processes; external ids do not."""
-    groups: dict[str, dict[Any, list[Table]]] = {section: defaultdict(list) for section, _ in _SECTIONS.values()}
+    sections: dict[str, list[Spans]] = {section: [] for section, _ in _SECTIONS.values()}
     by_process: dict[Process, dict[int, Table]] = defaultdict(dict)
     for spans in every:
         by_process[spans.process][spans.kind] = spans.table
-        for key, measures in _groups(spans):
-            groups[_SECTIONS[spans.kind][0]][tuple(key.items())].append(measures)
-    found: Row = {
-        section: sorted(
-            ({**dict(key), **_row(_joined(parts))} for key, parts in own.items()),
-            key=lambda row: -(row["total_us"] or 0),
-        )
-        for section, own in groups.items()
-    }
-    launched = [_measures(spans.table) for spans in every if "launch_at" in spans.table]
-    found["launches"] = None
-    if launched:
-        measures = _joined(launched)
-        found["launches"] = {**_delays(measures), "unmatched": int(np.count_nonzero(~measures["launched"]))}
+        sections[_SECTIONS[spans.kind][0]].append(spans)
+    found: Row = {section: _section(own) if own else [] for section, own in sections.items()}
+    found["launches"] = _launches(every)
     found["external"] = [row for process, own in by_process.items() for row in _external(process, own)]
     return found

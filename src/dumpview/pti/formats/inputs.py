@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -70,11 +71,17 @@ def _recording(stream: Stream, source: str) -> Process:
     return process
 
 
+def _family(file: File) -> tuple[str, str]:
+    folder, name = os.path.split(file.path)
+    return folder, re.sub("[0-9]+", "0", name)
+
+
 class _Reader:
     def __init__(self, strings: Sequence[str]) -> None:
         self._strings = [(os.path.dirname(os.path.abspath(path)), _read_strings(path)) for path in strings]
         self._folders: dict[str, Process] = {}
         self.processes: list[Process] = []
+        self.families: set[tuple[str, str]] = set()
 
     def _of_folder(self, file: File) -> Process:
         if (folder := os.path.dirname(os.path.abspath(file.path))) not in self._folders:
@@ -97,6 +104,7 @@ class _Reader:
                 )
             else:
                 raise NoDumpError(stream.fault or (f"no activity in it; {_LOOKED_FOR}" if start else "it is empty"))
+            self.families.add(_family(file))
             if stream.fault:
                 process.tell("problem", f"{stream.fault}; whatever followed is lost", file.name)
 
@@ -105,16 +113,23 @@ def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Pr
     """A table of strings serves the raw buffers in its own folder, and those that have no table beside them."""
     reader, failures = _Reader(strings), []
     for path in paths:
-        files, passed_over = list(list_files(path)), 0
+        files, passed_over = list(list_files(path)), []
         for file in files:
             try:
                 reader.read(file)
             except InputError as error:
                 if file.in_folder and isinstance(error, NoDumpError):
-                    passed_over += 1
+                    passed_over.append(file)
                 else:
                     failures.append((file.name, str(error)))
-        if passed_over == len(files):
+        for file in passed_over:
+            if _family(file) in reader.families and os.path.getsize(file.path):
+                failures.append(
+                    (file.name, "it is named like the files beside it, but its first bytes are no activity")
+                )
+        if not files:
+            failures.append((path, "the folder is empty; `pti record` records only Python, run without -I, -E or -S"))
+        elif len(passed_over) == len(files):
             failures.append(
                 (File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {_LOOKED_FOR}")
             )

@@ -3,10 +3,14 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { STRINGS = 1, BUFFER = 2, END = 3 }; /* chunk types, as in formats/schemas.py */
@@ -14,6 +18,7 @@ enum { KINDS = 64, POINTERS = 3, LONGEST_STRING = 1 << 16, REMEMBERED = 4096 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int file = -1, failure, forked;
+static struct stat opened;
 static uint32_t refused;
 static size_t buffer_size;
 static uint32_t layouts[KINDS][1 + POINTERS]; /* a record's size, then its pointers' offsets or 0 */
@@ -31,8 +36,19 @@ static void put(const void *data, size_t size) {
     }
 }
 
+/* A program that closes every descriptor may have opened a file of its own under our number. */
+static int still_ours(void) {
+    struct stat now;
+    if (file >= 0 && (fstat(file, &now) || now.st_dev != opened.st_dev || now.st_ino != opened.st_ino)) {
+        file = -1;
+        failure = EBADF;
+    }
+    return file >= 0;
+}
+
 static void put_chunk(uint32_t type, const void *data, size_t size) {
     uint32_t head[2] = {type, (uint32_t)size};
+    if (!still_ours()) return;
     put(head, sizeof head);
     put(data, size);
 }
@@ -91,8 +107,7 @@ static void leave(int status, void *unused) {
 }
 
 static void in_child(void) {
-    if (file < 0) return;
-    close(file);
+    if (still_ours()) close(file);
     file = -1;
     forked = 1;
     on_exit(leave, NULL);
@@ -110,16 +125,45 @@ void dumpview_open(int descriptor, uint32_t size) {
     pthread_once(&once, watch_forks);
     pthread_mutex_lock(&lock);
     file = descriptor;
+    fstat(file, &opened);
     buffer_size = size;
-    failure = refused = 0;
+    failure = refused = forked = 0;
     pthread_mutex_unlock(&lock);
+}
+
+/* Worker pools and launchers end their processes with SIGTERM. Unless the program handles it, a thread gets up to a
+ * second to flush, and then the signal does what it would have done. */
+static sem_t asked;
+static int flushed;
+
+static void *flush_when_asked(void *flush) {
+    while (sem_wait(&asked)) continue;
+    ((int (*)(uint32_t))flush)(0);
+    __atomic_store_n(&flushed, 1, __ATOMIC_SEQ_CST);
+    return NULL;
+}
+
+static void terminated(int number) {
+    struct timespec millisecond = {0, 1000000};
+    sem_post(&asked);
+    for (int waited = 0; waited < 1000 && !forked && !__atomic_load_n(&flushed, __ATOMIC_SEQ_CST); waited++)
+        nanosleep(&millisecond, NULL);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void dumpview_flush_when_terminated(void *flush) {
+    struct sigaction before;
+    pthread_t thread;
+    if (sigaction(SIGTERM, NULL, &before) || before.sa_handler != SIG_DFL || sem_init(&asked, 0, 0)) return;
+    if (!pthread_create(&thread, NULL, flush_when_asked, flush)) signal(SIGTERM, terminated);
 }
 
 /* Gives the errno of the first write that failed, or 0. */
 int dumpview_close(void) {
     pthread_mutex_lock(&lock);
     put_chunk(END, &refused, sizeof refused);
-    if (close(file) && !failure) failure = errno;
+    if (still_ours() && close(file) && !failure) failure = errno;
     file = -1;
     pthread_mutex_unlock(&lock);
     return failure;

@@ -4,10 +4,9 @@ import json
 import os
 import re
 import signal
-import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from dumpview.errors import RecordingError
 from dumpview.pti.recorder import session
@@ -27,21 +26,12 @@ def preloading(plan: Plan) -> dict[str, str]:
     return {**os.environ, **_in_front("LD_PRELOAD", plan["library"])}
 
 
-def run_recorded(command: Sequence[str], plan: Plan) -> int:
-    """The program's exit status, negative for a signal."""
+def become(command: Sequence[str], plan: Plan) -> NoReturn:
+    """The program takes this process's place, so that its signals, output and exit status are its own."""
     env = {**preloading(plan), **_in_front("PYTHONPATH", str(_STARTUP)), session.PLAN: json.dumps(plan)}
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and that would be inherited
+        signal.signal(number, signal.SIG_DFL)
     try:
-        program = subprocess.Popen(command, env=env, close_fds=False)
+        os.execvpe(command[0], list(command), env)
     except OSError as error:
         raise RecordingError(f"{command[0]}: cannot run it ({error.strerror})") from None
-    for number in (signal.SIGINT, signal.SIGQUIT):
-        signal.signal(number, signal.SIG_IGN)  # the terminal sends these to the program too
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
-        signal.signal(number, lambda received, _: program.send_signal(received))
-    return program.wait()
-
-
-def end_by_signal(number: int) -> None:
-    with suppress(OSError):  # SIGKILL has no handler to reset
-        signal.signal(number, signal.SIG_DFL)
-    os.kill(os.getpid(), number)

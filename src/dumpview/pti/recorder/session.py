@@ -10,6 +10,7 @@ import atexit
 import ctypes
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -33,11 +34,14 @@ class Library:
     def __init__(self, path: str) -> None:
         self._library = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)  # never unloaded
 
-    def result(self, name: str, *arguments: Any) -> int:
+    def function(self, name: str) -> Any:
         """Functions are looked up late, as older versions lack some."""
         if not hasattr(self._library, name):
             raise SessionError(f"this version of msPTI has no {name}")
-        return int(getattr(self._library, name)(*arguments))
+        return getattr(self._library, name)
+
+    def result(self, name: str, *arguments: Any) -> int:
+        return int(self.function(name)(*arguments))
 
     def call(self, name: str, *arguments: Any) -> None:
         code = self.result(name, *arguments)
@@ -49,7 +53,7 @@ class Library:
 
 class Session:
     def __init__(self, plan: dict[str, Any]) -> None:
-        self._plan, self._pid = plan, os.getpid()
+        self._plan, self.pid = plan, os.getpid()
         self.library, self._callbacks = Library(plan["library"]), ctypes.CDLL(plan["callbacks"])
         self._handle, self._stopping, self._flushing = ctypes.c_void_p(), threading.Event(), threading.Lock()
         self._timer = threading.Thread(target=self._flush_often, name="dumpview flush", daemon=True)
@@ -58,12 +62,12 @@ class Session:
 
     def _create_file(self) -> int:
         for number in count(1):
-            name = f"process_{self._pid}" + f"_{number}" * (number > 1) + self._plan["suffix"]
+            name = f"process_{self.pid}" + f"_{number}" * (number > 1) + self._plan["suffix"]
             self.path = os.path.join(self._plan["folder"], name)
             if not os.path.lexists(self.path):
                 break
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
-        os.write(descriptor, bytes.fromhex(self._plan["head"]) + self._pid.to_bytes(4, "little"))
+        os.write(descriptor, bytes.fromhex(self._plan["head"]) + self.pid.to_bytes(4, "little"))
         return descriptor
 
     def subscribe(self, descriptor: int | None = None) -> None:
@@ -87,13 +91,19 @@ class Session:
 
     def start(self) -> None:
         global active
-        self.subscribe()
+        # New threads inherit the mask, and must not take signals that the program has blocked for itself.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            self.subscribe()
+            self._timer.start()
+            self._callbacks.dumpview_flush_when_terminated(self.library.function("msptiActivityFlushAll"))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         active = self
         # A child that is forked during a flush would inherit msPTI's lock, held for ever.
         release = self._flushing.release
         os.register_at_fork(before=self._flushing.acquire, after_in_parent=release, after_in_child=release)
         atexit.register(self._stop_at_exit)
-        self._timer.start()
 
     def _flush_often(self) -> None:
         """msPTI's own timer hands over full buffers only."""
@@ -112,7 +122,7 @@ class Session:
 
     def stop(self) -> None:
         global active
-        if active is self and os.getpid() == self._pid:
+        if active is self and os.getpid() == self.pid:
             active = None
             self._stopping.set()
             self._timer.join()
