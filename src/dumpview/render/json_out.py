@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import orjson
 
 from dumpview.render.terminal import Terminal
 
+_PAGE = 256  # items to a write
 # JSON lets these stand unescaped, but a terminal would act on them.
 _RAW_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -29,9 +31,9 @@ def number(value: Any) -> Any:
 
 def array(items: Iterable[Any]) -> Iterator[bytes]:
     """One item to a line. Nothing comes out before the first item is known."""
-    opening = b"[\n"
-    for item in items:
-        yield opening + dumps(item)
+    opening, spelled = b"[\n", map(dumps, items)
+    while page := b",\n".join(islice(spelled, _PAGE)):
+        yield opening + page
         opening = b",\n"
     yield b"[]" if opening == b"[\n" else b"\n]"
 

@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -145,17 +144,24 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-@lru_cache(1 << 14, typed=True)  # most cells repeat, which makes this three times as fast as the csv module
 def _csv_cell(cell: Any) -> str:
     if not isinstance(cell, str):
         return "" if cell is None else str(cell)
     return '"{}"'.format(_inert(cell).replace('"', '""')) if _NEEDS_QUOTES.search(cell) else _inert(cell)
 
 
+def _csv_column(cells: Sequence[Any]) -> Iterable[str]:
+    """Most cells repeat, so each is spelled once. That is several times as fast as the csv module."""
+    if len(set(map(type, cells)) - {str}) > 1:  # 1, 1.0 and True would share a key
+        return map(_csv_cell, cells)
+    return map({cell: _csv_cell(cell) for cell in set(cells)}.__getitem__, cells)
+
+
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
     remaining = chain([header], rows)
-    while page := list(islice(remaining, 4096)):
-        yield "".join([f"{','.join(map(_csv_cell, row))}\n" for row in page]).encode()
+    while page := list(islice(remaining, 2048)):
+        columns = map(_csv_column, zip(*page, strict=True))
+        yield "\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode()
 
 
 def brief(value: float | None, digits: int = 4) -> str:

@@ -2,8 +2,7 @@
 
 
 def micros(ns: int) -> str:
-    digits = str(ns)
-    return f"{digits[:-3]}.{digits[-3:]}" if abs(ns) >= 1000 else f"{ns / 1000:.3f}"
+    return "%d.%03d" % divmod(ns, 1000) if ns >= 0 else f"-{micros(-ns)}"  # noqa: UP031 - the quickest way
 
 
 def moment(ns: int) -> str:

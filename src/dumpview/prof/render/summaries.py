@@ -48,7 +48,7 @@ def _operator_rows(profile: Profile, device: Device, titles: list[str]) -> Itera
     for one in sorted(entries, key=lambda one: one.start):
         duration = (one.end - one.start) / 1000
         # In doubles, as the vendor subtracts them, so off by up to 0.25 us.
-        wait = round(max(one.start / 1000 - before[0] - before[1], 0), 3) if before else 0
+        wait = round(max(one.start / 1000 - before[0] - before[1], 0.0), 3) if before else 0.0
         times, before = (moment(one.start), duration, wait), (one.start / 1000, duration)
         if isinstance(one, Collective):
             ids = [one.first.model, NA, NA, *[0] * bool(profile.chosen)]
