@@ -83,6 +83,9 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     # Freeing one large block, never touched, makes glibc keep its heap instead of paging it in anew for each slot.
     bytes(24 << 20)
+    # NumPy's BLAS would start a spinning thread per core, for nothing. A recorded program keeps its environment.
+    if sys.argv[1:3] != ["pti", "record"]:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         cli.main(prog_name="dumpview")
     finally:

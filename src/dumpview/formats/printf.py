@@ -78,7 +78,12 @@ class Messages:
             columns.append(column)
         if not columns:
             return [template % ()] * len(rows)
-        return list(map(template.__mod__, zip(*columns, strict=True)))
+        # One `%` for all rows is a third quicker. Only a `%c` can put a NUL into a text.
+        flat: list[Any] = [None] * (len(rows) * len(columns))
+        for number, column in enumerate(columns):
+            flat[number :: len(columns)] = column
+        texts = ("\0".join([template] * len(rows)) % tuple(flat)).split("\0")
+        return texts if len(texts) == len(rows) else [template % values for values in zip(*columns, strict=True)]
 
     def _column(self, rows: Ints, conversion: Conversion) -> tuple[str, list[Any]]:
         """A conversion of Python's and its argument for each row."""
