@@ -3,6 +3,7 @@
 import gzip
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -177,11 +178,11 @@ def test_the_samples_are_what_their_script_makes():
 
 
 @pytest.mark.parametrize(("count", "size"), [(3000, 50), (30, 9000)])
-def test_many_tensors_keep_their_order_on_two_threads(put, count, size):
+def test_many_tensors_keep_their_order_on_two_cores(put, count, size):
     tensors = [np.arange(n, n + size - n % 3, dtype="f2") for n in range(count)]
     calls = [Dumped(n, values, position=("UB", "GM")[n % 2], addr=7 * n) for n, values in enumerate(tensors)]
     path = put(workspace({0: calls}, 1 << 20))
-    assert run("parse", path).out.splitlines()[1:] == [
+    assert spawn("parse", path).out.splitlines()[1:] == [
         line
         for call in calls
         for line in (
@@ -190,6 +191,24 @@ def test_many_tensors_keep_their_order_on_two_threads(put, count, size):
             f"[{', '.join(f'{value:f}' for value in call.values.tolist())}]",
         )
     ]
-    assert [(t["addr"], t["values"]) for t in jsonl(path).of_type("tensor")] == [
+    assert [(t["addr"], t["values"]) for t in spawn("parse", path, "-f", "jsonl").of_type("tensor")] == [
         (c.addr, c.values.tolist()) for c in calls
     ]
+
+
+def test_float32_as_json_on_two_cores(put):
+    values = np.random.default_rng(0).normal(0, 9, (40, 5000)).astype("f4")
+    values[-1, -1] = np.inf
+    done = spawn("parse", put(workspace({0: [Dumped(1, row) for row in values]}, 1 << 20)), "-f", "json")
+    np.testing.assert_array_equal(np.array([record["values"] for record in done.json[1:]], "f8").astype("f4"), values)
+
+
+def test_if_the_helper_dies_its_half_is_not_lost():
+    program = """
+import os
+from dumpview.render.helper import side_by_side
+parent = os.getpid()
+def first(): return [b"a"]
+def second(): return [b"b"] if os.getpid() == parent else os._exit(1)
+print(b"".join([*side_by_side(first, second), *side_by_side(first, second)]).decode())"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"abab\n"

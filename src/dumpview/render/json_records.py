@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import fields
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -11,14 +11,14 @@ import orjson
 
 from dumpview import dtypes
 from dumpview.batch import Batch, MessageRows, Other, TensorRows
-from dumpview.columns import starts_of
+from dumpview.columns import Ints, starts_of
 from dumpview.dtypes import DataType
 from dumpview.records import Located, Tensor
 from dumpview.render.digits import needs_care, shortest
 from dumpview.render.json_out import dumps, write
 from dumpview.render.numbers import HUGE, Piece, spell_tensors
 from dumpview.render.pieces import SKIP, fill, fill_tensors, in_row_order, joined, literal
-from dumpview.render.runs import is_run, spell_run
+from dumpview.render.runs import is_run, laid_out, spell_run
 from dumpview.render.terminal import Terminal
 
 _ONLY_IF_KNOWN = ("slot", "kind")
@@ -91,8 +91,10 @@ class JsonPrinter:
         rows = batch.tensors
         templates = [self._before + _tensor_template(form) + self._after for form in rows.forms]
         columns = (rows.place, rows.desc, rows.loop, rows.addr, rows.dump_size)
-        if is_run(batch) and not _is_wide_float(dtypes.named(rows.forms[0].data_type)):
-            return chain(others, spell_run(rows, templates, rows.form, columns, "json", tight=True))
+        if is_run(batch):
+            wide = _is_wide_float(dtypes.named(rows.forms[0].data_type))
+            speller = partial(_wide_floats, templates) if wide else partial(laid_out, templates, "json", True, None)
+            return chain(others, spell_run(speller, rows, rows.form, columns))
         parts = [(typed, _values(rows.take(typed), data_type)) for data_type, typed in rows.by_data_type()]
         tensors = fill_tensors(templates, rows, in_row_order(len(rows), parts), *columns)
         return joined(batch, batch.interleave(tensors, self._messages(batch.messages), others))
@@ -121,6 +123,11 @@ def _tensor_template(form: Tensor) -> bytes:
 
 def _is_wide_float(data_type: DataType) -> bool:
     return data_type.kind == "float" and data_type.itemsize >= 4
+
+
+def _wide_floats(templates: list[bytes], rows: TensorRows, table: Ints) -> list[bytes]:
+    bodies = _values(rows, dtypes.named(rows.forms[0].data_type))
+    return [b"".join(fill(templates, table[:, 0], *table[:, 1:].T.tolist(), bodies))]
 
 
 def _values(rows: TensorRows, data_type: DataType) -> list[Piece]:

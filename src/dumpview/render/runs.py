@@ -1,8 +1,7 @@
 """A batch of nothing but tensors, spelled with no step per record, and on two cores."""
 
-import os
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,9 @@ from dumpview.batch import Batch, TensorRows
 from dumpview.columns import Ints, chunks, ints
 from dumpview.render.numbers import CHUNK, FEW, HUGE, Breaker, Breaks, spell
 
-_WORTH_A_THREAD = 2 * CHUNK
+Speller = Callable[[TensorRows, Ints], Iterable[Any]]  # takes rows and, for each, its template and that one's arguments
+_WORTH_SHARING = 2 * CHUNK
+_LARGEST_SHARED = 8 << 20  # bytes of input
 
 
 def is_run(batch: Batch) -> bool:
@@ -23,32 +24,27 @@ def is_run(batch: Batch) -> bool:
     return len({form.data_type for form in rows.forms}) == 1 and 0 < rows.count.min() <= rows.count.max() <= HUGE
 
 
-@cache
-def _pool() -> Any:
-    from concurrent.futures import ThreadPoolExecutor
+def spell_run(speller: Speller, rows: TensorRows, template: Ints, columns: Sequence[Ints]) -> Iterable[Any]:
+    table, totals = np.column_stack([template, *columns]), rows.count.cumsum()
+    if totals[-1] < _WORTH_SHARING or len(rows) == 1 or max(len(rows.data), 64 * len(rows)) > _LARGEST_SHARED:
+        return speller(rows, table)
+    from dumpview.render.helper import side_by_side
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return ThreadPoolExecutor(2) if cores > 1 else None
+    half = max(int(totals.searchsorted(totals[-1] // 2)), 1)
+    return side_by_side(*(partial(speller, rows.take(some), table[some]) for some in (slice(half), slice(half, None))))
 
 
-def spell_run(
-    rows: TensorRows,
-    templates: Sequence[bytes],
-    template: Ints,
-    columns: Sequence[Ints],
-    style: str,
-    tight: bool,
-    breaker: Breaker | None = None,
+def laid_out(
+    templates: Sequence[bytes], style: str, tight: bool, breaker: Breaker | None, rows: TensorRows, table: Ints
 ) -> Iterator[bytes | memoryview]:
-    """Each row's template takes the columns, then the values. NumPy lays both out, and one `%` fills them all in."""
+    """A `Speller`, given the first four. NumPy lays out templates and values, and one `%` fills them all in."""
     data_type = dtypes.named(rows.forms[0].data_type)
     openings, _, closings = zip(*(text.rpartition(b"%b") for text in templates), strict=True)
-    openings, arguments = (*openings, b""), np.column_stack(columns)
-
-    def spelled(some: slice) -> Any:
-        part, own = rows.take(some), template[some]
+    openings = (*openings, b"")
+    for some in chunks(rows.count, CHUNK):
+        part, own, arguments = rows.take(some), table[some, 0], table[some, 1:]
         if few := len(part) <= FEW:  # then filling each in spares two copies of the whole text
-            fillings = zip(own.tolist(), arguments[some].tolist(), strict=True)
+            fillings = zip(own.tolist(), arguments.tolist(), strict=True)
             lead, *later = [openings[number] % tuple(values) for number, values in fillings]
             which = np.arange(len(part))
             texts = [closings[number] + text for number, text in zip(own.tolist(), [*later, b""], strict=True)]
@@ -62,7 +58,4 @@ def spell_run(
             places = (np.append(breaks.after, inner.after), np.append(breaks.which, inner.which + len(texts)))
             breaks = Breaks(*places, [*texts, *inner.texts])
         text = spell(data_type, part.raw(data_type), style, tight, breaks, lead)[0]
-        return text.data if few else text.tobytes() % tuple(arguments[some].ravel().tolist())
-
-    pool = _pool() if rows.count.sum() > _WORTH_A_THREAD else None
-    return (pool.map if pool else map)(spelled, chunks(rows.count, CHUNK))
+        yield text.data if few else text.tobytes() % tuple(arguments.ravel().tolist())

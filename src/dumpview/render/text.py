@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -17,7 +18,7 @@ from dumpview.records import OVERFLOWED, Head, Message, Notice, Tensor, Timestam
 from dumpview.render import brackets
 from dumpview.render.numbers import Breaker, Piece, spell_tensors
 from dumpview.render.pieces import SKIP, each, fill_tensors, in_row_order, joined, literal
-from dumpview.render.runs import is_run, spell_run
+from dumpview.render.runs import is_run, laid_out, spell_run
 from dumpview.render.terminal import Terminal, harmless, one_line
 
 MAX_FILLERS = 1 << 16  # dashes for one tensor whose shape is larger than its data
@@ -63,8 +64,8 @@ class TextPrinter:
         whole = not in_sequence and not self.terminal.colour and len(shaped) == 1 and is_run(batch)
         templates, variant, shown = self._frames(rows)
         if whole and (shown == (rows.count if (tight := shaped.pop()) else -1)).all():
-            columns = (rows.desc, rows.addr, rows.dump_size)
-            return chain(others, spell_run(rows, templates, variant, columns, self.floats, tight, self._breaker(tight)))
+            speller = partial(laid_out, templates, self.floats, tight, self._breaker(tight))
+            return chain(others, spell_run(speller, rows, variant, (rows.desc, rows.addr, rows.dump_size)))
         messages: list[Any] = self._messages(batch.messages)
         pieces = batch.interleave(self._tensors(rows, templates, variant, shown), messages, others)
         return joined(batch, list(self._in_sequence(batch, pieces)) if in_sequence else pieces)
