@@ -118,12 +118,12 @@ def test_output_does_not_rest_on_numpys_order_of_stores(put, monkeypatch):
 @pytest.mark.parametrize("form", ["text", "cann", "json"])
 @pytest.mark.parametrize("shape", [None, (10, 7, 11)])
 def test_a_huge_tensor_prints_like_any_other(put, monkeypatch, form, shape):
-    from dumpview.render import json_records, pieces
+    from dumpview.render import json_records, pieces, runs
 
     calls = [Dumped(n, np.arange(size, dtype="f4"), shape=shape) for n, size in enumerate((5, 770, 765, 5))]
     path = put(workspace({0: calls}, MIB))
     whole = run("parse", path, "-f", form, "-H").out
     monkeypatch.setattr(numbers, "CHUNK", 61)
-    for module in (numbers, pieces, json_records):
+    for module in (numbers, pieces, json_records, runs):
         monkeypatch.setattr(module, "HUGE", 100)
     assert run("parse", path, "-f", form, "-H").out == whole
