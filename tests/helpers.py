@@ -1,6 +1,5 @@
 """Running the program, and finding the shared samples."""
 
-import gzip
 import json
 import os
 import pty
@@ -90,11 +89,6 @@ def on_terminal(*args, columns=80, lines=40, program=PROGRAM, **env):
             pass
     os.close(ours)
     return shown.decode()
-
-
-def unpacked(path):
-    packed = Path(f"{path}.gz")
-    return gzip.decompress(packed.read_bytes()) if packed.exists() else path.read_bytes()
 
 
 def shared_cases(pattern):

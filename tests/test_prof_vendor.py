@@ -29,6 +29,11 @@ def by_name(folder, ending):
     return {path.stem.rpartition("_")[0]: path for path in folder.glob(f"*.{ending}")}
 
 
+def both_exports(raw, into, ending):
+    folders = (exported(raw, into), raw.parent / "expected")
+    return [by_name(folder / "mindstudio_profiler_output", ending) for folder in folders]
+
+
 def close(ours, theirs, limit=ONE_NS):
     if isinstance(ours, dict) and isinstance(theirs, dict):
         return ours.keys() == theirs.keys() and all(close(ours[key], theirs[key], limit) for key in ours)
@@ -60,8 +65,7 @@ def corrected(name, rows):
 
 @pytest.mark.parametrize("raw", CASES)
 def test_summaries(raw, tmp_path):
-    ours = by_name(exported(raw, tmp_path) / "mindstudio_profiler_output", "csv")
-    theirs = by_name(raw.parent / "expected/mindstudio_profiler_output", "csv")
+    ours, theirs = both_exports(raw, tmp_path, "csv")
     assert ours.keys() == theirs.keys()
     for name in theirs:
         rows, expected = read_csv(ours[name]), corrected(name, read_csv(theirs[name]))
@@ -94,8 +98,7 @@ def joined_events(path):
 
 @pytest.mark.parametrize("raw", CASES)
 def test_timelines(raw, tmp_path):
-    ours = by_name(exported(raw, tmp_path) / "mindstudio_profiler_output", "json")
-    theirs = by_name(raw.parent / "expected/mindstudio_profiler_output", "json")
+    ours, theirs = both_exports(raw, tmp_path, "json")
     assert ours.keys() == theirs.keys()
     for name in theirs:
         events, expected = joined_events(ours[name]), joined_events(theirs[name])

@@ -1,7 +1,8 @@
 """NumPy idioms for treating many records as columns."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from dumpview.dtypes import Array
 
 Ints = NDArray[np.int64]
+T = TypeVar("T")
 
 
 def ints(values: Any = ()) -> Ints:
@@ -19,6 +21,15 @@ def windows(buffer: Any, width: int) -> Array:
     """A view whose item i is the `width` bytes at offset i: one index gathers or scatters whole fields."""
     size = memoryview(buffer).nbytes
     return np.ndarray((max(size - width + 1, 0),), f"V{width}", buffer, strides=(1,))
+
+
+def take(columns: dict[str, Any], rows: Any) -> dict[str, Any]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def numbered(items: Iterable[T]) -> dict[T, int]:
+    """0, 1, 2 ... for the distinct items, in order of appearance."""
+    return {item: number for number, item in enumerate(dict.fromkeys(items))}
 
 
 def group_rows(*columns: Array) -> tuple[Ints, Ints]:
@@ -55,6 +66,22 @@ def starts_of(counts: Array) -> Ints:
 def ranks_within(counts: Array) -> Ints:
     """0, 1, 2 ... counted afresh in each run."""
     return ints(np.arange(counts.sum()) - np.repeat(starts_of(counts), counts))
+
+
+def ranks_in_groups(group: Ints) -> Ints:
+    """For each row, how many of its group come before it."""
+    ranks = np.empty(len(group), np.int64)
+    ranks[np.argsort(group, kind="stable")] = ranks_within(np.bincount(group))
+    return ranks
+
+
+def count_on(group: Ints, keys: Iterable[Any], counted: Counter[Any]) -> Ints:
+    """The same, going on from what is `counted` under each group's key, which it adds to."""
+    earlier = []
+    for key, count in zip(keys, np.bincount(group).tolist(), strict=True):
+        earlier.append(counted[key])
+        counted[key] += count
+    return ranks_in_groups(group) + ints(earlier)[group]
 
 
 def chunks(counts: Array, size: int) -> Iterator[slice]:

@@ -12,8 +12,9 @@ from dumpview import dtypes
 from dumpview.analysis.findings import ERRORS, NOTES, Finding, finding_at
 from dumpview.analysis.hints import Hints
 from dumpview.analysis.select import Ranges
+from dumpview.analysis.shapes import coordinates, fitted
 from dumpview.batch import Batch, MessageRows, TensorRows
-from dumpview.columns import starts_of
+from dumpview.columns import numbered, starts_of
 from dumpview.dtypes import Array, DataType
 from dumpview.errors import OptionError
 from dumpview.names import checkpoint_name, core_list, counted
@@ -45,10 +46,10 @@ class Allowed:
     def _add(self, kind: str, where: str | None) -> None:
         if where is not None and kind in ("assert", "overflow", "damage", "fault"):
             raise OptionError(f"allow: {kind} has no desc, so it can only be allowed as a whole")
-        numbered = where is not None and (where[:1].isdigit() or not where)
-        descs = Ranges.parse(where if numbered else None, "allow")
+        by_number = where is not None and (where[:1].isdigit() or not where)
+        descs = Ranges.parse(where if by_number else None, "allow")
         for one in ("nan", "inf") if kind == "non_finite" else (kind,):
-            self._rules.append((one, descs, None if numbered else where))
+            self._rules.append((one, descs, None if by_number else where))
 
     def covers(self, kind: str, desc: int | None = None, label: str | None = None) -> bool:
         return any(one == kind and descs.allows(desc) and _fits(label, glob) for one, descs, glob in self._rules)
@@ -175,7 +176,7 @@ class Check:
                 run.first_bad, run.turn = _first_bad(rows.record(row), nan[row], inf[row]), int(rows.order[row])
 
     def _non_finite(self) -> Iterable[Finding]:
-        sources = {source: rank for rank, source in enumerate(dict.fromkeys(key[0] for key in self._runs))}
+        sources = numbered(key[0] for key in self._runs)
         for _, run in sorted(
             self._runs.items(),
             key=lambda pair: (sources[pair[0][0]], pair[0][1] or 0, pair[1].turn, core_rank(pair[0][2])),
@@ -196,8 +197,8 @@ def _first_bad(tensor: Tensor, nan: bool, inf: bool) -> Finding:
     wrong = (np.isnan(values) & nan) | (np.isinf(values) & inf)
     index = int(wrong.argmax())
     what = "NaN" if np.isnan(values[index]) else "infinity" if values[index] > 0 else "-infinity"
-    shaped = tensor.shape and len(tensor.shape) > 1 and np.prod(tensor.shape, dtype=object) == len(values)
-    where = f" {list(map(int, np.unravel_index(index, tensor.shape or ())))}" if shaped else ""
+    place = coordinates(index, fitted(tensor.shape, len(values)))
+    where = f" {list(place)}" if place else ""
     found = finding_at(tensor, "non_finite", f"{what} at element {index}{where} ({wrong.sum():,} of {len(values):,})")
     found.index = index
     return found

@@ -8,7 +8,7 @@ import numpy as np
 from dumpview.batch import Batch, TensorRows
 from dumpview.columns import Ints, group_rows, ints, starts_of
 from dumpview.names import checkpoint_name
-from dumpview.records import core_rank
+from dumpview.records import Tensor, core_rank
 
 
 def hold(batches: Iterable[Batch]) -> TensorRows:
@@ -36,6 +36,11 @@ def in_order(rows: TensorRows) -> Ints:
     keys = [(sources.setdefault(f.source, len(sources)), f.launch or 0, core_rank(f.core)) for f in rows.forms]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
     return ints(np.argsort(rows.per_form([ranks[key] for key in keys]), kind="stable"))
+
+
+def forms_of(rows: TensorRows) -> list[Tensor]:
+    """Those that some row has."""
+    return [rows.forms[number] for number in np.unique(rows.form).tolist()]
 
 
 def checkpoint_names(rows: TensorRows) -> list[str]:

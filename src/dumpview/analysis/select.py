@@ -115,8 +115,10 @@ class Selection:
         return any(wanted in (None, kind) and numbers.allows(index) for wanted, numbers in self._cores)
 
     def wants_checkpoint(self, desc: int | None, label: str | None) -> bool:
-        labelled = label is not None and any(fnmatchcase(label.lower(), glob) for glob in self._labels)
-        return self._descs.allows(desc) and (labelled or not self._labels)
+        return self._descs.allows(desc) and self._wants_label(label)
+
+    def _wants_label(self, label: str | None) -> bool:
+        return not self._labels or (label is not None and any(fnmatchcase(label.lower(), g) for g in self._labels))
 
     def mask(self, rows: TensorRows) -> Array:
         """Which of some held tensors pass."""
@@ -172,8 +174,7 @@ class Selection:
             self._keeps_any(form, "tensor", True)
             and (not self._data_types or form.data_type.lower() in self._data_types)
             and (not self._positions or (form.position or "").lower() in self._positions)
-            and (not self._labels or any(fnmatchcase((form.label or "").lower(), glob) for glob in self._labels))
-            and (not self._labels or form.label is not None)
+            and self._wants_label(form.label)
         )
 
     def _keeps_other(self, record: Other) -> bool:

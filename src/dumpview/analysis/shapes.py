@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from dumpview.analysis.fractal import FRACTAL_LAYOUTS
 from dumpview.errors import OptionError
 
@@ -37,6 +39,11 @@ def completed(shape: Shape, count: int) -> Shape:
 def fitted(shape: Shape | None, count: int) -> Shape | None:
     """The shape if it has exactly this many elements."""
     return completed(shape, count) if shape is not None and math.prod(completed(shape, count)) == count else None
+
+
+def coordinates(index: int, shape: Shape | None) -> Shape | None:
+    """None where the index says it all."""
+    return tuple(map(int, np.unravel_index(index, shape))) if shape and len(shape) > 1 else None
 
 
 def spelled(shape: Shape) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dumpview import dtypes
-from dumpview.analysis.hold import in_order
+from dumpview.analysis.hold import forms_of, in_order
 from dumpview.analysis.shapes import Shape, spelled
 from dumpview.analysis.view import View
 from dumpview.batch import TensorRows
@@ -29,6 +29,9 @@ class Sheet:
     row_name: Callable[[int], str]
     column_names: range
     wrapped: bool = False  # one flat tensor, whose columns count on from each row's name
+
+    def column_name(self, column: int) -> str:
+        return f"{'+' * self.wrapped}{self.column_names[column]}"
 
     def reduced(self, down: int, across: int) -> Array:
         """The mean of each block. NaN in a block wins, then infinity; a block without values is masked."""
@@ -83,7 +86,7 @@ def _numbers(rows: TensorRows) -> Array:
 def sheet_of(rows: TensorRows, view: View, slices: Slices) -> Sheet:
     rows = view.apply(rows.take(rows.count > 0))[0]
     rows = rows.take(in_order(rows))
-    first, forms = rows.record(0), [rows.forms[number] for number in np.unique(rows.form).tolist()]
+    first, forms = rows.record(0), forms_of(rows)
     types = sorted({form.data_type for form in forms})
     if len(rows) == 1:
         title = place_name(None, first.launch, first.core, first.desc, first.label, first.loop)

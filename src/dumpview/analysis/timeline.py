@@ -7,6 +7,7 @@ from typing import Any
 
 from dumpview.batch import Batch
 from dumpview.chips import A2, ASCEND_950
+from dumpview.columns import numbered
 from dumpview.records import Head, Timestamp, core_rank
 
 ENTRY = -1  # in place of a desc, for the start of the kernel
@@ -61,7 +62,7 @@ class Timeline:
                     self.backwards += 1
                 elif before:
                     runs.setdefault(record._run, []).append(Interval(before, record))
-        sources = {source: rank for rank, source in enumerate(dict.fromkeys(run[0] for run in runs))}
+        sources = numbered(run[0] for run in runs)
         self.runs = dict(sorted(runs.items(), key=lambda r: (sources[r[0][0]], r[0][1] or 0, core_rank(r[0][2]))))
 
     def spreads(self) -> list[Spread]:

@@ -82,7 +82,7 @@ def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> 
     def reader(path: str | None) -> Reader:
         def read(filters: Filters) -> Reading:
             given = {**chosen, **dict.fromkeys(options.FILTERS), **filters}
-            readings.append(Reading([path] if path else [], given, turns=True))
+            readings.append(Reading([path] if path else [], given, turns=True, labels=comparison.view.labels))
             return readings[-1]
 
         return read

@@ -35,7 +35,8 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **c
     from dumpview.render.vendor_tree import write_tree
 
     to = to or ("npz" if output.lower().endswith(".npz") else "npy")
-    view, reading, tensors = view_of(chosen), Reading(paths, chosen, must_match=True), 0
+    view = view_of(chosen)
+    reading, tensors = Reading(paths, chosen, must_match=True, labels=view.labels), 0
 
     def records() -> Iterator[Record]:
         nonlocal tensors

@@ -45,6 +45,7 @@ class Reading:
     """Iterating gives the selected batches.
 
     `streams` says that output is written while they are read, and `must_match` makes an empty selection an error.
+    `labels` are those of the options, if the caller has read them already.
     """
 
     def __init__(
@@ -54,9 +55,10 @@ class Reading:
         streams: bool = False,
         turns: bool = False,
         must_match: bool = False,
+        labels: Labels | None = None,
     ) -> None:
         self.selection = Selection(**{name: options.get(name) or None for name in FILTERS})
-        self.labels = Labels(options.get("labels"))
+        labels = labels or Labels(options.get("labels"))
         self.paths = list(paths) or [default_input()]
         self._bar = ProgressBar(wanted=not (streams and sys.stdout.isatty()) and not options.get("follow"))
         self._options = ReadOptions(
@@ -66,7 +68,7 @@ class Reading:
             self._bar.advance,
         )
         as_type = type_named(options["as_type"]) if options.get("as_type") else None
-        self._feed = Feed(self.selection, self.labels, as_type, turns)
+        self.feed = Feed(self.selection, labels, as_type, turns)
         self._follows, self._must_match = bool(options.get("follow")), must_match
         self.live = self._follows or not all(os.path.isfile(path) or os.path.isdir(path) for path in self.paths)
         self._teller = status.Teller("dumpview parse")
@@ -80,7 +82,7 @@ class Reading:
         self._bar.total = inputs.total_bytes()
         any_record = False
         try:
-            for batch in map(self._feed.apply, inputs):
+            for batch in map(self.feed.apply, inputs):
                 yield batch
                 any_record |= len(batch) > 0
                 for notice in batch.notices():

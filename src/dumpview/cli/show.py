@@ -6,19 +6,19 @@ from dumpview.cli import options, status
 from dumpview.errors import InputError, OptionError
 
 
-def _golden(reading: Any, as_type: str | None) -> Any:
+def _golden(reading: Any) -> Any:
     """The chosen tensors of a golden, if that is what the one path holds."""
     from dumpview import dtypes
-    from dumpview.analysis.retype import retyped, type_named
     from dumpview.formats.golden import open_golden
 
+    as_type = reading.feed.as_type
     golden = open_golden(reading.paths[0], None) if len(reading.paths) == 1 else None
     if not golden or (golden.is_raw and not as_type):
         return None
-    batch = reading.selection.apply(golden.as_batch(type_named(as_type) if as_type else dtypes.BYTES))
+    batch = reading.feed.apply(golden.as_batch(as_type or dtypes.BYTES))
     if not len(batch):
         raise InputError(reading.selection.no_match())
-    return [retyped(batch, type_named(as_type)) if as_type else batch]
+    return [batch]
 
 
 @click.command()
@@ -47,8 +47,9 @@ def show(paths: tuple[str, ...], form: str, slices: str | None, png: str | None,
     from dumpview.render import show as render
     from dumpview.render.terminal import Terminal
 
-    view, cuts, reading = view_of(chosen), parse_slices(slices), Reading(paths, chosen, turns=True, must_match=True)
-    rows, terminal = hold(_golden(reading, chosen["as_type"]) or reading), Terminal()
+    view, cuts = view_of(chosen), parse_slices(slices)
+    reading = Reading(paths, chosen, must_match=True, labels=view.labels)
+    rows, terminal = hold(_golden(reading) or reading), Terminal()
     if not rows.count.any():
         raise InputError("there are no values to show")
     if len(names := checkpoint_names(rows)) > 1 and not (chosen["desc"] or chosen["label"]):

@@ -9,7 +9,7 @@ import numpy as np
 
 from dumpview import dtypes
 from dumpview.batch import NO_VALUES, Batch, MessageRows, Other, TensorRows
-from dumpview.columns import Ints, group_rows, ints, ranks_within
+from dumpview.columns import Ints, count_on, group_rows, ints
 from dumpview.dtypes import Array
 from dumpview.formats import codes, schemas
 from dumpview.formats.layout import Layout
@@ -204,14 +204,8 @@ class Decoder:
 
     def _number_loops(self, blocks: Array, descs: Array) -> Ints:
         firsts, group = group_rows(blocks, descs)
-        counts, earlier = np.bincount(group), []
-        for block, desc, count in zip(blocks[firsts].tolist(), descs[firsts].tolist(), counts.tolist(), strict=True):
-            key = (self.origin(block)["core"], desc)
-            earlier.append(self.loops[key])
-            self.loops[key] += count
-        loops = np.empty(len(group), np.int64)
-        loops[np.argsort(group, kind="stable")] = ranks_within(counts) + np.repeat(earlier, counts)
-        return loops
+        cores = (self.origin(block)["core"] for block in blocks[firsts].tolist())
+        return count_on(group, zip(cores, descs[firsts].tolist(), strict=True), self.loops)
 
     def _messages(self, data: bytes, offsets: Ints, ends: Ints, tags: Array) -> MessageRows:
         rows = MessageRows()

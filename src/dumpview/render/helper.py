@@ -69,9 +69,11 @@ def _helper() -> _Helper | None:
 def side_by_side(first: Work, second: Work) -> Iterator[Any]:
     """The buffers of the one, then of the other, which must give at least a byte."""
     helper = _helper()
-    if helping := bool(helper and helper.idle):
-        assert helper
-        helper.start(second)
+    if not (helper and helper.idle):
+        yield from first()
+        yield from second()
+        return
+    helper.start(second)
     yield from first()
-    result = helper.result() if helper and helping else None
+    result = helper.result()
     yield from [result] if result else second()

@@ -38,7 +38,7 @@ def write_png(path: Path, sheet: Sheet) -> None:
     rows, columns = (range(0, size, -(-size // _MOST_TICKS)) for size in cells.shape)
     # Dollar signs in a dump's text must not turn into formulas.
     axes.set_yticks(rows, [one_line(sheet.row_name(row * down)) for row in rows], parse_math=False)
-    axes.set_xticks(columns, [f"{'+' * sheet.wrapped}{sheet.column_names[column * across]}" for column in columns])
+    axes.set_xticks(columns, [sheet.column_name(column * across) for column in columns])
     axes.set_title(one_line(sheet.title), parse_math=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about glyphs that the font lacks

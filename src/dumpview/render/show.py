@@ -21,16 +21,12 @@ def _spell(values: Array) -> list[str]:
     return [str(value).removesuffix(".0") for value in values]
 
 
-def _column_name(sheet: Sheet, column: int) -> str:
-    return f"{'+' * sheet.wrapped}{sheet.column_names[column]}"
-
-
 def _grid_cells(sheet: Sheet, short: bool) -> list[list[str]]:
     spell = (lambda row: [brief(value) for value in row.tolist()]) if short else _spell
     cells = [spell(row) for row in sheet.values]
     for row, column in np.argwhere(~sheet.present).tolist() if sheet.present is not None else ():
         cells[row][column] = ""
-    return [[_column_name(sheet, column) for column in range(sheet.values.shape[1])], *cells]
+    return [[sheet.column_name(column) for column in range(sheet.values.shape[1])], *cells]
 
 
 def fits_as_grid(terminal: Terminal, sheet: Sheet) -> bool:
@@ -95,10 +91,10 @@ def print_heat_map(terminal: Terminal, sheet: Sheet) -> None:
         return _paint(terminal, min(int(share * steps), steps - 1), cell_width)
 
     terminal.paragraph(sheet.title)
-    every = 1 << ((len(_column_name(sheet, width - 1)) + 1) // cell_width).bit_length()
+    every = 1 << ((len(sheet.column_name(width - 1)) + 1) // cell_width).bit_length()
     ruler = ""
     for at in range(0, cells.shape[1], every):
-        if at * cell_width + len(name := _column_name(sheet, at * across)) <= room:
+        if at * cell_width + len(name := sheet.column_name(at * across)) <= room:
             ruler = ruler.ljust(at * cell_width) + name
     terminal.line(f"{'':{margin}} {terminal.styled(ruler, 'dim')}")
     for name, row in zip(names, cells.tolist(), strict=True):

@@ -71,11 +71,9 @@ class TextPrinter:
         return joined(batch, list(self._in_sequence(batch, pieces)) if in_sequence else pieces)
 
     def _only_goes_on_printing(self, batch: Batch) -> bool:
-        plain = all(
-            (f.type, f.core, f.thread) == ("print", self._core, self._thread or None) for f in batch.messages.forms
-        )
-        simple = not (self.terminal.interactive or self.core_on_each_line or self._thread)
-        return plain and simple and len(batch) == len(batch.messages)
+        if self.terminal.interactive or self.core_on_each_line or self._thread or len(batch) != len(batch.messages):
+            return False
+        return all((form.type, form.core, form.thread) == ("print", self._core, None) for form in batch.messages.forms)
 
     def finish(self) -> None:
         self.terminal.write(b"\n" * (self._mid_line and not self.cann))

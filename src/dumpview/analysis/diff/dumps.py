@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest, forms_of
-from dumpview.analysis.hold import in_order
+from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest
+from dumpview.analysis.hold import forms_of, in_order
 from dumpview.batch import TensorRows
-from dumpview.columns import Ints, group_rows, ints, members, ranks_within
+from dumpview.columns import Ints, group_rows, ints, members, numbered, ranks_in_groups
 from dumpview.errors import OptionError
 from dumpview.names import counted
 from dumpview.records import core_rank
@@ -47,7 +47,7 @@ def standing_in(expected: TensorRows, actual: TensorRows, name: str) -> TensorRo
 
 
 def _sources(rows: TensorRows) -> dict[str, int]:
-    return {source: number for number, source in enumerate(dict.fromkeys(form.source for form in rows.forms))}
+    return numbered(form.source for form in rows.forms)
 
 
 def _keys(rows: TensorRows, numbers: dict[Any, int]) -> list[Ints]:
@@ -66,10 +66,8 @@ def _partners(actual: TensorRows, expected: TensorRows) -> Ints:
     group = group_rows(*map(np.concatenate, zip(ours, theirs, strict=True)))[1]
     ours_in, theirs_in = group[: len(actual)], group[len(actual) :]
     # Edited JSON can hold a key twice; then the n-th goes with the n-th.
-    nth = np.empty(len(actual), np.int64)
-    nth[np.argsort(ours_in, kind="stable")] = ranks_within(np.bincount(ours_in))
     by_key = np.argsort(theirs_in, kind="stable")
-    at = np.searchsorted(theirs_in[by_key], ours_in) + nth
+    at = np.searchsorted(theirs_in[by_key], ours_in) + ranks_in_groups(ours_in)
     found = at < np.searchsorted(theirs_in[by_key], ours_in, "right")
     return np.where(found, np.append(by_key, -1)[np.minimum(at, len(by_key))], -1)
 
@@ -88,7 +86,7 @@ def pair_dumps(actual: TensorRows, expected: TensorRows) -> Iterator[Pairing]:
     taken = np.zeros(len(expected) + 1, bool)
     taken[partner] = True
     missing = dict(_checkpoints(expected, order[~taken[order]]))
-    types = {name: number for number, name in enumerate({form.data_type for form in expected.forms})}
+    types = numbered(form.data_type for form in expected.forms)
     their_type = np.append(expected.per_form([types[form.data_type] for form in expected.forms]), 0)[partner]
     their_type[partner < 0] = their_type[partner >= 0][:1].sum()  # extra tensors join the others of their desc
     for key, some in _checkpoints(actual, in_order(actual), their_type):

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dumpview import dtypes
-from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest, forms_of
+from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest
 from dumpview.analysis.diff.placement import Placement
 from dumpview.analysis.diff.result import Difference
-from dumpview.analysis.hold import checkpoint_names, in_order
+from dumpview.analysis.hold import checkpoint_names, forms_of, in_order
 from dumpview.analysis.select import Selection
 from dumpview.analysis.view import View
 from dumpview.batch import ABSENT, TensorRows

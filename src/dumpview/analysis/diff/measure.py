@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest, forms_of, rank_of
+from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest, rank_of
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.diff.tolerance import CANN_FLOOR, Rule, Tolerance, most_steps, same_non_finite
+from dumpview.analysis.hold import forms_of
+from dumpview.analysis.shapes import coordinates
 from dumpview.analysis.summary import widened
 from dumpview.columns import Ints, ints, starts_of
 from dumpview.dtypes import Array
@@ -125,10 +127,6 @@ def measure(pairing: Pairing, tolerance: Tolerance, taken: dict[int, Ints]) -> t
     return point, wrong
 
 
-def _coordinates(index: int, shape: tuple[int, ...] | None) -> tuple[int, ...] | None:
-    return tuple(map(int, np.unravel_index(index, shape))) if shape and len(shape) > 1 else None
-
-
 def _first_wrong(
     pairing: Pairing, actual: Strand, expected: Strand, wrong: Array, taken: dict[int, Ints]
 ) -> Difference:
@@ -145,9 +143,9 @@ def _first_wrong(
     first = replace(
         difference_at(rows, row, pairing.source, "value", a.item(), g.item(), text),
         index=index if places is None else int(places[index]),
-        coordinates=_coordinates(index, rows.forms[rows.form[row]].shape),
+        coordinates=coordinates(index, rows.forms[rows.form[row]].shape),
     )
     if pairing.in_golden:
         first.golden_index = int(expected.places(at)[0])
-        first.golden_coordinates = _coordinates(first.golden_index, pairing.golden_shape)
+        first.golden_coordinates = coordinates(first.golden_index, pairing.golden_shape)
     return first

@@ -8,11 +8,12 @@ import numpy as np
 
 from dumpview import dtypes
 from dumpview.analysis.diff.result import Difference, Kind
+from dumpview.analysis.hold import forms_of
 from dumpview.analysis.summary import widened
 from dumpview.batch import TensorRows
 from dumpview.columns import Ints, ints, windows
 from dumpview.dtypes import Array, DataType
-from dumpview.records import Tensor, core_rank
+from dumpview.records import core_rank
 
 # At one place, a record that is not there explains a wrong size, and that a wrong value.
 _PRECEDENCE = {"missing": 0, "extra": 0, "size": 1, "value": 2}
@@ -64,10 +65,6 @@ class Strand:
             size = self.store.itemsize
             return windows(self.store.view("u1"), int(counts[0]) * size)[starts * size].view(self.store.dtype)
         return self.store.take(np.arange(start, stop) + np.repeat(shifts, counts))
-
-
-def forms_of(rows: TensorRows) -> list[Tensor]:
-    return [rows.forms[number] for number in np.unique(rows.form).tolist()]
 
 
 def rank_of(rows: TensorRows, row: int, source: int, kind: Kind) -> tuple[Any, ...]:

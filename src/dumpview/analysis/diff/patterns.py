@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, Strand, forms_of
+from dumpview.analysis.diff.pairing import Pairing, Strand
 from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.tolerance import Rule
 from dumpview.analysis.fractal import FRACTAL_LAYOUTS, Blocks, block_width
+from dumpview.analysis.hold import forms_of
 from dumpview.columns import Ints, ints
 from dumpview.dtypes import Array
 from dumpview.names import counted

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dumpview import dtypes
-from dumpview.analysis.diff.pairing import forms_of
+from dumpview.analysis.hold import forms_of
 from dumpview.batch import ABSENT, TensorRows
 from dumpview.columns import Ints, group_rows, ints, ranks_within, starts_of
 from dumpview.errors import OptionError

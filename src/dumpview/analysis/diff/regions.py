@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dumpview.analysis.diff.measure import count_between, shares
-from dumpview.analysis.diff.pairing import Pairing, forms_of
+from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.result import ErrorMap, Pattern
-from dumpview.columns import Ints, group_rows, ints
+from dumpview.analysis.hold import forms_of
+from dumpview.columns import Ints, group_rows, ints, numbered
 from dumpview.dtypes import Array
 from dumpview.names import core_list, counted, number_list
 
@@ -39,8 +41,7 @@ class Regions:
         self._bounds = np.append(0, np.cumsum(self._rows.count))
         self._per_tile = count_between(wrong, self._bounds)
         self._total = int(self._per_tile.sum())
-        names = {form.core: None for form in self._rows.forms}
-        numbers = {name: number for number, name in enumerate(names)}
+        numbers = numbered(form.core for form in self._rows.forms)
         self._core_starts, self._core = group_rows(self._rows.per_form([numbers[f.core] for f in self._rows.forms]))
         self._cores = [self._rows.forms[form].core for form in self._rows.form[self._core_starts].tolist()]
         shapes = {form.shape for form in forms_of(self._rows)}
@@ -53,12 +54,10 @@ class Regions:
             yield Pattern("tail", f"only the tail: the last {words}")
         if (hit := self._hit(self._core)) is not None:
             yield Pattern("cores", f"only on {core_list(self._cores[core] for core in hit.tolist())}")
-        loops, loop = np.unique(self._rows.loop, return_inverse=True)
-        if (hit := self._hit(ints(loop))) is not None:
-            yield Pattern("loops", f"only in loop{'s' * (len(hit) > 1)} {number_list(loops[hit].tolist())}")
-        descs, desc = np.unique(self._rows.desc, return_inverse=True)
-        if (hit := self._hit(ints(desc))) is not None:
-            yield Pattern("descs", f"only at desc{'s' * (len(hit) > 1)} {number_list(descs[hit].tolist())}")
+        for name, words, column in (("loops", "in loop", self._rows.loop), ("descs", "at desc", self._rows.desc)):
+            values, group = np.unique(column, return_inverse=True)
+            if (hit := self._hit(ints(group))) is not None:
+                yield Pattern(name, f"only {words}{'s' * (len(hit) > 1)} {number_list(values[hit].tolist())}")
         whole_rows = self.tile_shape and length % self.tile_shape[-1] == 0
         yield from (line for line in self._lines() if not length or (whole_rows and line.name == "rows"))
 
@@ -87,6 +86,7 @@ class Regions:
                 return length, f"{counted(length, 'value')} of {which} {what}{plural}"
         return None
 
+    @cached_property
     def _golden_matrix(self) -> tuple[Array, Array | None] | None:
         """The wrong values where they lie in the golden, and the compared ones unless that is all."""
         shape, expected = self._pairing.golden_shape, self._pairing.expected
@@ -105,7 +105,7 @@ class Regions:
         if self.tile_shape:
             tiles = self._wrong.reshape(-1, *self.tile_shape[-2:])
             matrices.append((tiles.any(axis=0), None, " of a tensor" if len(tiles) > 1 else ""))
-        if golden := self._golden_matrix():
+        if golden := self._golden_matrix:
             matrices.append((*golden, " of the golden"))
         for name, axis in (("row", 1), ("column", 0)):
             named = []
@@ -122,7 +122,7 @@ class Regions:
         return len(self._rows) > 1 and self._total > 0.9 * self._rows.count[self._per_tile > 0].sum()
 
     def error_map(self) -> ErrorMap:
-        golden = self._golden_matrix()
+        golden = self._golden_matrix
         if golden and min(golden[0].shape) > 1:
             return _matrix_map("the golden", *golden)
         if self.tile_shape and len(self._rows) == 1:

@@ -7,13 +7,13 @@ from typing import Any
 from dumpview.analysis.diff.dumps import pair_dumps, standing_in
 from dumpview.analysis.diff.goldens import GoldenPairer
 from dumpview.analysis.diff.measure import measure
-from dumpview.analysis.diff.pairing import Pairing, Strand, forms_of
+from dumpview.analysis.diff.pairing import Pairing, Strand
 from dumpview.analysis.diff.patterns import Values
 from dumpview.analysis.diff.placement import Placement
 from dumpview.analysis.diff.regions import Regions
 from dumpview.analysis.diff.result import Checkpoint, Result
 from dumpview.analysis.diff.tolerance import Rule, Tolerance
-from dumpview.analysis.hold import hold
+from dumpview.analysis.hold import forms_of, hold
 from dumpview.analysis.select import Choice, Selection
 from dumpview.analysis.shapes import spelled
 from dumpview.analysis.view import View

@@ -8,7 +8,7 @@ import numpy as np
 
 from dumpview import dtypes
 from dumpview.batch import NO_VALUES, TensorRows
-from dumpview.columns import ints, members, starts_of
+from dumpview.columns import count_on, group_rows, ints, members, numbered, starts_of
 from dumpview.formats.number_text import parse_numbers
 from dumpview.records import EXACT, SIX_DECIMALS, Tensor
 
@@ -35,7 +35,7 @@ def read_run(text: str, at: int, origin: dict[str, Any]) -> tuple[TensorRows, in
         return None
     blocks, descs, addrs, names, positions, sizes, bodies, decimals = zip(*map(re.Match.groups, matches), strict=True)
     keys = list(zip(blocks, names, positions, map(bool, decimals), strict=True))
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    numbers = numbered(keys)
     form, count = ints([numbers[key] for key in keys]), ints(list(map(int, sizes)))
     if [body.count(",") + 1 for body in bodies] != count.tolist():
         return None
@@ -52,15 +52,14 @@ def read_run(text: str, at: int, origin: dict[str, Any]) -> tuple[TensorRows, in
         forms.append(Tensor(**place, **kind, desc=0, addr=0, _raw=NO_VALUES))  # type: ignore[arg-type]
     line = origin["line"] + starts_of(ints([2 + body.count("\n") for body in bodies]))
     desc, addr = ints(list(map(int, descs))), ints([int(word, 16) for word in addrs])
-    return TensorRows(forms, data, form, line, line, desc, np.zeros_like(line), addr, count, start, count), matches[
-        -1
-    ].end()
+    found = TensorRows(forms, data, form, line, line, desc, np.zeros_like(line), addr, count, start, count)
+    return found, matches[-1].end()
 
 
 def number_loops(rows: TensorRows, launch: int, loops: Counter[Any]) -> None:
     for form in rows.forms:
         form.launch = launch
-    for row, (form_number, desc) in enumerate(zip(rows.form.tolist(), rows.desc.tolist(), strict=True)):
-        key = (launch, rows.forms[form_number].core, desc, None)
-        rows.loop[row] = loops[key]
-        loops[key] += 1
+    cores = numbered(form.core for form in rows.forms)
+    firsts, group = group_rows(rows.per_form([cores[form.core] for form in rows.forms]), rows.desc)
+    pairs = zip(rows.form[firsts].tolist(), rows.desc[firsts].tolist(), strict=True)
+    rows.loop = count_on(group, ((launch, rows.forms[form].core, desc, None) for form, desc in pairs), loops)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from dumpview.dtypes import Array, DataType
@@ -48,7 +49,7 @@ def _nested_shape(text: str) -> tuple[int, ...] | None:
         return None
     # How many arrays there are at each depth, outermost first.
     arrays = [sum(times for run, times in runs.items() if run >= rank - depth) for depth in range(rank)]
-    shape = (*(inner // outer for outer, inner in zip(arrays, arrays[1:], strict=False)), rows.pop())  # noqa: RUF007
+    shape = (*(inner // outer for outer, inner in pairwise(arrays)), rows.pop())
     return shape if arrays[0] == 1 and math.prod(shape) == text.count(",") + 1 else None
 
 

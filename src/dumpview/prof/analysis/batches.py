@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from dumpview.columns import Ints, members
-from dumpview.prof.formats.device import Columns, take
+from dumpview.columns import Ints, members, take
+from dumpview.prof.formats.device import Columns
 from dumpview.prof.formats.folder import Folder
 
 _FIRST_DRIVER_WITH_BATCHES = 467473

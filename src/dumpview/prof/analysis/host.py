@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.columns import ints, members
+from dumpview.columns import ints, members, take
 from dumpview.formats.layout import Layout
 from dumpview.prof.analysis.batches import batches, wraps
 from dumpview.prof.analysis.calls import NO_CALL, Calls
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.codes import NA, NONE
-from dumpview.prof.formats.device import take
 from dumpview.prof.formats.folder import PREFIXES, Folder
 from dumpview.prof.formats.names import Names
 

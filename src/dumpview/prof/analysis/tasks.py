@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview.columns import Ints, ints
+from dumpview.columns import Ints, ints, take
 from dumpview.names import number_list
 from dumpview.prof.analysis.batches import batches, wraps
 from dumpview.prof.analysis.calls import NO_CALL
 from dumpview.prof.analysis.host import Host, HostTask, Operator
 from dumpview.prof.formats import codes, device
 from dumpview.prof.formats.codes import NA, NONE
-from dumpview.prof.formats.device import Columns, take
+from dumpview.prof.formats.device import Columns
 from dumpview.prof.formats.folder import Folder
 
 Key = tuple[int, int, int, int]  # stream, task, context and batch; a model that runs again repeats its keys
@@ -90,9 +90,9 @@ def _queued_last(candidates: list[HostTask], start: int, sure: bool) -> HostTask
     return None
 
 
-def _unsure_streams(folder: Folder, host: Host | None) -> set[int]:
+def _unsure_streams(folder: Folder, flips: Columns, host: Host | None) -> set[int]:
     """Those whose batches cannot be trusted, as one side has lost the record of a wrap."""
-    ours, theirs = wraps(folder, device.flips(folder)), host.wraps.get(folder.device or 0, {}) if host else {}
+    ours, theirs = wraps(folder, flips), host.wraps.get(folder.device or 0, {}) if host else {}
     unsure = {stream for stream in {*ours, *theirs} if ours.get(stream) != theirs.get(stream)} if host else set()
     if unsure:
         text = f"host and device disagree on how often task ids wrapped on stream {number_list(unsure)}"
@@ -109,12 +109,13 @@ def device_tasks(folder: Folder, queuer: Host | None, wide: bool) -> list[Task]:
         folder.tell("warning", folder.path, f"tasks left out because they lack a start or an end: {unpaired:,}")
     order = np.lexsort((starts, logs["stamp"][starts]))
     first, last = take(logs, starts[order]), logs["stamp"][ends[order]]
-    first["batch"] = batches(folder, first, device.flips(folder))
+    flips = device.flips(folder)
+    first["batch"] = batches(folder, first, flips)
     begin, end = folder.clock.unrounded(first["stamp"]), folder.clock.unrounded(last)
     entries = {code: _entry_name(folder, code) for code in np.unique(first["type"]).tolist()}
     parents = {(stream, task, batch) for stream, task, context, batch in keys_of(first) if context != NONE}
     by_key, by_id = defaultdict[Key, list[HostTask]](list), folder.chip.family == "950"
-    unsure = _unsure_streams(folder, queuer)
+    unsure = _unsure_streams(folder, flips, queuer)
     for one in sorted(queuer.tasks if queuer else (), key=lambda one: one.time):
         if one.device == folder.device:
             batch = 0 if one.stream in unsure else one.batch
@@ -131,13 +132,13 @@ def device_tasks(folder: Folder, queuer: Host | None, wide: bool) -> list[Task]:
         host = _queued_last(found, start, stream not in unsure) if found else None
         stream, operator = (host.stream, None if hidden else host.operator) if host else (stream, None)
         tasks.append(Task(key, start, stop, duration, entries[entry], host, stream, operator, hidden))
-    _set_block_counts(folder, tasks, wide)
+    _set_block_counts(folder, tasks, flips, wide)
     return tasks
 
 
-def _set_block_counts(folder: Folder, tasks: list[Task], wide: bool) -> None:
+def _set_block_counts(folder: Folder, tasks: list[Task], flips: Columns, wide: bool) -> None:
     counts = device.block_counts(folder, wide)
-    counts.update(context=np.full(len(counts["stamp"]), NONE), batch=batches(folder, counts, device.flips(folder)))
+    counts.update(context=np.full(len(counts["stamp"]), NONE), batch=batches(folder, counts, flips))
     by_key = dict(zip(keys_of(counts), counts["blocks"].tolist(), strict=True))
     for task in tasks if by_key else ():
         if task.operator and (blocks := by_key.get((*task.key[:2], NONE, task.key[3]))) is not None:

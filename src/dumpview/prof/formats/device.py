@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.columns import Ints, ints
+from dumpview.columns import Ints, ints, take
 from dumpview.dtypes import Array
 from dumpview.prof.formats import schemas
 from dumpview.prof.formats.codes import NONE
@@ -16,10 +16,6 @@ SUB_TASK = 256  # added to a sub-task's type, to tell it from a queue entry's
 MAIN, BLOCK, OTHER_SIDE = range(3)  # the roles of PMU records
 _STEP, _FLIP, _BLOCKS = 10, 14, 15
 _STREAM_BITS = 0x7FF
-
-
-def take(columns: Columns, rows: Any) -> Columns:
-    return {name: column[rows] for name, column in columns.items()}
 
 
 def _ids(folder: Folder, records: Array, wide: bool) -> Columns:

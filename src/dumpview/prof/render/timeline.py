@@ -35,6 +35,10 @@ def _launch(track: Track, connection: int, time: str, head: bool) -> Event:
     return trace.arrow_end(track, f"HostToDevice{connection << 32}", "HostToDevice", str(connection << 32), time, head)
 
 
+def _mark_arrow(track: Track, connection: int, time: int, head: bool) -> Event:
+    return trace.arrow_end(track, f"MsTx_{connection}", "MsTx", str(connection), micros(time), head)
+
+
 class Timeline:
     """One file's. Layers and rows are named after the events, when it is known which have any."""
 
@@ -187,18 +191,14 @@ class Timeline:
             args = {"event_type": mark.event, **({"domain": mark.domain} if mark.domain else plain)}
             yield _span(track, mark.text, mark.start, mark.end, args)
             if mark.on_devices:
-                yield trace.arrow_end(
-                    track, f"MsTx_{mark.connection}", "MsTx", str(mark.connection), micros(mark.start), False
-                )
+                yield _mark_arrow(track, mark.connection, mark.start, head=False)
 
     def device_marks(self) -> Events:
         for mark in self._profile.marks:
             for one in mark.on_devices:
                 track = self._stream(one.device, one.stream)
                 yield _span(track, mark.text, one.start, one.end, {"Physic Stream Id": one.stream, "Task Id": one.task})
-                yield trace.arrow_end(
-                    track, f"MsTx_{mark.connection}", "MsTx", str(mark.connection), micros(one.start), True
-                )
+                yield _mark_arrow(track, mark.connection, one.start, head=True)
 
 
 def _iteration(track: Track, one: Iteration) -> Events:

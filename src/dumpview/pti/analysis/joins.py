@@ -11,10 +11,6 @@ NONE = -1
 CALL_KINDS = (schemas.API, schemas.NODE_API, schemas.RUNTIME_API, schemas.ACL_API)  # as preferred for a launch
 
 
-def take(table: Table, rows: Array) -> Table:
-    return {name: column[rows] for name, column in table.items()}
-
-
 def first_with(keys: Array, wanted: Array) -> Ints:
     """For each wanted value the first row of `keys` that has it, or NONE."""
     if not len(keys):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.columns import ints
+from dumpview.columns import ints, take
 from dumpview.dtypes import Array
 from dumpview.names import counted
 from dumpview.pti.analysis import joins
-from dumpview.pti.analysis.joins import NONE, take
+from dumpview.pti.analysis.joins import NONE
 from dumpview.pti.analysis.select import Chosen
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table

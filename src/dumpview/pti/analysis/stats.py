@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.columns import group_rows, ints
+from dumpview.columns import group_rows, ints, take
 from dumpview.dtypes import Array
-from dumpview.pti.analysis.joins import CALL_KINDS, NONE, first_with, take
+from dumpview.pti.analysis.joins import CALL_KINDS, NONE, first_with
 from dumpview.pti.analysis.spans import Spans
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
@@ -40,6 +40,11 @@ def _figures(group: Array, ns: Array, size: int) -> list[Row]:
     ]
 
 
+def _since_launch(table: Table) -> Table:
+    start, end = (table.get(f"launch_{side}", np.zeros_like(table["start"])) for side in ("start", "end"))
+    return {"launched": (start > 0) & (end > 0), "start": table["start"] - start, "end": table["start"] - end}
+
+
 def _measures(spans: Spans, numbers: dict[Any, int]) -> Table:
     """With each record's group, numbered by the fields that name its row."""
     table, fields, marks = spans.table, ("name", *_SECTIONS[spans.kind][1]), spans.kind == schemas.MARKER
@@ -54,8 +59,7 @@ def _measures(spans: Spans, numbers: dict[Any, int]) -> Table:
     found.update(group=ints([numbers.setdefault(key, len(numbers)) for key in keys])[group])
     found.update(length=table["end"] - table["start"])
     if _SECTIONS[spans.kind][0] in _LAUNCHED:
-        start, end = (table.get(f"launch_{side}", np.zeros_like(group)) for side in ("start", "end"))
-        found.update(launched=(start > 0) & (end > 0), start=table["start"] - start, end=table["start"] - end)
+        found.update(_since_launch(table))
     return found
 
 
@@ -83,10 +87,10 @@ def _section(own: list[Spans]) -> list[Row]:
 
 
 def _launches(every: list[Spans]) -> Row | None:
-    if not (parts := [_measures(spans, {}) for spans in every if "launch_at" in spans.table]):
+    if not (parts := [_since_launch(spans.table) for spans in every if "launch_at" in spans.table]):
         return None
     measures = _joined(parts)
-    delays = _delays({**measures, "group": np.zeros_like(measures["group"])}, 1)
+    delays = _delays({**measures, "group": np.zeros_like(measures["start"])}, 1)
     return {**{key: rows[0] for key, rows in delays.items()}, "unmatched": int((~measures["launched"]).sum())}
 
 
