@@ -11,7 +11,7 @@ from measure import DUMPVIEW
 import profbuild
 import ptibuild
 from dumpbuild import MIB, Dumped, Printed, ring_file, slot
-from dumpview import dtypes
+from dumpview.model import dtypes
 
 CORES, DESCS = 48, 4
 _ROOM = MIB - 48

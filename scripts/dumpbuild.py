@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview.formats import codes, schemas
-from dumpview.formats.layout import Layout
+from dumpview.formats.device import codes, schemas
+from dumpview.io.layout import Layout
 
 MIB = 1 << 20
 FILLER = b"\xee"  # for padding and free space, which must never show

@@ -10,7 +10,7 @@ import numpy as np
 
 import ptibuild
 from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
-from dumpview import dtypes
+from dumpview.model import dtypes
 from opdumpbuild import example
 from profbuild import training
 

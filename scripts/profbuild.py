@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dumpview.formats.layout import Layout
+from dumpview.io.layout import Layout
 from dumpview.prof.formats import codes, schemas
 
 BEGIN_US = 1_768_469_400_000_000

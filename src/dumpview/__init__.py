@@ -7,10 +7,10 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from dumpview.analysis.diff.result import Difference
-    from dumpview.api import Dump, read
-    from dumpview.comparing import Comparison, assert_matches, compare
-    from dumpview.errors import DamagedInputError, DumpviewError, InputError
-    from dumpview.records import Head, Message, Notice, Record, Tensor, Timestamp
+    from dumpview.api.comparing import Comparison, assert_matches, compare
+    from dumpview.api.reading import Dump, read
+    from dumpview.model.errors import DamagedInputError, DumpviewError, InputError
+    from dumpview.model.records import Head, Message, Notice, Record, Tensor, Timestamp
 
 __all__ = [
     "Comparison",
@@ -35,7 +35,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         # Resolved on first use: the command line imports this package and must not wait for NumPy.
         if name in __all__:
-            for home in ("errors", "records", "api", "comparing"):
+            for home in ("model.errors", "model.records", "api.reading", "api.comparing"):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):
                     return getattr(module, name)

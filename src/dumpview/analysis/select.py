@@ -9,58 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from dumpview import dtypes
-from dumpview.batch import ABSENT, Batch, Other, TensorRows
-from dumpview.dtypes import Array
-from dumpview.errors import OptionError
-from dumpview.names import core_list, number_list
-from dumpview.records import RECORD_TYPES, Head, Located, Notice, Tensor, Timestamp
+from dumpview.model import dtypes
+from dumpview.model.batch import ABSENT, Batch, TensorRows
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import OptionError
+from dumpview.model.names import core_list, number_list
+from dumpview.model.ranges import Choice, Ranges, words_of
+from dumpview.model.records import RECORD_TYPES, Head, Located, Notice, Other, Tensor, Timestamp
 
-Choice = str | int | range | Iterable[str | int | range] | None
 _FILTERS = ("core", "launch", "type", "desc", "loop", "data_type", "position", "label")
-_NUMBER = r"0x[0-9a-f]{1,16}|[0-9]{1,20}"
-_LARGEST = (1 << 63) - 1
 _MOST_REMEMBERED = 10_000
-
-
-def words_of(choice: Choice) -> list[str]:
-    if choice is None:
-        return []
-    if isinstance(choice, range) and choice.step == 1 and choice:
-        return [f"{choice.start}..{choice.stop - 1}"]
-    if isinstance(choice, str) or not isinstance(choice, Iterable):
-        return [word.strip().lower() for word in str(choice).split(",")]
-    return [word for item in choice for word in words_of(item)]
-
-
-@dataclass(frozen=True)
-class Ranges:
-    spans: tuple[tuple[int, int], ...]
-
-    @staticmethod
-    def parse(choice: Choice, what: str, largest: int = _LARGEST) -> "Ranges":
-        spans = []
-        for word in words_of(choice):
-            match = re.fullmatch(rf"({_NUMBER})(\.\.({_NUMBER})?)?", word)
-            if not match:
-                raise OptionError(f"{what}: {word!r} is no number or range, such as 5, 100..199 or 0x10029")
-            first, last = (min(int(n, 16 if "x" in n else 10), largest) for n in (match[1], match[3] or match[1]))
-            if last < first:
-                raise OptionError(f"{what}: the range {word} runs backwards")
-            spans.append((first, largest if match[2] == ".." else last))
-        return Ranges(tuple(spans))
-
-    def __bool__(self) -> bool:
-        return bool(self.spans)
-
-    def allows(self, number: int | None) -> bool:
-        return not self or (number is not None and any(first <= number <= last for first, last in self.spans))
-
-    def mask(self, numbers: Array) -> Array:
-        allowed = np.full(len(numbers), not self)
-        for first, last in self.spans:
-            allowed |= (numbers >= first) & (numbers <= last)
-        return allowed
 
 
 def _core_pattern(word: str) -> tuple[str | None, Ranges]:
@@ -127,8 +85,8 @@ class Selection:
         return passing
 
     def _passing(self, rows: TensorRows) -> Array:
-        forms = rows.per_form([self._keeps_form(form) for form in rows.forms])
-        return forms & self._descs.mask(rows.desc) & self._loops.mask(rows.loop)
+        shared_fields = rows.broadcast([self._keeps_form(shared) for shared in rows.shared_fields])
+        return shared_fields & self._descs.mask(rows.desc) & self._loops.mask(rows.loop)
 
     def apply(self, batch: Batch) -> Batch:
         if not self.active:
@@ -136,9 +94,9 @@ class Selection:
         if not self.matched:
             self._take_stock(batch)
         tensors, messages = batch.tensors.take(self._passing(batch.tensors)), batch.messages
-        kept = [self._keeps_any(form, form.type, form.type == "assert") for form in messages.forms]
+        kept = [self._keeps_any(shared, shared.type, shared.type == "assert") for shared in messages.shared_fields]
         if not all(kept):
-            messages = messages.take(np.flatnonzero(np.array(kept)[messages.form]))
+            messages = messages.take(np.flatnonzero(np.array(kept)[messages.shared_index]))
         others = [(order, record) for order, record in batch.others if self._keeps_other(record)]
         # Heads and asserts that merely come along do not show that a filter matched.
         counted = Timestamp if self._asks_fields else Timestamp | Head
@@ -169,12 +127,12 @@ class Selection:
     def _keeps_any(self, record: Located, kind: str, comes_along: bool) -> bool:
         return self._keeps_place(record) and self.wants_type(kind) and (comes_along or not self._asks_fields)
 
-    def _keeps_form(self, form: Tensor) -> bool:
+    def _keeps_form(self, shared: Tensor) -> bool:
         return (
-            self._keeps_any(form, "tensor", True)
-            and (not self._data_types or form.data_type.lower() in self._data_types)
-            and (not self._positions or (form.position or "").lower() in self._positions)
-            and self._wants_label(form.label)
+            self._keeps_any(shared, "tensor", True)
+            and (not self._data_types or shared.data_type.lower() in self._data_types)
+            and (not self._positions or (shared.position or "").lower() in self._positions)
+            and self._wants_label(shared.label)
         )
 
     def _keeps_other(self, record: Other) -> bool:
@@ -191,8 +149,8 @@ class Selection:
     def _take_stock(self, batch: Batch) -> None:
         rows: TensorRows = batch.tensors
         records = [
-            *rows.forms,
-            *batch.messages.forms,
+            *rows.shared_fields,
+            *batch.messages.shared_fields,
             *(r for _, r in batch.others if not isinstance(r, Notice)),
         ]
         for name in ("launch", "type", "data_type", "position", "label"):

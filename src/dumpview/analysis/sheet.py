@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dumpview import dtypes
-from dumpview.analysis.hold import forms_of, in_order
-from dumpview.analysis.shapes import Shape, spelled
-from dumpview.analysis.view import View
-from dumpview.batch import TensorRows
-from dumpview.columns import group_rows, members, starts_of
-from dumpview.dtypes import Array
-from dumpview.errors import OptionError
-from dumpview.names import checkpoint_name, core_list, counted, place_name
+from dumpview.model import dtypes
+from dumpview.model.batch import TensorRows
+from dumpview.model.columns import group_rows, rows_by_group, starts_of
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import OptionError
+from dumpview.model.names import checkpoint_name, core_list, counted, place_name
+from dumpview.tensors.collect import dump_order
+from dumpview.tensors.shapes import Shape, format_shape
+from dumpview.tensors.view import View
 
 Slices = list[slice | int]
 _MOST_CELLS = 1 << 28
@@ -59,7 +59,9 @@ def parse_slices(text: str | None) -> Slices:
 
 def _axes(shape: Shape, slices: Slices) -> list[range]:
     if len(slices) > len(shape):
-        raise OptionError(f"slice: {len(slices)} indices for the shape {spelled(shape)}; --shape gives it more axes")
+        raise OptionError(
+            f"slice: {len(slices)} indices for the shape {format_shape(shape)}; --shape gives it more axes"
+        )
     axes = []
     for size, chosen in zip(shape, [*slices, *[slice(None)] * len(shape)], strict=False):
         axes.append(range(size)[slice(chosen, chosen + 1 or None) if isinstance(chosen, int) else chosen])
@@ -78,21 +80,21 @@ def _row_index(axes: list[range], row: int) -> str:
 
 
 def _numbers(rows: TensorRows) -> Array:
-    data_type = dtypes.named(rows.forms[rows.form[0]].data_type)
+    data_type = dtypes.named(rows.shared_fields[rows.shared_index[0]].data_type)
     numbers = data_type.numbers(rows.raw(data_type))
     return numbers.astype({"float16": "f4", "bool": "u1"}.get(data_type.name, numbers.dtype), copy=False)
 
 
 def sheet_of(rows: TensorRows, view: View, slices: Slices) -> Sheet:
     rows = view.apply(rows.take(rows.count > 0))[0]
-    rows = rows.take(in_order(rows))
-    first, forms = rows.record(0), forms_of(rows)
-    types = sorted({form.data_type for form in forms})
+    rows = rows.take(dump_order(rows))
+    first, shared_fields = rows.record(0), rows.shared_in_use()
+    types = sorted({shared.data_type for shared in shared_fields})
     if len(rows) == 1:
         title = place_name(None, first.launch, first.core, first.desc, first.label, first.loop)
     else:
         title = f"{checkpoint_name(first.desc, first.label)}{' and more' * bool(np.ptp(rows.desc))}"
-        title += f", {counted(len(rows), 'tensor')} on {core_list(form.core for form in forms)}"
+        title += f", {counted(len(rows), 'tensor')} on {core_list(shared.core for shared in shared_fields)}"
     if len(types) == 1 and (whole := view.claim(int(rows.count.sum()), first.label)):
         sheet = _single(_numbers(rows), whole, slices)
     elif len(rows) == 1:
@@ -106,7 +108,7 @@ def sheet_of(rows: TensorRows, view: View, slices: Slices) -> Sheet:
 
 def _single(numbers: Array, shape: Shape, slices: Slices) -> Sheet:
     axes = _axes(shape, slices)
-    values, title = _cut(numbers, shape, axes)[0], f", {spelled(shape)}"
+    values, title = _cut(numbers, shape, axes)[0], f", {format_shape(shape)}"
     width = 8 if values.size <= 128 else 16 if values.size <= 512 else 64
     if len(shape) > 1 or values.size <= width:
         return Sheet(title, values, None, lambda row: _row_index(axes, row), axes[-1])
@@ -117,21 +119,21 @@ def _single(numbers: Array, shape: Shape, slices: Slices) -> Sheet:
 
 
 def _stacked(rows: TensorRows, slices: Slices) -> Sheet:
-    firsts, variant = group_rows(rows.form, rows.count)
-    shapes = [rows.forms[rows.form[row]].shape or (int(rows.count[row]),) for row in firsts.tolist()]
+    firsts, variant = group_rows(rows.shared_index, rows.count)
+    shapes = [rows.shared_fields[rows.shared_index[row]].shape or (int(rows.count[row]),) for row in firsts.tolist()]
     axes = [_axes(shape, slices) for shape in shapes]
     heights = np.array([math.prod(map(len, one[:-1])) for one in axes])[variant]
     columns, tops = max((one[-1] for one in axes), key=len), starts_of(heights)
     if int(heights.sum()) * len(columns) > _MOST_CELLS:
         raise OptionError("these tensors are too many or too unequal for one sheet; pick fewer, or use --slice")
-    plans = zip(members(variant), shapes, axes, strict=True)
+    plans = zip(rows_by_group(variant), shapes, axes, strict=True)
     blocks = [_cut(_numbers(rows.take(some)), shape, kept) for some, shape, kept in plans]
     values = np.zeros((heights.sum(), len(columns)), np.result_type(*{block.dtype for block in blocks}))
     present = np.zeros(values.shape, bool)
-    for some, block in zip(members(variant), blocks, strict=True):
+    for some, block in zip(rows_by_group(variant), blocks, strict=True):
         lines = tops[some, None] + np.arange(block.shape[1])
         values[lines, : block.shape[2]], present[lines, : block.shape[2]] = block, True
-    varies = {name: len({getattr(f, name) for f in rows.forms}) > 1 for name in ("source", "launch")}
+    varies = {name: len({getattr(f, name) for f in rows.shared_fields}) > 1 for name in ("source", "launch")}
     varies.update(desc=bool(np.ptp(rows.desc)), loop=bool(np.ptp(rows.loop)))
 
     def row_name(line: int) -> str:
@@ -142,7 +144,7 @@ def _stacked(rows: TensorRows, slices: Slices) -> Sheet:
         return " ".join(filter(None, [*parts, index and f"[{index}]"]))
 
     return Sheet(
-        f", each {spelled(shapes[0])}" * (len(set(shapes)) == 1),
+        f", each {format_shape(shapes[0])}" * (len(set(shapes)) == 1),
         values,
         None if present.all() else present,
         row_name,

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dumpview.batch import Batch
-from dumpview.chips import A2, ASCEND_950
-from dumpview.columns import numbered
-from dumpview.records import Head, Timestamp, core_rank
+from dumpview.model.batch import Batch
+from dumpview.model.chips import A2, ASCEND_950
+from dumpview.model.columns import index_of_each
+from dumpview.model.records import Head, Timestamp, core_rank
 
 ENTRY = -1  # in place of a desc, for the start of the kernel
 
@@ -54,15 +54,15 @@ class Timeline:
                     self.chip = ASCEND_950
             elif isinstance(record, Timestamp):
                 self.stamps += 1
-                key = (*record._run, record.physical_core)
+                key = (*record._core_launch, record.physical_core)
                 before, last[key] = last.get(key), record
                 if not before or before.entry != record.entry:  # in ring files, only the entry tells a new launch
                     before = replace(record, desc=ENTRY, name=None, cycle=record.entry) if record.entry else None
                 if before and before.cycle > record.cycle:
                     self.backwards += 1
                 elif before:
-                    runs.setdefault(record._run, []).append(Interval(before, record))
-        sources = numbered(run[0] for run in runs)
+                    runs.setdefault(record._core_launch, []).append(Interval(before, record))
+        sources = index_of_each(run[0] for run in runs)
         self.runs = dict(sorted(runs.items(), key=lambda r: (sources[r[0][0]], r[0][1] or 0, core_rank(r[0][2]))))
 
     def spreads(self) -> list[Spread]:

@@ -15,7 +15,7 @@ from dumpview.cli import options, status
     help="Accept a kind of finding, everywhere or at some descs or labels: inf:100..199, nan, overflow, all_zero ...",
 )
 @options.reading
-def check(paths: tuple[str, ...], form: str, allow: tuple[str, ...], **chosen: Any) -> int:
+def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **chosen: Any) -> int:
     """Say whether anything is obviously wrong.
 
     Errors, which give exit status 1: assert, non_finite (nan or inf), overflow, fault, and damage (status 3).
@@ -26,16 +26,16 @@ def check(paths: tuple[str, ...], form: str, allow: tuple[str, ...], **chosen: A
       dumpview check dump.bin
       ./run_op | dumpview check --allow inf:200
     """
-    from dumpview.analysis.check import Allowed, Check
+    from dumpview.analysis.check.errors import Allowed, Check
     from dumpview.cli.reading import Reading
+    from dumpview.output.terminal import Terminal
     from dumpview.render import check as render
-    from dumpview.render.terminal import Terminal
 
     allowed = Allowed(allow)
     reading, checking = Reading(paths, chosen, turns=True, must_match=True), Check(allowed)
     findings = checking.findings(reading)
     with status.reporting_a_verdict():
-        if form == "json":
+        if output_format == "json":
             render.print_json(Terminal(), findings)
         else:
             render.print_text(Terminal(), checking, findings)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from dumpview.errors import DumpviewError
+from dumpview.model.errors import DumpviewError
 
 _PATIENCE = 1.0  # seconds; a long log is not read to its end
 
@@ -14,7 +14,7 @@ _PATIENCE = 1.0  # seconds; a long log is not read to its end
 def _cores_in(paths: list[str]) -> list[str]:
     from dumpview.formats.inputs import Inputs
     from dumpview.formats.options import ReadOptions
-    from dumpview.records import core_rank
+    from dumpview.model.records import core_rank
 
     cores: set[str | None] = set()
     deadline = time.monotonic() + _PATIENCE
@@ -29,7 +29,7 @@ def _cores_in(paths: list[str]) -> list[str]:
 
     with suppress(DumpviewError):
         for batch in Inputs(paths, ReadOptions(wants_core=note, on_progress=watch)):
-            cores.update(record.core for record in (*batch.tensors.forms, *batch.messages.forms))
+            cores.update(record.core for record in (*batch.tensors.shared_fields, *batch.messages.shared_fields))
             cores.update(record.core for _, record in batch.others)
     return sorted((core for core in cores if core and core.replace("-", "").isalnum()), key=core_rank)
 

@@ -47,7 +47,7 @@ def _number(text: str) -> int:
 @options.stacked(*(click.option(f"--{name}", type=_number, metavar="N", help=text) for name, text in _STRIDES.items()))
 @options.viewing
 @options.reading
-def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> int:
+def diff(actual: str | None, expected: str | None, output_format: str, **chosen: Any) -> int:
     """Find where a dump first differs from what it should be.
 
     EXPECTED is another dump or log, or a golden: .npy, raw .bin, or .npz, .safetensors or .pt with a key per desc or
@@ -65,11 +65,11 @@ def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> 
     from dumpview.analysis.diff.placement import Placement
     from dumpview.analysis.diff.run import Diff, Filters, Reader
     from dumpview.analysis.diff.tolerance import Tolerance
-    from dumpview.analysis.retype import type_named
     from dumpview.cli.reading import Reading, view_of
-    from dumpview.formats.golden import open_golden
+    from dumpview.formats.golden.reader import open_golden
+    from dumpview.output.terminal import Terminal
     from dumpview.render import diff as render
-    from dumpview.render.terminal import Terminal
+    from dumpview.tensors.retype import type_named
 
     if actual == expected == "-":
         raise click.UsageError("only one of the two can come from standard input")
@@ -97,5 +97,5 @@ def diff(actual: str | None, expected: str | None, form: str, **chosen: Any) -> 
     forced = type_named(chosen["golden_type"]) if chosen["golden_type"] else None
     result = comparison.run(reader(actual), (open_golden(expected, forced) or reader(expected)) if expected else None)
     with status.reporting_a_verdict():
-        (render.print_json if form == "json" else render.print_report)(Terminal(), result)
+        (render.print_json if output_format == "json" else render.print_report)(Terminal(), result)
     return max(reading.status for reading in readings) or (status.FOUND if result.worst else status.DONE)

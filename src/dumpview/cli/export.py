@@ -27,12 +27,12 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **c
     from dataclasses import replace
 
     from dumpview.cli.reading import Reading, view_of
-    from dumpview.errors import InputError
-    from dumpview.names import counted
-    from dumpview.records import Record, Tensor, Timestamp
-    from dumpview.render import export as render
-    from dumpview.render.files import new_file, new_files
-    from dumpview.render.vendor_tree import write_tree
+    from dumpview.io.writing import new_file, new_files
+    from dumpview.model.errors import InputError
+    from dumpview.model.names import counted
+    from dumpview.model.records import Record, Tensor, Timestamp
+    from dumpview.render.export import arrays as render
+    from dumpview.render.export.vendor_tree import write_tree
 
     to = to or ("npz" if output.lower().endswith(".npz") else "npy")
     view = view_of(chosen)
@@ -48,7 +48,7 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **c
         if not tensors and not (stamped and to == "tree"):
             raise InputError("there are no tensors to export")
         for warning in view.warnings():
-            status.tell("warning", warning)
+            status.print_message("warning", warning)
 
     with (new_file if to == "npz" else new_files)(output, force) as path:
         if to == "tree":
@@ -57,5 +57,5 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **c
             sole_source = reading.paths[0] if len(reading.paths) == 1 else None
             arrays = render.named_arrays((record for record in records() if isinstance(record, Tensor)), sole_source)
             {"npy": render.write_npy, "npz": render.write_npz, "csv": render.write_csv}[to](path, arrays)
-    status.tell("note", f"wrote {counted(tensors, 'tensor')} to {output}")
+    status.print_message("note", f"wrote {counted(tensors, 'tensor')} to {output}")
     return reading.status

@@ -11,7 +11,7 @@ import click
 
 from dumpview import __version__
 from dumpview.cli import status
-from dumpview.errors import DumpviewError
+from dumpview.model.errors import DumpviewError
 
 _COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "prof", "pti")
 
@@ -56,7 +56,7 @@ def _explain(error: BaseException) -> int:
     else:
         message = f"a bug in dumpview: {error!r}. Set DUMPVIEW_DEBUG=1 to see where, and please report it"
     with suppress(OSError):
-        status.tell("error", message)
+        status.print_message("error", message)
     return status.UNUSABLE
 
 

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from dumpview.chips import CHIPS
 from dumpview.cli.completion import complete_core
+from dumpview.model.chips import CHIPS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -43,7 +43,7 @@ def output_format(*formats: str) -> Callable[[Command], Command]:
     return click.option(
         "-f",
         "--format",
-        "form",
+        "output_format",
         type=choice(formats),
         default=formats[0],
         show_default=True,

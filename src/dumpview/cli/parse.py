@@ -18,7 +18,7 @@ from dumpview.cli import options
 @click.option("--op-type", metavar="NAME", help="The operator's name, which a binary dump lacks.")
 @click.option("--follow", is_flag=True, help="Go on reading a log or a folder of ring files as it grows, until Ctrl-C.")
 @options.reading
-def parse(paths: tuple[str, ...], form: str, with_core: bool, floats: str, **chosen: Any) -> int:
+def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: str, **chosen: Any) -> int:
     """Print what the kernel printed.
 
     A PATH is a binary dump, a console log, an operator dump, dumpview's own output, a folder of them, or - for
@@ -32,22 +32,22 @@ def parse(paths: tuple[str, ...], form: str, with_core: bool, floats: str, **cho
       dumpview parse dump.bin -f jsonl | jq -c 'select(.type == "assert")'
     """
     from dumpview.cli.reading import Reading
-    from dumpview.render.json_records import JsonPrinter
-    from dumpview.render.terminal import Terminal
-    from dumpview.render.text import TextPrinter
+    from dumpview.output.terminal import Terminal
+    from dumpview.render.parse.json_records import JsonPrinter
+    from dumpview.render.parse.text import TextPrinter
 
     reading, terminal = Reading(paths, chosen, streams=True), Terminal()
-    if form == "table":
-        from dumpview.render.record_table import print_records
+    if output_format == "table":
+        from dumpview.render.parse.record_table import print_records
 
         print_records(terminal, reading, floats, reading.live)
         return reading.status
     printer: JsonPrinter | TextPrinter
-    if form in ("json", "jsonl"):
-        printer = JsonPrinter(terminal, as_array=form == "json")
+    if output_format in ("json", "jsonl"):
+        printer = JsonPrinter(terminal, as_array=output_format == "json")
     else:
         heads = reading.selection.wants_type("head")
-        printer = TextPrinter(terminal, form == "cann", floats, with_core, heads, chosen["op_type"])
+        printer = TextPrinter(terminal, output_format == "cann", floats, with_core, heads, chosen["op_type"])
     try:
         for batch in reading:
             printer.print(batch)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dumpview.cli import options, status
-from dumpview.errors import DumpviewError
+from dumpview.model.errors import DumpviewError
 
 if TYPE_CHECKING:
     from dumpview.prof.analysis.profile import Profile
@@ -36,11 +36,11 @@ def _each(folder: str, work: Callable[["Profile"], None], chosen: tuple[int, int
             capture = Capture(path)
             profile = Profile(capture, chosen)
             for remark in capture.remarks:
-                status.tell(remark.level, f"{remark.path}: {remark.message}")
+                status.print_message(remark.level, f"{remark.path}: {remark.message}")
                 damaged |= remark.level == "problem"
             work(profile)
         except DumpviewError as error:
-            status.tell("error", str(error))
+            status.print_message("error", str(error))
             failed += 1
     gc.enable()
     return status.UNUSABLE if failed == len(paths) else status.DAMAGED if failed or damaged else status.DONE
@@ -83,7 +83,7 @@ def export(folder: str | None, output: str | None, into: str | None, kind: str, 
         raise click.UsageError("--model-id and --iteration-id must be given together")
     switches = read_reports(chosen["reports"], SWITCHES) if chosen["reports"] is not None else SWITCHES
     if kind == "db" and chosen["reports"]:
-        status.tell("warning", "--reports picks the layers of a timeline, and has no effect on a database")
+        status.print_message("warning", "--reports picks the layers of a timeline, and has no effect on a database")
 
     def work(profile: "Profile") -> None:
         path = profile.capture.path
@@ -95,7 +95,7 @@ def export(folder: str | None, output: str | None, into: str | None, kind: str, 
                 written = files.export_text(profile, place, switches, chosen["summary_format"])
         except DumpviewError as error:
             raise DumpviewError(f"{error}{'; --into DIR writes elsewhere' * (not into)}") from None
-        status.tell("note", f"wrote {written}")
+        status.print_message("note", f"wrote {written}")
         if chosen["clear"] == "on":
             files.clear(profile.capture)
 
@@ -106,7 +106,7 @@ def export(folder: str | None, output: str | None, into: str | None, kind: str, 
 @click.argument("folder", metavar="DIR", type=click.Path())
 @options.output_format("table", "json")
 @options.top
-def summary(folder: str, form: str, top: int) -> int:
+def summary(folder: str, output_format: str, top: int) -> int:
     """Say where the time went, and write nothing.
 
     The operators that took most time, the pipe that bounds each, how long the device was idle, and the slowest host
@@ -117,16 +117,16 @@ def summary(folder: str, form: str, top: int) -> int:
       dumpview prof summary captures/
       dumpview prof summary captures/ -f json | jq '.[0].devices[0].idle_share'
     """
+    from dumpview.output import json_out
+    from dumpview.output.terminal import Terminal
     from dumpview.prof.analysis.overview import overview
     from dumpview.prof.render.overview import print_overview
-    from dumpview.render import json_out
-    from dumpview.render.terminal import Terminal
 
     found, terminal = list[Any](), Terminal()
     code = _each(folder, lambda profile: found.append(overview(profile, top)))
-    if found and form == "json":
+    if found and output_format == "json":
         json_out.write(terminal, json_out.document(found))
-    for number, one in enumerate(found if form == "table" else ()):
+    for number, one in enumerate(found if output_format == "table" else ()):
         terminal.write(b"\n" * bool(number))
         print_overview(terminal, one)
     return code

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Any
 
-from dumpview.render.terminal import Terminal
+from dumpview.output.terminal import Terminal
 
 _PATIENCE = 0.7  # seconds before it appears
 _INTERVAL = 0.1

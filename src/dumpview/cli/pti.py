@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dumpview.cli import options, status
-from dumpview.errors import InputError
+from dumpview.model.errors import InputError
 
 if TYPE_CHECKING:
     from dumpview.pti.analysis.select import Chosen
@@ -51,7 +51,7 @@ def _read(given: dict[str, Any]) -> Selected:
     selection, processes = Selection(given), read_processes(given["paths"], given["strings"])
     selected = [(process, selection.choose(process)) for process in processes]
     if not any(mask.any() for _, chosen in selected for mask in chosen.values()):
-        status.tell("note", no_match(processes))
+        status.print_message("note", no_match(processes))
     return selected
 
 
@@ -62,17 +62,17 @@ def _spans(selected: Selected) -> list["Spans"]:
 
 
 def _tell_notices(selected: Selected) -> int:
-    teller = status.Teller("dumpview pti parse")
+    printer = status.NoticePrinter("dumpview pti parse")
     for notice in (notice for process, _ in selected for notice in process.notices):
-        teller.tell(notice.type, f"{notice.place}: {notice.message}")
-    teller.finish()
-    return teller.status
+        printer.print_message(notice.type, f"{notice.place}: {notice.message}")
+    printer.finish()
+    return printer.status
 
 
 @pti.command()
 @options.output_format("text", "table", "json", "jsonl")
 @_reading
-def parse(form: str, **given: Any) -> int:
+def parse(output_format: str, **given: Any) -> int:
     """Print the activity records.
 
     A PATH is a recording, a raw buffer file, a folder of them, or - for standard input. The raw buffers of one folder
@@ -83,18 +83,18 @@ def parse(form: str, **given: Any) -> int:
       dumpview pti parse run/ --kind kernel --name '*Matmul*'
       dumpview pti parse buffers/ --strings strings.json -f jsonl
     """
+    from dumpview.output import json_out
+    from dumpview.output.terminal import Terminal
     from dumpview.pti.render import records as render
-    from dumpview.render import json_out
-    from dumpview.render.terminal import Terminal
 
     selected, terminal = _read(given), Terminal()
-    found = render.records(selected, for_people=form in ("text", "table"))
-    if form == "text":
+    found = render.records(selected, for_people=output_format in ("text", "table"))
+    if output_format == "text":
         render.print_text(terminal, found, len(selected) > 1)
-    elif form == "table":
+    elif output_format == "table":
         render.print_records(terminal, found, [process for process, _ in selected])
     else:
-        json_out.write(terminal, json_out.document(found) if form == "json" else json_out.lines(found))
+        json_out.write(terminal, json_out.document(found) if output_format == "json" else json_out.lines(found))
     return _tell_notices(selected)
 
 
@@ -102,7 +102,7 @@ def parse(form: str, **given: Any) -> int:
 @options.output_format("table", "json")
 @options.top
 @_reading
-def stats(form: str, top: int, **given: Any) -> int:
+def stats(output_format: str, top: int, **given: Any) -> int:
     """Add up the time by kernel, call, collective, marker range and external id.
 
     Input and filters are as for pti parse. JSON has every row.
@@ -112,13 +112,13 @@ def stats(form: str, top: int, **given: Any) -> int:
       dumpview pti stats run/
       dumpview pti stats run/ --external-id 10..19 -f json
     """
+    from dumpview.output import json_out
+    from dumpview.output.terminal import Terminal
     from dumpview.pti.analysis.stats import statistics
     from dumpview.pti.render.stats import print_stats
-    from dumpview.render import json_out
-    from dumpview.render.terminal import Terminal
 
     found = statistics(_spans(selected := _read(given)))
-    if form == "json":
+    if output_format == "json":
         json_out.write(Terminal(), json_out.document(found))
     else:
         print_stats(Terminal(), found, top)
@@ -137,8 +137,8 @@ def timeline(output: str, force: bool, **given: Any) -> int:
     Example:
       dumpview pti timeline run/ -o trace.json
     """
+    from dumpview.io.writing import new_file
     from dumpview.pti.render.timeline import write_trace
-    from dumpview.render.files import new_file
 
     spans = _spans(selected := _read(given))
     code = _tell_notices(selected)
@@ -146,7 +146,7 @@ def timeline(output: str, force: bool, **given: Any) -> int:
         raise InputError("there is nothing to draw")
     with new_file(output, force) as path:
         write_trace(path, spans)
-    status.tell("note", f"wrote {output}; open it in Perfetto")
+    status.print_message("note", f"wrote {output}; open it in Perfetto")
     return code
 
 
@@ -182,16 +182,18 @@ def record(output: str, command: tuple[str, ...], **given: Any) -> int:
     Example:
       dumpview pti record -o run/ -- python train.py
     """
-    from dumpview.names import counted
+    from dumpview.model.names import counted
     from dumpview.pti.analysis.select import parse_kinds
     from dumpview.pti.recorder import launch, plan
 
     settings = (given[name] for name in ("library", "flush_ms", "buffer_kib", "disable_domain"))
     planned = plan.make_plan(output, parse_kinds(given["kind"]), *settings)
     for warning in plan.try_out(planned, launch.preloading(planned)):
-        status.tell("warning", warning)
+        status.print_message("warning", warning)
     if earlier := plan.recordings_in(planned):
-        status.tell("warning", f"{output} already has {counted(len(earlier), 'recording')}; the new ones join them")
+        status.print_message(
+            "warning", f"{output} already has {counted(len(earlier), 'recording')}; the new ones join them"
+        )
     if not any("python" in word.lower() or word.endswith(".py") for word in command):
-        status.tell("note", f"only the Python processes that {command[0]} starts are recorded")
+        status.print_message("note", f"only the Python processes that {command[0]} starts are recorded")
     launch.become(command, planned)

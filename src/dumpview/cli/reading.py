@@ -6,21 +6,22 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dumpview.analysis.feed import Feed
-from dumpview.analysis.labels import Labels
-from dumpview.analysis.retype import type_named
+from dumpview.analysis.prepare import Feed
 from dumpview.analysis.select import Selection
-from dumpview.analysis.shapes import parse_shape
-from dumpview.analysis.view import View
-from dumpview.batch import Batch
-from dumpview.chips import chip_named
 from dumpview.cli import status
 from dumpview.cli.options import FILTERS
 from dumpview.cli.progress import ProgressBar
-from dumpview.errors import InputError
 from dumpview.formats.follow import Following
-from dumpview.formats.inputs import STDIN, Inputs
+from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
+from dumpview.io.paths import STDIN
+from dumpview.model.batch import Batch
+from dumpview.model.chips import chip_named
+from dumpview.model.errors import InputError
+from dumpview.tensors.labels import Labels
+from dumpview.tensors.retype import type_named
+from dumpview.tensors.shapes import parse_shape
+from dumpview.tensors.view import View
 
 _DEFAULT_INPUT = "dump.bin"
 
@@ -71,7 +72,7 @@ class Reading:
         self.feed = Feed(self.selection, labels, as_type, turns)
         self._follows, self._must_match = bool(options.get("follow")), must_match
         self.live = self._follows or not all(os.path.isfile(path) or os.path.isdir(path) for path in self.paths)
-        self._teller = status.Teller("dumpview parse")
+        self._teller = status.NoticePrinter("dumpview parse")
 
     @property
     def status(self) -> int:
@@ -87,13 +88,13 @@ class Reading:
                 any_record |= len(batch) > 0
                 for notice in batch.notices():
                     core = f" ({notice.core})" if notice.core else ""
-                    self._teller.tell(notice.type, f"{notice.place}{core}: {notice.message}", self._bar.clear)
+                    self._teller.print_message(notice.type, f"{notice.place}{core}: {notice.message}", self._bar.clear)
         finally:
             self._bar.clear()
         self._teller.finish()
         if self.selection.active and not self.selection.matched:
             if self._must_match:
                 raise InputError(self.selection.no_match())
-            status.tell("note", self.selection.no_match())
+            status.print_message("note", self.selection.no_match())
         elif not any_record:
-            status.tell("note", "the input is a dump, but holds no records")
+            status.print_message("note", "the input is a dump, but holds no records")

@@ -3,13 +3,13 @@ from typing import Any
 import click
 
 from dumpview.cli import options, status
-from dumpview.errors import InputError, OptionError
+from dumpview.model.errors import InputError, OptionError
 
 
 def _golden(reading: Any) -> Any:
     """The chosen tensors of a golden, if that is what the one path holds."""
-    from dumpview import dtypes
-    from dumpview.formats.golden import open_golden
+    from dumpview.formats.golden.reader import open_golden
+    from dumpview.model import dtypes
 
     as_type = reading.feed.as_type
     golden = open_golden(reading.paths[0], None) if len(reading.paths) == 1 else None
@@ -29,7 +29,9 @@ def _golden(reading: Any) -> Any:
 @options.force
 @options.viewing
 @options.reading
-def show(paths: tuple[str, ...], form: str, slices: str | None, png: str | None, force: bool, **chosen: Any) -> int:
+def show(
+    paths: tuple[str, ...], output_format: str, slices: str | None, png: str | None, force: bool, **chosen: Any
+) -> int:
     """Look at one tensor, or at one desc across cores.
 
     A grid of values if that fits the window or goes to a pipe, and else a heat map. Input and filters are as for parse.
@@ -40,31 +42,31 @@ def show(paths: tuple[str, ...], form: str, slices: str | None, png: str | None,
       dumpview show dump.bin --desc 5
       dumpview show dump.bin --core AIC-0 --desc 1 --loop 0 --shape 32x48 --layout nz --slice :8,-8:
     """
-    from dumpview.analysis.hold import checkpoint_names, hold
     from dumpview.analysis.sheet import parse_slices, sheet_of
     from dumpview.cli.reading import Reading, view_of
-    from dumpview.names import short_list
-    from dumpview.render import show as render
-    from dumpview.render.terminal import Terminal
+    from dumpview.model.names import short_list
+    from dumpview.output.terminal import Terminal
+    from dumpview.render.show import terminal as render
+    from dumpview.tensors.collect import checkpoint_names, collect_tensors
 
     view, cuts = view_of(chosen), parse_slices(slices)
     reading = Reading(paths, chosen, must_match=True, labels=view.labels)
-    rows, terminal = hold(_golden(reading) or reading), Terminal()
+    rows, terminal = collect_tensors(_golden(reading) or reading), Terminal()
     if not rows.count.any():
         raise InputError("there are no values to show")
     if len(names := checkpoint_names(rows)) > 1 and not (chosen["desc"] or chosen["label"]):
         raise OptionError(f"pick one with --desc or --label: {short_list(names)}")
     sheet = sheet_of(rows, view, cuts)
     for warning in view.warnings():
-        status.tell("warning", warning)
+        status.print_message("warning", warning)
     if png:
-        from dumpview.render.files import new_file
-        from dumpview.render.picture import write_png
+        from dumpview.io.writing import new_file
+        from dumpview.render.show.picture import write_png
 
         with new_file(png, force) as path:
             write_png(path, sheet)
-        status.tell("note", f"wrote {png}")
-    elif form == "grid" or (form == "auto" and render.fits_as_grid(terminal, sheet)):
+        status.print_message("note", f"wrote {png}")
+    elif output_format == "grid" or (output_format == "auto" and render.fits_as_grid(terminal, sheet)):
         render.print_grid(terminal, sheet)
     else:
         render.print_heat_map(terminal, sheet)

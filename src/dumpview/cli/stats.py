@@ -15,7 +15,7 @@ from dumpview.cli import options
     help="A row per core and desc (default), per desc across cores, or per tensor.",
 )
 @options.reading
-def stats(paths: tuple[str, ...], form: str, by: str, **chosen: Any) -> int:
+def stats(paths: tuple[str, ...], output_format: str, by: str, **chosen: Any) -> int:
     """Summarise a dump per core and checkpoint.
 
     Range, mean and deviation are those of the finite values. Input and filters are as for parse.
@@ -26,12 +26,12 @@ def stats(paths: tuple[str, ...], form: str, by: str, **chosen: Any) -> int:
       dumpview stats dump.bin --by desc
       dumpview stats dump.bin -f json | jq '.tensors[] | select(.nan > 0)'
     """
-    from dumpview.analysis.stats import Stats
+    from dumpview.analysis.stats.rows import Stats
     from dumpview.cli.reading import Reading
+    from dumpview.output.terminal import Terminal
     from dumpview.render import stats as render
-    from dumpview.render.terminal import Terminal
 
     reading, result = Reading(paths, chosen, streams=by == "tensor"), Stats(by)
-    printer = {"table": render.print_tables, "json": render.print_json, "csv": render.print_csv}[form]
+    printer = {"table": render.print_tables, "json": render.print_json, "csv": render.print_csv}[output_format]
     printer(Terminal(), result, result.tensors(reading))
     return reading.status

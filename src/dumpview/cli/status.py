@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dumpview.render.terminal import Terminal, harmless
+from dumpview.output.terminal import Terminal, escape_controls
 
 DONE, FOUND, UNUSABLE, DAMAGED, INTERRUPTED = 0, 1, 2, 3, 130
 _MOST_TOLD = 30  # of problems, and of warnings
 _STYLES = {"error": "bold red", "problem": "bold red", "warning": "yellow"}
 
 
-def tell(level: str, text: str) -> None:
+def print_message(level: str, text: str) -> None:
     terminal = Terminal(sys.stderr)
-    terminal.line(f"dumpview: {terminal.styled(level, _STYLES.get(level, 'cyan'))}: {harmless(text)}")
+    terminal.line(f"dumpview: {terminal.styled(level, _STYLES.get(level, 'cyan'))}: {escape_controls(text)}")
     terminal.flush()
 
 
@@ -37,7 +37,7 @@ def reporting_a_verdict() -> Iterator[None]:
         flush_output()
 
 
-class Teller:
+class NoticePrinter:
     """Tells problems and warnings, but not without end."""
 
     def __init__(self, lister: str) -> None:
@@ -48,14 +48,14 @@ class Teller:
     def status(self) -> int:
         return DAMAGED if self._told["problem"] else DONE
 
-    def tell(self, level: str, text: str, make_room: Callable[[], None] = lambda: None) -> None:
+    def print_message(self, level: str, text: str, make_room: Callable[[], None] = lambda: None) -> None:
         self._told[level] += 1
         if self._told[level] <= _MOST_TOLD:
             make_room()
             sys.stdout.flush()
-            tell(level, text)
+            print_message(level, text)
 
     def finish(self) -> None:
         for level, count in self._told.items():
             if count > _MOST_TOLD:
-                tell(level, f"and {count - _MOST_TOLD} more; `{self._lister} -f jsonl` lists them all")
+                print_message(level, f"and {count - _MOST_TOLD} more; `{self._lister} -f jsonl` lists them all")

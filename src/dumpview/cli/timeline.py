@@ -14,7 +14,9 @@ from dumpview.cli import options, status
 )
 @options.trace_output(required=False)
 @options.reading
-def timeline(paths: tuple[str, ...], form: str, each: bool, output: str | None, force: bool, **chosen: Any) -> int:
+def timeline(
+    paths: tuple[str, ...], output_format: str, each: bool, output: str | None, force: bool, **chosen: Any
+) -> int:
     """Show where the cycles went, from the kernel's time stamps.
 
     The counter runs at 50 MHz on A2 and A3, and at 1000 MHz with --chip 950. Input and filters are as for parse.
@@ -25,13 +27,13 @@ def timeline(paths: tuple[str, ...], form: str, each: bool, output: str | None, 
       dumpview timeline out/ --chip 950 -o trace.json
     """
     from dumpview.analysis.timeline import Timeline
-    from dumpview.chips import chip_named
     from dumpview.cli.reading import Reading
-    from dumpview.errors import InputError
-    from dumpview.names import counted
+    from dumpview.io.writing import new_file
+    from dumpview.model.chips import chip_named
+    from dumpview.model.errors import InputError
+    from dumpview.model.names import counted
+    from dumpview.output.terminal import Terminal
     from dumpview.render import timeline as render
-    from dumpview.render.files import new_file
-    from dumpview.render.terminal import Terminal
 
     reading = Reading(paths, chosen, must_match=True)
     found = Timeline(reading)
@@ -39,15 +41,17 @@ def timeline(paths: tuple[str, ...], form: str, each: bool, output: str | None, 
         raise InputError(f"no interval: the input has {counted(found.stamps, 'time stamp')}, and a core needs two")
     mhz = chosen["clock_mhz"] or (chip_named(chosen["chip"]) or found.chip).counter_mhz
     if not (chosen["clock_mhz"] or chosen["chip"]):
-        status.tell("note", f"{mhz} MHz is a guess; --chip or --clock-mhz sets the counter's rate")
+        status.print_message("note", f"{mhz} MHz is a guess; --chip or --clock-mhz sets the counter's rate")
     if found.backwards:
-        status.tell("warning", f"the counter runs backwards in {counted(found.backwards, 'place')}; those are left out")
+        status.print_message(
+            "warning", f"the counter runs backwards in {counted(found.backwards, 'place')}; those are left out"
+        )
     if output:
         with new_file(output, force) as path:
             render.write_trace(path, found, mhz)
-        status.tell("note", f"wrote {output}; open it in Perfetto")
-    if form == "table":
+        status.print_message("note", f"wrote {output}; open it in Perfetto")
+    if output_format == "table":
         render.print_tables(Terminal(), found, mhz, each)
     else:
-        (render.print_json if form == "json" else render.print_csv)(Terminal(), found, mhz)
+        (render.print_json if output_format == "json" else render.print_csv)(Terminal(), found, mhz)
     return reading.status

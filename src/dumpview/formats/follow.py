@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from dumpview.batch import Batch
-from dumpview.errors import InputError
-from dumpview.formats.inputs import File, Growing, Inputs, NoDumpError, list_files, open_stream
+from dumpview.formats.inputs import Growing, Inputs
 from dumpview.formats.sniff import sniff
-from dumpview.formats.stream import Stream
-from dumpview.records import Notice
+from dumpview.io.paths import File, list_files, open_stream
+from dumpview.io.stream import Stream
+from dumpview.model.batch import Batch
+from dumpview.model.errors import InputError, NoDumpError
+from dumpview.model.records import Notice
 
 _POLL_SECONDS = 0.2
 
@@ -53,7 +54,7 @@ class Following(Inputs):
         grew, state.size, state.inode = now.st_size > state.size, now.st_size, now.st_ino
         if not state.reading and grew:
             state.finished = True  # if it cannot be opened, that is told once
-            stream = state.held.enter_context(open_stream(file, self._options))
+            stream = state.held.enter_context(open_stream(file, self._options.on_progress))
             if reader := self.growing_reader(file, stream, sniff(stream)):
                 state.reading = (stream, reader)
             else:

@@ -4,23 +4,22 @@ import os
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from dumpview.batch import Batch
-from dumpview.errors import InputError
 from dumpview.formats import opdump
 from dumpview.formats.log import CHECKLIST
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.ring import RingReader, RingSource
+from dumpview.formats.ring.reader import RingReader, RingSource
 from dumpview.formats.sniff import Kind, sniff
-from dumpview.formats.stream import FileSource, GzipSource, Stream
-from dumpview.formats.text import Lines
-from dumpview.formats.workspace import WorkspaceReader
-from dumpview.names import counted
-from dumpview.records import Notice
+from dumpview.formats.workspace.reader import WorkspaceReader
+from dumpview.io.paths import STDIN, File, list_files, open_stream
+from dumpview.io.stream import Stream
+from dumpview.io.text import Lines
+from dumpview.model.batch import Batch
+from dumpview.model.errors import InputError, NoDumpError
+from dumpview.model.names import counted
+from dumpview.model.records import Notice
 
-STDIN = "-"
 LOOKED_FOR = (
     "looked for a workspace (magic 5aa5bccd), a ring file (magic ae86), an operator dump, a console log "
     "and dumpview's own JSON, each plain or in gzip"
@@ -37,67 +36,8 @@ class Growing(Protocol):
     def read(self, growing: bool = False) -> Iterator[Batch]: ...
 
 
-class NoDumpError(InputError):
-    """A file is readable, but is none of ours. In a folder it is passed over."""
-
-
-class File(NamedTuple):
-    path: str
-    in_folder: bool
-    fault: str | None = None  # for a folder that cannot be listed
-
-    @property
-    def name(self) -> str:
-        return "<stdin>" if self.path == STDIN else os.fsencode(self.path).decode("utf-8", "backslashreplace")
-
-
 def _elsewhere(files: list[File]) -> str | None:
     return next((hint for name, hint in _OTHER_COMMANDS.items() if any(re.search(name, f.path) for f in files)), None)
-
-
-def natural_key(name: str) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
-def list_files(path: str, _seen: set[str] | None = None) -> Iterator[File]:
-    """The file itself, or every regular file below a folder, in natural order."""
-    if path == STDIN or not os.path.isdir(path):
-        yield File(path, in_folder=False)
-        return
-    seen = set() if _seen is None else _seen
-    if (real := os.path.realpath(path)) in seen:
-        return
-    seen.add(real)
-    try:
-        names = sorted(os.listdir(path), key=natural_key)
-    except OSError as error:
-        yield File(path, True, error.strerror)
-        return
-    for name in names:
-        inside = os.path.join(path, name)
-        if os.path.isdir(inside):
-            yield from list_files(inside, seen)
-        elif os.path.isfile(inside):
-            yield File(inside, in_folder=True)
-
-
-@contextmanager
-def open_stream(file: File, options: ReadOptions) -> Iterator[Stream]:
-    if file.fault:
-        raise InputError(file.fault)
-    try:
-        descriptor = os.dup(0) if file.path == STDIN else os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    except OSError as error:
-        raise InputError(error.strerror) from None
-    try:
-        stream = Stream(FileSource(descriptor, options.on_progress))
-        if stream.peek(len(GzipSource.MAGIC)) == GzipSource.MAGIC:
-            stream = Stream(GzipSource(stream))
-            if stream.peek(len(GzipSource.MAGIC)) == GzipSource.MAGIC:
-                raise InputError("it is gzip inside gzip; unpack it once")
-        yield stream
-    finally:
-        os.close(descriptor)
 
 
 class Inputs:
@@ -158,7 +98,7 @@ class Inputs:
         if kind.name == "ring":
             return RingReader(stream, file.name, self._ring_source(file), self._options)
         if kind.name == "json":
-            from dumpview.formats.json_input import JsonReader
+            from dumpview.formats.own_json.reader import JsonReader
 
             return JsonReader(Lines(stream, kind.detail), file.name)
         if kind.name == "log":
@@ -168,7 +108,7 @@ class Inputs:
         return None
 
     def read_file(self, file: File) -> Generator[Batch, None, None]:
-        with open_stream(file, self._options) as stream:
+        with open_stream(file, self._options.on_progress) as stream:
             kind, found = sniff(stream), False
             for batch in self._batches(file, stream, kind):
                 found = True

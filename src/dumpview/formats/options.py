@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dumpview.chips import Chip
+from dumpview.model.chips import Chip
 
 
 @dataclass(frozen=True)

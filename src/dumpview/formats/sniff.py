@@ -4,12 +4,12 @@ import re
 from typing import Literal, NamedTuple
 
 from dumpview.formats import opdump
+from dumpview.formats.device.schemas import DumpHead, RingHead
 from dumpview.formats.log import MARKERS
-from dumpview.formats.ring import opens_ring
-from dumpview.formats.schemas import DumpHead, RingHead
-from dumpview.formats.stream import PIECE, Stream
-from dumpview.formats.text import looks_like_text, wide_encoding
-from dumpview.formats.workspace import find_head
+from dumpview.formats.ring.reader import opens_ring
+from dumpview.formats.workspace.reader import find_head
+from dumpview.io.stream import PIECE, Stream
+from dumpview.io.text import looks_like_text, wide_encoding
 
 _SAMPLE = 1 << 14
 _WINDOW = 256

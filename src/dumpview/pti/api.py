@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dumpview.errors import OptionError, RecordingError
+from dumpview.model.errors import OptionError, RecordingError
 
 FLUSH_MS, BUFFER_KIB = 1000, 8192
 

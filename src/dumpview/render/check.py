@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import asdict
 
-from dumpview.analysis.check import Check
-from dumpview.analysis.findings import Finding
-from dumpview.names import counted, place_name
-from dumpview.render import json_out
-from dumpview.render.terminal import Terminal, harmless
+from dumpview.analysis.check.errors import Check
+from dumpview.analysis.check.findings import Finding
+from dumpview.model.names import counted, place_name
+from dumpview.output import json_out
+from dumpview.output.terminal import Terminal, escape_controls
 
 _MOST_OF_A_KIND = 10
 _STYLES = {"error": "bold red", "note": "yellow"}
@@ -37,7 +37,7 @@ def print_text(terminal: Terminal, check: Check, findings: list[Finding]) -> Non
         terminal.line()
         terminal.line(
             terminal.styled(f"{found.severity} {found.kind}", _STYLES[found.severity])
-            + harmless(f": {place}" * bool(place))
+            + escape_controls(f": {place}" * bool(place))
         )
         terminal.paragraph(found.message, indent=2)
         if shown[found.kind] == _MOST_OF_A_KIND < kinds[found.kind]:

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from typing import Any
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, ErrorMap, Result
-from dumpview.names import checkpoint_name, counted, place_name, short_list
-from dumpview.render import json_out
-from dumpview.render.tables import Cell, Column, brief, percent, print_table
-from dumpview.render.terminal import Terminal, harmless
+from dumpview.model.names import checkpoint_name, counted, place_name, short_list
+from dumpview.output import json_out
+from dumpview.output.tables import Cell, Column, percent, print_table, short_number
+from dumpview.output.terminal import Terminal, escape_controls
 
 _MOST_ROWS = 40
 _FLAWS = {"missing": "missing", "extra": "extra", "size": "size_differs"}
@@ -91,7 +91,9 @@ def print_report(terminal: Terminal, result: Result) -> None:
 
 def _print_answer(terminal: Terminal, result: Result, worst: Checkpoint, first: Difference, sources: bool) -> None:
     place = place_name(first.source if sources else None, first.launch, first.core, first.desc, first.label, first.loop)
-    terminal.line(f"{terminal.styled('DIFFERENT', 'bold red')}: first at {terminal.styled(harmless(place), 'bold')}")
+    terminal.line(
+        f"{terminal.styled('DIFFERENT', 'bold red')}: first at {terminal.styled(escape_controls(place), 'bold')}"
+    )
     for text in _answer(result, worst, first):
         terminal.paragraph(text, indent=2)
 
@@ -126,9 +128,11 @@ def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
         *("" if name is None else str(name) for name in names),
         str(point.compared),
         (percent(point.mismatched / point.compared) if point.compared else "-", style),
-        brief(point.max_abs, 3),
-        brief(point.max_rel, 3),
-        "" if point.max_ulp is None else brief(point.max_ulp if point.max_ulp < 1e7 else float(point.max_ulp), 3),
+        short_number(point.max_abs, 3),
+        short_number(point.max_rel, 3),
+        ""
+        if point.max_ulp is None
+        else short_number(point.max_ulp if point.max_ulp < 1e7 else float(point.max_ulp), 3),
         (", ".join(f"{count} {kind}" for kind, count in flaws.items() if count), style),
         (_shades(terminal, point.strip) if point.mismatched else "", "red"),
     ]
@@ -140,7 +144,7 @@ def _print_map(terminal: Terminal, point: Checkpoint, found: ErrorMap) -> None:
     width = max(map(len, found.labels))
     for label, shares in zip(found.labels, found.shares, strict=True):
         cells = (terminal.styled(_shades(terminal, [share]), "red" if share > 0 else "dim") for share in shares)
-        terminal.line(f"  {harmless(label):>{width}} {''.join(cells)}".rstrip())
+        terminal.line(f"  {escape_controls(label):>{width}} {''.join(cells)}".rstrip())
     legend = zip(
         _shades(terminal, [0, 0.1, 0.5, 0.9, 1]), ("none", "to 10%", "to 50%", "most", "all wrong"), strict=True
     )

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.stats import CoreRow, Stats, TensorRow
-from dumpview.analysis.summary import Summary
-from dumpview.render import json_out
-from dumpview.render.tables import Cell, Column, brief, csv_lines, print_table
-from dumpview.render.terminal import Terminal
+from dumpview.analysis.stats.rows import CoreRow, Stats, TensorRow
+from dumpview.analysis.stats.summary import Summary
+from dumpview.output import json_out
+from dumpview.output.tables import Cell, Column, csv_lines, print_table, short_number
+from dumpview.output.terminal import Terminal
 
 _SPARK_WIDTH = 10
 _PLACE_KEYS = ("source", "launch", "core", "desc", "loop", "label", "data_type", "dumps")
@@ -102,7 +102,7 @@ def print_tables(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) ->
         place = (row.launch or None if each else None, row.core, row.desc, row.label, row.loop, row.data_type)
         return [
             *("" if value is None else str(value) for value in (*place, None if each else row.dumps, s.count)),
-            *(brief(value) for value in (s.low, s.high, s.mean, s.std)),
+            *(short_number(value) for value in (s.low, s.high, s.mean, s.std)),
             *((str(count or ""), "bold red") for count in (s.nan, s.inf)),
             ("all", "yellow") if s.zero == s.count > 0 else str(s.zero),
             spark(s, terminal.unicode),

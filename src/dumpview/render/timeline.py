@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from dumpview.analysis.timeline import ENTRY, Interval, Timeline, stamp_name
-from dumpview.render import json_out, trace
-from dumpview.render.tables import Cell, Column, brief, csv_lines, print_table
-from dumpview.render.terminal import Terminal
+from dumpview.output import json_out, trace
+from dumpview.output.tables import Cell, Column, csv_lines, print_table, short_number
+from dumpview.output.terminal import Terminal
 
 Row = dict[str, Any]
 _STEP_KEYS = ("source", "launch", "core", "from", "to", "from_name", "to_name", "start", "cycles", "us")
@@ -63,7 +63,7 @@ def print_tables(terminal: Terminal, timeline: Timeline, mhz: float, each: bool)
 
     def cells(row: Row, *keys: str) -> list[Cell]:
         row = {**row, "source": row["source"] if several else "", "launch": str(row.get("launch") or "")}
-        return [row[key] if isinstance(row[key], str) else brief(row[key], 5) for key in ("source", *keys)]
+        return [row[key] if isinstance(row[key], str) else short_number(row[key], 5) for key in ("source", *keys)]
 
     keys: tuple[str, ...]
     columns: tuple[Column, ...]

@@ -1,30 +1,32 @@
 """Pair the tensors of two dumps by launch, core, desc and loop."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest
-from dumpview.analysis.hold import forms_of, in_order
-from dumpview.batch import TensorRows
-from dumpview.columns import Ints, group_rows, ints, members, numbered, ranks_in_groups
-from dumpview.errors import OptionError
-from dumpview.names import counted
-from dumpview.records import core_rank
+from dumpview.model.batch import TENSOR_COLUMNS, TensorRows
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_in_groups, rows_by_group
+from dumpview.model.errors import OptionError
+from dumpview.model.names import counted
+from dumpview.model.records import core_rank
+from dumpview.tensors.collect import dump_order
 
 
 def _distinct(rows: TensorRows, name: str) -> list[Any]:
     if name == "desc":
         return list(np.unique(rows.desc).tolist())
     key: Any = core_rank if name == "core" else lambda launch: launch or 0
-    return sorted({getattr(form, name) for form in forms_of(rows)}, key=key)
+    return sorted({getattr(shared, name) for shared in rows.shared_in_use()}, key=key)
 
 
 def _having(rows: TensorRows, name: str, value: Any) -> TensorRows:
     return rows.take(
-        rows.desc == value if name == "desc" else rows.per_form([getattr(f, name) == value for f in rows.forms])
+        rows.desc == value
+        if name == "desc"
+        else rows.broadcast([getattr(f, name) == value for f in rows.shared_fields])
     )
 
 
@@ -33,28 +35,30 @@ def standing_in(expected: TensorRows, actual: TensorRows, name: str) -> TensorRo
     ours, theirs = _distinct(actual, name), _distinct(expected, name)
     if len(theirs) not in (1, len(ours)):
         raise OptionError(f"--against-{name} picks {len(theirs)}, to compare {len(ours)} with; name one, or as many")
-    forms: list[Any] = []
+    shared_fields: list[Any] = []
     parts = []
     for our, their in zip(ours, theirs * (len(ours) // len(theirs)), strict=True):
         part = _having(expected, name, their)
-        used, form = np.unique(part.form, return_inverse=True)
-        change = {"label": forms_of(_having(actual, name, our))[0].label} if name == "desc" else {name: our}
+        used, shared = np.unique(part.shared_index, return_inverse=True)
+        change = {"label": _having(actual, name, our).shared_in_use()[0].label} if name == "desc" else {name: our}
         desc = np.full(len(part), our) if name == "desc" else part.desc
-        parts.append(replace(part, form=ints(form) + len(forms), desc=desc))
-        forms += [replace(part.forms[number], **change) for number in used.tolist()]
-    columns = (np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(expected)[2:])
-    return TensorRows(forms, expected.data, *columns)
+        parts.append(replace(part, shared_index=ints(shared) + len(shared_fields), desc=desc))
+        shared_fields += [replace(part.shared_fields[number], **change) for number in used.tolist()]
+    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in TENSOR_COLUMNS}
+    return TensorRows(shared_fields=shared_fields, data=expected.data, **columns)
 
 
 def _sources(rows: TensorRows) -> dict[str, int]:
-    return numbered(form.source for form in rows.forms)
+    return index_of_each(shared.source for shared in rows.shared_fields)
 
 
 def _keys(rows: TensorRows, numbers: dict[Any, int]) -> list[Ints]:
     """The k-th input on one side goes with the k-th on the other. A label counts only where there is no desc."""
     sources = _sources(rows)
-    places = [(sources[f.source], f.launch or 0, f.core, f.label if f.desc is None else None) for f in rows.forms]
-    return [ints(rows.per_form([numbers.setdefault(place, len(numbers)) for place in places])), rows.desc, rows.loop]
+    places = [
+        (sources[f.source], f.launch or 0, f.core, f.label if f.desc is None else None) for f in rows.shared_fields
+    ]
+    return [ints(rows.broadcast([numbers.setdefault(place, len(numbers)) for place in places])), rows.desc, rows.loop]
 
 
 def _partners(actual: TensorRows, expected: TensorRows) -> Ints:
@@ -74,22 +78,24 @@ def _partners(actual: TensorRows, expected: TensorRows) -> Ints:
 
 def _checkpoints(rows: TensorRows, chosen: Ints, *more: Ints) -> Iterator[tuple[Any, Ints]]:
     sources, numbers = _sources(rows), dict[Any, int]()
-    keys = [(sources[f.source], f.launch or 0, f.label, f.data_type) for f in rows.forms]
-    kinds = rows.per_form([numbers.setdefault(key, len(numbers)) for key in keys])
-    for some in members(group_rows(kinds[chosen], rows.desc[chosen], *(column[chosen] for column in more))[1]):
+    keys = [(sources[f.source], f.launch or 0, f.label, f.data_type) for f in rows.shared_fields]
+    kinds = rows.broadcast([numbers.setdefault(key, len(numbers)) for key in keys])
+    for some in rows_by_group(group_rows(kinds[chosen], rows.desc[chosen], *(column[chosen] for column in more))[1]):
         first = chosen[some[0]]
-        yield (*keys[rows.form[first]], int(rows.desc[first])), chosen[some]
+        yield (*keys[rows.shared_index[first]], int(rows.desc[first])), chosen[some]
 
 
 def pair_dumps(actual: TensorRows, expected: TensorRows) -> Iterator[Pairing]:
-    partner, order = _partners(actual, expected), in_order(expected)
+    partner, order = _partners(actual, expected), dump_order(expected)
     taken = np.zeros(len(expected) + 1, bool)
     taken[partner] = True
     missing = dict(_checkpoints(expected, order[~taken[order]]))
-    types = numbered(form.data_type for form in expected.forms)
-    their_type = np.append(expected.per_form([types[form.data_type] for form in expected.forms]), 0)[partner]
+    types = index_of_each(shared.data_type for shared in expected.shared_fields)
+    their_type = np.append(expected.broadcast([types[shared.data_type] for shared in expected.shared_fields]), 0)[
+        partner
+    ]
     their_type[partner < 0] = their_type[partner >= 0][:1].sum()  # extra tensors join the others of their desc
-    for key, some in _checkpoints(actual, in_order(actual), their_type):
+    for key, some in _checkpoints(actual, dump_order(actual), their_type):
         pairing = _pair(key[0], actual.take(some), expected, partner[some])
         if key in missing:
             _add_missing(pairing, expected.take(missing.pop(key)))

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dumpview import dtypes
 from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest
 from dumpview.analysis.diff.placement import Placement
 from dumpview.analysis.diff.result import Difference
-from dumpview.analysis.hold import checkpoint_names, forms_of, in_order
 from dumpview.analysis.select import Selection
-from dumpview.analysis.view import View
-from dumpview.batch import ABSENT, TensorRows
-from dumpview.columns import Ints, ints
-from dumpview.dtypes import Array
-from dumpview.errors import OptionError
-from dumpview.formats.golden import Golden
-from dumpview.names import TENSOR_KEY, counted, short_list, tensor_key
+from dumpview.formats.golden.reader import Golden
+from dumpview.model import dtypes
+from dumpview.model.batch import ABSENT, TensorRows
+from dumpview.model.columns import Ints, ints
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import OptionError
+from dumpview.model.names import TENSOR_KEY, counted, short_list, tensor_key
+from dumpview.tensors.collect import checkpoint_names, dump_order
+from dumpview.tensors.view import View
 
 _DESC_KEY = re.compile(r"(?:desc|index)?[-_ ]?(0x[0-9a-f]{1,15}|[0-9]{1,18})")
 _NEVER_DUMPED = (1 << 62,)  # sorts after every place that is known
@@ -37,8 +37,8 @@ class GoldenPairer:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._order = in_order(self.rows)
-        self._sources = list(dict.fromkeys(form.source for form in self.rows.forms))
+        self._order = dump_order(self.rows)
+        self._sources = list(dict.fromkeys(shared.source for shared in self.rows.shared_fields))
         self._by_own_key: dict[str, int] = {}
         if any(TENSOR_KEY.match(key or "") for key in self.golden.tensors):
             self._by_own_key = {tensor_key(self.rows.record(row)): row for row in range(len(self.rows))}
@@ -51,7 +51,7 @@ class GoldenPairer:
                 named = self._the_one_checkpoint()
             used |= named
             some = self._order[named[self._order]]
-            for (source, _), launch in self.rows.take(some).by_form(lambda form: (form.source, form.launch)):
+            for (source, _), launch in self.rows.take(some).grouped_by(lambda shared: (shared.source, shared.launch)):
                 if self.chosen[some[launch]].any():
                     yield from self._place(self._sources.index(source), some[launch], key)
             if not named.any() and self._asked_for(str(key)):
@@ -65,18 +65,20 @@ class GoldenPairer:
             return np.zeros(len(self.rows), bool)
         if key in self._by_own_key:
             return np.arange(len(self.rows)) == self._by_own_key[key]
-        labelled = self.rows.per_form([(form.label or "").lower() == key.lower() for form in self.rows.forms])
+        labelled = self.rows.broadcast(
+            [(shared.label or "").lower() == key.lower() for shared in self.rows.shared_fields]
+        )
         desc = _desc_in(key)
         return labelled if labelled.any() or desc is None else self.rows.desc == desc
 
     def _the_one_checkpoint(self) -> Array:
         picked = self.rows.take(self.chosen)
         names = checkpoint_names(picked)
-        labels = {form.label for form in forms_of(picked)}
+        labels = {shared.label for shared in picked.shared_in_use()}
         one_label = len(labels) == 1 and None not in labels
         if len(names) > 1 and not one_label and (self.selection.desc is None or ABSENT in picked.desc):
             raise OptionError(f"one golden needs one checkpoint; pick it with --desc or --label: {short_list(names)}")
-        same_label = self.rows.per_form([form.label in labels for form in self.rows.forms])
+        same_label = self.rows.broadcast([shared.label in labels for shared in self.rows.shared_fields])
         return same_label if one_label else np.isin(self.rows.desc, picked.desc) & same_label
 
     def _asked_for(self, key: str) -> bool:
@@ -100,10 +102,11 @@ class GoldenPairer:
 
     def _place(self, source: int, some: Ints, key: str | None) -> Iterator[Pairing]:
         tiles, chosen = self.rows.take(some), self.chosen[some]
-        dumped = dtypes.named(tiles.forms[tiles.form[0]].data_type)
+        dumped = dtypes.named(tiles.shared_fields[tiles.shared_index[0]].data_type)
         data_type, values, shape = self.golden.values(key, dumped)
         whole = replace(
-            tiles, count=np.where(tiles.per_form([f.complete for f in tiles.forms]), tiles.count, tiles.dump_size)
+            tiles,
+            count=np.where(tiles.broadcast([f.complete for f in tiles.shared_fields]), tiles.count, tiles.dump_size),
         )
         if not self.placement.exact and whole.count[chosen].sum() == len(values):
             tiles, whole, chosen = tiles.take(chosen), whole.take(chosen), chosen[chosen]  # a golden of just these
@@ -114,7 +117,7 @@ class GoldenPairer:
         if self.placement.row_stride is not None:
             inside[np.isin(tile, tile[starts < 0])] = 0
         tiles = replace(tiles, count=ints(np.bincount(tile, inside, len(tiles))))
-        shape = self.view.claim(len(values), tiles.forms[tiles.form[0]].label) or shape
+        shape = self.view.claim(len(values), tiles.shared_fields[tiles.shared_index[0]].label) or shape
         for _, typed in tiles.by_data_type():
             if not len(typed := typed[chosen[typed]]):
                 continue
@@ -126,7 +129,9 @@ class GoldenPairer:
             yield pairing
         if not flaw and (covered := _covered(starts[chosen[tile]], inside[chosen[tile]])) < len(values):
             names = checkpoint_names(tiles)
-            name = names[0] if len(names) == 1 else tiles.forms[tiles.form[0]].label or short_list(names)
+            name = (
+                names[0] if len(names) == 1 else tiles.shared_fields[tiles.shared_index[0]].label or short_list(names)
+            )
             self.notes.append(f"the tiles of {name} cover only {covered:,} of the golden's {len(values):,} values")
 
     def _misfit(self, tiles: TensorRows, starts: Ints, counts: Ints, size: int) -> tuple[int, str] | None:

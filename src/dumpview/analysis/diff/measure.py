@@ -8,11 +8,9 @@ import numpy as np
 from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest, rank_of
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.diff.tolerance import CANN_FLOOR, Rule, Tolerance, most_steps, same_non_finite
-from dumpview.analysis.hold import forms_of
-from dumpview.analysis.shapes import coordinates
-from dumpview.analysis.summary import widened
-from dumpview.columns import Ints, ints, starts_of
-from dumpview.dtypes import Array
+from dumpview.model.columns import Ints, ints, starts_of
+from dumpview.model.dtypes import Array
+from dumpview.tensors.shapes import coordinates
 
 _CHUNK = 1 << 15  # as float64, a few of these stay in the cache
 STRIP = 16
@@ -46,7 +44,7 @@ def _errors(actual: Strand, expected: Strand, rule: Rule) -> _Errors:
 
 
 def _judge(found: _Errors, rule: Rule, actual: Strand, expected: Strand, raw: Array, their_raw: Array) -> Array:
-    a, g = widened(actual.data_type, raw), widened(expected.data_type, their_raw)
+    a, g = actual.data_type.widen(raw), expected.data_type.widen(their_raw)
     distance = rule.distance(a, g)
     if not np.isfinite(largest := distance.max()):
         finite = np.isfinite(a) & np.isfinite(g)
@@ -95,8 +93,8 @@ def _checkpoint(pairing: Pairing) -> Checkpoint:
     if not len(rows):
         lost = pairing.first_flaws[0]
         return Checkpoint(None, None, None, lost.desc, lost.label, None, flaws=pairing.flaws, rank=lost._rank)
-    forms, first = forms_of(rows), rows.record(earliest(rows))
-    core, label = (_only({getattr(form, name) for form in forms}) for name in ("core", "label"))
+    shared_fields, first = rows.shared_in_use(), rows.record(earliest(rows))
+    core, label = (_only({getattr(shared, name) for shared in shared_fields}) for name in ("core", "label"))
     desc = first.desc if (rows.desc == rows.desc[0]).all() else None
     point = Checkpoint(first.source, first.launch, core, desc, label, first.data_type, len(pairing.rows))
     point.flaws, point.rank = pairing.flaws, rank_of(rows, earliest(rows), pairing.source, "value")
@@ -139,11 +137,11 @@ def _first_wrong(
     a, g = (side.data_type.numbers(side.store[side.places(at)]) for side in (actual, expected))
     spelled = [str(value[0].astype("f4") if value.dtype == "f2" else value[0]) for value in (a, g)]
     text = f"{spelled[0]}, expected {spelled[1]}"
-    places = taken.get(int(rows.form[row]))
+    places = taken.get(int(rows.shared_index[row]))
     first = replace(
         difference_at(rows, row, pairing.source, "value", a.item(), g.item(), text),
         index=index if places is None else int(places[index]),
-        coordinates=coordinates(index, rows.forms[rows.form[row]].shape),
+        coordinates=coordinates(index, rows.shared_fields[rows.shared_index[row]].shape),
     )
     if pairing.in_golden:
         first.golden_index = int(expected.places(at)[0])

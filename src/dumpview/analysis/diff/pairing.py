@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from dumpview import dtypes
 from dumpview.analysis.diff.result import Difference, Kind
-from dumpview.analysis.hold import forms_of
-from dumpview.analysis.summary import widened
-from dumpview.batch import TensorRows
-from dumpview.columns import Ints, ints, windows
-from dumpview.dtypes import Array, DataType
-from dumpview.records import core_rank
+from dumpview.model import dtypes
+from dumpview.model.batch import TensorRows
+from dumpview.model.columns import Ints, ints, windows
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.records import core_rank
 
 # At one place, a record that is not there explains a wrong size, and that a wrong value.
 _PRECEDENCE = {"missing": 0, "extra": 0, "size": 1, "value": 2}
@@ -30,10 +28,12 @@ class Strand:
     @staticmethod
     def of(rows: TensorRows) -> "Strand":
         """Held tensors of one type."""
-        forms = forms_of(rows)
-        data_type = dtypes.named(forms[0].data_type) if forms else dtypes.BYTES
+        shared_fields = rows.shared_in_use()
+        data_type = dtypes.named(shared_fields[0].data_type) if shared_fields else dtypes.BYTES
         store = np.frombuffer(rows.data, data_type.storage, len(rows.data) // data_type.itemsize)
-        return Strand(data_type, store, rows.start // data_type.itemsize, rows.count, (f.rounding for f in forms))
+        return Strand(
+            data_type, store, rows.start // data_type.itemsize, rows.count, (f.rounding for f in shared_fields)
+        )
 
     def __len__(self) -> int:
         return int(self._bounds[-1])
@@ -49,7 +49,7 @@ class Strand:
         return positions + self._shifts[self._bounds.searchsorted(positions, "right") - 1]
 
     def at(self, positions: Ints) -> Array:
-        return widened(self.data_type, self.store[self.places(positions)])
+        return self.data_type.widen(self.store[self.places(positions)])
 
     def span(self, start: int, stop: int) -> Array:
         """Raw values."""
@@ -69,8 +69,8 @@ class Strand:
 
 def rank_of(rows: TensorRows, row: int, source: int, kind: Kind) -> tuple[Any, ...]:
     """Sorts by what happened first: the launch, the turn in the core's own sequence, then the core."""
-    form = rows.forms[rows.form[row]]
-    return source, form.launch or 0, int(rows.order[row]), core_rank(form.core), _PRECEDENCE[kind]
+    shared = rows.shared_fields[rows.shared_index[row]]
+    return source, shared.launch or 0, int(rows.order[row]), core_rank(shared.core), _PRECEDENCE[kind]
 
 
 def earliest(rows: TensorRows) -> int:

@@ -8,11 +8,10 @@ import numpy as np
 from dumpview.analysis.diff.pairing import Pairing, Strand
 from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.tolerance import Rule
-from dumpview.analysis.fractal import FRACTAL_LAYOUTS, Blocks, block_width
-from dumpview.analysis.hold import forms_of
-from dumpview.columns import Ints, ints
-from dumpview.dtypes import Array
-from dumpview.names import counted
+from dumpview.model.columns import Ints, ints
+from dumpview.model.dtypes import Array
+from dumpview.model.names import counted
+from dumpview.tensors.fractal import FRACTAL_LAYOUTS, Blocks, block_width
 
 SAMPLE = 1 << 14  # of the wrong values, spread evenly, if there are more
 _FEWEST = 4  # wrong values, below which any rule would fit
@@ -121,7 +120,7 @@ class Values:
             return None
         rows, few = self._pairing.rows, _spread(self._wrong, 12)
         size = int(rows.count[self._bounds.searchsorted(self._wrong[0], "right") - 1])
-        c0 = block_width(self._actual.data_type, forms_of(rows)[0].position)
+        c0 = block_width(self._actual.data_type, rows.shared_in_use()[0].position)
         units = [("each tensor", size, tile_shape), ("the whole", len(self._whole), self._pairing.golden_shape)]
         for unit, count, shape in (
             units if len(rows) > 1 else [("the tensor", count, shape) for _, count, shape in units]

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview import dtypes
-from dumpview.analysis.hold import forms_of
-from dumpview.batch import ABSENT, TensorRows
-from dumpview.columns import Ints, group_rows, ints, ranks_within, starts_of
-from dumpview.errors import OptionError
-from dumpview.records import core_rank
+from dumpview.model import dtypes
+from dumpview.model.batch import ABSENT, TensorRows
+from dumpview.model.columns import Ints, group_rows, ints, ranks_within, starts_of
+from dumpview.model.errors import OptionError
+from dumpview.model.records import core_rank
 
 PLACES = ("order", "address")
 _LARGEST = 1 << 40
@@ -55,7 +54,7 @@ class Placement:
         in_order = starts_of(tiles.count) if self.row_stride is None else self._as_blocks(tiles, self.row_stride)
         if self.core_stride is None and self.loop_stride is None:
             return in_order
-        ranks = ints(tiles.per_form([core_rank(form.core) for form in tiles.forms]))
+        ranks = ints(tiles.broadcast([core_rank(shared.core) for shared in tiles.shared_fields]))
         firsts, core = group_rows(ranks[:, 0], ranks[:, 1])
         turns = np.bincount(core)
         within = (
@@ -73,8 +72,11 @@ class Placement:
         return ints(starts_of((tiles.count // width)[firsts])[number] * pitch + column)
 
     def _addressed(self, tiles: TensorRows) -> Ints:
-        forms = forms_of(tiles)
-        if elsewhere := {form.position or "no position" for form in forms} - {"GM"} or (tiles.addr == ABSENT).any():
+        shared_fields = tiles.shared_in_use()
+        if (
+            elsewhere := {shared.position or "no position" for shared in shared_fields} - {"GM"}
+            or (tiles.addr == ABSENT).any()
+        ):
             at = f"is at {min(elsewhere)}" if isinstance(elsewhere, set) else "has none"
             raise OptionError(f"only GM addresses say where a tile belongs, and this checkpoint {at}; use strides")
         addr, base = tiles.addr, self.base
@@ -83,7 +85,7 @@ class Placement:
             distance = (addr - base + (1 << 31)) % (1 << 32) - (1 << 31)
         else:
             distance = addr - (addr.min() if base is None else base)
-        data_type = dtypes.named(forms[0].data_type)
+        data_type = dtypes.named(shared_fields[0].data_type)
         if (distance % data_type.itemsize).any():
             raise OptionError(f"the addresses are no whole number of {data_type.name} values from the base")
         return ints(distance // data_type.itemsize * (2 if data_type.packed else 1))
@@ -99,6 +101,6 @@ class Placement:
 
 
 def _widths(tiles: TensorRows) -> Ints:
-    if not all(form.shape and form.shape[-1] for form in forms_of(tiles)):
+    if not all(shared.shape and shared.shape[-1] for shared in tiles.shared_in_use()):
         raise OptionError("--row-stride needs the tiles' shape; give it with --shape")
-    return ints(tiles.per_form([form.shape[-1] if form.shape else 1 for form in tiles.forms]))
+    return ints(tiles.broadcast([shared.shape[-1] if shared.shape else 1 for shared in tiles.shared_fields]))

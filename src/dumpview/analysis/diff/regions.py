@@ -10,10 +10,9 @@ import numpy as np
 from dumpview.analysis.diff.measure import count_between, shares
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.result import ErrorMap, Pattern
-from dumpview.analysis.hold import forms_of
-from dumpview.columns import Ints, group_rows, ints, numbered
-from dumpview.dtypes import Array
-from dumpview.names import core_list, counted, number_list
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints
+from dumpview.model.dtypes import Array
+from dumpview.model.names import core_list, counted, number_list
 
 _BY_CHANCE = 0.01  # a region is named only if scattered errors would fall into one like it less often than this
 _DENSE = 0.4  # of a tail; where the golden is zero, as after ReLU, an unwritten value looks right
@@ -41,10 +40,14 @@ class Regions:
         self._bounds = np.append(0, np.cumsum(self._rows.count))
         self._per_tile = count_between(wrong, self._bounds)
         self._total = int(self._per_tile.sum())
-        numbers = numbered(form.core for form in self._rows.forms)
-        self._core_starts, self._core = group_rows(self._rows.per_form([numbers[f.core] for f in self._rows.forms]))
-        self._cores = [self._rows.forms[form].core for form in self._rows.form[self._core_starts].tolist()]
-        shapes = {form.shape for form in forms_of(self._rows)}
+        numbers = index_of_each(shared.core for shared in self._rows.shared_fields)
+        self._core_starts, self._core = group_rows(
+            self._rows.broadcast([numbers[f.core] for f in self._rows.shared_fields])
+        )
+        self._cores = [
+            self._rows.shared_fields[shared].core for shared in self._rows.shared_index[self._core_starts].tolist()
+        ]
+        shapes = {shared.shape for shared in self._rows.shared_in_use()}
         shape = shapes.pop() if len(shapes) == 1 else None
         self.tile_shape = shape if shape and len(shape) > 1 and (self._rows.count == math.prod(shape)).all() else None
 

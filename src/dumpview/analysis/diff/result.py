@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from dumpview.dtypes import Array
+from dumpview.model.dtypes import Array
 
 Kind = Literal["value", "missing", "extra", "size"]
 

@@ -13,15 +13,16 @@ from dumpview.analysis.diff.placement import Placement
 from dumpview.analysis.diff.regions import Regions
 from dumpview.analysis.diff.result import Checkpoint, Result
 from dumpview.analysis.diff.tolerance import Rule, Tolerance
-from dumpview.analysis.hold import forms_of, hold
-from dumpview.analysis.select import Choice, Selection
-from dumpview.analysis.shapes import spelled
-from dumpview.analysis.view import View
-from dumpview.batch import Batch, TensorRows
-from dumpview.columns import Ints
-from dumpview.dtypes import Array
-from dumpview.errors import InputError, OptionError
-from dumpview.formats.golden import Golden
+from dumpview.analysis.select import Selection
+from dumpview.formats.golden.reader import Golden
+from dumpview.model.batch import Batch, TensorRows
+from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import InputError, OptionError
+from dumpview.model.ranges import Choice
+from dumpview.tensors.collect import collect_tensors
+from dumpview.tensors.shapes import format_shape
+from dumpview.tensors.view import View
 
 Filters = dict[str, Choice]
 Reader = Callable[[Filters], Iterable[Batch]]  # gives what passes the filters, numbered by turns
@@ -76,7 +77,7 @@ class Diff:
         tile, whole = regions.tile_shape, pairing.golden_shape
         senseless = 2 * point.mismatched > point.compared and not moved and self.placement == Placement()
         if senseless and tile and whole and len(whole) > 1 and tile[-1] < whole[-1]:
-            text = f"tiles of {spelled(tile)} were laid end to end in a golden of {spelled(whole)}"
+            text = f"tiles of {format_shape(tile)} were laid end to end in a golden of {format_shape(whole)}"
             point.doubts = [f"{text}; if they are blocks of it, add --row-stride {whole[-1]}"]
 
     def _without(self, *names: str) -> Filters:
@@ -87,12 +88,12 @@ class Diff:
             raise OptionError("the --against options compare dumps, and this is a golden")
         selection = _selection(self.filters)
         # Other cores and loops decide where a tile lies, and so do the other descs of its label.
-        rows = hold(actual(self._without("core", "loop", *["desc"] * bool(self.view.labels.by_name))))
+        rows = collect_tensors(actual(self._without("core", "loop", *["desc"] * bool(self.view.labels.by_name))))
         if self.view.labels.by_name and "desc" in self.filters:
             picked = Selection(desc=self.filters["desc"]).mask(rows)
-            labels = {form.label for form in forms_of(rows.take(picked))} - {None}
+            labels = {shared.label for shared in rows.take(picked).shared_in_use()} - {None}
             rows = (
-                rows.take(picked | rows.per_form([form.label in labels for form in rows.forms]))
+                rows.take(picked | rows.broadcast([shared.label in labels for shared in rows.shared_fields]))
                 if picked.any()
                 else rows
             )
@@ -109,10 +110,10 @@ class Diff:
         lifted = [*self.against, *["label"] * ("desc" in self.against)]
         theirs_filters = {**self._without(*lifted), **self.against}
         if expected:
-            ours, taken = self.view.apply(hold(actual(self.filters)))
-            theirs = self.view.apply(hold(expected(theirs_filters)))[0]
+            ours, taken = self.view.apply(collect_tensors(actual(self.filters)))
+            theirs = self.view.apply(collect_tensors(expected(theirs_filters)))[0]
         else:
-            both, taken = self.view.apply(hold(actual(self._without(*lifted))))
+            both, taken = self.view.apply(collect_tensors(actual(self._without(*lifted))))
             wanted, reference = _selection(self.filters), _selection(theirs_filters)
             is_ours, is_theirs = wanted.mask(both), reference.mask(both)
             for selection, mask in ((wanted, is_ours), (reference, is_theirs)):

@@ -6,10 +6,9 @@ from functools import cache
 import numpy as np
 
 from dumpview.analysis.diff.pairing import Strand
-from dumpview.analysis.summary import widened
-from dumpview.dtypes import Array, DataType
-from dumpview.errors import OptionError
-from dumpview.records import SIX_DECIMALS, SIX_DIGITS
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.errors import OptionError
+from dumpview.model.records import SIX_DECIMALS, SIX_DIGITS
 
 _DEFAULTS = {"float64": 1e-9, "float32": 1e-5, "float16": 1e-3, "bfloat16": 1e-2}  # both rtol and atol
 _CANN_THRESHOLDS = {"float64": 2**-13, "float32": 2**-13, "float16": 2**-10, "bfloat16": 2**-7}
@@ -79,7 +78,7 @@ class Rule:
                 distance = distance - (printed + np.minimum(printed, read_back))
         if self._to_nearest:
             data_type = self._actual.data_type
-            distance = distance - np.abs(widened(data_type, data_type.nearest(expected)) - expected)
+            distance = distance - np.abs(data_type.widen(data_type.nearest(expected)) - expected)
         return distance
 
     def wrong(self, actual: Array, expected: Array, excess: Array, size: Array) -> Array:
@@ -103,7 +102,7 @@ def same_non_finite(actual: Array, expected: Array) -> Array:
 
 @cache
 def _ranks(data_type: DataType) -> Array:
-    return np.unique(widened(data_type, data_type.every_pattern()), return_inverse=True)[1].astype("i4")
+    return np.unique(data_type.widen(data_type.every_pattern()), return_inverse=True)[1].astype("i4")
 
 
 def ordinals(data_type: DataType, raw: Array) -> Array:

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from dumpview.formats.workspace import OVERFLOW
-from dumpview.records import OVERFLOWED, Head, Message, Notice, Record
+from dumpview.formats.workspace.reader import OVERFLOW
+from dumpview.model.records import OVERFLOWED, Head, Message, Notice, Record
 
 _HEAD_NUMBERS = {
     "blockdim": "block_dim",

@@ -3,9 +3,7 @@
 import re
 from typing import Any, Protocol
 
-from dumpview import dtypes
-from dumpview.batch import TensorRows
-from dumpview.formats import codes
+from dumpview.formats.device import codes
 from dumpview.formats.log import tensor as tensors
 from dumpview.formats.log.broken import OpenAssert, OpenHead
 from dumpview.formats.log.plain_text import PlainText
@@ -13,7 +11,9 @@ from dumpview.formats.log.prefix import shared_prefix
 from dumpview.formats.log.runs import read_run
 from dumpview.formats.log.tensor import OpenTensor
 from dumpview.formats.log.values import read_values
-from dumpview.records import SIX_DIGITS, Head, Message, Notice, Record, Timestamp
+from dumpview.model import dtypes
+from dumpview.model.batch import TensorRows
+from dumpview.model.records import SIX_DIGITS, Head, Message, Notice, Record, Timestamp
 
 MARKER = re.compile(
     r"DumpHead:|DumpTensor:(?= {0,9}(?:desc|addr|data_type|position|dump_size|label) ?=)|descId is \d|\[ASSERT\]"

@@ -3,9 +3,9 @@
 import math
 import re
 
-from dumpview import dtypes
-from dumpview.formats import schemas
-from dumpview.records import Head, Message, Tensor
+from dumpview.formats.device import schemas
+from dumpview.model import dtypes
+from dumpview.model.records import Head, Message, Tensor
 
 _HOST_LINE = re.compile(
     r"\W{0,3}(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|Traceback|TraceBack|E[A-Z0-9]\d{4}\b|\w*Error:|\[[WEI]\d{3,4} "

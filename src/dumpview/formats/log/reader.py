@@ -5,14 +5,14 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dumpview.batch import Batch
+from dumpview.formats.device.schemas import RING_MAGIC
 from dumpview.formats.log import runs
 from dumpview.formats.log.channel import Channel
 from dumpview.formats.log.tensor import OpenTensor
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.schemas import RING_MAGIC
-from dumpview.formats.text import MAX_LINE, Lines, LineTooLong
-from dumpview.records import Head, Message, Notice, Record, Tensor, Timestamp
+from dumpview.io.text import MAX_LINE, Lines, LineTooLong
+from dumpview.model.batch import Batch
+from dumpview.model.records import Head, Message, Notice, Record, Tensor, Timestamp
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\a\x1b\n]{0,200}(?:\a|\x1b\\)|\(B)")
 _RANK = re.compile(r"\[(?:rank|default) ?\d+\]:|\[\d+,\d+\]<std(?:out|err)>:|\([\w.-]+ pid=\d+\)", re.ASCII)

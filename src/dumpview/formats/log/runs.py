@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dumpview import dtypes
-from dumpview.batch import NO_VALUES, TensorRows
-from dumpview.columns import count_on, group_rows, ints, members, numbered, starts_of
-from dumpview.formats.number_text import parse_numbers
-from dumpview.records import EXACT, SIX_DECIMALS, Tensor
+from dumpview.model import dtypes
+from dumpview.model.batch import NO_VALUES, TensorRows
+from dumpview.model.columns import continue_ranks, group_rows, index_of_each, ints, rows_by_group, starts_of
+from dumpview.model.records import EXACT, SIX_DECIMALS, Tensor
+from dumpview.numtext.parsing import parse_numbers
 
 SHORTEST = 32  # tensors, as a run is a batch of its own; so many are also read one by one before each try
 _TENSOR = re.compile(
@@ -35,12 +35,12 @@ def read_run(text: str, at: int, origin: dict[str, Any]) -> tuple[TensorRows, in
         return None
     blocks, descs, addrs, names, positions, sizes, bodies, decimals = zip(*map(re.Match.groups, matches), strict=True)
     keys = list(zip(blocks, names, positions, map(bool, decimals), strict=True))
-    numbers = numbered(keys)
-    form, count = ints([numbers[key] for key in keys]), ints(list(map(int, sizes)))
+    numbers = index_of_each(keys)
+    shared, count = ints([numbers[key] for key in keys]), ints(list(map(int, sizes)))
     if [body.count(",") + 1 for body in bodies] != count.tolist():
         return None
-    forms, data, start = [], b"", np.zeros_like(count)
-    for (block, name, position, fixed), rows in zip(numbers, members(form), strict=True):
+    shared_fields, data, start = [], b"", np.zeros_like(count)
+    for (block, name, position, fixed), rows in zip(numbers, rows_by_group(shared), strict=True):
         if not (data_type := dtypes.KNOWN.get(name)) or fixed != (data_type.kind == "float"):
             return None
         raw, wrong = parse_numbers(",".join([bodies[row] for row in rows.tolist()]), data_type)
@@ -49,17 +49,31 @@ def read_run(text: str, at: int, origin: dict[str, Any]) -> tuple[TensorRows, in
         start[rows], data = len(data) + starts_of(count[rows]) * raw.itemsize, data + raw.tobytes()
         place = {**origin, "core": f"{block[1:4]}-{block[11:-2]}"} if block else origin
         kind = {"data_type": name, "position": position, "rounding": SIX_DECIMALS if fixed else EXACT}
-        forms.append(Tensor(**place, **kind, desc=0, addr=0, _raw=NO_VALUES))  # type: ignore[arg-type]
+        shared_fields.append(Tensor(**place, **kind, desc=0, addr=0, _raw=NO_VALUES))  # type: ignore[arg-type]
     line = origin["line"] + starts_of(ints([2 + body.count("\n") for body in bodies]))
     desc, addr = ints(list(map(int, descs))), ints([int(word, 16) for word in addrs])
-    found = TensorRows(forms, data, form, line, line, desc, np.zeros_like(line), addr, count, start, count)
+    found = TensorRows(
+        shared_fields=shared_fields,
+        data=data,
+        shared_index=shared,
+        order=line,
+        place=line,
+        desc=desc,
+        loop=np.zeros_like(line),
+        addr=addr,
+        dump_size=count,
+        start=start,
+        count=count,
+    )
     return found, matches[-1].end()
 
 
 def number_loops(rows: TensorRows, launch: int, loops: Counter[Any]) -> None:
-    for form in rows.forms:
-        form.launch = launch
-    cores = numbered(form.core for form in rows.forms)
-    firsts, group = group_rows(rows.per_form([cores[form.core] for form in rows.forms]), rows.desc)
-    pairs = zip(rows.form[firsts].tolist(), rows.desc[firsts].tolist(), strict=True)
-    rows.loop = count_on(group, ((launch, rows.forms[form].core, desc, None) for form, desc in pairs), loops)
+    for shared in rows.shared_fields:
+        shared.launch = launch
+    cores = index_of_each(shared.core for shared in rows.shared_fields)
+    firsts, group = group_rows(rows.broadcast([cores[shared.core] for shared in rows.shared_fields]), rows.desc)
+    pairs = zip(rows.shared_index[firsts].tolist(), rows.desc[firsts].tolist(), strict=True)
+    rows.loop = continue_ranks(
+        group, ((launch, rows.shared_fields[shared].core, desc, None) for shared, desc in pairs), loops
+    )

@@ -4,10 +4,10 @@ import math
 import re
 from typing import Any
 
-from dumpview import dtypes
 from dumpview.formats.log.values import MAX_RANK, Values, all_fixed, read_values
-from dumpview.formats.text import MAX_LINE
-from dumpview.records import Notice, Record, Tensor
+from dumpview.io.text import MAX_LINE
+from dumpview.model import dtypes
+from dumpview.model.records import Notice, Record, Tensor
 
 KEYS = "desc|addr|data_type|position|dump_size|label|format"
 FIELDS = re.compile(rf"(?:[\s,]{{0,9}}(?:{KEYS}) ?= ?[^\s,\[]{{0,200}}){{1,9}},?")

@@ -6,9 +6,9 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from dumpview.dtypes import Array, DataType
-from dumpview.formats.number_text import parse_numbers
-from dumpview.records import EXACT, SIX_DECIMALS, SIX_DIGITS
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.records import EXACT, SIX_DECIMALS, SIX_DIGITS
+from dumpview.numtext.parsing import parse_numbers
 
 MAX_RANK = 32
 _FIRST_FINITE = re.compile(r"[0-9][^,\]\s]*")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from dumpview.batch import Batch
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.stream import Stream
+from dumpview.io.stream import Stream
+from dumpview.model.batch import Batch
 
 _VERSION_2 = b"\x0a\x032.0"  # protobuf: field 1, three bytes of text
 _VERSION_1 = b"\x0a\x031.0"

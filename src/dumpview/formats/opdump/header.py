@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from construct import Int64ul
 
-from dumpview.formats.layout import Layout
+from dumpview.io.layout import Layout
 
 Opening = Layout("header_length" / Int64ul)
 MAX_HEADER, MAX_PAYLOADS, MAX_RANK = 4 << 20, 1 << 16, 32

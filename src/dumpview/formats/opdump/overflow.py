@@ -2,7 +2,7 @@
 
 from construct import Int32ul, Int64ul, Padding
 
-from dumpview.formats.layout import Layout
+from dumpview.io.layout import Layout
 
 Report = tuple[str, dict[str, int]]  # a unit and its fields
 ADDRESSES = ("pc_start", "para_base", "kernel_code", "src_addr", "dst_addr")

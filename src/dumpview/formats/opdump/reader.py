@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
-from dumpview import dtypes
-from dumpview.batch import NO_VALUES, Batch
 from dumpview.formats.opdump import overflow
 from dumpview.formats.opdump.header import (
     DATA_TYPES,
@@ -21,11 +19,13 @@ from dumpview.formats.opdump.header import (
     parse_header,
 )
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.stream import Stream
-from dumpview.formats.text import looks_like_text
-from dumpview.formats.workspace import WorkspaceReader
-from dumpview.names import counted, short_list
-from dumpview.records import Head, Message, Notice, Tensor
+from dumpview.formats.workspace.reader import WorkspaceReader
+from dumpview.io.stream import Stream
+from dumpview.io.text import looks_like_text
+from dumpview.model import dtypes
+from dumpview.model.batch import NO_VALUES, Batch
+from dumpview.model.names import counted, short_list
+from dumpview.model.records import Head, Message, Notice, Tensor
 
 MAX_TENSOR = 1 << 30
 _MAX_TEXT = 16 << 20  # of an AI CPU operator's log, and of mapping.csv

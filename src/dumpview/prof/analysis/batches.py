@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from dumpview.columns import Ints, members, take
+from dumpview.model.columns import Ints, rows_by_group, take
 from dumpview.prof.formats.device import Columns
 from dumpview.prof.formats.folder import Folder
 
@@ -26,8 +26,8 @@ def batches(folder: Folder, tasks: Columns, flips: Columns) -> Ints:
     found = np.zeros(len(tasks["stamp"]), np.int64)
     if not _has_batches(folder):
         return found
-    by_stream = {int(flips["stream"][some[0]]): take(flips, some) for some in members(flips["stream"])}
-    for rows in members(tasks["stream"]):
+    by_stream = {int(flips["stream"][some[0]]): take(flips, some) for some in rows_by_group(flips["stream"])}
+    for rows in rows_by_group(tasks["stream"]):
         if own := by_stream.get(int(tasks["stream"][rows[0]])):
             rows = rows[np.argsort(tasks["stamp"][rows], kind="stable")]
             own = take(own, np.argsort(own["stamp"], kind="stable"))

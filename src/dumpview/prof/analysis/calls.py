@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.columns import Ints, group_rows, ints, members
-from dumpview.dtypes import Array
+from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
+from dumpview.model.dtypes import Array
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
@@ -40,7 +40,7 @@ def _paired(host: Folder) -> Array:
     events = events[np.argsort(records["begin"][events], kind="stable")]
     kinds = group_rows(*(records[name][events] for name in ("level", "type", "thread", "request", "item")))[1]
     unpaired = 0
-    for some in members(kinds):
+    for some in rows_by_group(kinds):
         records["end"][events[some[:-1:2]]] = records["begin"][events[some[1::2]]]
         unpaired += len(some) % 2
     if unpaired:
@@ -90,10 +90,10 @@ class Calls:
         """The innermost call, of one level or of any, with begin < stamp <= end on the same thread."""
         if level not in self._nests:
             rows = np.arange(len(self)) if level is None else np.flatnonzero(self.level == level)
-            by_thread = (rows[some] for some in members(self.thread[rows]))
+            by_thread = (rows[some] for some in rows_by_group(self.thread[rows]))
             self._nests[level] = {int(self.thread[some[0]]): self._nest(some) for some in by_thread}
         found = np.full(len(stamps), NO_CALL)
-        for asked in members(threads):
+        for asked in rows_by_group(threads):
             if nest := self._nests[level].get(int(threads[asked[0]])):
                 rows, outer = nest
                 place = self._begin[rows].searchsorted(stamps[asked]) - 1

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.columns import ints, members, take
-from dumpview.formats.layout import Layout
+from dumpview.io.layout import Layout
+from dumpview.model.columns import ints, rows_by_group, take
 from dumpview.prof.analysis.batches import batches, wraps
 from dumpview.prof.analysis.calls import NO_CALL, Calls
 from dumpview.prof.formats import codes, schemas
@@ -175,7 +175,7 @@ class Host:
 
         device, batch = records["device"] & 0xFFF, np.zeros(len(records), np.int64)
         flip, real = of_type("FLIP_TASK"), ~of_type("FLIP_TASK", "MAINTENANCE")
-        for rows in members(device):
+        for rows in rows_by_group(device):
             self.wraps[int(device[rows[0]])] = wraps(folder, take(columns, rows[flip[rows]]))
             batch[rows[real[rows]]] = batches(folder, take(columns, rows[real[rows]]), take(columns, rows[flip[rows]]))
         levels = (codes.MODEL, codes.NODE, codes.COMMUNICATION, None)

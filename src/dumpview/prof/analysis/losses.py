@@ -1,6 +1,6 @@
 """What one part of a capture shows to be missing from another."""
 
-from dumpview.names import number_list
+from dumpview.model.names import number_list
 from dumpview.prof.analysis.host import Host
 from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.formats.capture import Capture

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.columns import Ints
-from dumpview.dtypes import Array
+from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
 from dumpview.prof.analysis.batches import batches
 from dumpview.prof.analysis.metrics import LACKING, Metric, metrics_of
 from dumpview.prof.analysis.tasks import Key, Task, keys_of

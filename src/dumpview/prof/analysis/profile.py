@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from itertools import compress
 
-from dumpview.errors import OptionError
-from dumpview.names import number_list, short_list
+from dumpview.model.errors import OptionError
+from dumpview.model.names import number_list, short_list
 from dumpview.prof.analysis.calls import Calls
 from dumpview.prof.analysis.communication import Collective, collectives
 from dumpview.prof.analysis.host import Host

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview.columns import Ints, ints, take
-from dumpview.names import number_list
+from dumpview.model.columns import Ints, ints, take
+from dumpview.model.names import number_list
 from dumpview.prof.analysis.batches import batches, wraps
 from dumpview.prof.analysis.calls import NO_CALL
 from dumpview.prof.analysis.host import Host, HostTask, Operator

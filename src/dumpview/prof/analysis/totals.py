@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dumpview.columns import ints, members
-from dumpview.dtypes import Array
+from dumpview.model.columns import ints, rows_by_group
+from dumpview.model.dtypes import Array
 from dumpview.prof.analysis.calls import Calls
 
 T = TypeVar("T")
@@ -28,6 +28,6 @@ def by_api(calls: Calls) -> Iterator[tuple[str, str, Array]]:
     numbers = {key: number for number, key in enumerate(keys)}
     rows = np.flatnonzero(calls.shown)
     group = ints([numbers[api.name.encode(), api.level_name] for api in calls.apis])[calls.api[rows]]
-    for some in members(group):
+    for some in rows_by_group(group):
         name, level = keys[group[some[0]]]
         yield name.decode(), level, (calls.end[rows[some]] - calls.start[rows[some]]) / 1000

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dumpview.errors import InputError
+from dumpview.model.errors import InputError
 from dumpview.prof.formats.folder import Folder
 
 _DEVICE = re.compile(r"device_([0-9]{1,4})")

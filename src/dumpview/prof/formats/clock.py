@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.columns import Ints, ints
-from dumpview.dtypes import Array
+from dumpview.model.columns import Ints, ints
+from dumpview.model.dtypes import Array
 
 _FARTHEST = 1 << 60  # ns from the start; a garbled stamp must not overflow
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.columns import Ints, ints, take
-from dumpview.dtypes import Array
+from dumpview.model.columns import Ints, ints, take
+from dumpview.model.dtypes import Array
 from dumpview.prof.formats import schemas
 from dumpview.prof.formats.codes import NONE
 from dumpview.prof.formats.folder import Folder

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.formats.layout import Layout
+from dumpview.io.layout import Layout
 from dumpview.prof.formats import schemas
 from dumpview.prof.formats.folder import Folder, integer
 from dumpview.prof.formats.samples import Sample, timed, with_intervals

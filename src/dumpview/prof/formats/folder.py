@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dumpview.dtypes import Array
-from dumpview.formats.layout import Layout
-from dumpview.formats.text import decode_file
-from dumpview.names import counted
+from dumpview.io.layout import Layout
+from dumpview.io.text import decode_file
+from dumpview.model.dtypes import Array
+from dumpview.model.names import counted
 from dumpview.prof.formats.clock import Clock
 from dumpview.prof.formats.codes import CHIPS, Chip
 from dumpview.prof.formats.slices import Slice, Tell, whole_records

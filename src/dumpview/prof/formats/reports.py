@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from dumpview.errors import OptionError
-from dumpview.formats.text import decode_file
+from dumpview.io.text import decode_file
+from dumpview.model.errors import OptionError
 
 _EXAMPLE = 'write {"json_process": {"ascend": true, "cann": false}}'
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from dumpview.dtypes import Array
+from dumpview.model.dtypes import Array
 
 Sample = SimpleNamespace  # a `time` in epoch ns, and the layer's own fields; sizes in bytes, rates in bytes a second
 

@@ -11,7 +11,7 @@ from construct import Int32ul as u32
 from construct import Int64sl as i64
 from construct import Int64ul as u64
 
-from dumpview.formats.layout import Layout, placed
+from dumpview.io.layout import Layout, placed
 
 # A record that can be told from garbage has a field of one of these names, with this value.
 MAGICS = {"host_magic": 0x5A5A, "device_magic": 0x6BD3, "track_length": 40}

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.dtypes import Array
-from dumpview.formats.layout import Layout
-from dumpview.names import counted
+from dumpview.io.layout import Layout
+from dumpview.model.dtypes import Array
+from dumpview.model.names import counted
 from dumpview.prof.formats.schemas import MAGICS
 
 Tell = Callable[[str, Path, str], None]  # a level, the file, and what is the matter

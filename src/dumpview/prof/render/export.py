@@ -9,14 +9,14 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import TypeVar
 
+from dumpview.io.writing import OutputError, new_file, new_files
+from dumpview.output import json_out
+from dumpview.output.tables import csv_lines
+from dumpview.output.trace import write_trace
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.formats.capture import Capture
 from dumpview.prof.render.summaries import Row, Summary, summaries
 from dumpview.prof.render.timeline import Timeline
-from dumpview.render import json_out
-from dumpview.render.files import OutputError, new_file, new_files
-from dumpview.render.tables import csv_lines
-from dumpview.render.trace import write_trace
 
 T = TypeVar("T")
 TEXT_FOLDER = "mindstudio_profiler_output"

@@ -1,8 +1,8 @@
 """`prof summary` as tables."""
 
+from dumpview.output.tables import TIME_COLUMNS, Column, duration, percent, print_table, time_cells
+from dumpview.output.terminal import Terminal
 from dumpview.prof.analysis.overview import Row
-from dumpview.render.tables import TIME_COLUMNS, Column, duration, percent, print_table, time_cells
-from dumpview.render.terminal import Terminal
 
 _OPERATORS = (
     Column("operator", least=16),

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.output import trace
+from dumpview.output.trace import Event, Track
 from dumpview.prof.analysis.calls import NO_CALL
 from dumpview.prof.analysis.communication import Collective, Transfer
 from dumpview.prof.analysis.overlap import ROWS
@@ -16,8 +18,6 @@ from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import name_in
 from dumpview.prof.render.cells import micros
 from dumpview.prof.render.layers import LAYERS
-from dumpview.render import trace
-from dumpview.render.trace import Event, Track
 
 Events = Iterator[Event]
 _HOST = 31  # in place of a device's number

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dumpview.columns import Ints, ints
-from dumpview.dtypes import Array
+from dumpview.model.columns import Ints, ints
+from dumpview.model.dtypes import Array
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
 

@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from dumpview.analysis.select import Choice, Ranges, words_of
-from dumpview.dtypes import Array
-from dumpview.errors import OptionError
-from dumpview.names import short_list
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import OptionError
+from dumpview.model.names import short_list
+from dumpview.model.ranges import Choice, Ranges, words_of
 from dumpview.pti.analysis.joins import marker_texts
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.columns import ints, take
-from dumpview.dtypes import Array
-from dumpview.names import counted
+from dumpview.model.columns import ints, take
+from dumpview.model.dtypes import Array
+from dumpview.model.names import counted
 from dumpview.pti.analysis import joins
 from dumpview.pti.analysis.joins import NONE
 from dumpview.pti.analysis.select import Chosen

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.columns import group_rows, ints, take
-from dumpview.dtypes import Array
+from dumpview.model.columns import group_rows, ints, take
+from dumpview.model.dtypes import Array
 from dumpview.pti.analysis.joins import CALL_KINDS, NONE, first_with
 from dumpview.pti.analysis.spans import Spans
 from dumpview.pti.formats import schemas

@@ -7,12 +7,11 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 
-from dumpview.errors import InputError, OptionError
-from dumpview.formats.inputs import File, NoDumpError, list_files, open_stream
-from dumpview.formats.options import ReadOptions
-from dumpview.formats.stream import Stream
-from dumpview.formats.text import decode_file
-from dumpview.names import counted
+from dumpview.io.paths import File, list_files, open_stream
+from dumpview.io.stream import Stream
+from dumpview.io.text import decode_file
+from dumpview.model.errors import InputError, NoDumpError, OptionError
+from dumpview.model.names import counted
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
 from dumpview.pti.formats.schemas import ChunkHead, FileHead, StringHead
@@ -94,7 +93,7 @@ class _Reader:
         return self._folders[folder]
 
     def read(self, file: File) -> None:
-        with open_stream(file, ReadOptions()) as stream:
+        with open_stream(file) as stream:
             start = stream.peek(len(schemas.MAGIC))
             if start == schemas.MAGIC:
                 self.processes.append(process := _recording(stream, file.name))

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.columns import Ints, ints
-from dumpview.dtypes import Array
-from dumpview.names import counted
+from dumpview.model.columns import Ints, ints
+from dumpview.model.dtypes import Array
+from dumpview.model.names import counted
 from dumpview.pti.formats.schemas import KINDS, POINTERS
 
 Table = dict[str, Any]  # a pointer's column has numbers in `texts`, and "at" is the place in the process's data

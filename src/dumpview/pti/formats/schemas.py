@@ -8,7 +8,7 @@ from construct import Int8ul as u8
 from construct import Int32ul as u32
 from construct import Int64ul as u64
 
-from dumpview.formats.layout import Layout
+from dumpview.io.layout import Layout
 
 MARKER, KERNEL, API, HCCL, MEMORY, MEMSET, MEMCPY, EXTERNAL, COMMUNICATION, ACL_API, NODE_API, RUNTIME_API = range(
     1, 13

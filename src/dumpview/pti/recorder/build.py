@@ -7,8 +7,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from dumpview.errors import RecordingError
-from dumpview.render.files import new_file
+from dumpview.io.writing import new_file
+from dumpview.model.errors import RecordingError
 
 _SOURCE = Path(__file__).with_name("callbacks.c")
 

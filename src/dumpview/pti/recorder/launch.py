@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from dumpview.errors import RecordingError
+from dumpview.model.errors import RecordingError
 from dumpview.pti.recorder import session
 from dumpview.pti.recorder.plan import Plan
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dumpview.errors import RecordingError
+from dumpview.model.errors import RecordingError
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.schemas import KINDS, POINTERS
 from dumpview.pti.recorder import session

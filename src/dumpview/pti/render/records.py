@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.output import json_out
+from dumpview.output.tables import Cell, Column, duration, print_table
+from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.joins import marker_texts
 from dumpview.pti.analysis.select import Chosen
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import NULL, Notice, Process
 from dumpview.pti.formats.schemas import KINDS, NO_ID, POINTERS
-from dumpview.render import json_out
-from dumpview.render.tables import Cell, Column, duration, print_table
-from dumpview.render.terminal import Terminal
 
 Record = dict[str, Any]
 _CHUNK = 4096

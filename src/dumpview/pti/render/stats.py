@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from dumpview.output.tables import TIME_COLUMNS, Cell, Column, duration, print_table, time_cells
+from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.stats import Row
-from dumpview.render.tables import TIME_COLUMNS, Cell, Column, duration, print_table, time_cells
-from dumpview.render.terminal import Terminal
 
 _DELAY = Column("delay", right=True, spare=1, optional=True)
 

@@ -6,12 +6,12 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dumpview.output import json_out, trace
+from dumpview.output.trace import Event, Track, Tracks
 from dumpview.pti.analysis.spans import Spans
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
 from dumpview.pti.formats.schemas import KINDS, NO_ID, POINTERS
-from dumpview.render import json_out, trace
-from dumpview.render.trace import Event, Track, Tracks
 
 _HOST_CALLS = (schemas.MEMORY, schemas.MEMSET, schemas.MEMCPY)  # timed on the host, but with no thread
 _ARGS = ("correlationId", "type", "commName", "algType", "count", "bandWidth", "bytes", "domain", "streamId")

@@ -1,0 +1,36 @@
+"""What `check` reports."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from dumpview.model.records import Located, Tensor
+
+ERRORS = ("assert", "non_finite", "overflow", "damage", "fault")
+NOTES = ("all_zero", "ub_on_cube", "stopped_early", "desc_changes", "shape_mismatch")
+
+
+@dataclass
+class Finding:
+    """One that stands for several places names the first."""
+
+    kind: str
+    message: str
+    source: str | None
+    launch: int | None
+    core: str | None
+    desc: int | None = None
+    loop: int | None = None
+    label: str | None = None
+    index: int | None = None
+    more: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def severity(self) -> str:
+        return "error" if self.kind in ERRORS else "note"
+
+
+def finding_at(record: Located, kind: str, message: str) -> Finding:
+    found = Finding(kind, message, record.source, record.launch, record.core)
+    if isinstance(record, Tensor):
+        found.desc, found.loop, found.label = record.desc, record.loop, record.label
+    return found

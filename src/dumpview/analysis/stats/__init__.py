@@ -1,0 +1,1 @@
+"""What is in a dump, per core and per checkpoint."""

@@ -1,0 +1,1 @@
+"""The tagged records that a core writes, which workspaces and ring files share."""

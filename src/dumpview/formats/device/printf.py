@@ -1,0 +1,211 @@
+"""Turn message records into the text that C's printf would give."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dumpview.formats.device.schemas import Cell
+from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, windows
+from dumpview.model.dtypes import Array
+
+MAX_WIDTH = 1024  # of a field or a precision
+_CONVERSION = re.compile(r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXpcsfFeEgGaA]))")
+_INTEGER_BYTES = {"hh": 1, "h": 2}
+
+
+class Conversion(NamedTuple):
+    written: str
+    flags: str
+    width: str
+    precision: str | None
+    size: str
+    letter: str
+    cell: int  # the first that it takes: `*` takes one too
+
+
+class Messages:
+    """The texts of the messages whose argument tables lie at `starts`, and whose records end at `ends`."""
+
+    def __init__(self, data: bytes, starts: Ints, ends: Ints) -> None:
+        self.lost: dict[int, str] = {}  # row: why it has no text
+        self.doubts: dict[int, str] = {}
+        self._data, self._starts, self._ends = data, starts, ends
+        self._cells = windows(data, Cell.size).view("<u8")
+        self._string_room = 16 * (ends - starts)
+        with np.errstate(invalid="ignore"):
+            parts = [(rows, self._fill_in(rows, spelled, arguments)) for rows, spelled, arguments in self._by_format()]
+        self.texts: list[str] = parts[0][1] if parts else []
+        if len(self.texts) < len(starts):
+            texts = np.full(len(starts), "", object)
+            for rows, some in parts:
+                texts[rows] = some
+            self.texts = texts.tolist()
+
+    def _by_format(self) -> Iterator[tuple[Ints, bytes, int]]:
+        data, starts, ends = self._data, self._starts, self._ends
+        distance = self._cells[starts].astype(np.int64)
+        sound = (distance >= Cell.size) & (distance % Cell.size == 0) & (distance < ends - starts)
+        for row in np.flatnonzero(~sound).tolist():
+            self.lost[row] = "its format string lies outside the record"
+        good = np.flatnonzero(sound)
+        for some in rows_by_group(group_rows(distance[good], (ends - starts)[good])[1]):
+            rows = good[some]
+            at, arguments = starts[rows] + distance[rows], int(distance[rows[0]]) // Cell.size - 1
+            first = data[at[0] : ends[rows[0]]].partition(b"\0")
+            if first[1] and windows(data, len(first[0]) + 1)[at].tobytes() == (first[0] + b"\0") * len(rows):
+                yield rows, first[0], arguments
+                continue
+            alike: dict[bytes, list[int]] = {}
+            for row, start, end in zip(rows.tolist(), at.tolist(), ends[rows].tolist(), strict=True):
+                if (stop := data.find(0, start, end)) < 0:
+                    self.lost[row] = "its format string has no end"
+                else:
+                    alike.setdefault(data[start:stop], []).append(row)
+            for spelled, same in alike.items():
+                yield ints(same), spelled, arguments
+
+    def _fill_in(self, rows: Ints, spelled: bytes, arguments: int) -> list[str]:
+        literals, conversions = _parse(spelled, arguments)
+        template, columns = literals[0], []
+        for conversion, literal in zip(conversions, literals[1:], strict=True):
+            spec, column = self._column(rows, conversion)
+            template += spec + literal
+            columns.append(column)
+        if not columns:
+            return [template % ()] * len(rows)
+        # One `%` for all rows is a third quicker. Only a `%c` can put a NUL into a text.
+        flat: list[Any] = [None] * (len(rows) * len(columns))
+        for number, column in enumerate(columns):
+            flat[number :: len(columns)] = column
+        texts = ("\0".join([template] * len(rows)) % tuple(flat)).split("\0")
+        return texts if len(texts) == len(rows) else [template % values for values in zip(*columns, strict=True)]
+
+    def _column(self, rows: Ints, conversion: Conversion) -> tuple[str, list[Any]]:
+        """A conversion of Python's and its argument for each row."""
+        at = self._starts[rows] + Cell.size * conversion.cell
+        sizes: list[Iterable[int | None]] = []
+        for written in (conversion.width or "0", conversion.precision):
+            if written == "*":
+                sizes.append(self._cells[at].astype("i4").tolist())
+                at = at + Cell.size
+            else:
+                sizes.append(repeat(None if written is None else int(written[:9] or 0), len(rows)))
+        values = _typed(self._cells[at], conversion)
+        if _python_agrees(conversion, values):
+            return conversion.written[: -1 - len(conversion.size)] + conversion.letter, values.tolist()
+        cases = zip(rows.tolist(), at.tolist(), values.tolist(), *sizes, strict=True)
+        return "%s", [self._convert(conversion, *case) for case in cases]
+
+    def _convert(self, conversion: Conversion, row: int, at: int, value: Any, width: int, precision: int | None) -> str:
+        if max(abs(width), precision or 0) > MAX_WIDTH:
+            self.doubts[row] = f"{conversion.written[:24]} is wider than {MAX_WIDTH}, so it stays as written"
+            return conversion.written
+        flags = conversion.flags + "-" * (width < 0)
+        precision = None if precision is None or precision < 0 else precision
+        if conversion.letter not in "sc":
+            return _number(value, conversion.letter, flags, abs(width), precision)
+        text = bytes([value & 255]) if conversion.letter == "c" else self._string(row, at, value)
+        if text is None:
+            self.doubts[row] = f"the argument of {conversion.written} is no string, so it stays as written"
+            return conversion.written
+        text = text[:precision] if conversion.letter == "s" else text
+        return _decode(text.ljust(abs(width)) if "-" in flags else text.rjust(abs(width)))
+
+    def _string(self, row: int, at: int, distance: int) -> bytes | None:
+        start, end = at + distance, int(self._ends[row])
+        if not at < start < end or self._string_room[row] <= 0:
+            return None
+        stop = self._data.find(0, start, end)
+        # Each string is stored once, so room runs out only if many cells point at the same long one.
+        self._string_room[row] -= (end if stop < 0 else stop) - start
+        return None if stop < 0 else self._data[start:stop]
+
+
+def _decode(text: bytes) -> str:
+    return text.decode("utf-8", "backslashreplace")
+
+
+@lru_cache(maxsize=256)
+def _parse(spelled: bytes, arguments: int) -> tuple[list[str], list[Conversion]]:
+    """The conversions that get an argument, and the text around them, escaped for Python's `%`."""
+    text = _decode(spelled)
+    literals: list[list[str]] = [[]]
+    conversions, cell, done = [], 1, 0
+    for match in _CONVERSION.finditer(text):
+        literals[-1].append(text[done : match.start()])
+        done = match.end()
+        needs = 1 + match[0].count("*")
+        if match[0] == "%%" or cell + needs - 1 > arguments:
+            literals[-1].append("%" if match[0] == "%%" else match[0])
+            continue
+        flags, width, precision, size, letter = match.groups()
+        conversions.append(Conversion(match[0], flags, width or "", precision, size or "", letter, cell))
+        literals.append([])
+        cell += needs
+    literals[-1].append(text[done:])
+    return ["".join(parts).replace("%", "%%") for parts in literals], conversions
+
+
+def _typed(cells: Array, conversion: Conversion) -> Array:
+    if conversion.letter in "fFeEgGaA":
+        return cells.astype("<u4").view("<f4")
+    size = _INTEGER_BYTES.get(conversion.size, 8) if conversion.letter not in "ps" else 8
+    return cells.astype(f"{'i' if conversion.letter in 'di' else 'u'}{size}")
+
+
+def _python_agrees(conversion: Conversion, values: Array) -> bool:
+    """Whether Python's `%` gives C's result for all these values."""
+    if "*" in conversion.written or max(len(conversion.width), len(conversion.precision or "")) > 3:
+        return False
+    if conversion.letter in "fFeEgG":
+        return bool(np.isfinite(values).all())
+    plain_flags = conversion.letter in "di" or not conversion.flags.strip("-0")
+    return conversion.letter in "diuoxX" and conversion.precision is None and plain_flags
+
+
+def _number(value: Any, letter: str, flags: str, width: int, precision: int | None) -> str:
+    negative = math.copysign(1, value) < 0
+    sign = "-" if negative else "+" if "+" in flags else " " if " " in flags else ""
+    zero_fill = "0" in flags
+    if isinstance(value, float):
+        prefix, digits = _float_digits(abs(value), letter.lower(), "#" in flags, precision)
+        zero_fill &= math.isfinite(value)
+    else:
+        prefix, digits = _integer_digits(abs(value), letter.lower(), "#" in flags, precision)
+        sign = sign if letter in "di" else ""
+        zero_fill &= precision is None
+    if zero_fill and "-" not in flags:
+        digits = digits.rjust(width - len(sign + prefix), "0")
+    text = sign + (prefix + digits).upper() if letter.isupper() else sign + prefix + digits
+    return text.ljust(width) if "-" in flags else text.rjust(width)
+
+
+def _integer_digits(size: int, letter: str, alternate: bool, precision: int | None) -> tuple[str, str]:
+    digits = format(size, {"o": "o", "x": "x", "p": "x"}.get(letter, "d"))
+    if precision is not None:
+        digits = digits.lstrip("0").rjust(precision, "0")
+    if letter == "o" and alternate and not digits.startswith("0"):
+        digits = "0" + digits
+    return "0x" if letter == "p" or (letter == "x" and alternate and size) else "", digits
+
+
+def _float_digits(size: float, letter: str, alternate: bool, precision: int | None) -> tuple[str, str]:
+    if not math.isfinite(size):
+        return "", str(size)
+    if letter != "a":
+        return "", f"%{'#' * alternate}.{6 if precision is None else precision}{letter}" % size
+    digits, exponent = size.hex()[2:].split("p")
+    whole, fraction = digits.split(".")
+    if precision is None:
+        fraction = fraction.rstrip("0")
+    elif precision < len(fraction):
+        rounded = round(int(whole + fraction, 16) / 16 ** (len(fraction) - precision))
+        digits = f"{rounded:0{precision + 1}x}"
+        whole, fraction = digits[0], digits[1:]
+    fraction = fraction.ljust(precision or 0, "0")
+    return "0x", f"{whole}{'.' * bool(fraction or alternate)}{fraction}p{exponent}"

@@ -1,0 +1,1 @@
+"""Reference tensors, saved by NumPy, PyTorch or safetensors, or as raw bytes."""

@@ -1,0 +1,1 @@
+"""dumpview's own JSON and JSON Lines."""

@@ -1,0 +1,1 @@
+"""The ring files of CANN 9."""

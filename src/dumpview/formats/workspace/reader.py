@@ -1,0 +1,244 @@
+"""Workspace dumps: find each slot's head, name its core, and read its records."""
+
+from collections.abc import Generator, Iterator
+from types import SimpleNamespace
+from typing import Literal
+
+import numpy as np
+
+from dumpview.formats.device import codes
+from dumpview.formats.device.decode import WORKSPACE, Decoder, Origin, disagrees, payload_sizes
+from dumpview.formats.device.framing import walk
+from dumpview.formats.device.schemas import RECORD_ALIGNMENT, WORKSPACE_MAGIC, DumpHead, Meta, RecordHead
+from dumpview.formats.options import ReadOptions
+from dumpview.formats.workspace import simt
+from dumpview.io.stream import PIECE, Stream
+from dumpview.model.batch import Batch
+from dumpview.model.chips import A2, ASCEND_950, Chip
+from dumpview.model.columns import Ints
+from dumpview.model.records import OVERFLOWED, Head, Notice
+
+MAX_SLOT_SIZE = 256 << 20
+OVERFLOW = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
+_MAGIC = WORKSPACE_MAGIC.to_bytes(4, "little")
+_MAGIC_AT = DumpHead.offset_of("magic")
+_OPENING = DumpHead.size + Meta.size
+_SMALLEST_USUAL_SLOT = 1024
+_KNOWN_TAGS = list(WORKSPACE.least_sizes())
+
+
+def find_head(data: bytes) -> int:
+    """Where the first thing with a head's magic starts, or -1."""
+    # A search for one byte is many times faster, and rules out memory that was never written.
+    first = data.find(_MAGIC[0], _MAGIC_AT)
+    found = data.find(_MAGIC, first) if first >= 0 else -1
+    return found - _MAGIC_AT if found >= 0 else -1
+
+
+def _flaw(head: SimpleNamespace) -> str | None:
+    size, free = head.block_initial_space, head.block_remain_len
+    if not DumpHead.size <= size <= MAX_SLOT_SIZE or size % RECORD_ALIGNMENT:
+        return f"a slot size of {size} bytes"
+    if free > size - DumpHead.size or free % RECORD_ALIGNMENT:
+        return f"{free} free bytes in a slot of {size}"
+    return f"slot number {head.core}" if head.core >= ASCEND_950.slots else None
+
+
+class WorkspaceReader:
+    """Reads to the stream's end, or to `end`. `start` is where the area began, if unused slots have been passed.
+
+    An *image* is one launch's array of slots.
+    """
+
+    def __init__(
+        self, stream: Stream, source: str, options: ReadOptions, end: int | None = None, start: int | None = None
+    ) -> None:
+        self.found = False
+        self._stream, self._source, self._options = stream, source, options
+        self._start, self._end = stream.offset if start is None else start, end
+        self._image_start = self._slot_size = self._passed = 0
+        self._launch = -1
+        self._chip: Chip | None = None
+        self._suspects: list[tuple[int, str]] = []
+
+    def __iter__(self) -> Iterator[Batch]:
+        while self._seek_head():
+            yield from self._at_magic()
+        if not self.found:
+            yield from self._report_suspects(self._start, _SMALLEST_USUAL_SLOT)
+
+    def _peek(self, count: int) -> bytes:
+        return self._stream.peek(count if self._end is None else min(count, self._end - self._stream.offset))
+
+    def _skip_to(self, offset: int) -> None:
+        self._stream.skip((offset if self._end is None else min(offset, self._end)) - self._stream.offset)
+
+    def _seek_head(self) -> bool:
+        most = _OPENING  # mostly the next slot follows at once, and may be one to skip unread
+        while (found := find_head(data := self._peek(most))) < 0:
+            if len(data) < most:
+                return False
+            self._stream.skip(most - DumpHead.size)
+            most = min(8 * most, PIECE)
+        self._stream.skip(found)
+        return True
+
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None) -> Batch:
+        launch = max(self._launch, 0)
+        return Batch.of([Notice(source=self._source, launch=launch, core=core, offset=at, type=level, message=text)])
+
+    def _slot_at(self, offset: int) -> int | None:
+        """The number of the current image's slot that starts at this offset."""
+        if self._launch < 0 or (offset - self._image_start) % self._slot_size:
+            return None
+        slot = (offset - self._image_start) // self._slot_size
+        return slot if slot < ASCEND_950.slots else None
+
+    def _at_magic(self) -> Iterator[Batch]:
+        at, opening = self._stream.offset, self._peek(_OPENING)
+        expected = self._slot_at(at)
+        if len(opening) < DumpHead.size:
+            flaw: str | None = "only its first bytes before the input ends"
+        else:
+            head = DumpHead.read(opening)
+            meta = Meta.read(opening, DumpHead.size) if len(opening) == _OPENING else None
+            meta = meta if meta and meta.tag == codes.META else None
+            if meta and expected is None and simt.opens_thread(head, meta):
+                self.found = True
+                yield from simt.read_threads(self._stream, self._peek(PIECE), self._origin("SIMT"))
+                return
+            flaw = _flaw(head)
+            if not flaw and expected and head.core == expected and head.block_initial_space != self._slot_size:
+                flaw = f"a slot size of {head.block_initial_space} among slots of {self._slot_size}"
+            in_place = expected is not None or at - self._start == head.core * head.block_initial_space
+            if not flaw and (meta or in_place):
+                yield from self._enter_image(at, head)
+                yield from self._slot(at, head, meta)
+                return
+        # The magic can turn up by chance in scratch memory; it is damage only where a slot starts.
+        if flaw and len(self._suspects) < 1000:
+            self._suspects.append((at, flaw))
+        if expected is not None:
+            yield from self._report_suspects(self._image_start, self._slot_size)
+        self._stream.skip(_MAGIC_AT)
+
+    def _report_suspects(self, image_start: int, slot_size: int) -> Iterator[Batch]:
+        for at, flaw in self._suspects:
+            if at == self._start or (at >= image_start and (at - image_start) % slot_size == 0):
+                self.found = True
+                yield self._notice("problem", at, f"a DumpHead is impossible: it has {flaw}; its slot is lost")
+        self._suspects.clear()
+
+    def _enter_image(self, at: int, head: SimpleNamespace) -> Iterator[Batch]:
+        start = at - head.core * head.block_initial_space
+        if self._launch < 0 or (start, head.block_initial_space) != (self._image_start, self._slot_size):
+            overlaps = self._launch >= 0 and start < self._passed
+            self._launch += 1
+            self._image_start, self._slot_size, self._chip = start, head.block_initial_space, None
+            if overlaps:
+                yield self._notice("warning", at, f"slot {head.core} is out of place; it is taken for a new launch")
+        self.found = True
+        yield from self._report_suspects(self._image_start, self._slot_size)
+
+    def _origin(self, core: str) -> Origin:
+        return {"source": self._source, "launch": max(self._launch, 0), "core": core}
+
+    def _core_name(self, slot: int, kind: str | None) -> str:
+        self._chip = self._options.chip or self._chip or self._guess_chip(slot, kind)
+        first_cube = (self._chip or A2).first_cube_slot
+        kind = kind or ("AIV" if slot < first_cube else "AIC")
+        # Inference cards have no cube slots: there slot n is core n, whatever its type.
+        return f"{kind}-{slot - first_cube if kind == 'AIC' and slot >= first_cube else slot}"
+
+    def _guess_chip(self, slot: int, kind: str | None) -> Chip | None:
+        if slot < A2.first_cube_slot:
+            return None
+        if kind == "AIV" or slot >= A2.slots or slot == ASCEND_950.first_cube_slot:
+            return ASCEND_950
+        if slot > ASCEND_950.first_cube_slot and self._slot_size <= 4 * PIECE:
+            ahead = (A2.slots - slot) * self._slot_size
+            beyond = self._peek(ahead + DumpHead.size)[ahead:]
+            if len(beyond) == DumpHead.size and find_head(beyond) == 0 and DumpHead.read(beyond).core == A2.slots:
+                return ASCEND_950
+        return A2
+
+    def _slot(self, at: int, head: SimpleNamespace, meta: SimpleNamespace | None) -> Iterator[Batch]:
+        used = head.block_initial_space - head.block_remain_len
+        kind = codes.META_CORE_TYPES.get(meta.core_type) if meta else None
+        core = self._core_name(head.core, kind)
+        idle, intact = used <= (_OPENING if meta else DumpHead.size), True
+        self._passed = at + used
+        if (not idle or head.rsv == OVERFLOWED) and self._options.wants_core(core):
+            origin = self._origin(core)
+            if not idle:
+                record = Head(
+                    **origin,
+                    offset=at,
+                    op_type=self._options.op_type,
+                    core_type="MIX" if meta and meta.mix else kind,
+                    block_dim=meta.block_dim if meta else None,
+                    total_block_num=head.total_block_num,
+                    block_remain_len=head.block_remain_len,
+                    block_initial_space=head.block_initial_space,
+                    rsv=head.rsv,
+                    magic=f"{head.magic:x}",
+                    slot=head.core,
+                )
+                yield Batch.of([record])
+            if head.rsv == OVERFLOWED:
+                yield Batch.of([Notice(**origin, offset=at, type="warning", message=OVERFLOW, kind="overflow")])
+            self._stream.skip(DumpHead.size)
+            intact = yield from self._records(at + used, origin)
+        if intact:
+            self._skip_to(at + used)
+            # A file that was cut right after its last record can have the next launch appended there.
+            if not self._opens_image(self._peek(_OPENING)):
+                self._skip_to(at + head.block_initial_space)
+
+    @staticmethod
+    def _opens_image(opening: bytes) -> bool:
+        if len(opening) < _OPENING or find_head(opening) != 0:
+            return False
+        head = DumpHead.read(opening)
+        return not _flaw(head) and head.core == 0 and Meta.read(opening, DumpHead.size).tag == codes.META
+
+    def _records(self, end: int, origin: Origin) -> Generator[Batch, None, bool]:
+        """Yield the records up to `end`. Returns False after damage, when the head may be wrong too."""
+        decoder, want = Decoder(WORKSPACE, lambda block: origin), PIECE
+        while (left := end - (base := self._stream.offset)) > 0:
+            data = self._peek(min(left, want))
+            bounds = walk(data, 0, len(data))
+            good = _believable(data, bounds, left)
+            if good:
+                yield decoder.decode(data, base, bounds[:good])
+            stop = int(bounds[good])
+            self._stream.skip(stop)
+            if stop == left:
+                break
+            size = RecordHead.size
+            size += RecordHead.read(data, stop).length if stop + size <= len(data) else 0
+            if good < len(bounds) - 1 or size % RECORD_ALIGNMENT or stop + size > left:
+                why = f"a record's length ({size - RecordHead.size}) cannot be right"
+            elif len(data) < min(left, want):
+                why = "the input ends here, in the middle of a slot"
+            else:
+                want = max(PIECE, size)
+                continue
+            text = f"{why}; the rest of the slot ({left - stop} bytes) is lost"
+            yield self._notice("problem", base + stop, text, origin["core"])
+            return False
+        return True
+
+
+def _believable(data: bytes, bounds: Ints, end: int) -> int:
+    """How many of the records come before one whose length looks sound but leads astray."""
+    offsets = bounds[:-1]
+    heads = RecordHead.gather(data, offsets)
+    known = np.isin(heads["tag"], _KNOWN_TAGS)
+    if known.all() and (bounds[-1] == end or len(data) < end):
+        return len(offsets)
+    # A tensor's count vouches for its length; when it does not, and nothing sensible follows, the length is wrong.
+    tensors = np.flatnonzero((heads["tag"] == codes.TENSOR) & (np.diff(bounds) >= WORKSPACE.tensor.size))
+    doubtful = tensors[disagrees(*payload_sizes(WORKSPACE, WORKSPACE.tensor.gather(data, offsets[tensors])))]
+    astray = doubtful[~np.append(known, bounds[-1] == end)[doubtful + 1]]
+    return int(astray[0]) if len(astray) else len(offsets)

@@ -1,0 +1,1 @@
+"""Paths, pipes, compression, encodings and safe writes. Nothing here knows a dump format."""

@@ -1,0 +1,101 @@
+"""Text as people save it, decoded and handed out in whole lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from dumpview.io.stream import Stream
+
+MAX_LINE = 256 << 20  # bytes; also the most text that one tensor may take
+_WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CONTROL = bytes(set(range(32)) - set(b"\a\b\t\n\f\r\x1b"))
+_RETURNS = re.compile(rb"\r{1,9}\n")
+_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+
+
+def looks_like_text(sample: bytes) -> bool:
+    return len(sample) - len(sample.translate(None, _CONTROL)) <= len(sample) // 50
+
+
+def wide_encoding(sample: bytes) -> str | None:
+    """UTF-16 or UTF-32, if the sample reads as mostly ASCII in it."""
+    marked = next((name for mark, name in _WIDE_MARKS.items() if sample.startswith(mark)), None)
+    for name in [marked] if marked else ["utf-16-le", "utf-16-be"] if b"\0" in sample else []:
+        text = sample.decode(name, "ignore")
+        plain = text.encode("ascii", "ignore")
+        # Without a mark, small 16-bit numbers in unused memory could pass too; those hold no words.
+        if 2 * len(plain) > len(text) and looks_like_text(plain) and (marked or re.search(rb"Dump|Block|type", plain)):
+            return name
+    return None
+
+
+def _decode_line(line: bytes) -> str:
+    # GBK would take a stray byte and the letter after it for one character, so it needs more evidence.
+    for encoding in ("utf-8", "gb2312", *["gbk"] * (len(_HIGH_BYTE.findall(line[:999])) > 3)):
+        try:
+            return line.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return line.decode("utf-8", "backslashreplace")
+
+
+def _decode(lines: bytes) -> str:
+    if b"\r" in lines:
+        lines = _RETURNS.sub(b"\n", lines)
+    try:
+        text = lines.decode()
+    except UnicodeDecodeError:
+        text = "\n".join(map(_decode_line, lines.split(b"\n")))
+    return text.removeprefix("\ufeff")
+
+
+def decode_file(data: bytes) -> str:
+    """A small file, whole."""
+    wide = wide_encoding(data)
+    return _decode(data.decode(wide, "replace").encode() if wide else data)
+
+
+class LineTooLong(str):
+    """Stands in for a line that was passed over."""
+
+
+class Lines:
+    def __init__(self, stream: Stream, wide: str | None = None) -> None:
+        self._stream = stream
+        self._wide = codecs.getincrementaldecoder(wide)("replace") if wide else None
+        self._rest: list[bytes] = []
+        self._rest_size = 0
+        self._returns_end_lines: bool | None = None
+
+    def chunks(self, growing: bool = False) -> Iterator[str]:
+        """Whole lines, as soon as they arrive. The last one may lack its newline, unless more is to come."""
+        while data := self._stream.peek_some(1):
+            self._stream.skip(len(data))
+            data = self._wide.decode(data).encode() if self._wide else data
+            if self._returns_end_lines is None and (b"\n" in data or data.count(b"\r") > 1):
+                self._returns_end_lines = b"\n" not in data
+            if self._returns_end_lines:
+                self._returns_end_lines = None if b"\n" in data else True
+                data = data if b"\n" in data else data.replace(b"\r", b"\n")
+            whole, newline, rest = data.rpartition(b"\n")
+            if newline:
+                if self._rest_size > MAX_LINE:
+                    yield LineTooLong("\n")
+                    whole, newline = (whole + newline).partition(b"\n")[2], b""
+                yield self._take(whole, newline)
+            self._rest_size += len(rest)
+            self._rest.append(rest)
+            if self._rest_size > MAX_LINE:
+                self._rest.clear()
+        if self._rest_size and not growing:
+            yield LineTooLong("\n") if self._rest_size > MAX_LINE else self._take()
+
+    def _take(self, *more: bytes) -> str:
+        data = b"".join([*self._rest, *more])
+        self._rest, self._rest_size = [], 0
+        return _decode(data)

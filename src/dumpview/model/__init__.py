@@ -1,0 +1,1 @@
+"""Records, batches, data types, chips and errors: what every other part speaks of."""

@@ -1,0 +1,215 @@
+"""Many records at once. Tensors and messages are columns, as a full workspace holds too many for an object each.
+
+The fields that many rows have in common (source, core, type, shape and so on) stand once, as a record in
+`shared_fields`. The column `shared_index` says which of these records each row has.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dumpview.model import dtypes
+from dumpview.model.chips import Chip
+from dumpview.model.columns import Ints, index_of_each, ints, rows_by_group, starts_of, windows
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.records import Located, Message, Notice, Other, Record, Tensor
+
+T = TypeVar("T")
+ABSENT = -1  # in a column, for a field that is None
+NO_VALUES = np.empty(0, "u1")
+TENSOR_COLUMNS = ("shared_index", "order", "place", "desc", "loop", "addr", "dump_size", "start", "count")
+
+
+def _place_of(record: Located) -> int:
+    place = record.offset if record.line is None else record.line
+    return ABSENT if place is None else place
+
+
+def _place_field(shared: Located, place: int) -> dict[str, Any]:
+    return {"offset" if shared.line is None else "line": None if place == ABSENT else place}
+
+
+@dataclass(slots=True, kw_only=True)
+class TensorRows:
+    shared_fields: list[Tensor] = field(default_factory=list)
+    data: bytes = b""
+    shared_index: Ints = field(default_factory=ints)
+    order: Ints = field(default_factory=ints)  # sorts the batch's records of all kinds into their sequence
+    place: Ints = field(default_factory=ints)  # the offset or the line
+    desc: Ints = field(default_factory=ints)
+    loop: Ints = field(default_factory=ints)
+    addr: Ints = field(default_factory=ints)
+    dump_size: Ints = field(default_factory=ints)
+    start: Ints = field(default_factory=ints)  # of the raw values, in `data`
+    count: Ints = field(default_factory=ints)  # of the values present
+
+    def __len__(self) -> int:
+        return len(self.shared_index)
+
+    def take(self, rows: Array | slice) -> "TensorRows":
+        columns = {name: getattr(self, name)[rows] for name in TENSOR_COLUMNS}
+        return TensorRows(shared_fields=self.shared_fields, data=self.data, **columns)
+
+    def shared_of(self, row: int) -> Tensor:
+        return self.shared_fields[self.shared_index[row]]
+
+    def shared_in_use(self) -> list[Tensor]:
+        """The shared fields that some row still has. `take` leaves the others in the list."""
+        return [self.shared_fields[index] for index in np.unique(self.shared_index).tolist()]
+
+    def broadcast(self, values: Sequence[Any]) -> Array:
+        """Given one value for each of `shared_fields`, one for each row."""
+        return np.asarray(values)[self.shared_index] if len(self) else np.zeros(0, bool)
+
+    def grouped_by(self, key: Callable[[Tensor], T]) -> Iterator[tuple[T, Ints]]:
+        """Each key that the shared fields give, with its rows in their order."""
+        keys = [key(shared) for shared in self.shared_fields]
+        groups = index_of_each(keys)
+        for rows in rows_by_group(self.broadcast([groups[one] for one in keys])):
+            yield keys[self.shared_index[rows[0]]], rows
+
+    def by_data_type(self) -> Iterator[tuple[DataType, Ints]]:
+        return self.grouped_by(lambda shared: dtypes.named(shared.data_type))
+
+    def raw(self, data_type: DataType) -> Array:
+        """The raw values of all rows, end to end. They must be of this one type."""
+        if len(self) == 1:
+            return np.frombuffer(self.data, data_type.storage, self.count[0], self.start[0])
+        sizes = self.count * data_type.itemsize
+        if len(self) > 1 and 0 < sizes[0] < 1 << 30 and (sizes == sizes[0]).all():
+            return windows(self.data, int(sizes[0]))[self.start].view(data_type.storage)
+        data = self.data
+        spans = zip(self.start.tolist(), (self.start + sizes).tolist(), strict=True)
+        return np.frombuffer(b"".join([data[start:end] for start, end in spans]), data_type.storage)
+
+    def record(self, row: int) -> Tensor:
+        shared = self.shared_of(row)
+        storage = dtypes.named(shared.data_type).storage
+        return replace(
+            shared,
+            **_place_field(shared, int(self.place[row])),
+            desc=None if shared.desc is None else int(self.desc[row]),
+            loop=int(self.loop[row]),
+            addr=None if shared.addr is None else int(self.addr[row]),
+            dump_size=int(self.dump_size[row]),
+            _raw=np.frombuffer(self.data, storage, self.count[row], self.start[row]),
+        )
+
+
+@dataclass(slots=True, kw_only=True)
+class MessageRows:
+    shared_fields: list[Message] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    shared_index: Ints = field(default_factory=ints)
+    order: Ints = field(default_factory=ints)
+    place: Ints = field(default_factory=ints)
+
+    def __len__(self) -> int:
+        return len(self.shared_index)
+
+    def take(self, rows: Ints) -> "MessageRows":
+        return MessageRows(
+            shared_fields=self.shared_fields,
+            texts=[self.texts[row] for row in rows.tolist()],
+            shared_index=self.shared_index[rows],
+            order=self.order[rows],
+            place=self.place[rows],
+        )
+
+    def record(self, row: int) -> Message:
+        shared = self.shared_fields[self.shared_index[row]]
+        return replace(shared, **_place_field(shared, int(self.place[row])), text=self.texts[row])
+
+
+@dataclass(slots=True)
+class Batch:
+    """Consecutive records of one source. Sorting by `order` restores their sequence."""
+
+    tensors: TensorRows = field(default_factory=TensorRows)
+    messages: MessageRows = field(default_factory=MessageRows)
+    others: list[tuple[int, Other]] = field(default_factory=list)  # each with its order
+    chip: Chip | None = None  # if the bytes that were read give it away, whichever records were wanted
+
+    def __len__(self) -> int:
+        return len(self.tensors) + len(self.messages) + len(self.others)
+
+    def interleave(self, tensors: list[T], messages: list[T], others: list[T]) -> list[T]:
+        """Put one item per record, given kind by kind, into the records' sequence."""
+        items = others + tensors + messages
+        order = np.concatenate([ints([at for at, _ in self.others]), self.tensors.order, self.messages.order])
+        if (order[1:] >= order[:-1]).all():
+            return items
+        return [items[index] for index in np.argsort(order, kind="stable").tolist()]
+
+    def records(self) -> list[Record]:
+        tensors: list[Record] = [self.tensors.record(row) for row in range(len(self.tensors))]
+        messages: list[Record] = [self.messages.record(row) for row in range(len(self.messages))]
+        return self.interleave(tensors, messages, [record for _, record in self.others])
+
+    def notices(self) -> list[Notice]:
+        return [record for _, record in self.others if isinstance(record, Notice)]
+
+    @staticmethod
+    def of(records: Iterable[Record]) -> "Batch":
+        tensors: list[tuple[int, Tensor]] = []
+        messages: list[tuple[int, Message]] = []
+        others: list[tuple[int, Other]] = []
+        for order, record in enumerate(records):
+            if isinstance(record, Tensor):
+                tensors.append((order, record))
+            elif isinstance(record, Message):
+                messages.append((order, record))
+            else:
+                others.append((order, record))
+        return Batch(_tensor_rows(tensors), _message_rows(messages), others)
+
+
+_ORIGIN = ("source", "launch", "core", "physical_core", "file")
+_tensor_key = attrgetter(*_ORIGIN, "label", "data_type", "position", "shape", "rounding", "complete", "details")
+_message_key = attrgetter(*_ORIGIN, "type", "block", "thread", "details")
+
+
+def _first_of_each(keys: list[Any], records: list[T]) -> tuple[list[T], Ints]:
+    """The first record with each key, and for every record the index of that one."""
+    indices: dict[Any, int] = {}
+    index = ints([indices.setdefault(key, len(indices)) for key in keys])
+    return [records[first] for first in np.unique(index, return_index=True)[1]], index
+
+
+def _tensor_rows(ordered: list[tuple[int, Tensor]]) -> TensorRows:
+    if not ordered:
+        return TensorRows()
+    tensors = [tensor for _, tensor in ordered]
+    keys = [(_tensor_key(t), t.line is None, t.offset is None, t.desc is None, t.addr is None) for t in tensors]
+    firsts, shared_index = _first_of_each(keys, tensors)
+    return TensorRows(
+        shared_fields=[replace(first, _raw=NO_VALUES) for first in firsts],
+        data=b"".join([tensor._raw.tobytes() for tensor in tensors]),
+        shared_index=shared_index,
+        order=ints([order for order, _ in ordered]),
+        place=ints([_place_of(tensor) for tensor in tensors]),
+        desc=ints([ABSENT if tensor.desc is None else tensor.desc for tensor in tensors]),
+        loop=ints([tensor.loop for tensor in tensors]),
+        addr=ints([ABSENT if tensor.addr is None else tensor.addr for tensor in tensors]),
+        dump_size=ints([tensor.dump_size for tensor in tensors]),
+        start=starts_of(ints([tensor._raw.nbytes for tensor in tensors])),
+        count=ints([len(tensor._raw) for tensor in tensors]),
+    )
+
+
+def _message_rows(ordered: list[tuple[int, Message]]) -> MessageRows:
+    if not ordered:
+        return MessageRows()
+    messages = [message for _, message in ordered]
+    keys = [(_message_key(message), message.line is None, message.offset is None) for message in messages]
+    firsts, shared_index = _first_of_each(keys, messages)
+    return MessageRows(
+        shared_fields=firsts,
+        texts=[message.text for message in messages],
+        shared_index=shared_index,
+        order=ints([order for order, _ in ordered]),
+        place=ints([_place_of(message) for message in messages]),
+    )

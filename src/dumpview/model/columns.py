@@ -1,0 +1,93 @@
+"""NumPy idioms for treating many records as columns."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dumpview.model.dtypes import Array
+
+Ints = NDArray[np.int64]
+T = TypeVar("T")
+
+
+def ints(values: Any = ()) -> Ints:
+    return np.asarray(values, np.int64)
+
+
+def windows(buffer: Any, width: int) -> Array:
+    """A view whose item i is the `width` bytes at offset i: one index gathers or scatters whole fields."""
+    size = memoryview(buffer).nbytes
+    return np.ndarray((max(size - width + 1, 0),), f"V{width}", buffer, strides=(1,))
+
+
+def take(columns: dict[str, Any], rows: Any) -> dict[str, Any]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def index_of_each(items: Iterable[T]) -> dict[T, int]:
+    """0, 1, 2 ... for the distinct items, in order of appearance."""
+    return {item: number for number, item in enumerate(dict.fromkeys(items))}
+
+
+def group_rows(*columns: Array) -> tuple[Ints, Ints]:
+    """Group equal rows: the first row of each group, in order of appearance, and each row's group."""
+    count = len(columns[0])
+    varying = [column for column in columns if count and (column != column[0]).any()]
+    if not varying:
+        return np.zeros(min(count, 1), np.int64), np.zeros(count, np.int64)
+    order = np.lexsort(varying)
+    opens = np.zeros(count, bool)
+    opens[0] = True
+    for column in varying:
+        ordered = column[order]
+        opens[1:] |= ordered[1:] != ordered[:-1]
+    firsts = order[opens]
+    group = np.empty(count, np.int64)
+    group[order] = firsts.argsort().argsort()[opens.cumsum() - 1]
+    return np.sort(firsts), group
+
+
+def rows_by_group(group: Array) -> Iterator[Ints]:
+    """The rows of each group that has any, by rising group number."""
+    if len(group):
+        order = np.argsort(group, kind="stable")
+        ordered = group[order]
+        yield from np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+
+
+def starts_of(counts: Array) -> Ints:
+    """Where each of some runs starts when they are laid end to end."""
+    return ints(np.cumsum(counts) - counts)
+
+
+def ranks_within(counts: Array) -> Ints:
+    """0, 1, 2 ... counted afresh in each run."""
+    return ints(np.arange(counts.sum()) - np.repeat(starts_of(counts), counts))
+
+
+def ranks_in_groups(group: Ints) -> Ints:
+    """For each row, how many of its group come before it."""
+    ranks = np.empty(len(group), np.int64)
+    ranks[np.argsort(group, kind="stable")] = ranks_within(np.bincount(group))
+    return ranks
+
+
+def continue_ranks(group: Ints, keys: Iterable[Any], counted: Counter[Any]) -> Ints:
+    """The same, going on from what is `counted` under each group's key, which it adds to."""
+    earlier = []
+    for key, count in zip(keys, np.bincount(group).tolist(), strict=True):
+        earlier.append(counted[key])
+        counted[key] += count
+    return ranks_in_groups(group) + ints(earlier)[group]
+
+
+def chunks(counts: Array, size: int) -> Iterator[slice]:
+    """Split rows into stretches whose counts add up to at most `size`; a larger row stands alone."""
+    totals, start = np.cumsum(counts), 0
+    while start < len(counts):
+        stop = max(int(np.searchsorted(totals, totals[start] - counts[start] + size, "right")), start + 1)
+        yield slice(start, stop)
+        start = stop

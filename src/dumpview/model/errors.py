@@ -1,0 +1,25 @@
+"""The errors that reach a user as a message, never as a traceback."""
+
+
+class DumpviewError(Exception):
+    """Base of every error that dumpview raises on purpose."""
+
+
+class InputError(DumpviewError):
+    """An input cannot be read at all: it is missing, empty, or holds no dump."""
+
+
+class NoDumpError(InputError):
+    """A file is readable, but is none of ours. In a folder it is passed over."""
+
+
+class DamagedInputError(DumpviewError):
+    """Part of an input was lost. Everything readable has been handed out before this is raised."""
+
+
+class OptionError(DumpviewError, ValueError):
+    """A filter, type name or other argument makes no sense."""
+
+
+class RecordingError(DumpviewError):
+    """msPTI activity cannot be recorded here, or a call into msPTI failed."""

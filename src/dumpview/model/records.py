@@ -1,0 +1,154 @@
+"""The records that every kind of input is read into. Their fields are the JSON keys."""
+
+import re
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from dumpview.model import dtypes
+from dumpview.model.dtypes import Array
+
+Triple = tuple[int, int, int]
+Details = tuple[tuple[str, Any], ...]  # further JSON keys that only some inputs have; the values are hashable
+SIX_DECIMALS, SIX_DIGITS, EXACT = "6 decimals", "6 digits", "exact"  # how a log rounded a tensor's values
+OVERFLOWED = 7  # a head's `rsv` when some record did not fit
+
+
+class CoreLaunch(NamedTuple):
+    """What the records of one core in one launch have in common."""
+
+    source: str
+    launch: int | None
+    core: str | None
+
+
+class CoreRank(NamedTuple):
+    """Sorts cube cores, then vector cores, each by number; then the rest."""
+
+    kind: int
+    number: int
+
+
+CUBE, VECTOR, OTHER_CORE, NO_CORE = range(4)  # the kinds of a `CoreRank`
+
+
+@dataclass(kw_only=True, slots=True)
+class Located:
+    """Where a record came from: `offset` in binary input, `line` in a log."""
+
+    source: str
+    launch: int | None = 0
+    core: str | None = None
+    offset: int | None = None
+    line: int | None = None
+    physical_core: int | None = None
+    file: str | None = None  # for ring files, whose source is their folder
+
+    @property
+    def _core_launch(self) -> CoreLaunch:
+        return CoreLaunch(self.source, self.launch, self.core)
+
+    @property
+    def place(self) -> str:
+        """The file and the position in it, for a message."""
+        name = self.file or self.source
+        if self.line is not None:
+            return f"{name}:{self.line}"
+        return name if self.offset is None else f"{name}: offset {self.offset}"
+
+
+@dataclass(kw_only=True, slots=True)
+class Head(Located):
+    """Opens one core's records."""
+
+    type: ClassVar[Literal["head"]] = "head"
+    op_type: str | None = None
+    core_type: str | None = None
+    block_dim: int | None = None
+    total_block_num: int | None = None
+    block_remain_len: int | None = None
+    block_initial_space: int | None = None
+    rsv: int | None = None
+    magic: str | None = None
+    slot: int | None = None
+
+
+@dataclass(kw_only=True, slots=True, eq=False)
+class Tensor(Located):
+    """One `DumpTensor` or `DumpAccChkPoint`, or an input or output of an operator dump."""
+
+    type: ClassVar[Literal["tensor"]] = "tensor"
+    desc: int | None = None
+    loop: int = 0
+    label: str | None = None
+    addr: int | None = None
+    data_type: str
+    position: str | None = None
+    dump_size: int = 0
+    shape: tuple[int, ...] | None = None
+    rounding: str | None = None
+    complete: bool = True
+    details: Details = ()
+    _raw: Array = field(repr=False)
+
+    @property
+    def values(self) -> Array:
+        """All that was dumped, flat, in its real type (float32 for a type that ml_dtypes lacks)."""
+        return dtypes.named(self.data_type).array(self._raw)
+
+
+@dataclass(kw_only=True, slots=True)
+class Message(Located):
+    """One `printf` or failed `assert`. SIMT messages name their block and thread."""
+
+    type: Literal["print", "assert"]
+    text: str = ""
+    block: Triple | None = None
+    thread: Triple | None = None
+    details: Details = ()
+
+
+@dataclass(kw_only=True, slots=True)
+class Timestamp(Located):
+    """One `PrintTimeStamp`."""
+
+    type: ClassVar[Literal["timestamp"]] = "timestamp"
+    desc: int
+    name: str | None = None
+    cycle: int
+    pc: int | None = None
+    entry: int | None = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Notice(Located):
+    """The reader's own word: a `problem` lost data, a `warning` is a doubt or a guess."""
+
+    type: Literal["problem", "warning"]
+    message: str
+    kind: str | None = None  # "overflow" when the device dropped records, "untyped" when `--as` would help
+
+
+Other = Head | Timestamp | Notice  # few enough that a batch holds them as objects
+Record = Tensor | Message | Other
+RECORD_CLASSES: dict[str, type[Record]] = {
+    "head": Head,
+    "tensor": Tensor,
+    "print": Message,
+    "assert": Message,
+    "timestamp": Timestamp,
+    "problem": Notice,
+    "warning": Notice,
+}
+RECORD_TYPES = tuple(name for name, kind in RECORD_CLASSES.items() if kind is not Notice)  # what `--type` takes
+
+
+def notice_at(record: Located, level: Literal["problem", "warning"], message: str) -> Notice:
+    return Notice(**{key.name: getattr(record, key.name) for key in fields(Located)}, type=level, message=message)
+
+
+@lru_cache(maxsize=1024)
+def core_rank(core: str | None) -> CoreRank:
+    if match := re.fullmatch(r"(AIC|AIV)-(\d{1,10})", core or ""):
+        return CoreRank(CUBE if match[1] == "AIC" else VECTOR, int(match[2]))
+    return CoreRank(OTHER_CORE if core else NO_CORE, 0)

@@ -1,0 +1,1 @@
+"""Numbers to text, and text to numbers."""

@@ -1,0 +1,149 @@
+"""Spell many numbers at once, each as a right-aligned *cell* that ends in a comma and a space.
+
+What stands to the left of a number in its cell is arbitrary; `numbers.py` lays the cells over each other.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from dumpview.model.columns import Ints, ints, windows
+from dumpview.model.dtypes import Array, DataType
+
+SEPARATOR = b", "
+_TABLE_WIDTH = 16
+_LARGEST_FIXED = 1e12  # times a million, still an int64
+# The one float32 whose shortest digits, read as a double first (as JSON readers do), round to its neighbour.
+_MISREAD = np.float32(7.038530691851209e-26)
+_spelled_so_far: dict[DataType, int] = {}
+
+
+class Cells(NamedTuple):
+    block: Array  # one void item per number
+    lengths: Ints  # 0 for a number that did not fit, which `spell_one` has to do
+    negative: Ints | None = None  # the numbers whose first byte has yet to become a minus sign
+
+
+def cells_of(data_type: DataType, raw: Array, style: str) -> Cells:
+    """`style` is `fixed` (C's `%f`), `exact`, `hex` or `json`."""
+    if data_type.itemsize <= 2:
+        so_far = _spelled_so_far[data_type] = _spelled_so_far.get(data_type, 0) + len(raw)
+        if so_far > 256**data_type.itemsize // 2:  # a small dump is done sooner without the table
+            block, lengths, _ = _table(data_type, style)
+            patterns = data_type.bits(raw).astype(np.intp)
+            return Cells(block.take(patterns), lengths.take(patterns))
+    return _compute(data_type, raw, style)
+
+
+def spell_one(data_type: DataType, raw: Array, style: str) -> list[bytes]:
+    """The slow way, for the numbers that fit no cell."""
+    if style != "fixed":
+        return _listed(data_type, raw, style).split(b",")
+    # The runtime keeps a NaN's sign for these two types only.
+    signed = data_type.name in ("float32", "float16")
+    with np.errstate(invalid="ignore"):
+        numbers = data_type.numbers(raw)
+        pairs = zip(numbers.tolist(), np.signbit(numbers).tolist(), strict=True)
+    return [b"-nan" if signed and sign and number != number else b"%f" % number for number, sign in pairs]
+
+
+def needs_care(numbers: Array) -> Array:
+    """The floats that orjson alone would not spell right."""
+    with np.errstate(invalid="ignore"):
+        care: Array = ~np.isfinite(numbers) | (np.abs(numbers) == _MISREAD)
+    return care
+
+
+def shortest(numbers: Array, quoted: bool) -> bytes:
+    """Floats with the fewest digits that read back the same, between commas."""
+    care = needs_care(numbers)
+    if not care.any():
+        return orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+    words = {"nan": b'"NaN"', "inf": b'"Infinity"', "-inf": b'"-Infinity"'} if quoted else {}
+    text = orjson.dumps(np.where(care, np.nan, numbers).astype(numbers.dtype), option=orjson.OPT_SERIALIZE_NUMPY)
+    with np.errstate(invalid="ignore"):
+        spelled = [words.get(word) or word.encode() for word in map(repr, numbers[care].tolist())]
+    return text[1:-1].replace(b"null", b"%b") % tuple(spelled)
+
+
+def _listed(data_type: DataType, raw: Array, style: str) -> bytes:
+    if data_type.kind == "bool":
+        return orjson.dumps((raw != 0).tolist())[1:-1]
+    if style == "hex":
+        return b",".join([b"0x%0*x" % (2 * data_type.itemsize, bits) for bits in data_type.bits(raw).tolist()])
+    with np.errstate(invalid="ignore"):
+        numbers = data_type.numbers(raw)
+        return shortest(numbers if numbers.itemsize == 8 else numbers.astype("f4"), quoted=style == "json")
+
+
+def _compute(data_type: DataType, raw: Array, style: str) -> Cells:
+    if data_type.kind == "float" and style == "fixed":
+        return _fixed(data_type.numbers(raw))
+    if data_type.kind == "float" or (data_type.kind == "bool" and style == "json"):
+        text = _listed(data_type, raw, style).replace(b",", SEPARATOR) + SEPARATOR
+        ends = np.flatnonzero(np.frombuffer(text, "u1") == SEPARATOR[-1]) + 1
+        lengths = np.diff(ends, prepend=0)
+        width = max(int(lengths.max()), _TABLE_WIDTH)
+        return Cells(windows(bytes(width) + text, width)[ends], lengths)
+    numbers = data_type.numbers(raw)
+    # The size of the lowest int64 wraps to itself, which is right when read as unsigned.
+    sizes = numbers if numbers.dtype == "u8" else np.abs(numbers.astype("i8")).view("u8")
+    return _digits(sizes, numbers < 0, (b"dd, ",), least_digits=1)
+
+
+def _fixed(numbers: Array) -> Cells:
+    with np.errstate(invalid="ignore"):
+        sizes = np.abs(numbers, dtype="f8")
+        unfit = None if numbers.itemsize < 8 and sizes.max() < _LARGEST_FIXED else ~(sizes < _LARGEST_FIXED)
+    negative = np.signbit(numbers)
+    if unfit is not None:
+        unfit |= numbers.itemsize == 8
+        sizes[unfit], negative[unfit] = 0, False
+    # A float32 times a million is exact in a float64, so this rounds just as `%f` does.
+    sizes *= 1e6
+    cells = _digits(np.rint(sizes, out=sizes).astype("i8"), negative, (b"ddd.", b"dddd", b"dd, "), least_digits=7)
+    if unfit is not None:
+        cells.lengths[unfit] = 0
+    return cells
+
+
+@cache
+def _group_table(pattern: bytes) -> Array:
+    """Four bytes for each number that the `d`s of the pattern can spell."""
+    digits = pattern.count(b"d")
+    table = np.tile(np.frombuffer(pattern, "u1"), (10**digits, 1))
+    table[:, :digits] = np.indices((10,) * digits, "u1").reshape(digits, -1).T + ord("0")
+    return table.view("u4").ravel()
+
+
+def _digits(sizes: Array, negative: Array, tail: tuple[bytes, ...], least_digits: int) -> Cells:
+    number: Any = sizes.dtype.type
+    most_digits, tail_digits = len(str(sizes.max())), b"".join(tail).count(b"d")
+    patterns = (b"dddd",) * -((tail_digits - most_digits) // 4) + tail
+    lengths = negative.view("u1") + np.uint8(least_digits + 4 * len(tail) - tail_digits)
+    for digits in range(least_digits, most_digits):
+        lengths += (sizes >= number(10**digits)).view("u1")
+    block = np.empty((len(sizes), len(patterns)), "u4")
+    for column in range(len(patterns) - 1, 0, -1):
+        table = _group_table(patterns[column])
+        higher = sizes // number(len(table))
+        block[:, column] = table.take((sizes - higher * number(len(table))).view("i8"))
+        sizes = higher
+    block[:, 0] = _group_table(patterns[0]).take(sizes.view("i8"))
+    return Cells(block.view(f"V{block.strides[0]}").ravel(), ints(lengths), np.flatnonzero(negative))
+
+
+@cache
+def _table(data_type: DataType, style: str) -> Cells:
+    """The finished cell of every bit pattern of an 8- or 16-bit type."""
+    block, lengths, negative = _compute(data_type, data_type.every_pattern(), style)
+    table = np.zeros((len(block), _TABLE_WIDTH), "u1")
+    kept = min(block.itemsize, _TABLE_WIDTH)
+    table[:, -kept:] = block.view("u1").reshape(len(block), -1)[:, -kept:]
+    lengths[lengths > _TABLE_WIDTH] = 0
+    if negative is not None:
+        negative = negative[lengths[negative] > 0]
+        table[negative, _TABLE_WIDTH - lengths[negative]] = ord("-")
+    return Cells(table.view(f"V{_TABLE_WIDTH}").ravel(), lengths)

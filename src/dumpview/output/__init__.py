@@ -1,0 +1,1 @@
+"""Terminals, tables, CSV, JSON and traces. Nothing here knows of dumps."""

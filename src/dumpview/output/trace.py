@@ -1,0 +1,68 @@
+"""Chrome's trace format, which Perfetto opens. Times are in microseconds."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from dumpview.output import json_out
+
+Event = dict[str, Any]
+Track = tuple[int, int]  # process and thread
+
+
+def about(track: Track, name: str, /, **args: Any) -> Event:
+    return {"name": name, "pid": track[0], "tid": track[1], "args": args, "ph": "M"}
+
+
+def process_names(pid: int, name: str, place: int) -> list[Event]:
+    return [about((pid, 0), "process_name", name=name), about((pid, 0), "process_sort_index", sort_index=place)]
+
+
+def thread_names(track: Track, name: str) -> list[Event]:
+    return [about(track, "thread_name", name=name), about(track, "thread_sort_index", sort_index=track[1])]
+
+
+def span(track: Track, name: str, start: Any, length: float, args: dict[str, Any], **more: Any) -> Event:
+    return {"name": name, "pid": track[0], "tid": track[1], "ts": start, "dur": length, "ph": "X", "args": args, **more}
+
+
+def instant(track: Track, name: str, time: Any, args: dict[str, Any]) -> Event:
+    return {"name": name, "pid": track[0], "tid": track[1], "ts": time, "ph": "i", "s": "t", "args": args}
+
+
+def counter(track: Track, name: str, time: Any, args: dict[str, Any]) -> Event:
+    return {"name": name, "ts": time, "pid": track[0], "tid": track[1], "args": args, "ph": "C"}
+
+
+def arrow_end(track: Track, name: str, category: str, number: Any, time: Any, head: bool) -> Event:
+    """An arrow's tail, or its head, on the span that holds this time."""
+    kind = {"ph": "f", "bp": "e"} if head else {"ph": "s"}
+    return {"name": name, "cat": category, "id": number, "pid": track[0], "tid": track[1], "ts": time, **kind}
+
+
+class Tracks:
+    """Numbers named tracks, and lists them in the order of their first use."""
+
+    def __init__(self) -> None:
+        self._processes: dict[str, int] = {}
+        self._threads: dict[tuple[str, str], Track] = {}
+
+    def __call__(self, process: str, thread: str) -> Track:
+        if (process, thread) not in self._threads:
+            pid = self._processes.setdefault(process, len(self._processes) + 1)
+            self._threads[process, thread] = pid, len(self._threads) + 1000
+        return self._threads[process, thread]
+
+    def names(self) -> Iterator[Event]:
+        for name, pid in self._processes.items():
+            yield from process_names(pid, name, pid)
+        for (_, name), track in self._threads.items():
+            yield from thread_names(track, name)
+
+
+def write_trace(path: Path, events: Iterable[Event], tracks: Tracks | None = None) -> None:
+    """With no `tracks` to name, a bare array as the vendor's tools write."""
+    document = {"displayTimeUnit": "ns", "traceEvents": chain(events, tracks.names())} if tracks else events
+    with path.open("wb") as file:
+        file.writelines(json_out.document(document))

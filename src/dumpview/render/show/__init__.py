@@ -1,0 +1,1 @@
+"""One tensor as a grid, a heat map or a picture."""

@@ -1,0 +1,1 @@
+"""What the values of a tensor mean: their type, shape, order and place in the whole."""

@@ -1,0 +1,57 @@
+"""The cube unit's fractal layouts. Each cuts a padded matrix into blocks and stores their axes in another order."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.model.columns import Ints, ints
+from dumpview.model.dtypes import DataType
+
+FRACTAL_LAYOUTS = ("nz", "zz", "zn")
+TILE = 16
+
+
+def block_width(data_type: DataType, position: str | None = None) -> int:
+    """C0: the elements in 32 bytes, but always 16 in L0C."""
+    return TILE if position == "L0C" else 32 // data_type.itemsize * (2 if data_type.packed else 1)
+
+
+class Blocks(NamedTuple):
+    """A row-major matrix of `padded` size, seen with the axes `sizes`, is stored with those in the order `axes`."""
+
+    padded: tuple[int, int]
+    sizes: tuple[int, ...]
+    axes: tuple[int, ...]
+
+    @staticmethod
+    def of(layout: str, shape: tuple[int, ...], c0: int) -> "Blocks":
+        rows, columns = shape[-2:]
+        down, across = {"transposed": (1, 1), "zn": (c0, TILE)}.get(layout, (TILE, c0))
+        rows, columns = rows + -rows % down, columns + -columns % across
+        sizes, axes = {
+            "transposed": ((rows, columns), (1, 0)),
+            "nz": ((rows, columns // c0, c0), (1, 0, 2)),
+            "zz": ((rows // TILE, TILE, columns // c0, c0), (0, 2, 1, 3)),
+            "zn": ((rows // c0, c0, columns), (0, 2, 1)),
+        }[layout]
+        return Blocks((rows, columns), sizes, axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.padded)
+
+    def inverse(self) -> "Blocks":
+        # Every order here swaps two axes, so it undoes itself.
+        return self._replace(sizes=tuple(self.sizes[axis] for axis in self.axes))
+
+    def element_at(self, stored: Ints) -> Ints:
+        """The row-major index of the element that is stored at each of these places."""
+        found = np.unravel_index(stored, self.inverse().sizes)
+        return ints(np.ravel_multi_index([found[axis] for axis in self.axes], self.sizes))
+
+    def places(self, shape: tuple[int, ...]) -> Ints:
+        """Where each element of some matrices is stored, in row-major order and without the padding."""
+        stored = np.arange(math.prod(shape[:-2]) * self.size).reshape(-1, *self.inverse().sizes)
+        matrices = stored.transpose(0, *(axis + 1 for axis in self.axes)).reshape(-1, *self.padded)
+        return ints(matrices[:, : shape[-2], : shape[-1]].ravel())

@@ -1,0 +1,52 @@
+"""Shapes and layouts as a user writes them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from dumpview.model.errors import OptionError
+from dumpview.tensors.fractal import FRACTAL_LAYOUTS
+
+Shape = tuple[int, ...]
+LAYOUTS = (*FRACTAL_LAYOUTS, "nd")
+_MOST_DIMENSIONS = 16
+
+
+def parse_shape(given: str | Sequence[int] | None) -> Shape | None:
+    if given is None:
+        return None
+    words = re.split(r"\s*[x,*]\s*", str(given).lower().strip("[](), "))
+    if not all(re.fullmatch(r"-1|[1-9][0-9]{0,11}", word) for word in words) or words.count("-1") > 1:
+        raise OptionError(f"shape: {given!r} is no shape, such as 32x48, or -1x48 for as many rows as there are")
+    if len(words) > _MOST_DIMENSIONS:
+        raise OptionError(f"shape: more than {_MOST_DIMENSIONS} dimensions")
+    return tuple(map(int, words))
+
+
+def parse_layout(given: str | None) -> str | None:
+    if given is not None and str(given).lower() not in LAYOUTS:
+        raise OptionError(f"layout: {given!r} is none of {', '.join(LAYOUTS)}")
+    return given and given.lower()
+
+
+def resolve_shape(shape: Shape, count: int) -> Shape:
+    """With its -1 filled in."""
+    return tuple(max(count // -math.prod(shape), 1) if size < 0 else size for size in shape)
+
+
+def fitting_shape(shape: Shape | None, count: int) -> Shape | None:
+    """The shape if it has exactly this many elements."""
+    return (
+        resolve_shape(shape, count) if shape is not None and math.prod(resolve_shape(shape, count)) == count else None
+    )
+
+
+def coordinates(index: int, shape: Shape | None) -> Shape | None:
+    """None where the index says it all."""
+    return tuple(map(int, np.unravel_index(index, shape))) if shape and len(shape) > 1 else None
+
+
+def format_shape(shape: Shape) -> str:
+    return "x".join(map(str, shape))
