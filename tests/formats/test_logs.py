@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from helpers import SAMPLES, jsonl, run, shared_cases
+from helpers import SAMPLES, jsonl, run, sample_cases
 
 HEAD = (
     "opType=Add, DumpHead: AIV-{}, CoreType=AIV, block dim=2, total_block_num=2, block_remain_len=1040000, "
@@ -80,8 +80,8 @@ def test_any_prefix_on_each_line(put, name):
     assert_is_the_log(parse(put, prefixed(LOG, name)))
 
 
-@pytest.mark.parametrize("log", shared_cases("logs/*.log"))
-def test_the_shared_logs_under_every_prefix(put, log):
+@pytest.mark.parametrize("log", sample_cases("logs/*.log"))
+def test_the_reference_logs_under_every_prefix(put, log):
     wanted = json.loads(log.with_suffix(".expected.json").read_bytes())
     for name in PREFIXES:
         done = parse(put, prefixed(log.read_text().splitlines(), name))

@@ -1,4 +1,4 @@
-"""Operator dumps: the shared samples against the vendor's decoder, and the cases that have no sample."""
+"""Operator dumps: the reference samples against the vendor's decoder, and the cases that have no sample."""
 
 import gzip
 import hashlib
@@ -11,17 +11,17 @@ import pytest
 
 import dumpview
 from dumpbuild import Dumped, workspace
-from helpers import SHARED, jsonl, run, shared_cases, spawn
+from helpers import DATA, jsonl, run, sample_cases, spawn
 from opdumpbuild import container, example, field, tensor
 
 VENDOR_TYPES = {"FLOAT": "float32", "BF16": "bfloat16", "DOUBLE": "float64", "UNDEFINED": "unknown(0)"}
 
 
 def expected_of(path):
-    return json.loads((SHARED / "data/opdump/expected.json").read_text())[path.name.removesuffix(".gz")]
+    return json.loads((DATA / "opdump/expected.json").read_text())[path.name.removesuffix(".gz")]
 
 
-@pytest.mark.parametrize("path", shared_cases("opdump/[CGMe]*[0-9]"))
+@pytest.mark.parametrize("path", sample_cases("opdump/[CGMe]*[0-9]"))
 def test_tensors_match_the_vendors_decoder(path):
     expected, done = expected_of(path), jsonl(path)
     wanted = [entry for entry in expected["tensors"] if entry["role"] != "space"]
@@ -46,7 +46,7 @@ def test_tensors_match_the_vendors_decoder(path):
         assert read.values.tobytes() == stored[: count * read.values.itemsize]
 
 
-@pytest.mark.parametrize("path", shared_cases("opdump/AddCustom*"))
+@pytest.mark.parametrize("path", sample_cases("opdump/AddCustom*"))
 def test_the_debug_area(path):
     done = jsonl(path)
     assert [(head["core"], head["op_type"]) for head in done.of_type("head")] == [
@@ -60,7 +60,7 @@ def test_the_debug_area(path):
     assert done.records[0]["offset"] == expected_of(path)["tensors"][0]["offset"] and not done.err
 
 
-@pytest.mark.parametrize("path", shared_cases("opdump/Opdebug*"))
+@pytest.mark.parametrize("path", sample_cases("opdump/Opdebug*"))
 def test_the_older_overflow_report(path):
     reports = {record["unit"]: record for record in jsonl(path).of_type("print")}
     assert reports.keys() == expected_of(path)["overflow"].keys()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import strategies
 from dumpbuild import MIB, Dumped, Printed, ring_file, workspace
-from helpers import SAMPLES, jsonl, run, shared_cases, spawn
+from helpers import SAMPLES, jsonl, run, sample_cases, spawn
 
 OWN = [path for path in sorted(SAMPLES.iterdir()) if path.suffix in (".bin", ".gz", ".log") or path.name == "ring"]
 
@@ -27,9 +27,9 @@ def test_through_json_nothing_changes(put, path):
 
 
 @pytest.mark.parametrize(
-    "path", shared_cases("kernel/*/[d2]*") + shared_cases("logs/*.log") + shared_cases("opdump/*[0-9z]")
+    "path", sample_cases("kernel/*/[d2]*") + sample_cases("logs/*.log") + sample_cases("opdump/*[0-9z]")
 )
-def test_through_json_no_shared_sample_changes(put, path):
+def test_through_json_no_reference_sample_changes(put, path):
     assert_unchanged_through_json(put, path)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from dumpbuild import Dumped, workspace
 from fractals import stored
-from helpers import SAMPLES, SHARED, needs_shared, run, shared_cases
+from helpers import DATA, SAMPLES, run, sample_cases
 
 VALUES = np.array([0.1, -2.5, 65504, np.inf, 6e-8, 0], "f2")
 
@@ -83,7 +83,7 @@ def test_nothing_is_replaced_unasked_or_left_half_done(put, tmp_path):
     assert not (tmp_path / "none").exists()
 
 
-@pytest.mark.parametrize("archive", shared_cases("kernel/*/tree.tar.gz"))
+@pytest.mark.parametrize("archive", sample_cases("kernel/*/tree.tar.gz"))
 def test_the_tree_is_the_vendors(tmp_path, archive):
     with tarfile.open(archive) as tar:
         expected = {member.name: tar.extractfile(member).read() for member in tar if member.isfile()}
@@ -113,9 +113,8 @@ def test_l0c_has_blocks_of_16_whatever_the_type(put, exported):
     np.testing.assert_array_equal(exported(path, "--labels", labels)["AIC-0_desc1_loop0_c"], matrix)
 
 
-@needs_shared
 def test_an_operator_dumps_own_nz_is_undone_as_by_the_vendor(exported):
-    folder, hashes = SHARED / "data/opdump", []
+    folder, hashes = DATA / "opdump", []
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         if wanted := [entry["logical_sha256"] for entry in expected["tensors"] if "logical_sha256" in entry]:
             ours = {hashlib.sha256(values.tobytes()).hexdigest() for values in exported(folder / name).values()}

@@ -1,4 +1,4 @@
-"""Running the program, and finding the shared samples."""
+"""Running the program, and finding the samples."""
 
 import json
 import os
@@ -16,9 +16,10 @@ from dumpview.cli.main import cli
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "samples"
+DATA = ROOT / "tests/data"
 SHARED = ROOT.parent / "shared"
 PROGRAM = [sys.executable, "-m", "dumpview"]
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared, with the reference samples, is absent")
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared, with other people's captures, is absent")
 
 
 def _refuse(word):
@@ -91,10 +92,19 @@ def on_terminal(*args, columns=80, lines=40, program=PROGRAM, **env):
     return shown.decode()
 
 
+def _cases(folder, pattern):
+    found = sorted(folder.glob(pattern))
+    assert found, pattern
+    return [pytest.param(path, id=str(path.relative_to(folder))) for path in found]
+
+
+def sample_cases(pattern):
+    """Test parameters for what fits the pattern below `tests/data`."""
+    return _cases(DATA, pattern)
+
+
 def shared_cases(pattern):
-    """Test parameters for what fits the pattern below `../shared/data`."""
+    """The same below `../shared/data`, for other people's captures, which may not be copied into the project."""
     if not SHARED.is_dir():
         return [pytest.param(None, marks=needs_shared)]
-    found = sorted((SHARED / "data").glob(pattern))
-    assert found, pattern
-    return [pytest.param(path, id=str(path.relative_to(SHARED / "data"))) for path in found]
+    return _cases(SHARED / "data", pattern)
