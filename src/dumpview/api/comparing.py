@@ -2,15 +2,16 @@
 
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dumpview.analysis.diff.placement import Placement
 from dumpview.analysis.diff.result import Difference, Result
 from dumpview.analysis.diff.run import Diff, Filters, Reader
 from dumpview.analysis.diff.tolerance import Tolerance
-from dumpview.analysis.select import Selection
-from dumpview.api.reading import Dump, Path, read
+from dumpview.api.reading import Dump, Path, existing_paths, raising_on_damage, read
+from dumpview.api.source import Listener, Reading, Source, labels_in
 from dumpview.formats.golden.reader import Golden, from_memory, open_golden
 from dumpview.model.batch import Batch
 from dumpview.model.ranges import Choice
@@ -80,22 +81,22 @@ def compare(
 
     Damaged input raises `DamagedInputError` unless `strict` is false; having nothing to compare raises `InputError`.
     """
-    dump = actual if isinstance(actual, Dump) else read(actual)
-    dump = dump._labelled(labels) if labels else dump
+    ours = (actual if isinstance(actual, Dump) else read(actual))._source
+    ours = replace(ours, labels=labels_in(labels)) if labels else ours
 
-    def reader(source: Dump) -> Reader:
-        def batches(filters: Filters) -> Iterator[Batch]:
-            chosen: dict[str, Any] = filters
-            return source._batches(Selection(**chosen), strict, type_named(as_type) if as_type else None, turns=True)
+    def reader(source: Source) -> Reader:
+        def batches(filters: Filters) -> Iterable[Batch]:
+            reading = Reading(replace(source, as_type=as_type), filters, Listener(), order_within_core=True)
+            return raising_on_damage(reading) if strict else reading
 
         return batches
 
     forced = type_named(golden_type) if golden_type else None
     other: Reader | Golden | None = None
     if isinstance(expected, str | os.PathLike):
-        other = open_golden(os.fspath(expected), forced) or reader(dump._at(expected))
+        other = open_golden(os.fspath(expected), forced) or reader(replace(ours, paths=existing_paths(expected)))
     elif expected is not None:
-        other = reader(expected) if isinstance(expected, Dump) else from_memory(expected, forced)
+        other = reader(expected._source) if isinstance(expected, Dump) else from_memory(expected, forced)
     filters = {"core": core, "desc": desc, "loop": loop, "launch": launch}
     filters.update(data_type=data_type, position=position, label=label)
     against = {"core": against_core, "desc": against_desc, "launch": against_launch}
@@ -104,9 +105,9 @@ def compare(
         {name: value for name, value in against.items() if value is not None},
         Tolerance(rtol, atol, share, standard),
         Placement(place, base, core_stride, loop_stride, row_stride, offset),
-        View(parse_shape(shape), parse_layout(layout), dump._labels),
+        View(parse_shape(shape), parse_layout(layout), ours.labels),
     )
-    return Comparison(comparison.run(reader(dump), other))
+    return Comparison(comparison.run(reader(ours), other))
 
 
 def assert_matches(actual: Dump | Path, expected: Any = None, **options: Any) -> None:

@@ -27,18 +27,23 @@ def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **
       ./run_op | dumpview check --allow inf:200
     """
     from dumpview.analysis.check.errors import Allowed, Check
-    from dumpview.cli.reading import Reading
+    from dumpview.api.source import Reading
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.output.terminal import Terminal
     from dumpview.render import check as render
 
     allowed = Allowed(allow)
-    reading, checking = Reading(paths, chosen, turns=True, must_match=True), Check(allowed)
+    source, listener = source_of(paths, chosen), ConsoleListener()
+    reading, checking = (
+        Reading(source, filters_of(chosen), listener, order_within_core=True, must_match=True),
+        Check(allowed),
+    )
     findings = checking.findings(reading)
     with status.reporting_a_verdict():
         if output_format == "json":
             render.print_json(Terminal(), findings)
         else:
             render.print_text(Terminal(), checking, findings)
-    if reading.status and not allowed.covers("damage"):
-        return reading.status
+    if listener.status and not allowed.covers("damage"):
+        return listener.status
     return status.FOUND if any(found.severity == "error" for found in findings) else status.DONE

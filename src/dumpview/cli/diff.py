@@ -60,16 +60,20 @@ def diff(actual: str | None, expected: str | None, output_format: str, **chosen:
       dumpview diff bad.log good.log
       dumpview diff dump.bin --desc 200 --against-desc 100
     """
+    from dataclasses import replace
     from pathlib import Path
 
     from dumpview.analysis.diff.placement import Placement
     from dumpview.analysis.diff.run import Diff, Filters, Reader
     from dumpview.analysis.diff.tolerance import Tolerance
-    from dumpview.cli.reading import Reading, view_of
+    from dumpview.api.source import Reading
+    from dumpview.cli.reading import ConsoleListener, source_of
     from dumpview.formats.golden.reader import open_golden
     from dumpview.output.terminal import Terminal
     from dumpview.render import diff as render
     from dumpview.tensors.retype import type_named
+    from dumpview.tensors.shapes import parse_shape
+    from dumpview.tensors.view import View
 
     if actual == expected == "-":
         raise click.UsageError("only one of the two can come from standard input")
@@ -77,13 +81,13 @@ def diff(actual: str | None, expected: str | None, output_format: str, **chosen:
         ours, theirs = Path(actual).resolve(), Path(expected).resolve()
         if theirs in ours.parents:
             raise click.UsageError(f"the folder {expected} holds {actual} itself; name a golden file, or another dump")
-    readings: list[Reading] = []
+    source, listener = source_of([actual] if actual else [], chosen), ConsoleListener()
 
     def reader(path: str | None) -> Reader:
         def read(filters: Filters) -> Reading:
-            given = {**chosen, **dict.fromkeys(options.FILTERS), **filters}
-            readings.append(Reading([path] if path else [], given, turns=True, labels=comparison.view.labels))
-            return readings[-1]
+            return Reading(
+                replace(source, paths=(path,)) if path else source, filters, listener, order_within_core=True
+            )
 
         return read
 
@@ -92,10 +96,10 @@ def diff(actual: str | None, expected: str | None, output_format: str, **chosen:
         {name: chosen[f"against_{name}"] for name in _AGAINST if chosen[f"against_{name}"]},
         Tolerance(*(chosen[name] for name in ("rtol", "atol", "share", "standard"))),
         Placement(chosen["place"], chosen["base"], *(chosen[name.replace("-", "_")] for name in _STRIDES)),
-        view_of(chosen),
+        View(parse_shape(chosen["shape"]), chosen["layout"], source.labels),
     )
     forced = type_named(chosen["golden_type"]) if chosen["golden_type"] else None
     result = comparison.run(reader(actual), (open_golden(expected, forced) or reader(expected)) if expected else None)
     with status.reporting_a_verdict():
         (render.print_json if output_format == "json" else render.print_report)(Terminal(), result)
-    return max(reading.status for reading in readings) or (status.FOUND if result.worst else status.DONE)
+    return listener.status or (status.FOUND if result.worst else status.DONE)

@@ -26,17 +26,21 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **c
     """
     from dataclasses import replace
 
-    from dumpview.cli.reading import Reading, view_of
+    from dumpview.api.source import Reading
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.io.writing import new_file, new_files
     from dumpview.model.errors import InputError
     from dumpview.model.names import counted
     from dumpview.model.records import Record, Tensor, Timestamp
     from dumpview.render.export import arrays as render
     from dumpview.render.export.vendor_tree import write_tree
+    from dumpview.tensors.shapes import parse_shape
+    from dumpview.tensors.view import View
 
     to = to or ("npz" if output.lower().endswith(".npz") else "npy")
-    view = view_of(chosen)
-    reading, tensors = Reading(paths, chosen, must_match=True, labels=view.labels), 0
+    source, listener = source_of(paths, chosen), ConsoleListener()
+    view = View(parse_shape(chosen["shape"]), chosen["layout"], source.labels)
+    reading, tensors = Reading(source, filters_of(chosen), listener, must_match=True), 0
 
     def records() -> Iterator[Record]:
         nonlocal tensors
@@ -54,8 +58,8 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **c
         if to == "tree":
             write_tree(path, records())
         else:
-            sole_source = reading.paths[0] if len(reading.paths) == 1 else None
+            sole_source = source.paths[0] if len(source.paths) == 1 else None
             arrays = render.named_arrays((record for record in records() if isinstance(record, Tensor)), sole_source)
             {"npy": render.write_npy, "npz": render.write_npz, "csv": render.write_csv}[to](path, arrays)
     status.print_message("note", f"wrote {counted(tensors, 'tensor')} to {output}")
-    return reading.status
+    return listener.status

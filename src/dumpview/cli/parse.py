@@ -31,17 +31,19 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
       ./run_op | dumpview parse -H | grep nan
       dumpview parse dump.bin -f jsonl | jq -c 'select(.type == "assert")'
     """
-    from dumpview.cli.reading import Reading
+    from dumpview.api.source import Reading
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.output.terminal import Terminal
     from dumpview.render.parse.json_records import JsonPrinter
     from dumpview.render.parse.text import TextPrinter
 
-    reading, terminal = Reading(paths, chosen, streams=True), Terminal()
+    source, listener = source_of(paths, chosen), ConsoleListener(streams=True, progress=not chosen["follow"])
+    reading, terminal = Reading(source, filters_of(chosen), listener), Terminal()
     if output_format == "table":
         from dumpview.render.parse.record_table import print_records
 
-        print_records(terminal, reading, floats, reading.live)
-        return reading.status
+        print_records(terminal, reading, floats, source.live)
+        return listener.status
     printer: JsonPrinter | TextPrinter
     if output_format in ("json", "jsonl"):
         printer = JsonPrinter(terminal, as_array=output_format == "json")
@@ -56,4 +58,4 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
         printer.finish()  # the way to end --follow, so the JSON array must close
         raise
     printer.finish()
-    return reading.status
+    return listener.status

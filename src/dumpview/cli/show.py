@@ -11,11 +11,11 @@ def _golden(reading: Any) -> Any:
     from dumpview.formats.golden.reader import open_golden
     from dumpview.model import dtypes
 
-    as_type = reading.feed.as_type
-    golden = open_golden(reading.paths[0], None) if len(reading.paths) == 1 else None
+    as_type = reading._as_type
+    golden = open_golden(reading.source.paths[0], None) if len(reading.source.paths) == 1 else None
     if not golden or (golden.is_raw and not as_type):
         return None
-    batch = reading.feed.apply(golden.as_batch(as_type or dtypes.BYTES))
+    batch = reading.prepare(golden.as_batch(as_type or dtypes.BYTES))
     if not len(batch):
         raise InputError(reading.selection.no_match())
     return [batch]
@@ -43,14 +43,18 @@ def show(
       dumpview show dump.bin --core AIC-0 --desc 1 --loop 0 --shape 32x48 --layout nz --slice :8,-8:
     """
     from dumpview.analysis.sheet import parse_slices, sheet_of
-    from dumpview.cli.reading import Reading, view_of
+    from dumpview.api.source import Reading
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.model.names import short_list
     from dumpview.output.terminal import Terminal
     from dumpview.render.show import terminal as render
     from dumpview.tensors.collect import checkpoint_names, collect_tensors
+    from dumpview.tensors.shapes import parse_shape
+    from dumpview.tensors.view import View
 
-    view, cuts = view_of(chosen), parse_slices(slices)
-    reading = Reading(paths, chosen, must_match=True, labels=view.labels)
+    source, listener = source_of(paths, chosen), ConsoleListener()
+    view, cuts = View(parse_shape(chosen["shape"]), chosen["layout"], source.labels), parse_slices(slices)
+    reading = Reading(source, filters_of(chosen), listener, must_match=True)
     rows, terminal = collect_tensors(_golden(reading) or reading), Terminal()
     if not rows.count.any():
         raise InputError("there are no values to show")
@@ -70,4 +74,4 @@ def show(
         render.print_grid(terminal, sheet)
     else:
         render.print_heat_map(terminal, sheet)
-    return reading.status
+    return listener.status

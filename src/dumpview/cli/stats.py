@@ -27,11 +27,13 @@ def stats(paths: tuple[str, ...], output_format: str, by: str, **chosen: Any) ->
       dumpview stats dump.bin -f json | jq '.tensors[] | select(.nan > 0)'
     """
     from dumpview.analysis.stats.rows import Stats
-    from dumpview.cli.reading import Reading
+    from dumpview.api.source import Reading
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.output.terminal import Terminal
     from dumpview.render import stats as render
 
-    reading, result = Reading(paths, chosen, streams=by == "tensor"), Stats(by)
+    source, listener = source_of(paths, chosen), ConsoleListener(streams=by == "tensor")
+    reading, result = Reading(source, filters_of(chosen), listener), Stats(by)
     printer = {"table": render.print_tables, "json": render.print_json, "csv": render.print_csv}[output_format]
     printer(Terminal(), result, result.tensors(reading))
-    return reading.status
+    return listener.status

@@ -27,7 +27,8 @@ def timeline(
       dumpview timeline out/ --chip 950 -o trace.json
     """
     from dumpview.analysis.timeline import Timeline
-    from dumpview.cli.reading import Reading
+    from dumpview.api.source import Reading
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.io.writing import new_file
     from dumpview.model.chips import chip_named
     from dumpview.model.errors import InputError
@@ -35,7 +36,8 @@ def timeline(
     from dumpview.output.terminal import Terminal
     from dumpview.render import timeline as render
 
-    reading = Reading(paths, chosen, must_match=True)
+    source, listener = source_of(paths, chosen), ConsoleListener()
+    reading = Reading(source, filters_of(chosen), listener, must_match=True)
     found = Timeline(reading)
     if not found.runs:
         raise InputError(f"no interval: the input has {counted(found.stamps, 'time stamp')}, and a core needs two")
@@ -54,4 +56,4 @@ def timeline(
         render.print_tables(Terminal(), found, mhz, each)
     else:
         (render.print_json if output_format == "json" else render.print_csv)(Terminal(), found, mhz)
-    return reading.status
+    return listener.status

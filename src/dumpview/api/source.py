@@ -1,0 +1,128 @@
+"""What every command reads, and the steps between the readers and the command: labels, filters and `--as`."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from dumpview.analysis.select import Selection
+from dumpview.formats.follow import Following
+from dumpview.formats.inputs import Inputs
+from dumpview.formats.options import ReadOptions
+from dumpview.model.batch import Batch, TensorRows
+from dumpview.model.chips import chip_named
+from dumpview.model.errors import InputError
+from dumpview.model.ranges import Choice
+from dumpview.model.records import CoreLaunch, Notice
+from dumpview.tensors.labels import Labels
+from dumpview.tensors.retype import retyped, type_named
+
+Filters = Mapping[str, Choice]  # by the names of `Selection`'s fields
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The inputs, and how to read them."""
+
+    paths: tuple[str, ...]
+    chip: str | None = None
+    op_type: str | None = None
+    labels: Labels = field(default_factory=Labels)
+    as_type: str | None = None
+    follow: bool = False
+
+    @property
+    def live(self) -> bool:
+        """Whether records may arrive slowly, as from a pipe."""
+        return self.follow or not all(os.path.isfile(path) or os.path.isdir(path) for path in self.paths)
+
+
+def labels_in(path: str | os.PathLike[str] | None) -> Labels:
+    return Labels(os.fspath(path) if path else None)
+
+
+class Listener:
+    """Hears how the work goes. This one ignores it all."""
+
+    def expect_bytes(self, total: int | None) -> None:
+        """A reading starts. The total is None if the input's size is unknown."""
+
+    def advance(self, count: int) -> None:
+        """So many more bytes were read."""
+
+    def notice(self, notice: Notice) -> None:
+        """A reader has met a problem, or has a doubt."""
+
+    def say(self, level: str, text: str) -> None:
+        """A `note` or a `warning` that belongs to no place in the input."""
+
+    def done_reading(self) -> None:
+        """A reading is over, whether or not it reached the end."""
+
+
+class Reading:
+    """Iterating gives the labelled, filtered and retyped batches.
+
+    With `order_within_core`, a tensor's `order` becomes its place among the tensors of its core and launch, counted
+    before any filter. `must_match` makes it an error if the filters match nothing.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        filters: Filters,
+        listener: Listener,
+        *,
+        order_within_core: bool = False,
+        must_match: bool = False,
+    ) -> None:
+        self.source = source
+        self.selection = Selection(**filters)
+        self.problems = 0
+        self._listener = listener
+        self._order_within_core = order_within_core
+        self._must_match = must_match
+        self._as_type = type_named(source.as_type) if source.as_type else None
+        self._options = ReadOptions(
+            chip=chip_named(source.chip),
+            op_type=source.op_type,
+            wants_core=self.selection.wants_core,
+            on_progress=listener.advance,
+        )
+        self._tensors_so_far: Counter[CoreLaunch] = Counter()
+
+    def __iter__(self) -> Iterator[Batch]:
+        inputs = (Following if self.source.follow else Inputs)(self.source.paths, self._options)
+        self._listener.expect_bytes(inputs.total_bytes())
+        any_record = False
+        try:
+            for batch in map(self.prepare, inputs):
+                yield batch
+                any_record |= len(batch) > 0
+                for notice in batch.notices():
+                    self.problems += notice.type == "problem"
+                    self._listener.notice(notice)
+        finally:
+            self._listener.done_reading()
+        if self.selection.active and not self.selection.matched:
+            if self._must_match:
+                raise InputError(self.selection.no_match())
+            self._listener.say("note", self.selection.no_match())
+        elif not any_record:
+            self._listener.say("note", "the input is a dump, but holds no records")
+
+    def prepare(self, batch: Batch) -> Batch:
+        """One batch as a reader gave it, labelled, filtered and retyped."""
+        if self._order_within_core:
+            batch = replace(batch, tensors=self._ordered_within_core(batch.tensors))
+        batch = self.selection.apply(self.source.labels.apply(batch))
+        return retyped(batch, self._as_type) if self._as_type else batch
+
+    def _ordered_within_core(self, tensors: TensorRows) -> TensorRows:
+        order = np.empty_like(tensors.order)
+        for core_launch, rows in tensors.grouped_by(lambda shared: shared._core_launch):
+            order[rows] = self._tensors_so_far[core_launch] + np.arange(len(rows))
+            self._tensors_so_far[core_launch] += len(rows)
+        return replace(tensors, order=order)
