@@ -6,11 +6,8 @@ from dumpview.cli import options, status
 from dumpview.model.errors import InputError
 
 if TYPE_CHECKING:
-    from dumpview.pti.analysis.select import Chosen
-    from dumpview.pti.analysis.spans import Spans
-    from dumpview.pti.formats.process import Process
+    from dumpview.pti.analysis.activity import Activity
 
-Selected = list[tuple["Process", "Chosen"]]
 _KINDS = (
     "Kinds: marker, kernel, api, hccl, memory, memset, memcpy, external_correlation, communication, acl_api, "
     "node_api, runtime_api."
@@ -44,26 +41,19 @@ def pti() -> None:
     """
 
 
-def _read(given: dict[str, Any]) -> Selected:
-    from dumpview.pti.analysis.select import Selection, no_match
-    from dumpview.pti.formats.inputs import read_processes
+def _read(paths: tuple[str, ...], strings: tuple[str, ...], **filters: tuple[str, ...]) -> "Activity":
+    from dumpview.pti import api
 
-    selection, processes = Selection(given), read_processes(given["paths"], given["strings"])
-    selected = [(process, selection.choose(process)) for process in processes]
-    if not any(mask.any() for _, chosen in selected for mask in chosen.values()):
-        status.print_message("note", no_match(processes))
-    return selected
+    activity = api.read(paths, strings=strings, filters=filters)
+    if reason := activity.why_empty():
+        status.print_message("note", reason)
+    return activity
 
 
-def _spans(selected: Selected) -> list["Spans"]:
-    from dumpview.pti.analysis.spans import spans_of
-
-    return [spans for process, chosen in selected for spans in spans_of(process, chosen)]
-
-
-def _tell_notices(selected: Selected) -> int:
+def _print_notices(activity: "Activity") -> int:
+    """Returns the exit status."""
     printer = status.NoticePrinter("dumpview pti parse")
-    for notice in (notice for process, _ in selected for notice in process.notices):
+    for notice in activity.notices:
         printer.print_message(notice.type, f"{notice.place}: {notice.message}")
     printer.finish()
     return printer.status
@@ -83,19 +73,12 @@ def parse(output_format: str, **given: Any) -> int:
       dumpview pti parse run/ --kind kernel --name '*Matmul*'
       dumpview pti parse buffers/ --strings strings.json -f jsonl
     """
-    from dumpview.output import json_out
     from dumpview.output.terminal import Terminal
-    from dumpview.pti.render import records as render
+    from dumpview.pti.render.records import print_records
 
-    selected, terminal = _read(given), Terminal()
-    found = render.records(selected, for_people=output_format in ("text", "table"))
-    if output_format == "text":
-        render.print_text(terminal, found, len(selected) > 1)
-    elif output_format == "table":
-        render.print_records(terminal, found, [process for process, _ in selected])
-    else:
-        json_out.write(terminal, json_out.document(found) if output_format == "json" else json_out.lines(found))
-    return _tell_notices(selected)
+    activity = _read(**given)
+    print_records(Terminal(), activity, output_format)
+    return _print_notices(activity)
 
 
 @pti.command()
@@ -112,17 +95,12 @@ def stats(output_format: str, top: int, **given: Any) -> int:
       dumpview pti stats run/
       dumpview pti stats run/ --external-id 10..19 -f json
     """
-    from dumpview.output import json_out
     from dumpview.output.terminal import Terminal
-    from dumpview.pti.analysis.stats import statistics
     from dumpview.pti.render.stats import print_stats
 
-    found = statistics(_spans(selected := _read(given)))
-    if output_format == "json":
-        json_out.write(Terminal(), json_out.document(found))
-    else:
-        print_stats(Terminal(), found, top)
-    return _tell_notices(selected)
+    activity = _read(**given)
+    print_stats(Terminal(), activity.statistics(), output_format, top)
+    return _print_notices(activity)
 
 
 @pti.command()
@@ -140,22 +118,25 @@ def timeline(output: str, force: bool, **given: Any) -> int:
     from dumpview.io.writing import new_file
     from dumpview.pti.render.timeline import write_trace
 
-    spans = _spans(selected := _read(given))
-    code = _tell_notices(selected)
+    activity = _read(**given)
+    spans = activity.spans()
+    exit_status = _print_notices(activity)
     if not spans:
         raise InputError("there is nothing to draw")
     with new_file(output, force) as path:
         write_trace(path, spans)
     status.print_message("note", f"wrote {output}; open it in Perfetto")
-    return code
+    return exit_status
 
 
 @pti.command(context_settings={"allow_interspersed_args": False})
 @click.option(
     "-o", "--output", type=click.Path(), required=True, metavar="DIR", help="It gets a file for each process."
 )
-@click.option("--kind", multiple=True, metavar="LIST", help=f"{_KINDS} Default: all.")
-@click.option("--disable-domain", multiple=True, metavar="NAME", help="Leave out the markers of this domain.")
+@click.option("--kind", "kinds", multiple=True, metavar="LIST", help=f"{_KINDS} Default: all.")
+@click.option(
+    "--disable-domain", "disabled_domains", multiple=True, metavar="NAME", help="Leave out the markers of this domain."
+)
 @click.option("--library", type=click.Path(), metavar="FILE", help="libmspti.so. Default: below $ASCEND_HOME_PATH.")
 @click.option(
     "--flush-ms",
@@ -182,18 +163,6 @@ def record(output: str, command: tuple[str, ...], **given: Any) -> int:
     Example:
       dumpview pti record -o run/ -- python train.py
     """
-    from dumpview.model.names import counted
-    from dumpview.pti.analysis.select import parse_kinds
-    from dumpview.pti.recorder import launch, plan
+    from dumpview.pti import api
 
-    settings = (given[name] for name in ("library", "flush_ms", "buffer_kib", "disable_domain"))
-    planned = plan.make_plan(output, parse_kinds(given["kind"]), *settings)
-    for warning in plan.try_out(planned, launch.preloading(planned)):
-        status.print_message("warning", warning)
-    if earlier := plan.recordings_in(planned):
-        status.print_message(
-            "warning", f"{output} already has {counted(len(earlier), 'recording')}; the new ones join them"
-        )
-    if not any("python" in word.lower() or word.endswith(".py") for word in command):
-        status.print_message("note", f"only the Python processes that {command[0]} starts are recorded")
-    launch.become(command, planned)
+    api.record_command(command, status.print_message, folder=output, **given)

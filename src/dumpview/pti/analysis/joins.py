@@ -22,7 +22,7 @@ def first_with(keys: Array, wanted: Array) -> Ints:
 
 def marker_texts(markers: Table) -> Table:
     """Each record's name and domain. Only the host's start or instant has them."""
-    naming = np.flatnonzero((markers["sourceKind"] == 0) & (markers["flag"] & schemas.RANGE_END == 0))
+    naming = np.flatnonzero((markers["sourceKind"] == schemas.HOST) & (markers["flag"] & schemas.RANGE_END == 0))
     found = first_with(markers["id"][naming], markers["id"])
     rows = np.where(found == NONE, np.arange(len(found)), np.append(naming, 0)[found])
     return {name: markers[name][rows] for name in ("name", "domain")}
@@ -31,7 +31,7 @@ def marker_texts(markers: Table) -> Table:
 def marker_ends(markers: Table) -> Ints:
     """For each record the one that ends its range on the same side, or NONE."""
     found = np.full(len(markers["id"]), NONE)
-    for side in (markers["sourceKind"] == 0, markers["sourceKind"] != 0):
+    for side in (markers["sourceKind"] == schemas.HOST, markers["sourceKind"] != schemas.HOST):
         ends = np.flatnonzero(side & (markers["flag"] & schemas.RANGE_END > 0))
         found[side] = np.append(ends, NONE)[first_with(markers["id"][ends], markers["id"][side])]
     return found
@@ -44,11 +44,11 @@ def launches(process: Process, ids: Array) -> Table:
     """
     found = {"at": np.full(len(ids), NONE), **{name: np.zeros(len(ids), np.int64) for name in ("start", "end")}}
     for kind in CALL_KINDS:
-        calls, open_ = process.tables[kind], np.flatnonzero((found["at"] == NONE) & (ids != 0))
+        calls, unmatched = process.tables[kind], np.flatnonzero((found["at"] == NONE) & (ids != 0))
         order = np.argsort(calls["end"] - np.uint64(1), kind="stable")  # 0 is unknown, and so wraps to the back
-        rows = first_with(calls["correlationId"][order], ids[open_])
+        rows = first_with(calls["correlationId"][order], ids[unmatched])
         for name, column in found.items():
-            column[open_[rows != NONE]] = calls[name][order[rows[rows != NONE]]]
+            column[unmatched[rows != NONE]] = calls[name][order[rows[rows != NONE]]]
     return found
 
 

@@ -1,20 +1,20 @@
 """The filters of `pti`. All must hold, and a record that lacks the field is dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
-from dumpview.model.names import short_list
 from dumpview.model.ranges import Choice, Ranges, words_of
 from dumpview.pti.analysis.joins import marker_texts
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
 from dumpview.pti.formats.schemas import EXTERNAL_KINDS, KINDS
 
-Chosen = dict[int, Array]  # by kind, a mask over its table
+Masks = dict[int, Array]  # by kind, a mask over its table
 FILTERS = ("kind", "name", "device", "stream", "domain", "external_id")
 
 
@@ -32,65 +32,74 @@ def parse_external_kind(word: str) -> int:
     return found[0]
 
 
-def _external_ids(word: str) -> tuple[int | None, Ranges]:
+class Selected(NamedTuple):
+    process: Process
+    masks: Masks
+
+
+class _ExternalIds(NamedTuple):
+    kind: int | None  # None for any
+    ids: Ranges
+
+
+def _parse_external_ids(word: str) -> _ExternalIds:
     kind, _, ids = word.rpartition(":")
-    return parse_external_kind(kind) if kind else None, Ranges.parse(ids, "external id", largest=(1 << 64) - 1)
+    code = parse_external_kind(kind) if kind else None
+    return _ExternalIds(code, Ranges.parse(ids, "external id", largest=(1 << 64) - 1))
 
 
-class Selection:
-    def __init__(self, options: dict[str, Sequence[str]]) -> None:
-        self.active = any(options[name] for name in FILTERS)
-        self._kinds = parse_kinds(options["kind"]) or list(KINDS)
-        # A name can hold a comma, so it is also tried whole.
-        self._globs = {name: [*words_of(options[name]), *map(str.lower, options[name])] for name in ("name", "domain")}
-        self._places = {f"{name}Id": Ranges.parse(options[name], name) for name in ("device", "stream")}
-        self._external = [_external_ids(word) for word in words_of(options["external_id"])]
-
-    def _correlated(self, process: Process) -> Array:
-        table = process.tables[schemas.EXTERNAL]
-        wanted = np.zeros(len(table["at"]), bool)
-        for kind, ids in self._external:
-            wanted |= ids.mask(table["externalId"]) & (kind is None or table["externalKind"] == kind)
-        return wanted
-
-    def choose(self, process: Process) -> Chosen:
-        fits = {
-            name: np.array(
-                [
-                    any(fnmatchcase(text.lower(), glob) or text.lower() == glob for glob in globs)
-                    for text in process.texts
-                ]
-            )
-            for name, globs in self._globs.items()
-            if globs
-        }
-        correlated, chosen = self._correlated(process), {}
-        ids = process.tables[schemas.EXTERNAL]["correlationId"][correlated]
-        for kind, table in process.tables.items():
-            table = _as_filtered(table) if kind == schemas.MARKER and self.active else table
-            mask = np.full(len(table["at"]), kind in self._kinds)
-            for name, fitting in fits.items():
-                mask &= name in table and fitting[table[name]]
-            for name, ranges in self._places.items():
-                mask &= not ranges or (name in table and ranges.mask(table[name]) & (table[name] != schemas.NO_ID))
-            if self._external:
-                mask &= (
-                    correlated
-                    if kind == schemas.EXTERNAL
-                    else "correlationId" in table and np.isin(table["correlationId"], ids)
-                )
-            chosen[kind] = mask
-        return chosen
+def _matching(texts: list[str], globs: list[str]) -> Array:
+    return np.array([any(fnmatchcase(text, glob) or text == glob for glob in globs) for text in map(str.lower, texts)])
 
 
-def _as_filtered(markers: Table) -> Table:
-    on_device = markers["sourceKind"] == 1
+def _with_filter_fields(markers: Table) -> Table:
+    """An end gets its start's name and domain, and a marker on a device its deviceId and streamId."""
+    on_device = markers["sourceKind"] == schemas.DEVICE
     ids = {new: np.where(on_device, markers[old], schemas.NO_ID) for old, new in schemas.DEVICE_MARKER_FIELDS.items()}
     return {**markers, **marker_texts(markers), **ids}
 
 
-def no_match(processes: list[Process]) -> str:
-    kinds = [kind.name for code, kind in KINDS.items() if any(len(one.tables[code]["at"]) for one in processes)]
-    return (
-        f"the filters match nothing; the input has the kinds {short_list(kinds)}" if kinds else "there are no records"
-    )
+class Selection:
+    def __init__(self, options: Mapping[str, Sequence[str]]) -> None:
+        self._any_filter = any(options[name] for name in FILTERS)
+        self._kinds = parse_kinds(options["kind"]) or list(KINDS)
+        # A name can hold a comma, so it is also tried whole.
+        self._globs = {name: [*words_of(options[name]), *map(str.lower, options[name])] for name in ("name", "domain")}
+        self._ranges = {f"{name}Id": Ranges.parse(options[name], name) for name in ("device", "stream")}
+        self._external = [_parse_external_ids(word) for word in words_of(options["external_id"])]
+
+    def apply(self, process: Process) -> Selected:
+        texts = {field: _matching(process.texts, globs) for field, globs in self._globs.items() if globs}
+        masks = {}
+        for kind, table in process.tables.items():
+            if kind == schemas.MARKER and self._any_filter:
+                table = _with_filter_fields(table)
+            masks[kind] = self._field_mask(kind, table, texts)
+        if self._external:
+            self._keep_correlated(process, masks)
+        return Selected(process, masks)
+
+    def _field_mask(self, kind: int, table: Table, matching_texts: dict[str, Array]) -> Array:
+        ranges = {field: wanted for field, wanted in self._ranges.items() if wanted}
+        if kind not in self._kinds or not table.keys() >= {*matching_texts, *ranges}:
+            return np.zeros(len(table["at"]), bool)
+        mask = np.ones(len(table["at"]), bool)
+        for field, matches in matching_texts.items():
+            mask &= matches[table[field]]
+        for field, wanted in ranges.items():
+            mask &= wanted.mask(table[field]) & (table[field] != schemas.NO_ID)
+        return mask
+
+    def _keep_correlated(self, process: Process, masks: Masks) -> None:
+        links = process.tables[schemas.EXTERNAL]
+        wanted = np.zeros(len(links["at"]), bool)
+        for external in self._external:
+            of_kind = external.kind is None or links["externalKind"] == external.kind
+            wanted |= external.ids.mask(links["externalId"]) & of_kind
+        for kind, table in process.tables.items():
+            if kind == schemas.EXTERNAL:
+                masks[kind] &= wanted
+            elif "correlationId" in table:
+                masks[kind] &= np.isin(table["correlationId"], links["correlationId"][wanted])
+            else:
+                masks[kind][:] = False

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,13 +17,19 @@ from dumpview.pti.formats.schemas import EXTERNAL_KINDS, KINDS
 Row = dict[str, Any]
 _FIGURES = ("total_us", "mean_us", "min_us", "max_us")
 _LAUNCHED = ("kernels", "collectives")
-# By kind: its section, and the texts besides the name that tell its rows apart.
-_SECTIONS: dict[int, tuple[str, tuple[str, ...]]] = {
-    schemas.KERNEL: ("kernels", ("type",)),
-    **dict.fromkeys(CALL_KINDS, ("apis", ())),
-    **dict.fromkeys((schemas.COMMUNICATION, schemas.HCCL), ("collectives", ("commName",))),
-    schemas.MARKER: ("ranges", ("domain",)),
-    **dict.fromkeys((schemas.MEMORY, schemas.MEMSET, schemas.MEMCPY), ("memory", ())),
+
+
+class _Section(NamedTuple):
+    name: str
+    text_fields: tuple[str, ...]  # those that tell its rows apart
+
+
+_SECTIONS = {
+    schemas.KERNEL: _Section("kernels", ("name", "type")),
+    **dict.fromkeys(CALL_KINDS, _Section("apis", ("name",))),
+    **dict.fromkeys((schemas.COMMUNICATION, schemas.HCCL), _Section("collectives", ("name", "commName"))),
+    schemas.MARKER: _Section("ranges", ("name", "domain")),
+    **dict.fromkeys((schemas.MEMORY, schemas.MEMSET, schemas.MEMCPY), _Section("memory", ("name",))),
 }
 
 
@@ -35,7 +41,7 @@ def _figures(group: Array, ns: Array, size: int) -> list[Row]:
     counts, total = np.bincount(group, minlength=size), np.bincount(group, ns, size) / 1000
     figures = np.column_stack([total, total / np.maximum(counts, 1), low, high]).round(3).tolist()
     return [
-        {"count": count, **dict(zip(_FIGURES, some if count else [None] * len(some), strict=True))}
+        {"count": count, **(dict(zip(_FIGURES, some, strict=True)) if count else dict.fromkeys(_FIGURES))}
         for count, some in zip(counts.tolist(), figures, strict=True)
     ]
 
@@ -45,20 +51,24 @@ def _since_launch(table: Table) -> Table:
     return {"launched": (start > 0) & (end > 0), "start": table["start"] - start, "end": table["start"] - end}
 
 
-def _measures(spans: Spans, numbers: dict[Any, int]) -> Table:
-    """With each record's group, numbered by the fields that name its row."""
-    table, fields, marks = spans.table, ("name", *_SECTIONS[spans.kind][1]), spans.kind == schemas.MARKER
-    table = take(table, ~table["instant"]) if marks else table
-    firsts, group = group_rows(table["sourceKind" if marks else "kind"], *(table[name] for name in fields))
+def _groups(spans: Spans, table: Table, numbers: dict[Any, int]) -> Array:
+    """Each record's row of the result. `numbers` has the rows so far, by the fields that name them."""
+    fields, is_marker = _SECTIONS[spans.kind].text_fields, spans.kind == schemas.MARKER
+    firsts, group = group_rows(table["sourceKind" if is_marker else "kind"], *(table[name] for name in fields))
     columns = [[(name, spans.texts[text]) for text in table[name][firsts].tolist()] for name in fields]
-    columns += (
-        [[("side", "device" if side else "host") for side in table["sourceKind"][firsts].tolist()]] if marks else []
-    )
+    if is_marker:
+        columns.append([("side", "device" if side else "host") for side in table["sourceKind"][firsts].tolist()])
     keys = ((*key, ("kind_name", KINDS[spans.kind].name)) for key in zip(*columns, strict=True))
+    return ints([numbers.setdefault(key, len(numbers)) for key in keys])[group]
+
+
+def _measures(spans: Spans, numbers: dict[Any, int]) -> Table:
+    table = spans.table
+    if spans.kind == schemas.MARKER:
+        table = take(table, ~table["instant"])
     found: Table = {name: table[name] for name in ("open", "bytes") if name in table}
-    found.update(group=ints([numbers.setdefault(key, len(numbers)) for key in keys])[group])
-    found.update(length=table["end"] - table["start"])
-    if _SECTIONS[spans.kind][0] in _LAUNCHED:
+    found.update(group=_groups(spans, table, numbers), length=table["end"] - table["start"])
+    if _SECTIONS[spans.kind].name in _LAUNCHED:
         found.update(_since_launch(table))
     return found
 
@@ -72,17 +82,17 @@ def _delays(measures: Table, size: int) -> dict[str, list[Row]]:
     return {f"delay_from_{side}": _figures(launched["group"], launched[side], size) for side in ("start", "end")}
 
 
-def _section(own: list[Spans]) -> list[Row]:
+def _section_rows(of_section: list[Spans]) -> list[Row]:
     numbers: dict[Any, int] = {}
-    measures = _joined([_measures(spans, numbers) for spans in own])
-    group, size, more = measures["group"], len(numbers), dict[str, list[Any]]()
+    measures = _joined([_measures(spans, numbers) for spans in of_section])
+    group, size, extra_columns = measures["group"], len(numbers), dict[str, list[Any]]()
     if "launched" in measures:
-        more.update(_delays(measures, size))
+        extra_columns.update(_delays(measures, size))
     for name in measures.keys() & {"open", "bytes"}:
-        more[name] = list(map(int, np.bincount(group, measures[name], size).tolist()))
+        extra_columns[name] = list(map(int, np.bincount(group, measures[name], size).tolist()))
     ended = ~measures["open"] if "open" in measures else slice(None)
-    rows = zip(numbers, _figures(group[ended], measures["length"][ended], size), *more.values(), strict=True)
-    found = ({**dict(key), **figures, **dict(zip(more, rest, strict=True))} for key, figures, *rest in rows)
+    rows = zip(numbers, _figures(group[ended], measures["length"][ended], size), *extra_columns.values(), strict=True)
+    found = ({**dict(key), **figures, **dict(zip(extra_columns, rest, strict=True))} for key, figures, *rest in rows)
     return sorted(found, key=lambda row: -(row["total_us"] or 0))
 
 
@@ -94,7 +104,7 @@ def _launches(every: list[Spans]) -> Row | None:
     return {**{key: rows[0] for key, rows in delays.items()}, "unmatched": int((~measures["launched"]).sum())}
 
 
-def _external(process: Process, own: dict[int, Table]) -> Iterator[Row]:
+def _external(process: Process, tables: dict[int, Table]) -> Iterator[Row]:
     """A record has at most one id of each kind: the innermost."""
     links = process.tables[schemas.EXTERNAL]
     for kind in np.unique(links["externalKind"]).tolist():
@@ -103,7 +113,7 @@ def _external(process: Process, own: dict[int, Table]) -> Iterator[Row]:
         columns: dict[str, Array] = {}
         first, last = np.full(len(ids), np.iinfo(np.int64).max), np.zeros(len(ids), np.int64)
         for code, noun in ((schemas.KERNEL, "kernel"), (schemas.COMMUNICATION, "collective")):
-            table = own.get(code) or dict.fromkeys(("correlationId", "start", "end"), np.empty(0, np.int64))
+            table = tables.get(code) or dict.fromkeys(("correlationId", "start", "end"), np.empty(0, np.int64))
             link = first_with(some["correlationId"], table["correlationId"])
             group, start, end = number[link[link != NONE]], table["start"][link != NONE], table["end"][link != NONE]
             columns[f"{noun}s"] = np.bincount(group, minlength=len(ids))
@@ -122,12 +132,12 @@ def _external(process: Process, own: dict[int, Table]) -> Iterator[Row]:
 
 def statistics(every: list[Spans]) -> Row:
     """Rows of one name join across processes; external ids do not."""
-    sections: dict[str, list[Spans]] = {section: [] for section, _ in _SECTIONS.values()}
+    sections: dict[str, list[Spans]] = {section.name: [] for section in _SECTIONS.values()}
     by_process: dict[Process, dict[int, Table]] = defaultdict(dict)
     for spans in every:
         by_process[spans.process][spans.kind] = spans.table
-        sections[_SECTIONS[spans.kind][0]].append(spans)
-    found: Row = {section: _section(own) if own else [] for section, own in sections.items()}
+        sections[_SECTIONS[spans.kind].name].append(spans)
+    found: Row = {section: _section_rows(spans) if spans else [] for section, spans in sections.items()}
     found["launches"] = _launches(every)
-    found["external"] = [row for process, own in by_process.items() for row in _external(process, own)]
+    found["external"] = [row for process, tables in by_process.items() for row in _external(process, tables)]
     return found

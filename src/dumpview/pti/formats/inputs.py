@@ -18,7 +18,7 @@ from dumpview.pti.formats.schemas import ChunkHead, FileHead, StringHead
 
 _LOOKED_FOR = "looked for a recording of `dumpview pti record`, and for raw msPTI activity buffers"
 _LAST_LIKELY_KIND = 255
-_MOST = 1 << 40
+_WHOLE_FILE = 1 << 40
 _CHUNK_HEAD, _STRING_HEAD = (struct.Struct(layout.format) for layout in (ChunkHead, StringHead))
 
 
@@ -43,34 +43,48 @@ def _add_strings(process: Process, data: bytes) -> bool:
     return at == len(data)
 
 
-def _recording(stream: Stream, source: str) -> Process:
-    if len(head := stream.read(FileHead.size)) < FileHead.size:
+def _read_pid(stream: Stream) -> int:
+    if len(data := stream.read(FileHead.size)) < FileHead.size:
         raise InputError("the recording is cut inside its head")
-    if (version := FileHead.read(head).version) != schemas.VERSION:
-        raise InputError(f"the recording has version {version}, and this dumpview reads {schemas.VERSION}; upgrade it")
-    process, ended = Process(source, FileHead.read(head).pid), False
+    head = FileHead.read(data)
+    if head.version != schemas.VERSION:
+        raise InputError(
+            f"the recording has version {head.version}, and this dumpview reads {schemas.VERSION}; upgrade it"
+        )
+    return int(head.pid)
+
+
+def _read_recording(stream: Stream, source: str) -> Process:
+    process, ended = Process(source, _read_pid(stream)), False
     while head := stream.read(ChunkHead.size):
         offset = stream.offset - len(head)
+        # A cut head counts as a chunk whose one byte is missing.
         kind, length = _CHUNK_HEAD.unpack(head) if len(head) == ChunkHead.size else (0, 1)
         data, ended = stream.read(length), kind == schemas.END
         if kind == schemas.BUFFER:
             process.add_buffer(data, source, len(process.buffers))
         if len(data) < length:
-            process.tell("problem", "the recording is cut here, or a length is wrong; the rest is lost", offset=offset)
+            process.report(
+                "problem", "the recording is cut here, or a length is wrong; the rest is lost", offset=offset
+            )
             return process
         if kind not in (schemas.STRINGS, schemas.BUFFER, schemas.END):
-            process.tell("problem", f"the chunk type {kind} is unknown; the rest is lost", offset=offset)
+            process.report("problem", f"the chunk type {kind} is unknown; the rest is lost", offset=offset)
             return process
         if kind == schemas.STRINGS and not _add_strings(process, data):
-            process.tell("problem", "a string runs past its chunk, so some names are lost", offset=offset)
+            process.report("problem", "a string runs past its chunk, so some names are lost", offset=offset)
         if ended and length >= schemas.End.size and (refused := schemas.End.read(data).refused):
-            process.tell("problem", f"memory ran out {counted(refused, 'time')} while recording, and records were lost")
+            process.report(
+                "problem", f"memory ran out {counted(refused, 'time')} while recording, and records were lost"
+            )
     if not ended:
-        process.tell("warning", "it has no end, so the process was killed or still runs; its last records are missing")
+        process.report(
+            "warning", "it has no end, so the process was killed or still runs; its last records are missing"
+        )
     return process
 
 
-def _family(file: File) -> tuple[str, str]:
+def _name_pattern(file: File) -> tuple[str, str]:
     folder, name = os.path.split(file.path)
     return folder, re.sub("[0-9]+", "0", name)
 
@@ -80,7 +94,8 @@ class _Reader:
         self._strings = [(os.path.dirname(os.path.abspath(path)), _read_strings(path)) for path in strings]
         self._folders: dict[str, Process] = {}
         self.processes: list[Process] = []
-        self.families: set[tuple[str, str]] = set()
+        self.failures: list[tuple[str, str]] = []  # the source and the message
+        self.name_patterns: set[tuple[str, str]] = set()
 
     def _of_folder(self, file: File) -> Process:
         if (folder := os.path.dirname(os.path.abspath(file.path))) not in self._folders:
@@ -92,53 +107,55 @@ class _Reader:
                     process.add_string(address, text)
         return self._folders[folder]
 
-    def read(self, file: File) -> None:
+    def _read_file(self, file: File) -> None:
         with open_stream(file) as stream:
             start = stream.peek(len(schemas.MAGIC))
             if start == schemas.MAGIC:
-                self.processes.append(process := _recording(stream, file.name))
+                process = _read_recording(stream, file.name)
+                self.processes.append(process)
             elif len(start) >= 4 and 0 < int.from_bytes(start[:4], "little") <= _LAST_LIKELY_KIND:
-                (process := self._of_folder(file)).add_buffer(
-                    stream.read(_MOST), file.name, os.path.basename(file.name)
-                )
+                process = self._of_folder(file)
+                process.add_buffer(stream.read(_WHOLE_FILE), file.name, os.path.basename(file.name))
             else:
                 raise NoDumpError(stream.fault or (f"no activity in it; {_LOOKED_FOR}" if start else "it is empty"))
-            self.families.add(_family(file))
+            self.name_patterns.add(_name_pattern(file))
             if stream.fault:
-                process.tell("problem", f"{stream.fault}; whatever followed is lost", file.name)
+                process.report("problem", f"{stream.fault}; whatever followed is lost", source=file.name)
 
-
-def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Process]:
-    """A table of strings serves the raw buffers in its own folder, and those that have no table beside them."""
-    reader, failures = _Reader(strings), []
-    for path in paths:
+    def read_path(self, path: str) -> None:
         files, passed_over = list(list_files(path)), []
         for file in files:
             try:
-                reader.read(file)
+                self._read_file(file)
             except InputError as error:
                 if file.in_folder and isinstance(error, NoDumpError):
                     passed_over.append(file)
                 else:
-                    failures.append((file.name, str(error)))
+                    self._fail(file.name, str(error))
         for file in passed_over:
-            if _family(file) in reader.families and os.path.getsize(file.path):
-                failures.append(
-                    (file.name, "it is named like the files beside it, but its first bytes are no activity")
-                )
+            if _name_pattern(file) in self.name_patterns and os.path.getsize(file.path):
+                self._fail(file.name, "it is named like the files beside it, but its first bytes are no activity")
         if not files:
-            failures.append((path, "the folder is empty; `pti record` records only Python, run without -I, -E or -S"))
+            self._fail(path, "the folder is empty; `pti record` records only Python, run without -I, -E or -S")
         elif len(passed_over) == len(files):
-            failures.append(
-                (File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {_LOOKED_FOR}")
-            )
+            self._fail(File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {_LOOKED_FOR}")
+
+    def _fail(self, source: str, message: str) -> None:
+        self.failures.append((source, message))
+
+
+def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Process]:
+    """A table of strings serves the raw buffers in its own folder, and those that have no table beside them."""
+    reader = _Reader(strings)
+    for path in paths:
+        reader.read_path(path)
     if not reader.processes:
-        raise InputError("\n".join(f"{source}: {message}" for source, message in failures))
+        raise InputError("\n".join(f"{source}: {message}" for source, message in reader.failures))
     for process in reader.processes:
         process.finish()
         if process.unresolved:
-            hint = "; --strings FILE gives them" * (process.pid is None)
-            process.tell("warning", f"the texts of {counted(len(process.unresolved), 'pointer')} are unknown{hint}")
-    for source, message in failures:
-        reader.processes[0].tell("problem", message, source)
+            hint = "; --strings FILE gives them" if process.pid is None else ""
+            process.report("warning", f"the texts of {counted(len(process.unresolved), 'pointer')} are unknown{hint}")
+    for source, message in reader.failures:
+        reader.processes[0].report("problem", message, source=source)
     return reader.processes

@@ -35,8 +35,19 @@ class Notice(NamedTuple):
 
     @property
     def place(self) -> str:
-        buffer, offset = f", buffer {self.buffer}" * isinstance(self.buffer, int), f", offset {self.offset}"
-        return self.source + buffer + offset * (self.offset is not None)
+        parts = [self.source]
+        if isinstance(self.buffer, int):  # a raw buffer is its source
+            parts.append(f"buffer {self.buffer}")
+        if self.offset is not None:
+            parts.append(f"offset {self.offset}")
+        return ", ".join(parts)
+
+
+def _decoded(text: bytes | int | None) -> str:
+    """An address stands in for a text that is unknown."""
+    if isinstance(text, bytes):
+        return text.decode(errors="backslashreplace")
+    return hex(text) if text else ""
 
 
 class Process:
@@ -53,8 +64,10 @@ class Process:
         self._numbers: dict[bytes | int | None, int] = defaultdict(count(1).__next__, {None: NULL})
         self._strings: list[tuple[int, int, int]] = []  # the first buffer for which it holds, address, and text
 
-    def tell(self, level: str, message: str, source: str | None = None, offset: int | None = None) -> None:
-        self.notices.append(Notice(_AFTER_ALL, level, source or self.source, None, offset, message))
+    def report(self, level: str, message: str, *, source: str | None = None, offset: int | None = None) -> None:
+        self.notices.append(
+            Notice(at=_AFTER_ALL, type=level, source=source or self.source, buffer=None, offset=offset, message=message)
+        )
 
     def add_string(self, address: int, text: bytes) -> None:
         """It holds for the buffers that follow, until the address is given again."""
@@ -62,9 +75,10 @@ class Process:
 
     def add_buffer(self, data: bytes, source: str, name: str | int) -> None:
         words, base = memoryview(data)[: len(data) & ~3].cast("I"), len(self._data) // 4
-        at, end, found, sizes = 0, len(words), self._starts.append, _WORDS.get
-        while at < end and (size := sizes(words[at])) and at + size <= end:
-            found(base + at)
+        at, end = 0, len(words)
+        add_start, size_of_kind = self._starts.append, _WORDS.get  # looked up once, as the loop is hot
+        while at < end and (size := size_of_kind(words[at])) and at + size <= end:
+            add_start(base + at)
             at += size
         self.buffers.append(Buffer(len(self._data), source, name))
         self._data += data[: 4 * at]
@@ -72,7 +86,9 @@ class Process:
             unknown = at < end and words[at] not in KINDS
             cause = f"the kind {words[at]} is unknown, and so is its size" if unknown else "it is cut inside a record"
             message = f"{cause}; the last {counted(lost, 'byte')} of this buffer are lost"
-            self.notices.append(Notice(len(self._data), "problem", source, name, 4 * at, message))
+            self.notices.append(
+                Notice(at=len(self._data), type="problem", source=source, buffer=name, offset=4 * at, message=message)
+            )
 
     def buffer_at(self, at: int) -> Buffer:
         return self.buffers[bisect_right(self.buffers, at, key=lambda buffer: buffer.at) - 1]
@@ -85,14 +101,12 @@ class Process:
             records = kind.layout.gather(self._data, at)  # type: ignore[arg-type]
             columns = ((name, records[name]) for name in kind.layout.names)
             self.tables[code] = {"at": at, **{n: resolve(c, at) if n in POINTERS else c.copy() for n, c in columns}}
-        self.texts = [
-            text.decode(errors="backslashreplace") if isinstance(text, bytes) else hex(text) if text else ""
-            for text in self._numbers
-        ]
+        self.texts = [_decoded(text) for text in self._numbers]
         self.unresolved = {number for text, number in self._numbers.items() if isinstance(text, int)}
         self._data, self._starts, self._strings = bytearray(), array("q"), []
 
     def _resolver(self) -> Any:
+        """A function from pointers, and the places of their records, to the numbers of the texts they had there."""
         since, addresses, numbers = np.array([(0, 0, NULL), *self._strings], "u8").T
         known, bounds = np.unique(addresses), ints([buffer.at for buffer in self.buffers])
         keys = known.searchsorted(addresses) * (len(bounds) + 1) + ints(since)

@@ -16,6 +16,7 @@ MARKER, KERNEL, API, HCCL, MEMORY, MEMSET, MEMCPY, EXTERNAL, COMMUNICATION, ACL_
 POINTERS = ("name", "domain", "type", "commName", "algType")  # to strings in the traced process
 NO_ID = 0xFFFFFFFF  # of a device or a stream
 INSTANT, RANGE_START, RANGE_END = 1 | 8, 2 | 16, 4 | 32  # a marker's flag; the higher bit when it is tied to a stream
+HOST, DEVICE = 0, 1  # a marker's sourceKind
 EXTERNAL_KINDS = {0: "INVALID", 1: "UNKNOWN", 2: "CUSTOM0", 3: "CUSTOM1", 4: "CUSTOM2"}
 
 

@@ -5,18 +5,32 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dumpview.model.errors import RecordingError
+from dumpview.model.ranges import Choice
+from dumpview.pti.analysis.select import parse_kinds
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.schemas import KINDS, POINTERS
 from dumpview.pti.recorder import session
 from dumpview.pti.recorder.build import built_callbacks
 
-Plan = dict[str, Any]
+Plan = dict[str, Any]  # it reaches the traced process as JSON
 LIBRARY = "libmspti.so"
 _TRIAL_SECONDS = 120
+_MOST_POINTERS = 3  # in one record
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordOptions:
+    folder: str
+    kinds: Choice
+    library: str | None
+    flush_ms: int
+    buffer_kib: int
+    disabled_domains: Sequence[str] = ()
 
 
 def _find_library(given: str | None) -> str:
@@ -31,25 +45,27 @@ def _find_library(given: str | None) -> str:
     return os.path.abspath(found[0])
 
 
-def make_plan(
-    folder: str, kinds: Sequence[int], library: str | None, flush_ms: int, buffer_kib: int, domains: Sequence[str] = ()
-) -> Plan:
-    offsets = {
-        code: [kind.layout.offset_of(n) for n in kind.layout.names if n in POINTERS] for code, kind in KINDS.items()
-    }
+def _callback_layout(code: int) -> list[int]:
+    """The arguments of `dumpview_describe`: the kind, its size, and its pointers' offsets, padded with zeros."""
+    layout = KINDS[code].layout
+    offsets = [layout.offset_of(name) for name in layout.names if name in POINTERS]
+    return [code, layout.size, *offsets, *[0] * (_MOST_POINTERS - len(offsets))]
+
+
+def make_plan(options: RecordOptions) -> Plan:
+    kinds = parse_kinds(options.kinds) or list(KINDS)
+    head = schemas.FileHead.build(magic=schemas.MAGIC, version=schemas.VERSION)
     return {
-        "library": _find_library(library),
+        "library": _find_library(options.library),
         "callbacks": str(built_callbacks()),
-        "folder": os.path.abspath(folder),
+        "folder": os.path.abspath(options.folder),
         "suffix": schemas.SUFFIX,
-        "head": schemas.FileHead.build(magic=schemas.MAGIC, version=schemas.VERSION)[
-            : schemas.FileHead.offset_of("pid")
-        ].hex(),
-        "kinds": list(kinds or KINDS),
-        "layouts": [[code, kind.layout.size, *offsets[code], 0, 0, 0][:5] for code, kind in KINDS.items()],
-        "disabled_domains": list(domains),
-        "flush_seconds": flush_ms / 1000,
-        "buffer_size": buffer_kib << 10,
+        "head": head[: schemas.FileHead.offset_of("pid")].hex(),  # each process adds its own id
+        "kinds": kinds,
+        "layouts": [_callback_layout(code) for code in KINDS],
+        "disabled_domains": list(options.disabled_domains),
+        "flush_seconds": options.flush_ms / 1000,
+        "buffer_size": options.buffer_kib * 1024,
     }
 
 
@@ -86,8 +102,7 @@ def try_out(plan: Plan, env: dict[str, str]) -> list[str]:
     return warnings
 
 
-def recordings_in(plan: Plan) -> set[Path]:
-    """Also makes the folder."""
+def make_folder(plan: Plan) -> None:
     folder = Path(plan["folder"])
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -95,4 +110,7 @@ def recordings_in(plan: Plan) -> set[Path]:
         raise RecordingError(f"{folder}: cannot record there ({error.strerror})") from None
     if not os.access(folder, os.W_OK | os.X_OK):
         raise RecordingError(f"{folder}: cannot record there (no permission to write)")
-    return set(folder.glob(f"*{schemas.SUFFIX}"))
+
+
+def count_recordings(plan: Plan) -> int:
+    return len(list(Path(plan["folder"]).glob(f"*{schemas.SUFFIX}")))

@@ -62,8 +62,8 @@ class Session:
 
     def _create_file(self) -> int:
         for number in count(1):
-            name = f"process_{self.pid}" + f"_{number}" * (number > 1) + self._plan["suffix"]
-            self.path = os.path.join(self._plan["folder"], name)
+            stem = f"process_{self.pid}" if number == 1 else f"process_{self.pid}_{number}"
+            self.path = os.path.join(self._plan["folder"], stem + self._plan["suffix"])
             if not os.path.lexists(self.path):
                 break
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)

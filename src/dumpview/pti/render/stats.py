@@ -1,7 +1,10 @@
-"""`pti stats` as tables."""
+"""`pti stats` as tables or JSON."""
 
 from collections.abc import Callable
+from operator import itemgetter
+from typing import NamedTuple
 
+from dumpview.output import json_out
 from dumpview.output.tables import TIME_COLUMNS, Cell, Column, duration, print_table, time_cells
 from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.stats import Row
@@ -14,22 +17,33 @@ def _delay(row: Row) -> str:
     return "" if mean is None else duration(mean)
 
 
-def _named(title: str, detail: Column, last: Column) -> tuple[Column, ...]:
-    return Column(title, least=20), detail, *TIME_COLUMNS, last
+class _Table(NamedTuple):
+    """A row has a name, a detail, the times and one last cell."""
+
+    title: str
+    detail_column: Column
+    detail: Callable[[Row], str]
+    last_column: Column = _DELAY
+    last: Callable[[Row], str] = _delay
 
 
-# Each section's columns, and the two cells that stand before and after its times.
-_TABLES: dict[str, tuple[tuple[Column, ...], Callable[[Row], tuple[str, str]]]] = {
-    "kernels": (_named("kernel", Column("type", spare=4), _DELAY), lambda row: (row["type"], _delay(row))),
-    "collectives": (_named("collective", Column("group", spare=4), _DELAY), lambda row: (row["commName"], _delay(row))),
-    "apis": (_named("host call", Column("kind"), _DELAY), lambda row: (row["kind_name"], "")),
-    "memory": (
-        _named("memory call", Column("kind", spare=4), Column("bytes", right=True)),
-        lambda row: (row["kind_name"], f"{row['bytes']:,}"),
+_TABLES = {
+    "kernels": _Table("kernel", Column("type", spare=4), itemgetter("type")),
+    "collectives": _Table("collective", Column("group", spare=4), itemgetter("commName")),
+    "apis": _Table("host call", Column("kind"), itemgetter("kind_name")),
+    "memory": _Table(
+        "memory call",
+        Column("kind", spare=4),
+        itemgetter("kind_name"),
+        last_column=Column("bytes", right=True),
+        last=lambda row: f"{row['bytes']:,}",
     ),
-    "ranges": (
-        _named("marker range", Column("domain", least=16), Column("never ended", right=True, optional=True)),
-        lambda row: (f"{row['domain']}, {row['side']}", str(row["open"] or "")),
+    "ranges": _Table(
+        "marker range",
+        Column("domain", least=16),
+        lambda row: f"{row['domain']}, {row['side']}",
+        last_column=Column("never ended", right=True, optional=True),
+        last=lambda row: str(row["open"] or ""),
     ),
 }
 _EXTERNAL = (
@@ -41,29 +55,42 @@ _EXTERNAL = (
 )
 
 
-def _external_cells(row: Row, several: bool) -> list[Cell]:
+def _external_cells(row: Row, with_source: bool) -> list[Cell]:
     collectives = [str(row["collectives"]), duration(row["collective_us"])] if row["collectives"] else ["", ""]
-    lead = [row["source"] if several else "", f"{row['external_kind_name']} {row['externalId']}"]
+    lead = [row["source"] if with_source else "", f"{row['external_kind_name']} {row['externalId']}"]
     return [*lead, str(row["kernels"]), duration(row["kernel_us"]), *collectives, duration(row["span_us"])]
 
 
-def print_stats(terminal: Terminal, found: Row, top: int) -> None:
-    several, gap = len({row["source"] for row in found["external"]}) > 1, b""
-    for section in (section for section in (*_TABLES, "external") if found[section]):
-        rows = found[section]
-        terminal.write(gap)
-        gap = b"\n"
-        if section in _TABLES:
-            columns, ends = _TABLES[section]
-            print_table(terminal, columns, ([r["name"], ends(r)[0], *time_cells(r), ends(r)[1]] for r in rows[:top]))
-        else:
-            print_table(terminal, _EXTERNAL, (_external_cells(row, several) for row in rows[:top]))
-        if len(rows) > top:
-            terminal.line(f"and {len(rows) - top:,} more; see --top")
-    if (launches := found["launches"]) and (delay := launches["delay_from_start"])["count"]:
-        text = f"From the start of a launch call to the start on the device: mean {duration(delay['mean_us'])}"
-        text += f", at most {duration(delay['max_us'])}." + f" With no call: {launches['unmatched']:,}." * bool(
-            launches["unmatched"]
-        )
-        terminal.line()
-        terminal.paragraph(text)
+def _print_section(terminal: Terminal, section: str, rows: list[Row], top: int) -> None:
+    if table := _TABLES.get(section):
+        columns = (Column(table.title, least=20), table.detail_column, *TIME_COLUMNS, table.last_column)
+        cells = ([row["name"], table.detail(row), *time_cells(row), table.last(row)] for row in rows[:top])
+        print_table(terminal, columns, cells)
+    else:
+        with_source = len({row["source"] for row in rows}) > 1
+        print_table(terminal, _EXTERNAL, (_external_cells(row, with_source) for row in rows[:top]))
+    if len(rows) > top:
+        terminal.line(f"and {len(rows) - top:,} more; see --top")
+
+
+def _print_launches(terminal: Terminal, launches: Row) -> None:
+    delay = launches["delay_from_start"]
+    text = f"From the start of a launch call to the start on the device: mean {duration(delay['mean_us'])}"
+    text += f", at most {duration(delay['max_us'])}."
+    if launches["unmatched"]:
+        text += f" With no call: {launches['unmatched']:,}."
+    terminal.line()
+    terminal.paragraph(text)
+
+
+def print_stats(terminal: Terminal, stats: Row, output_format: str, top: int) -> None:
+    if output_format == "json":
+        json_out.write(terminal, json_out.document(stats))
+        return
+    sections = [section for section in (*_TABLES, "external") if stats[section]]
+    for number, section in enumerate(sections):
+        if number:
+            terminal.line()
+        _print_section(terminal, section, stats[section], top)
+    if stats["launches"] and stats["launches"]["delay_from_start"]["count"]:
+        _print_launches(terminal, stats["launches"])
