@@ -9,10 +9,10 @@ import pytest
 
 import ptibuild
 from dumpview.pti.formats import schemas
-from helpers import SAMPLES, SHARED, needs_shared, on_terminal, run, shared_cases
+from helpers import DATA, SAMPLES, on_terminal, run, sample_cases
 from traces import read_trace
 
-FOLDER = SHARED / "data/mspti"
+FOLDER = DATA / "mspti"
 SAMPLE = SAMPLES / "pti/process_4100.pti"
 
 
@@ -32,7 +32,7 @@ def picked(rows, *keys):
     return sorted(tuple(row[key] for key in keys) for row in rows)
 
 
-@pytest.mark.parametrize("path", shared_cases("mspti/*/expected.json"))
+@pytest.mark.parametrize("path", sample_cases("mspti/*/expected.json"))
 def test_every_field(path):
     done = pti("parse", path.parent.name, "-f", "json")
     assert (done.status, done.err) == (0, "")
@@ -43,7 +43,6 @@ def test_every_field(path):
         assert len(pti("parse", path.parent.name, "-f", form).out.splitlines()) == len(done.json) + extra
 
 
-@needs_shared
 def test_marker_ranges():
     rows = {
         (row["name"], row["domain"], row["side"]): (row["total_us"], row["open"]) for row in stats("markers")["ranges"]
@@ -63,7 +62,6 @@ def test_marker_ranges():
     }
 
 
-@needs_shared
 @pytest.mark.parametrize(
     ("case", "options", "key", "values"),
     [
@@ -81,7 +79,6 @@ def test_filters(case, options, key, values):
     assert [record[key] for record in pti("parse", case, "-f", "json", *options.split()).json] == values
 
 
-@needs_shared
 def test_launches_and_external_ids():
     found = stats("launches")
     assert [(row["count"], row["total_us"]) for row in found["kernels"]] == [(2, 150 + 140), (2, 20 + 22), (1, 12)]
@@ -92,7 +89,6 @@ def test_launches_and_external_ids():
     ]
 
 
-@needs_shared
 @pytest.mark.parametrize("case", ["launches", "all_kinds", "training_steps"])
 @pytest.mark.parametrize("side", ["start", "end"])
 def test_the_delay_from_launch_to_start(case, side):
@@ -103,7 +99,6 @@ def test_the_delay_from_launch_to_start(case, side):
     assert found["unmatched"] == 0 and figures == pytest.approx([len(us), np.mean(us), min(us), max(us)], abs=1e-3)
 
 
-@needs_shared
 def test_what_two_kinds_describe_counts_once():
     found = stats("all_kinds")
     assert picked(found["collectives"], "kind_name", "count") == [("COMMUNICATION", 1)]
@@ -112,7 +107,6 @@ def test_what_two_kinds_describe_counts_once():
     assert (len(alone["apis"]), picked(alone["collectives"], "name")) == (3, [("HcclAllReduce",)])
 
 
-@needs_shared
 def test_steps_across_buffers():
     kernels = sorted(expected("training_steps", kind=2), key=lambda record: record["correlationId"])
     totals = [sum(r["end"] - r["start"] for r in kernels[6 * step : 6 * step + 6]) / 1000 for step in range(3)]
@@ -120,7 +114,6 @@ def test_steps_across_buffers():
     assert rows == [(step, 6, 1, totals[step]) for step in range(3)]
 
 
-@needs_shared
 def test_several_processes_in_one_trace(tmp_path):
     tables = [word for path in FOLDER.glob("*/strings.json") for word in ("--strings", path)]
     assert run("pti", "timeline", FOLDER, *tables, "-o", tmp_path / "trace.json").status == 0
