@@ -17,10 +17,12 @@ from dumpview.formats.options import ReadOptions
 from dumpview.formats.ring.laps import Lap, LapReader
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
+from dumpview.model.chips import A2
 from dumpview.model.columns import Ints, ints
 from dumpview.model.records import Head, Located, Notice, Timestamp
 
 MAX_RING_SIZE = 256 << 20
+_A2_PHYSICAL_CORES = (72, 75)
 _AMBIGUOUS = (
     "records here repeat the ring's previous lap byte for byte, so stale copies cannot be told from "
     "new ones for sure; some may be missing or doubled"
@@ -76,7 +78,10 @@ class RingReader:
             if growing and len(self._stream.peek(RingHead.size)) < RingHead.size:
                 return
             notices = self._check_head(len(self._stream.read(RingHead.size)))
-            yield Batch.of(notices)
+            batch = Batch.of(notices)
+            if not notices and self._head.physical_cores in _A2_PHYSICAL_CORES:
+                batch.chip = A2
+            yield batch
         if self._laps.ring == 0:
             self._stream.skip(1 << 62)
         elif self._kind == "SIMT":

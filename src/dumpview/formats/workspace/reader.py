@@ -12,6 +12,7 @@ from dumpview.formats.device.framing import walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, WORKSPACE_MAGIC, DumpHead, Meta, RecordHead
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.workspace import simt
+from dumpview.formats.workspace.cores import core_name, proven_chip
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950, Chip
@@ -24,6 +25,7 @@ _MAGIC = WORKSPACE_MAGIC.to_bytes(4, "little")
 _MAGIC_AT = DumpHead.offset_of("magic")
 _OPENING = DumpHead.size + Meta.size
 _SMALLEST_USUAL_SLOT = 1024
+_MAX_BAD_HEADS = 1000
 _KNOWN_TAGS = list(WORKSPACE.least_sizes())
 
 
@@ -44,6 +46,17 @@ def _flaw(head: SimpleNamespace) -> str | None:
     return f"slot number {head.core}" if head.core >= ASCEND_950.slots else None
 
 
+def _meta_after_head(opening: bytes) -> SimpleNamespace | None:
+    if len(opening) < _OPENING:
+        return None
+    meta = Meta.read(opening, DumpHead.size)
+    return meta if meta.tag == codes.META else None
+
+
+def _core_type(meta: SimpleNamespace | None) -> str | None:
+    return codes.META_CORE_TYPES.get(meta.core_type) if meta else None
+
+
 class WorkspaceReader:
     """Reads to the stream's end, or to `end`. `start` is where the area began, if unused slots have been passed.
 
@@ -56,16 +69,18 @@ class WorkspaceReader:
         self.found = False
         self._stream, self._source, self._options = stream, source, options
         self._start, self._end = stream.offset if start is None else start, end
-        self._image_start = self._slot_size = self._passed = 0
+        self._image_start = self._slot_size = 0
+        self._used_end = 0  # where the last slot's records ended
         self._launch = -1
-        self._chip: Chip | None = None
-        self._suspects: list[tuple[int, str]] = []
+        self._chip: Chip | None = None  # by which this image's cores are named
+        self._proven_chip: Chip | None = None
+        self._bad_heads: list[tuple[int, str]] = []  # the offset and the flaw of each impossible head
 
     def __iter__(self) -> Iterator[Batch]:
         while self._seek_head():
             yield from self._at_magic()
         if not self.found:
-            yield from self._report_suspects(self._start, _SMALLEST_USUAL_SLOT)
+            yield from self._report_bad_heads(self._start, _SMALLEST_USUAL_SLOT)
 
     def _peek(self, count: int) -> bytes:
         return self._stream.peek(count if self._end is None else min(count, self._end - self._stream.offset))
@@ -98,94 +113,106 @@ class WorkspaceReader:
         at, opening = self._stream.offset, self._peek(_OPENING)
         expected = self._slot_at(at)
         if len(opening) < DumpHead.size:
-            flaw: str | None = "only its first bytes before the input ends"
+            yield from self._pass_over_magic(at, expected, "only its first bytes before the input ends")
+            return
+        head, meta = DumpHead.read(opening), _meta_after_head(opening)
+        if meta and expected is None and simt.opens_thread(head, meta):
+            self.found = True
+            yield from simt.read_threads(self._stream, self._peek(PIECE), self._origin("SIMT"))
+            return
+        flaw = _flaw(head) or self._size_flaw(head, expected)
+        in_place = expected is not None or at - self._start == head.core * head.block_initial_space
+        if not flaw and (meta or in_place):
+            yield from self._enter_image(at, head)
+            yield from self._slot(at, head, meta)
         else:
-            head = DumpHead.read(opening)
-            meta = Meta.read(opening, DumpHead.size) if len(opening) == _OPENING else None
-            meta = meta if meta and meta.tag == codes.META else None
-            if meta and expected is None and simt.opens_thread(head, meta):
-                self.found = True
-                yield from simt.read_threads(self._stream, self._peek(PIECE), self._origin("SIMT"))
-                return
-            flaw = _flaw(head)
-            if not flaw and expected and head.core == expected and head.block_initial_space != self._slot_size:
-                flaw = f"a slot size of {head.block_initial_space} among slots of {self._slot_size}"
-            in_place = expected is not None or at - self._start == head.core * head.block_initial_space
-            if not flaw and (meta or in_place):
-                yield from self._enter_image(at, head)
-                yield from self._slot(at, head, meta)
-                return
-        # The magic can turn up by chance in scratch memory; it is damage only where a slot starts.
-        if flaw and len(self._suspects) < 1000:
-            self._suspects.append((at, flaw))
+            yield from self._pass_over_magic(at, expected, flaw)
+
+    def _size_flaw(self, head: SimpleNamespace, expected: int | None) -> str | None:
+        # Slot 0 can open a new launch, whose slots may be of another size.
+        if expected and head.core == expected and head.block_initial_space != self._slot_size:
+            return f"a slot size of {head.block_initial_space} among slots of {self._slot_size}"
+        return None
+
+    def _pass_over_magic(self, at: int, expected: int | None, flaw: str | None) -> Iterator[Batch]:
+        """The magic can turn up by chance in scratch memory; it is damage only where a slot starts."""
+        if flaw and len(self._bad_heads) < _MAX_BAD_HEADS:
+            self._bad_heads.append((at, flaw))
         if expected is not None:
-            yield from self._report_suspects(self._image_start, self._slot_size)
+            yield from self._report_bad_heads(self._image_start, self._slot_size)
         self._stream.skip(_MAGIC_AT)
 
-    def _report_suspects(self, image_start: int, slot_size: int) -> Iterator[Batch]:
-        for at, flaw in self._suspects:
+    def _report_bad_heads(self, image_start: int, slot_size: int) -> Iterator[Batch]:
+        for at, flaw in self._bad_heads:
             if at == self._start or (at >= image_start and (at - image_start) % slot_size == 0):
                 self.found = True
                 yield self._notice("problem", at, f"a DumpHead is impossible: it has {flaw}; its slot is lost")
-        self._suspects.clear()
+        self._bad_heads.clear()
 
     def _enter_image(self, at: int, head: SimpleNamespace) -> Iterator[Batch]:
         start = at - head.core * head.block_initial_space
         if self._launch < 0 or (start, head.block_initial_space) != (self._image_start, self._slot_size):
-            overlaps = self._launch >= 0 and start < self._passed
+            overlaps = self._launch >= 0 and start < self._used_end
             self._launch += 1
-            self._image_start, self._slot_size, self._chip = start, head.block_initial_space, None
+            self._image_start, self._slot_size = start, head.block_initial_space
+            self._chip = self._proven_chip = None
             if overlaps:
                 yield self._notice("warning", at, f"slot {head.core} is out of place; it is taken for a new launch")
         self.found = True
-        yield from self._report_suspects(self._image_start, self._slot_size)
+        yield from self._report_bad_heads(self._image_start, self._slot_size)
 
     def _origin(self, core: str) -> Origin:
         return {"source": self._source, "launch": max(self._launch, 0), "core": core}
 
-    def _core_name(self, slot: int, kind: str | None) -> str:
-        self._chip = self._options.chip or self._chip or self._guess_chip(slot, kind)
-        first_cube = (self._chip or A2).first_cube_slot
-        kind = kind or ("AIV" if slot < first_cube else "AIC")
-        # Inference cards have no cube slots: there slot n is core n, whatever its type.
-        return f"{kind}-{slot - first_cube if kind == 'AIC' and slot >= first_cube else slot}"
+    def _identify_chip(self, slot: int, core_type: str | None) -> Iterator[Batch]:
+        """Settle which chip names the image's cores, and announce one that this slot proves."""
+        proven = proven_chip(slot, core_type)
+        if self._chip is None and slot >= A2.first_cube_slot:
+            if proven is None and self._opens_950_cube_slots(slot):
+                proven = ASCEND_950
+            self._chip = proven or A2
+        if proven and self._proven_chip is None:
+            self._proven_chip = proven
+            yield Batch(chip=proven)
 
-    def _guess_chip(self, slot: int, kind: str | None) -> Chip | None:
-        if slot < A2.first_cube_slot:
-            return None
-        if kind == "AIV" or slot >= A2.slots or slot == ASCEND_950.first_cube_slot:
-            return ASCEND_950
-        if slot > ASCEND_950.first_cube_slot and self._slot_size <= 4 * PIECE:
-            ahead = (A2.slots - slot) * self._slot_size
-            beyond = self._peek(ahead + DumpHead.size)[ahead:]
-            if len(beyond) == DumpHead.size and find_head(beyond) == 0 and DumpHead.read(beyond).core == A2.slots:
-                return ASCEND_950
-        return A2
+    def _opens_950_cube_slots(self, slot: int) -> bool:
+        """For the image's first cube core, in one of the few slots where both chips have cube cores."""
+        if slot == ASCEND_950.first_cube_slot:
+            return True
+        if slot < ASCEND_950.first_cube_slot or self._slot_size > 4 * PIECE:
+            return False
+        ahead = (A2.slots - slot) * self._slot_size
+        beyond = self._peek(ahead + DumpHead.size)[ahead:]
+        return len(beyond) == DumpHead.size and find_head(beyond) == 0 and DumpHead.read(beyond).core == A2.slots
+
+    def _head_record(self, at: int, head: SimpleNamespace, meta: SimpleNamespace | None, origin: Origin) -> Head:
+        return Head(
+            **origin,
+            offset=at,
+            op_type=self._options.op_type,
+            core_type="MIX" if meta and meta.mix else _core_type(meta),
+            block_dim=meta.block_dim if meta else None,
+            total_block_num=head.total_block_num,
+            block_remain_len=head.block_remain_len,
+            block_initial_space=head.block_initial_space,
+            rsv=head.rsv,
+            magic=f"{head.magic:x}",
+            slot=head.core,
+        )
 
     def _slot(self, at: int, head: SimpleNamespace, meta: SimpleNamespace | None) -> Iterator[Batch]:
+        yield from self._identify_chip(head.core, _core_type(meta))
+        core = core_name(head.core, _core_type(meta), self._options.chip or self._chip or A2)
         used = head.block_initial_space - head.block_remain_len
-        kind = codes.META_CORE_TYPES.get(meta.core_type) if meta else None
-        core = self._core_name(head.core, kind)
-        idle, intact = used <= (_OPENING if meta else DumpHead.size), True
-        self._passed = at + used
-        if (not idle or head.rsv == OVERFLOWED) and self._options.wants_core(core):
+        has_records = used > (_OPENING if meta else DumpHead.size)
+        overflowed = head.rsv == OVERFLOWED
+        intact = True
+        self._used_end = at + used
+        if (has_records or overflowed) and self._options.wants_core(core):
             origin = self._origin(core)
-            if not idle:
-                record = Head(
-                    **origin,
-                    offset=at,
-                    op_type=self._options.op_type,
-                    core_type="MIX" if meta and meta.mix else kind,
-                    block_dim=meta.block_dim if meta else None,
-                    total_block_num=head.total_block_num,
-                    block_remain_len=head.block_remain_len,
-                    block_initial_space=head.block_initial_space,
-                    rsv=head.rsv,
-                    magic=f"{head.magic:x}",
-                    slot=head.core,
-                )
-                yield Batch.of([record])
-            if head.rsv == OVERFLOWED:
+            if has_records:
+                yield Batch.of([self._head_record(at, head, meta, origin)])
+            if overflowed:
                 yield Batch.of([Notice(**origin, offset=at, type="warning", message=OVERFLOW, kind="overflow")])
             self._stream.skip(DumpHead.size)
             intact = yield from self._records(at + used, origin)
@@ -208,7 +235,7 @@ class WorkspaceReader:
         while (left := end - (base := self._stream.offset)) > 0:
             data = self._peek(min(left, want))
             bounds = walk(data, 0, len(data))
-            good = _believable(data, bounds, left)
+            good = _count_sound_records(data, bounds, left)
             if good:
                 yield decoder.decode(data, base, bounds[:good])
             stop = int(bounds[good])
@@ -230,7 +257,7 @@ class WorkspaceReader:
         return True
 
 
-def _believable(data: bytes, bounds: Ints, end: int) -> int:
+def _count_sound_records(data: bytes, bounds: Ints, end: int) -> int:
     """How many of the records come before one whose length looks sound but leads astray."""
     offsets = bounds[:-1]
     heads = RecordHead.gather(data, offsets)
