@@ -114,3 +114,21 @@ def test_notes_leave_the_status_alone(check, kind, cores, core, desc):
 def test_a_crash_folder_and_a_filter_that_selects_nothing():
     assert "fault" in [found["kind"] for found in run("check", SAMPLES / "crash", "-f", "json").json]
     assert run("check", SAMPLES / "dump.bin", "--desc", 99999).status == 2
+
+
+@pytest.mark.parametrize("options", [("--label", "input.*"), ("--type", "tensor"), ("--core", "AIV-0")])
+def test_no_filter_hides_a_crash(options):
+    done = run("check", SAMPLES / "crash", "-f", "json", *options)
+    assert done.status == 1 and "fault" in [found["kind"] for found in done.json]
+
+
+def test_the_last_clean_checkpoint_may_be_one_that_is_filtered_out(check):
+    cores = {0: [Dumped(1, ONES), Dumped(2, spoiled(0, np.inf)), Dumped(3, ONES), Dumped(4, spoiled(1, np.nan))]}
+    (found,) = check(cores, "--desc", "3,4").json
+    assert (found["desc"], found["last_clean"]) == (4, {"desc": 1, "loop": 0, "label": None})
+    assert "the core's first is at desc 2, loop 0" in found["message"]
+
+
+def test_a_core_did_not_stop_early_because_a_filter_drops_its_tensors(check):
+    cores = {core: [Dumped(1, ONES), Dumped(2 if core == 1 else 1, ONES)] for core in range(3)}
+    assert check(cores, "--desc", 1).json == []

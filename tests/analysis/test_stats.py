@@ -88,3 +88,9 @@ def test_csv_has_every_core_and_no_formula(put, tmp_path, monkeypatch):
 def test_the_table_shows_one_core_when_asked():
     shown = run("stats", SAMPLES / "dump.bin", "--core", "AIV-0").out
     assert shown.count("AIV-0") == 4 and "AIV-1" not in shown
+
+
+def test_a_filter_by_type_leaves_a_cores_buffer_as_it_was(put):
+    path = put(workspace({0: [Printed("hi\n"), Dumped(1, np.ones(8, "f4"))], 1: [Printed("x\n")]}))
+    cores = stats(path, "--type", "tensor")["cores"]
+    assert [(core["core"], core["records"], core["bytes_used"]) for core in cores] == [("AIV-0", 1, 136)]

@@ -128,3 +128,13 @@ def test_as_and_a_shape_that_does_not_fit(put, tmp_path, exported):
     assert values.tolist() == VALUES.reshape(3, 2).tolist()
     done = run("export", path, "--shape", "5x5", "-o", tmp_path / "bad.npz")
     assert done.status == 2 and "12 values" in done.err and not (tmp_path / "bad.npz").exists()
+
+
+def test_filters_change_no_name(put, tmp_path, exported):
+    paths = [put(workspace({core: [Dumped(1, VALUES)]}), f"{core}/dump.bin") for core in range(2)]
+    assert list(exported(*paths, "--core", "AIV-1")) == ["dump.bin~2_AIV-1_desc1_loop0"]
+    two_launches = put(workspace({72: [Dumped(1, VALUES)] * 2}, slots=108) * 2)
+    run("export", two_launches, "--to", "tree", "-o", tmp_path / "out", "--type", "tensor", "--launch", 1, "--loop", 1)
+    assert [name for name in files(tmp_path / "out") if name.endswith(".bin")] == [
+        "dump_data/72/index_1/core_72_index_1_loop_3.bin"
+    ]

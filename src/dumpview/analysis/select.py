@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,23 +15,39 @@ from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.names import core_list, number_list
 from dumpview.model.ranges import Choice, Ranges, words_of
-from dumpview.model.records import RECORD_TYPES, Head, Located, Notice, Other, Tensor, Timestamp
+from dumpview.model.records import RECORD_TYPES, CoreLaunch, Head, Located, Message, Notice, Other, Record, Tensor
 
 _FILTERS = ("core", "launch", "type", "desc", "loop", "data_type", "position", "label")
+_ALONG_WITH_THEIR_CORE = ("head", "assert")  # the types that stay, though they lack a field that a filter asks for
 _MOST_REMEMBERED = 10_000
+_LISTINGS: dict[str, Callable[[Any], str]] = {
+    "core": core_list,
+    "launch": number_list,
+    "desc": number_list,
+    "loop": number_list,
+}
 
 
-def _core_pattern(word: str) -> tuple[str | None, Ranges]:
+class _Cores(NamedTuple):
+    kind: str | None  # AIV, AIC or SIMT; None for any
+    numbers: Ranges
+
+
+def _parse_cores(word: str) -> _Cores:
     match = re.fullmatch(r"(aiv|aic|simt)?[-_ ]?(?:([0-9]+)(?:\.\.(?:\1[-_]?)?([0-9]+))?)?", word)
-    if not match or not (match[1] or match[2]):
+    kind, first, last = match.groups() if match else (None, None, None)
+    if not (kind or first):
         raise OptionError(f"core: {word!r} is no core, such as AIV-0, aiv0, AIV-0..3, AIC or SIMT")
-    numbers = f"{match[2]}..{match[3] or match[2]}" if match[2] else None
-    return match[1] and match[1].upper(), Ranges.parse(numbers, "core")
+    numbers = f"{first}..{last or first}" if first else None
+    return _Cores(kind.upper() if kind else None, Ranges.parse(numbers, "core"))
 
 
 @dataclass
 class Selection:
-    """Values of one filter are alternatives, and all filters must hold."""
+    """Values of one filter are alternatives, and all filters must hold.
+
+    A filter looks at the record's field of the same name, so a new type of record needs no code here.
+    """
 
     core: Choice = None
     desc: Choice = None
@@ -46,7 +62,7 @@ class Selection:
     def __post_init__(self) -> None:
         # An empty list from a program asks for nothing, whereas no filter at all allows everything.
         self._nothing = any(getattr(self, name) is not None and not words_of(getattr(self, name)) for name in _FILTERS)
-        self._cores = [_core_pattern(word) for word in words_of(self.core)]
+        self._cores = [_parse_cores(word) for word in words_of(self.core)]
         self._descs = Ranges.parse(self.desc, "desc")
         self._loops = Ranges.parse(self.loop, "loop")
         self._launches = Ranges.parse(self.launch, "launch")
@@ -56,9 +72,8 @@ class Selection:
         self._data_types = set(map(dtypes.canonical_name, words_of(self.data_type)))
         self._positions = set(words_of(self.position))
         self._labels = words_of(self.label)
-        self._asks_tensors = bool(self._loops or self._data_types or self._positions or self._labels)
-        self._asks_fields = self._asks_tensors or bool(self._descs)
-        self.active = self._asks_fields or bool(self._cores or self._launches or self._types or self._nothing)
+        self._asks_fields = any((self._descs, self._loops, self._data_types, self._positions, self._labels))
+        self.active = any((self._asks_fields, self._cores, self._launches, self._types, self._nothing))
         self._seen: dict[str, set[Any]] = defaultdict(set)
 
     def wants_type(self, kind: str) -> bool:
@@ -72,88 +87,131 @@ class Selection:
         index = int(number) if number.isdecimal() else None
         return any(wanted in (None, kind) and numbers.allows(index) for wanted, numbers in self._cores)
 
+    def wants_core_launch(self, place: Located | CoreLaunch) -> bool:
+        return not self._nothing and self.wants_core(place.core) and self._launches.allows(place.launch)
+
+    def is_affected_by(self, report: Located) -> bool:
+        """Whether a warning or a fault may be about what is selected. One that names no core may be about any."""
+        return report.core is None or self.wants_core_launch(report)
+
     def wants_checkpoint(self, desc: int | None, label: str | None) -> bool:
         return self._descs.allows(desc) and self._wants_label(label)
 
     def _wants_label(self, label: str | None) -> bool:
-        return not self._labels or (label is not None and any(fnmatchcase(label.lower(), g) for g in self._labels))
+        if not self._labels:
+            return True
+        return label is not None and any(fnmatchcase(label.lower(), glob) for glob in self._labels)
 
     def mask(self, rows: TensorRows) -> Array:
-        """Which of some held tensors pass."""
-        if not (passing := self._passing(rows)).any():
-            self._take_stock(Batch(rows))
+        """Which of some held tensors pass. If none does, `no_match` can say what they have instead."""
+        if not (passing := self.passing(rows)).any():
+            self._remember_values(Batch(rows))
         return passing
 
-    def _passing(self, rows: TensorRows) -> Array:
-        shared_fields = rows.broadcast([self._keeps_form(shared) for shared in rows.shared_fields])
-        return shared_fields & self._descs.mask(rows.desc) & self._loops.mask(rows.loop)
+    def passing(self, rows: TensorRows) -> Array:
+        by_shared_fields = rows.broadcast([self._keeps_tensors_like(shared) for shared in rows.shared_fields])
+        return by_shared_fields & self._descs.mask(rows.desc) & self._loops.mask(rows.loop)
 
     def apply(self, batch: Batch) -> Batch:
         if not self.active:
             return batch
         if not self.matched:
-            self._take_stock(batch)
-        tensors, messages = batch.tensors.take(self._passing(batch.tensors)), batch.messages
-        kept = [self._keeps_any(shared, shared.type, shared.type == "assert") for shared in messages.shared_fields]
+            self._remember_values(batch)
+        tensors, messages = batch.tensors.take(self.passing(batch.tensors)), batch.messages
+        kept = [self._keeps(shared) for shared in messages.shared_fields]
         if not all(kept):
             messages = messages.take(np.flatnonzero(np.array(kept)[messages.shared_index]))
-        others = [(order, record) for order, record in batch.others if self._keeps_other(record)]
-        # Heads and asserts that merely come along do not show that a filter matched.
-        counted = Timestamp if self._asks_fields else Timestamp | Head
-        self.matched |= bool(
-            len(tensors)
-            or (len(messages) and not self._asks_fields)
-            or any(isinstance(record, counted) for _, record in others)
-        )
-        return Batch(tensors, messages, others)
+        others = [(order, record) for order, record in batch.others if self._keeps(record)]
+        selected = replace(batch, tensors=tensors, messages=messages, others=others)
+        self.matched = self.matched or self._shows_a_match(selected)
+        return selected
+
+    def _shows_a_match(self, selected: Batch) -> bool:
+        """Notices do not, and neither do heads and asserts that merely come along."""
+        if len(selected.tensors) or (len(selected.messages) and not self._asks_fields):
+            return True
+        return any(not isinstance(record, Notice) and self._fields_match(record) for _, record in selected.others)
 
     def no_match(self) -> str:
         """For a selection that matched nothing: the values that its filters could have had."""
-        parts = []
-        for name in _FILTERS:
-            if words_of(getattr(self, name)):
-                values = self._seen[name] - {None, ABSENT}
-                spell: Any = {
-                    "core": core_list,
-                    **dict.fromkeys(("launch", "desc", "loop"), number_list),
-                }.get(name)
-                listing = spell(values) if spell else ", ".join(sorted(values)[:20])
-                parts.append(f"{name.replace('_', ' ')} {listing}" if values else f"no {name.replace('_', ' ')}")
+        parts = [self._values_of(name) for name in _FILTERS if words_of(getattr(self, name))]
         return f"the filters match nothing; the input has {'; '.join(parts)}"
 
-    def _keeps_place(self, record: Located) -> bool:
-        return not self._nothing and self.wants_core(record.core) and self._launches.allows(record.launch)
+    def _values_of(self, name: str) -> str:
+        values, title = self._seen[name] - {None, ABSENT}, name.replace("_", " ")
+        if not values:
+            return f"no {title}"
+        listing = _LISTINGS[name](values) if name in _LISTINGS else ", ".join(sorted(values)[:20])
+        return f"{title} {listing}"
 
-    def _keeps_any(self, record: Located, kind: str, comes_along: bool) -> bool:
-        return self._keeps_place(record) and self.wants_type(kind) and (comes_along or not self._asks_fields)
+    def _keeps(self, record: Message | Other) -> bool:
+        if isinstance(record, Notice):
+            return record.type == "problem" or self.is_affected_by(record)
+        if not (self.wants_core_launch(record) and self.wants_type(record.type)):
+            return False
+        return record.type in _ALONG_WITH_THEIR_CORE or self._fields_match(record)
 
-    def _keeps_form(self, shared: Tensor) -> bool:
-        return (
-            self._keeps_any(shared, "tensor", True)
-            and (not self._data_types or shared.data_type.lower() in self._data_types)
-            and (not self._positions or (shared.position or "").lower() in self._positions)
-            and self._wants_label(shared.label)
+    def _keeps_tensors_like(self, shared: Tensor) -> bool:
+        """Desc and loop are columns, and are left to the caller."""
+        return self.wants_core_launch(shared) and self.wants_type(shared.type) and self._names_match(shared)
+
+    def _fields_match(self, record: Record) -> bool:
+        return not self._asks_fields or (
+            self._descs.allows(getattr(record, "desc", None))
+            and self._loops.allows(getattr(record, "loop", None))
+            and self._names_match(record)
         )
 
-    def _keeps_other(self, record: Other) -> bool:
-        if isinstance(record, Notice):
-            return record.type == "problem" or record.core is None or self._keeps_place(record)
-        if isinstance(record, Timestamp):
-            return self._keeps_any(record, "timestamp", not self._asks_tensors and self._descs.allows(record.desc))
-        return self._keeps_any(record, "head", True)
+    def _names_match(self, record: Record) -> bool:
+        return (
+            _is_among(getattr(record, "data_type", None), self._data_types)
+            and _is_among(getattr(record, "position", None), self._positions)
+            and self._wants_label(getattr(record, "label", None))
+        )
 
     def _remember(self, name: str, values: Iterable[Any]) -> None:
         if len(self._seen[name]) < _MOST_REMEMBERED:
             self._seen[name].update(values)
 
-    def _take_stock(self, batch: Batch) -> None:
-        rows: TensorRows = batch.tensors
-        records = [
-            *rows.shared_fields,
-            *batch.messages.shared_fields,
-            *(r for _, r in batch.others if not isinstance(r, Notice)),
-        ]
+    def _remember_values(self, batch: Batch) -> None:
+        others = [record for _, record in batch.others if not isinstance(record, Notice)]
+        records = [*batch.tensors.shared_fields, *batch.messages.shared_fields, *others]
         for name in ("launch", "type", "data_type", "position", "label"):
             self._remember(name, (getattr(record, name, None) for record in records))
-        self._remember("desc", [*rows.desc.tolist(), *(r.desc for r in records if isinstance(r, Timestamp))])
-        self._remember("loop", rows.loop.tolist())
+        for name in ("desc", "loop"):
+            self._remember(name, getattr(batch.tensors, name).tolist())
+            self._remember(name, (getattr(record, name, None) for record in others))
+
+
+def _is_among(name: str | None, wanted: set[str]) -> bool:
+    return not wanted or (name or "").lower() in wanted
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Filtered:
+    """A batch before and after the filters.
+
+    No filter may change a fact about what it keeps. So whatever follows from a record's surroundings, such as the
+    chip, the use of a core's buffer or the number in a file's name, is taken from `whole`.
+    """
+
+    whole: Batch  # labelled, but not retyped. A reader may have skipped the slots of other cores
+    kept: Batch
+    selection: Selection
+
+    def heads(self) -> list[Head]:
+        """Those of the selected cores and launches, whatever `--type` says."""
+        heads = (record for _, record in self.whole.others if isinstance(record, Head))
+        return [head for head in heads if self.selection.wants_core_launch(head)]
+
+    def kept_other_ids(self) -> set[int]:
+        """The `id` of each of `whole.others` that is kept."""
+        return {id(record) for _, record in self.kept.others}
+
+    def tensors_left_out(self) -> TensorRows:
+        """The other tensors of the selected cores and launches."""
+        rows = self.whole.tensors
+        if len(rows) == len(self.kept.tensors):
+            return TensorRows()
+        in_place = rows.broadcast([self.selection.wants_core_launch(shared) for shared in rows.shared_fields])
+        return rows.take(in_place & ~self.selection.passing(rows))

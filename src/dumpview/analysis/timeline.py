@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
-from dumpview.model.batch import Batch
-from dumpview.model.chips import A2, ASCEND_950
+from dumpview.analysis.select import Filtered
+from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import index_of_each
-from dumpview.model.records import Head, Timestamp, core_rank
+from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Head, Timestamp, core_rank
 
 ENTRY = -1  # in place of a desc, for the start of the kernel
 
@@ -23,7 +23,7 @@ class Interval:
         return self.end.cycle - self.start.cycle
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Spread:
     """The intervals from one desc to another. A core that passes several times counts with its mean."""
 
@@ -36,49 +36,106 @@ class Spread:
     slowest_core: str | None
 
 
+class _SpreadKey(NamedTuple):
+    source: str
+    core_kind: int
+    start_desc: int
+    end_desc: int
+
+
+@dataclass(slots=True)
+class _Counter:
+    """What is known of one core's cycle counter."""
+
+    latest: Timestamp | None = None  # selected or not
+    start: Timestamp | None = None  # of the interval that the next selected time stamp ends
+    fell: bool = False  # since `start`
+
+    def advance_to(self, stamp: Timestamp) -> None:
+        if not self.latest or self.latest.entry != stamp.entry:  # in ring files, only the entry tells a new launch
+            self.start = replace(stamp, desc=ENTRY, name=None, cycle=stamp.entry) if stamp.entry else None
+            self.latest, self.fell = self.start, False
+        if self.latest and self.latest.cycle > stamp.cycle:
+            self.fell = True
+        self.latest = stamp
+
+
 def stamp_name(stamp: Timestamp) -> str:
     return "entry" if stamp.desc == ENTRY else (stamp.name or "").removeprefix("TIME_STAMP_") or str(stamp.desc)
 
 
+def _only_on_950(head: Head) -> bool:
+    """Whether this is the head of a workspace's slot that no other chip has."""
+    kind, number = core_rank(head.core)
+    # A ring file's cores are named by block, and a kernel may have more blocks than the chip has cores.
+    if head.slot is None and (head.block_initial_space is None or head.core_type is None):
+        return False
+    if kind == VECTOR:
+        return number >= A2.first_cube_slot
+    if head.slot is not None:
+        return head.slot - number == ASCEND_950.first_cube_slot
+    return kind == CUBE and number >= A2.slots - A2.first_cube_slot
+
+
 class Timeline:
-    def __init__(self, batches: Iterable[Batch]) -> None:
+    """An interval leads from one selected time stamp to the next. The chip is taken from the whole input."""
+
+    def __init__(self, batches: Iterable[Filtered]) -> None:
         self.stamps = 0
         self.backwards = 0  # places where the counter fell, which no interval spans
-        self.chip = A2  # unless the slots give a 950 away
-        runs: dict[Any, list[Interval]] = {}
-        last: dict[Any, Timestamp] = {}
-        for record in (record for batch in batches for _, record in batch.others):
-            if isinstance(record, Head) and record.slot is not None:
-                kind, number = core_rank(record.core)
-                if record.slot - number == ASCEND_950.first_cube_slot or (kind == 1 and number >= A2.first_cube_slot):
-                    self.chip = ASCEND_950
-            elif isinstance(record, Timestamp):
-                self.stamps += 1
-                key = (*record._core_launch, record.physical_core)
-                before, last[key] = last.get(key), record
-                if not before or before.entry != record.entry:  # in ring files, only the entry tells a new launch
-                    before = replace(record, desc=ENTRY, name=None, cycle=record.entry) if record.entry else None
-                if before and before.cycle > record.cycle:
-                    self.backwards += 1
-                elif before:
-                    runs.setdefault(record._core_launch, []).append(Interval(before, record))
-        sources = index_of_each(run[0] for run in runs)
-        self.runs = dict(sorted(runs.items(), key=lambda r: (sources[r[0][0]], r[0][1] or 0, core_rank(r[0][2]))))
+        self.chip: Chip = A2  # unless the input gives a 950 away
+        self._counters: dict[tuple[CoreLaunch, int | None], _Counter] = defaultdict(_Counter)
+        self._intervals: dict[CoreLaunch, list[Interval]] = defaultdict(list)
+        for batch in batches:
+            self._add(batch)
+        sources = index_of_each(key.source for key in self._intervals)
+        in_order = sorted(self._intervals, key=lambda key: (sources[key.source], key.launch or 0, core_rank(key.core)))
+        self.intervals = {key: self._intervals[key] for key in in_order}
+
+    def _add(self, batch: Filtered) -> None:
+        if batch.whole.chip == ASCEND_950:
+            self.chip = ASCEND_950
+        selected = batch.kept_other_ids()
+        for _, record in batch.whole.others:
+            if isinstance(record, Timestamp):
+                self._add_stamp(record, id(record) in selected)
+            elif isinstance(record, Head) and _only_on_950(record):
+                self.chip = ASCEND_950
+
+    def _add_stamp(self, stamp: Timestamp, selected: bool) -> None:
+        core_launch = stamp._core_launch
+        counter = self._counters[core_launch, stamp.physical_core]
+        counter.advance_to(stamp)
+        if not selected:
+            return
+        self.stamps += 1
+        if counter.start and counter.fell:
+            self.backwards += 1
+        elif counter.start:
+            self._intervals[core_launch].append(Interval(counter.start, stamp))
+        counter.start, counter.fell = stamp, False
 
     def spreads(self) -> list[Spread]:
         """Cube and vector cores do different work, so they are kept apart."""
-        groups: dict[Any, dict[str | None, list[Interval]]] = defaultdict(lambda: defaultdict(list))
-        for (source, _, core), intervals in self.runs.items():
+        groups: dict[_SpreadKey, dict[str | None, list[Interval]]] = defaultdict(lambda: defaultdict(list))
+        for (source, _, core), intervals in self.intervals.items():
+            kind = core_rank(core).kind
             for interval in intervals:
-                groups[source, core_rank(core)[0], interval.start.desc, interval.end.desc][core].append(interval)
+                groups[_SpreadKey(source, kind, interval.start.desc, interval.end.desc)][core].append(interval)
         return [_spread(by_core) for by_core in groups.values()]
 
 
 def _spread(by_core: dict[str | None, list[Interval]]) -> Spread:
     totals = {core: sum(interval.cycles for interval in intervals) for core, intervals in by_core.items()}
     means = {core: totals[core] / len(intervals) for core, intervals in by_core.items()}
-    count, slowest = sum(map(len, by_core.values())), max(means, key=lambda core: means[core])
-    first = next(iter(by_core.values()))[0]
+    count = sum(map(len, by_core.values()))
+    slowest_core = max(means, key=lambda core: means[core])
     return Spread(
-        first, count, len(by_core), min(means.values()), sum(totals.values()) / count, means[slowest], slowest
+        first=next(iter(by_core.values()))[0],
+        count=count,
+        cores=len(by_core),
+        fastest=min(means.values()),
+        mean=sum(totals.values()) / count,
+        slowest=means[slowest_core],
+        slowest_core=slowest_core,
     )

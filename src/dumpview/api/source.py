@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dumpview.analysis.select import Selection
+from dumpview.analysis.select import Filtered, Selection
 from dumpview.formats.follow import Following
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
@@ -66,7 +66,8 @@ class Reading:
     """Iterating gives the labelled, filtered and retyped batches.
 
     With `order_within_core`, a tensor's `order` becomes its place among the tensors of its core and launch, counted
-    before any filter. `must_match` makes it an error if the filters match nothing.
+    before any filter. `must_match` makes it an error if the filters match nothing. `every_core` has the readers
+    decode even the slots that the filters exclude.
     """
 
     def __init__(
@@ -77,6 +78,7 @@ class Reading:
         *,
         order_within_core: bool = False,
         must_match: bool = False,
+        every_core: bool = False,
     ) -> None:
         self.source = source
         self.selection = Selection(**filters)
@@ -84,24 +86,29 @@ class Reading:
         self._listener = listener
         self._order_within_core = order_within_core
         self._must_match = must_match
-        self._as_type = type_named(source.as_type) if source.as_type else None
+        self.as_type = type_named(source.as_type) if source.as_type else None
         self._options = ReadOptions(
             chip=chip_named(source.chip),
             op_type=source.op_type,
-            wants_core=self.selection.wants_core,
+            wants_core=(Selection() if every_core else self.selection).wants_core,
             on_progress=listener.advance,
         )
         self._tensors_so_far: Counter[CoreLaunch] = Counter()
 
     def __iter__(self) -> Iterator[Batch]:
+        for batch in self.before_and_after():
+            yield batch.kept
+
+    def before_and_after(self) -> Iterator[Filtered]:
+        """Each batch together with what it was before the filters."""
         inputs = (Following if self.source.follow else Inputs)(self.source.paths, self._options)
         self._listener.expect_bytes(inputs.total_bytes())
         any_record = False
         try:
             for batch in map(self.prepare, inputs):
                 yield batch
-                any_record |= len(batch) > 0
-                for notice in batch.notices():
+                any_record |= len(batch.kept) > 0
+                for notice in batch.kept.notices():
                     self.problems += notice.type == "problem"
                     self._listener.notice(notice)
         finally:
@@ -113,12 +120,15 @@ class Reading:
         elif not any_record:
             self._listener.say("note", "the input is a dump, but holds no records")
 
-    def prepare(self, batch: Batch) -> Batch:
+    def prepare(self, batch: Batch) -> Filtered:
         """One batch as a reader gave it, labelled, filtered and retyped."""
         if self._order_within_core:
             batch = replace(batch, tensors=self._ordered_within_core(batch.tensors))
-        batch = self.selection.apply(self.source.labels.apply(batch))
-        return retyped(batch, self._as_type) if self._as_type else batch
+        whole = replace(self.source.labels.apply(batch), chip=batch.chip)
+        kept = self.selection.apply(whole)
+        if self.as_type:
+            kept = retyped(kept, self.as_type)
+        return Filtered(whole=whole, kept=kept, selection=self.selection)
 
     def _ordered_within_core(self, tensors: TensorRows) -> TensorRows:
         order = np.empty_like(tensors.order)

@@ -15,7 +15,7 @@ FILTERS = {
     "desc": "Descs: 5, 100..199 or 0x10029.",
     "loop": "Which dumps of each desc on a core, from 0.",
     "launch": "Launches, from 0.",
-    "type": "Records: head, tensor, print, assert, timestamp.",
+    "type": "Records of a type: head, tensor, print, assert, timestamp ...",
     "data_type": "Tensors of a type: float16 or half, bfloat16, int32 ...",
     "position": "Tensors at a position: GM, UB, L1, L0C ...",
     "label": "Tensors whose label fits a glob, such as 'input.*'.",
@@ -66,7 +66,7 @@ reading = stacked(
         for name, text in FILTERS.items()
     ),
     click.option("--labels", type=click.Path(), metavar="FILE", help="A TOML file that names descs."),
-    click.option("--as", "as_type", metavar="TYPE", help="Read the chosen tensors' bytes as this type."),
+    click.option("--as", "as_type", metavar="TYPE", help="Read the selected tensors' bytes as this type."),
     click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
 )
 viewing = stacked(

@@ -18,7 +18,7 @@ from dumpview.cli import options
 @click.option("--op-type", metavar="NAME", help="The operator's name, which a binary dump lacks.")
 @click.option("--follow", is_flag=True, help="Go on reading a log or a folder of ring files as it grows, until Ctrl-C.")
 @options.reading
-def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: str, **chosen: Any) -> int:
+def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: str, **given: Any) -> int:
     """Print what the kernel printed.
 
     A PATH is a binary dump, a console log, an operator dump, dumpview's own output, a folder of them, or - for
@@ -37,8 +37,8 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
     from dumpview.render.parse.json_records import JsonPrinter
     from dumpview.render.parse.text import TextPrinter
 
-    source, listener = source_of(paths, chosen), ConsoleListener(streams=True, progress=not chosen["follow"])
-    reading, terminal = Reading(source, filters_of(chosen), listener), Terminal()
+    source, listener = source_of(paths, given), ConsoleListener(streams=True, progress=not given["follow"])
+    reading, terminal = Reading(source, filters_of(given), listener), Terminal()
     if output_format == "table":
         from dumpview.render.parse.record_table import print_records
 
@@ -49,7 +49,7 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
         printer = JsonPrinter(terminal, as_array=output_format == "json")
     else:
         heads = reading.selection.wants_type("head")
-        printer = TextPrinter(terminal, output_format == "cann", floats, with_core, heads, chosen["op_type"])
+        printer = TextPrinter(terminal, output_format == "cann", floats, with_core, heads, given["op_type"])
     try:
         for batch in reading:
             printer.print(batch)

@@ -15,7 +15,7 @@ from dumpview.cli import options
     help="A row per core and desc (default), per desc across cores, or per tensor.",
 )
 @options.reading
-def stats(paths: tuple[str, ...], output_format: str, by: str, **chosen: Any) -> int:
+def stats(paths: tuple[str, ...], output_format: str, by: str, **given: Any) -> int:
     """Summarise a dump per core and checkpoint.
 
     Range, mean and deviation are those of the finite values. Input and filters are as for parse.
@@ -26,14 +26,13 @@ def stats(paths: tuple[str, ...], output_format: str, by: str, **chosen: Any) ->
       dumpview stats dump.bin --by desc
       dumpview stats dump.bin -f json | jq '.tensors[] | select(.nan > 0)'
     """
-    from dumpview.analysis.stats.rows import Stats
-    from dumpview.api.source import Reading
+    from dumpview.api.stats import stats_of
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.output.terminal import Terminal
     from dumpview.render import stats as render
 
-    source, listener = source_of(paths, chosen), ConsoleListener(streams=by == "tensor")
-    reading, result = Reading(source, filters_of(chosen), listener), Stats(by)
-    printer = {"table": render.print_tables, "json": render.print_json, "csv": render.print_csv}[output_format]
-    printer(Terminal(), result, result.tensors(reading))
+    listener = ConsoleListener(streams=by == "tensor")
+    result = stats_of(source_of(paths, given), filters_of(given), listener, by=by)
+    printers = {"table": render.print_tables, "json": render.print_json, "csv": render.print_csv}
+    printers[output_format](Terminal(), result)
     return listener.status

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dumpview.output.terminal import Terminal, escape_controls
 
 DONE, FOUND, UNUSABLE, DAMAGED, INTERRUPTED = 0, 1, 2, 3, 130
-_MOST_TOLD = 30  # of problems, and of warnings
+_MOST_PRINTED = 30  # of problems, and of warnings
 _STYLES = {"error": "bold red", "problem": "bold red", "warning": "yellow"}
 
 
@@ -38,24 +38,26 @@ def reporting_a_verdict() -> Iterator[None]:
 
 
 class NoticePrinter:
-    """Tells problems and warnings, but not without end."""
+    """Prints problems and warnings, but not without end."""
 
-    def __init__(self, lister: str) -> None:
-        self._lister = lister
-        self._told: Counter[str] = Counter()
+    def __init__(self, listing_command: str) -> None:
+        self._listing_command = listing_command
+        self._counts: Counter[str] = Counter()
 
     @property
     def status(self) -> int:
-        return DAMAGED if self._told["problem"] else DONE
+        return DAMAGED if self._counts["problem"] else DONE
 
     def print_message(self, level: str, text: str, make_room: Callable[[], None] = lambda: None) -> None:
-        self._told[level] += 1
-        if self._told[level] <= _MOST_TOLD:
+        self._counts[level] += 1
+        if self._counts[level] <= _MOST_PRINTED:
             make_room()
             sys.stdout.flush()
             print_message(level, text)
 
     def finish(self) -> None:
-        for level, count in self._told.items():
-            if count > _MOST_TOLD:
-                print_message(level, f"and {count - _MOST_TOLD} more; `{self._lister} -f jsonl` lists them all")
+        for level, count in self._counts.items():
+            if count > _MOST_PRINTED:
+                print_message(
+                    level, f"and {count - _MOST_PRINTED} more; `{self._listing_command} -f jsonl` lists them all"
+                )

@@ -15,7 +15,7 @@ from dumpview.cli import options, status
 @options.trace_output(required=False)
 @options.reading
 def timeline(
-    paths: tuple[str, ...], output_format: str, each: bool, output: str | None, force: bool, **chosen: Any
+    paths: tuple[str, ...], output_format: str, each: bool, output: str | None, force: bool, **given: Any
 ) -> int:
     """Show where the cycles went, from the kernel's time stamps.
 
@@ -26,34 +26,22 @@ def timeline(
       dumpview timeline dump.bin
       dumpview timeline out/ --chip 950 -o trace.json
     """
-    from dumpview.analysis.timeline import Timeline
-    from dumpview.api.source import Reading
+    from dumpview.api.timeline import timeline_of
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.io.writing import new_file
-    from dumpview.model.chips import chip_named
-    from dumpview.model.errors import InputError
-    from dumpview.model.names import counted
     from dumpview.output.terminal import Terminal
     from dumpview.render import timeline as render
 
-    source, listener = source_of(paths, chosen), ConsoleListener()
-    reading = Reading(source, filters_of(chosen), listener, must_match=True)
-    found = Timeline(reading)
-    if not found.runs:
-        raise InputError(f"no interval: the input has {counted(found.stamps, 'time stamp')}, and a core needs two")
-    mhz = chosen["clock_mhz"] or (chip_named(chosen["chip"]) or found.chip).counter_mhz
-    if not (chosen["clock_mhz"] or chosen["chip"]):
-        status.print_message("note", f"{mhz} MHz is a guess; --chip or --clock-mhz sets the counter's rate")
-    if found.backwards:
-        status.print_message(
-            "warning", f"the counter runs backwards in {counted(found.backwards, 'place')}; those are left out"
-        )
+    listener = ConsoleListener()
+    result, mhz = timeline_of(source_of(paths, given), filters_of(given), listener, clock_mhz=given["clock_mhz"])
     if output:
         with new_file(output, force) as path:
-            render.write_trace(path, found, mhz)
+            render.write_trace(path, result, mhz)
         status.print_message("note", f"wrote {output}; open it in Perfetto")
     if output_format == "table":
-        render.print_tables(Terminal(), found, mhz, each)
+        render.print_tables(Terminal(), result, mhz, each)
+    elif output_format == "json":
+        render.print_json(Terminal(), result, mhz)
     else:
-        (render.print_json if output_format == "json" else render.print_csv)(Terminal(), found, mhz)
+        render.print_csv(Terminal(), result, mhz)
     return listener.status

@@ -20,8 +20,17 @@ _CORE_KEYS = ("records", "bytes_used", "overflowed")
 
 
 def _fields(row: TensorRow) -> dict[str, Any]:
-    s = row.summary
-    numbers = (s.count, s.nan, s.inf, s.zero, s.low, s.high, s.mean, s.std)
+    summary = row.summary
+    numbers = (
+        summary.count,
+        summary.nan,
+        summary.inf,
+        summary.zero,
+        summary.low,
+        summary.high,
+        summary.mean,
+        summary.std,
+    )
     return {
         **{key: getattr(row, key) for key in _PLACE_KEYS},
         **dict(zip(_NUMBER_KEYS, numbers, strict=True)),
@@ -41,21 +50,21 @@ def _json_row(row: TensorRow) -> dict[str, Any]:
     return fields
 
 
-def print_json(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> None:
+def print_json(terminal: Terminal, stats: Stats) -> None:
     def cores() -> Iterator[dict[str, Any]]:
         yield from ({**asdict(core), "label": None} for core in stats.cores())
 
     if stats.by == "tensor":  # these rows stream, and the cores are known only after them
-        document = {"tensors": map(_json_row, rows), "cores": cores()}
+        document = {"tensors": map(_json_row, stats.tensors()), "cores": cores()}
     else:
-        document = {"cores": cores(), "tensors": iter([_json_row(row) for row in rows])}
+        document = {"cores": cores(), "tensors": iter([_json_row(row) for row in stats.tensors()])}
     json_out.write(terminal, json_out.document(document))
 
 
-def print_csv(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> None:
+def print_csv(terminal: Terminal, stats: Stats) -> None:
     """One table: by core, each row also has its core's figures, and a core without tensors has a row too."""
     header = [*_PLACE_KEYS, *_NUMBER_KEYS]
-    table: Any = map(_fields, rows)
+    table: Any = map(_fields, stats.tensors())
     if stats.by == "core":
         header += _CORE_KEYS
         table = list(table)
@@ -76,7 +85,7 @@ def spark(summary: Summary, unicode: bool) -> str:
     return "".join([bars[level] for level in np.ceil(heights / heights.max() * 8 - 1e-9).astype(int).tolist()])
 
 
-def print_tables(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) -> None:
+def print_tables(terminal: Terminal, stats: Stats) -> None:
     each = stats.by == "tensor"
     columns = (
         Column("launch", right=True, optional=True),
@@ -98,22 +107,23 @@ def print_tables(terminal: Terminal, stats: Stats, rows: Iterator[TensorRow]) ->
     )
 
     def cells(row: TensorRow) -> list[Cell]:
-        s = row.summary
-        place = (row.launch or None if each else None, row.core, row.desc, row.label, row.loop, row.data_type)
+        summary = row.summary
+        launch = row.launch if each and row.launch else None
+        place = (launch, row.core, row.desc, row.label, row.loop, row.data_type)
         return [
-            *("" if value is None else str(value) for value in (*place, None if each else row.dumps, s.count)),
-            *(short_number(value) for value in (s.low, s.high, s.mean, s.std)),
-            *((str(count or ""), "bold red") for count in (s.nan, s.inf)),
-            ("all", "yellow") if s.zero == s.count > 0 else str(s.zero),
-            spark(s, terminal.unicode),
+            *("" if value is None else str(value) for value in (*place, None if each else row.dumps, summary.count)),
+            *(short_number(value) for value in (summary.low, summary.high, summary.mean, summary.std)),
+            *((str(count or ""), "bold red") for count in (summary.nan, summary.inf)),
+            ("all", "yellow") if summary.zero == summary.count > 0 else str(summary.zero),
+            spark(summary, terminal.unicode),
         ]
 
     if each:
-        print_table(terminal, columns, map(cells, rows))
+        print_table(terminal, columns, map(cells, stats.tensors()))
         terminal.line()
         _print_cores(terminal, stats.cores())
     else:
-        known = list(rows)
+        known = list(stats.tensors())
         _print_cores(terminal, stats.cores())
         if known:
             terminal.line()

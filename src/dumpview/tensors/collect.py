@@ -1,4 +1,4 @@
-"""Keep the chosen tensors of a whole input in memory, for the commands that must see them all."""
+"""Keep the selected tensors of a whole input in memory, for the commands that must see them all."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dumpview.model.batch import TENSOR_COLUMNS, Batch, TensorRows
-from dumpview.model.columns import Ints, group_rows, ints, starts_of
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints, starts_of
 from dumpview.model.names import checkpoint_name
 from dumpview.model.records import Tensor, core_rank
 
@@ -34,12 +34,13 @@ def collect_tensors(batches: Iterable[Batch]) -> TensorRows:
 
 def dump_order(rows: TensorRows) -> Ints:
     """Source by source and launch by launch; in each, core by core and then as the core dumped them."""
-    sources: dict[str, int] = {}
-    keys = [(sources.setdefault(f.source, len(sources)), f.launch or 0, core_rank(f.core)) for f in rows.shared_fields]
+    sources = index_of_each(shared.source for shared in rows.shared_fields)
+    keys = [(sources[shared.source], shared.launch or 0, core_rank(shared.core)) for shared in rows.shared_fields]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
     return ints(np.argsort(rows.broadcast([ranks[key] for key in keys]), kind="stable"))
 
 
 def checkpoint_names(rows: TensorRows) -> list[str]:
-    tensors = map(rows.record, group_rows(rows.shared_index, rows.desc)[0].tolist())
+    firsts, _ = group_rows(rows.shared_index, rows.desc)
+    tensors = map(rows.record, firsts.tolist())
     return list(dict.fromkeys(checkpoint_name(tensor.desc, tensor.label) for tensor in tensors))

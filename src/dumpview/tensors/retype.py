@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
 from dumpview.model.dtypes import DataType
 from dumpview.model.errors import OptionError
-from dumpview.model.records import EXACT, Notice, Tensor, notice_at
+from dumpview.model.records import EXACT, Notice, Other, Tensor, notice_at
+from dumpview.tensors.shapes import Shape
 
 
 def type_named(name: str) -> DataType:
@@ -18,50 +20,54 @@ def type_named(name: str) -> DataType:
 
 
 def retyped(batch: Batch, target: DataType) -> Batch:
-    others = [pair for pair in batch.others if not (isinstance(pair[1], Notice) and pair[1].kind == "untyped")]
+    others = [(order, record) for order, record in batch.others if not _asks_for_a_type(record)]
     rows, tensors = batch.tensors, []
     for row, order in enumerate(rows.order.tolist()):
-        for result in _retype(rows.record(row), target):
-            if isinstance(result, Tensor):
-                tensors.append(result)
-            else:
-                others.append((order, result))
-    others.sort(key=lambda pair: pair[0])
-    return Batch(replace(Batch.of(tensors).tensors, order=rows.order), batch.messages, others)
+        tensor = rows.record(row)
+        if tensor.data_type != target.name:
+            tensor, doubts = _retype(tensor, target)
+            others += [(order, notice_at(tensor, "warning", doubt)) for doubt in doubts]
+        tensors.append(tensor)
+    others.sort(key=itemgetter(0))
+    return replace(batch, tensors=replace(Batch.of(tensors).tensors, order=rows.order), others=others)
 
 
-def _retype(record: Tensor, target: DataType) -> Iterator[Tensor | Notice]:
-    if record.data_type == target.name:
-        yield record
-        return
-    source, details = dtypes.named(record.data_type), dict(record.details)
-    data = source.to_bytes(record._raw)
-    raw, shape = target.from_bytes(data), record.shape
+def _asks_for_a_type(record: Other) -> bool:
+    return isinstance(record, Notice) and record.kind == "untyped"
+
+
+def _retype(tensor: Tensor, target: DataType) -> tuple[Tensor, list[str]]:
+    """The tensor as the target type, and the doubts about it."""
+    original, details = dtypes.named(tensor.data_type), dict(tensor.details)
+    data = original.to_bytes(tensor._raw)
+    raw, spare_bytes = target.from_bytes(data), len(data) % target.itemsize
     elements = details.pop("elements", None)
     if isinstance(elements, int) and 0 < elements <= len(raw) and not target.packed:
-        raw, data = raw[:elements], b""  # now the padding can be told from the data
-    if shape and source.kind != "bytes" and len(raw) != len(record._raw):
-        last, uneven = divmod(shape[-1] * len(raw), len(record._raw))
-        shape = None if uneven else (*shape[:-1], last)
-    yield replace(
-        record,
-        data_type=target.name,
-        dump_size=len(raw)
-        if record.complete
-        else max(record.dump_size * len(raw) // max(len(record._raw), 1), len(raw)),
-        shape=shape,
-        details=tuple(details.items()),
-        _raw=raw,
+        raw, spare_bytes = raw[:elements], 0  # now the padding can be told from the data
+    # The shape of a tensor of unknown type counts its real elements already.
+    shape = tensor.shape if original.kind == "bytes" else _rescaled(tensor.shape, len(tensor._raw), len(raw))
+    dump_size = len(raw)
+    if not tensor.complete:
+        dump_size = max(tensor.dump_size * len(raw) // max(len(tensor._raw), 1), len(raw))
+    result = replace(
+        tensor, data_type=target.name, dump_size=dump_size, shape=shape, details=tuple(details.items()), _raw=raw
     )
-    if left := len(data) % target.itemsize:
-        yield notice_at(
-            record, "warning", f"the last {left} bytes of a tensor make no whole {target.name}; they are left out"
-        )
-    if source.kind == "bytes" and shape is not None and math.prod(shape) != len(raw):
-        yield notice_at(
-            record, "warning", f"as {target.name} a tensor has {len(raw)} elements, but its shape is {list(shape)}"
-        )
-    if record.rounding not in (None, EXACT) and source.itemsize > 2:
-        yield notice_at(
-            record, "warning", "these bits were rebuilt from rounded text, so their low digits are not the kernel's"
-        )
+    return result, list(_doubts(result, original, spare_bytes))
+
+
+def _rescaled(shape: Shape | None, old_count: int, new_count: int) -> Shape | None:
+    """With the last axis grown or shrunk as the whole was; None if that leaves a fraction."""
+    if not shape or old_count == new_count:
+        return shape
+    last, uneven = divmod(shape[-1] * new_count, old_count)
+    return None if uneven else (*shape[:-1], last)
+
+
+def _doubts(result: Tensor, original: DataType, spare_bytes: int) -> Iterator[str]:
+    if spare_bytes:
+        yield f"the last {spare_bytes} bytes of a tensor make no whole {result.data_type}; they are left out"
+    count = len(result._raw)
+    if original.kind == "bytes" and result.shape is not None and math.prod(result.shape) != count:
+        yield f"as {result.data_type} a tensor has {count} elements, but its shape is {list(result.shape)}"
+    if result.rounding not in (None, EXACT) and original.itemsize > 2:
+        yield "these bits were rebuilt from rounded text, so their low digits are not the kernel's"

@@ -28,7 +28,7 @@ def parse_shape(given: str | Sequence[int] | None) -> Shape | None:
 def parse_layout(given: str | None) -> str | None:
     if given is not None and str(given).lower() not in LAYOUTS:
         raise OptionError(f"layout: {given!r} is none of {', '.join(LAYOUTS)}")
-    return given and given.lower()
+    return None if given is None else given.lower()
 
 
 def resolve_shape(shape: Shape, count: int) -> Shape:
@@ -38,9 +38,10 @@ def resolve_shape(shape: Shape, count: int) -> Shape:
 
 def fitting_shape(shape: Shape | None, count: int) -> Shape | None:
     """The shape if it has exactly this many elements."""
-    return (
-        resolve_shape(shape, count) if shape is not None and math.prod(resolve_shape(shape, count)) == count else None
-    )
+    if shape is None:
+        return None
+    resolved = resolve_shape(shape, count)
+    return resolved if math.prod(resolved) == count else None
 
 
 def coordinates(index: int, shape: Shape | None) -> Shape | None:

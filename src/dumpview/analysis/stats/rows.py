@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
+from dumpview.analysis.select import Filtered
 from dumpview.analysis.stats.summary import Summary, summarise
 from dumpview.model.batch import ABSENT, Batch, TensorRows
 from dumpview.model.columns import Ints, chunks, group_rows, ints
 from dumpview.model.dtypes import DataType
-from dumpview.model.records import OVERFLOWED, Head, Located, Notice, core_rank
+from dumpview.model.records import OVERFLOWED, VECTOR, Head, Located, Notice, core_rank
 
 _CHUNK = 1 << 16  # values at a time: enough to pay for the calls, few enough to stay in the cache
 _LARGEST_CHUNK = 1 << 20
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class CoreRow:
     core: str | None
     source: str | None
@@ -27,7 +29,7 @@ class CoreRow:
     overflowed: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class TensorRow:
     core: str | None
     source: str | None
@@ -40,66 +42,75 @@ class TensorRow:
     summary: Summary
 
 
-def _widen(row: CoreRow | TensorRow, record: Located | TensorRow) -> None:
+def _forget_differing_origin(row: CoreRow | TensorRow, record: Located | TensorRow) -> None:
     """A row that spans several sources or launches names none."""
     row.source = row.source if row.source == record.source else None
     row.launch = row.launch if row.launch == record.launch else None
 
 
-def _core_order(row: CoreRow | TensorRow) -> tuple[int, int]:
-    kind, number = core_rank(row.core)
-    return (1 - kind if kind < 2 else kind), number  # vector cores first, as the runtime prints them
+class _RowKey(NamedTuple):
+    core: str | None
+    desc: int | None
+    label: str | None
+    data_type: str
+
+
+def _core_order(row: CoreRow | TensorRow) -> tuple[bool, int, int]:
+    """Vector cores first, as the runtime prints them."""
+    rank = core_rank(row.core)
+    return rank.kind != VECTOR, rank.kind, rank.number
 
 
 class Stats:
     """`by` is `core` (a row per core, desc and type), `desc` (across cores) or `tensor` (each on its own)."""
 
-    def __init__(self, by: str) -> None:
+    def __init__(self, batches: Iterable[Filtered], by: str) -> None:
         self.by = by
+        self._batches = batches
         self._cores: dict[str | None, CoreRow] = {}
+        self._selected_cores: set[str | None] = set()  # those of which the filters keep something
 
     def cores(self) -> list[CoreRow]:
-        """Complete once `tensors` has been run through."""
-        return sorted(self._cores.values(), key=_core_order)
+        """Complete once `tensors` has been iterated over."""
+        return sorted((row for row in self._cores.values() if row.core in self._selected_cores), key=_core_order)
 
-    def tensors(self, batches: Iterable[Batch]) -> Iterator[TensorRow]:
+    def tensors(self) -> Iterator[TensorRow]:
         """With `by="tensor"` the rows come as they are read, so that memory stays flat."""
-        merged: dict[Any, TensorRow] = {}
-        for batch in batches:
-            self._count(batch)
-            for row in self._rows(batch.tensors):
-                if self.by == "tensor":
-                    yield row
-                    continue
-                key = (row.core if self.by == "core" else None, row.desc, row.label, row.data_type)
-                if (known := merged.setdefault(key, row)) is not row:
-                    _widen(known, row)
-                    known.dumps += row.dumps
-                    known.summary.absorb(row.summary)
-        if self.by == "desc":
-            for row in merged.values():
-                row.core = None
+        merged: dict[_RowKey, TensorRow] = {}
+        for batch in self._batches:
+            for head in batch.heads():
+                self._count_head(head)
+            self._count_records(batch.kept)
+            rows = self._rows(batch.kept.tensors)
+            if self.by == "tensor":
+                yield from rows
+            else:
+                _merge_into(merged, rows)
         yield from sorted(merged.values(), key=_core_order)
 
     def _core(self, record: Located) -> CoreRow:
         row = self._cores.get(record.core)
         if row is None:
-            row = self._cores[record.core] = CoreRow(record.core, record.source, record.launch)
-        _widen(row, record)
+            row = self._cores[record.core] = CoreRow(core=record.core, source=record.source, launch=record.launch)
+        _forget_differing_origin(row, record)
         return row
 
-    def _count(self, batch: Batch) -> None:
+    def _selected_core(self, record: Located) -> CoreRow:
+        self._selected_cores.add(record.core)
+        return self._core(record)
+
+    def _count_records(self, batch: Batch) -> None:
         for rows in (batch.tensors, batch.messages):
             for shared, count in zip(rows.shared_fields, np.bincount(rows.shared_index).tolist(), strict=False):
                 if count:
-                    self._core(shared).records += count
+                    self._selected_core(shared).records += count
         for _, record in batch.others:
             if isinstance(record, Head):
-                self._count_head(record)
+                self._selected_cores.add(record.core)
             elif not isinstance(record, Notice):
-                self._core(record).records += 1
+                self._selected_core(record).records += 1
             elif record.kind == "overflow":
-                self._core(record).overflowed = True
+                self._selected_core(record).overflowed = True
 
     def _count_head(self, head: Head) -> None:
         row = self._core(head)
@@ -118,25 +129,42 @@ class Stats:
                 firsts, group = group_rows(rows.shared_index[typed], rows.desc[typed])
             dumps = np.bincount(group)
             summaries = _summarise_groups(rows.take(typed[np.argsort(group, kind="stable")]), data_type, dumps)
-            columns = (
-                column[typed[firsts]].tolist() for column in (rows.order, rows.shared_index, rows.desc, rows.loop)
-            )
-            for order, number, desc, loop, count, summary in zip(*columns, dumps.tolist(), summaries, strict=True):
-                shared = rows.shared_fields[number]
-                place = (shared.core, shared.source, shared.launch, None if desc == ABSENT else desc)
-                loop = loop if self.by == "tensor" else None
-                found.append((order, TensorRow(*place, loop, shared.label, shared.data_type, count, summary)))
-        return [row for _, row in sorted(found, key=lambda pair: pair[0])]
+            first = rows.take(typed[firsts])
+            columns = (column.tolist() for column in (first.order, first.shared_index, first.desc, first.loop, dumps))
+            for order, shared_index, desc, loop, count, summary in zip(*columns, summaries, strict=True):
+                shared = rows.shared_fields[shared_index]
+                row = TensorRow(
+                    core=None if self.by == "desc" else shared.core,
+                    source=shared.source,
+                    launch=shared.launch,
+                    desc=None if desc == ABSENT else desc,
+                    loop=loop if self.by == "tensor" else None,
+                    label=shared.label,
+                    data_type=shared.data_type,
+                    dumps=count,
+                    summary=summary,
+                )
+                found.append((order, row))
+        return [row for _, row in sorted(found, key=itemgetter(0))]
+
+
+def _merge_into(merged: dict[_RowKey, TensorRow], rows: list[TensorRow]) -> None:
+    for row in rows:
+        known = merged.setdefault(_RowKey(row.core, row.desc, row.label, row.data_type), row)
+        if known is not row:
+            _forget_differing_origin(known, row)
+            known.dumps += row.dumps
+            known.summary.absorb(row.summary)
 
 
 def _summarise_groups(rows: TensorRows, data_type: DataType, members: Ints) -> Iterator[Summary]:
     """`rows` holds each group's tensors together, `members` of them at a time."""
     bounds = np.append(0, np.cumsum(members))
     counts = np.add.reduceat(rows.count, bounds[:-1])
-    for some in chunks(counts, _CHUNK):
-        raw = rows.take(slice(bounds[some.start], bounds[some.stop])).raw(data_type)
+    for chunk in chunks(counts, _CHUNK):
+        raw = rows.take(slice(bounds[chunk.start], bounds[chunk.stop])).raw(data_type)
         if len(raw) <= _LARGEST_CHUNK:
-            yield from summarise(data_type, raw, counts[some])
+            yield from summarise(data_type, raw, counts[chunk])
             continue
         whole = Summary()
         for start in range(0, len(raw), _LARGEST_CHUNK):

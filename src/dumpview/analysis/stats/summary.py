@@ -1,7 +1,7 @@
-"""The statistics of a run of values, computed for many runs at once and merged without loss."""
+"""The statistics of a group of values, computed for many groups at once and merged without loss."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -47,9 +47,9 @@ class Summary:
     low: float | None = None
     high: float | None = None
     base: int = 0  # taken off 64-bit integers first, as a float would lose their last digits
-    centre: float = 0.0
+    mean_above_base: float = 0.0
     squares: float = 0.0  # of the distances from the mean
-    histogram: Histogram | None = field(default=None)
+    histogram: Histogram | None = None
 
     @property
     def finite(self) -> int:
@@ -57,7 +57,7 @@ class Summary:
 
     @property
     def mean(self) -> float | None:
-        return self.base + self.centre if self.finite else None
+        return self.base + self.mean_above_base if self.finite else None
 
     @property
     def std(self) -> float | None:
@@ -66,12 +66,12 @@ class Summary:
     def absorb(self, other: "Summary") -> None:
         if other.histogram and not self.histogram:
             self.low, self.high, self.histogram = other.low, other.high, other.histogram
-            self.base, self.centre, self.squares = other.base, other.centre, other.squares
+            self.base, self.mean_above_base, self.squares = other.base, other.mean_above_base, other.squares
         elif other.histogram and self.histogram:
             share = other.finite / (self.finite + other.finite)
-            step = (other.base - self.base) + (other.centre - self.centre)
+            step = (other.base - self.base) + (other.mean_above_base - self.mean_above_base)
             self.squares += other.squares + step * step * self.finite * share
-            self.centre += step * share
+            self.mean_above_base += step * share
             self.low = min(self.low, other.low)  # type: ignore[type-var]
             self.high = max(self.high, other.high)  # type: ignore[type-var]
             self.histogram = self.histogram.merged(other.histogram)
@@ -82,27 +82,27 @@ class Summary:
 
 
 def summarise(data_type: DataType, raw: Array, counts: Ints) -> list[Summary]:
-    """One summary for each of the runs that lie end to end in `raw`."""
+    """One summary for each of the groups that lie end to end in `raw`."""
     if len(counts) == 1 and data_type.itemsize <= 2 and len(raw) >= _WORTH_COUNTING:
         tally = np.bincount(data_type.bits(raw))
         patterns = np.flatnonzero(tally != 0)
-        runs = _Runs(data_type.value_table.take(patterns), ints([len(patterns)]), tally.take(patterns))
+        groups = _Groups(data_type.value_table.take(patterns), ints([len(patterns)]), tally.take(patterns))
     else:
-        runs = _Runs(data_type.widen(raw), counts, None)
+        groups = _Groups(data_type.widen(raw), counts, None)
     summaries = [Summary(count) for count in counts.tolist()]
     with np.errstate(all="ignore"):
-        if runs.values.dtype.kind == "f" and not np.isfinite(runs.values.sum()):
-            nans, infs = runs.how_many(np.isnan(runs.values)), runs.how_many(np.isinf(runs.values))
+        if groups.values.dtype.kind == "f" and not np.isfinite(groups.values.sum()):
+            nans, infs = groups.how_many(np.isnan(groups.values)), groups.how_many(np.isinf(groups.values))
             for summary, nan, inf in zip(summaries, nans.tolist(), infs.tolist(), strict=True):
                 summary.nan, summary.inf = nan, inf
-            runs = runs.only(np.isfinite(runs.values))
-        if len(runs.values):
-            _fill_in([summaries[run] for run in runs.filled.tolist()], runs, data_type.kind != "float")
+            groups = groups.only(np.isfinite(groups.values))
+        if len(groups.values):
+            _fill_in([summaries[group] for group in groups.filled.tolist()], groups, data_type.kind != "float")
     return summaries
 
 
-class _Runs:
-    """Runs of values, each value counting `weights` times. Reductions cover the runs that are not empty."""
+class _Groups:
+    """Groups of values, each value counting `weights` times. Reductions cover the groups that are not empty."""
 
     def __init__(self, values: Array, counts: Ints, weights: Array | None) -> None:
         self.values, self.counts, self.weights = values, counts, weights
@@ -113,46 +113,46 @@ class _Runs:
         return np.add.reduceat(terms if self.weights is None else terms * self.weights, self.starts)
 
     def how_many(self, mask: Array, weighted: bool = True) -> Ints:
-        """For every run, empty ones too."""
+        """For every group, empty ones too."""
         at = np.flatnonzero(mask)
         weights = self.weights[at] if weighted and self.weights is not None else None
         return ints(np.bincount(np.searchsorted(np.cumsum(self.counts), at, "right"), weights, len(self.counts)))
 
-    def only(self, mask: Array) -> "_Runs":
+    def only(self, mask: Array) -> "_Groups":
         counts = self.counts - self.how_many(~mask, weighted=False)
-        return _Runs(self.values[mask], counts, None if self.weights is None else self.weights[mask])
+        return _Groups(self.values[mask], counts, None if self.weights is None else self.weights[mask])
 
-    def spread(self, per_run: Array) -> Array:
-        return per_run if len(per_run) == 1 else np.repeat(per_run, self.counts[self.filled])
+    def broadcast(self, per_group: Array) -> Array:
+        return per_group if len(per_group) == 1 else np.repeat(per_group, self.counts[self.filled])
 
 
-def _fill_in(summaries: list[Summary], runs: _Runs, whole: bool) -> None:
-    values = runs.values
-    low, high = np.minimum.reduceat(values, runs.starts), np.maximum.reduceat(values, runs.starts)
-    sizes = runs.counts[runs.filled] if runs.weights is None else np.add.reduceat(runs.weights, runs.starts)
+def _fill_in(summaries: list[Summary], groups: _Groups, integers: bool) -> None:
+    values = groups.values
+    low, high = np.minimum.reduceat(values, groups.starts), np.maximum.reduceat(values, groups.starts)
+    sizes = groups.counts[groups.filled] if groups.weights is None else np.add.reduceat(groups.weights, groups.starts)
     base = low if values.dtype.kind != "f" else np.zeros(len(low), int)
-    shifted = (values - runs.spread(base)).view("u8").astype("f8") if values.dtype.kind != "f" else values
-    centre = runs.total(shifted) / sizes
-    distance = shifted - runs.spread(centre)
-    squares = runs.total(np.square(distance, out=distance))
-    zeros = runs.how_many(values == 0)[runs.filled]
-    histograms = _histograms(runs, low.astype("f8"), high.astype("f8"), whole)
-    if whole and values.dtype.kind == "f":
+    shifted = (values - groups.broadcast(base)).view("u8").astype("f8") if values.dtype.kind != "f" else values
+    mean_above_base = groups.total(shifted) / sizes
+    distance = shifted - groups.broadcast(mean_above_base)
+    squares = groups.total(np.square(distance, out=distance))
+    zeros = groups.how_many(values == 0)[groups.filled]
+    histograms = _histograms(groups, low.astype("f8"), high.astype("f8"), integers)
+    if integers and values.dtype.kind == "f":
         low, high = ints(low), ints(high)
-    columns = (column.tolist() for column in (low, high, base, centre, squares, zeros))
-    for s, histogram, *numbers in zip(summaries, histograms, *columns, strict=True):
-        s.low, s.high, s.base, s.centre, s.squares, s.zero = numbers
-        s.histogram = histogram
+    columns = (column.tolist() for column in (low, high, base, mean_above_base, squares, zeros))
+    for summary, histogram, *numbers in zip(summaries, histograms, *columns, strict=True):
+        summary.low, summary.high, summary.base, summary.mean_above_base, summary.squares, summary.zero = numbers
+        summary.histogram = histogram
 
 
-def _histograms(runs: _Runs, low: Array, high: Array, whole: bool) -> list[Histogram]:
+def _histograms(groups: _Groups, low: Array, high: Array, integers: bool) -> list[Histogram]:
     step = high / (BINS - 1) - low / (BINS - 1)
-    finest = np.maximum(np.frexp(np.maximum(-low, high))[1] - 48, 0 if whole else -1000)
-    exponent = np.where(step > 0, np.maximum(np.frexp(step)[1], finest), np.where(whole | (low != 0), finest, -1000))
+    finest = np.maximum(np.frexp(np.maximum(-low, high))[1] - 48, 0 if integers else -1000)
+    exponent = np.where(step > 0, np.maximum(np.frexp(step)[1], finest), np.where(integers | (low != 0), finest, -1000))
     scale = np.ldexp(1.0, -exponent)
     first = np.floor(low * scale)
-    scaled = runs.values * runs.spread(scale)
+    scaled = groups.values * groups.broadcast(scale)
     np.floor(scaled, out=scaled)
-    scaled -= runs.spread(first - BINS * np.arange(len(low)))
-    counts = ints(np.bincount(scaled.astype(np.intp), runs.weights, BINS * len(low))).reshape(-1, BINS)
+    scaled -= groups.broadcast(first - BINS * np.arange(len(low)))
+    counts = ints(np.bincount(scaled.astype(np.intp), groups.weights, BINS * len(low))).reshape(-1, BINS)
     return list(map(Histogram, exponent.tolist(), ints(first).tolist(), counts))

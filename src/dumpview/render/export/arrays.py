@@ -7,49 +7,66 @@ from pathlib import Path
 
 import numpy as np
 
+from dumpview.analysis.select import Filtered
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
 from dumpview.model.names import file_safe, tensor_key
-from dumpview.model.records import Tensor
 
-Named = Iterable[tuple[str, Array]]
+NamedArrays = Iterable[tuple[str, Array]]
 
 
-def named_arrays(tensors: Iterable[Tensor], sole_source: str | None) -> Iterator[tuple[str, Array]]:
-    """Each in a type that plain NumPy loads, under a name that no other has, also where letter case is ignored."""
-    prefixes: dict[str, str] = {}
-    taken: set[str] = set()
+class _Names:
+    """Hands out names that differ from each other, also where letter case is ignored."""
 
-    def unused(name: str) -> str:
-        names = (f"{name}~{number}" if number > 1 else name for number in range(1, len(taken) + 2))
-        taken.add((name := next(name for name in names if name.casefold() not in taken)).casefold())
+    def __init__(self, sole_source: str | None) -> None:
+        self._sole_source = sole_source
+        self._prefixes: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def unused(self, wanted: str) -> str:
+        name, number = wanted, 1
+        while name.casefold() in self._taken:
+            number += 1
+            name = f"{wanted}~{number}"
+        self._taken.add(name.casefold())
         return name
 
-    for tensor in tensors:
-        if tensor.source not in prefixes:
-            path = os.path.normpath(tensor.source)
-            alone = sole_source is not None and (sole_source == "-" or path == os.path.normpath(sole_source))
-            prefixes[tensor.source] = "" if alone and not prefixes else unused(file_safe(os.path.basename(path))) + "_"
-        values = dtypes.named(tensor.data_type).numbers(tensor._raw)
-        yield (
-            unused(prefixes[tensor.source] + tensor_key(tensor)),
-            values.reshape(-1 if tensor.shape is None else tensor.shape),
-        )
+    def prefix(self, source: str) -> str:
+        if source not in self._prefixes:
+            path, sole = os.path.normpath(source), self._sole_source
+            if not self._prefixes and sole is not None and (sole == "-" or path == os.path.normpath(sole)):
+                self._prefixes[source] = ""
+            else:
+                self._prefixes[source] = self.unused(file_safe(os.path.basename(path))) + "_"
+        return self._prefixes[source]
 
 
-def write_npy(folder: Path, arrays: Named) -> None:
+def named_arrays(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[str, Array]]:
+    """Each kept tensor in a type that plain NumPy loads, under a name of its own."""
+    names = _Names(sole_source)
+    for batch in batches:
+        for shared in batch.whole.tensors.shared_fields:
+            names.prefix(shared.source)  # a source takes its prefix even if none of its tensors is kept
+        rows = batch.kept.tensors
+        for tensor in map(rows.record, range(len(rows))):
+            values = dtypes.named(tensor.data_type).numbers(tensor._raw)
+            name = names.unused(names.prefix(tensor.source) + tensor_key(tensor))
+            yield name, values.reshape(-1 if tensor.shape is None else tensor.shape)
+
+
+def write_npy(folder: Path, arrays: NamedArrays) -> None:
     for name, values in arrays:
         np.save(folder / f"{name}.npy", values, allow_pickle=False)
 
 
-def write_npz(path: Path, arrays: Named) -> None:
+def write_npz(path: Path, arrays: NamedArrays) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in arrays:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, values, allow_pickle=False)
 
 
-def write_csv(folder: Path, arrays: Named) -> None:
+def write_csv(folder: Path, arrays: NamedArrays) -> None:
     """A line for each row, or for each value if there are no rows. The digits read back exactly, as float64 too."""
     for name, values in arrays:
         table = values.reshape(-1, values.shape[-1] if values.ndim > 1 and values.size else 1)

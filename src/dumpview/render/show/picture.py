@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dumpview.analysis.sheet import Sheet
+from dumpview.analysis.matrix import Matrix
 from dumpview.model.errors import DumpviewError
 from dumpview.output.terminal import one_line
 from dumpview.render.show.terminal import value_range
@@ -15,7 +15,7 @@ _MOST_TICKS = 16
 _MARKS = (("NaN", np.isnan, (1, 0, 0, 1)), ("inf", np.isinf, (1, 0, 1, 1)))
 
 
-def write_png(path: Path, sheet: Sheet) -> None:
+def write_png(path: Path, sheet: Matrix) -> None:
     try:
         from matplotlib.figure import Figure
         from matplotlib.patches import Patch

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dumpview.analysis.sheet import Sheet
+from dumpview.analysis.matrix import Matrix
 from dumpview.model.dtypes import Array
 from dumpview.output.tables import short_number
 from dumpview.output.terminal import Terminal, one_line
@@ -21,7 +21,7 @@ def _spell(values: Array) -> list[str]:
     return [str(value).removesuffix(".0") for value in values]
 
 
-def _grid_cells(sheet: Sheet, short: bool) -> list[list[str]]:
+def _grid_cells(sheet: Matrix, short: bool) -> list[list[str]]:
     spell = (lambda row: [short_number(value) for value in row.tolist()]) if short else _spell
     cells = [spell(row) for row in sheet.values]
     for row, column in np.argwhere(~sheet.present).tolist() if sheet.present is not None else ():
@@ -29,7 +29,7 @@ def _grid_cells(sheet: Sheet, short: bool) -> list[list[str]]:
     return [[sheet.column_name(column) for column in range(sheet.values.shape[1])], *cells]
 
 
-def fits_as_grid(terminal: Terminal, sheet: Sheet) -> bool:
+def fits_as_grid(terminal: Terminal, sheet: Matrix) -> bool:
     (columns, lines), (height, width) = terminal.size, sheet.values.shape
     if not terminal.interactive or not columns:
         return True
@@ -40,7 +40,7 @@ def fits_as_grid(terminal: Terminal, sheet: Sheet) -> bool:
     return needed <= room or -(-needed // max(room, 1)) * (height + 2) <= (lines or 24) // 2
 
 
-def print_grid(terminal: Terminal, sheet: Sheet) -> None:
+def print_grid(terminal: Terminal, sheet: Matrix) -> None:
     """On a terminal with four digits, and in as many bands of columns as it takes; in a pipe exactly."""
     terminal.paragraph(sheet.title)
     cells = _grid_cells(sheet, terminal.interactive)
@@ -70,7 +70,7 @@ def _paint(terminal: Terminal, level: int | str, width: int) -> str:
     return f"\x1b[48;5;{_RAMP[level]}m{' ' * width}\x1b[0m" if terminal.colour else _PLAIN_RAMP[level] * width
 
 
-def print_heat_map(terminal: Terminal, sheet: Sheet) -> None:
+def print_heat_map(terminal: Terminal, sheet: Matrix) -> None:
     columns, lines = (size or default for size, default in zip(terminal.size, _UNBOUNDED, strict=True))
     height, width = sheet.values.shape
     down = -(-height // max(lines - _SPARE_LINES, 4))

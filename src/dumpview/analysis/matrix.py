@@ -1,9 +1,10 @@
-"""Lay tensors out as one sheet of rows and columns, for `show`."""
+"""Lay tensors out as one matrix of rows and columns, for `show`."""
 
 import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -21,17 +22,18 @@ Slices = list[slice | int]
 _MOST_CELLS = 1 << 28
 
 
-@dataclass
-class Sheet:
+@dataclass(kw_only=True)
+class Matrix:
     title: str
     values: Array
-    present: Array | None  # where rows are of unequal length
+    present: Array | None = None  # where rows are of unequal length
     row_name: Callable[[int], str]
     column_names: range
     wrapped: bool = False  # one flat tensor, whose columns count on from each row's name
 
     def column_name(self, column: int) -> str:
-        return f"{'+' * self.wrapped}{self.column_names[column]}"
+        name = self.column_names[column]
+        return f"+{name}" if self.wrapped else str(name)
 
     def reduced(self, down: int, across: int) -> Array:
         """The mean of each block. NaN in a block wins, then infinity; a block without values is masked."""
@@ -63,8 +65,10 @@ def _axes(shape: Shape, slices: Slices) -> list[range]:
             f"slice: {len(slices)} indices for the shape {format_shape(shape)}; --shape gives it more axes"
         )
     axes = []
-    for size, chosen in zip(shape, [*slices, *[slice(None)] * len(shape)], strict=False):
-        axes.append(range(size)[slice(chosen, chosen + 1 or None) if isinstance(chosen, int) else chosen])
+    for size, index in zip_longest(shape, slices):
+        if isinstance(index, int):
+            index = slice(index, None if index == -1 else index + 1)
+        axes.append(range(size)[index or slice(None)])
     return axes
 
 
@@ -80,73 +84,89 @@ def _row_index(axes: list[range], row: int) -> str:
 
 
 def _numbers(rows: TensorRows) -> Array:
-    data_type = dtypes.named(rows.shared_fields[rows.shared_index[0]].data_type)
+    data_type = dtypes.named(rows.shared_of(0).data_type)
     numbers = data_type.numbers(rows.raw(data_type))
-    return numbers.astype({"float16": "f4", "bool": "u1"}.get(data_type.name, numbers.dtype), copy=False)
+    if numbers.dtype == np.float16:  # whose shortest digits are too few to tell its value
+        return numbers.astype(np.float32)
+    return numbers.astype(np.uint8) if data_type.kind == "bool" else numbers
 
 
-def sheet_of(rows: TensorRows, view: View, slices: Slices) -> Sheet:
-    rows = view.apply(rows.take(rows.count > 0))[0]
+def matrix_of(rows: TensorRows, view: View, slices: Slices) -> Matrix:
+    rows, _ = view.apply(rows.take(rows.count > 0))
     rows = rows.take(dump_order(rows))
     first, shared_fields = rows.record(0), rows.shared_in_use()
     types = sorted({shared.data_type for shared in shared_fields})
     if len(rows) == 1:
         title = place_name(None, first.launch, first.core, first.desc, first.label, first.loop)
     else:
-        title = f"{checkpoint_name(first.desc, first.label)}{' and more' * bool(np.ptp(rows.desc))}"
+        title = checkpoint_name(first.desc, first.label) + (" and more" if np.ptp(rows.desc) else "")
         title += f", {counted(len(rows), 'tensor')} on {core_list(shared.core for shared in shared_fields)}"
     if len(types) == 1 and (whole := view.claim(int(rows.count.sum()), first.label)):
-        sheet = _single(_numbers(rows), whole, slices)
+        matrix = _single(_numbers(rows), whole, slices)
     elif len(rows) == 1:
-        sheet = _single(_numbers(rows), first.shape or (int(rows.count[0]),), slices)
+        matrix = _single(_numbers(rows), first.shape or (int(rows.count[0]),), slices)
     else:
-        sheet = _stacked(rows, slices)
-    if not sheet.values.size:
+        matrix = _stacked(rows, slices)
+    if not matrix.values.size:
         raise OptionError("the slice leaves no values")
-    return replace(sheet, title=f"{title}: {', '.join(types)}{sheet.title}")
+    return replace(matrix, title=f"{title}: {', '.join(types)}{matrix.title}")
 
 
-def _single(numbers: Array, shape: Shape, slices: Slices) -> Sheet:
+def _single(numbers: Array, shape: Shape, slices: Slices) -> Matrix:
     axes = _axes(shape, slices)
     values, title = _cut(numbers, shape, axes)[0], f", {format_shape(shape)}"
     width = 8 if values.size <= 128 else 16 if values.size <= 512 else 64
     if len(shape) > 1 or values.size <= width:
-        return Sheet(title, values, None, lambda row: _row_index(axes, row), axes[-1])
+        return Matrix(title=title, values=values, row_name=lambda row: _row_index(axes, row), column_names=axes[-1])
     padded = np.append(values, np.zeros(-values.size % width, values.dtype)).reshape(-1, width)
     present = (np.arange(padded.size) < values.size).reshape(padded.shape)
     steps = range(0, width * axes[0].step, axes[0].step)
-    return Sheet(title, padded, present, lambda row: str(axes[0][row * width]), steps, wrapped=True)
+    return Matrix(
+        title=title,
+        values=padded,
+        present=present,
+        row_name=lambda row: str(axes[0][row * width]),
+        column_names=steps,
+        wrapped=True,
+    )
 
 
-def _stacked(rows: TensorRows, slices: Slices) -> Sheet:
+def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
     firsts, variant = group_rows(rows.shared_index, rows.count)
-    shapes = [rows.shared_fields[rows.shared_index[row]].shape or (int(rows.count[row]),) for row in firsts.tolist()]
+    shapes = [rows.shared_of(row).shape or (int(rows.count[row]),) for row in firsts.tolist()]
     axes = [_axes(shape, slices) for shape in shapes]
     heights = np.array([math.prod(map(len, one[:-1])) for one in axes])[variant]
     columns, tops = max((one[-1] for one in axes), key=len), starts_of(heights)
     if int(heights.sum()) * len(columns) > _MOST_CELLS:
-        raise OptionError("these tensors are too many or too unequal for one sheet; pick fewer, or use --slice")
+        raise OptionError("these tensors are too many or too unequal for one picture; pick fewer, or use --slice")
     plans = zip(rows_by_group(variant), shapes, axes, strict=True)
-    blocks = [_cut(_numbers(rows.take(some)), shape, kept) for some, shape, kept in plans]
+    blocks = [_cut(_numbers(rows.take(alike)), shape, kept) for alike, shape, kept in plans]
     values = np.zeros((heights.sum(), len(columns)), np.result_type(*{block.dtype for block in blocks}))
     present = np.zeros(values.shape, bool)
-    for some, block in zip(rows_by_group(variant), blocks, strict=True):
-        lines = tops[some, None] + np.arange(block.shape[1])
+    for alike, block in zip(rows_by_group(variant), blocks, strict=True):
+        lines = tops[alike, None] + np.arange(block.shape[1])
         values[lines, : block.shape[2]], present[lines, : block.shape[2]] = block, True
-    varies = {name: len({getattr(f, name) for f in rows.shared_fields}) > 1 for name in ("source", "launch")}
-    varies.update(desc=bool(np.ptp(rows.desc)), loop=bool(np.ptp(rows.loop)))
+    varying = _varying_fields(rows)
 
     def row_name(line: int) -> str:
         row = int(tops.searchsorted(line, "right")) - 1
         tensor = rows.record(row)
-        parts = [tensor.core or tensor.label, *(f"{name} {getattr(tensor, name)}" for name in varies if varies[name])]
-        index = _row_index(axes[variant[row]], line - int(tops[row]))
-        return " ".join(filter(None, [*parts, index and f"[{index}]"]))
+        parts = [tensor.core or tensor.label, *(f"{name} {getattr(tensor, name)}" for name in varying)]
+        if index := _row_index(axes[variant[row]], line - int(tops[row])):
+            parts.append(f"[{index}]")
+        return " ".join(filter(None, parts))
 
-    return Sheet(
-        f", each {format_shape(shapes[0])}" * (len(set(shapes)) == 1),
-        values,
-        None if present.all() else present,
-        row_name,
-        columns,
+    return Matrix(
+        title=f", each {format_shape(shapes[0])}" if len(set(shapes)) == 1 else "",
+        values=values,
+        present=None if present.all() else present,
+        row_name=row_name,
+        column_names=columns,
     )
+
+
+def _varying_fields(rows: TensorRows) -> list[str]:
+    """Those that a row's name needs, besides the core."""
+    shared_fields = rows.shared_in_use()
+    varying = [name for name in ("source", "launch") if len({getattr(shared, name) for shared in shared_fields}) > 1]
+    return varying + [name for name in ("desc", "loop") if np.ptp(getattr(rows, name))]

@@ -1,0 +1,63 @@
+"""`--allow`: the findings that the user accepts."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.analysis.check.findings import ERRORS, NOTES
+from dumpview.model.batch import TensorRows
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import OptionError
+from dumpview.model.ranges import Ranges
+
+_KINDS = (*ERRORS, "nan", "inf", *NOTES)
+_WITHOUT_DESC = ("assert", "overflow", "damage", "fault")
+
+
+class _Rule(NamedTuple):
+    kind: str
+    descs: Ranges
+    label_glob: str | None
+
+    def allows_label(self, label: str | None) -> bool:
+        return self.label_glob is None or (label is not None and fnmatchcase(label.lower(), self.label_glob))
+
+
+class Allowed:
+    """`KIND`, or `KIND:WHERE` with descs or labels."""
+
+    def __init__(self, rules: Sequence[str] = ()) -> None:
+        self._rules: list[_Rule] = []
+        continued = None  # in `inf:1,2`, the kind that the second word belongs to
+        for word in (word.strip().lower() for rule in rules for word in rule.split(",")):
+            name, *where = re.split(r"[:@=]", word, maxsplit=1)
+            kind = name.replace("-", "_")
+            if kind in _KINDS:
+                continued = kind if where else None
+                self._add(kind, where[0] if where else None)
+            elif continued and not where:
+                self._add(continued, word)
+            else:
+                raise OptionError(f"allow: {name!r} is none of {', '.join(_KINDS)}")
+
+    def _add(self, kind: str, where: str | None) -> None:
+        if where is not None and kind in _WITHOUT_DESC:
+            raise OptionError(f"allow: {kind} has no desc, so it can only be allowed as a whole")
+        by_number = where is not None and (where[:1].isdigit() or not where)
+        descs = Ranges.parse(where if by_number else None, "allow")
+        for one in ("nan", "inf") if kind == "non_finite" else (kind,):
+            self._rules.append(_Rule(one, descs, None if by_number else where))
+
+    def covers(self, kind: str, desc: int | None = None, label: str | None = None) -> bool:
+        return any(rule.kind == kind and rule.descs.allows(desc) and rule.allows_label(label) for rule in self._rules)
+
+    def mask(self, kind: str, rows: TensorRows) -> Array:
+        allowed = np.zeros(len(rows), bool)
+        for rule in self._rules:
+            if rule.kind == kind:
+                by_label = rows.broadcast([rule.allows_label(shared.label) for shared in rows.shared_fields])
+                allowed |= rule.descs.mask(rows.desc) & by_label
+        return allowed

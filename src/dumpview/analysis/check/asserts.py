@@ -1,0 +1,58 @@
+"""Failed asserts. The copies of one from all cores make one finding."""
+
+import re
+from dataclasses import dataclass, field
+
+from dumpview.analysis.check.findings import Finding, finding_at
+from dumpview.model.names import core_list
+from dumpview.model.records import Message, core_rank
+
+_CORE_PREFIX = re.compile(r"^\s*\[AI[VC] Block \d+(?:/\d+)?\]\s*")
+_CONDITION = re.compile(r".*?Assertion `[^\n]*?'(?=\s|$)")
+_MOST_WORDINGS = 5
+
+
+def text_without_core(message: Message) -> str:
+    return _CORE_PREFIX.sub("", message.text).strip()
+
+
+@dataclass
+class _Copies:
+    first: Message
+    count: int = 0
+    cores: set[str | None] = field(default_factory=set)
+    sources: set[str] = field(default_factory=set)
+    launches: set[int | None] = field(default_factory=set)
+    texts: list[str] = field(default_factory=list)
+
+    def finding(self) -> Finding:
+        text = self.texts[0]
+        if self.count > 1:
+            others = ", with other values too" if len(self.texts) > 1 else ""
+            text += f" ({self.count:,} times on {core_list(self.cores)}{others})"
+        found = finding_at(self.first, "assert", text)
+        if len(self.sources) > 1:
+            found.source = None
+        if len(self.launches) > 1:
+            found.launch = None
+        found.more = {"count": self.count, "cores": sorted(self.cores, key=core_rank), "texts": self.texts}
+        return found
+
+
+class Asserts:
+    def __init__(self) -> None:
+        self._by_condition: dict[str, _Copies] = {}
+
+    def add(self, message: Message) -> None:
+        text = text_without_core(message)
+        condition = _CONDITION.match(text[:2000])
+        copies = self._by_condition.setdefault(condition[0] if condition else text, _Copies(message))
+        copies.count += 1
+        copies.cores.add(message.core)
+        copies.sources.add(message.source)
+        copies.launches.add(message.launch)
+        if len(copies.texts) < _MOST_WORDINGS and text not in copies.texts:
+            copies.texts.append(text)
+
+    def findings(self) -> list[Finding]:
+        return [copies.finding() for copies in self._by_condition.values()]

@@ -1,0 +1,94 @@
+"""Pass every batch to each of the checks, and gather what they find."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from dumpview.analysis.check.allowed import Allowed
+from dumpview.analysis.check.asserts import Asserts, text_without_core
+from dumpview.analysis.check.findings import Finding, Verdict, finding_at
+from dumpview.analysis.check.hints import Hints
+from dumpview.analysis.check.non_finite import NonFinite, contents_of
+from dumpview.analysis.check.stopped_early import StoppedEarly
+from dumpview.analysis.select import Filtered
+from dumpview.model.batch import MessageRows
+from dumpview.model.records import OVERFLOWED, CoreLaunch, Head, Message, Notice
+
+_OVERFLOW = "the debug buffer overflowed on the device, so records are missing; dump less on this core"
+
+
+def check_batches(batches: Iterable[Filtered], allowed: Allowed) -> Verdict:
+    """A tensor's `order` must be its place within its core."""
+    checker = _Checker(allowed)
+    for batch in batches:
+        checker.add(batch)
+    return checker.verdict()
+
+
+class _Checker:
+    def __init__(self, allowed: Allowed) -> None:
+        self._allowed = allowed
+        self._tensor_count = 0
+        self._cores: set[str | None] = set()
+        self._non_finite = NonFinite(allowed)
+        self._asserts = Asserts()
+        self._stopped_early = StoppedEarly()
+        self._hints = Hints()
+        self._overflows: dict[CoreLaunch, Finding] = {}
+        self._reported: list[Finding] = []  # faults, overflow reports and damage
+
+    def add(self, batch: Filtered) -> None:
+        self._add_tensors(batch)
+        messages = batch.kept.messages
+        self._cores.update(messages.shared_fields[index].core for index in np.unique(messages.shared_index).tolist())
+        for message in _messages_where(messages, lambda shared: shared.type == "assert"):
+            self._asserts.add(message)
+        self._stopped_early.add(batch)
+        self._add_reports(batch)
+        self._add_overflows_and_damage(batch)
+
+    def _add_tensors(self, batch: Filtered) -> None:
+        if not len(batch.whole.tensors):
+            return
+        tensors = batch.kept.tensors
+        contents = contents_of(tensors, self._allowed)
+        self._non_finite.add(tensors, contents, batch.tensors_left_out())
+        if len(tensors):
+            self._tensor_count += len(tensors)
+            self._cores.update(shared.core for shared in tensors.shared_in_use())
+            self._hints.add(tensors, contents.all_zero)
+
+    def _add_reports(self, batch: Filtered) -> None:
+        """A crash is no less a crash when the filters ask for tensors."""
+
+        def may_report(shared: Message) -> bool:
+            return bool(shared.details) and shared.type != "assert" and batch.selection.is_affected_by(shared)
+
+        for message in _messages_where(batch.whole.messages, may_report):
+            details = dict(message.details)
+            if details.get("kind") == "fault":
+                self._reported.append(finding_at(message, "fault", text_without_core(message)))
+            elif details.get("kind") == "overflow_report" and details.get("status"):
+                self._reported.append(finding_at(message, "overflow", text_without_core(message)))
+
+    def _add_overflows_and_damage(self, batch: Filtered) -> None:
+        overflows: list[Head | Notice] = [head for head in batch.heads() if head.rsv == OVERFLOWED]
+        for notice in batch.kept.notices():
+            if notice.type == "problem":
+                self._reported.append(finding_at(notice, "damage", f"{notice.place}: {notice.message}"))
+            elif notice.kind == "overflow":
+                overflows.append(notice)
+        for record in overflows:
+            self._overflows.setdefault(record._core_launch, finding_at(record, "overflow", _OVERFLOW))
+
+    def verdict(self) -> Verdict:
+        errors = [*self._non_finite.findings(), *self._asserts.findings(), *self._overflows.values(), *self._reported]
+        notes = [*self._stopped_early.findings(self._overflows), *self._hints.findings()]
+        findings = [found for found in errors + notes if not self._allowed.covers(found.kind, found.desc, found.label)]
+        return Verdict(findings=findings, tensors=self._tensor_count, cores=len(self._cores - {None}))
+
+
+def _messages_where(rows: MessageRows, test: Callable[[Message], bool]) -> Iterator[Message]:
+    """`test` sees only the shared fields."""
+    passing = np.array([test(shared) for shared in rows.shared_fields], bool)
+    return map(rows.record, np.flatnonzero(passing[rows.shared_index]).tolist())

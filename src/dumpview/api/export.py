@@ -1,0 +1,70 @@
+"""`export`: tensors as files."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from dumpview.analysis.select import Filtered
+from dumpview.api.source import Filters, Listener, Reading, Source
+from dumpview.io.paths import list_files
+from dumpview.io.writing import new_file, new_files
+from dumpview.model.errors import InputError
+from dumpview.model.records import Timestamp
+from dumpview.render.export import arrays
+from dumpview.render.export.vendor_tree import write_tree
+from dumpview.tensors.shapes import parse_shape
+from dumpview.tensors.view import View
+
+_ARRAY_WRITERS = {"npy": arrays.write_npy, "npz": arrays.write_npz, "csv": arrays.write_csv}
+
+
+def export_tensors(
+    source: Source,
+    filters: Filters,
+    listener: Listener,
+    *,
+    output: str,
+    to: str | None = None,
+    force: bool = False,
+    shape: str | None = None,
+    layout: str | None = None,
+) -> int:
+    """Write all files or none, and return the number of tensors. Filters change no file's name."""
+    to = to or ("npz" if output.lower().endswith(".npz") else "npy")
+    view = View(parse_shape(shape), layout, source.labels)
+    every_core = bool(filters.get("core")) and _numbers_inputs(source, to)
+    reading = Reading(source, filters, listener, must_match=True, every_core=every_core)
+    shaped = _Shaped(reading.before_and_after(), view)
+    with (new_file if to == "npz" else new_files)(output, force) as path:
+        if to == "tree":
+            write_tree(path, shaped)
+        else:
+            sole_source = source.paths[0] if len(source.paths) == 1 else None
+            _ARRAY_WRITERS[to](path, arrays.named_arrays(shaped, sole_source))
+        if not shaped.tensors and not (shaped.any_timestamp and to == "tree"):
+            raise InputError("there are no tensors to export")
+        for warning in view.warnings():
+            listener.say("warning", warning)
+    return shaped.tensors
+
+
+def _numbers_inputs(source: Source, to: str) -> bool:
+    """Whether a name may depend on the inputs before it. One that has no selected core must then be seen too."""
+    names = [os.path.basename(file.path).casefold() for path in source.paths for file in list_files(path)]
+    return len(names) > 1 if to == "tree" else len(set(names)) < len(names)
+
+
+class _Shaped:
+    """The batches, with `--shape` and `--layout` applied to what they keep. Counts what passes."""
+
+    def __init__(self, batches: Iterable[Filtered], view: View) -> None:
+        self.tensors = 0
+        self.any_timestamp = False
+        self._batches, self._view = batches, view
+
+    def __iter__(self) -> Iterator[Filtered]:
+        for batch in self._batches:
+            self.tensors += len(batch.kept.tensors)
+            self.any_timestamp |= any(isinstance(record, Timestamp) for _, record in batch.kept.others)
+            tensors, _ = self._view.apply(batch.kept.tensors)
+            yield replace(batch, kept=replace(batch.kept, tensors=tensors))
