@@ -50,7 +50,7 @@ def printed(put, values, data_type=None, *options):
 @pytest.fixture(params=["table", "computed"])
 def either_path(request, monkeypatch):
     start = 0 if request.param == "table" else -(1 << 40)
-    monkeypatch.setattr(digits, "_spelled_so_far", dict.fromkeys(dtypes.KNOWN.values(), start + (1 << 16)))
+    monkeypatch.setattr(digits, "_formatted_so_far", dict.fromkeys(dtypes.KNOWN.values(), start + (1 << 16)))
 
 
 def test_every_float16(put, either_path):
@@ -115,15 +115,15 @@ def test_output_does_not_rest_on_numpys_order_of_stores(put, monkeypatch):
     assert printed(put, floats32()[:5000]) == c_text(widen(floats32()[:5000]), signed_nan=True)
 
 
-@pytest.mark.parametrize("form", ["text", "cann", "json"])
+@pytest.mark.parametrize("output_format", ["text", "cann", "json"])
 @pytest.mark.parametrize("shape", [None, (10, 7, 11)])
-def test_a_huge_tensor_prints_like_any_other(put, monkeypatch, form, shape):
-    from dumpview.render.parse import json_records, pieces, runs
+def test_a_huge_tensor_prints_like_any_other(put, monkeypatch, output_format, shape):
+    from dumpview.render.parse import json_records, pieces, uniform
 
     calls = [Dumped(n, np.arange(size, dtype="f4"), shape=shape) for n, size in enumerate((5, 770, 765, 5))]
     path = put(workspace({0: calls}, MIB))
-    whole = run("parse", path, "-f", form, "-H").out
+    whole = run("parse", path, "-f", output_format, "-H").out
     monkeypatch.setattr(numbers, "CHUNK", 61)
-    for module in (numbers, pieces, json_records, runs):
+    for module in (numbers, pieces, json_records, uniform):
         monkeypatch.setattr(module, "HUGE", 100)
-    assert run("parse", path, "-f", form, "-H").out == whole
+    assert run("parse", path, "-f", output_format, "-H").out == whole

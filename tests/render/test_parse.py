@@ -10,6 +10,8 @@ import pytest
 
 import make_samples
 from dumpbuild import MIB, Dumped, Printed, Stamped, workspace
+from dumpview.model.records import RECORD_CLASSES
+from dumpview.render.parse.descriptions import DESCRIPTIONS
 from helpers import PROGRAM, SAMPLES, jsonl, on_terminal, run, spawn
 
 HALVES = np.array([16, 22, 2, 3], "f2")
@@ -124,10 +126,10 @@ def test_a_closed_pipe_ends_quietly(put):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-@pytest.mark.parametrize("form", ["text", "cann", "table", "jsonl"])
-def test_text_from_a_dump_stays_text(put, form):
+@pytest.mark.parametrize("output_format", ["text", "cann", "table", "jsonl"])
+def test_text_from_a_dump_stays_text(put, output_format):
     path = put(workspace({0: [Printed("[bold]x[/] :smile: \x1b]0;title\x07 \x9b31m\n")]}))
-    shown = on_terminal("parse", path, "-f", form, columns=200, NO_COLOR="1")
+    shown = on_terminal("parse", path, "-f", output_format, columns=200, NO_COLOR="1")
     assert "[bold]x[/] :smile:" in shown and not re.search("[\x1b\x07\x9b]", shown)
 
 
@@ -178,11 +180,11 @@ def test_the_samples_are_what_their_script_makes():
 
 
 @pytest.mark.parametrize(("count", "size"), [(3000, 50), (30, 9000)])
-def test_many_tensors_keep_their_order_on_two_cores(put, count, size):
+def test_many_tensors_keep_their_order(put, count, size):
     tensors = [np.arange(n, n + size - n % 3, dtype="f2") for n in range(count)]
     calls = [Dumped(n, values, position=("UB", "GM")[n % 2], addr=7 * n) for n, values in enumerate(tensors)]
     path = put(workspace({0: calls}, 1 << 20))
-    assert spawn("parse", path).out.splitlines()[1:] == [
+    assert run("parse", path).out.splitlines()[1:] == [
         line
         for call in calls
         for line in (
@@ -191,24 +193,45 @@ def test_many_tensors_keep_their_order_on_two_cores(put, count, size):
             f"[{', '.join(f'{value:f}' for value in call.values.tolist())}]",
         )
     ]
-    assert [(t["addr"], t["values"]) for t in spawn("parse", path, "-f", "jsonl").of_type("tensor")] == [
+    assert [(t["addr"], t["values"]) for t in jsonl(path).of_type("tensor")] == [
         (c.addr, c.values.tolist()) for c in calls
     ]
 
 
-def test_float32_as_json_on_two_cores(put):
+def test_many_float32_tensors_as_json(put):
     values = np.random.default_rng(0).normal(0, 9, (40, 5000)).astype("f4")
     values[-1, -1] = np.inf
-    done = spawn("parse", put(workspace({0: [Dumped(1, row) for row in values]}, 1 << 20)), "-f", "json")
+    done = run("parse", put(workspace({0: [Dumped(1, row) for row in values]}, 1 << 20)), "-f", "json")
     np.testing.assert_array_equal(np.array([record["values"] for record in done.json[1:]], "f8").astype("f4"), values)
 
 
-def test_if_the_helper_dies_its_half_is_not_lost():
-    program = """
-import os
-from dumpview.render.parse.helper import side_by_side
-parent = os.getpid()
-def first(): return [b"a"]
-def second(): return [b"b"] if os.getpid() == parent else os._exit(1)
-print(b"".join([*side_by_side(first, second), *side_by_side(first, second)]).decode())"""
-    assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"abab\n"
+def test_a_batch_of_over_64_mib_of_text_prints_whole(put):
+    # Each element that the shape has and the data lacks is a dash in seven pairs of brackets.
+    values, lengths = np.arange(2000, dtype="i2"), range(60_000, 60_072)
+    calls = [Dumped(1, values, shape=(length, 1, 1, 1, 1, 1, 1, 1)) for length in lengths]
+    done = spawn("parse", put(workspace({0: calls}, MIB)))
+    assert done.status == 0 and len(done.raw) > 64 * MIB
+    for length, text in zip(lengths, done.raw.split(b"DumpTensor: ")[1:], strict=True):
+        elements = [b"%d" % value for value in range(2000)] + [b"-"] * (length - 2000)
+        is_right = text.split(b"\n", 2)[1:] == [
+            b"shape is [%d, 1, 1, 1, 1, 1, 1, 1], dumpSize is 2000, data is not enough." % length,
+            b"[[[[[[[[" + b"]]]]]]],\n[[[[[[[".join(elements) + b"]]]]]]]]\n",
+        ]
+        assert is_right, length  # pytest would take minutes to show how such texts differ
+
+
+@pytest.mark.parametrize("output_format", ["text", "jsonl"])
+def test_parse_starts_no_process(put, output_format):
+    watched = """
+import sys
+starts = ("os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen")
+sys.addaudithook(lambda event, args: print(event, file=sys.stderr) if event in starts else None)
+from dumpview.cli.main import main
+main()"""
+    path = put(workspace({0: [Dumped(1, np.ones(8192, "f2"))] * 60}, MIB))
+    done = subprocess.run([sys.executable, "-c", watched, "parse", path, "-f", output_format], capture_output=True)
+    assert (done.returncode, done.stderr, done.stdout.count(b"float16")) == (0, b"", 60)
+
+
+def test_every_type_of_record_has_its_wording():
+    assert {"tensor", *DESCRIPTIONS} == set(RECORD_CLASSES)

@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 from itertools import accumulate
 from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,31 +25,37 @@ def _periods(shape: tuple[int, ...]) -> list[int]:
     return [min(max(size, 1), _NEVER) for size in accumulate(shape[:0:-1], mul)]
 
 
-def _boundaries(rows: TensorRows, first: int, counts: Ints, period: Ints, phase: int) -> tuple[Ints, Ints, Ints]:
-    """The breaks that come every `period` values: their rows, the values before them, and their places."""
+class _Boundaries(NamedTuple):
+    row: Ints
+    values_before: Ints  # in that row's tensor
+    after: Ints  # the index of the value that it follows, among all that are being formatted
+
+
+def _boundaries(rows: TensorRows, first: int, counts: Ints, *, period: Ints, phase: int) -> _Boundaries:
+    """The places that come every `period` values."""
     earliest = np.maximum(first - phase, 0) // period + 1
     latest = (np.minimum(first + counts, rows.count - 1) - phase) // period
-    many = np.maximum(latest - earliest + 1, 0)
-    row = np.repeat(np.arange(len(rows)), many)
-    before = (ranks_within(many) + earliest[row]) * period[row] + phase
-    return row, before, starts_of(counts)[row] + before - first - 1
+    per_row = np.maximum(latest - earliest + 1, 0)
+    row = np.repeat(np.arange(len(rows)), per_row)
+    before = (ranks_within(per_row) + earliest[row]) * period[row] + phase
+    return _Boundaries(row, values_before=before, after=starts_of(counts)[row] + before - first - 1)
 
 
 def wrap_breaks(rows: TensorRows, first: int, counts: Ints) -> Breaks:
-    after = _boundaries(rows, first, counts, np.full(len(rows), _WRAP), phase=1)[2]
+    after = _boundaries(rows, first, counts, period=np.full(len(rows), _WRAP), phase=1).after
     return Breaks(after, np.zeros_like(after), [b", \n"])
 
 
 def shape_breaks(rows: TensorRows, first: int, counts: Ints) -> Breaks:
-    numbers, shared = np.unique(rows.shared_index, return_inverse=True)
-    levels = [_periods(rows.shared_fields[number].shape or ()) for number in numbers.tolist()]
+    in_use, shape_index = np.unique(rows.shared_index, return_inverse=True)
+    levels = [_periods(rows.shared_fields[shared_index].shape or ()) for shared_index in in_use.tolist()]
     deepest = max(1, *map(len, levels))
-    periods = ints([level + [_NEVER] * (deepest - len(level)) for level in levels])[shared]
-    row, before, after = _boundaries(rows, first, counts, periods[:, 0], phase=0)
-    outer = np.zeros_like(after)
+    periods = ints([level + [_NEVER] * (deepest - len(level)) for level in levels])[shape_index]
+    boundaries = _boundaries(rows, first, counts, period=periods[:, 0], phase=0)
+    outer_levels_closed = np.zeros_like(boundaries.after)
     for level in range(1, deepest):
-        outer += before % periods[row, level] == 0
-    return Breaks(after, outer, [_row_break(depth + 1) for depth in range(deepest)])
+        outer_levels_closed += boundaries.values_before % periods[boundaries.row, level] == 0
+    return Breaks(boundaries.after, outer_levels_closed, [_row_break(depth + 1) for depth in range(deepest)])
 
 
 @lru_cache(maxsize=16)

@@ -1,8 +1,8 @@
-"""Records as JSON Lines, or as one JSON array."""
+"""Records as JSON Lines, or as one JSON array. The keys are the fields of the records' dataclasses."""
 
 from collections.abc import Iterable
 from dataclasses import fields
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -11,133 +11,149 @@ import orjson
 
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch, MessageRows, TensorRows
-from dumpview.model.columns import Ints, starts_of
+from dumpview.model.columns import starts_of
 from dumpview.model.dtypes import DataType
-from dumpview.model.records import Located, Other, Tensor
-from dumpview.numtext.digits import needs_care, shortest
-from dumpview.numtext.numbers import HUGE, Piece, spell_tensors
-from dumpview.output.json_out import dumps, write
+from dumpview.model.records import Head, Located, Message, Notice, Other, Record, Tensor
+from dumpview.numtext.digits import orjson_gets_wrong, shortest_digits
+from dumpview.numtext.numbers import COMMA, HUGE, Piece, ValueFormat, format_tensors
+from dumpview.output import json_out
 from dumpview.output.terminal import Terminal
-from dumpview.render.parse.pieces import SKIP, fill, fill_tensors, in_row_order, joined, literal
-from dumpview.render.parse.runs import is_run, laid_out, spell_run
+from dumpview.render.parse.pieces import (
+    SKIP,
+    TensorTemplates,
+    blocks_to_write,
+    fill,
+    fill_tensors,
+    in_row_order,
+    literal,
+)
+from dumpview.render.parse.uniform import format_uniform, is_uniform
 
-_ONLY_IF_KNOWN = ("slot", "kind")
+_JSON_VALUES = ValueFormat("json", separator=COMMA)
+_ONLY_IF_KNOWN = {(Head, "slot"), (Notice, "kind"), (Message, "block"), (Message, "thread")}  # other keys are null
+_ONLY_FROM_LOGS = ("rounding", "complete")
+_TENSOR_COLUMNS = ("desc", "loop", "addr", "dump_size")  # they differ from row to row; in the order of the fields
 
 
-def _members(values: dict[str, Any]) -> bytes:
-    return literal(dumps(values)[1:-1]) + b"," * bool(values)
+class JsonPrinter:
+    def __init__(self, terminal: Terminal, as_array: bool) -> None:
+        self._terminal = terminal
+        self._as_array = as_array
+        self._started = False
+
+    def print(self, batch: Batch) -> None:
+        if not len(batch):
+            return
+        for block in filter(None, self._blocks(batch)):
+            if self._as_array and not self._started:
+                block = b"[" + block[1:]  # in place of the first comma
+            json_out.write(self._terminal, [block])
+            self._started = True
+
+    def finish(self) -> None:
+        if self._as_array:
+            self._terminal.write(b"\n]\n" if self._started else b"[]\n")
+
+    def _delimited(self, text: bytes) -> bytes:
+        return b",\n" + text if self._as_array else text + b"\n"
+
+    def _blocks(self, batch: Batch) -> Iterable[Any]:
+        others: list[Piece] = [self._delimited(_other_object(record)) for _, record in batch.others]
+        rows = batch.tensors
+        templates = TensorTemplates(
+            texts=[self._delimited(_tensor_template(shared)) for shared in rows.shared_fields],
+            of_row=rows.shared_index,
+            columns=[rows.place, *(getattr(rows, name) for name in _TENSOR_COLUMNS)],
+        )
+        if is_uniform(batch) and not _is_wide_float(dtypes.named(rows.shared_of(0).data_type)):
+            return chain(others, format_uniform(templates, rows, _JSON_VALUES))
+        parts = [(typed, _values(rows.take(typed), data_type)) for data_type, typed in rows.by_data_type()]
+        tensors = fill_tensors(templates, rows, in_row_order(len(rows), parts))
+        return blocks_to_write(batch, batch.interleave(tensors, self._messages(batch.messages), others))
+
+    def _messages(self, rows: MessageRows) -> list[Piece]:
+        templates = [self._delimited(_message_template(shared)) for shared in rows.shared_fields]
+        return fill(templates, rows.shared_index, rows.place.tolist(), map(orjson.dumps, rows.texts))
 
 
-def _slot(key: str, known: bool) -> bytes:
-    return b'"%b":%b,' % (key.encode(), b"%d" if known else b"null" + SKIP)
-
-
-def _origin(record: Any) -> dict[str, Any]:
+def _origin(record: Record) -> dict[str, Any]:
     origin = {"type": record.type, "source": record.source, "launch": record.launch, "core": record.core}
     if record.physical_core is not None:
         origin.update(physical_core=record.physical_core, file=record.file)
     return origin
 
 
-def _opening(shared: Located) -> bytes:
-    """Takes the record's place."""
-    place = _slot("offset", shared.offset is not None) if shared.line is None else _slot("line", True)
-    return b"{" + _members(_origin(shared)) + place
+def _place_key(record: Record) -> str:
+    return "offset" if record.line is None else "line"
 
 
 @cache
-def _own_fields(kind: type) -> list[str]:
-    return [field.name for field in fields(kind)[len(fields(Located)) :] if field.name != "type"]
+def _own_field_names(record_class: Any) -> list[str]:
+    elsewhere = {"type", "details", *(field.name for field in fields(Located))}
+    return [field.name for field in fields(record_class) if field.name not in elsewhere and field.name[0] != "_"]
 
 
-class JsonPrinter:
-    def __init__(self, terminal: Terminal, as_array: bool) -> None:
-        self._terminal, self._as_array = terminal, as_array
-        self._before, self._after = (b",\n", b"") if as_array else (b"", b"\n")
-        self._started = False
+def _own_fields(record: Record) -> dict[str, Any]:
+    record_class: Any = type(record)
+    return {
+        name: getattr(record, name)
+        for name in _own_field_names(record_class)
+        if getattr(record, name) is not None or (record_class, name) not in _ONLY_IF_KNOWN
+    }
 
-    def print(self, batch: Batch) -> None:
-        if not len(batch):
-            return
-        others: list[Piece] = [self._other(record) for _, record in batch.others]
-        for block in filter(None, self._blocks(batch, others)):
-            write(self._terminal, [b"[" + block[1:] if self._as_array and not self._started else block])
-            self._started = True
 
-    def finish(self) -> None:
-        self._terminal.write((b"\n]\n" if self._started else b"[]\n") * self._as_array)
+def _other_object(record: Other) -> bytes:
+    place = _place_key(record)
+    details = dict(getattr(record, "details", ()))
+    return json_out.dumps({**_origin(record), place: getattr(record, place), **_own_fields(record), **details})
 
-    def _other(self, record: Other) -> bytes:
-        values = _origin(record)
-        values.update({"offset": record.offset} if record.line is None else {"line": record.line})
-        for name in _own_fields(type(record)):  # type: ignore[arg-type]
-            if (value := getattr(record, name)) is not None or name not in _ONLY_IF_KNOWN:
-                values[name] = value
-        return self._before + dumps(values) + self._after
 
-    def _messages(self, rows: MessageRows) -> list[Piece]:
-        templates = [
-            self._before
-            + _opening(shared)
-            + _members({"block": shared.block, "thread": shared.thread} if shared.thread else {})
-            + _members(dict(shared.details))
-            + b'"text":%b}'
-            + self._after
-            for shared in rows.shared_fields
-        ]
-        return fill(templates, rows.shared_index, rows.place.tolist(), map(orjson.dumps, rows.texts))
+def _members(values: dict[str, Any]) -> bytes:
+    """The part of a template that is the same for all its rows."""
+    return literal(json_out.dumps(values)[1:-1]) + b"," if values else b""
 
-    def _blocks(self, batch: Batch, others: list[Piece]) -> Iterable[Any]:
-        rows = batch.tensors
-        templates = [self._before + _tensor_template(shared) + self._after for shared in rows.shared_fields]
-        columns = (rows.place, rows.desc, rows.loop, rows.addr, rows.dump_size)
-        if is_run(batch):
-            wide = _is_wide_float(dtypes.named(rows.shared_fields[0].data_type))
-            speller = partial(_wide_floats, templates) if wide else partial(laid_out, templates, "json", True, None)
-            return chain(others, spell_run(speller, rows, rows.shared_index, columns))
-        parts = [(typed, _values(rows.take(typed), data_type)) for data_type, typed in rows.by_data_type()]
-        tensors = fill_tensors(templates, rows, in_row_order(len(rows), parts), *columns)
-        return joined(batch, batch.interleave(tensors, self._messages(batch.messages), others))
+
+def _column_member(shared: Record, key: str) -> bytes:
+    """The part of a template that takes a row's integer."""
+    placeholder = b"null" + SKIP if getattr(shared, key) is None else b"%d"
+    return b'"%b":%b,' % (key.encode(), placeholder)
+
+
+def _opening(shared: Record) -> bytes:
+    return b"{" + _members(_origin(shared)) + _column_member(shared, _place_key(shared))
+
+
+def _message_template(shared: Message) -> bytes:
+    """Takes the place and the text."""
+    own = {key: value for key, value in _own_fields(shared).items() if key != "text"}
+    return _opening(shared) + _members(own) + _members(dict(shared.details)) + b'"text":%b}'
 
 
 def _tensor_template(shared: Tensor) -> bytes:
-    printed = (
-        {"rounding": shared.rounding, "complete": shared.complete}
-        if shared.line or shared.rounding or not shared.complete
-        else {}
-    )
-    return b"".join(
-        [
-            _opening(shared),
-            _slot("desc", shared.desc is not None),
-            _slot("loop", True),
-            _members({"label": shared.label}),
-            _slot("addr", shared.addr is not None),
-            _members({"data_type": shared.data_type, "position": shared.position}),
-            _slot("dump_size", True),
-            _members({"shape": shared.shape, **printed, **dict(shared.details)}),
-            b'"values":[%b]}',
-        ]
-    )
+    """Takes the place, the `_TENSOR_COLUMNS` and the values."""
+    from_log = shared.line or shared.rounding or not shared.complete
+    parts = [_opening(shared)]
+    for key, value in _own_fields(shared).items():
+        if key in _TENSOR_COLUMNS:
+            parts.append(_column_member(shared, key))
+        elif from_log or key not in _ONLY_FROM_LOGS:
+            parts.append(_members({key: value}))
+    return b"".join([*parts, _members(dict(shared.details)), b'"values":[%b]}'])
 
 
 def _is_wide_float(data_type: DataType) -> bool:
     return data_type.kind == "float" and data_type.itemsize >= 4
 
 
-def _wide_floats(templates: list[bytes], rows: TensorRows, table: Ints) -> list[bytes]:
-    bodies = _values(rows, dtypes.named(rows.shared_fields[0].data_type))
-    return [b"".join(fill(templates, table[:, 0], *table[:, 1:].T.tolist(), bodies))]
-
-
 def _values(rows: TensorRows, data_type: DataType) -> list[Piece]:
     if not _is_wide_float(data_type) or (rows.count > HUGE).any():
-        return spell_tensors(rows, data_type, "json", tight=True)
-    # Here orjson's own text is the result, so nothing needs laying out.
+        return format_tensors(rows, data_type, _JSON_VALUES)
+    # Here orjson's own text is the result, so it need not be cut into cells.
     numbers = np.require(rows.raw(data_type), requirements="A")
     starts = starts_of(rows.count)
     tensors = [numbers[start:stop] for start, stop in zip(starts.tolist(), (starts + rows.count).tolist(), strict=True)]
     bodies: list[Any] = [memoryview(orjson.dumps(one, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1] for one in tensors]
-    for row in np.unique(np.searchsorted(starts, np.flatnonzero(needs_care(numbers)), "right") - 1).tolist():
-        bodies[row] = shortest(tensors[row], quoted=True)
+    wrong_values = np.flatnonzero(orjson_gets_wrong(numbers))
+    for row in np.unique(np.searchsorted(starts, wrong_values, "right") - 1).tolist():
+        bodies[row] = shortest_digits(tensors[row], quoted=True)
     return bodies

@@ -2,17 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from dumpview.model import dtypes
 from dumpview.model.batch import Batch
-from dumpview.model.records import OVERFLOWED, Head, Message, Record, Tensor, Timestamp
-from dumpview.numtext.digits import spell_one
-from dumpview.output.tables import Cell, Column, print_table, short_number
+from dumpview.model.records import Record, Tensor
+from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
+from dumpview.render.parse.descriptions import DESCRIPTIONS, tensor_content
 
-_PREVIEW = 8
-_STYLES = {"head": "bold", "assert": "bold red", "problem": "bold red", "warning": "yellow"}
+_LONGEST_CONTENT = 400
 _COLUMNS = (
     Column("launch", right=True, optional=True),
     Column("core"),
@@ -31,46 +27,35 @@ def print_records(terminal: Terminal, batches: Iterable[Batch], floats: str, liv
     def rows() -> Iterator[list[Cell] | None]:
         for batch in batches:
             for record in batch.records():
-                yield [str(record.launch or ""), record.core or "-", *_cells(record, floats)]
+                cells = _cells(record, floats)
+                yield [cells.get(column.title, "") for column in _COLUMNS]
             if live:
                 yield None
 
     print_table(terminal, _COLUMNS, rows())
 
 
-def _cells(record: Record, floats: str) -> list[Cell]:
-    style = _STYLES.get(record.type, "")
-    kind = (record.type, style)
+def _cells(record: Record, floats: str) -> dict[str, Cell]:
+    """The cells that the record has, by their column's title."""
+    cells: dict[str, Cell] = {"launch": str(record.launch or ""), "core": record.core or "-"}
+    if (desc := getattr(record, "desc", None)) is not None:
+        cells["desc"] = str(desc)
     if isinstance(record, Tensor):
-        size = "x".join(map(str, record.shape)) if record.shape else str(record.dump_size)
-        desc = "" if record.desc is None else str(record.desc)
-        names = [desc, record.label or "", str(record.loop), record.data_type, record.position or "", size]
-        return [kind, *names, _preview(record, floats)]
-    if isinstance(record, Timestamp):
-        name = f" {record.name.removeprefix('TIME_STAMP_')}" if record.name else ""
-        return [kind, str(record.desc), *[""] * 5, f"cycle {record.cycle}{name}"]
-    text = _head(record) if isinstance(record, Head) else record.text if isinstance(record, Message) else record.message
-    return [kind, *[""] * 6, (text[:400] + "..." * (len(text) > 400), style)]
+        return cells | _tensor_cells(record, floats)
+    description = DESCRIPTIONS[record.type]
+    content = description.content(record)
+    if len(content) > _LONGEST_CONTENT:
+        content = content[:_LONGEST_CONTENT] + "..."
+    return cells | {"type": (record.type, description.style), "content": (content, description.style)}
 
 
-def _head(head: Head) -> str:
-    parts = [head.op_type, "OVERFLOWED" if head.rsv == OVERFLOWED else None]
-    if head.block_initial_space and head.block_remain_len is not None:
-        parts.append(f"{head.block_initial_space - head.block_remain_len} bytes used")
-    if head.physical_core is not None:
-        parts.append(f"physical core {head.physical_core}")
-    return ", ".join(filter(None, parts))
-
-
-def _preview(tensor: Tensor, floats: str) -> Cell:
-    data_type, first = dtypes.named(tensor.data_type), tensor._raw[:_PREVIEW]
-    numbers = data_type.numbers(tensor._raw)
-    if data_type.kind == "float" and floats != "fixed" and len(first):
-        words = [word.decode() for word in spell_one(data_type, first, floats)]
-    else:
-        words = [short_number(number + 0) for number in numbers[:_PREVIEW].tolist()]
-    text = ", ".join(words + ["..."] * (len(numbers) > _PREVIEW or not tensor.complete))
-    if data_type.kind != "float" or np.isfinite(numbers).all():
-        return text
-    counts = (("NaN", np.isnan(numbers).sum()), ("inf", np.isinf(numbers).sum()))
-    return f"({', '.join(f'{count} {name}' for name, count in counts if count)}) {text}", "bold red"
+def _tensor_cells(tensor: Tensor, floats: str) -> dict[str, Cell]:
+    return {
+        "type": tensor.type,
+        "label": tensor.label or "",
+        "loop": str(tensor.loop),
+        "data type": tensor.data_type,
+        "at": tensor.position or "",
+        "size": "x".join(map(str, tensor.shape)) if tensor.shape else str(tensor.dump_size),
+        "content": tensor_content(tensor, floats),
+    }

@@ -1,37 +1,23 @@
 """Records as text: the layout of the vendor's manual (`text`), or the runtime's own bytes (`cann`)."""
 
-import math
-import os
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+from dumpview.model.batch import Batch, MessageRows
+from dumpview.model.records import Head, Message, Notice, Other, Record, Triple
+from dumpview.numtext.numbers import Piece
+from dumpview.output.terminal import Terminal, escape_controls
+from dumpview.render.parse.descriptions import DESCRIPTIONS, printable
+from dumpview.render.parse.pieces import blocks_to_write
+from dumpview.render.parse.tensor_text import TensorFormatter
+from dumpview.render.parse.uniform import is_uniform
 
-from dumpview.model import dtypes
-from dumpview.model.batch import Batch, MessageRows, TensorRows
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
-from dumpview.model.records import OVERFLOWED, Head, Message, Notice, Other, Tensor, Timestamp
-from dumpview.numtext.numbers import Breaker, Piece, spell_tensors
-from dumpview.output.terminal import Terminal, escape_controls, one_line
-from dumpview.render.parse import brackets
-from dumpview.render.parse.pieces import SKIP, each, fill_tensors, in_row_order, joined, literal
-from dumpview.render.parse.runs import is_run, laid_out, spell_run
 
-MAX_FILLERS = 1 << 16  # dashes for one tensor whose shape is larger than its data
-_FILLER_ALLOWANCE = 1 << 24  # for all tensors, plus some for each value that is really there
-_FILLERS_PER_VALUE = 512
-_OVERFLOW = "Remain block space is not enough, printing information may be incomplete!\n"
-_ASSERT_ONLY_SLOT = 1024
-_NON_FINITE = re.compile(rb"-?(?:nan|inf)")
-_HEAD_FIELDS = {
-    "CoreType": "core_type",
-    "block dim": "block_dim",
-    **{name: name for name in ("total_block_num", "block_remain_len", "block_initial_space", "rsv", "magic")},
-}
+class _SimtThread(NamedTuple):
+    block: Triple
+    thread: Triple
 
 
 @dataclass
@@ -44,221 +30,149 @@ class TextPrinter:
     op_type: str | None = None
 
     def __post_init__(self) -> None:
-        self._filler_allowance = _FILLER_ALLOWANCE
+        self._tensors = TensorFormatter(self.terminal, cann=self.cann, floats=self.floats)
+        # Who printed last, and whether that left a line open.
         self._core: str | None = None
-        self._thread: Any = None
+        self._thread: _SimtThread | None = None
         self._mid_line = False
 
     def print(self, batch: Batch) -> None:
-        others: list[Piece] = [self._other(record).encode() for _, record in batch.others]
-        for block in self._blocks(batch, others):
+        if self._continues_printf_output(batch):
+            if text := "".join(batch.messages.texts):
+                self._mid_line = not text.endswith("\n")
+                self.terminal.write(text.encode())
+            return
+        for block in self._blocks(batch):
             self.terminal.write(block)
 
-    def _blocks(self, batch: Batch, others: list[Piece]) -> Iterable[Any]:
-        if self._only_goes_on_printing(batch):
-            text = "".join(batch.messages.texts)
-            self._mid_line = not text.endswith("\n") if text else self._mid_line
-            return [text.encode()]
-        in_sequence, rows = self._needs_sequence(batch), batch.tensors
-        shaped = {shared.shape is not None for shared in rows.shared_fields}
-        whole = not in_sequence and not self.terminal.colour and len(shaped) == 1 and is_run(batch)
-        templates, variant, shown = self._frames(rows)
-        if whole and (shown == (rows.count if (tight := shaped.pop()) else -1)).all():
-            speller = partial(laid_out, templates, self.floats, tight, self._breaker(tight))
-            return chain(others, spell_run(speller, rows, variant, (rows.desc, rows.addr, rows.dump_size)))
-        messages: list[Any] = self._messages(batch.messages)
-        pieces = batch.interleave(self._tensors(rows, templates, variant, shown), messages, others)
-        return joined(batch, list(self._in_sequence(batch, pieces)) if in_sequence else pieces)
+    def finish(self) -> None:
+        if self._mid_line and not self.cann:
+            self.terminal.write(b"\n")
 
-    def _only_goes_on_printing(self, batch: Batch) -> bool:
+    def _continues_printf_output(self, batch: Batch) -> bool:
+        """Whether the batch holds only more `printf`s of the same core, which can be written as they are."""
         if self.terminal.interactive or self.core_on_each_line or self._thread or len(batch) != len(batch.messages):
             return False
         return all(
-            (shared.type, shared.core, shared.thread) == ("print", self._core, None)
+            shared.type == "print" and shared.core == self._core and shared.thread is None
             for shared in batch.messages.shared_fields
         )
 
-    def finish(self) -> None:
-        self.terminal.write(b"\n" * (self._mid_line and not self.cann))
+    def _blocks(self, batch: Batch) -> Iterable[Any]:
+        others: list[Piece] = [self._line(record).encode() for _, record in batch.others]
+        needs_transitions = self._needs_transitions(batch)
+        layout = self._tensors.layout(batch.tensors)
+        if not needs_transitions and not self.terminal.colour and is_uniform(batch) and layout.is_uniform:
+            return chain(others, self._tensors.format_together(layout))
+        pieces = batch.interleave(self._tensors.format_apart(layout), self._messages(batch.messages), others)
+        if needs_transitions:
+            pieces = list(self._with_transitions(batch, pieces))
+        return blocks_to_write(batch, pieces)
 
-    def _safe(self, name: str) -> str:
-        return name if name.isprintable() else one_line(name)
+    def _line(self, record: Other) -> str:
+        description = DESCRIPTIONS[record.type]
+        line = description.line(record, self.cann)
+        return self.terminal.styled(line, description.style) + "\n" if line else ""
 
-    def _other(self, record: Other) -> str:
-        if isinstance(record, Notice):
-            return ""
-        if isinstance(record, Head):
-            return "" if self.cann and record.physical_core is not None else self._head(record)
-        text = f"descId is {record.desc}, rsv is 0, timeStamp is {record.cycle}"
-        for name, value in (("pcPtr", record.pc), ("entry", record.entry)):
-            text += "" if value is None else f", {name} is {value}"
-        return f"{text}.\n"
-
-    def _head(self, head: Head) -> str:
-        named = head.op_type and not (self.cann and head.block_initial_space == _ASSERT_ONLY_SLOT)
-        fields = [head.core] if head.core else []
-        fields += [f"{key}={v}" for key, name in _HEAD_FIELDS.items() if (v := getattr(head, name)) is not None]
-        fields = fields or [f"file={os.path.basename(head.source)}"]  # an operator dump's own head
-        text = f"opType={self._safe(head.op_type or '')}, " if named else ""
-        text += _OVERFLOW if self.cann and head.rsv == OVERFLOWED else ""
-        return self.terminal.styled(f"{text}DumpHead: {self._safe(', '.join(fields))}", "bold") + "\n"
-
-    def _messages(self, rows: MessageRows) -> list[bytes]:
+    def _messages(self, rows: MessageRows) -> list[Piece]:
         if not self.terminal.interactive:
             return list(map(str.encode, rows.texts))
-        styles = (
-            rows.shared_index.tolist(),
-            ["bold red" if shared.type == "assert" else "" for shared in rows.shared_fields],
-        )
-        return [
-            "\n".join(
-                self.terminal.styled(line, styles[1][shared]) for line in escape_controls(text).split("\n")
-            ).encode()
-            for shared, text in zip(styles[0], rows.texts, strict=True)
-        ]
+        styles = [DESCRIPTIONS[shared.type].style for shared in rows.shared_fields]
+        pieces: list[Piece] = []
+        for shared_index, text in zip(rows.shared_index.tolist(), rows.texts, strict=True):
+            lines = escape_controls(text).split("\n")
+            pieces.append("\n".join(self.terminal.styled(line, styles[shared_index]) for line in lines).encode())
+        return pieces
 
-    def _frames(self, rows: TensorRows) -> tuple[list[bytes], Ints, Ints]:
-        """The templates; each tensor's; and how many of its values go inside a shape's brackets, or -1."""
-        shaped = rows.broadcast([shared.shape is not None for shared in rows.shared_fields])
-        firsts, variant = group_rows(rows.shared_index, rows.count * shaped, rows.dump_size * shaped)
-        frames = [
-            self._frame(
-                rows.shared_fields[rows.shared_index[row]], int(rows.count[row]), int(rows.dump_size[row]), int(times)
-            )
-            for row, times in zip(firsts, np.bincount(variant), strict=True)
-        ]
-        return [template for template, _ in frames], variant, ints([count for _, count in frames])[variant]
-
-    def _breaker(self, nested: bool) -> Breaker | None:
-        return brackets.shape_breaks if nested else brackets.wrap_breaks if self.cann else None
-
-    def _tensors(self, rows: TensorRows, templates: list[bytes], variant: Ints, shown: Ints) -> list[Piece]:
-        if not len(rows):
-            return []
-        nested = shown >= 0
-        rows = replace(rows, count=np.where(nested, shown, rows.count))
-        parts = []
-        for data_type, typed in rows.by_data_type():
-            for chosen in (typed[some] for some in rows_by_group(nested[typed])):
-                tight = bool(nested[chosen[0]])
-                bodies = spell_tensors(rows.take(chosen), data_type, self.floats, tight, self._breaker(tight))
-                parts.append((chosen, list(map(self._mark, bodies)) if self.terminal.colour else bodies))
-        bodies = in_row_order(len(rows), parts)
-        return fill_tensors(
-            templates, replace(rows, shared_index=variant), bodies, rows.desc, rows.addr, rows.dump_size
-        )
-
-    def _mark(self, body: Piece) -> Piece:
-        if not isinstance(body, bytes):
-            return (part for text in body for part in each(self._mark(text)))
-        loud = self.terminal.styled(r"\g<0>", "bold red reverse").encode()
-        return _NON_FINITE.sub(loud, body) if b"n" in body else body
-
-    def _frame(self, shared: Tensor, count: int, dump_size: int, times: int) -> tuple[bytes, int]:
-        """A tensor's template, and how many values go inside its shape's brackets (-1: all, in a flat list)."""
-        header = self.terminal.styled(self._header(shared), "cyan").encode() + b"\n"
-        closing = b"]\n" if shared.complete or self.cann else b", ...]\n"
-        if not shared.shape:
-            return header + b"[%b" + closing, -1
-        size = math.prod(shared.shape)
-        missing = max(size - count, 0)
-        self._filler_allowance += _FILLERS_PER_VALUE * count * times
-        nested = size > 0 and missing <= MAX_FILLERS and missing * times <= self._filler_allowance
-        nested &= shared.data_type in dtypes.KNOWN  # a shape counts elements, not bytes
-        if size != dump_size or not nested:
-            verdict = ", data is not enough" if dump_size < size else ""
-            verdict = ", dumpSize is greater than shapeSize" if dump_size > size else verdict
-            header += f"shape is {list(shared.shape)}, dumpSize is {dump_size}{verdict}.\n".encode()
-        if not nested:
-            return header + b"[%b" + closing, -1
-        self._filler_allowance -= missing * times
-        dashes = brackets.fillers(shared.shape, count) if missing else b""
-        return header + b"[" * len(shared.shape) + b"%b" + dashes + b"]" * len(shared.shape) + b"\n", min(count, size)
-
-    def _header(self, shared: Tensor) -> str:
-        """Takes the desc, the address and the size."""
-        skip, headless = SKIP.decode(), self.cann and shared.physical_core is not None
-        kind, _, block = (shared.core or "").partition("-")
-        names = {"label": shared.label if shared.desc is None or not self.cann else None}
-        text = f"[{self._literal(kind)} Block {self._literal(block)}] " * headless + "DumpTensor: "
-        text += skip if shared.desc is None else "desc=%d, "
-        text += "".join(f"{key}={self._literal(name)}, " for key, name in names.items() if name)
-        text += skip if shared.addr is None else "addr=0x%x, " if headless else "addr=%x, "
-        text += f"data_type={self._literal(shared.data_type)}, "
-        text += f"position={self._literal(shared.position)}, " if shared.position else ""
-        if not self.cann and (layout := dict(shared.details).get("format")):
-            text += f"format={self._literal(str(layout))}, "
-        return text + "dump_size=%d"
-
-    def _literal(self, name: str) -> str:
-        return literal(self._safe(name).encode()).decode()
-
-    def _needs_sequence(self, batch: Batch) -> bool:
-        """Whether some record's text depends on the one before, which is the slow way."""
+    def _needs_transitions(self, batch: Batch) -> bool:
+        """Whether some record's text depends on the one before, so that they must be gone through one by one."""
         if self.core_on_each_line or any(shared.thread for shared in batch.messages.shared_fields):
             return True
         if self.cann:
             return False
         if self._mid_line or not all(map(str.endswith, batch.messages.texts, repeat("\n"))):
             return True
-        others = [(order, record) for order, record in batch.others if not isinstance(record, Notice)]
-        cores = {
-            record.core
-            for record in (*batch.tensors.shared_fields, *batch.messages.shared_fields, *(r for _, r in others))
-        }
-        if len(cores) == 1 and others and isinstance(others[0][1], Head):
-            firsts = (*batch.tensors.order[:1], *batch.messages.order[:1])
-            if all(others[0][0] <= order for order in firsts):
-                self._core = others[0][1].core
+        others = [record for _, record in batch.others if not isinstance(record, Notice)]
+        cores = {record.core for record in chain(batch.tensors.shared_fields, batch.messages.shared_fields, others)}
+        if len(cores) == 1 and _opens_with_head(batch):
+            (self._core,) = cores  # the head itself announces the change of core
         return bool(cores - {self._core})
 
-    def _in_sequence(self, batch: Batch, pieces: list[Piece]) -> Iterator[Piece]:
-        tensors: list[Any] = [batch.tensors.shared_fields[shared] for shared in batch.tensors.shared_index.tolist()]
-        messages: list[Any] = [batch.messages.shared_fields[shared] for shared in batch.messages.shared_index.tolist()]
-        records: list[Any] = batch.interleave(tensors, messages, [record for _, record in batch.others])
-        for record, piece in zip(records, pieces, strict=True):
+    def _with_transitions(self, batch: Batch, pieces: list[Piece]) -> Iterator[Piece]:
+        """The pieces, with an open line ended and a new core or thread announced wherever that is due."""
+        for record, piece in zip(_shared_fields_in_order(batch), pieces, strict=True):
             if piece == b"":
                 continue
-            thread = (record.block, record.thread) if isinstance(record, Message) and record.thread else None
+            thread = _simt_thread(record)
             moved = record.core != self._core or thread != self._thread
             if self._mid_line and (moved or record.type != "print") and not self.cann:
                 self._mid_line = False
                 yield b"\n"
             if moved:
                 self._core, self._thread = record.core, thread
-                yield self._introduce(record).encode()
+                yield self._announcement(record, thread).encode()
             if self.core_on_each_line:
-                yield self._prefixed(piece, record, self._mid_line)
+                yield _prefixed(piece, _core_prefix(record, thread), mid_line=self._mid_line)
             else:
                 yield piece
-            self._mid_line = isinstance(piece, bytes) and piece[-1] != 10
+            self._mid_line = isinstance(piece, bytes) and not piece.endswith(b"\n")
 
-    def _introduce(self, record: Head | Tensor | Message | Timestamp) -> str:
-        if isinstance(record, Message) and record.block and record.thread:
-            if not self.cann:
-                text = f"DumpHead: SIMT, block={_triple(record.block)}, thread={_triple(record.thread)}"
-                return self.terminal.styled(text, "bold") + "\n" if self.heads and not self.core_on_each_line else ""
-            if record.physical_core is not None:
+    def _announcement(self, record: Record, thread: _SimtThread | None) -> str:
+        """The line that says who prints from here on."""
+        if self.cann:
+            if thread is None or record.physical_core is not None:
                 return ""
-            op_type = f"opType={self._safe(self.op_type)}, " if self.op_type else ""
-            return f"{op_type}blockId={record.block[0]}, threadId={record.thread[0]}\n"
-        if self.cann or self.core_on_each_line or not self.heads or isinstance(record, Head):
+            op_type = f"opType={printable(self.op_type)}, " if self.op_type else ""
+            return f"{op_type}blockId={thread.block[0]}, threadId={thread.thread[0]}\n"
+        if self.core_on_each_line or not self.heads or isinstance(record, Head):
             return ""
-        return self._head(Head(source=record.source, core=record.core or "unknown", op_type=self.op_type))
-
-    def _prefixed(self, piece: Piece, record: Any, mid_line: bool) -> Piece:
-        name = record.core or "-"
-        if isinstance(record, Message) and record.block and record.thread:
-            name += _triple(record.block) + _triple(record.thread)
-        prefix = f"{self._safe(name)}: ".encode()
-
-        def parts(mid_line: bool) -> Iterator[bytes]:
-            for text in filter(None, each(piece)):
-                yield prefix * (not mid_line) + text[:-1].replace(b"\n", b"\n" + prefix) + text[-1:]
-                mid_line = text[-1] != 10
-
-        return b"".join(parts(mid_line)) if isinstance(piece, bytes) else parts(mid_line)
+        if thread:
+            line = f"DumpHead: SIMT, block={_triple(thread.block)}, thread={_triple(thread.thread)}"
+            return self.terminal.styled(line, DESCRIPTIONS["head"].style) + "\n"
+        return self._line(Head(source=record.source, core=record.core or "unknown", op_type=self.op_type))
 
 
-def _triple(numbers: tuple[int, int, int]) -> str:
+def _opens_with_head(batch: Batch) -> bool:
+    for order, record in batch.others:
+        if not isinstance(record, Notice):
+            first_rows = (*batch.tensors.order[:1], *batch.messages.order[:1])
+            return isinstance(record, Head) and all(order <= row_order for row_order in first_rows)
+    return False
+
+
+def _shared_fields_in_order(batch: Batch) -> list[Record]:
+    """Like `batch.records()`, but without the cost of an object for each tensor and message."""
+    tensors: list[Record] = [batch.tensors.shared_fields[index] for index in batch.tensors.shared_index.tolist()]
+    messages: list[Record] = [batch.messages.shared_fields[index] for index in batch.messages.shared_index.tolist()]
+    return batch.interleave(tensors, messages, [record for _, record in batch.others])
+
+
+def _simt_thread(record: Record) -> _SimtThread | None:
+    if isinstance(record, Message) and record.block and record.thread:
+        return _SimtThread(record.block, record.thread)
+    return None
+
+
+def _triple(numbers: Triple) -> str:
     return f"({','.join(map(str, numbers))})"
+
+
+def _core_prefix(record: Record, thread: _SimtThread | None) -> bytes:
+    name = record.core or "-"
+    if thread:
+        name += _triple(thread.block) + _triple(thread.thread)
+    return f"{printable(name)}: ".encode()
+
+
+def _prefixed(piece: Piece, prefix: bytes, *, mid_line: bool) -> Piece:
+    """The piece with the prefix at the start of each line."""
+    if isinstance(piece, bytes):
+        return b"".join(_prefixed_parts([piece], prefix, mid_line))
+    return _prefixed_parts(piece, prefix, mid_line)
+
+
+def _prefixed_parts(parts: Iterable[bytes], prefix: bytes, mid_line: bool) -> Iterator[bytes]:
+    for part in filter(None, parts):
+        text = part[:-1].replace(b"\n", b"\n" + prefix) + part[-1:]
+        yield text if mid_line else prefix + text
+        mid_line = not part.endswith(b"\n")

@@ -1,0 +1,147 @@
+"""The wording of each type of record: its line in `parse`'s text, and beside it its content in `parse`'s table.
+
+A new type of record needs two functions here, and an entry in `DESCRIPTIONS`. Its JSON follows from its dataclass.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dumpview.model import dtypes
+from dumpview.model.records import OVERFLOWED, Head, Message, Notice, Tensor, Timestamp
+from dumpview.numtext.digits import format_each
+from dumpview.output.tables import Cell, short_number
+from dumpview.output.terminal import one_line
+from dumpview.render.parse.pieces import SKIP
+
+_OVERFLOW = "Remain block space is not enough, printing information may be incomplete!\n"
+_ASSERT_ONLY_SLOT = 1024
+_PREVIEW = 8  # values
+_HEAD_FIELDS = {
+    "CoreType": "core_type",
+    "block dim": "block_dim",
+    **{name: name for name in ("total_block_num", "block_remain_len", "block_initial_space", "rsv", "magic")},
+}
+
+
+def printable(name: str) -> str:
+    return name if name.isprintable() else one_line(name)
+
+
+def head_line(head: Head, cann: bool) -> str:
+    if cann and head.physical_core is not None:  # the runtime prints no head for a ring
+        return ""
+    line = ""
+    if head.op_type and not (cann and head.block_initial_space == _ASSERT_ONLY_SLOT):
+        line += f"opType={printable(head.op_type)}, "
+    if cann and head.rsv == OVERFLOWED:
+        line += _OVERFLOW
+    fields = [head.core] if head.core else []
+    fields += [f"{key}={value}" for key, name in _HEAD_FIELDS.items() if (value := getattr(head, name)) is not None]
+    if not fields:  # an operator dump's own head
+        fields = [f"file={os.path.basename(head.source)}"]
+    return f"{line}DumpHead: {printable(', '.join(fields))}"
+
+
+def head_content(head: Head) -> str:
+    parts = [head.op_type] if head.op_type else []
+    if head.rsv == OVERFLOWED:
+        parts.append("OVERFLOWED")
+    if head.block_initial_space and head.block_remain_len is not None:
+        parts.append(f"{head.block_initial_space - head.block_remain_len} bytes used")
+    if head.physical_core is not None:
+        parts.append(f"physical core {head.physical_core}")
+    return ", ".join(parts)
+
+
+def timestamp_line(stamp: Timestamp, cann: bool) -> str:
+    line = f"descId is {stamp.desc}, rsv is 0, timeStamp is {stamp.cycle}"
+    if stamp.pc is not None:
+        line += f", pcPtr is {stamp.pc}"
+    if stamp.entry is not None:
+        line += f", entry is {stamp.entry}"
+    return f"{line}."
+
+
+def timestamp_content(stamp: Timestamp) -> str:
+    name = f" {stamp.name.removeprefix('TIME_STAMP_')}" if stamp.name else ""
+    return f"cycle {stamp.cycle}{name}"
+
+
+def message_content(message: Message) -> str:
+    return message.text
+
+
+def notice_content(notice: Notice) -> str:
+    return notice.message
+
+
+def _no_line(record: Any, cann: bool) -> str:
+    return ""
+
+
+class Description(NamedTuple):
+    content: Callable[[Any], str]
+    line: Callable[[Any, bool], str] = _no_line  # given the record, and whether the runtime's own text is wanted
+    style: str = ""
+
+
+# By a record's `type`. A message is its own text, and a notice goes to standard error, so they have no line.
+DESCRIPTIONS = {
+    "head": Description(line=head_line, content=head_content, style="bold"),
+    "timestamp": Description(line=timestamp_line, content=timestamp_content),
+    "print": Description(content=message_content),
+    "assert": Description(content=message_content, style="bold red"),
+    "problem": Description(content=notice_content, style="bold red"),
+    "warning": Description(content=notice_content, style="yellow"),
+}
+
+
+# Tensors are not in `DESCRIPTIONS`: one template serves many of them, and they fill more columns of the table.
+
+
+def tensor_line_template(shared: Tensor, cann: bool) -> str:
+    """Takes the desc, the address and the size."""
+    names_its_block = cann and shared.physical_core is not None  # as a ring has no head
+    line = "DumpTensor: "
+    if names_its_block:
+        core_type, _, block = (shared.core or "").partition("-")
+        line = f"[{_literal(core_type)} Block {_literal(block)}] {line}"
+    line += SKIP.decode() if shared.desc is None else "desc=%d, "
+    if shared.label and (shared.desc is None or not cann):
+        line += f"label={_literal(shared.label)}, "
+    if shared.addr is None:
+        line += SKIP.decode()
+    else:
+        line += "addr=0x%x, " if names_its_block else "addr=%x, "
+    line += f"data_type={_literal(shared.data_type)}, "
+    if shared.position:
+        line += f"position={_literal(shared.position)}, "
+    if not cann and (layout := dict(shared.details).get("format")):
+        line += f"format={_literal(str(layout))}, "
+    return line + "dump_size=%d"
+
+
+def _literal(name: str) -> str:
+    return printable(name).replace("%", "%%")
+
+
+def tensor_content(tensor: Tensor, floats: str) -> Cell:
+    """The first values, after a count of those in the whole tensor that are not finite."""
+    data_type = dtypes.named(tensor.data_type)
+    numbers = data_type.numbers(tensor._raw)
+    if data_type.kind == "float" and floats != "fixed" and len(numbers):
+        words = [word.decode() for word in format_each(data_type, tensor._raw[:_PREVIEW], floats)]
+    else:
+        # Adding 0 turns True into 1, and -0.0 into 0.0.
+        words = [short_number(number + 0) for number in numbers[:_PREVIEW].tolist()]
+    if len(numbers) > _PREVIEW or not tensor.complete:
+        words.append("...")
+    preview = ", ".join(words)
+    if data_type.kind != "float" or np.isfinite(numbers).all():
+        return preview
+    counts = {"NaN": np.isnan(numbers).sum(), "inf": np.isinf(numbers).sum()}
+    summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    return f"({summary}) {preview}", "bold red"
