@@ -340,7 +340,11 @@ def test_iterations_that_follow_each_other_and_user_steps(export):
     for point, at in ((0, 1000), (4, 1100), (2, 1150), (4, 1300), (1, 1310), (0, 2000), (60000, 3000), (60001, 3500)):
         builder.point(point, at, model=2, index=7)
     rows = export(builder).rows("step_trace", "Model ID", "Iteration ID", "Iteration Time(us)", "Data Aug Bound(us)")
-    assert rows[1:] == [("2", "1", "100.0", "N/A"), ("2", "2", "200.0", "50.0"), (str(codes.NONE), "7", "500.0", "N/A")]
+    assert rows[1:] == [
+        ("2", "1", "100.0", "N/A"),
+        ("2", "2", "200.0", "50.0"),
+        (str(codes.NO_ID), "7", "500.0", "N/A"),
+    ]
 
 
 def test_a_copy_has_its_size_and_an_arrow(export):

@@ -1,14 +1,11 @@
-import gc
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dumpview.cli import options, status
-from dumpview.model.errors import DumpviewError
 
 if TYPE_CHECKING:
-    from dumpview.prof.analysis.profile import Profile
+    from dumpview.prof.api import Outcome
 
 
 @click.group()
@@ -22,28 +19,10 @@ def prof() -> None:
     """
 
 
-def _each(folder: str, work: Callable[["Profile"], None], chosen: tuple[int, int] | None = None) -> int:
-    """One capture that fails does not stop the others."""
-    from pathlib import Path
-
-    from dumpview.prof.analysis.profile import Profile
-    from dumpview.prof.formats.capture import Capture, find_captures
-
-    gc.disable()  # millions of objects are made, and all are kept
-    paths, failed, damaged = find_captures(Path(folder)), 0, False
-    for path in paths:
-        try:
-            capture = Capture(path)
-            profile = Profile(capture, chosen)
-            for remark in capture.remarks:
-                status.print_message(remark.level, f"{remark.path}: {remark.message}")
-                damaged |= remark.level == "problem"
-            work(profile)
-        except DumpviewError as error:
-            status.print_message("error", str(error))
-            failed += 1
-    gc.enable()
-    return status.UNUSABLE if failed == len(paths) else status.DAMAGED if failed or damaged else status.DONE
+def _exit_status(outcome: "Outcome") -> int:
+    if outcome.all_failed:
+        return status.UNUSABLE
+    return status.DAMAGED if outcome.damaged else status.DONE
 
 
 @prof.command()
@@ -61,7 +40,7 @@ def _each(folder: str, work: Callable[["Profile"], None], chosen: tuple[int, int
 )
 @click.option("--clear", type=options.choice(("on", "off")), default="off", help="Remove the vendor's sqlite/ folders.")
 @click.option("--export", type=options.choice(["on"]), hidden=True, expose_value=False)
-def export(folder: str | None, output: str | None, into: str | None, kind: str, **chosen: Any) -> int:
+def export(folder: str | None, output: str | None, into: str | None, kind: str, **given: Any) -> int:
     """Do what `msprof --export=on` does, with its flags.
 
     Raw data and earlier exports are never changed. Exit status 3 means that part of a capture is missing.
@@ -71,35 +50,23 @@ def export(folder: str | None, output: str | None, into: str | None, kind: str, 
       dumpview prof export --output=captures/
       dumpview prof export captures/ --type=db --into results/
     """
-    from pathlib import Path
-
-    from dumpview.prof.formats.reports import read_reports
-    from dumpview.prof.render import export as files
-    from dumpview.prof.render.timeline import SWITCHES
+    from dumpview.prof import api
+    from dumpview.prof.analysis.steps import IterationId
 
     if not (source := folder or output) or (folder and output):
         raise click.UsageError("name the capture once, as DIR or as --output=DIR; --into says where to write")
-    if (chosen["model_id"] is None) != (chosen["iteration_id"] is None):
+    model, number = given["model_id"], given["iteration_id"]
+    if (model is None) != (number is None):
         raise click.UsageError("--model-id and --iteration-id must be given together")
-    switches = read_reports(chosen["reports"], SWITCHES) if chosen["reports"] is not None else SWITCHES
-    if kind == "db" and chosen["reports"]:
-        status.print_message("warning", "--reports picks the layers of a timeline, and has no effect on a database")
-
-    def work(profile: "Profile") -> None:
-        path = profile.capture.path
-        place = Path(into) / path.relative_to(source) if into else path
-        try:
-            if kind == "db":
-                written = files.export_database(profile, place)
-            else:
-                written = files.export_text(profile, place, switches, chosen["summary_format"])
-        except DumpviewError as error:
-            raise DumpviewError(f"{error}{'; --into DIR writes elsewhere' * (not into)}") from None
-        status.print_message("note", f"wrote {written}")
-        if chosen["clear"] == "on":
-            files.clear(profile.capture)
-
-    return _each(source, work, None if chosen["model_id"] is None else (chosen["model_id"], chosen["iteration_id"]))
+    export_options = api.ExportOptions(
+        into=into,
+        database=kind == "db",
+        reports=given["reports"],
+        iteration=None if model is None else IterationId(model, number),
+        summary_format=given["summary_format"],
+        clear=given["clear"] == "on",
+    )
+    return _exit_status(api.export(source, export_options, status.print_message))
 
 
 @prof.command()
@@ -117,16 +84,10 @@ def summary(folder: str, output_format: str, top: int) -> int:
       dumpview prof summary captures/
       dumpview prof summary captures/ -f json | jq '.[0].devices[0].idle_share'
     """
-    from dumpview.output import json_out
     from dumpview.output.terminal import Terminal
-    from dumpview.prof.analysis.overview import overview
-    from dumpview.prof.render.overview import print_overview
+    from dumpview.prof import api
+    from dumpview.prof.render.overview import print_overviews
 
-    found, terminal = list[Any](), Terminal()
-    code = _each(folder, lambda profile: found.append(overview(profile, top)))
-    if found and output_format == "json":
-        json_out.write(terminal, json_out.document(found))
-    for number, one in enumerate(found if output_format == "table" else ()):
-        terminal.write(b"\n" * bool(number))
-        print_overview(terminal, one)
-    return code
+    overviews, outcome = api.summarise(folder, top, status.print_message)
+    print_overviews(Terminal(), overviews, output_format)
+    return _exit_status(outcome)

@@ -28,12 +28,15 @@ def batches(folder: Folder, tasks: Columns, flips: Columns) -> Ints:
         return found
     by_stream = {int(flips["stream"][some[0]]): take(flips, some) for some in rows_by_group(flips["stream"])}
     for rows in rows_by_group(tasks["stream"]):
-        if own := by_stream.get(int(tasks["stream"][rows[0]])):
+        if stream_flips := by_stream.get(int(tasks["stream"][rows[0]])):
             rows = rows[np.argsort(tasks["stamp"][rows], kind="stable")]
-            own = take(own, np.argsort(own["stamp"], kind="stable"))
+            stream_flips = take(stream_flips, np.argsort(stream_flips["stamp"], kind="stable"))
             firsts, ids = [0], tasks["task"][rows].tolist()
             for first, task, flip in zip(
-                tasks["stamp"][rows].searchsorted(own["stamp"]), own["task"], own["flip"], strict=True
+                tasks["stamp"][rows].searchsorted(stream_flips["stamp"]),
+                stream_flips["task"],
+                stream_flips["flip"],
+                strict=True,
             ):
                 # The flip is itself a task, and a few may slip in between the wrap and it.
                 while flip != _DESTROYED and first > firsts[-1] and ids[first - 1] < task:

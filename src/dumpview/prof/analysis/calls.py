@@ -32,7 +32,7 @@ def _api(names: Names, level: int, type_: int, item: int) -> Api:
     return Api(level, text if level == codes.COMMUNICATION else name, mode, text)
 
 
-def _paired(host: Folder) -> Array:
+def _call_records(host: Folder) -> Array:
     """Two successive events of one kind make a call."""
     records = host.records("api_event.data", schemas.Api)
     records = records[records["begin"] != 0]
@@ -44,7 +44,7 @@ def _paired(host: Folder) -> Array:
         records["end"][events[some[:-1:2]]] = records["begin"][events[some[1::2]]]
         unpaired += len(some) % 2
     if unpaired:
-        host.tell("warning", host.path, f"calls left out because they never ended: {unpaired:,}")
+        host.report("warning", host.path, f"calls left out because they never ended: {unpaired:,}")
     return records[records["end"] != schemas.EVENT]
 
 
@@ -52,19 +52,19 @@ class Calls:
     """Columns. A call's row number is its connection id."""
 
     def __init__(self, host: Folder | None, names: Names) -> None:
-        records = _paired(host) if host else np.empty(0, schemas.Api.dtype)
+        records = _call_records(host) if host else np.empty(0, schemas.Api.dtype)
         firsts, self.api = group_rows(records["level"], records["type"], records["item"])
         self.apis = [_api(names, *key) for key in records[["level", "type", "item"]][firsts].tolist()]
         self.level, self.thread, self.item = ints(records["level"]), ints(records["thread"]), records["item"].copy()
         self._begin, self._end = records["begin"].copy(), records["end"].copy()
         self.start, self.end = (host.clock.host(stamps) if host else ints() for stamps in (self._begin, self._end))
-        self._nests: dict[int | None, dict[int, tuple[Ints, Ints]]] = {}
+        self._nesting: dict[int | None, dict[int, tuple[Ints, Ints]]] = {}
         self.shown = np.ones(len(records), bool)
         if host and (early := self.end < host.begin).any():
             loading = np.append(self.named("ModelLoad"), False)
             self.shown = ~early | loading[:-1] | loading[self.enclosing(self.thread, self._end, codes.MODEL)]
             if dropped := np.count_nonzero(~self.shown):
-                host.tell("note", host.path, f"calls left out because they ended before the capture: {dropped:,}")
+                host.report("note", host.path, f"calls left out because they ended before the capture: {dropped:,}")
 
     def __len__(self) -> int:
         return len(self.api)
@@ -75,7 +75,7 @@ class Calls:
     def named(self, *names: str) -> Array:
         return np.array([api.name in names for api in self.apis], bool)[self.api]
 
-    def _nest(self, rows: Ints) -> tuple[Ints, Ints]:
+    def _nesting_of(self, rows: Ints) -> tuple[Ints, Ints]:
         """One thread's calls by begin, and for each the place of the nearest earlier one that outlasts it."""
         rows = rows[np.lexsort((~self._end[rows], self._begin[rows]))]
         ends, outer, stack = self._end[rows].tolist(), [], list[int]()
@@ -88,13 +88,13 @@ class Calls:
 
     def enclosing(self, threads: Array, stamps: Array, level: int | None = None) -> Ints:
         """The innermost call, of one level or of any, with begin < stamp <= end on the same thread."""
-        if level not in self._nests:
+        if level not in self._nesting:
             rows = np.arange(len(self)) if level is None else np.flatnonzero(self.level == level)
             by_thread = (rows[some] for some in rows_by_group(self.thread[rows]))
-            self._nests[level] = {int(self.thread[some[0]]): self._nest(some) for some in by_thread}
+            self._nesting[level] = {int(self.thread[some[0]]): self._nesting_of(some) for some in by_thread}
         found = np.full(len(stamps), NO_CALL)
         for asked in rows_by_group(threads):
-            if nest := self._nests[level].get(int(threads[asked[0]])):
+            if nest := self._nesting[level].get(int(threads[asked[0]])):
                 rows, outer = nest
                 place = self._begin[rows].searchsorted(stamps[asked]) - 1
                 while len(asked := asked[place >= 0]):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from dumpview.prof.analysis.calls import Calls
 from dumpview.prof.analysis.tasks import Task
@@ -51,6 +51,11 @@ class Collective:
         return max(transfer.info["ranks"] for transfer in self.transfers)
 
 
+class _Execution(NamedTuple):
+    call: int
+    number: int  # a model runs the tasks of one call again and again
+
+
 def _transfer(task: Task, calls: Calls, names: Names) -> Transfer:
     assert task.host
     api, info = calls.api_of(task.host.communication), _fields(task.host.details, _NO_TRANSFER)
@@ -59,35 +64,50 @@ def _transfer(task: Task, calls: Calls, names: Names) -> Transfer:
 
 
 def _share_rdma_bandwidth(transfers: list[Transfer]) -> None:
-    """A send returns at once. Its data has arrived when the wait that follows a run of sends ends."""
+    """A send returns at once. Its data has arrived when the wait that follows some sends ends."""
     for _, same_stream in groupby(sorted(transfers, key=lambda one: one.task.stream), lambda one: one.task.stream):
-        run: list[Transfer] = []
+        sends: list[Transfer] = []
         for transfer in same_stream:
             if transfer.info["rdma"] == _SEND_PAYLOAD:
-                run.append(transfer)
-            elif run and transfer.name == "Notify_Wait":
-                shared = sum(one.info["size"] for one in run) / max(transfer.task.end - run[0].task.start, 1)
-                for one in run:
-                    one.bandwidth = shared
-                run = []
+                sends.append(transfer)
+            elif sends and transfer.name == "Notify_Wait":
+                shared = sum(send.info["size"] for send in sends) / max(transfer.task.end - sends[0].task.start, 1)
+                for send in sends:
+                    send.bandwidth = shared
+                sends = []
 
 
-def collectives(tasks: list[Task], calls: Calls, names: Names, described: dict[int, list[Any]]) -> list[Collective]:
-    executions: dict[tuple[int, int], list[Transfer]] = defaultdict(list)
-    runs: Counter[int] = Counter()
+def _executions(tasks: list[Task], calls: Calls, names: Names) -> dict[_Execution, list[Transfer]]:
+    executions: dict[_Execution, list[Transfer]] = defaultdict(list)
+    times_run: Counter[int] = Counter()
     for task in tasks:
         if task.communicates and not task.hidden:
-            runs[id(task.host)] += 1
-            executions[task.call, runs[id(task.host)]].append(_transfer(task, calls, names))
-    in_group: dict[int, dict[int, int]] = defaultdict(dict)
-    found = []
-    for (call, execution), transfers in sorted(executions.items(), key=lambda pair: (calls.start[pair[0][0]], pair[0])):
-        info = _fields(described.get(call, [None])[0], _NO_COLLECTIVE)
+            times_run[id(task.host)] += 1
+            executions[_Execution(task.call, times_run[id(task.host)])].append(_transfer(task, calls, names))
+    return executions
+
+
+def collectives(
+    tasks: list[Task], calls: Calls, names: Names, records_by_call: dict[int, list[Any]]
+) -> list[Collective]:
+    executions, found = _executions(tasks, calls, names), []
+    numbers_in_group: dict[int, dict[int, int]] = defaultdict(dict)  # by group and call
+    for execution in sorted(executions, key=lambda execution: (calls.start[execution.call], execution)):
+        call, transfers = execution.call, executions[execution]
+        info = _fields(records_by_call.get(call, [None])[0], _NO_COLLECTIVE)
         group, type_ = info["group"] or transfers[0].info["group"], calls.api_of(call).item
-        name = f"{type_}_{group % 1000:03}_{in_group[group].setdefault(call, len(in_group[group]))}_{execution}"
-        spanning = [one.task for one in transfers if one.master] or [one.task for one in transfers]
-        span = min(task.start for task in spanning), max(task.end for task in spanning)
+        number = numbers_in_group[group].setdefault(call, len(numbers_in_group[group]))
+        spanning = [transfer for transfer in transfers if transfer.master] or transfers
         _share_rdma_bandwidth(transfers)
-        texts = (names.of_hash(code) or codes.NA for code in (group, info["algorithm"]))
-        found.append(Collective(name, type_, next(texts), next(texts), info, *span, transfers))
+        collective = Collective(
+            name=f"{type_}_{group % 1000:03}_{number}_{execution.number}",
+            type=type_,
+            group=names.of_hash(group) or codes.NA,
+            algorithm=names.of_hash(info["algorithm"]) or codes.NA,
+            info=info,
+            start=min(transfer.task.start for transfer in spanning),
+            end=max(transfer.task.end for transfer in spanning),
+            transfers=transfers,
+        )
+        found.append(collective)
     return sorted(found, key=lambda collective: collective.start)

@@ -8,36 +8,45 @@ from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
 
 
-def tell_losses(capture: Capture, names: Names, host: Host | None, ran: dict[int, list[Task]]) -> None:
-    """`ran` has the tasks of each device whose logs we can read."""
+def report_losses(capture: Capture, names: Names, host: Host | None, tasks_by_device: dict[int, list[Task]]) -> None:
+    """`tasks_by_device` lacks the devices whose logs we cannot read."""
     used = {task.device for task in host.tasks if task.operator} if host else set()
     if capture.device_numbers and (lost := used - capture.device_numbers):
-        capture.tell("problem", capture.path, f"kernels were queued on device {number_list(lost)}, which has no folder")
+        capture.report(
+            "problem", capture.path, f"kernels were queued on device {number_list(lost)}, which has no folder"
+        )
     for folder in capture.devices:
-        if folder.device in used and ran.get(folder.device or 0) == []:
-            folder.tell("problem", folder.path, "the host queued kernels here, but there is no log of any task")
-        elif folder.device in used and folder.sample.text("ai_core_profiling") == "on" and not _has_pmu(folder):
-            folder.tell("warning", folder.path, "the PMU was on, but there are no records of it")
+        if folder.device in used:
+            _report_device_losses(folder, tasks_by_device.get(folder.device or 0))
     if capture.host and host:
-        _tell_host_losses(capture.host, names, host, any(ran.values()))
+        _report_host_losses(capture.host, names, host, any(tasks_by_device.values()))
     for folder in capture.folders:
         if folder.skipped:
-            folder.tell("note", folder.path / "data", f"skipped, as we do not read them: {', '.join(folder.skipped)}")
+            folder.report("note", folder.path / "data", f"skipped, as we do not read them: {', '.join(folder.skipped)}")
+
+
+def _report_device_losses(folder: Folder, tasks: list[Task] | None) -> None:
+    if tasks == []:
+        folder.report("problem", folder.path, "the host queued kernels here, but there is no log of any task")
+    elif folder.sample.text("ai_core_profiling") == "on" and not _has_pmu(folder):
+        folder.report("warning", folder.path, "the PMU was on, but there are no records of it")
 
 
 def _has_pmu(folder: Folder) -> bool:
     return folder.has("ffts_profile.data") or folder.has("aicore.data")
 
 
-def _tell_host_losses(folder: Folder, names: Names, host: Host, any_ran: bool) -> None:
+def _report_host_losses(folder: Folder, names: Names, host: Host, any_ran: bool) -> None:
     data = folder.path / "data"
     if any_ran and not folder.has("compact.task_track"):
-        folder.tell("problem", data, "task_track is missing, so no task is known as an operator, and all count as idle")
+        folder.report(
+            "problem", data, "task_track is missing, so no task is known as an operator, and all count as idle"
+        )
     if host.tasks and not folder.has("api_event.data"):
-        folder.tell("problem", data, "api_event is missing, and with it the calls and the operators' details")
+        folder.report("problem", data, "api_event is missing, and with it the calls and the operators' details")
     elif host.detailed and any(task.operator for task in host.tasks) and not folder.has("compact.node_basic_info"):
-        folder.tell("warning", data, "there is no node_basic_info, so block counts and PMU times are 0")
+        folder.report("warning", data, "there is no node_basic_info, so block counts and PMU times are 0")
     for dictionary, keys in names.unknown.items():
         if keys:
             level = "warning" if folder.has(f"additional.{dictionary}") else "problem"
-            folder.tell(level, data, f"names that {dictionary} lacks, and that stand as numbers: {len(keys):,}")
+            folder.report(level, data, f"names that {dictionary} lacks, and that stand as numbers: {len(keys):,}")

@@ -1,10 +1,12 @@
 """The user's msproftx marks and ranges, on the host and where a device logged them."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dumpview.prof.formats import codes, schemas
+from dumpview.prof.formats.device import StepPoint
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
 
@@ -30,37 +32,56 @@ class Mark:
     info: dict[str, Any]  # the fields of its record
     on_devices: list[DeviceMark] = field(default_factory=list)
 
+    def overlaps(self, start: int, end: int) -> bool:
+        """On the host or on any device."""
+        spans: list[Mark | DeviceMark] = [self, *self.on_devices]
+        return any(span.end >= start and span.start <= end for span in spans)
+
     @property
     def connection(self) -> int:
         return _FIRST_CONNECTION + (1 + self.info["mark"] % (1 << 48) if self.domain else 0)
 
 
-def marks(host: Folder, names: Names, points: dict[int, list[tuple[int, ...]]]) -> list[Mark]:
-    """`points` are each device's step points."""
+def _segments(host: Folder) -> dict[Any, list[dict[str, Any]]]:
+    """The records of each mark. An extended one can have several, and is found by ("id", its id)."""
     records = host.records("additional.msproftx", schemas.Mark)
     segments: dict[Any, list[dict[str, Any]]] = defaultdict(list)
     times = (host.clock.host(records[name]).tolist() for name in ("start", "end"))
     for number, (values, start, end) in enumerate(zip(records.tolist(), *times, strict=True)):
         info = {**dict(zip(schemas.Mark.names, values, strict=True)), "start": start, "end": max(start, end)}
         segments[("id", info["mark"]) if info["extended"] else number].append(info)
-    found = {}
-    for key, parts in segments.items():
-        parts.sort(key=lambda part: part["segment"])
-        text, info = (
-            b"".join(part["text"].split(b"\0")[0] for part in parts).decode(errors="backslashreplace"),
-            parts[0],
-        )
-        domain = (names.of_hash(info["domain"]) or "default") if info["extended"] else ""
-        found[key] = Mark(
-            text, codes.name_in(codes.MARK_EVENTS, info["event"]), domain, info["start"], info["end"], info
-        )
-    for device, own in points.items():
-        logged = defaultdict(list)
-        for time, point, _, index, stream, task in own:
-            if point in _MARK_POINTS:
-                logged[index].append(DeviceMark(device, stream, task, time, time))
-        for index, some in logged.items():
-            if mark := found.get(("id", index)):
-                step = 2 if len(some) == 2 or mark.end > mark.start else 1
-                mark.on_devices += [some[n]._replace(end=some[n : n + step][-1].end) for n in range(0, len(some), step)]
-    return list(found.values())
+    return segments
+
+
+def _mark(segments: list[dict[str, Any]], names: Names) -> Mark:
+    segments = sorted(segments, key=lambda segment: segment["segment"])
+    info = segments[0]
+    return Mark(
+        text=b"".join(segment["text"].split(b"\0")[0] for segment in segments).decode(errors="backslashreplace"),
+        event=codes.name_in(codes.MARK_EVENTS, info["event"]),
+        domain=(names.of_hash(info["domain"]) or "default") if info["extended"] else "",
+        start=info["start"],
+        end=info["end"],
+        info=info,
+    )
+
+
+def _on_device(mark: Mark, device: int, points: list[StepPoint]) -> Iterator[DeviceMark]:
+    """A range logs two points each time it runs, and an instant one."""
+    step = 2 if len(points) == 2 or mark.end > mark.start else 1
+    for at in range(0, len(points), step):
+        first, last = points[at], points[at : at + step][-1]
+        yield DeviceMark(device, first.stream, first.task, start=first.time, end=last.time)
+
+
+def marks(host: Folder, names: Names, points_by_device: dict[int, list[StepPoint]]) -> list[Mark]:
+    by_key = {key: _mark(segments, names) for key, segments in _segments(host).items()}
+    for device, points in points_by_device.items():
+        by_mark = defaultdict(list)
+        for point in points:
+            if point.point in _MARK_POINTS:
+                by_mark[point.index_id].append(point)
+        for mark_id, logged in by_mark.items():
+            if mark := by_key.get(("id", mark_id)):
+                mark.on_devices += _on_device(mark, device, logged)
+    return list(by_key.values())

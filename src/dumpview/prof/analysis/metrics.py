@@ -16,13 +16,12 @@ def _metrics(kind: str, **events: int | tuple[int, ...] | dict[int, int]) -> lis
     return [Metric(name, kind, weights(given)) for name, given in events.items()]
 
 
-def _bandwidths(**units: tuple[int, ...]) -> list[Metric]:
-    """Each unit's read event, write event, bits per read and, if they differ, bits per write."""
+def _bandwidths(unit: str, *, read: int, write: int, bits: int, write_bits: int = 0, user: str = "") -> list[Metric]:
+    """`read` and `write` are events. Each moves `bits`, unless writes have their own size."""
+    suffix = f"_{user}" if user else ""
     return [
-        Metric(f"{unit}_{way}_bw_{user}".rstrip("_"), "bandwidth", {figures[place]: figures[(2, -1)[place]]})
-        for name, figures in units.items()
-        for unit, _, user in [name.partition("__")]
-        for place, way in enumerate(("read", "write"))
+        Metric(f"{unit}_read_bw{suffix}", "bandwidth", {read: bits}),
+        Metric(f"{unit}_write_bw{suffix}", "bandwidth", {write: write_bits or bits}),
     ]
 
 
@@ -54,20 +53,34 @@ _GROUPS_910B = {
         *_metrics("count", r0_read_cache_hit=0x504, r0_read_cache_miss_allocate=0x506),
         *_metrics("count", r1_read_cache_hit=0x508, r1_read_cache_miss_allocate=0x50A),
     ],
-    "Memory": _bandwidths(
-        ub=(0x15, 0x16, 1024), l1=(0x31, 0x32, 4096, 2048), l2=(0xF, 0x10, 2048), main_mem=(0x12, 0x13, 64)
-    ),
-    "MemoryL0": _bandwidths(
-        l0a=(0x1B, 0x1C, 4096), l0b=(0x21, 0x22, 2048), l0c=(0x27, 0x29, 2048), l0c__cube=(0x28, 0x2A, 2048)
-    ),
-    "MemoryUB": _bandwidths(ub__mte=(0x3D, 0x3E, 128), ub__vector=(0x43, 0x44, 256), ub__scalar=(0x37, 0x38, 128)),
+    "Memory": [
+        *_bandwidths("ub", read=0x15, write=0x16, bits=1024),
+        *_bandwidths("l1", read=0x31, write=0x32, bits=4096, write_bits=2048),
+        *_bandwidths("l2", read=0xF, write=0x10, bits=2048),
+        *_bandwidths("main_mem", read=0x12, write=0x13, bits=64),
+    ],
+    "MemoryL0": [
+        *_bandwidths("l0a", read=0x1B, write=0x1C, bits=4096),
+        *_bandwidths("l0b", read=0x21, write=0x22, bits=2048),
+        *_bandwidths("l0c", read=0x27, write=0x29, bits=2048),
+        *_bandwidths("l0c", read=0x28, write=0x2A, bits=2048, user="cube"),
+    ],
+    "MemoryUB": [
+        *_bandwidths("ub", read=0x3D, write=0x3E, bits=128, user="mte"),
+        *_bandwidths("ub", read=0x43, write=0x44, bits=256, user="vector"),
+        *_bandwidths("ub", read=0x37, write=0x38, bits=128, user="scalar"),
+    ],
 }
 # The summaries leave out the units that a side does not have; the database keeps them.
 LACKING = {"aic_": ("vec", "ub_"), "aiv_": ("mac", "cube", "mte1", "fixpipe", "l1_", "l0"), "": ()}
 
 
 def metrics_of(family: str, group: str, events: list[int]) -> list[Metric]:
-    known = _PIPES[family] if group.startswith("Pipe") else _GROUPS_910B.get(group, []) if family == "910B" else []
+    known: list[Metric] = []
+    if group.startswith("Pipe"):
+        known = _PIPES[family]
+    elif family == "910B":
+        known = _GROUPS_910B.get(group, [])
     found: dict[str, Metric] = {}
     for metric in known:
         if metric.weights.keys() <= set(events):

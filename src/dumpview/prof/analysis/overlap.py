@@ -22,11 +22,15 @@ def _union(spans: Iterable[tuple[int, int]]) -> Spans:
 def _without(spans: Spans, holes: Spans) -> Iterator[tuple[int, int]]:
     at = 0
     for start, end in spans:
-        while at < len(holes) and holes[at][0] < end and start < end:
-            if holes[at][0] > start:
-                yield start, holes[at][0]
-            start = max(start, holes[at][1])
-            at += holes[at][1] <= end
+        while at < len(holes) and start < end:
+            hole_start, hole_end = holes[at]
+            if hole_start >= end:
+                break
+            if hole_start > start:
+                yield start, hole_start
+            start = max(start, hole_end)
+            if hole_end <= end:
+                at += 1
         if start < end:
             yield start, end
 

@@ -14,23 +14,33 @@ Row = dict[str, Any]
 
 def _busiest_pipe(device: Device, tasks: list[Task]) -> tuple[str | None, float | None]:
     """Over all executions, each weighted by its length."""
-    rows, weights = [t.pmu for t in tasks if t.pmu is not None], [t.duration for t in tasks if t.pmu is not None]
-    shares = {c.pipe: float(c.values[rows] @ weights) / sum(weights) for c in device.pmu if c.pipe and sum(weights)}
+    rows, weights = (
+        [task.pmu for task in tasks if task.pmu is not None],
+        [task.duration for task in tasks if task.pmu is not None],
+    )
+    shares = {
+        column.pipe: float(column.values[rows] @ weights) / sum(weights)
+        for column in device.pmu
+        if column.pipe and sum(weights)
+    }
     return max(shares.items(), key=lambda pair: pair[1]) if any(shares.values()) else (None, None)
 
 
 def _operators(device: Device, top: int) -> Iterator[Row]:
-    runs: dict[Any, list[Task]] = defaultdict(list)
+    executions: dict[Any, list[Task]] = defaultdict(list)
     for task in device.operators:
         if operator := task.operator:
-            runs[operator.name, None if operator.type == NA else operator.type, task.engine].append(task)
-    durations = [(key, task.duration) for key, tasks in runs.items() for task in tasks]
-    durations += [((one.type, one.type, "COMMUNICATION"), one.end - one.start) for one in device.collectives]
-    for key, some, share in totals(durations)[:top]:
-        pipe, busy = _busiest_pipe(device, runs[key])
+            executions[operator.name, None if operator.type == NA else operator.type, task.engine].append(task)
+    durations = [(key, task.duration) for key, tasks in executions.items() for task in tasks]
+    durations += [
+        ((collective.type, collective.type, "COMMUNICATION"), collective.end - collective.start)
+        for collective in device.collectives
+    ]
+    for key, lengths, share in totals(durations)[:top]:
+        pipe, busy = _busiest_pipe(device, executions[key])
         yield {
             **dict(zip(("name", "type", "engine"), key, strict=True)),
-            **_times(len(some), sum(some) / 1000, max(some) / 1000),
+            **_times(len(lengths), sum(lengths) / 1000, max(lengths) / 1000),
             "share": share,
             "bound": pipe,
             "bound_ratio": busy,

@@ -1,18 +1,25 @@
 """Iterations, from the points that a model or its user logged on the device."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from dumpview.prof.formats.codes import NONE
+from dumpview.prof.formats.codes import NO_ID
+from dumpview.prof.formats.device import StepPoint
 
 _MODEL_START, _MODEL_END, _FORWARD, _BACKWARD, _ITERATION_END = range(5)
 _STEP_START, _STEP_END = 60000, 60001
-_REDUCE, _GET_NEXT = range(10000, 20000), range(20000, 60000)
+_REDUCE, _GET_NEXT = range(10000, 20000), range(20000, 60000)  # an even point starts one, and an odd point ends it
+
+
+class IterationId(NamedTuple):
+    model: int
+    number: int
 
 
 @dataclass
 class Iteration:
-    model: int  # NONE for a user's step
+    model: int  # NO_ID for a user's step
     start: int
     end: int = 0
     number: int = 0
@@ -23,49 +30,82 @@ class Iteration:
     get_nexts: list[tuple[int, int]] = field(default_factory=list)
 
     @property
+    def id(self) -> IterationId:
+        return IterationId(self.model, self.number)
+
+    @property
     def data_wait(self) -> int | None:
         return None if self.forward is None else self.forward - (self.previous_end or self.forward)
 
 
-def iterations(points: list[tuple[int, ...]]) -> list[Iteration]:
+class _ModelTracker:
+    """Follows the points of one model, and adds each iteration that ends to `finished`."""
+
+    def __init__(self, finished: list[Iteration]) -> None:
+        self._finished, self._count = finished, 0
+        self._running: Iteration | None = None
+        self._provisional: Iteration | None = None  # ended by the model, unless an iteration's end still follows
+        self._span_starts: dict[tuple[int, bool], int] = {}  # by stream, and whether it is a reduce
+
+    def add(self, point: StepPoint) -> None:
+        if point.point == _MODEL_START:
+            self._running, self._provisional = Iteration(point.model, point.time), None
+        elif point.point == _MODEL_END:
+            self._end_model(point)
+        elif point.point == _ITERATION_END:
+            self._end_iteration(point)
+        elif point.point == _FORWARD and self._running:
+            self._running.forward = point.time
+        elif point.point == _BACKWARD and self._running:
+            self._running.backward = point.time
+        elif point.point in _REDUCE or point.point in _GET_NEXT:
+            self._add_span_point(point)
+
+    def _finish(self, iteration: Iteration, time: int) -> None:
+        self._count += 1
+        iteration.end, iteration.number = time, self._count
+        self._finished.append(iteration)
+
+    def _end_model(self, point: StepPoint) -> None:
+        if self._running and not self._running.previous_end:
+            self._finish(self._running, point.time)
+            self._provisional = self._running
+        self._running = None
+
+    def _end_iteration(self, point: StepPoint) -> None:
+        if self._provisional:
+            self._provisional.end, self._provisional = point.time, None
+        elif self._running:
+            self._finish(self._running, point.time)
+        else:
+            return
+        # What follows is an iteration only if another such point closes it.
+        self._running = Iteration(point.model, point.time, previous_end=point.time)
+
+    def _add_span_point(self, point: StepPoint) -> None:
+        is_reduce = point.point in _REDUCE
+        key = (point.stream, is_reduce)
+        if point.point % 2 == 0:
+            self._span_starts[key] = point.time
+        elif self._running and key in self._span_starts:
+            spans = self._running.reduces if is_reduce else self._running.get_nexts
+            spans.append((self._span_starts.pop(key), point.time))
+
+
+def iterations(points: list[StepPoint]) -> list[Iteration]:
     """The finished ones, in time order."""
-    done: list[Iteration] = []
-    running: dict[int, Iteration] = {}
-    provisional: dict[int, Iteration] = {}  # ended by the model, unless an iteration's end still follows
-    begun: dict[tuple[int, ...], int] = {}
-    counts: Counter[int] = Counter()
-    for time, point, model, index, stream, _ in points:
-        current = running.get(model)
-        if point == _STEP_START:
-            begun[point, index] = time
-        elif point == _STEP_END and (_STEP_START, index) in begun:
-            done.append(Iteration(NONE, begun.pop((_STEP_START, index)), time, index))
-        elif point == _ITERATION_END and model in provisional:
-            provisional.pop(model).end = time
-            running[model] = Iteration(model, time, previous_end=time)
-        elif point == _MODEL_START:
-            provisional.pop(model, None)
-            running[model] = Iteration(model, time)
-        elif current and point in (_MODEL_END, _ITERATION_END):
-            del running[model]
-            if point == _ITERATION_END or not current.previous_end:
-                counts[model] += 1
-                current.end, current.number = time, counts[model]
-                done.append(current)
-                provisional.update({model: current} if point == _MODEL_END else {})
-            if point == _ITERATION_END:  # what follows is an iteration only if another such point closes it
-                running[model] = Iteration(model, time, previous_end=time)
-        elif current and point == _FORWARD:
-            current.forward = time
-        elif current and point == _BACKWARD:
-            current.backward = time
-        elif point in _REDUCE or point in _GET_NEXT:
-            key = (model, stream, point in _REDUCE)
-            if point % 2 == 0:
-                begun[key] = time
-            elif current and key in begun:
-                (current.reduces if point in _REDUCE else current.get_nexts).append((begun.pop(key), time))
-    ends: dict[int, int] = {}
-    for iteration in done:
-        iteration.previous_end, ends[iteration.model] = ends.get(iteration.model), iteration.end
-    return done
+    finished: list[Iteration] = []
+    models: dict[int, _ModelTracker] = defaultdict(lambda: _ModelTracker(finished))
+    step_starts: dict[int, int] = {}
+    for point in points:
+        if point.point == _STEP_START:
+            step_starts[point.index_id] = point.time
+        elif point.point == _STEP_END and point.index_id in step_starts:
+            finished.append(Iteration(NO_ID, step_starts.pop(point.index_id), end=point.time, number=point.index_id))
+        else:
+            models[point.model].add(point)
+    last_ends: dict[int, int] = {}
+    for iteration in finished:
+        iteration.previous_end = last_ends.get(iteration.model)
+        last_ends[iteration.model] = iteration.end
+    return finished

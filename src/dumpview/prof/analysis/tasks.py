@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,20 @@ from dumpview.prof.analysis.batches import batches, wraps
 from dumpview.prof.analysis.calls import NO_CALL
 from dumpview.prof.analysis.host import Host, HostTask, Operator
 from dumpview.prof.formats import codes, device
-from dumpview.prof.formats.codes import NA, NONE
+from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.formats.device import Columns
 from dumpview.prof.formats.folder import Folder
 
-Key = tuple[int, int, int, int]  # stream, task, context and batch; a model that runs again repeats its keys
-KEY = ("stream", "task", "context", "batch")
 _CLOCK_SKEW = 50_000  # ns by which a task may seem to start before it was queued
+
+
+class Key(NamedTuple):
+    """What the device logs to identify a task. A model that runs again repeats its keys."""
+
+    stream: int
+    task: int
+    context: int
+    batch: int
 
 
 @dataclass(slots=True)
@@ -45,7 +53,7 @@ class Task:
 
     @property
     def model(self) -> int:
-        return self.host.model if self.host else NONE
+        return self.host.model if self.host else NO_ID
 
     @property
     def call(self) -> int:
@@ -56,8 +64,9 @@ class Task:
         return self.host is not None and self.host.communication != NO_CALL
 
 
-def keys_of(columns: Columns) -> Iterable[Key]:
-    return zip(*(columns[name].tolist() for name in KEY), strict=True)
+def keys_of(columns: Columns) -> Iterable[tuple[int, ...]]:
+    """Plain tuples, which are quicker to make than a `Key` and equal to it."""
+    return zip(*(columns[name].tolist() for name in Key._fields), strict=True)
 
 
 def _pairs(logs: Columns) -> tuple[Ints, Ints]:
@@ -96,51 +105,75 @@ def _unsure_streams(folder: Folder, flips: Columns, host: Host | None) -> set[in
     unsure = {stream for stream in {*ours, *theirs} if ours.get(stream) != theirs.get(stream)} if host else set()
     if unsure:
         text = f"host and device disagree on how often task ids wrapped on stream {number_list(unsure)}"
-        folder.tell("warning", folder.path, f"{text}, so tasks there are matched by time")
+        folder.report("warning", folder.path, f"{text}, so tasks there are matched by time")
     return unsure
 
 
-def device_tasks(folder: Folder, queuer: Host | None, wide: bool) -> list[Task]:
-    """In order of their start."""
-    logs = device.task_logs(folder, wide)
+class _QueuedTasks:
+    """The host's records of one device's tasks, to be found by a task's key."""
+
+    def __init__(self, folder: Folder, host: Host | None, flips: Columns) -> None:
+        self._unsure = _unsure_streams(folder, flips, host)
+        self._by_key: dict[tuple[int, ...], list[HostTask]] = defaultdict(list)
+        logs_no_stream = folder.chip.family == "950"
+        for queued in sorted(host.tasks if host else (), key=lambda queued: queued.time):
+            if queued.device == folder.device:
+                stream = device.NO_STREAM if logs_no_stream else queued.stream
+                batch = 0 if queued.stream in self._unsure else queued.batch
+                self._by_key[stream, queued.task, queued.context, batch].append(queued)
+
+    def find(self, key: Key, start: int) -> HostTask | None:
+        sure = key.stream not in self._unsure
+        if not sure:
+            key = key._replace(batch=0)
+        candidates = self._by_key.get(key)
+        if not candidates and key.context == NO_ID:  # the host knows a mixed kernel by its first sub-task
+            candidates = self._by_key.get((key.stream, key.task, 0, key.batch))
+        return _queued_last(candidates, start, sure) if candidates else None
+
+
+def _executions(folder: Folder, wide_streams: bool) -> Columns:
+    """The log of each start that has an end, in time order, with that `end_stamp`."""
+    logs = device.task_logs(folder, wide_streams)
     logs = take(logs, np.argsort(logs["end"], kind="stable"))  # at equal stamps the start comes first
     starts, ends = _pairs(logs)
     if unpaired := len(logs["end"]) - 2 * len(starts):
-        folder.tell("warning", folder.path, f"tasks left out because they lack a start or an end: {unpaired:,}")
+        folder.report("warning", folder.path, f"tasks left out because they lack a start or an end: {unpaired:,}")
     order = np.lexsort((starts, logs["stamp"][starts]))
-    first, last = take(logs, starts[order]), logs["stamp"][ends[order]]
-    flips = device.flips(folder)
-    first["batch"] = batches(folder, first, flips)
-    begin, end = folder.clock.unrounded(first["stamp"]), folder.clock.unrounded(last)
-    entries = {code: _entry_name(folder, code) for code in np.unique(first["type"]).tolist()}
-    parents = {(stream, task, batch) for stream, task, context, batch in keys_of(first) if context != NONE}
-    by_key, by_id = defaultdict[Key, list[HostTask]](list), folder.chip.family == "950"
-    unsure = _unsure_streams(folder, flips, queuer)
-    for one in sorted(queuer.tasks if queuer else (), key=lambda one: one.time):
-        if one.device == folder.device:
-            batch = 0 if one.stream in unsure else one.batch
-            by_key[device.NO_STREAM if by_id else one.stream, one.task, one.context, batch].append(one)
-    tasks = []
-    times = (folder.clock.monotonic(begin), folder.clock.monotonic(end), end - begin, first["type"])
-    for key, start, stop, duration, entry in zip(keys_of(first), *(column.tolist() for column in times), strict=True):
-        stream, number, context, batch = key
-        hidden = context == NONE and (stream, number, batch) in parents
-        batch = 0 if stream in unsure else batch
-        found = by_key.get((stream, number, context, batch))
-        if not found and context == NONE:  # the host knows a mixed kernel by its first sub-task
-            found = by_key.get((stream, number, 0, batch))
-        host = _queued_last(found, start, stream not in unsure) if found else None
-        stream, operator = (host.stream, None if hidden else host.operator) if host else (stream, None)
-        tasks.append(Task(key, start, stop, duration, entries[entry], host, stream, operator, hidden))
-    _set_block_counts(folder, tasks, flips, wide)
+    return {**take(logs, starts[order]), "end_stamp": logs["stamp"][ends[order]]}
+
+
+def device_tasks(folder: Folder, host: Host | None, wide_streams: bool) -> list[Task]:
+    """In order of their start."""
+    logs, flips = _executions(folder, wide_streams), device.flips(folder)
+    logs["batch"] = batches(folder, logs, flips)
+    starts, ends = folder.clock.unrounded(logs["stamp"]), folder.clock.unrounded(logs["end_stamp"])
+    entries = {code: _entry_name(folder, code) for code in np.unique(logs["type"]).tolist()}
+    keys = list(map(Key._make, keys_of(logs)))
+    parents = {(key.stream, key.task, NO_ID, key.batch) for key in keys if key.context != NO_ID}
+    queued_tasks, tasks = _QueuedTasks(folder, host, flips), []
+    columns = (folder.clock.monotonic(starts), folder.clock.monotonic(ends), ends - starts, logs["type"])
+    for key, start, end, duration, entry in zip(keys, *(column.tolist() for column in columns), strict=True):
+        queued = queued_tasks.find(key, start)
+        task = Task(
+            key, start, end, duration, entry=entries[entry], host=queued, stream=key.stream, hidden=key in parents
+        )
+        if queued:
+            task.stream = queued.stream
+            task.operator = None if task.hidden else queued.operator
+        tasks.append(task)
+    _set_block_counts(folder, tasks, flips, wide_streams)
     return tasks
 
 
-def _set_block_counts(folder: Folder, tasks: list[Task], flips: Columns, wide: bool) -> None:
-    counts = device.block_counts(folder, wide)
-    counts.update(context=np.full(len(counts["stamp"]), NONE), batch=batches(folder, counts, flips))
+def _set_block_counts(folder: Folder, tasks: list[Task], flips: Columns, wide_streams: bool) -> None:
+    counts = device.block_counts(folder, wide_streams)
+    counts.update(context=np.full(len(counts["stamp"]), NO_ID), batch=batches(folder, counts, flips))
     by_key = dict(zip(keys_of(counts), counts["blocks"].tolist(), strict=True))
     for task in tasks if by_key else ():
-        if task.operator and (blocks := by_key.get((*task.key[:2], NONE, task.key[3]))) is not None:
+        if (
+            task.operator
+            and (blocks := by_key.get((task.key.stream, task.key.task, NO_ID, task.key.batch))) is not None
+        ):
             ratio = task.operator.mix_blocks // max(task.operator.blocks, 1)
             task.operator = task.operator._replace(blocks=blocks, mix_blocks=blocks * ratio)

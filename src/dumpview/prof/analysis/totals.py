@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,16 +10,22 @@ from dumpview.model.columns import ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.prof.analysis.calls import Calls
 
-T = TypeVar("T")
+
+class Total(NamedTuple):
+    key: Any
+    durations: list[float]
+    share: float  # of all keys' time
 
 
-def totals(durations: Iterable[tuple[T, float]]) -> list[tuple[T, list[float], float]]:
-    """Each key's durations and its share of all, the largest first."""
+def totals(durations: Iterable[tuple[Any, float]]) -> list[Total]:
+    """Group durations by their key, the largest share first."""
     groups = defaultdict(list)
     for key, duration in durations:
         groups[key].append(duration)
     whole = sum(map(sum, groups.values())) or 1
-    return sorted(((key, some, sum(some) / whole) for key, some in groups.items()), key=lambda row: -row[2])
+    return sorted(
+        (Total(key, group, sum(group) / whole) for key, group in groups.items()), key=lambda total: -total.share
+    )
 
 
 def by_api(calls: Calls) -> Iterator[tuple[str, str, Array]]:

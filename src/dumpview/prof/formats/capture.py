@@ -10,7 +10,7 @@ from dumpview.prof.formats.folder import Folder
 _DEVICE = re.compile(r"device_([0-9]{1,4})")
 
 
-class Remark(NamedTuple):
+class Notice(NamedTuple):
     level: str  # problem, warning or note
     path: Path
     message: str
@@ -46,23 +46,27 @@ def _holds_capture(path: Path) -> bool:
 class Capture:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.remarks: list[Remark] = []
+        self.notices: list[Notice] = []
         inside = _folders(path)
         numbered = sorted((int(match[1]), inner) for inner in inside if (match := _DEVICE.fullmatch(inner.name)))
         self.device_numbers = {number for number, _ in numbered}
-        hosts = [Folder(inner, None, self.tell) for inner in inside if inner.name == "host"]
-        devices = [Folder(inner, number, self.tell) for number, inner in numbered]
-        if not devices:
-            self.tell("problem", path, "it has no device_N folder, so nothing that ran on a device is known")
-        if not hosts:
-            tasks = any(device.has("stars_soc.data") or device.has("hwts.data") for device in devices)
-            self.tell("problem" if tasks else "note", path, "it has no host folder, so calls and names are unknown")
+        hosts = [Folder(inner, None, self.report) for inner in inside if inner.name == "host"]
+        devices = [Folder(inner, number, self.report) for number, inner in numbered]
+        self._report_missing_folders(hosts, devices)
         self.folders = [folder for folder in hosts + devices if folder.set_clock()]
         if not self.folders:
-            raise InputError("\n".join(f"{remark.path}: {remark.message}" for remark in self.remarks))
+            raise InputError("\n".join(f"{notice.path}: {notice.message}" for notice in self.notices))
         self.main = self.folders[0]  # the host's, if there is one
         self.host = self.main if self.main.device is None else None
         self.devices = [folder for folder in self.folders if folder.device is not None]
 
-    def tell(self, level: str, path: Path, message: str) -> None:
-        self.remarks.append(Remark(level, path, message))
+    def _report_missing_folders(self, hosts: list[Folder], devices: list[Folder]) -> None:
+        if not devices:
+            self.report("problem", self.path, "it has no device_N folder, so nothing that ran on a device is known")
+        if not hosts:
+            has_tasks = any(device.has("stars_soc.data") or device.has("hwts.data") for device in devices)
+            level = "problem" if has_tasks else "note"
+            self.report(level, self.path, "it has no host folder, so calls and names are unknown")
+
+    def report(self, level: str, path: Path, message: str) -> None:
+        self.notices.append(Notice(level, path, message))

@@ -15,7 +15,7 @@ def _bounded(ns: Any) -> Any:
     return np.clip(ns, -_FARTHEST, _FARTHEST)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Clock:
     wall: int  # the epoch time at which the host's monotonic clock read 0
     start: int  # that clock, at the instant when the counters below were read

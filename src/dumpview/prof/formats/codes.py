@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-NONE = 0xFFFFFFFF  # no context, and no model
+NO_ID = 0xFFFFFFFF  # no context, and no model
 NA = "N/A"
 ACL, MODEL, NODE, COMMUNICATION, RUNTIME = 20000, 15000, 10000, 5500, 5000
 
 
 def _names(text: str) -> dict[int, str]:
-    """Words that count up from 0; a number among them sets the count."""
+    """Words that count up from 0; a number among them sets the count, and ~ stands for a space."""
     names, number = {}, 0
     for word in text.split():
         if word.isdecimal():

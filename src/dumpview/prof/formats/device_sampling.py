@@ -17,7 +17,11 @@ NIC_FIELDS = tuple(
     for way in ("rx", "tx")
     for name in ("PacketRate", "ByteRate", "Packets", "Bytes", "Errors", "Dropped")
 )
-_LLC_EVENTS = {"read": (0, 1, 2, 0x13, 0x20, 0x22, 0x34, 0x36), "write": (0, 1, 3, 0x14, 0x21, 0x23, 0x35, 0x37)}
+# The events that count transfers, hits and accesses.
+_LLC_EVENTS = {
+    "read": ((0, 1), (2, 0x13, 0x22, 0x36), (0x20, 0x34)),
+    "write": ((0, 1), (3, 0x14, 0x23, 0x37), (0x21, 0x35)),
+}
 _PA_LINK, _PCIE = 63, 34
 _YEAR_2001 = 10**18
 
@@ -40,11 +44,14 @@ def _soc(folder: Folder, layout: Layout, kind: int) -> list[Sample]:
 
 
 def hbm(folder: Folder) -> Iterator[Sample]:
-    for s, before, seconds in with_intervals(
+    for sample, before, seconds in with_intervals(
         _versioned(folder, "hbm.data", schemas.Hbm, schemas.Hbm2), "unit", "event"
     ):
         yield Sample(
-            time=s.time, unit=s.unit, way="write" if s.event else "read", rate=s.count * 32 / seconds if before else 0
+            time=sample.time,
+            unit=sample.unit,
+            way="write" if sample.event else "read",
+            rate=sample.count * 32 / seconds if before else 0,
         )
 
 
@@ -64,10 +71,11 @@ def llc(folder: Folder) -> Iterator[Sample]:
     counts: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
     for sample in _versioned(folder, "llc.data", schemas.Llc, schemas.Llc2):
         counts[sample.time, sample.unit][sample.event] += sample.count
-    for s, before, seconds in with_intervals((Sample(time=time, unit=unit) for time, unit in counts), "unit"):
-        e = [counts[s.time, s.unit][event] for event in _LLC_EVENTS[mode]]
-        hits = (e[2] + e[3] + e[5] + e[7]) / (e[4] + e[6]) if e[4] + e[6] else 0
-        yield Sample(**vars(s), mode=mode, hits=hits, rate=(e[0] + e[1]) * 4096 / seconds if before else 0)
+    for sample, before, seconds in with_intervals((Sample(time=time, unit=unit) for time, unit in counts), "unit"):
+        own = counts[sample.time, sample.unit]
+        transfers, hit, accesses = (sum(own[event] for event in events) for events in _LLC_EVENTS[mode])
+        hits = hit / accesses if accesses else 0
+        yield Sample(**vars(sample), mode=mode, hits=hits, rate=transfers * 4096 / seconds if before else 0)
 
 
 def _stamped_lines(folder: Folder, kind: str, names: tuple[str, ...], last: Any = ()) -> list[Sample]:
@@ -85,9 +93,9 @@ def _stamped_lines(folder: Folder, kind: str, names: tuple[str, ...], last: Any 
 
 def hccs(folder: Folder) -> Iterator[Sample]:
     # As in the vendor's export, the last line gives no sample.
-    for s, before, seconds in with_intervals(_stamped_lines(folder, "hccs.data", ("tx", "rx"))[:-1]):
-        if before and s.tx >= before.tx and s.rx >= before.rx:
-            yield Sample(time=s.time, tx=(s.tx - before.tx) / seconds, rx=(s.rx - before.rx) / seconds)
+    for sample, before, seconds in with_intervals(_stamped_lines(folder, "hccs.data", ("tx", "rx"))[:-1]):
+        if before and sample.tx >= before.tx and sample.rx >= before.rx:
+            yield Sample(time=sample.time, tx=(sample.tx - before.tx) / seconds, rx=(sample.rx - before.rx) / seconds)
 
 
 def network(kind: str, folder: Folder) -> list[Sample]:
@@ -98,28 +106,35 @@ def pcie(folder: Folder) -> list[Sample]:
     """Seven times a minimum, a maximum and a mean. The fourth are latencies in ns."""
     records = folder.records("pcie.data", schemas.Pcie)
     return [
-        Sample(time=s.time, figures=[figure * (1 if n // 3 == 3 else 10**6) for n, figure in enumerate(s.figures)])
-        for s in timed(records, folder.clock.device_monotonic(records["stamp"]))
+        Sample(
+            time=sample.time,
+            figures=[figure * (1 if n // 3 == 3 else 10**6) for n, figure in enumerate(sample.figures)],
+        )
+        for sample in timed(records, folder.clock.device_monotonic(records["stamp"]))
     ]
 
 
 def qos(folder: Folder) -> Iterator[Sample]:
     records, names = folder.records("qos.data", schemas.Qos), folder.sample.text("qosEvents").split(",")
-    for s in timed(records, folder.clock.device(records["stamp"])):
+    for sample in timed(records, folder.clock.device(records["stamp"])):
         yield from (
-            Sample(time=s.time, name=f"QoS {name}", mb=mb) for name, mb in zip(names, s.values, strict=False) if name
+            Sample(time=sample.time, name=f"QoS {name}", mb=mb)
+            for name, mb in zip(names, sample.values, strict=False)
+            if name
         )
 
 
 def memory(folder: Folder) -> Iterator[Sample]:
     for kind in ("npu_mem.data", "npu_mem.app"):
-        for s in _versioned(folder, kind, schemas.Memory, schemas.Memory2):
-            yield Sample(time=s.time, scope="Device" if s.scope else "APP", ddr=s.ddr, hbm=s.hbm)
+        for sample in _versioned(folder, kind, schemas.Memory, schemas.Memory2):
+            yield Sample(time=sample.time, scope="Device" if sample.scope else "APP", ddr=sample.ddr, hbm=sample.hbm)
 
 
 def module_memory(folder: Folder) -> list[Sample]:
     records = folder.records("npu_module_mem.data", schemas.ModuleMemory)
-    return [Sample(**vars(s), device=folder.device) for s in timed(records, folder.clock.host(records["stamp"]))]
+    return [
+        Sample(**vars(sample), device=folder.device) for sample in timed(records, folder.clock.host(records["stamp"]))
+    ]
 
 
 def accelerators(folder: Folder) -> list[Sample]:
@@ -128,19 +143,24 @@ def accelerators(folder: Folder) -> list[Sample]:
 
 def soc_levels(folder: Folder) -> list[Sample]:
     return [
-        Sample(time=s.time, l2=s.levels & 7, mata=s.levels >> 3 & 0xFF) for s in _soc(folder, schemas.SocLevels, 28)
+        Sample(time=sample.time, l2=sample.levels & 7, mata=sample.levels >> 3 & 0xFF)
+        for sample in _soc(folder, schemas.SocLevels, 28)
     ]
 
 
 def chip_transfers(folder: Folder) -> Iterator[Sample]:
-    for s in _soc(folder, schemas.ChipTransfer, 27):
-        if s.head >> 10 in (_PA_LINK, _PCIE):
+    for sample in _soc(folder, schemas.ChipTransfer, 27):
+        if sample.head >> 10 in (_PA_LINK, _PCIE):
             yield Sample(
-                time=s.time, link=s.head >> 10, pcie=s.head >> 10 == _PCIE, unit=s.unit & 63, values=(s.first, s.second)
+                time=sample.time,
+                link=sample.head >> 10,
+                pcie=sample.head >> 10 == _PCIE,
+                unit=sample.unit & 63,
+                values=(sample.first, sample.second),
             )
 
 
 def sio(folder: Folder) -> Iterator[Sample]:
-    for s, before, seconds in with_intervals(_soc(folder, schemas.Sio, 25), "unit"):
+    for sample, before, seconds in with_intervals(_soc(folder, schemas.Sio, 25), "unit"):
         if before:
-            yield Sample(time=s.time, name=f"die {s.unit}", rates=[size / seconds for size in s.sizes])
+            yield Sample(time=sample.time, name=f"die {sample.unit}", rates=[size / seconds for size in sample.sizes])

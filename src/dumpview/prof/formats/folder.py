@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,11 +18,11 @@ from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
 from dumpview.prof.formats.clock import Clock
 from dumpview.prof.formats.codes import CHIPS, Chip
-from dumpview.prof.formats.slices import Slice, Tell, whole_records
+from dumpview.prof.formats.slices import Report, Slice, whole_records
 
 T = TypeVar("T")
 PREFIXES = ("unaging", "aging", "")
-_SLICE = re.compile(r"(?:(unaging|aging)\.)?(.+?)(?:\.[0-9]+)?\.slice_([0-9]{1,9})")
+_SLICE = re.compile(r"(?:(?P<prefix>unaging|aging)\.)?(?P<kind>.+?)(?:\.[0-9]+)?\.slice_(?P<number>[0-9]{1,9})")
 _NO_DATA = (".done", ".complete")
 
 
@@ -54,21 +54,26 @@ class Settings(dict[str, Any]):
         return [Settings(entry) for entry in entries if isinstance(entry, dict)] or [Settings()]
 
 
+class _SliceFile(NamedTuple):
+    number: int
+    path: Path
+
+
 class Folder:
     clock: Clock
     begin: int
     end: int | None
 
-    def __init__(self, path: Path, device: int | None, tell: Tell) -> None:
-        self.path, self.device, self.tell = path, device, tell
-        self._slices: dict[tuple[str, str], list[tuple[int, Path]]] = defaultdict(list)
+    def __init__(self, path: Path, device: int | None, report: Report) -> None:
+        self.path, self.device, self.report = path, device, report
+        self._slices: dict[tuple[str, str], list[_SliceFile]] = defaultdict(list)
         self._unread: set[str] = set()
         self._records: dict[tuple[str, str], Array] = {}
         for file in self._data_files():
             match = _SLICE.fullmatch(file.name)
-            self._unread.add(match[2] if match else file.name)
+            self._unread.add(match["kind"] if match else file.name)
             if match:
-                self._slices[match[1] or "", match[2]].append((int(match[3]), file))
+                self._slices[match["prefix"] or "", match["kind"]].append(_SliceFile(int(match["number"]), file))
         self.info = self._settings("info.json", "the chip and its clock rates are unknown")
         self.sample = self._settings("sample.json", "the profiling level and the PMU events are unknown")
         self.hardware = self.info.each("DeviceInfo")[0]
@@ -78,16 +83,16 @@ class Folder:
         try:
             return [file for file in (self.path / "data").iterdir() if not file.name.endswith(_NO_DATA)]
         except OSError as error:
-            self.tell("problem", self.path / "data", str(error.strerror))
+            self.report("problem", self.path / "data", str(error.strerror))
             return []
 
     def _bytes(self, path: Path, loss: str) -> bytes | None:
         try:
             if path.is_file():
                 return path.read_bytes()
-            self.tell("problem", path, f"it is missing, so {loss}")
+            self.report("problem", path, f"it is missing, so {loss}")
         except OSError as error:
-            self.tell("problem", path, f"{error.strerror}, so {loss}")
+            self.report("problem", path, f"{error.strerror}, so {loss}")
         return None
 
     def _settings(self, name: str, loss: str, *needed: str) -> Settings:
@@ -100,36 +105,35 @@ class Folder:
             found = Settings(re.findall(r"(\w+)\s*:\s*(\S+)", text) if name.endswith(".log") else json.loads(text))
             if not (lacking := [key for key in needed if found.integer(key, -1) < 0]):
                 return found
-            self.tell("problem", path, f"it has no number for {lacking[0]}, so {loss}")
+            self.report("problem", path, f"it has no number for {lacking[0]}, so {loss}")
         except (ValueError, TypeError, RecursionError) as error:
-            self.tell("problem", path, f"it is no JSON object ({error}), so {loss}")
+            self.report("problem", path, f"it is no JSON object ({error}), so {loss}")
         return Settings()
 
     def set_clock(self) -> bool:
         """False if the folder's stamps cannot be turned into times."""
-        loss, pair = (
-            "the data of this folder cannot be placed in time, and is left out",
-            ("clock_monotonic_raw", "cntvct"),
-        )
+        loss = "the data of this folder cannot be placed in time, and is left out"
+        clocks = ("clock_monotonic_raw", "cntvct")
         start = self._settings("start_info", loss, "collectionTimeBegin", "clockMonotonicRaw")
-        host = self._settings("host_start.log", loss, *pair)
-        device = Settings() if self.device is None else self._settings("dev_start.log", loss, *pair)
+        host = self._settings("host_start.log", loss, *clocks)
+        device = Settings() if self.device is None else self._settings("dev_start.log", loss, *clocks)
         end = self._settings("end_info", "the run was probably killed, and its last records lost", "collectionTimeEnd")
         host_mhz, device_mhz = self.info.each("CPU")[0].rate("Frequency"), self.hardware.rate("hwts_frequency")
         if self.info and self.device is not None and not device_mhz:
-            self.tell("problem", self.path, f"its info.json has no hwts_frequency, so {loss}")
+            self.report("problem", self.path, f"its info.json has no hwts_frequency, so {loss}")
         if not (self.info and start and host and (self.device is None or (device and device_mhz))):
             return False
         self.begin = start.integer("collectionTimeBegin") * 1000 % (1 << 62)
         self.end = end.integer("collectionTimeEnd") * 1000 % (1 << 62) if end else None
+        read_delay = int(host.integer("cntvct_diff") * 1000 / (host_mhz or 1000))
         self.clock = Clock(
-            self.begin - start.integer("clockMonotonicRaw"),
-            (host.integer(pair[0]) + int(host.integer("cntvct_diff") * 1000 / (host_mhz or 1000))) % (1 << 62),
-            host.integer("cntvct"),
-            host_mhz,
-            device.integer("cntvct"),
-            device_mhz or 1,
-            device.integer(pair[0]),
+            wall=self.begin - start.integer("clockMonotonicRaw"),
+            start=(host.integer("clock_monotonic_raw") + read_delay) % (1 << 62),
+            host_counter=host.integer("cntvct"),
+            host_mhz=host_mhz,
+            device_counter=device.integer("cntvct"),
+            device_mhz=device_mhz or 1,
+            device_start=device.integer("clock_monotonic_raw"),
         )
         return True
 
@@ -144,17 +148,17 @@ class Folder:
         self._unread.discard(kind)
         listed = sorted(self._slices.get((prefix, kind), []))
         found = [(number, path, self._bytes(path, "its records are lost")) for number, path in listed]
-        if listed and listed[0][0]:
-            self.tell("warning", listed[0][1], "the slices before it are gone, as when storage is capped")
+        if listed and listed[0].number:
+            self.report("warning", listed[0].path, "the slices before it are gone, as when storage is capped")
         for (before, _), (number, path) in pairwise(listed):
             if number > before + 1:
-                self.tell("problem", path, f"{counted(number - before - 1, 'slice')} missing before it")
+                self.report("problem", path, f"{counted(number - before - 1, 'slice')} missing before it")
         slices = [Slice(number, path, data) for number, path, data in found if data is not None]
         shortfalls = [_closed_size(piece.path) - len(piece.data) for piece in slices]
         for piece, lost in zip(slices, shortfalls, strict=True):
             if lost > 0:  # if other slices make up for it, the stream may only have been split anew
                 level = "problem" if sum(shortfalls) > 0 else "warning"
-                self.tell(level, piece.path, f"it is {counted(lost, 'byte')} shorter than its .done file says")
+                self.report(level, piece.path, f"it is {counted(lost, 'byte')} shorter than its .done file says")
         return slices
 
     def records(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> Array:
@@ -163,7 +167,7 @@ class Folder:
         for prefix in prefixes:
             if (prefix, kind) not in self._records:
                 slices = self._read(prefix, kind)
-                parts = [part.view(opaque) for part in whole_records(slices, layout, self.tell)] if slices else []
+                parts = [part.view(opaque) for part in whole_records(slices, layout, self.report)] if slices else []
                 self._records[prefix, kind] = np.concatenate([np.empty(0, opaque), *parts])
         return np.concatenate([self._records[prefix, kind] for prefix in prefixes]).view(layout.dtype)
 
@@ -178,9 +182,11 @@ class Folder:
                 except (ValueError, LookupError):
                     bad.append(number)
             if text.strip() and not text.endswith("\n"):
-                self.tell("warning", slices[-1].path, "its last line has no end, and so may be cut short")
+                self.report("warning", slices[-1].path, "its last line has no end, and so may be cut short")
             if bad:
-                self.tell("problem", slices[0].path, f"line {bad[0]}: unreadable; {counted(len(bad), 'line')} left out")
+                self.report(
+                    "problem", slices[0].path, f"line {bad[0]}: unreadable; {counted(len(bad), 'line')} left out"
+                )
         return [item for item in found if item is not None]
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from dumpview.prof.formats.folder import Folder, integer
 from dumpview.prof.formats.samples import Sample, with_intervals
@@ -12,6 +12,12 @@ AVERAGE = "Avg"  # in place of a CPU's number
 _PAGE = 4096
 _BYTES_A_SECOND = {"B/s": 1, "K/s": 1 << 10, "M/s": 1 << 20, "G/s": 1 << 30}
 _MEGABIT = 125_000
+_UTIME, _STIME, _PROCESSOR = 11, 12, 36  # in /proc/PID/stat, counted from the field after the name
+
+
+class _Thread(NamedTuple):
+    ticks: int
+    cpu: int
 
 
 def _finite(text: str) -> float:
@@ -41,7 +47,9 @@ def cpu(folder: Folder) -> Iterator[Sample]:
         if ")" not in line:
             return "uptime", _finite(line.split()[0])
         fields = line.rpartition(")")[2].split()  # from the third on; a thread's name can hold anything
-        return line.split()[0], (integer(fields[11]) + integer(fields[12]), integer(fields[36]))
+        return line.split()[0], _Thread(
+            ticks=integer(fields[_UTIME]) + integer(fields[_STIME]), cpu=integer(fields[_PROCESSOR])
+        )
 
     cpus, hertz = folder.info.integer("cpuNums"), folder.info.integer("sysClockFreq")
     for block, before, _ in with_intervals(_blocks(folder, "host_cpu.data", parse)):
@@ -49,7 +57,7 @@ def cpu(folder: Folder) -> Iterator[Sample]:
         ticks = (now.pop("uptime", -math.inf) - then.pop("uptime", math.inf)) * hertz
         if before and ticks > 0:
             for thread in now.keys() & then.keys():
-                busy[now[thread][1]] += now[thread][0] - then[thread][0]
+                busy[now[thread].cpu] += now[thread].ticks - then[thread].ticks
             shares: dict[Any, float] = {**dict(sorted(busy.items())), AVERAGE: busy.total() / max(cpus, 1)}
             yield from (
                 Sample(time=before.time, cpu=n, cpus=cpus, usage=round(100 * shares[n] / ticks, 6)) for n in shares
@@ -62,9 +70,9 @@ def memory(folder: Folder) -> Iterator[Sample]:
         return Sample(time=int(folder.clock.monotonic(stamp)), used=resident * _PAGE)
 
     total = folder.info.integer("memoryTotal") * 1024
-    for s, before, _ in with_intervals(folder.lines("host_mem.data", parse)):
+    for sample, before, _ in with_intervals(folder.lines("host_mem.data", parse)):
         if before and total:
-            yield Sample(time=before.time, used=s.used, total=total, usage=100 * s.used / total)
+            yield Sample(time=before.time, used=sample.used, total=total, usage=100 * sample.used / total)
 
 
 def disk(folder: Folder) -> Iterator[Sample]:

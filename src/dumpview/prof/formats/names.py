@@ -1,4 +1,4 @@
-"""The two dictionaries in which a capture spells out its hashes and types."""
+"""The two dictionaries that give the names for a capture's hashes and types."""
 
 from dumpview.prof.formats.folder import Folder
 

@@ -1,7 +1,8 @@
-"""Which reader gives each sampling layer. `render/layers.py` says how they are written."""
+"""Which reader gives each sampling layer. `render/sampling.py` says how they are written."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from dumpview.prof.formats import device_sampling as device
 from dumpview.prof.formats import host_sampling as host
@@ -33,9 +34,15 @@ _DEVICE: Readers = {
 }
 
 
-def samples_of(folder: Folder) -> Iterator[tuple[str, list[Sample]]]:
-    # The 950 samples in layouts of its own, which are not on record.
-    readers = _HOST if folder.device is None else {} if folder.chip.family in ("950", "") else _DEVICE
-    for name, read in readers.items():
+class Sampled(NamedTuple):
+    folder: Folder
+    layer: str
+    samples: list[Sample]
+
+
+def samples_of(folder: Folder) -> Iterator[Sampled]:
+    if folder.device is not None and folder.chip.family in ("950", ""):
+        return  # these chips sample in layouts that are not on record
+    for layer, read in (_HOST if folder.device is None else _DEVICE).items():
         if samples := list(read(folder)):
-            yield name, samples
+            yield Sampled(folder, layer, samples)

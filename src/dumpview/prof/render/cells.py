@@ -1,14 +1,14 @@
-"""Times as the vendor spells them. Epoch nanoseconds are too long for a double, so they stay integers until here."""
+"""Times as the vendor prints them. Epoch nanoseconds are too long for a double, so they stay integers until here."""
 
 
-def micros(ns: int) -> str:
-    return "%d.%03d" % divmod(ns, 1000) if ns >= 0 else f"-{micros(-ns)}"  # noqa: UP031 - the quickest way
+def format_us(ns: int) -> str:
+    return "%d.%03d" % divmod(ns, 1000) if ns >= 0 else f"-{format_us(-ns)}"  # noqa: UP031 - the quickest way
 
 
-def moment(ns: int) -> str:
+def time_cell(ns: int) -> str:
     """In a summary. The tab keeps a spreadsheet from rounding it."""
-    return f"{micros(ns)}\t"
+    return f"{format_us(ns)}\t"
 
 
-def length(ns: float) -> float:
+def duration_cell(ns: float) -> float:
     return round(ns / 1000, 3)

@@ -14,8 +14,8 @@ from dumpview.prof.analysis.host import Operator
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.formats import codes
-from dumpview.prof.formats.codes import NA, NONE
-from dumpview.prof.render.layers import LAYERS, InDatabase
+from dumpview.prof.formats.codes import NA, NO_ID
+from dumpview.prof.render.sampling import LAYERS, InDatabase
 
 Row = Sequence[Any]
 _SCHEMA_VERSION = ("1", "2", "0")
@@ -44,10 +44,15 @@ class Table(NamedTuple):
     rows: Iterable[Row]
 
 
-def _columns(schema: str) -> tuple[str, list[tuple[str, str]]]:
+class _Schema(NamedTuple):
+    name: str
+    columns: list[tuple[str, str]]  # the name and type of each
+
+
+def _parse_schema(schema: str) -> _Schema:
     name, _, columns = schema.removesuffix(")").partition("(")
     parts = (column.partition(" ") for column in columns.split(", "))
-    return name, [(column, kind or "INTEGER") for column, _, kind in parts]
+    return _Schema(name, [(column, kind or "INTEGER") for column, _, kind in parts])
 
 
 class _Tables:
@@ -56,26 +61,31 @@ class _Tables:
         self.strings: dict[str, int] = defaultdict(count().__next__)
         self._task_ids: dict[Any, int] = defaultdict(count().__next__)
 
-    def _id(self, device: int, task: Task) -> int:
+    def _global_id(self, device: int, task: Task) -> int:
         return self._task_ids[device, task.key, id(task.host)]
 
     def _tasks(self) -> Iterator[Row]:
         profile = self._profile
         for device in profile.devices:
-            for t in device.all_tasks:
-                ids = (device.number, t.call, self._id(device.number, t), profile.pid)
-                yield t.start, t.end, *ids, t.type, t.key[2], t.stream, t.key[1], t.model
+            for task in device.all_tasks:
+                ids = (device.number, task.call, self._global_id(device.number, task), profile.pid)
+                yield task.start, task.end, *ids, task.type, task.key.context, task.stream, task.key.task, task.model
         for mark in profile.marks:
-            for one in mark.on_devices:
-                ids = (one.device, mark.connection, self._task_ids[one[:3]], profile.pid)
-                yield one.start, one.end, *ids, "MsTx", NONE, one.stream, one.task, NONE
+            for logged in mark.on_devices:
+                global_id = self._task_ids[logged.device, logged.stream, logged.task]
+                ids = (logged.device, mark.connection, global_id, profile.pid)
+                yield logged.start, logged.end, *ids, "MsTx", NO_ID, logged.stream, logged.task, NO_ID
 
     def _operators(self) -> Iterator[Row]:
         found: dict[int, Operator] = {
-            self._id(d.number, t): t.operator for d in self._profile.devices for t in d.operators if t.operator
+            self._global_id(device.number, task): task.operator
+            for device in self._profile.devices
+            for task in device.operators
+            if task.operator
         }
         for number, op in found.items():
-            tensors = (*op.tensors[2::-1], *op.tensors[:2:-1])
+            inputs = (op.inputs.formats, op.inputs.data_types, op.inputs.shapes)
+            outputs = (op.outputs.formats, op.outputs.data_types, op.outputs.shapes)
             yield (
                 op.name,
                 number,
@@ -83,7 +93,8 @@ class _Tables:
                 op.mix_blocks,
                 op.engine,
                 op.type,
-                *tensors,
+                *inputs,
+                *outputs,
                 op.attributes,
                 op.state,
                 op.hf32,
@@ -93,7 +104,7 @@ class _Tables:
 
     def _pmu(self) -> Iterator[Iterable[Row]]:
         for device in self._profile.devices:
-            rows = {task.pmu: self._id(device.number, task) for task in device.all_tasks if task.pmu is not None}
+            rows = {task.pmu: self._global_id(device.number, task) for task in device.all_tasks if task.pmu is not None}
             for column in (column for column in device.pmu if column.name):
                 values = column.values[list(rows)] * (1000 if column.name.endswith("_time") else 1)
                 yield zip(rows.values(), repeat(self.strings[column.name]), values.tolist())
@@ -115,13 +126,13 @@ class _Tables:
         for mark in self._profile.marks:
             thread, category = (
                 self._profile.pid << 32 | mark.info["tid"],
-                NONE if mark.domain else mark.info["category"],
+                NO_ID if mark.domain else mark.info["category"],
             )
             yield (
                 mark.start,
                 mark.end,
                 mark.info["event"],
-                NONE,
+                NO_ID,
                 category,
                 mark.text,
                 thread,
@@ -133,16 +144,36 @@ class _Tables:
     def _communication(self) -> Iterator[Table]:
         operators, tasks = list[Row](), []
         for device in self._profile.devices:
-            for one in device.collectives:
-                number, flags = len(operators), one.info["flags"]
-                what = (one.info["data_type"], one.algorithm, one.info["count"], one.type, device.number, one.ranks)
-                operators.append(
-                    (one.name, one.start, one.end, one.first.call, one.group, number, flags & 1, flags >> 1 & 1, *what)
+            for collective in device.collectives:
+                number, flags = len(operators), collective.info["flags"]
+                what = (
+                    collective.info["data_type"],
+                    collective.algorithm,
+                    collective.info["count"],
+                    collective.type,
+                    device.number,
+                    collective.ranks,
                 )
-                for t in one.transfers:
+                operators.append(
+                    (
+                        collective.name,
+                        collective.start,
+                        collective.end,
+                        collective.first.call,
+                        collective.group,
+                        number,
+                        flags & 1,
+                        flags >> 1 & 1,
+                        *what,
+                    )
+                )
+                for transfer in collective.transfers:
                     fields = ("notify", "rdma", "local_rank", "remote_rank", "transport", "size", "data_type", "link")
-                    lead = (one.name, self._id(device.number, t.task), t.name, t.info["plane"], one.group)
-                    tasks.append((*lead, *(t.info[name] for name in fields), number, t.master, t.bandwidth * 1e9))
+                    info, global_id = transfer.info, self._global_id(device.number, transfer.task)
+                    lead = (collective.name, global_id, transfer.name, info["plane"], collective.group)
+                    tasks.append(
+                        (*lead, *(info[name] for name in fields), number, transfer.master, transfer.bandwidth * 1e9)
+                    )
         yield Table(
             f"COMMUNICATION_OP(opName*, startNs, endNs, connectionId, groupName*, opId {_KEY}, relay, retry, dataType, "
             "algType*, count NUMERIC, opType*, deviceId, rankSize)",
@@ -155,8 +186,8 @@ class _Tables:
         )
 
     def _samples(self, name: str, table: InDatabase) -> Iterator[Row]:
-        columns = [column for column, _ in _columns(table.schema)[1]]
-        for folder, layer, samples in self._profile.samples:
+        columns = [column for column, _ in _parse_schema(table.schema).columns]
+        for folder, layer, samples in self._profile.sampled:
             for sample in samples if layer == name else ():
                 if row := table.row(sample):
                     common, own = {"deviceId": folder.device, "timestampNs": sample.time}, iter(row)
@@ -171,7 +202,8 @@ class _Tables:
             "HOST_INFO(hostUid TEXT, hostName TEXT)", [(main.info.text("hostUid") or "0", main.info.text("hostname"))]
         )
         yield Table(
-            "RANK_DEVICE_MAP(rankId, deviceId)", [(d.folder.info.integer("rank_id", rank), d.number) for d in devices]
+            "RANK_DEVICE_MAP(rankId, deviceId)",
+            [(device.folder.info.integer("rank_id", rank), device.number) for device in devices],
         )
         parts = zip((f"SCHEMA_VERSION_{part}" for part in ("MAJOR", "MINOR", "MICRO")), _SCHEMA_VERSION, strict=True)
         yield Table("META_DATA(name TEXT, value TEXT)", [*parts, ("SCHEMA_VERSION", ".".join(_SCHEMA_VERSION))])
@@ -194,9 +226,19 @@ class _Tables:
         yield Table("TASK_PMU_INFO(globalTaskId, name, value NUMERIC)", chain.from_iterable(self._pmu()))
         yield Table(f"CANN_API(startNs, endNs, type, globalTid, connectionId {_KEY}, name*)", self._calls())
         # The vendor's database of a 950 has no frequencies, though its timeline does.
-        points = ((d.number, *point) for d in devices for point in d.frequencies if d.folder.chip.family != "950")
+        points = (
+            (device.number, *point)
+            for device in devices
+            for point in device.frequencies
+            if device.folder.chip.family != "950"
+        )
         yield Table("AICORE_FREQ(deviceId, timestampNs NUMERIC, freq, dieId NUMERIC)", points)
-        spans = ((d.number, *span, kind) for d in devices for kind, row in enumerate(d.overlap) for span in row)
+        spans = (
+            (device.number, *span, kind)
+            for device in devices
+            for kind, row in enumerate(device.overlap)
+            for span in row
+        )
         yield Table(
             f"OVERLAP_ANALYSIS(id {_KEY}, deviceId, startNs NUMERIC, endNs NUMERIC, type)",
             ((n, *row) for n, row in enumerate(spans)),
@@ -214,7 +256,7 @@ class _Tables:
 
 def _write(database: sqlite3.Connection, table: Table, strings: dict[str, int]) -> None:
     """A table exists only if it has rows."""
-    (name, columns), rows = _columns(table.schema), iter(table.rows)
+    (name, columns), rows = _parse_schema(table.schema), iter(table.rows)
     if (first := next(rows, None)) is None:
         return
     rows = chain([first], rows)

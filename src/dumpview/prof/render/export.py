@@ -70,38 +70,38 @@ def _as_json(header: list[str], rows: Iterable[Row], several_devices: bool) -> I
 
 def _write_summary(folder: Path, summary: Summary, ending: str, several_devices: bool) -> None:
     header, rows, paths = ["Device_id", *summary.header.split(",")], iter(summary.rows), list[Path]()
-    while some := _unless_empty(islice(rows, MOST_ROWS)):
+    while part := _unless_empty(islice(rows, MOST_ROWS)):
         paths.append(folder / f"{summary.name}_slice_{len(paths)}_{ending}")
         with paths[-1].open("wb") as file:
             file.writelines(
-                csv_lines(header, some) if ending.endswith("csv") else _as_json(header, some, several_devices)
+                csv_lines(header, part) if ending.endswith("csv") else _as_json(header, part, several_devices)
             )
     if len(paths) == 1:
         paths[0].rename(folder / f"{summary.name}_{ending}")
 
 
-def export_text(profile: Profile, place: Path, switches: Collection[str], summary_format: str) -> Path:
-    target = place / TEXT_FOLDER
+def export_text(profile: Profile, destination: Path, switches: Collection[str], summary_format: str) -> Path:
+    target = destination / TEXT_FOLDER
     stamp = _unused_stamp(target)
     with new_files(target, force=False) as folder:
         write_trace(folder / f"msprof_{stamp}.json", Timeline(profile).events(switches))
-        for name, own in _EXCERPTS.items():
-            if events := _unless_empty(Timeline(profile).events(own)):
+        for name, excerpt_switches in _EXCERPTS.items():
+            if events := _unless_empty(Timeline(profile).events(excerpt_switches)):
                 write_trace(folder / f"{name}_{stamp}.json", events)
         for summary in summaries(profile):
             # As JSON, two summaries would have the names of timelines.
-            clash = "_summary" * (summary_format == "json" and summary.name in _EXCERPTS)
-            named = summary._replace(name=summary.name + clash)
-            _write_summary(folder, named, f"{stamp}.{summary_format}", len(profile.devices) > 1)
+            if summary_format == "json" and summary.name in _EXCERPTS:
+                summary = summary._replace(name=f"{summary.name}_summary")
+            _write_summary(folder, summary, f"{stamp}.{summary_format}", len(profile.devices) > 1)
         if not os.path.lexists(target / "README.txt"):
             (folder / "README.txt").write_text(_README)
     return target
 
 
-def export_database(profile: Profile, place: Path) -> Path:
+def export_database(profile: Profile, destination: Path) -> Path:
     from dumpview.prof.render.database import write_database
 
-    target = place / f"msprof_{_unused_stamp(place)}.db"
+    target = destination / f"msprof_{_unused_stamp(destination)}.db"
     with new_file(target, force=False) as path:
         write_database(path, profile)
     return target

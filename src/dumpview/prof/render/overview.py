@@ -1,6 +1,7 @@
-"""`prof summary` as tables."""
+"""`prof summary` as tables or JSON."""
 
-from dumpview.output.tables import TIME_COLUMNS, Column, duration, percent, print_table, time_cells
+from dumpview.output import json_out
+from dumpview.output.tables import TIME_COLUMNS, Cell, Column, duration, percent, print_table, time_cells
 from dumpview.output.terminal import Terminal
 from dumpview.prof.analysis.overview import Row
 
@@ -14,31 +15,38 @@ _OPERATORS = (
 _CALLS = (Column("host call", least=16), Column("level"), *TIME_COLUMNS)
 
 
-def print_overview(terminal: Terminal, found: Row) -> None:
-    terminal.paragraph(found["capture"])
-    for device in found["devices"]:
+def _operator_cells(operator: Row) -> list[Cell]:
+    bound = f"{operator['bound']} {operator['bound_ratio']:.0%}" if operator["bound"] else ""
+    return [operator["name"], operator["engine"], *time_cells(operator), percent(operator["share"]), bound]
+
+
+def _print_device(terminal: Terminal, device: Row) -> None:
+    name = f"NPU {device['device']} ({device['chip']})"
+    if not device["span_us"]:
+        terminal.paragraph(f"{name} ran no tasks")
+        return
+    busy = [f"{key} {duration(device[f'{key}_us'])}" for key in ("computing", "communication") if device[f"{key}_us"]]
+    idle = f"{duration(device['idle_us'])} of {duration(device['span_us'])} ({percent(device['idle_share'])})"
+    terminal.paragraph("; ".join([f"{name} was idle for {idle}", *busy]))
+    terminal.line()
+    print_table(terminal, _OPERATORS, map(_operator_cells, device["operators"]))
+
+
+def _print_overview(terminal: Terminal, overview: Row) -> None:
+    terminal.paragraph(overview["capture"])
+    for device in overview["devices"]:
         terminal.line()
-        name = f"NPU {device['device']} ({device['chip']})"
-        if not device["span_us"]:
-            terminal.paragraph(f"{name} ran no tasks")
-            continue
-        parts = [
-            f"{key} {duration(device[f'{key}_us'])}" for key in ("computing", "communication") if device[f"{key}_us"]
-        ]
-        idle = f"{duration(device['idle_us'])} of {duration(device['span_us'])} ({percent(device['idle_share'])})"
-        terminal.paragraph("; ".join([f"{name} was idle for {idle}", *parts]))
+        _print_device(terminal, device)
+    if calls := overview["calls"]:
         terminal.line()
-        rows = (
-            [
-                op["name"],
-                op["engine"],
-                *time_cells(op),
-                percent(op["share"]),
-                f"{op['bound']} {op['bound_ratio']:.0%}" if op["bound"] else "",
-            ]
-            for op in device["operators"]
-        )
-        print_table(terminal, _OPERATORS, rows)
-    if found["calls"]:
-        terminal.line()
-        print_table(terminal, _CALLS, ([call["name"], call["level"], *time_cells(call)] for call in found["calls"]))
+        print_table(terminal, _CALLS, ([call["name"], call["level"], *time_cells(call)] for call in calls))
+
+
+def print_overviews(terminal: Terminal, overviews: list[Row], output_format: str) -> None:
+    if output_format == "table":
+        for number, overview in enumerate(overviews):
+            if number:
+                terminal.line()
+            _print_overview(terminal, overview)
+    elif overviews:
+        json_out.write(terminal, json_out.document(overviews))

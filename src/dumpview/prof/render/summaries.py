@@ -1,15 +1,18 @@
 """The summary tables, with the vendor's names and columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from dumpview.prof.analysis.communication import Collective
 from dumpview.prof.analysis.profile import Device, Profile
 from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.analysis.totals import by_api, totals
-from dumpview.prof.formats.codes import NA, NONE
-from dumpview.prof.render.cells import length, moment
-from dumpview.prof.render.layers import LAYERS, InSummary
+from dumpview.prof.formats.codes import NA, NO_ID
+from dumpview.prof.render.cells import duration_cell, time_cell
+from dumpview.prof.render.sampling import LAYERS, InSummary
 
 Row = Sequence[Any]
 _OPERATOR = (
@@ -34,29 +37,40 @@ class Summary(NamedTuple):
     rows: Iterable[Row]
 
 
-def _model_name(profile: Profile) -> list[str]:
-    return [profile.model_names.get(profile.chosen[0]) or NA] if profile.chosen else []
+def _leading_cells(profile: Profile, device: Device) -> tuple[Any, ...]:
+    """The export of one iteration also names its model."""
+    if profile.iteration:
+        return device.number, profile.model_names.get(profile.iteration.model) or NA
+    return (device.number,)
+
+
+def _with_times(device: Device) -> Iterator[tuple[Task | Collective, Row]]:
+    """Operators and collectives by their start, with the cells for start, duration and wait."""
+    entries: list[Task | Collective] = [*device.operators, *device.collectives]
+    last_start, last_duration = math.inf, 0.0  # so that the first has not waited
+    for entry in sorted(entries, key=lambda entry: entry.start):
+        start, duration = entry.start / 1000, (entry.end - entry.start) / 1000
+        # In doubles, as the vendor subtracts them, so off by up to 0.25 us.
+        wait = round(max(start - last_start - last_duration, 0.0), 3)
+        yield entry, (time_cell(entry.start), duration, wait)
+        last_start, last_duration = start, duration
 
 
 def _operator_rows(profile: Profile, device: Device, titles: list[str]) -> Iterator[Row]:
     columns = {column.title: column.values.round(3) for column in device.pmu}
     # Most cells repeat, and one object for each value saves the time and memory of millions.
     figures = [_shared(columns[title].tolist()) if title in columns else None for title in titles]
-    lead, blank = [device.number, *_model_name(profile)], [NA] * len(titles)
-    entries: list[Task | Collective] = [*device.operators, *device.collectives]
-    before = None
-    for one in sorted(entries, key=lambda one: one.start):
-        duration = (one.end - one.start) / 1000
-        # In doubles, as the vendor subtracts them, so off by up to 0.25 us.
-        wait = round(max(one.start / 1000 - before[0] - before[1], 0.0), 3) if before else 0.0
-        times, before = (moment(one.start), duration, wait), (one.start / 1000, duration)
-        if isinstance(one, Collective):
-            ids = [one.first.model, NA, NA, *[0] * bool(profile.chosen)]
-            yield [*lead, *ids, one.name, one.type, NA, "COMMUNICATION", *times, 0, *[NA] * 9, *blank]
-        elif op := one.operator:
-            ids = [one.model, one.key[1], one.stream, *(profile.chosen or ())[1:]]
-            details = (op.blocks, op.mix_blocks, op.hf32, *op.tensors, NA if one.key[2] == NONE else one.key[2])
-            pmu = blank if (row := one.pmu) is None else [values[row] if values else NA for values in figures]
+    lead, no_pmu = _leading_cells(profile, device), [NA] * len(titles)
+    infer_id, collective_infer_id = ([profile.iteration.number], [0]) if profile.iteration else ([], [])
+    for entry, times in _with_times(device):
+        if isinstance(entry, Collective):
+            ids = [entry.first.model, NA, NA, *collective_infer_id]
+            yield [*lead, *ids, entry.name, entry.type, NA, "COMMUNICATION", *times, 0, *[NA] * 9, *no_pmu]
+        elif op := entry.operator:
+            ids = [entry.model, entry.key.task, entry.stream, *infer_id]
+            context = NA if entry.key.context == NO_ID else entry.key.context
+            details = (op.blocks, op.mix_blocks, op.hf32, *op.inputs, *op.outputs, context)
+            pmu = no_pmu if (row := entry.pmu) is None else [values[row] if values else NA for values in figures]
             yield [*lead, *ids, op.name, op.type, op.state, op.engine, *times, *details, *pmu]
 
 
@@ -66,17 +80,17 @@ def _shared(values: list[Any]) -> list[Any]:
 
 
 def _totals(durations: Iterable[tuple[tuple[Any, ...], float]]) -> Iterator[Row]:
-    for key, some, share in totals(durations):
+    for key, lengths, share in totals(durations):
         yield (
             *key,
-            len(some),
-            *map(length, (sum(some), min(some), sum(some) / len(some), max(some))),
+            len(lengths),
+            *map(duration_cell, (sum(lengths), min(lengths), sum(lengths) / len(lengths), max(lengths))),
             round(100 * share, 3),
         )
 
 
 def _operator_totals(profile: Profile, device: Device) -> Iterator[Row]:
-    lead, typed = (device.number, *_model_name(profile)), ((task.operator, task) for task in device.operators)
+    lead, typed = _leading_cells(profile, device), ((task.operator, task) for task in device.operators)
     return _totals(((*lead, op.type, op.engine), task.duration) for op, task in typed if op and op.type != NA)
 
 
@@ -86,15 +100,15 @@ def _task_row(device: Device, task: Task) -> Row:
         device.number,
         *names,
         task.stream,
-        task.key[1],
+        task.key.task,
         int(task.duration) / 1000,
-        moment(task.start),
-        moment(task.end),
+        time_cell(task.start),
+        time_cell(task.end),
     )
 
 
 def _api_rows(profile: Profile) -> Iterator[Row]:
-    where = profile.devices[0].number if profile.chosen else "host"
+    where = profile.devices[0].number if profile.iteration else "host"
     for name, level, us in by_api(profile.calls):
         mean = round(float(us.mean()), 3)
         figures = (mean, us.min(), us.max(), ((us - mean) ** 2).mean())
@@ -103,50 +117,60 @@ def _api_rows(profile: Profile) -> Iterator[Row]:
 
 def _step_rows(device: Device, reduces: int) -> Iterator[Row]:
     def between(start: int | None, end: int | None) -> Any:
-        return NA if start is None or end is None else length(end - start)
+        return NA if start is None or end is None else duration_cell(end - start)
 
-    for one in device.iterations:
-        points = (NA if point is None else moment(point) for point in (one.forward, one.backward, one.end))
-        spans = ((one.start, one.end), (one.forward, one.backward), (one.backward, one.end), (0, one.data_wait))
-        pairs = [cell for start, end in one.reduces for cell in (moment(start), length(end - start))]
+    for step in device.iterations:
+        points = (NA if point is None else time_cell(point) for point in (step.forward, step.backward, step.end))
+        spans = ((step.start, step.end), (step.forward, step.backward), (step.backward, step.end), (0, step.data_wait))
+        pairs = [cell for start, end in step.reduces for cell in (time_cell(start), duration_cell(end - start))]
         pairs += [NA] * (2 * reduces - len(pairs))
-        yield device.number, one.number, *points, *(between(*span) for span in spans), one.model, *pairs
+        yield device.number, step.number, *points, *(between(*span) for span in spans), step.model, *pairs
 
 
 def _mark_rows(profile: Profile) -> Iterator[Row]:
     for mark in profile.marks:
-        info = {
-            **mark.info,
-            **dict.fromkeys(("category", "payload_type", "payload", "message_type") * bool(mark.domain), NA),
-        }
+        info = dict(mark.info)
+        if mark.domain:
+            info.update(category=NA, payload_type=NA, payload=NA, message_type=NA)
         cells = [info["pid"], info["tid"], info["category"], mark.event, info["payload_type"], info["payload"]]
-        cells += [moment(mark.start), moment(mark.end), info["message_type"], mark.text, mark.domain or NA]
-        rows = [(one.device, *cells, moment(one.start), moment(one.end)) for one in mark.on_devices]
+        cells += [time_cell(mark.start), time_cell(mark.end), info["message_type"], mark.text, mark.domain or NA]
+        rows = [(one.device, *cells, time_cell(one.start), time_cell(one.end)) for one in mark.on_devices]
         yield from rows or [("host", *cells, NA, NA)]
 
 
 def _layer_rows(profile: Profile, name: str, summary: InSummary) -> Iterator[Row]:
-    for folder, layer, samples in profile.samples:
+    for folder, layer, samples in profile.sampled:
         if layer == name and samples:
             yield from (("host" if folder.device is None else folder.device, *row) for row in summary.rows(samples))
 
 
+def _collective_totals(device: Device) -> Iterator[Row]:
+    return _totals(((device.number, one.type), one.end - one.start) for one in device.collectives)
+
+
+def _task_rows(device: Device) -> Iterator[Row]:
+    return (_task_row(device, task) for task in device.tasks)
+
+
 def summaries(profile: Profile) -> Iterator[Summary]:
     """Some have no rows."""
-    devices, model, infer = profile.devices, *(title * bool(profile.chosen) for title in ("Model Name,", "Infer ID,"))
-    titles = list(dict.fromkeys(column.title for device in devices for column in device.pmu if column.title))
+
+    def of_each_device(rows_of: Callable[[Device], Iterable[Row]]) -> Iterator[Row]:
+        return chain.from_iterable(map(rows_of, profile.devices))
+
+    model, infer = ("Model Name,", "Infer ID,") if profile.iteration else ("", "")
+    titles = list(dict.fromkeys(column.title for device in profile.devices for column in device.pmu if column.title))
     header = ",".join([f"{model}Model ID,Task ID,Stream ID,{infer}{_OPERATOR}", *titles])
-    yield Summary("op_summary", header, (row for device in devices for row in _operator_rows(profile, device, titles)))
-    rows: Iterable[Row] = (row for device in devices for row in _operator_totals(profile, device))
-    yield Summary("op_statistic", f"{model}OP Type,Core Type,{_TOTALS}", rows)
+    yield Summary("op_summary", header, of_each_device(partial(_operator_rows, profile, titles=titles)))
+    header = f"{model}OP Type,Core Type,{_TOTALS}"
+    yield Summary("op_statistic", header, of_each_device(partial(_operator_totals, profile)))
     header = "kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),task_stop(us)"
-    yield Summary("task_time", header, (_task_row(device, task) for device in devices for task in device.tasks))
+    yield Summary("task_time", header, of_each_device(_task_rows))
     yield Summary("api_statistic", "Level,API Name,Time(us),Count,Avg(us),Min(us),Max(us),Variance", _api_rows(profile))
-    rows = (row for d in devices for row in _totals(((d.number, c.type), c.end - c.start) for c in d.collectives))
-    yield Summary("communication_statistic", f"OP Type,{_TOTALS}", rows)
-    reduces = max((len(one.reduces) for device in devices for one in device.iterations), default=0)
+    yield Summary("communication_statistic", f"OP Type,{_TOTALS}", of_each_device(_collective_totals))
+    reduces = max((len(step.reduces) for device in profile.devices for step in device.iterations), default=0)
     header = _STEPS + ",Reduce Start(us),Reduce Duration(us)" * reduces
-    yield Summary("step_trace", header, (row for device in devices for row in _step_rows(device, reduces)))
+    yield Summary("step_trace", header, of_each_device(partial(_step_rows, reduces=reduces)))
     yield Summary("msprof_tx", _MARKS, _mark_rows(profile))
     for name, layer in LAYERS.items():
         if summary := layer.summary:

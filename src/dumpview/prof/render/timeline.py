@@ -16,8 +16,10 @@ from dumpview.prof.analysis.steps import Iteration
 from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import name_in
-from dumpview.prof.render.cells import micros
-from dumpview.prof.render.layers import LAYERS
+from dumpview.prof.formats.device import NO_DIE
+from dumpview.prof.formats.sampling import Sampled
+from dumpview.prof.render.cells import format_us
+from dumpview.prof.render.sampling import LAYERS
 
 Events = Iterator[Event]
 _HOST = 31  # in place of a device's number
@@ -28,7 +30,7 @@ _CHUNK = 1 << 14
 
 
 def _span(track: Track, name: str, start: int, end: int, args: dict[str, Any], **more: Any) -> Event:
-    return trace.span(track, name, micros(start), (end - start) / 1000, args, **more)
+    return trace.span(track, name, format_us(start), (end - start) / 1000, args, **more)
 
 
 def _launch(track: Track, connection: int, time: str, head: bool) -> Event:
@@ -36,7 +38,7 @@ def _launch(track: Track, connection: int, time: str, head: bool) -> Event:
 
 
 def _mark_arrow(track: Track, connection: int, time: int, head: bool) -> Event:
-    return trace.arrow_end(track, f"MsTx_{connection}", "MsTx", str(connection), micros(time), head)
+    return trace.arrow_end(track, f"MsTx_{connection}", "MsTx", str(connection), format_us(time), head)
 
 
 class Timeline:
@@ -54,12 +56,19 @@ class Timeline:
                 yield from _OF_THE_HOST[switch](self)
             for device in profile.devices if switch in _OF_A_DEVICE else ():
                 yield from _OF_A_DEVICE[switch](self, device)
-        for folder, name, samples in profile.samples:
-            if name in switches and samples and (layer := LAYERS[name].timeline):
-                pid = self._pid(layer.title, layer.number, folder.device)
-                for sample in samples:
-                    for counter, series in layer.counters(sample).items():
-                        yield trace.counter((pid, layer.thread(sample)), counter, micros(sample.time), series)
+        for sampled in profile.sampled:
+            if sampled.layer in switches:
+                yield from self._counters(sampled)
+        yield from self._names()
+
+    def _counters(self, sampled: Sampled) -> Events:
+        if sampled.samples and (layer := LAYERS[sampled.layer].timeline):
+            pid = self._pid(layer.title, layer.number, sampled.folder.device)
+            for sample in sampled.samples:
+                for counter, series in layer.counters(sample).items():
+                    yield trace.counter((pid, layer.thread(sample)), counter, format_us(sample.time), series)
+
+    def _names(self) -> Events:
         for pid, (title, number, device_number) in self._layers.items():
             yield from trace.process_names(pid, title, number)
             yield trace.about(
@@ -83,7 +92,9 @@ class Timeline:
 
     def _connection(self, task: Task) -> int:
         """A task that no call encloses gets a number that no call has."""
-        return (1 << 64) - 1 if not task.host else len(self._profile.calls) if task.call == NO_CALL else task.call
+        if not task.host:
+            return (1 << 64) - 1
+        return len(self._profile.calls) if task.call == NO_CALL else task.call
 
     def calls(self) -> Events:
         calls = self._profile.calls
@@ -107,7 +118,7 @@ class Timeline:
         for rows in np.split(shown, range(_CHUNK, len(shown), _CHUNK)):
             columns = (column[rows].tolist() for column in (calls.api, calls.thread, calls.start, calls.end, arrows))
             for row, api, thread, start, end, arrow in zip(rows.tolist(), *columns, strict=True):
-                (name, args), time = kinds[api], micros(start)
+                (name, args), time = kinds[api], format_us(start)
                 yield trace.span(
                     tracks[thread],
                     name,
@@ -122,21 +133,19 @@ class Timeline:
         from_event_call = [*self._profile.calls.named(*_EVENT_CALLS).tolist(), False]
         tracks = {stream: self._stream(device.number, stream) for stream in {task.stream for task in device.tasks}}
         for task in device.tasks:
-            type_, connection, time = task.type, self._connection(task), micros(task.start)
+            type_, connection, time = task.type, self._connection(task), format_us(task.start)
             copies = type_ == "MEMCPY_ASYNC"
             args: dict[str, Any] = {
                 "Model Id": task.model,
                 "Task Type": task.entry if copies else task.engine,
                 "Physic Stream Id": task.stream,
-                "Task Id": task.key[1],
-                "Batch Id": task.key[3],
-                "Subtask Id": task.key[2],
+                "Task Id": task.key.task,
+                "Batch Id": task.key.batch,
+                "Subtask Id": task.key.context,
                 "connection_id": connection,
             }
-            if copies and task.host and task.host.details is not None and not task.communicates:
-                size, kind = (int(task.host.details[name]) for name in ("size", "kind"))
-                args.update({"size(B)": size, "bandwidth(GB/s)": size / task.duration if task.duration else 0})
-                args["operation"] = codes.MEMCPY_KINDS.get(kind, "other")
+            if copies:
+                args.update(_copy_args(task))
             yield trace.span(
                 tracks[task.stream], task.operator.name if task.operator else type_, time, task.duration / 1000, args
             )
@@ -150,36 +159,38 @@ class Timeline:
 
     def frequencies(self, device: Device) -> Events:
         for time, mhz, die in device.frequencies:
-            name = "AI Core Freq" + f" Die {die}" * (die >= 0)
-            yield trace.counter((self._pid("AI Core Freq", 15, device.number), 0), name, micros(time), {"MHz": mhz})
+            name = "AI Core Freq" if die == NO_DIE else f"AI Core Freq Die {die}"
+            yield trace.counter((self._pid("AI Core Freq", 15, device.number), 0), name, format_us(time), {"MHz": mhz})
 
     def steps(self, device: Device) -> Events:
         reduces = count()
-        for one in device.iterations:
+        for step in device.iterations:
             pid = self._pid(*_HARDWARE, device.number)
-            track = self._row(pid, _FIRST_STEP_ROW + one.model, f"Step Trace(Model ID:{one.model})")
-            yield from _iteration(track, one)
-            for (start, end), n in zip(one.reduces, reduces, strict=False):
-                args = {"Iteration ID": one.number, f"Reduce Start {n}": str(start), f"Reduce End {n}": str(end)}
-                yield _span(track, f"Reduce_{one.number}_{n}", start, end, args, cat="Reduce")
-            for start, end in one.get_nexts:
-                yield _span(track, "GetNext", start, end, {"Iteration ID": one.number}, cat="GetNext Time")
+            track = self._row(pid, _FIRST_STEP_ROW + step.model, f"Step Trace(Model ID:{step.model})")
+            yield from _iteration(track, step)
+            for (start, end), n in zip(step.reduces, reduces, strict=False):
+                args = {"Iteration ID": step.number, f"Reduce Start {n}": str(start), f"Reduce End {n}": str(end)}
+                yield _span(track, f"Reduce_{step.number}_{n}", start, end, args, cat="Reduce")
+            for start, end in step.get_nexts:
+                yield _span(track, "GetNext", start, end, {"Iteration ID": step.number}, cat="GetNext Time")
 
     def communication(self, device: Device) -> Events:
         planes: dict[str, int] = {}
-        for one in device.collectives:
-            planes[one.group] = max(planes.get(one.group, 0), *(t.info["plane"] for t in one.transfers))
+        for collective in device.collectives:
+            planes[collective.group] = max(
+                planes.get(collective.group, 0), *(t.info["plane"] for t in collective.transfers)
+            )
         tids = dict(zip(planes, np.cumsum([0, *(last + 2 for last in planes.values())]).tolist(), strict=False))
-        for one in device.collectives:
-            pid, tid = self._pid("Communication", 16, device.number), tids[one.group]
-            track = self._row(pid, tid, f"Group {one.group} Communication")
-            yield _span(track, one.name, one.start, one.end, _collective_args(one))
-            yield _launch(track, one.first.call, micros(one.start), head=True)
-            for transfer in one.transfers:
+        for collective in device.collectives:
+            pid, tid = self._pid("Communication", 16, device.number), tids[collective.group]
+            track = self._row(pid, tid, f"Group {collective.group} Communication")
+            yield _span(track, collective.name, collective.start, collective.end, _collective_args(collective))
+            yield _launch(track, collective.first.call, format_us(collective.start), head=True)
+            for transfer in collective.transfers:
                 plane, task = max(transfer.info["plane"], 0), transfer.task
                 track = self._row(pid, tid + 1 + plane, f"Plane {plane}")
                 yield trace.span(
-                    track, transfer.name, micros(task.start), task.duration / 1000, _transfer_args(transfer)
+                    track, transfer.name, format_us(task.start), task.duration / 1000, _transfer_args(transfer)
                 )
 
     def host_marks(self) -> Events:
@@ -195,51 +206,62 @@ class Timeline:
 
     def device_marks(self) -> Events:
         for mark in self._profile.marks:
-            for one in mark.on_devices:
-                track = self._stream(one.device, one.stream)
-                yield _span(track, mark.text, one.start, one.end, {"Physic Stream Id": one.stream, "Task Id": one.task})
-                yield _mark_arrow(track, mark.connection, one.start, head=True)
+            for logged in mark.on_devices:
+                track = self._stream(logged.device, logged.stream)
+                yield _span(
+                    track,
+                    mark.text,
+                    logged.start,
+                    logged.end,
+                    {"Physic Stream Id": logged.stream, "Task Id": logged.task},
+                )
+                yield _mark_arrow(track, mark.connection, logged.start, head=True)
 
 
-def _iteration(track: Track, one: Iteration) -> Events:
-    points = {"FP Start": one.forward, "BP End": one.backward, "Iteration End": one.end}
+def _iteration(track: Track, step: Iteration) -> Events:
+    points = {"FP Start": step.forward, "BP End": step.backward, "Iteration End": step.end}
     for name, category, start, end, shown in (
-        ("Iteration", "Iteration Time", one.start, one.end, slice(3)),
-        ("FP_BP Time", "FP_BP Time", one.forward, one.backward, slice(2)),
-        ("Iteration Refresh", "Iteration Refresh", one.backward, one.end, slice(1, 3)),
+        ("Iteration", "Iteration Time", step.start, step.end, ("FP Start", "BP End", "Iteration End")),
+        ("FP_BP Time", "FP_BP Time", step.forward, step.backward, ("FP Start", "BP End")),
+        ("Iteration Refresh", "Iteration Refresh", step.backward, step.end, ("BP End", "Iteration End")),
     ):
         if start is not None and end is not None:
-            times = {key: codes.NA if time is None else micros(time) for key, time in list(points.items())[shown]}
-            args = {"Iteration ID": one.number, **times, f"{category}(us)": (end - start) / 1000}
-            yield _span(track, f"{name} {one.number}", start, end, args, cat=category)
-    if one.forward is not None and one.data_wait is not None:
-        for phase, number, time, shown_args in (
-            ("t", one.number - 1, one.forward, {"Iteration ID": one.number}),
-            (
-                "s",
-                one.number,
-                (one.backward or one.end) + one.data_wait // 2,
-                {"Data_aug Bound(us)": one.data_wait / 1000},
-            ),
-        ):
-            name, flow = "Data_aug Bound", "Data_aug Bound {}_{}".format(*track)
-            yield {
-                **trace.arrow_end(track, f"{name} {number}", name, flow, micros(time), False),
-                "ph": phase,
-                "args": shown_args,
-            }
+            times = {key: codes.NA if time is None else format_us(time) for key, time in points.items() if key in shown}
+            args = {"Iteration ID": step.number, **times, f"{category}(us)": (end - start) / 1000}
+            yield _span(track, f"{name} {step.number}", start, end, args, cat=category)
+    if step.forward is not None and step.data_wait is not None:
+        arrival = _data_wait_arrow(track, step.number - 1, step.forward)
+        yield {**arrival, "ph": "t", "args": {"Iteration ID": step.number}}
+        departure = _data_wait_arrow(track, step.number, (step.backward or step.end) + step.data_wait // 2)
+        yield {**departure, "args": {"Data_aug Bound(us)": step.data_wait / 1000}}
 
 
-def _collective_args(one: Collective) -> dict[str, Any]:
+def _data_wait_arrow(track: Track, number: int, time: int) -> Event:
+    name, flow = "Data_aug Bound", "Data_aug Bound {}_{}".format(*track)
+    return trace.arrow_end(track, f"{name} {number}", name, flow, format_us(time), head=False)
+
+
+def _copy_args(task: Task) -> dict[str, Any]:
+    if not task.host or task.host.details is None or task.communicates:
+        return {}
+    size, kind = (int(task.host.details[name]) for name in ("size", "kind"))
     return {
-        "rank_size": one.ranks,
-        "connection_id": one.first.call,
-        "model id": one.first.model,
-        "data_type": name_in(codes.HCCL_DATA_TYPES, one.info["data_type"]),
-        "alg_type": one.algorithm,
-        "count": one.info["count"],
-        "relay": "yes" if one.info["flags"] & 1 else "no",
-        "retry": "yes" if one.info["flags"] & 2 else "no",
+        "size(B)": size,
+        "bandwidth(GB/s)": size / task.duration if task.duration else 0,
+        "operation": codes.MEMCPY_KINDS.get(kind, "other"),
+    }
+
+
+def _collective_args(collective: Collective) -> dict[str, Any]:
+    return {
+        "rank_size": collective.ranks,
+        "connection_id": collective.first.call,
+        "model id": collective.first.model,
+        "data_type": name_in(codes.HCCL_DATA_TYPES, collective.info["data_type"]),
+        "alg_type": collective.algorithm,
+        "count": collective.info["count"],
+        "relay": "yes" if collective.info["flags"] & 1 else "no",
+        "retry": "yes" if collective.info["flags"] & 2 else "no",
     }
 
 
@@ -249,8 +271,8 @@ def _transfer_args(transfer: Transfer) -> dict[str, Any]:
         "notify_id": str(info["notify"] % (1 << 64)),
         "duration estimated(us)": info["estimate"],
         "stream id": task.stream,
-        "task id": task.key[1],
-        "context id": task.key[2],
+        "task id": task.key.task,
+        "context id": task.key.context,
         "task type": transfer.name,
         "src rank": info["local_rank"],
         "dst rank": info["remote_rank"],
