@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TEST_TOOLS = ("hypothesis", "pytest", "pytest-xdist", "safetensors")
+MAIN_TESTS = ["render/test_parse.py", "test_docs.py", "pti/test_pti_record.py"]
 
 
 def oldest() -> list[str]:
@@ -43,4 +44,4 @@ if __name__ == "__main__":
         pip(sys.executable, "wheel", "--no-deps", "-w", scratch, ROOT)
         (wheel,) = scratch.glob("dumpview-*-py3-none-any.whl")
         check(scratch / "wheel", [str(wheel), *oldest()], ["."])
-        check(scratch / "git", [f"git+{ROOT.as_uri()}"], ["test_parse.py", "test_docs.py", "test_pti_record.py"])
+        check(scratch / "git", [f"git+{ROOT.as_uri()}"], MAIN_TESTS)
