@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from dumpview.analysis.diff.result import Difference
+    from dumpview.analysis.diff.result import Checkpoint, Difference
     from dumpview.api.comparing import Comparison, assert_matches, compare
     from dumpview.api.reading import Dump, read
-    from dumpview.model.errors import DamagedInputError, DumpviewError, InputError
+    from dumpview.model.errors import DamagedInputError, DumpviewError, InputError, OptionError
     from dumpview.model.records import Head, Message, Notice, Record, Tensor, Timestamp
 
 __all__ = [
+    "Checkpoint",
     "Comparison",
     "DamagedInputError",
     "Difference",
@@ -22,6 +23,7 @@ __all__ = [
     "InputError",
     "Message",
     "Notice",
+    "OptionError",
     "Record",
     "Tensor",
     "Timestamp",

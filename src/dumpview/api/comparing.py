@@ -1,35 +1,29 @@
 """Comparing dumps from Python."""
 
 import io
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from dumpview.analysis.diff.placement import Placement
-from dumpview.analysis.diff.result import Difference, Result
-from dumpview.analysis.diff.run import Diff, Filters, Reader
-from dumpview.analysis.diff.tolerance import Tolerance
-from dumpview.api.reading import Dump, Path, existing_paths, raising_on_damage, read
-from dumpview.api.source import Listener, Reading, Source, labels_in
-from dumpview.formats.golden.reader import Golden, from_memory, open_golden
-from dumpview.model.batch import Batch
+from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.api.diffing import DiffOptions, diff
+from dumpview.api.reading import Dump, Path, read
+from dumpview.api.source import Listener, labels_in
 from dumpview.model.ranges import Choice
-from dumpview.tensors.retype import type_named
-from dumpview.tensors.shapes import parse_layout, parse_shape
-from dumpview.tensors.view import View
 
 
 class Comparison:
     """What `compare` returns. `str()` gives the report of `dumpview diff`, and it is true if the two are equal."""
 
     def __init__(self, result: Result) -> None:
-        self._result, worst = result, result.worst
-        self.equal: bool = not worst
+        self._result, wrong = result, result.first_wrong
+        self.equal: bool = not wrong
         self.compared: int = result.compared
         self.mismatched: int = result.mismatched
-        self.first: Difference | None = worst.first if worst else None
-        self.patterns: tuple[str, ...] = tuple(pattern.name for pattern in worst.patterns) if worst else ()
+        self.first: Difference | None = wrong.first if wrong else None
+        self.patterns: tuple[str, ...] = tuple(pattern.name for pattern in wrong.patterns) if wrong else ()
+        self.tensors: list[Checkpoint] = result.checkpoints
+        self.notes: list[str] = result.notes
 
     def __bool__(self) -> bool:
         return self.equal
@@ -81,33 +75,33 @@ def compare(
 
     Damaged input raises `DamagedInputError` unless `strict` is false; having nothing to compare raises `InputError`.
     """
-    ours = (actual if isinstance(actual, Dump) else read(actual))._source
-    ours = replace(ours, labels=labels_in(labels)) if labels else ours
-
-    def reader(source: Source) -> Reader:
-        def batches(filters: Filters) -> Iterable[Batch]:
-            reading = Reading(replace(source, as_type=as_type), filters, Listener(), order_within_core=True)
-            return raising_on_damage(reading) if strict else reading
-
-        return batches
-
-    forced = type_named(golden_type) if golden_type else None
-    other: Reader | Golden | None = None
-    if isinstance(expected, str | os.PathLike):
-        other = open_golden(os.fspath(expected), forced) or reader(replace(ours, paths=existing_paths(expected)))
-    elif expected is not None:
-        other = reader(expected._source) if isinstance(expected, Dump) else from_memory(expected, forced)
-    filters = {"core": core, "desc": desc, "loop": loop, "launch": launch}
-    filters.update(data_type=data_type, position=position, label=label)
-    against = {"core": against_core, "desc": against_desc, "launch": against_launch}
-    comparison = Diff(
-        {name: value for name, value in filters.items() if value is not None},
-        {name: value for name, value in against.items() if value is not None},
-        Tolerance(rtol, atol, share, standard),
-        Placement(place, base, core_stride, loop_stride, row_stride, offset),
-        View(parse_shape(shape), parse_layout(layout), ours.labels),
+    source = (actual if isinstance(actual, Dump) else read(actual))._source
+    source = replace(source, as_type=as_type, labels=labels_in(labels) if labels else source.labels)
+    options = DiffOptions(
+        filters=_given(
+            core=core, desc=desc, loop=loop, launch=launch, data_type=data_type, position=position, label=label
+        ),
+        against=_given(core=against_core, desc=against_desc, launch=against_launch),
+        rtol=rtol,
+        atol=atol,
+        share=share,
+        standard=standard,
+        golden_type=golden_type,
+        place=place,
+        base=base,
+        core_stride=core_stride,
+        loop_stride=loop_stride,
+        row_stride=row_stride,
+        offset=offset,
+        shape=shape,
+        layout=layout,
+        strict=strict,
     )
-    return Comparison(comparison.run(reader(ours), other))
+    return Comparison(diff(source, expected._source if isinstance(expected, Dump) else expected, options, Listener()))
+
+
+def _given(**filters: Choice) -> dict[str, Choice]:
+    return {name: value for name, value in filters.items() if value is not None}
 
 
 def assert_matches(actual: Dump | Path, expected: Any = None, **options: Any) -> None:

@@ -47,7 +47,7 @@ def _number(text: str) -> int:
 @options.stacked(*(click.option(f"--{name}", type=_number, metavar="N", help=text) for name, text in _STRIDES.items()))
 @options.viewing
 @options.reading
-def diff(actual: str | None, expected: str | None, output_format: str, **chosen: Any) -> int:
+def diff(actual: str | None, expected: str | None, output_format: str, **given: Any) -> int:
     """Find where a dump first differs from what it should be.
 
     EXPECTED is another dump or log, or a golden: .npy, raw .bin, or .npz, .safetensors or .pt with a key per desc or
@@ -60,46 +60,20 @@ def diff(actual: str | None, expected: str | None, output_format: str, **chosen:
       dumpview diff bad.log good.log
       dumpview diff dump.bin --desc 200 --against-desc 100
     """
-    from dataclasses import replace
-    from pathlib import Path
+    from dataclasses import fields
 
-    from dumpview.analysis.diff.placement import Placement
-    from dumpview.analysis.diff.run import Diff, Filters, Reader
-    from dumpview.analysis.diff.tolerance import Tolerance
-    from dumpview.api.source import Reading
-    from dumpview.cli.reading import ConsoleListener, source_of
-    from dumpview.formats.golden.reader import open_golden
+    from dumpview.api import diffing
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.output.terminal import Terminal
     from dumpview.render import diff as render
-    from dumpview.tensors.retype import type_named
-    from dumpview.tensors.shapes import parse_shape
-    from dumpview.tensors.view import View
 
-    if actual == expected == "-":
-        raise click.UsageError("only one of the two can come from standard input")
-    if actual and expected and "-" not in (actual, expected):
-        ours, theirs = Path(actual).resolve(), Path(expected).resolve()
-        if theirs in ours.parents:
-            raise click.UsageError(f"the folder {expected} holds {actual} itself; name a golden file, or another dump")
-    source, listener = source_of([actual] if actual else [], chosen), ConsoleListener()
-
-    def reader(path: str | None) -> Reader:
-        def read(filters: Filters) -> Reading:
-            return Reading(
-                replace(source, paths=(path,)) if path else source, filters, listener, order_within_core=True
-            )
-
-        return read
-
-    comparison = Diff(
-        {name: chosen[name] for name in options.FILTERS if chosen[name]},
-        {name: chosen[f"against_{name}"] for name in _AGAINST if chosen[f"against_{name}"]},
-        Tolerance(*(chosen[name] for name in ("rtol", "atol", "share", "standard"))),
-        Placement(chosen["place"], chosen["base"], *(chosen[name.replace("-", "_")] for name in _STRIDES)),
-        View(parse_shape(chosen["shape"]), chosen["layout"], source.labels),
+    diff_options = diffing.DiffOptions(
+        filters=filters_of(given),
+        against={name: given[f"against_{name}"] for name in _AGAINST if given[f"against_{name}"]},
+        **{field.name: given[field.name] for field in fields(diffing.DiffOptions) if field.name in given},
     )
-    forced = type_named(chosen["golden_type"]) if chosen["golden_type"] else None
-    result = comparison.run(reader(actual), (open_golden(expected, forced) or reader(expected)) if expected else None)
+    listener = ConsoleListener()
+    result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)
     with status.reporting_a_verdict():
         (render.print_json if output_format == "json" else render.print_report)(Terminal(), result)
-    return listener.status or (status.FOUND if result.worst else status.DONE)
+    return listener.status or (status.FOUND if result.first_wrong else status.DONE)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, ErrorMap, Result
@@ -12,7 +12,6 @@ from dumpview.output.tables import Cell, Column, percent, print_table, short_num
 from dumpview.output.terminal import Terminal, escape_controls
 
 _MOST_ROWS = 40
-_FLAWS = {"missing": "missing", "extra": "extra", "size": "size_differs"}
 _COLUMNS = (
     Column("source", least=10, spare=6, optional=True),
     Column("launch", right=True, optional=True),
@@ -29,30 +28,27 @@ _COLUMNS = (
 )
 
 
+def _public_fields(found: Difference | Checkpoint) -> dict[str, Any]:
+    names = [field.name for field in fields(found) if not field.name.startswith("_")]
+    return {name: json_out.number(getattr(found, name)) for name in names}
+
+
 def _difference(first: Difference | None) -> dict[str, Any] | None:
-    return {key: json_out.number(value) for key, value in asdict(first).items() if key != "_rank"} if first else None
+    return _public_fields(first) if first else None
 
 
 def _row(point: Checkpoint) -> dict[str, Any]:
-    plain = ("source", "launch", "core", "desc", "label", "data_type", "dumps", "compared", "mismatched", "tolerance")
-    return {
-        **{key: getattr(point, key) for key in plain},
-        **{key: json_out.number(getattr(point, key)) for key in ("max_abs", "max_rel", "max_ulp")},
-        **{key: point.flaws[kind] for kind, key in _FLAWS.items()},
-        "equal": not point.first,
-        "first": _difference(point.first),
-        "patterns": [pattern._asdict() for pattern in point.patterns],
-        "error_map": point.strip,
-    }
+    patterns = [pattern._asdict() for pattern in point.patterns]
+    return _public_fields(point) | {"equal": point.equal, "first": _difference(point.first), "patterns": patterns}
 
 
 def print_json(terminal: Terminal, result: Result) -> None:
-    worst = result.worst
+    wrong = result.first_wrong
     document = {
-        "equal": not worst,
+        "equal": not wrong,
         "compared": result.compared,
         "mismatched": result.mismatched,
-        "first": _difference(worst.first if worst else None),
+        "first": _difference(wrong.first if wrong else None),
         "tensors": map(_row, result.checkpoints),
         "notes": result.notes,
     }
@@ -60,13 +56,14 @@ def print_json(terminal: Terminal, result: Result) -> None:
 
 
 def print_report(terminal: Terminal, result: Result) -> None:
-    worst, points = result.worst, result.checkpoints
+    wrong, points = result.first_wrong, result.checkpoints
     sources = len({point.source for point in points} - {None}) > 1
-    if worst and worst.first:
-        _print_answer(terminal, result, worst, worst.first, sources)
+    if wrong and wrong.first:
+        _print_answer(terminal, result, wrong, wrong.first, sources)
     else:
         text = f"{counted(result.compared, 'value')} in {counted(len(points), 'checkpoint')}"
-        text += f"; {result.mismatched:,} are off, within the share allowed" * bool(result.mismatched)
+        if result.mismatched:
+            text += f"; {result.mismatched:,} are off, within the share allowed"
         terminal.line(f"{terminal.styled('EQUAL', 'bold green')}: {text}")
     for note in result.notes:
         terminal.paragraph(f"note: {note}", indent=2)
@@ -77,11 +74,11 @@ def print_report(terminal: Terminal, result: Result) -> None:
     print_table(terminal, _COLUMNS, (_cells(terminal, point, sources) for point in shown))
     if len(shown) < len(points):
         terminal.line(f"and {len(points) - len(shown):,} more; -f json lists them all")
-    if worst and worst.error_map:
-        _print_map(terminal, worst, worst.error_map)
+    if wrong and wrong._picture:
+        _print_map(terminal, wrong, wrong._picture)
     terminal.line()
     for point in points:
-        if point is not worst and point.patterns:
+        if point is not wrong and point.patterns:
             text = "; ".join(pattern.message for pattern in point.patterns)
             terminal.paragraph(f"{checkpoint_name(point.desc, point.label)}: {text}")
     rules = dict.fromkeys(f"{point.data_type}: {point.tolerance}" for point in points if point.tolerance)
@@ -89,16 +86,16 @@ def print_report(terminal: Terminal, result: Result) -> None:
         terminal.paragraph(f"tolerance of {'; '.join(rules)}")
 
 
-def _print_answer(terminal: Terminal, result: Result, worst: Checkpoint, first: Difference, sources: bool) -> None:
+def _print_answer(terminal: Terminal, result: Result, wrong: Checkpoint, first: Difference, sources: bool) -> None:
     place = place_name(first.source if sources else None, first.launch, first.core, first.desc, first.label, first.loop)
     terminal.line(
         f"{terminal.styled('DIFFERENT', 'bold red')}: first at {terminal.styled(escape_controls(place), 'bold')}"
     )
-    for text in _answer(result, worst, first):
+    for text in _answer(result, wrong, first):
         terminal.paragraph(text, indent=2)
 
 
-def _answer(result: Result, worst: Checkpoint, first: Difference) -> Iterator[str]:
+def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[str]:
     if first.kind == "value":
         where = f"element {first.index}"
         where += f" as dumped, {list(first.coordinates)} in its shape" if first.coordinates else ""
@@ -107,9 +104,13 @@ def _answer(result: Result, worst: Checkpoint, first: Difference) -> Iterator[st
         yield f"{where}: {first.message}"
     else:
         yield first.message
-    if worst.patterns:
-        yield f"pattern: {'; '.join(pattern.message for pattern in worst.patterns)}"
-    clean = [p for p in result.checkpoints if not p.first and p.rank[:2] == first._rank[:2] and p.rank < first._rank]
+    if wrong.patterns:
+        yield f"pattern: {'; '.join(pattern.message for pattern in wrong.patterns)}"
+    clean = [
+        p
+        for p in result.checkpoints
+        if not p.first and (p.source, p.launch) == (first.source, first.launch) and p._rank < first._rank
+    ]
     if clean:
         yield f"correct before it: {short_list([checkpoint_name(point.desc, point.label) for point in clean[-4:]])}"
 
@@ -123,7 +124,7 @@ def _shades(terminal: Terminal, shares: Any) -> str:
 def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
     style = "bold red" if point.first else "green"
     names = (point.source if sources else None, point.launch or None, point.desc, point.label, point.data_type)
-    flaws = {**point.flaws, "wrong size": point.flaws["size"], "size": 0}
+    flaws = {"missing": point.missing, "extra": point.extra, "wrong size": point.size_differs}
     return [
         *("" if name is None else str(name) for name in names),
         str(point.compared),
@@ -134,7 +135,7 @@ def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
         if point.max_ulp is None
         else short_number(point.max_ulp if point.max_ulp < 1e7 else float(point.max_ulp), 3),
         (", ".join(f"{count} {kind}" for kind, count in flaws.items() if count), style),
-        (_shades(terminal, point.strip) if point.mismatched else "", "red"),
+        (_shades(terminal, point.error_map) if point.mismatched else "", "red"),
     ]
 
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest
-from dumpview.analysis.diff.placement import Placement
+from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.result import Difference
+from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.select import Selection
 from dumpview.formats.golden.reader import Golden
 from dumpview.model import dtypes
@@ -18,10 +19,10 @@ from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.names import TENSOR_KEY, counted, short_list, tensor_key
 from dumpview.tensors.collect import checkpoint_names, dump_order
+from dumpview.tensors.placement import Placement
 from dumpview.tensors.view import View
 
 _DESC_KEY = re.compile(r"(?:desc|index)?[-_ ]?(0x[0-9a-f]{1,15}|[0-9]{1,18})")
-_NEVER_DUMPED = (1 << 62,)  # sorts after every place that is known
 
 
 @dataclass
@@ -94,10 +95,14 @@ class GoldenPairer:
     def _never_dumped(self, key: str) -> Pairing:
         size, desc = len(self.golden.values(key, dtypes.KNOWN["uint16"])[1]), _desc_in(key)
         text = f"the golden's key {key!r} names no desc or label of the dump: 0 values, where {size:,} are expected"
-        text += ". --labels FILE gives descs their names" * (desc is None and not self.view.labels.by_name)
-        place = (None, None, None, desc, None, key if desc is None else None)
-        pairing = Pairing(0, TensorRows())
-        pairing.add_flaw(Difference("missing", *place, 0, size, text, _rank=_NEVER_DUMPED))
+        if desc is None and not self.view.labels.by_name:
+            text += ". --labels FILE gives descs their names"
+        nowhere: dict[str, Any] = dict.fromkeys(("source", "launch", "core", "loop"))
+        label = key if desc is None else None
+        pairing = Pairing(source=0)
+        pairing.add_flaw(
+            Difference("missing", **nowhere, desc=desc, label=label, actual=0, expected=size, message=text)
+        )
         return pairing
 
     def _place(self, source: int, some: Ints, key: str | None) -> Iterator[Pairing]:
@@ -110,7 +115,7 @@ class GoldenPairer:
         )
         if not self.placement.exact and whole.count[chosen].sum() == len(values):
             tiles, whole, chosen = tiles.take(chosen), whole.take(chosen), chosen[chosen]  # a golden of just these
-        tile, starts, counts = self.placement.stretches(whole, self.placement.starts(whole))
+        tile, starts, counts = self.placement.segments(whole, self.placement.starts(whole))
         flaw = self._misfit(whole, starts, counts, len(values))
         # Compare each tile up to where it leaves the golden or its own values end.
         inside = np.where(starts < 0, 0, np.clip(len(values) - starts, 0, np.minimum(counts, tiles.count[tile])))
@@ -122,10 +127,15 @@ class GoldenPairer:
             if not len(typed := typed[chosen[typed]]):
                 continue
             rows, kept = tiles.take(typed), np.isin(tile, typed)
-            expected = Strand(data_type, values, starts[kept], inside[kept])
-            pairing = Pairing(source, rows, rows, expected, in_golden=True, golden_shape=shape)
+            expected = Segments(data_type, values, starts[kept], inside[kept])
+            pairing = Pairing(
+                source=source, members=rows, rows=rows, expected=expected, in_golden=True, golden_shape=shape
+            )
             if flaw:
-                pairing.add_flaw(difference_at(rows, earliest(rows), source, "size", flaw[0], len(values), flaw[1]))
+                size, text = flaw
+                pairing.add_flaw(
+                    pairing.difference_at(rows, earliest(rows), "size", actual=size, expected=len(values), message=text)
+                )
             yield pairing
         if not flaw and (covered := _covered(starts[chosen[tile]], inside[chosen[tile]])) < len(values):
             names = checkpoint_names(tiles)

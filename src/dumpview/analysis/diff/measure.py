@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, Strand, difference_at, earliest, rank_of
+from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import CANN_FLOOR, Rule, Tolerance, most_steps, same_non_finite
 from dumpview.model.columns import Ints, ints, starts_of
 from dumpview.model.dtypes import Array
@@ -26,12 +27,12 @@ class _Errors:
     relative_sum: float = 0
 
 
-def _errors(actual: Strand, expected: Strand, rule: Rule) -> _Errors:
+def _errors(actual: Segments, expected: Segments, rule: Rule) -> _Errors:
     found = _Errors(np.zeros(len(actual), bool))
     ours, theirs = actual.data_type, expected.data_type
     for start in range(0, len(actual), _CHUNK):
         stop = min(start + _CHUNK, len(actual))
-        a, g, at = actual.span(start, stop), expected.span(start, stop), slice(None)
+        a, g, at = actual.raw(start, stop), expected.raw(start, stop), slice(None)
         if ours is theirs:
             differ = ours.bits(a) != ours.bits(g)
             if not (count := np.count_nonzero(differ)):
@@ -43,7 +44,7 @@ def _errors(actual: Strand, expected: Strand, rule: Rule) -> _Errors:
     return found
 
 
-def _judge(found: _Errors, rule: Rule, actual: Strand, expected: Strand, raw: Array, their_raw: Array) -> Array:
+def _judge(found: _Errors, rule: Rule, actual: Segments, expected: Segments, raw: Array, their_raw: Array) -> Array:
     a, g = actual.data_type.widen(raw), expected.data_type.widen(their_raw)
     distance = rule.distance(a, g)
     if not np.isfinite(largest := distance.max()):
@@ -84,66 +85,70 @@ def shares(mask: Array, parts: int) -> Array:
     return count_between(mask, bounds) / np.maximum(np.diff(bounds), 1)
 
 
-def _only(values: set[Any]) -> Any:
+def _sole(values: set[Any]) -> Any:
     return values.pop() if len(values) == 1 else None
 
 
 def _checkpoint(pairing: Pairing) -> Checkpoint:
-    rows = pairing.members
+    rows, flaws = pairing.members, pairing.flaws
+    point = Checkpoint(missing=flaws["missing"], extra=flaws["extra"], size_differs=flaws["size"])
     if not len(rows):
         lost = pairing.first_flaws[0]
-        return Checkpoint(None, None, None, lost.desc, lost.label, None, flaws=pairing.flaws, rank=lost._rank)
-    shared_fields, first = rows.shared_in_use(), rows.record(earliest(rows))
-    core, label = (_only({getattr(shared, name) for shared in shared_fields}) for name in ("core", "label"))
-    desc = first.desc if (rows.desc == rows.desc[0]).all() else None
-    point = Checkpoint(first.source, first.launch, core, desc, label, first.data_type, len(pairing.rows))
-    point.flaws, point.rank = pairing.flaws, rank_of(rows, earliest(rows), pairing.source, "value")
-    return point
+        return replace(point, desc=lost.desc, label=lost.label, _rank=lost._rank)
+    in_use, first = rows.shared_in_use(), rows.record(earliest(rows))
+    return replace(
+        point,
+        source=first.source,
+        launch=first.launch,
+        core=_sole({shared.core for shared in in_use}),
+        desc=first.desc if (rows.desc == rows.desc[0]).all() else None,
+        label=_sole({shared.label for shared in in_use}),
+        data_type=first.data_type,
+        dumps=len(pairing.rows),
+        _rank=pairing.rank_of(rows, earliest(rows), "value"),
+    )
 
 
-def measure(pairing: Pairing, tolerance: Tolerance, taken: dict[int, Ints]) -> tuple[Checkpoint, Array | None]:
-    """The checkpoint's figures and, if its values fail, which are wrong. `taken` leads back to the dumped order."""
+def measure(pairing: Pairing, tolerance: Tolerance) -> tuple[Checkpoint, Array | None]:
+    """The checkpoint's figures and, if its values fail, which are wrong."""
     point, firsts, wrong = _checkpoint(pairing), list(pairing.first_flaws), None
     if pairing.expected is not None and len(pairing.expected):
-        actual = Strand.of(pairing.rows)
+        actual = Segments.of(pairing.rows)
         rule = Rule(tolerance, actual, pairing.expected)
         found = _errors(actual, pairing.expected, rule)
         if rule.threshold and not found.wrong.any() and found.relative_sum >= rule.threshold * len(actual):
             rule.relative_to(rule.threshold * (1 - 1e-12))  # the mean is too high: those that raise it are to blame
             found = _errors(actual, pairing.expected, rule)
         point.compared, point.mismatched = len(actual), int(np.count_nonzero(found.wrong))
-        point.max_abs, point.max_rel, point.max_ulp = (
-            found.max_abs,
-            found.max_rel,
-            None if rule.exact else found.max_ulp,
-        )
-        point.tolerance, point.strip = rule.text, shares(found.wrong, STRIP).tolist()
+        point.max_abs, point.max_rel = found.max_abs, found.max_rel
+        point.max_ulp = None if rule.exact else found.max_ulp
+        point.tolerance, point.error_map = rule.text, shares(found.wrong, STRIP).tolist()
         if found.non_finite or point.mismatched / point.compared > tolerance.share:
             wrong = found.wrong
-            firsts.append(_first_wrong(pairing, actual, pairing.expected, wrong, taken))
+            firsts.append(_first_wrong(pairing, actual, pairing.expected, wrong))
     point.first = min(firsts, key=lambda first: first._rank, default=None)
     return point, wrong
 
 
-def _first_wrong(
-    pairing: Pairing, actual: Strand, expected: Strand, wrong: Array, taken: dict[int, Ints]
-) -> Difference:
+def _first_wrong(pairing: Pairing, actual: Segments, expected: Segments, wrong: Array) -> Difference:
     rows = pairing.rows
     starts = starts_of(rows.count)
     affected = np.flatnonzero(count_between(wrong, np.append(starts, len(wrong))))
     row = int(affected[earliest(rows.take(affected))])
     index = int(wrong[starts[row] : starts[row] + rows.count[row]].argmax())
-    at = ints([starts[row] + index])
-    a, g = (side.data_type.numbers(side.store[side.places(at)]) for side in (actual, expected))
-    spelled = [str(value[0].astype("f4") if value.dtype == "f2" else value[0]) for value in (a, g)]
-    text = f"{spelled[0]}, expected {spelled[1]}"
-    places = taken.get(int(rows.shared_index[row]))
-    first = replace(
-        difference_at(rows, row, pairing.source, "value", a.item(), g.item(), text),
-        index=index if places is None else int(places[index]),
-        coordinates=coordinates(index, rows.shared_fields[rows.shared_index[row]].shape),
-    )
+    position = ints([starts[row] + index])
+    ours, theirs = (side.data_type.numbers(side.store[side.places(position)])[0] for side in (actual, expected))
+    text = f"{_format_value(ours)}, expected {_format_value(theirs)}"
+    first = pairing.difference_at(rows, row, "value", actual=ours.item(), expected=theirs.item(), message=text)
+    places = pairing.dumped_places.get(int(rows.shared_index[row]))
+    first.index = index if places is None else int(places[index])
+    first.coordinates = coordinates(index, rows.shared_of(row).shape)
     if pairing.in_golden:
-        first.golden_index = int(expected.places(at)[0])
+        first.golden_index = int(expected.places(position)[0])
         first.golden_coordinates = coordinates(first.golden_index, pairing.golden_shape)
     return first
+
+
+def _format_value(value: Any) -> str:
+    """A float16 gets the digits of a float32, as two neighbours could otherwise look further apart than they are."""
+    return str(value.astype("f4") if value.dtype == "f2" else value)

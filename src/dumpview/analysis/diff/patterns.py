@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, Strand
+from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.result import Pattern
+from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import Rule
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
@@ -28,10 +29,10 @@ def _sample(wrong: Array) -> Ints:
     return np.concatenate([np.flatnonzero(wrong[at : at + _BLOCK])[::step] + at for at in range(0, len(wrong), _BLOCK)])
 
 
-class Values:
-    def __init__(self, pairing: Pairing, expected: Strand, wrong: Array, rule: Rule) -> None:
+class WrongValues:
+    def __init__(self, pairing: Pairing, expected: Segments, wrong: Array, rule: Rule) -> None:
         self._pairing, self._rule = pairing, rule
-        self._actual, self._expected = Strand.of(pairing.rows), expected
+        self._actual, self._expected = Segments.of(pairing.rows), expected
         self._whole = expected.whole() if pairing.in_golden else expected
         self._bounds = np.append(0, np.cumsum(pairing.rows.count))
         self._wrong = _sample(wrong)
@@ -78,7 +79,7 @@ class Values:
 
     def _nearly(self, actual: Array, guessed: Array) -> bool:
         """The guess starts from rounded values and is rounded again, so a strict tolerance would miss it."""
-        step = {"float16": 2**-9, "bfloat16": 2**-6}.get(self._actual.data_type.name, 0 if self._rule.exact else 2**-21)
+        step = 0 if self._rule.exact else max(2 * self._actual.data_type.eps, 2**-21)
         return bool(
             (np.abs(actual - guessed) <= step * np.abs(guessed) + 1e-12)[~self._rule.close(actual, guessed)].all()
         )
@@ -131,7 +132,7 @@ class Values:
                     if layout == "transposed":
                         return Pattern(layout, f"{unit} is the transpose of the expected {matrix} matrix")
                     if layout in FRACTAL_LAYOUTS:
-                        undo = f"; --shape {matrix} --layout {layout} undoes it" * (unit != "the whole")
+                        undo = f"; --shape {matrix} --layout {layout} undoes it" if unit != "the whole" else ""
                         return Pattern("fractal", f"{unit} is a {matrix} matrix in {layout.upper()} order{undo}")
                     return Pattern("fractal", f"the expected values are a {matrix} matrix in {layout} order")
         return None

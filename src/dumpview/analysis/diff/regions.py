@@ -12,7 +12,7 @@ from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.result import ErrorMap, Pattern
 from dumpview.model.columns import Ints, group_rows, index_of_each, ints
 from dumpview.model.dtypes import Array
-from dumpview.model.names import core_list, counted, number_list
+from dumpview.model.names import core_list, counted, number_list, plural
 
 _BY_CHANCE = 0.01  # a region is named only if scattered errors would fall into one like it less often than this
 _DENSE = 0.4  # of a tail; where the golden is zero, as after ReLU, an unwritten value looks right
@@ -60,7 +60,7 @@ class Regions:
         for name, words, column in (("loops", "in loop", self._rows.loop), ("descs", "at desc", self._rows.desc)):
             values, group = np.unique(column, return_inverse=True)
             if (hit := self._hit(ints(group))) is not None:
-                yield Pattern(name, f"only {words}{'s' * (len(hit) > 1)} {number_list(values[hit].tolist())}")
+                yield Pattern(name, f"only {plural(len(hit), words)} {number_list(values[hit].tolist())}")
         whole_rows = self.tile_shape and length % self.tile_shape[-1] == 0
         yield from (line for line in self._lines() if not length or (whole_rows and line.name == "rows"))
 
@@ -85,8 +85,10 @@ class Regions:
                     break
             if length := _tail_length(ends, self._total, longest, len(hit)):
                 which = "each" if len(hit) == len(bounds) - 1 else "one" if len(hit) == 1 else f"{len(hit):,}"
-                plural = "s" * (which[0].isdigit())
-                return length, f"{counted(length, 'value')} of {which} {what}{plural}"
+                return (
+                    length,
+                    f"{counted(length, 'value')} of {which} {what if which == 'each' else plural(len(hit), what)}",
+                )
         return None
 
     @cached_property
@@ -117,7 +119,7 @@ class Regions:
                 sizes = np.ones(len(hit)) if compared is None else compared.sum(axis=axis)
                 # Whole cores or loops are rows too, but that is no news.
                 if _stands_out(hit, sizes, self._total) and not self._whole_tiles():
-                    named.append(f"{name}{'s' * int(hit.sum() > 1)} {number_list(np.flatnonzero(hit).tolist())}{whose}")
+                    named.append(f"{plural(int(hit.sum()), name)} {number_list(np.flatnonzero(hit).tolist())}{whose}")
             if named:
                 yield Pattern(f"{name}s", f"only in {named[0]}")
 
@@ -150,5 +152,7 @@ def _matrix_map(whose: str, wrong: Array, compared: Array | None = None) -> Erro
 
     with np.errstate(invalid="ignore"):
         cells = counts(wrong) / counts(np.broadcast_to(True, wrong.shape) if compared is None else compared)
-    title = f"{whose}, {wrong.shape[0]}x{wrong.shape[1]}" + f", {down}x{across} values to a cell" * (down * across > 1)
+    title = f"{whose}, {wrong.shape[0]}x{wrong.shape[1]}"
+    if down * across > 1:
+        title += f", {down}x{across} values to a cell"
     return ErrorMap(title, [f"row {top}" for top in tops], cells)

@@ -1,12 +1,25 @@
-"""What a comparison finds. The fields are the JSON keys."""
+"""What a comparison finds. Each public attribute of `Difference` and `Checkpoint` is a JSON key."""
 
-from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from dumpview.model.dtypes import Array
+from dumpview.model.records import CoreRank
 
 Kind = Literal["value", "missing", "extra", "size"]
+
+
+class Rank(NamedTuple):
+    """Sorts by what happened first."""
+
+    source: int
+    launch: int = 0
+    order_within_core: int = 0
+    core: CoreRank = CoreRank(0, 0)
+    precedence: int = 0
+
+
+NEVER_DUMPED = Rank(source=1 << 62)  # after every place that is known
 
 
 @dataclass
@@ -27,7 +40,7 @@ class Difference:
     coordinates: tuple[int, ...] | None = None  # in its shape
     golden_index: int | None = None
     golden_coordinates: tuple[int, ...] | None = None
-    _rank: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+    _rank: Rank = field(default=NEVER_DUMPED, repr=False, compare=False)
 
 
 class Pattern(NamedTuple):
@@ -41,30 +54,36 @@ class ErrorMap(NamedTuple):
     shares: Array  # of wrong values, a row for each label; NaN where nothing was compared
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Checkpoint:
     """The tensors of one desc or label, in one launch."""
 
-    source: str | None
-    launch: int | None
-    core: str | None
-    desc: int | None
-    label: str | None
-    data_type: str | None
+    source: str | None = None
+    launch: int | None = None
+    core: str | None = None
+    desc: int | None = None
+    label: str | None = None
+    data_type: str | None = None
     dumps: int = 0
     compared: int = 0
     mismatched: int = 0
-    flaws: Counter[str] = field(default_factory=Counter)  # the differences that are not of values, by kind
+    tolerance: str | None = None
     max_abs: float | None = None
     max_rel: float | None = None
     max_ulp: int | None = None
-    tolerance: str | None = None
+    missing: int = 0  # these three count tensors
+    extra: int = 0
+    size_differs: int = 0
     first: Difference | None = None  # None if it passes
     patterns: list[Pattern] = field(default_factory=list)
-    strip: list[float] = field(default_factory=list)  # the share that is wrong in each part, in order
-    error_map: ErrorMap | None = None
-    doubts: list[str] = field(default_factory=list)  # about how it was compared
-    rank: tuple[Any, ...] = ()
+    error_map: list[float] = field(default_factory=list)  # the share that is wrong in each part, in order
+    _picture: ErrorMap | None = field(default=None, repr=False)
+    _doubts: list[str] = field(default_factory=list, repr=False)  # about how it was compared
+    _rank: Rank = field(default=NEVER_DUMPED, repr=False)
+
+    @property
+    def equal(self) -> bool:
+        return self.first is None
 
 
 @dataclass
@@ -73,8 +92,7 @@ class Result:
     notes: list[str]
 
     @property
-    def worst(self) -> Checkpoint | None:
-        """The checkpoint that goes wrong first."""
+    def first_wrong(self) -> Checkpoint | None:
         wrong = [(point.first._rank, number) for number, point in enumerate(self.checkpoints) if point.first]
         return self.checkpoints[min(wrong)[1]] if wrong else None
 

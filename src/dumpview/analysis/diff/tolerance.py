@@ -5,15 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Strand
+from dumpview.analysis.diff.segments import Segments
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
 from dumpview.model.records import SIX_DECIMALS, SIX_DIGITS
 
-_DEFAULTS = {"float64": 1e-9, "float32": 1e-5, "float16": 1e-3, "bfloat16": 1e-2}  # both rtol and atol
-_CANN_THRESHOLDS = {"float64": 2**-13, "float32": 2**-13, "float16": 2**-10, "bfloat16": 2**-7}
 CANN_FLOOR = 1e-7
-_HALF_STEP = {"float32": 2**-24, "float16": 2**-11, "bfloat16": 2**-8}
 _PRINTED_ABSOLUTE, _PRINTED_RELATIVE = 5e-7, 5e-6
 
 
@@ -34,27 +31,32 @@ class Tolerance:
 
 
 class Rule:
-    """The tolerance between two strands. Of their two types, the coarser sets it."""
+    """The tolerance between two sides. Of their two types, the coarser sets it."""
 
-    def __init__(self, tolerance: Tolerance, actual: Strand, expected: Strand) -> None:
+    def __init__(self, tolerance: Tolerance, actual: Segments, expected: Segments) -> None:
         self._actual, self._expected = actual, expected
         self.exact = actual.data_type.kind != "float"
         # A float of 8 bits or fewer is right only if it is the nearest one.
-        self._to_nearest = not self.exact and actual.data_type.name not in _DEFAULTS
-        names = [] if self.exact or self._to_nearest else [actual.data_type.name, expected.data_type.name]
-        usual = max((_DEFAULTS.get(name, 0) for name in names), default=0)
+        self._to_nearest = not self.exact and actual.data_type.rtol is None
+        types = [] if self.exact or self._to_nearest else [actual.data_type, expected.data_type]
+        usual = max((data_type.rtol or 0 for data_type in types), default=0)
         self.rtol, self.atol = (usual if n is None or self.exact else n for n in (tolerance.rtol, tolerance.atol))
-        self.threshold = max((_CANN_THRESHOLDS.get(name, 0) for name in names), default=0) if tolerance.standard else 0
-        self.text = "exact" if self.exact else f"rtol {self.rtol:g}, atol {self.atol:g}"
+        self.threshold = max((one.cann_threshold or 0 for one in types), default=0) if tolerance.standard else 0
         if self.threshold:
-            self.text = f"CANN's standard, T = 2^{np.log2(self.threshold):.0f}"
             self.relative_to(10 * self.threshold)
-        elif self._to_nearest and not (self.rtol or self.atol):
-            self.text = "the nearest value"
-        self.text += f", {tolerance.share:g} may be off" * bool(tolerance.share)
-        self.text += ", plus a log's rounding" * bool(
-            (actual.rounding | expected.rounding) & {SIX_DECIMALS, SIX_DIGITS}
-        )
+        parts = [self._name()]
+        if tolerance.share:
+            parts.append(f"{tolerance.share:g} may be off")
+        if (actual.rounding | expected.rounding) & {SIX_DECIMALS, SIX_DIGITS}:
+            parts.append("plus a log's rounding")
+        self.text = ", ".join(parts)
+
+    def _name(self) -> str:
+        if self.threshold:
+            return f"CANN's standard, T = 2^{np.log2(self.threshold):.0f}"
+        if self._to_nearest and not (self.rtol or self.atol):
+            return "the nearest value"
+        return "exact" if self.exact else f"rtol {self.rtol:g}, atol {self.atol:g}"
 
     def relative_to(self, limit: float) -> None:
         self.rtol, self.atol = limit, limit * CANN_FLOOR
@@ -69,12 +71,15 @@ class Rule:
         """The distance, less what rounding explains."""
         if self.exact:
             return distance
-        for strand, values in ((self._actual, actual), (self._expected, expected)):
-            if strand.data_type.kind == "float" and strand.rounding & {SIX_DECIMALS, SIX_DIGITS}:
-                printed = _PRINTED_RELATIVE * (SIX_DIGITS in strand.rounding) * np.abs(values)
-                printed += _PRINTED_ABSOLUTE * (SIX_DECIMALS in strand.rounding)
+        for side, values in ((self._actual, actual), (self._expected, expected)):
+            if side.data_type.kind == "float" and side.rounding & {SIX_DECIMALS, SIX_DIGITS}:
+                printed = np.zeros(values.shape)
+                if SIX_DIGITS in side.rounding:
+                    printed += _PRINTED_RELATIVE * np.abs(values)
+                if SIX_DECIMALS in side.rounding:
+                    printed += _PRINTED_ABSOLUTE
                 # Reading the text back rounds once more, to the type.
-                read_back = _HALF_STEP.get(strand.data_type.name, 2**-52) * np.abs(values) + 2**-25
+                read_back = side.data_type.eps / 2 * np.abs(values) + 2**-25
                 distance = distance - (printed + np.minimum(printed, read_back))
         if self._to_nearest:
             data_type = self._actual.data_type

@@ -24,18 +24,12 @@ from dumpview.model.errors import InputError, NoDumpError
 from dumpview.model.records import Tensor
 
 _NPY, _ZIP, _PICKLED_TORCH = b"\x93NUMPY", b"PK\x03\x04", b"\x80\x02\x8a\x0al\xfc\x9c"
-_SAFETENSORS_TYPES = {
-    **{
-        f"{letter}{bits}": f"{word}{bits}" for letter, word in (("I", "int"), ("U", "uint")) for bits in (8, 16, 32, 64)
-    },
-    **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    "BF16": "bfloat16",
-    "BOOL": "bool",
-    "F8_E5M2": "float8_e5m2",
-    "F8_E4M3": "float8_e4m3fn",
-    "F8_E8M0": "float8_e8m0",
-    "F4": "float4_e2m1",
-}
+_SAFETENSORS_TYPES = {data_type.safetensors_name: name for name, data_type in dtypes.KNOWN.items()}
+_ML_DTYPES_TYPES = {data_type.ml_dtypes_name: name for name, data_type in dtypes.KNOWN.items()}
+
+
+class DumpWithoutRecords(InputError):
+    """A file opens as a dump does, and then has nothing that can be read as a record."""
 
 
 class Stored(NamedTuple):
@@ -51,6 +45,8 @@ class Golden(NamedTuple):
     name: str
     tensors: dict[str | None, Stored]  # a single tensor has the key None
     forced: DataType | None = None
+    # Raw numbers can look like anything. This is why the file is unreadable, unless it has the size that fits.
+    doubt: InputError | None = None
 
     @property
     def is_raw(self) -> bool:
@@ -116,7 +112,7 @@ def _from_array(value: Any) -> Stored:
 
 
 def _known(name: str) -> DataType:
-    name = {"float8_e8m0fnu": "float8_e8m0", "float4_e2m1fn": "float4_e2m1"}.get(name, name)
+    name = _ML_DTYPES_TYPES.get(name, name)
     if name not in dtypes.KNOWN:
         raise ValueError(f"values of the type {name} cannot be compared")
     return dtypes.KNOWN[name]
@@ -128,31 +124,48 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
         return None
     file = File(path, in_folder=False)
     try:
-        with open_stream(file) as stream:
-            opening = stream.peek(64)
-            reader = _reader_for(opening)
-            if not reader and not forced and _holds_dump(file, opening):
-                return None
-            data = stream.read(1 << 62)
-            if stream.fault or not data:
-                raise InputError(stream.fault or "it is empty")
-        return Golden(file.name, reader(data) if reader else {None: Stored(data)}, forced)
+        return _read_golden(file, forced)
     except InputError as error:
-        raise InputError(f"{file.name}: {error}") from None
+        doubt = type(error)(f"{file.name}: {error}")
+    except MemoryError:
+        raise
     except Exception as error:  # NumPy, zipfile and PyTorch each have their own ways to fail on a broken file
-        raise InputError(f"{file.name}: this golden cannot be read ({str(error)[:200] or repr(error)})") from None
+        doubt = InputError(f"{file.name}: this golden cannot be read ({str(error)[:200] or repr(error)})")
+    if not (os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path)):
+        raise doubt
+    with open(path, "rb") as plain:
+        if plain.read(len(_NPY)) == _NPY or zipfile.is_zipfile(plain):
+            raise doubt
+        plain.seek(0)
+        return Golden(file.name, {None: Stored(plain.read())}, forced, doubt)
+
+
+def _read_golden(file: File, forced: DataType | None) -> Golden | None:
+    with open_stream(file) as stream:
+        opening = stream.peek(64)
+        reader = _reader_for(opening)
+        if not reader and not forced and _holds_dump(file, opening):
+            return None
+        data = stream.read(1 << 62)
+        if stream.fault or not data:
+            raise InputError(stream.fault or "it is empty")
+    return Golden(file.name, reader(data) if reader else {None: Stored(data)}, forced)
 
 
 def _holds_dump(file: File, opening: bytes) -> bool:
+    """Raises if the file looks like a log or a dump, but no record can be read from it."""
+    problems: list[str] = []
     try:
         with closing(Inputs([], ReadOptions()).read_file(file)) as batches:
-            next(batches)
+            for batch in batches:
+                if len(batch) > len(batch.notices()):
+                    return True
+                problems += [notice.message for notice in batch.notices()]
     except NoDumpError:
-        # Raw numbers can look like text, but a log without records must not pass for them.
         if b"\0" not in opening and looks_like_text(opening) and opening.isascii() and ".bin" not in file.name:
             raise
         return False
-    return True
+    raise DumpWithoutRecords(problems[0] if problems else "it holds no records")
 
 
 def _reader_for(opening: bytes) -> Any:

@@ -14,7 +14,7 @@ PLACES = ("order", "address")
 _LARGEST = 1 << 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Placement:
     """Strides and the offset count elements; the base is a byte address."""
 
@@ -56,11 +56,13 @@ class Placement:
             return in_order
         ranks = ints(tiles.broadcast([core_rank(shared.core) for shared in tiles.shared_fields]))
         firsts, core = group_rows(ranks[:, 0], ranks[:, 1])
-        turns = np.bincount(core)
+        tiles_per_core = np.bincount(core)
         within = (
-            in_order - in_order[firsts][core] if self.loop_stride is None else ranks_within(turns) * self.loop_stride
+            in_order - in_order[firsts][core]
+            if self.loop_stride is None
+            else ranks_within(tiles_per_core) * self.loop_stride
         )
-        stride = (self.loop_stride or 0) * turns.max() if self.core_stride is None else self.core_stride
+        stride = (self.loop_stride or 0) * tiles_per_core.max() if self.core_stride is None else self.core_stride
         return ints(ranks[:, 1] * stride + within)
 
     @staticmethod
@@ -90,8 +92,8 @@ class Placement:
             raise OptionError(f"the addresses are no whole number of {data_type.name} values from the base")
         return ints(distance // data_type.itemsize * (2 if data_type.packed else 1))
 
-    def stretches(self, tiles: TensorRows, starts: Ints) -> tuple[Ints, Ints, Ints]:
-        """The unbroken stretches of the golden that the tiles cover: their tile, start and length."""
+    def segments(self, tiles: TensorRows, starts: Ints) -> tuple[Ints, Ints, Ints]:
+        """The unbroken segments of the golden that the tiles cover: their tile, start and length."""
         if self.row_stride is None:
             return np.arange(len(tiles)), starts, tiles.count
         width = _widths(tiles)
