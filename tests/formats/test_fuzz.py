@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import pytest
-import test_logs
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,18 +24,35 @@ CALLS = [
     Stamped(1, 99),
     Printed("[ASSERT] k:1\n", failed=True),
 ]
-PLOG = [
-    f"{test_logs.PLOG}{line}"
-    for line in ("PrintInfo: hi", test_logs.header(3, 2), "DumpTensor (Part1):[1,", "DumpTensor: 2]")
-]
-EXTRA = [
-    "[AIV Block 1/2] x%.",
-    "descId is 1, rsv is 0, timeStamp is 5, pcPtr is 6, entry is 4.",
-    test_logs.header(4, 2, "int8"),
-]
-LOG = "\n".join(
-    [*test_logs.LOG, *PLOG, *EXTRA, "shape is [2, 2], dumpSize is 2, data is not enough.", "[[1,2],", "[-,-]]"]
+HEADER = "DumpTensor: desc={}, addr=100, data_type={}, position=UB, dump_size={}"
+PLOG = "[INFO] RUNTIME(40211,python3):2026-05-14-09:31:07.412.107 [printf.cc:806] 40388 PrintTensor: "
+LOG_HEAD = (
+    "opType=Add, DumpHead: AIV-{}, CoreType=AIV, block dim=2, total_block_num=2, block_remain_len=1040000, "
+    "block_initial_space=1048576, rsv=0, magic=5aa5bccd"
 )
+NUMBERS = [f"{n / 4 - 3:f}" for n in range(70)]
+LOG = f"""\
+{LOG_HEAD.format(0)}
+第1块
+{HEADER.format(1, "float32", 70)}
+[{", ".join(NUMBERS[:31])},\x20
+{", ".join(NUMBERS[31:61])},\x20
+{", ".join(NUMBERS[61:])}]
+{HEADER.format(2, "int32", 4)}
+[[1,2],
+[3,4]]
+{LOG_HEAD.format(1)}
+[ASSERT] /src/k.cpp:8: Assertion `(i < n && n > 0)' row 9 is outside
+{PLOG}PrintInfo: hi
+{PLOG}{HEADER.format(3, "float32", 2)}
+{PLOG}DumpTensor (Part1):[1,
+{PLOG}DumpTensor: 2]
+[AIV Block 1/2] x%.
+descId is 1, rsv is 0, timeStamp is 5, pcPtr is 6, entry is 4.
+{HEADER.format(4, "int8", 2)}
+shape is [2, 2], dumpSize is 2, data is not enough.
+[[1,2],
+[-,-]]"""
 JSON = """\
 {"type":"head","source":"a","launch":0,"core":"AIV-0","offset":0,"block_remain_len":8,"block_initial_space":99,"rsv":7}
 {"type":"tensor","core":"AIV-0","line":3,"desc":1,"loop":0,"data_type":"bfloat16","dump_size":2,"shape":[1,2],"values":[1.5,"NaN"]}
@@ -53,7 +69,7 @@ SEEDS = {
     "gzip": gzip.compress(workspace({0: CALLS}, 640), mtime=0),
     "operator dump": opdumpbuild.example(),
     "log": LOG.encode(),
-    "prefixed log": "\n".join(test_logs.prefixed(LOG.splitlines(), "bracketed time")).encode(),
+    "prefixed log": "\n".join(f"[10:00:{n:02}] {line}" for n, line in enumerate(LOG.splitlines(), 7)).encode(),
     "json": JSON.encode(),
 }
 COMMANDS = [
@@ -125,9 +141,9 @@ HUGE_CLAIMS = {
     "many shapes": workspace({0: [Dumped(1, np.ones(1, "i1"), shape=(65000, 1, 1, 1)).in_workspace()] * 9000}, 1 << 20),
     "slot": struct.pack("<6IQ2I", 1 << 28, 0, 1, 0, 0x5AA5BCCD, 0, 0, 2, (1 << 28) - 64),
     "ring": ring_head(1 << 28) + struct.pack("<2I", 2, 1 << 27),
-    "count": f"{test_logs.header(size=10**17)}\n[1, 2]\n".encode(),
-    "log": f"{test_logs.header(size=2)}\nshape is [4294967296, 4294967296], dumpSize is 2.\n[[1,2]]\n".encode(),
-    "brackets": f"{test_logs.header()}\n{'[' * 90}1,{'[' * 300_000}\n".encode(),
+    "count": f"{HEADER.format(1, 'float32', 10**17)}\n[1, 2]\n".encode(),
+    "log": f"{HEADER.format(1, 'float32', 2)}\nshape is [{2**32}, {2**32}], dumpSize is 2.\n[[1,2]]\n".encode(),
+    "brackets": f"{HEADER.format(1, 'float32', 70)}\n{'[' * 90}1,{'[' * 300_000}\n".encode(),
     "json": b'{"type":"tensor","data_type":"int8","dump_size":4294967296,"shape":[4294967296],"values":[1]}',
 }
 
