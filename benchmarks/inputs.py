@@ -27,9 +27,9 @@ def _tensors(core: int, data_type: str, counts: list[int], shape=None, ring=Fals
     # Construct builds each distinct record once; only the payload changes.
     data = _values(np.random.default_rng(core), data_type, MIB // dtypes.KNOWN[data_type].itemsize).tobytes()
     frames = []
-    for turn in range(DESCS * len(counts)):
-        blank = np.zeros(counts[turn // DESCS], dtypes.KNOWN[data_type].storage)
-        call = Dumped(turn % DESCS, blank, data_type, shape)
+    for count, desc in itertools.product(counts, range(DESCS)):
+        blank = np.zeros(count, dtypes.KNOWN[data_type].storage)
+        call = Dumped(desc, blank, data_type, shape)
         record = call.in_ring(core) if ring else call.in_workspace()
         padding = -blank.nbytes % 32
         frames.append((record[: -blank.nbytes - padding], blank.nbytes, bytes(padding)))
@@ -63,34 +63,53 @@ WORKSPACES: dict[str, Callable[[int], Iterator[bytes]]] = {
 RINGS = {"ring": [2048], "ring-small": [32]}
 
 
+def _write_workspace(path: Path, name: str, first_seed: int = 0) -> None:
+    records = WORKSPACES[name]
+    path.write_bytes(b"".join(slot(core, records(first_seed + core), blocks=CORES) for core in range(CORES)))
+
+
+def _write_rings(folder: Path, counts: list[int]) -> None:
+    folder.mkdir()
+    for core in range(CORES):
+        data = ring_file(_tensors(core, "float16", counts, ring=True), seed=core, physical=core)
+        (folder / f"asc_kernel_data_aiv_{core}.bin").write_bytes(data)
+
+
+def _write_capture(folder: Path, operators: int) -> None:
+    steps = operators // len(profbuild.LAYER)
+    profbuild.training(steps, jitter=5).write(folder, end=(steps + 1) * profbuild.PERIOD)
+
+
+def _write_log(path: Path, workspace: Path) -> None:
+    with path.open("wb") as file:
+        subprocess.run([DUMPVIEW, "parse", "-f", "cann", "--core", "AIV-0..15", workspace], stdout=file, check=True)
+
+
+def _write_tenfold(path: Path, original: Path) -> None:
+    data = original.read_bytes()
+    with path.open("wb") as file:
+        file.writelines(itertools.repeat(data, 10))
+
+
 def build(name: str, folder: Path) -> Path:
+    """The input of this name, which is written unless the folder holds it already."""
     path = folder / name
     if path.exists():
         return path
     if name in WORKSPACES:
-        path.write_bytes(b"".join(slot(core, WORKSPACES[name](core), blocks=CORES) for core in range(CORES)))
-    elif name.endswith("-wrong"):
-        calls = WORKSPACES[name.removesuffix("-wrong")]
-        path.write_bytes(b"".join(slot(core, calls(CORES + core), blocks=CORES) for core in range(CORES)))
-    elif name.startswith("prof-"):
-        steps = int(name.removeprefix("prof-")) // len(profbuild.LAYER)
-        profbuild.training(steps, jitter=5).write(path, end=(steps + 1) * profbuild.PERIOD)
+        _write_workspace(path, name)
+    elif name in RINGS:
+        _write_rings(path, RINGS[name])
     elif name == "pti":
         path.write_bytes(ptibuild.training(1_000_000 // ptibuild.RECORDS_A_STEP + 1))
-    elif name in RINGS:
-        path.mkdir()
-        for core in range(CORES):
-            data = ring_file(_tensors(core, "float16", RINGS[name], ring=True), seed=core, physical=core)
-            (path / f"asc_kernel_data_aiv_{core}.bin").write_bytes(data)
+    elif name.startswith("prof-"):
+        _write_capture(path, operators=int(name.removeprefix("prof-")))
+    elif name.endswith("-wrong"):  # the same records with other values
+        _write_workspace(path, name.removesuffix("-wrong"), first_seed=CORES)
     elif name.endswith(".log"):
-        with path.open("wb") as file:
-            cores = ["--core", "AIV-0..15"]
-            subprocess.run([DUMPVIEW, "parse", "-f", "cann", *cores, build(path.stem, folder)], stdout=file, check=True)
+        _write_log(path, build(path.stem, folder))
     elif name.endswith("-x10"):
-        once = build(name.removesuffix("-x10"), folder).read_bytes()
-        with path.open("wb") as file:
-            for _ in range(10):
-                file.write(once)
+        _write_tenfold(path, build(name.removesuffix("-x10"), folder))
     else:
         raise KeyError(name)
     return path

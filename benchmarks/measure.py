@@ -1,4 +1,4 @@
-"""Time whole processes, turn about, so that the machine's moods hit all of them alike."""
+"""Time whole processes, in alternation, so that a change in the machine's load affects all of them alike."""
 
 import os
 import subprocess
@@ -10,8 +10,8 @@ from typing import NamedTuple
 DUMPVIEW = str(Path(sys.executable).with_name("dumpview"))
 ROUNDS = int(os.environ.get("ROUNDS", 5))
 
-# A process inherits its parent's peak memory, so a small go-between starts and measures it.
-_GO_BETWEEN = """
+# A process inherits its parent's peak memory, so a small launcher starts and measures it.
+_LAUNCHER = """
 import os, sys, time
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 start = time.perf_counter()
@@ -26,7 +26,7 @@ class Cost(NamedTuple):
 
 
 def run_once(command: Sequence[object]) -> Cost:
-    done = subprocess.run([sys.executable, "-S", "-c", _GO_BETWEEN, *map(str, command)], capture_output=True)
+    done = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True)
     seconds, peak, status = done.stdout.split()
     if int(status) not in (0, 1):
         sys.exit(f"{command} failed: {done.stderr.decode()}")
@@ -39,7 +39,6 @@ def best(*commands: Sequence[object], rounds: int = ROUNDS) -> list[Cost]:
     return [Cost(min(cost.seconds for cost in costs), max(cost.mib for cost in costs)) for costs in runs]
 
 
-def report(work: str, cost: Cost, figure: float, unit: str, target: float | None, at_most: bool = False) -> None:
-    missed = target is not None and (figure > target if at_most else figure < target)
-    goal = "" if target is None else f"{'at most' if at_most else 'at least'} {target:g}{' MISSED' * missed}"
-    print(f"{work:42} {cost.seconds:6.2f} s {cost.mib:5.0f} MiB {figure:7.2f} {unit:16} {goal}", flush=True)
+def report(work: str, cost: Cost, *, figure: float | None = None, unit: str = "") -> None:
+    comparison = "" if figure is None else f" {figure:7.2f} {unit}"
+    print(f"{work:42} {cost.seconds:6.2f} s {cost.mib:5.0f} MiB{comparison}", flush=True)

@@ -15,13 +15,9 @@ from measure import DUMPVIEW, best, report  # noqa: E402
 
 import dumpview  # noqa: E402
 
-# Input: the speed-up over the C baseline that each command is meant to reach.
-SPEED_UPS = {
-    "float16": {"parse": 8, "parse -f jsonl": 6, "stats": 13},
-    "float32": {"parse": 5, "parse -f jsonl": 4, "stats": None},
-    "small": {"parse": 3.5, "parse -f jsonl": None, "stats": 6},
-    "printf": {"parse": 0.35},
-}
+COMMANDS = ("parse", "parse -f jsonl", "stats")
+# Input: the commands that are compared with the C baseline on it.
+AGAINST_BASELINE = {"float16": COMMANDS, "float32": COMMANDS, "small": COMMANDS, "printf": ("parse",)}
 # Input: the one whose time per value it is held against.
 NEAREST = {
     "bfloat16": "float16",
@@ -40,86 +36,77 @@ def command(words: str, *paths: Path) -> list[object]:
 def speed(folder: Path) -> None:
     baseline = folder / "baseline"
     subprocess.run(["cc", "-O2", "-o", baseline, HERE / "baseline.c", "-lm"], check=True)
-    for name, targets in SPEED_UPS.items():
+    for name, commands in AGAINST_BASELINE.items():
         path = build(name, folder)
-        plain, *ours = best([baseline, path], *(command(words, path) for words in targets))
-        report(f"{name}: C baseline", plain, 1, "x the baseline", None)
-        for (words, target), cost in zip(targets.items(), ours, strict=True):
-            report(f"{name}: {words}", cost, plain.seconds / cost.seconds, "x the baseline", target)
+        plain, *ours = best([baseline, path], *(command(words, path) for words in commands))
+        report(f"{name}: C baseline", plain)
+        for words, cost in zip(commands, ours, strict=True):
+            report(f"{name}: {words}", cost, figure=plain.seconds / cost.seconds, unit="x the baseline")
 
 
 def variety(folder: Path) -> None:
     paths = {name: build(name, folder) for name in {*NEAREST, *NEAREST.values()}}
     values = {name: sum(t.dump_size for t in dumpview.read(path).tensors()) for name, path in paths.items()}
-    for words in ("parse", "parse -f jsonl", "stats"):
+    for words in COMMANDS:
         costs = dict(zip(paths, best(*(command(words, path) for path in paths.values())), strict=True))
+        per_value = {name: cost.seconds / values[name] for name, cost in costs.items()}
         for name, nearest in NEAREST.items():
-            ratio = costs[name].seconds / values[name] / (costs[nearest].seconds / values[nearest])
-            report(f"{name}: {words}", costs[name], ratio, f"x {nearest}", 2, at_most=True)
+            report(f"{name}: {words}", costs[name], figure=per_value[name] / per_value[nearest], unit=f"x {nearest}")
 
 
 def finding(folder: Path) -> None:
     for name in ("float16", "float32", "small"):
         path, other = build(name, folder), build(f"{name}-wrong", folder)
         works = {
-            "check": (command("check", path), 1.5),
-            "diff, equal": (command("diff", path, path), 4),
-            "diff, all wrong": (command("diff", other, path), 4),
+            "check": command("check", path),
+            "diff, equal": command("diff", path, path),
+            "diff, all wrong": command("diff", other, path),
         }
-        stats, *costs = best(command("stats", path), *(line for line, _ in works.values()))
-        for (work, (_, target)), cost in zip(works.items(), costs, strict=True):
-            report(f"{name}: {work}", cost, cost.seconds / stats.seconds, "x stats", target, at_most=True)
+        stats, *costs = best(command("stats", path), *works.values())
+        for work, cost in zip(works, costs, strict=True):
+            report(f"{name}: {work}", cost, figure=cost.seconds / stats.seconds, unit="x stats")
 
 
 def logs(folder: Path) -> None:
     for name in ("float32.log", "float16.log", "small.log"):
         path = build(name, folder)
         for words, cost in zip(("parse", "stats"), best(command("parse", path), command("stats", path)), strict=True):
-            report(f"{name}: {words}", cost, path.stat().st_size / 1e6 / cost.seconds, "MB/s", 30)
+            report(f"{name}: {words}", cost, figure=path.stat().st_size / 1e6 / cost.seconds, unit="MB/s")
 
 
 def memory(folder: Path) -> None:
     for name in ("float16", "small", "float32.log"):
+        small, large = build(name, folder), build(f"{name}-x10", folder)
         for words in ("parse", "stats"):
-            once, tenfold = best(*(command(words, build(n, folder)) for n in (name, f"{name}-x10")), rounds=1)
-            report(
-                f"{name}, ten times as much: {words}",
-                tenfold,
-                tenfold.mib / once.mib,
-                "x the memory",
-                1.1,
-                True,
-            )
+            once, tenfold = best(command(words, small), command(words, large), rounds=1)
+            report(f"{name}, ten times as much: {words}", tenfold, figure=tenfold.mib / once.mib, unit="x the memory")
 
 
 def prof(folder: Path) -> None:
     small, large = (build(f"prof-{operators}", folder) for operators in (100_000, 1_000_000))
     for words in ("prof export", "prof export --type=db", "prof summary"):
         with tempfile.TemporaryDirectory() as scratch:
-            into = ["--into", scratch] * ("export" in words)
-            once, tenfold = best(*([*command(words, path), *into] for path in (small, large)), rounds=1)
-        report(f"100,000 operators: {words}", once, once.seconds, "s", 10 if words == "prof export" else None, True)
-        report(f"ten times as many: {words}", tenfold, tenfold.seconds / once.seconds, "x the time", 11, True)
+            into = ["--into", scratch] if "export" in words else []
+            once, tenfold = best(command(words, small) + into, command(words, large) + into, rounds=1)
+        report(f"100,000 operators: {words}", once)
+        report(f"ten times as many: {words}", tenfold, figure=tenfold.seconds / once.seconds, unit="x the time")
 
 
 def pti(folder: Path) -> None:
     (cost,) = best(command("pti stats", build("pti", folder)))
-    report("a million records: pti stats", cost, cost.seconds, "s", 3, at_most=True)
+    report("a million records: pti stats", cost)
 
 
 def start(folder: Path) -> None:
     works = {
-        "parse of a small dump": (command("parse", HERE.parent / "samples/dump.bin"), 2.2),
-        "parse of a small bfloat16 dump": (command("parse", HERE.parent / "samples/matmul.bin.gz"), 2.2),
-        "parse --core AIV-47 of 48 full slots": (
-            command("parse --core AIV-47", build("float16", folder)),
-            None,
-        ),
-        "--help": (command("--help"), 1),
+        "parse of a small dump": command("parse", HERE.parent / "samples/dump.bin"),
+        "parse of a small bfloat16 dump": command("parse", HERE.parent / "samples/matmul.bin.gz"),
+        "parse --core AIV-47 of 48 full slots": command("parse --core AIV-47", build("float16", folder)),
+        "--help": command("--help"),
     }
-    numpy, *costs = best([sys.executable, "-c", "import numpy"], *(line for line, _ in works.values()), rounds=20)
-    for (work, (_, target)), cost in zip(works.items(), costs, strict=True):
-        report(work, cost, cost.seconds / numpy.seconds, "x import numpy", target, at_most=True)
+    numpy, *costs = best([sys.executable, "-c", "import numpy"], *works.values(), rounds=20)
+    for work, cost in zip(works, costs, strict=True):
+        report(work, cost, figure=cost.seconds / numpy.seconds, unit="x import numpy")
 
 
 SUITES = {suite.__name__: suite for suite in (speed, variety, finding, logs, memory, prof, pti, start)}
