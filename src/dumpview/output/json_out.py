@@ -23,7 +23,7 @@ def dumps(value: Any) -> bytes:
 
 
 def number(value: Any) -> Any:
-    """JSON has no NaN or infinity, so they are spelled as strings."""
+    """JSON has no NaN or infinity, so they are written as strings."""
     if isinstance(value, float):
         return {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}.get(repr(value), value)
     return value
@@ -31,8 +31,8 @@ def number(value: Any) -> Any:
 
 def array(items: Iterable[Any]) -> Iterator[bytes]:
     """One item to a line. Nothing comes out before the first item is known."""
-    opening, spelled = b"[\n", map(dumps, items)
-    while page := b",\n".join(islice(spelled, _PAGE)):
+    opening, texts = b"[\n", map(dumps, items)
+    while page := b",\n".join(islice(texts, _PAGE)):
         yield opening + page
         opening = b",\n"
     yield b"[]" if opening == b"[\n" else b"\n]"

@@ -1,18 +1,19 @@
 """The one way that tables and CSV are written."""
 
+import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from dumpview.output.terminal import Terminal, one_line
 
 Cell = str | tuple[str, str]  # text, or text and its style
 _PAGE = 300  # rows whose widths are measured together, so that a table of any length streams
-_TOP = 10
+_RICH_ROWS = 10
 _GAP = 2
-_NEEDS_QUOTES = re.compile('[,"\r\n]')
+_CSV_PAGE = 2048  # rows to a write
 _PLAIN_RULE = "    \n    \n -- \n    \n    \n    \n    \n    \n"
 
 
@@ -24,9 +25,51 @@ class Column(NamedTuple):
     optional: bool = False  # left out while it is empty
 
 
-def _text(cell: Cell) -> str:
-    text = cell if isinstance(cell, str) else cell[0]
-    return text if text.isprintable() else one_line(text)
+class _Text(NamedTuple):
+    """A cell that is safe to print."""
+
+    text: str
+    style: str = ""
+
+
+def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Sequence[Cell] | None]) -> None:
+    """Fitted to a terminal; in a pipe nothing is cut and each row is one line. No rows, no table.
+
+    A None among the rows has those before it printed without waiting for more.
+    """
+    room = terminal.size.columns
+    ellipsis = "…" if terminal.unicode else "..."
+    natural = [0 if column.optional else len(column.title) for column in columns]
+    shown: list[int] = []
+    for page in _pages(rows):
+        for index, cells in enumerate(zip(*page, strict=True)):
+            if widest := max(_width(cell.text) for cell in cells):
+                natural[index] = max(natural[index], widest, len(columns[index].title))
+        widths = _fit(columns, natural, room)
+        body = [_aligned(row, columns, widths, ellipsis) for row in page]
+        if list(widths) == shown:
+            lines = _plain_lines(terminal, body)
+        else:  # the first page, or one on which an optional column appears
+            titles = _aligned([_Text(column.title) for column in columns], columns, widths, ellipsis=None)
+            lines = _titled_lines(terminal, titles, body, width=sum(widths.values()) + _GAP * (len(widths) - 1))
+        terminal.line("\n".join(line.rstrip() for line in lines))
+        terminal.flush()
+        shown = list(widths)
+
+
+def _pages(rows: Iterable[Sequence[Cell] | None]) -> Iterator[list[list[_Text]]]:
+    page: list[list[_Text]] = []
+    for row in chain(rows, [None]):
+        if row is not None:
+            page.append([_printable(cell) for cell in row])
+        if page and (row is None or len(page) == _PAGE):
+            yield page
+            page = []
+
+
+def _printable(cell: Cell) -> _Text:
+    text, style = (cell, "") if isinstance(cell, str) else cell
+    return _Text(text if text.isprintable() else one_line(text), style)
 
 
 def _width(text: str) -> int:
@@ -38,7 +81,7 @@ def _width(text: str) -> int:
 
 
 def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dict[int, int]:
-    """The width of each column that is shown."""
+    """The width of each column that is shown, by its index."""
     widths = {index: width for index, width in enumerate(natural) if width}
     if room is None:
         return widths
@@ -49,66 +92,43 @@ def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dic
             del widths[index]
         else:
             used += _GAP + least[index]
-    for _ in range(sum(widths.values()) + _GAP * (len(widths) - 1) - room):
-        widest = max(widths, key=lambda index: (widths[index] > least[index], widths[index]))
-        if widths[widest] > least[widest]:
-            widths[widest] -= 1
+    excess = sum(widths.values()) + _GAP * (len(widths) - 1) - room
+    for _ in range(excess):
+        if shrinkable := [index for index in widths if widths[index] > least[index]]:
+            widths[max(shrinkable, key=lambda index: widths[index])] -= 1
     return widths
 
 
-def _cut(text: str, width: int, mark: str) -> str:
-    if _width(text) <= width:
-        return text
-    from rich.cells import set_cell_size
+def _aligned(row: list[_Text], columns: Sequence[Column], widths: dict[int, int], ellipsis: str | None) -> list[_Text]:
+    """The cells that are shown, each padded to its width and, given an ellipsis, cut to it."""
+    cells: list[_Text] = []
+    for index, width in widths.items():
+        text, style = row[index]
+        if ellipsis and _width(text) > width:
+            from rich.cells import set_cell_size
 
-    return set_cell_size(text, max(width - len(mark), 0)) + mark
-
-
-def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Sequence[Cell] | None]) -> None:
-    """Fitted to a terminal; in a pipe nothing is cut and each row is one line. No rows, no table.
-
-    A None among the rows has those before it printed without waiting for more.
-    """
-    room = terminal.size[0]
-    natural = [0 if column.optional else len(column.title) for column in columns]
-    shown: list[int] = []
-    for page in _pages(rows):
-        texts = [[_text(cell) for cell in row] for row in page]
-        for index, cells in enumerate(zip(*texts, strict=True)):
-            if widest := max(map(_width, cells)):
-                natural[index] = max(natural[index], widest, len(columns[index].title))
-        widths = _fit(columns, natural, room)
-        mark = "…" if terminal.unicode else "..."
-        fitted = [
-            [(_cut(line[i], widths[i], mark), "" if isinstance(row[i], str) else row[i][1]) for i in widths]
-            for row, line in zip(page, texts, strict=True)
-        ]
-        layout = [(columns[index], width) for index, width in widths.items()]
-        # Rich needs half a millisecond a row, so it draws the top of the table and the rest follows its layout.
-        top = 0 if shown == list(widths) else _TOP
-        lines = [*(_drawn(terminal, layout, fitted[:top]) if top else ()), *_following(terminal, layout, fitted[top:])]
-        terminal.line("\n".join(line.rstrip() for line in lines))
-        terminal.flush()
-        shown = list(widths)
+            text = set_cell_size(text, max(width - len(ellipsis), 0)) + ellipsis
+        filler = " " * (width - _width(text))
+        text = filler + text if columns[index].right else text + filler
+        # One space of the gap comes from whatever draws the row; the other belongs to the cell after it.
+        cells.append(_Text(f" {text}" if cells else text, style))
+    return cells
 
 
-def _pages(rows: Iterable[Sequence[Cell] | None]) -> Iterator[list[Sequence[Cell]]]:
-    page: list[Sequence[Cell]] = []
-    for row in chain(rows, [None]):
-        page += [] if row is None else [row]
-        if page and (row is None or len(page) == _PAGE):
-            yield page
-            page = []
+def _plain_lines(terminal: Terminal, rows: list[list[_Text]]) -> list[str]:
+    return [" ".join([terminal.styled(cell.text, cell.style) for cell in row]) for row in rows]
 
 
-Rows = list[list[tuple[str, str]]]
+def _titled_lines(terminal: Terminal, titles: list[_Text], rows: list[list[_Text]], *, width: int) -> list[str]:
+    # Measured: Rich's tables take 55 ms to import, a seventh of `stats` on a small dump, and 1.4 ms a row against
+    # 0.03 ms here. So Rich draws only the top of a table on a terminal, and the other rows follow its layout.
+    if terminal.interactive:
+        return _rich_lines(terminal, titles, rows[:_RICH_ROWS], width) + _plain_lines(terminal, rows[_RICH_ROWS:])
+    rule = "─" if terminal.unicode else "-"
+    return [*_plain_lines(terminal, [titles]), rule * width, *_plain_lines(terminal, rows)]
 
 
-def _drawn(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> list[str]:
-    width = sum(width + _GAP for _, width in layout)
-    if not terminal.interactive:  # importing Rich would take an eighth of the time of `stats`
-        titles, *body = _following(terminal, layout, [[(column.title, "") for column, _ in layout], *rows])
-        return [titles, ("─" if terminal.unicode else "-") * (width - _GAP), *body]
+def _rich_lines(terminal: Terminal, titles: list[_Text], rows: list[list[_Text]], width: int) -> list[str]:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -116,52 +136,35 @@ def _drawn(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> 
 
     rule = box.SIMPLE_HEAD if terminal.unicode else box.Box(_PLAIN_RULE, ascii=True)
     table = Table(box=rule, show_edge=False, pad_edge=False, padding=0, header_style="bold")
-    for index, (column, room) in enumerate(layout):
-        # The box draws one space between columns; the second is part of the next column.
-        table.add_column(Text(_pad(column.title, column, room, index)), no_wrap=True)
+    for title in titles:
+        table.add_column(Text(title.text), no_wrap=True)
     for row in rows:
-        cells = zip(row, layout, strict=True)
-        table.add_row(*(Text(_pad(text, *shape, index), style) for index, ((text, style), shape) in enumerate(cells)))
+        table.add_row(*(Text(cell.text, cell.style) for cell in row))
     out = io.StringIO()
     colours: Any = "standard" if terminal.colour else None
-    Console(file=out, width=width, height=25, color_system=colours, force_terminal=True, no_color=False).print(table)
+    console = Console(
+        file=out, width=width + _GAP, height=25, color_system=colours, force_terminal=True, no_color=False
+    )
+    console.print(table)
     return out.getvalue().split("\n")[:-1]
 
 
-def _pad(text: str, column: Column, width: int, index: int) -> str:
-    filler = " " * (width - _width(text))
-    return " " * (index > 0) + (filler + text if column.right else text + filler)
-
-
-def _following(terminal: Terminal, layout: list[tuple[Column, int]], rows: Rows) -> Iterator[str]:
-    for row in rows:
-        cells = enumerate(zip(row, layout, strict=True))
-        yield " ".join([terminal.styled(_pad(text, *shape, index), style) for index, ((text, style), shape) in cells])
-
-
-def _inert(cell: str) -> str:
+def _without_formula(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
-
-def _csv_cell(cell: Any) -> str:
-    if not isinstance(cell, str):
-        return "" if cell is None else str(cell)
-    return '"{}"'.format(_inert(cell).replace('"', '""')) if _NEEDS_QUOTES.search(cell) else _inert(cell)
-
-
-def _csv_column(cells: Sequence[Any]) -> Iterable[str]:
-    """Most cells repeat, so each is spelled once. That is several times as fast as the csv module."""
-    if len(set(map(type, cells)) - {str}) > 1:  # 1, 1.0 and True would share a key
-        return map(_csv_cell, cells)
-    return map({cell: _csv_cell(cell) for cell in set(cells)}.__getitem__, cells)
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
+    """UTF-8 in blocks of whole lines, each of which ends in a line feed."""
+    lines: list[str] = []
+    # The writer keeps its own line ending, as before Python 3.13 it quotes only the line breaks that are part of that.
+    # Python 3.10 refuses NUL unless there is an escape character, so it gets one that no UTF-8 text holds.
+    writer = csv.writer(SimpleNamespace(write=lines.append), escapechar="\ud800")
     remaining = chain([header], rows)
-    while page := list(islice(remaining, 2048)):
-        columns = map(_csv_column, zip(*page, strict=True))
-        yield "\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode()
+    while page := list(islice(remaining, _CSV_PAGE)):
+        writer.writerows([_without_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in page)
+        yield "".join([line.removesuffix("\r\n") + "\n" for line in lines]).encode()
+        lines.clear()
 
 
 def short_number(value: float | None, digits: int = 4) -> str:
@@ -174,21 +177,27 @@ def short_number(value: float | None, digits: int = 4) -> str:
 
 
 def percent(share: float) -> str:
-    return "<0.01%" if 0 < share < 1e-4 else ">99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
+    if 0 < share < 1e-4:
+        return "<0.01%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{100 * share:.3g}%"
 
 
 def duration(us: float | None) -> str:
     if us is None:
         return "-"
-    unit, size = ("s", 1e6) if abs(us) >= 1e6 else ("ms", 1e3) if abs(us) >= 1e3 else ("us", 1)
-    return f"{short_number(us / size)} {unit}"
+    for unit, size in (("s", 1e6), ("ms", 1e3)):
+        if abs(us) >= size:
+            return f"{short_number(us / size)} {unit}"
+    return f"{short_number(float(us))} us"
 
 
 TIME_COLUMNS = (
-    Column("count", True),
-    Column("total", True),
-    Column("mean", True, spare=2),
-    Column("max", True, spare=3),
+    Column("count", right=True),
+    Column("total", right=True),
+    Column("mean", right=True, spare=2),
+    Column("max", right=True, spare=3),
 )
 
 

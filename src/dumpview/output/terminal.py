@@ -4,15 +4,16 @@ import locale
 import os
 import re
 import sys
-from collections.abc import Iterable
-from typing import TextIO
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple, TextIO
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "reverse": "7"}
+_DEFAULT_COLUMNS = 80
 
 
 def escape_controls(text: str) -> str:
-    """Control characters spelled out, so that text from a dump cannot steer a terminal."""
+    """Control characters written as escapes, so that text from a dump cannot steer a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -21,15 +22,33 @@ def one_line(text: str) -> str:
 
 
 def wrapped(text: str, width: int | None, indent: int = 0) -> list[str]:
-    import textwrap
+    import textwrap  # Rich's wrapping has no hanging indent
 
     margin, lines = " " * indent, escape_controls(text).split("\n")
     if width is None:
         return [margin + line for line in lines]
     wrapper = textwrap.TextWrapper(
-        max(width, 20), margin, margin + "  ", break_on_hyphens=False, break_long_words=False
+        max(width, 20),
+        initial_indent=margin,
+        subsequent_indent=margin + "  ",
+        break_on_hyphens=False,
+        break_long_words=False,
     )
     return [part for line in lines for part in wrapper.wrap(line)]
+
+
+@cache
+def _styler(style: str) -> Callable[[str], str]:
+    from rich.style import Style  # takes 10 ms, which output without colour is spared
+
+    return Style.parse(style).render
+
+
+class Size(NamedTuple):
+    """None where nothing has to fit."""
+
+    columns: int | None
+    lines: int | None
 
 
 class Terminal:
@@ -44,16 +63,22 @@ class Terminal:
         self.unicode = "utf" in codeset.lower() and "utf" in self.stream.encoding.lower()
 
     @property
-    def size(self) -> tuple[int | None, int | None]:
-        """Columns and lines; None where nothing has to fit."""
-        columns, lines = os.get_terminal_size(self.stream.fileno()) if self.interactive else (None, None)
-        asked = os.environ.get("COLUMNS", "")
-        return (int(asked) if asked.isdecimal() else columns) or (80 if self.interactive else None), lines or None
+    def size(self) -> Size:
+        columns, lines = None, None
+        if self.interactive:
+            window = os.get_terminal_size(self.stream.fileno())
+            columns, lines = window.columns, window.lines
+        if (asked := os.environ.get("COLUMNS", "")).isdecimal():
+            columns = int(asked)
+        if not columns:
+            columns = _DEFAULT_COLUMNS if self.interactive else None
+        return Size(columns, lines or None)
 
     def styled(self, text: str, style: str) -> str:
-        if not self.colour or not style or not text:
+        """`style` is one of Rich's, such as `bold red`. The text is never read as markup."""
+        if not self.colour or not style:
             return text
-        return f"\x1b[{';'.join(_STYLES[word] for word in style.split())}m{text}\x1b[0m"
+        return _styler(style)(text)
 
     def write(self, data: bytes) -> None:
         view = memoryview(data)
@@ -71,7 +96,7 @@ class Terminal:
 
     def paragraph(self, text: str, indent: int = 0) -> None:
         """Any text, wrapped to the window."""
-        for line in wrapped(text, self.size[0], indent):
+        for line in wrapped(text, self.size.columns, indent):
             self.line(line)
 
     def flush(self) -> None:

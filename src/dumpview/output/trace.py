@@ -12,7 +12,9 @@ Track = tuple[int, int]  # process and thread
 
 
 def about(track: Track, name: str, /, **args: Any) -> Event:
-    return {"name": name, "pid": track[0], "tid": track[1], "args": args, "ph": "M"}
+    """A metadata event."""
+    pid, tid = track
+    return {"name": name, "pid": pid, "tid": tid, "args": args, "ph": "M"}
 
 
 def process_names(pid: int, name: str, place: int) -> list[Event]:
@@ -20,25 +22,30 @@ def process_names(pid: int, name: str, place: int) -> list[Event]:
 
 
 def thread_names(track: Track, name: str) -> list[Event]:
-    return [about(track, "thread_name", name=name), about(track, "thread_sort_index", sort_index=track[1])]
+    _, tid = track
+    return [about(track, "thread_name", name=name), about(track, "thread_sort_index", sort_index=tid)]
 
 
 def span(track: Track, name: str, start: Any, length: float, args: dict[str, Any], **more: Any) -> Event:
-    return {"name": name, "pid": track[0], "tid": track[1], "ts": start, "dur": length, "ph": "X", "args": args, **more}
+    pid, tid = track
+    return {"name": name, "pid": pid, "tid": tid, "ts": start, "dur": length, "ph": "X", "args": args, **more}
 
 
 def instant(track: Track, name: str, time: Any, args: dict[str, Any]) -> Event:
-    return {"name": name, "pid": track[0], "tid": track[1], "ts": time, "ph": "i", "s": "t", "args": args}
+    pid, tid = track
+    return {"name": name, "pid": pid, "tid": tid, "ts": time, "ph": "i", "s": "t", "args": args}
 
 
 def counter(track: Track, name: str, time: Any, args: dict[str, Any]) -> Event:
-    return {"name": name, "ts": time, "pid": track[0], "tid": track[1], "args": args, "ph": "C"}
+    pid, tid = track
+    return {"name": name, "ts": time, "pid": pid, "tid": tid, "args": args, "ph": "C"}
 
 
 def arrow_end(track: Track, name: str, category: str, number: Any, time: Any, head: bool) -> Event:
     """An arrow's tail, or its head, on the span that holds this time."""
+    pid, tid = track
     kind = {"ph": "f", "bp": "e"} if head else {"ph": "s"}
-    return {"name": name, "cat": category, "id": number, "pid": track[0], "tid": track[1], "ts": time, **kind}
+    return {"name": name, "cat": category, "id": number, "pid": pid, "tid": tid, "ts": time, **kind}
 
 
 class Tracks:

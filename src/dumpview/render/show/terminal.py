@@ -1,6 +1,8 @@
-"""A sheet of values as a labelled grid, or as a heat map that fits the window."""
+"""A matrix of values as a labelled grid, or as a heat map that fits the window."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,99 +13,165 @@ from dumpview.output.terminal import Terminal, one_line
 
 _RAMP = (17, 18, 25, 31, 37, 72, 114, 149, 185, 226)  # of the 256 colours: dark blue, through green, to yellow
 _PLAIN_RAMP = ".:-=+*#%@"
-_MARKS = {"nan": ("N", "NaN", 196), "inf": ("I", "inf", 201)}
 _SPARE_LINES = 6  # the title, the ruler, the legend and the prompt
-_UNBOUNDED = (80, 40)
+_UNBOUNDED_COLUMNS, _UNBOUNDED_LINES = 80, 40
+_USUAL_LINES = 24  # of a terminal that does not tell
 
 
-def _spell(values: Array) -> list[str]:
-    """With the fewest digits that give the same number again."""
-    return [str(value).removesuffix(".0") for value in values]
+class _Mark(NamedTuple):
+    """How the heat map shows a value that is not finite."""
+
+    letter: str
+    name: str
+    colour: int
 
 
-def _grid_cells(sheet: Matrix, short: bool) -> list[list[str]]:
-    spell = (lambda row: [short_number(value) for value in row.tolist()]) if short else _spell
-    cells = [spell(row) for row in sheet.values]
-    for row, column in np.argwhere(~sheet.present).tolist() if sheet.present is not None else ():
-        cells[row][column] = ""
-    return [[sheet.column_name(column) for column in range(sheet.values.shape[1])], *cells]
+_NAN = _Mark("N", "NaN", colour=196)
+_INF = _Mark("I", "inf", colour=201)
 
 
-def fits_as_grid(terminal: Terminal, sheet: Matrix) -> bool:
-    (columns, lines), (height, width) = terminal.size, sheet.values.shape
+class ValueRange(NamedTuple):
+    low: float
+    high: float
+
+
+def _value_texts(values: Array, short: bool) -> list[str]:
+    if short:
+        return [short_number(value) for value in values.tolist()]
+    return [str(value).removesuffix(".0") for value in values]  # the fewest digits that give the same number again
+
+
+def _grid_cells(matrix: Matrix, *, short: bool) -> list[list[str]]:
+    """The columns' names, and then the rows."""
+    cells = [_value_texts(row, short) for row in matrix.values]
+    if matrix.present is not None:
+        for row, column in np.argwhere(~matrix.present).tolist():
+            cells[row][column] = ""
+    return [[matrix.column_name(column) for column in range(matrix.values.shape[1])], *cells]
+
+
+def _column_widths(cells: list[list[str]]) -> list[int]:
+    return [max(map(len, column)) for column in zip(*cells, strict=True)]
+
+
+def fits_as_grid(terminal: Terminal, matrix: Matrix) -> bool:
+    columns, lines = terminal.size.columns, terminal.size.lines or _USUAL_LINES
+    height, width = matrix.values.shape
     if not terminal.interactive or not columns:
         return True
-    if height > (lines or 24) * 2 or width > columns:
+    if height > lines * 2 or width > columns:
         return False
-    room = columns - max(len(sheet.row_name(row)) for row in range(height))
-    needed = sum(max(map(len, column)) + 1 for column in zip(*_grid_cells(sheet, True), strict=True))
-    return needed <= room or -(-needed // max(room, 1)) * (height + 2) <= (lines or 24) // 2
+    room = columns - max(len(matrix.row_name(row)) for row in range(height))
+    needed = sum(_column_widths(_grid_cells(matrix, short=True))) + width
+    bands = math.ceil(needed / max(room, 1))
+    return needed <= room or bands * (height + 2) <= lines // 2
 
 
-def print_grid(terminal: Terminal, sheet: Matrix) -> None:
-    """On a terminal with four digits, and in as many bands of columns as it takes; in a pipe exactly."""
-    terminal.paragraph(sheet.title)
-    cells = _grid_cells(sheet, terminal.interactive)
-    names = ["", *(one_line(sheet.row_name(row)) for row in range(len(sheet.values)))]
-    margin, widths = max(map(len, names)), [max(map(len, column)) for column in zip(*cells, strict=True)]
-    room, start = (terminal.size[0] or math.inf) - margin, 0
+def _bands(widths: list[int], room: float) -> Iterator[slice]:
+    """As many columns at a time as fit side by side, and at least one."""
+    start = 0
     while start < len(widths):
-        stop = start + max(int(np.searchsorted(np.cumsum(np.add(widths[start:], 1)), room, "right")), 1)
-        for number, (name, row) in enumerate(zip(names, cells, strict=True)):
-            texts = [text.rjust(width) for text, width in zip(row[start:stop], widths[start:stop], strict=True)]
-            texts = [terminal.styled(text, "bold red" * ("n" in text) if number else "dim") for text in texts]
-            terminal.line(" ".join([terminal.styled(name.rjust(margin), "dim"), *texts]).rstrip())
+        fitting = int(np.searchsorted(np.cumsum(np.add(widths[start:], 1)), room, "right"))
+        stop = start + max(fitting, 1)
+        yield slice(start, stop)
         start = stop
-        if start < len(widths):
+
+
+def _grid_style(text: str, is_title: bool) -> str:
+    if is_title:
+        return "dim"
+    return "bold red" if "n" in text else ""  # only nan and inf have an n
+
+
+def print_grid(terminal: Terminal, matrix: Matrix) -> None:
+    """On a terminal with four digits, and in as many bands of columns as it takes; in a pipe exactly."""
+    terminal.paragraph(matrix.title)
+    cells = _grid_cells(matrix, short=terminal.interactive)
+    names = ["", *(one_line(matrix.row_name(row)) for row in range(len(matrix.values)))]
+    margin, widths = max(map(len, names)), _column_widths(cells)
+    for band in _bands(widths, room=(terminal.size.columns or math.inf) - margin):
+        if band.start:
             terminal.line()
+        for number, (name, row) in enumerate(zip(names, cells, strict=True)):
+            texts = [text.rjust(width) for text, width in zip(row[band], widths[band], strict=True)]
+            texts = [terminal.styled(text, _grid_style(text, is_title=number == 0)) for text in texts]
+            terminal.line(" ".join([terminal.styled(name.rjust(margin), "dim"), *texts]).rstrip())
 
 
-def value_range(cells: Array) -> tuple[float, float]:
-    finite = cells.compressed()[np.isfinite(cells.compressed())]  # type: ignore[attr-defined]
-    return (float(finite.min()), float(finite.max())) if len(finite) else (0, 0)
+def value_range(cells: Array) -> ValueRange:
+    """Of the finite values of a masked array."""
+    present = np.ma.compressed(cells)
+    finite = present[np.isfinite(present)]
+    return ValueRange(float(finite.min()), float(finite.max())) if len(finite) else ValueRange(0, 0)
 
 
-def _paint(terminal: Terminal, level: int | str, width: int) -> str:
-    if isinstance(level, str):
-        text, _, colour = _MARKS[level]
-        return f"\x1b[1;97;48;5;{colour}m{text:{width}}\x1b[0m" if terminal.colour else text * width
-    return f"\x1b[48;5;{_RAMP[level]}m{' ' * width}\x1b[0m" if terminal.colour else _PLAIN_RAMP[level] * width
+def _shade_count(terminal: Terminal) -> int:
+    return len(_RAMP if terminal.colour else _PLAIN_RAMP)
 
 
-def print_heat_map(terminal: Terminal, sheet: Matrix) -> None:
-    columns, lines = (size or default for size, default in zip(terminal.size, _UNBOUNDED, strict=True))
-    height, width = sheet.values.shape
-    down = -(-height // max(lines - _SPARE_LINES, 4))
-    names = [one_line(sheet.row_name(row))[-columns // 2 :] for row in range(0, height, down)]
+def _shade(terminal: Terminal, level: int, width: int) -> str:
+    if terminal.colour:
+        return terminal.styled(" " * width, f"on color({_RAMP[level]})")
+    return _PLAIN_RAMP[level] * width
+
+
+def _marked(terminal: Terminal, mark: _Mark, width: int) -> str:
+    if terminal.colour:
+        return terminal.styled(mark.letter.ljust(width), f"bold bright_white on color({mark.colour})")
+    return mark.letter * width
+
+
+def _heat_cell(terminal: Terminal, value: float | None, scale: ValueRange, width: int) -> str:
+    if value is None:
+        return " " * width
+    if not math.isfinite(value):
+        return _marked(terminal, _NAN if math.isnan(value) else _INF, width)
+    half_span = scale.high / 2 - scale.low / 2  # in halves, as the whole span can overflow
+    share = (value / 2 - scale.low / 2) / half_span if half_span > 0 else 0
+    shades = _shade_count(terminal)
+    return _shade(terminal, min(int(share * shades), shades - 1), width)
+
+
+def _ruler(matrix: Matrix, *, across: int, cell_width: int, room: int) -> str:
+    """The names of some columns, a power of two of cells apart."""
+    width = matrix.values.shape[1]
+    every = 1 << ((len(matrix.column_name(width - 1)) + 1) // cell_width).bit_length()
+    ruler = ""
+    for cell in range(0, math.ceil(width / across), every):
+        name = matrix.column_name(cell * across)
+        if cell * cell_width + len(name) <= room:
+            ruler = ruler.ljust(cell * cell_width) + name
+    return ruler
+
+
+def _legend(terminal: Terminal, matrix: Matrix, scale: ValueRange) -> str:
+    ramp = "".join(_shade(terminal, level, width=2) for level in range(_shade_count(terminal)))
+    legend = f"{short_number(scale.low)} {ramp} {short_number(scale.high)}"
+    for mark, test in ((_NAN, np.isnan), (_INF, np.isinf)):
+        if count := np.count_nonzero(test(matrix.values)):
+            legend += f"  {_marked(terminal, mark, width=1)} {count:,} {mark.name}"
+    return legend
+
+
+def print_heat_map(terminal: Terminal, matrix: Matrix) -> None:
+    columns, lines = terminal.size.columns or _UNBOUNDED_COLUMNS, terminal.size.lines or _UNBOUNDED_LINES
+    height, width = matrix.values.shape
+    down = math.ceil(height / max(lines - _SPARE_LINES, 4))
+    names = [one_line(matrix.row_name(row))[-columns // 2 :] for row in range(0, height, down)]
     margin = max(map(len, names))
     room = max(columns - margin - 1, 8)
-    across = -(-width // room)
-    cells = sheet.reduced(down, across)
+    across = math.ceil(width / room)
+    cells = matrix.reduced(down, across)
     cell_width = min(room // cells.shape[1], 4)
-    (low, high), steps = value_range(cells), len(_RAMP if terminal.colour else _PLAIN_RAMP)
+    scale = value_range(cells)
 
-    def painted(value: float | None) -> str:
-        if value is None:
-            return " " * cell_width
-        if not math.isfinite(value):
-            return _paint(terminal, "nan" if math.isnan(value) else "inf", cell_width)
-        share = (value / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0
-        return _paint(terminal, min(int(share * steps), steps - 1), cell_width)
-
-    terminal.paragraph(sheet.title)
-    every = 1 << ((len(sheet.column_name(width - 1)) + 1) // cell_width).bit_length()
-    ruler = ""
-    for at in range(0, cells.shape[1], every):
-        if at * cell_width + len(name := sheet.column_name(at * across)) <= room:
-            ruler = ruler.ljust(at * cell_width) + name
+    terminal.paragraph(matrix.title)
+    ruler = _ruler(matrix, across=across, cell_width=cell_width, room=room)
     terminal.line(f"{'':{margin}} {terminal.styled(ruler, 'dim')}")
     for name, row in zip(names, cells.tolist(), strict=True):
-        terminal.line(f"{terminal.styled(name.rjust(margin), 'dim')} {''.join(map(painted, row))}".rstrip())
-    legend = f"{short_number(low)} {''.join(_paint(terminal, level, 2) for level in range(steps))} {short_number(high)}"
-    for key, test in (("nan", np.isnan), ("inf", np.isinf)):
-        if count := np.count_nonzero(test(sheet.values)):
-            legend += f"  {_paint(terminal, key, 1)} {count:,} {_MARKS[key][1]}"
-    terminal.line(legend)
+        shades = "".join(_heat_cell(terminal, value, scale, cell_width) for value in row)
+        terminal.line(f"{terminal.styled(name.rjust(margin), 'dim')} {shades}".rstrip())
+    terminal.line(_legend(terminal, matrix, scale))
     if down * across > 1:
         terminal.paragraph(f"A cell is the mean of {down}x{across} values; --slice zooms in.")
     else:

@@ -1,0 +1,77 @@
+"""Tables, CSV and the numbers in them."""
+
+import csv
+import io
+import itertools
+
+import pytest
+
+from dumpview.output.tables import Column, csv_lines, duration, percent, print_table, short_number
+from dumpview.output.terminal import Terminal
+
+
+def table(columns, rows):
+    terminal = Terminal(io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    print_table(terminal, columns, rows)
+    return terminal.stream.buffer.getvalue().decode().splitlines()
+
+
+@pytest.fixture(autouse=True)
+def no_width(monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+
+
+def test_cells_are_aligned_and_harmless():
+    columns = [Column("name"), Column("unused", optional=True), Column("n", right=True)]
+    assert table(columns, [["a\nb", "", "1"], [("\x1b", "bold"), "", "100"]]) == [
+        "name    n",
+        "---------",
+        "a\\nb    1",
+        "\\x1b  100",
+    ]
+
+
+def test_a_narrow_window_drops_spare_columns_and_cuts_long_ones(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "14")
+    columns = [Column("id"), Column("spare", spare=1), Column("text", least=8)]
+    assert table(columns, [["1", "x", "abcdefghijklmnop"]]) == ["id  text", "-" * 14, "1   abcdefg..."]
+
+
+def test_a_long_table_is_printed_before_its_end_is_known():
+    terminal = Terminal(io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+
+    def rows():
+        yield from ([str(number)] for number in range(1000))
+        assert terminal.stream.buffer.getvalue().count(b"\n") > 500
+
+    print_table(terminal, [Column("n")], rows())
+    assert terminal.stream.buffer.getvalue().split()[2:] == [b"%d" % number for number in range(1000)]
+
+
+def test_csv_quotes_only_what_needs_it():
+    row = ["a,b", 'say "x"', "a\rb", "a\r\n", "a\0\\", None, -1, 1.0, True, "汉"]
+    assert b"".join(csv_lines(["h", "i"], [row])).decode() == (
+        'h,i\n"a,b","say ""x""","a\rb","a\r\n",a\0\\,,-1,1.0,True,汉\n'
+    )
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "  =1", "\t=1", "\r=1", '=A("x",1)'])
+def test_csv_text_is_no_formula(text):
+    written = b"".join(csv_lines([text], [[text]])).decode()
+    assert list(csv.reader(io.StringIO(written, newline=""))) == [[f"'{text}"], [f"'{text}"]]
+
+
+def test_csv_streams():
+    assert next(csv_lines(["n"], ([number] for number in itertools.count()))).startswith(b"n\n0\n1\n")
+
+
+def test_numbers_for_tables():
+    assert list(map(short_number, [None, 1234567, 3.14159, 12345.6, 2e6])) == [
+        "-",
+        "1234567",
+        "3.142",
+        "12346",
+        "2e+06",
+    ]
+    assert list(map(percent, [0, 1e-5, 0.5, 0.9999, 1])) == ["0%", "<0.01%", "50%", ">99.9%", "100%"]
+    assert list(map(duration, [None, 999, 1500, -2e6])) == ["-", "999 us", "1.5 ms", "-2 s"]
