@@ -6,7 +6,9 @@ import itertools
 
 import pytest
 
-from dumpview.output.tables import Column, csv_lines, duration, percent, print_table, short_number
+from dumpview.output.csv_out import csv_lines
+from dumpview.output.quantities import duration, percent, short_number
+from dumpview.output.tables import Column, print_table
 from dumpview.output.terminal import Terminal
 
 

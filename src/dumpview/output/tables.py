@@ -1,10 +1,8 @@
-"""The one way that tables and CSV are written."""
+"""Tables of any length, fitted to the window and printed as their rows arrive."""
 
-import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from types import SimpleNamespace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from dumpview.output.terminal import Terminal, one_line
@@ -13,7 +11,6 @@ Cell = str | tuple[str, str]  # text, or text and its style
 _PAGE = 300  # rows whose widths are measured together, so that a table of any length streams
 _RICH_ROWS = 10
 _GAP = 2
-_CSV_PAGE = 2048  # rows to a write
 _PLAIN_RULE = "    \n    \n -- \n    \n    \n    \n    \n    \n"
 
 
@@ -147,59 +144,3 @@ def _rich_lines(terminal: Terminal, titles: list[_Text], rows: list[list[_Text]]
     )
     console.print(table)
     return out.getvalue().split("\n")[:-1]
-
-
-def _without_formula(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-
-def csv_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
-    """UTF-8 in blocks of whole lines, each of which ends in a line feed."""
-    lines: list[str] = []
-    # The writer keeps its own line ending, as before Python 3.13 it quotes only the line breaks that are part of that.
-    # Python 3.10 refuses NUL unless there is an escape character, so it gets one that no UTF-8 text holds.
-    writer = csv.writer(SimpleNamespace(write=lines.append), escapechar="\ud800")
-    remaining = chain([header], rows)
-    while page := list(islice(remaining, _CSV_PAGE)):
-        writer.writerows([_without_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in page)
-        yield "".join([line.removesuffix("\r\n") + "\n" for line in lines]).encode()
-        lines.clear()
-
-
-def short_number(value: float | None, digits: int = 4) -> str:
-    """A number for a table: integers in full, floats to a few digits."""
-    if value is None:
-        return "-"
-    if isinstance(value, int):
-        return str(value)
-    return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e6 else f"{value:.{digits}g}"
-
-
-def percent(share: float) -> str:
-    if 0 < share < 1e-4:
-        return "<0.01%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{100 * share:.3g}%"
-
-
-def duration(us: float | None) -> str:
-    if us is None:
-        return "-"
-    for unit, size in (("s", 1e6), ("ms", 1e3)):
-        if abs(us) >= size:
-            return f"{short_number(us / size)} {unit}"
-    return f"{short_number(float(us))} us"
-
-
-TIME_COLUMNS = (
-    Column("count", right=True),
-    Column("total", right=True),
-    Column("mean", right=True, spare=2),
-    Column("max", right=True, spare=3),
-)
-
-
-def time_cells(row: dict[str, Any]) -> list[Cell]:
-    return [str(row["count"]), *(duration(row[f"{key}_us"]) for key in ("total", "mean", "max"))]

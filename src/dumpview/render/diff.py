@@ -8,7 +8,8 @@ from typing import Any
 from dumpview.analysis.diff.result import Checkpoint, Difference, ErrorMap, Result
 from dumpview.model.names import checkpoint_name, counted, place_name, short_list
 from dumpview.output import json_out
-from dumpview.output.tables import Cell, Column, percent, print_table, short_number
+from dumpview.output.quantities import percent, short_number
+from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal, escape_controls
 
 _MOST_ROWS = 40

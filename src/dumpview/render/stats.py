@@ -10,7 +10,9 @@ import numpy as np
 from dumpview.analysis.stats.rows import CoreRow, Stats, TensorRow
 from dumpview.analysis.stats.summary import Summary
 from dumpview.output import json_out
-from dumpview.output.tables import Cell, Column, csv_lines, print_table, short_number
+from dumpview.output.csv_out import csv_lines
+from dumpview.output.quantities import short_number
+from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 
 _SPARK_WIDTH = 10

@@ -6,7 +6,9 @@ from typing import Any
 
 from dumpview.analysis.timeline import ENTRY, Interval, Timeline, stamp_name
 from dumpview.output import json_out, trace
-from dumpview.output.tables import Cell, Column, csv_lines, print_table, short_number
+from dumpview.output.csv_out import csv_lines
+from dumpview.output.quantities import short_number
+from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 
 Row = dict[str, Any]

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from dumpview.io.writing import OutputError, new_file, new_files
 from dumpview.output import json_out
-from dumpview.output.tables import csv_lines
+from dumpview.output.csv_out import csv_lines
 from dumpview.output.trace import write_trace
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.formats.capture import Capture

@@ -1,7 +1,8 @@
 """`prof summary` as tables or JSON."""
 
 from dumpview.output import json_out
-from dumpview.output.tables import TIME_COLUMNS, Cell, Column, duration, percent, print_table, time_cells
+from dumpview.output.quantities import TIME_COLUMNS, duration, percent, time_cells
+from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 from dumpview.prof.analysis.overview import Row
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from dumpview.model.dtypes import Array
 from dumpview.output import json_out
-from dumpview.output.tables import Cell, Column, duration, print_table
+from dumpview.output.quantities import duration
+from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.activity import Activity
 from dumpview.pti.analysis.joins import marker_texts

@@ -5,7 +5,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from dumpview.output import json_out
-from dumpview.output.tables import TIME_COLUMNS, Cell, Column, duration, print_table, time_cells
+from dumpview.output.quantities import TIME_COLUMNS, duration, time_cells
+from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.stats import Row
 

@@ -16,7 +16,7 @@ from dumpview.model.chips import A2
 from dumpview.model.columns import group_rows
 from dumpview.model.names import file_safe
 from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Head, Located, Tensor, Timestamp, core_rank
-from dumpview.output.tables import csv_lines
+from dumpview.output.csv_out import csv_lines
 
 _STAMP_HEADER = ("打点标识", "Cycle", "Cycle间隔", "PC指针")
 _VALUES_TO_A_LINE = 8

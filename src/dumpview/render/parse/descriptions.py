@@ -12,7 +12,8 @@ import numpy as np
 from dumpview.model import dtypes
 from dumpview.model.records import OVERFLOWED, Head, Message, Notice, Tensor, Timestamp
 from dumpview.numtext.digits import format_each
-from dumpview.output.tables import Cell, short_number
+from dumpview.output.quantities import short_number
+from dumpview.output.tables import Cell
 from dumpview.output.terminal import one_line
 from dumpview.render.parse.pieces import SKIP
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dumpview.analysis.matrix import Matrix
 from dumpview.model.dtypes import Array
-from dumpview.output.tables import short_number
+from dumpview.output.quantities import short_number
 from dumpview.output.terminal import Terminal, one_line
 
 _RAMP = (17, 18, 25, 31, 37, 72, 114, 149, 185, 226)  # of the 256 colours: dark blue, through green, to yellow

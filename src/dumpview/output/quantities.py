@@ -1,0 +1,43 @@
+"""Numbers, shares and times, short enough for a table or a sentence."""
+
+from typing import Any
+
+from dumpview.output.tables import Cell, Column
+
+
+def short_number(value: float | None, digits: int = 4) -> str:
+    """A number for a table: integers in full, floats to a few digits."""
+    if value is None:
+        return "-"
+    if isinstance(value, int):
+        return str(value)
+    return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e6 else f"{value:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    if 0 < share < 1e-4:
+        return "<0.01%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{100 * share:.3g}%"
+
+
+def duration(us: float | None) -> str:
+    if us is None:
+        return "-"
+    for unit, size in (("s", 1e6), ("ms", 1e3)):
+        if abs(us) >= size:
+            return f"{short_number(us / size)} {unit}"
+    return f"{short_number(float(us))} us"
+
+
+TIME_COLUMNS = (
+    Column("count", right=True),
+    Column("total", right=True),
+    Column("mean", right=True, spare=2),
+    Column("max", right=True, spare=3),
+)
+
+
+def time_cells(row: dict[str, Any]) -> list[Cell]:
+    return [str(row["count"]), *(duration(row[f"{key}_us"]) for key in ("total", "mean", "max"))]
