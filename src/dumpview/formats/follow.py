@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from dumpview.formats.inputs import Growing, Inputs
+from dumpview.formats.base import Reader
+from dumpview.formats.inputs import Inputs
 from dumpview.formats.sniff import sniff
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.stream import Stream
@@ -21,9 +22,15 @@ _POLL_SECONDS = 0.2
 class _Watched:
     size: int = 0
     inode: int = 0
-    finished: bool = False
-    reading: tuple[Stream, Growing] | None = None
-    held: ExitStack = field(default_factory=ExitStack)
+    finished: bool = False  # whether there is no more to do until it grows
+    stream: Stream | None = None
+    reader: Reader | None = None
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+    def close(self) -> None:
+        self.cleanup.close()
+        self.size, self.finished = 0, False
+        self.stream = self.reader = None
 
 
 class Following(Inputs):
@@ -40,7 +47,7 @@ class Following(Inputs):
                 try:
                     yield from self._poll(file, state)
                 except FileNotFoundError:
-                    watched.pop(file.path).held.close()
+                    watched.pop(file.path).close()
                 except InputError as error:
                     yield Batch.of([Notice(source=file.name, launch=None, type="problem", message=str(error))])
             time.sleep(_POLL_SECONDS)
@@ -49,21 +56,25 @@ class Following(Inputs):
         now = os.stat(file.path)
         if state.size and (now.st_size < state.size or now.st_ino != state.inode):
             yield Batch.of([Notice(source=file.name, type="warning", message="the file was written anew")])
-            state.held.close()
-            state.size, state.finished, state.reading = 0, False, None
-        grew, state.size, state.inode = now.st_size > state.size, now.st_size, now.st_ino
-        if not state.reading and grew:
-            state.finished = True  # if it cannot be opened, that is told once
-            stream = state.held.enter_context(open_stream(file, self._options.on_progress))
-            if reader := self.growing_reader(file, stream, sniff(stream)):
-                state.reading = (stream, reader)
-            else:
-                state.held.close()
-                state.finished = False
-        elif not state.reading and not state.finished and state.size:
-            state.finished = True  # other kinds are read once, when they have stopped growing
+            state.close()
+        grew = now.st_size > state.size
+        state.size, state.inode = now.st_size, now.st_ino
+        if not state.reader and grew:
+            self._start_following(file, state)
+        elif not state.reader and not state.finished and state.size:
+            state.finished = True  # other formats are read once, when they have stopped growing
             with suppress(NoDumpError):
                 yield from self.read_file(file)
-        if state.reading and grew:
-            state.reading[0].resume()
-            yield from state.reading[1].read(growing=True)
+        if state.stream and state.reader and grew:
+            state.stream.resume()
+            yield from state.reader.read(growing=True)
+
+    def _start_following(self, file: File, state: _Watched) -> None:
+        state.finished = True  # if it cannot be opened, that is told once
+        stream = state.cleanup.enter_context(open_stream(file, self._options.on_progress))
+        detection = sniff(stream)
+        if detection.format and detection.format.can_follow:
+            state.stream, state.reader = stream, self._open_reader(file, stream, detection)
+        else:
+            state.cleanup.close()
+            state.finished = False

@@ -1,68 +1,92 @@
-"""Tell what kind of input a stream holds, from its content alone."""
+"""Tell which format a stream holds, from its content alone."""
 
-import re
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-from dumpview.formats import opdump
+from dumpview.formats.base import Format
 from dumpview.formats.device.schemas import DumpHead, RingHead
-from dumpview.formats.log import MARKERS
-from dumpview.formats.ring.reader import opens_ring
-from dumpview.formats.workspace.reader import find_head
+from dumpview.formats.registry import ANY_TEXT, FORMATS
 from dumpview.io.stream import PIECE, Stream
 from dumpview.io.text import looks_like_text, wide_encoding
 
 _SAMPLE = 1 << 14
 _WINDOW = 256
-_OUR_JSON = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*\]\s*$|\[?\s*\{(?=[^}]*"(?:source|core|values)"\s*:)'
-    rb'[^}]*?"type"\s*:\s*"(?:head|tensor|print|assert|timestamp|problem|warning)")'
-)
+_LONGEST_OPENING = RingHead.size  # the most bytes that `Format.opens` needs
+_OVERLAP = DumpHead.size  # the most bytes that `Format.occurs_in` needs in one piece
 
 
-class Kind(NamedTuple):
-    name: Literal["empty", "ring", "opdump", "unread", "workspace", "json", "log", "text", "binary"]
-    detail: str | None = None  # a text's encoding if it is a wide one, or what an unread variant is
+class Detection(NamedTuple):
+    format: Format | None
+    wide_encoding: str | None = None
     lines_before: int = 0
+    unread_variant: str | None = None  # what the input is, if we know it but do not read it
+    why_no_dump: str | None = None  # if there is more to say than what was looked for
 
 
-def sniff(stream: Stream) -> Kind:
+def _first_format(fits: Callable[[Format], bool]) -> Format | None:
+    return next(filter(fits, FORMATS), None)
+
+
+def sniff(stream: Stream) -> Detection:
     """Leaves the stream at its start, or past a stretch that holds nothing: host output or unused slots."""
     sample = stream.peek_some(1, _SAMPLE)
     if not (sample.endswith(b"\n") and looks_like_text(sample)):  # a line from a live pipe must not wait for more
-        sample = stream.peek_some(RingHead.size, _SAMPLE)
+        sample = stream.peek_some(_LONGEST_OPENING, _SAMPLE)
     if not sample:
-        return Kind("empty")
-    if opens_ring(sample) and not looks_like_text(sample):
-        return Kind("ring")
-    if opdump.opens_container(sample):
-        return Kind("opdump")
-    if find_head(sample) >= 0:
-        return Kind("workspace")
-    if variant := opdump.unread_variant(sample):
-        return Kind("unread", variant)
-    wide = wide_encoding(sample)
+        return Detection(None, why_no_dump="it is empty")
+    return _by_signature(sample) or _by_opening_text(stream, sample) or _search(stream, looks_like_text(sample))
+
+
+def _by_signature(sample: bytes) -> Detection | None:
+    found = _first_format(lambda entry: entry.opens(sample)) or _first_format(lambda entry: entry.occurs_in(sample))
+    if found:
+        return Detection(found)
+    for entry in FORMATS:
+        if variant := entry.unread_variant(sample):
+            return Detection(None, unread_variant=variant)
+    return None
+
+
+def _by_opening_text(stream: Stream, sample: bytes) -> Detection | None:
+    encoding = wide_encoding(sample)
     if sample.strip() in (b"[", b"{"):  # JSON through a pipe, a line at a time
         sample = stream.peek(_WINDOW)
-    if _OUR_JSON.match(sample.decode(wide, "ignore").encode() if wide else sample):
-        return Kind("json", wide)
-    return Kind("log", wide) if wide else _search(stream, looks_like_text(sample))
+    text = sample.decode(encoding, "ignore").encode() if encoding else sample
+    if found := _first_format(lambda entry: entry.opens_text(text)):
+        return Detection(found, encoding)
+    return Detection(ANY_TEXT, encoding) if encoding else None
 
 
-def _search(stream: Stream, is_text: bool) -> Kind:
-    """Whichever comes first decides: a slot's head, or a log's record amid text."""
+def _search(stream: Stream, opens_as_text: bool) -> Detection:
+    """Read on, a piece at a time, until some format occurs."""
     lines = kept = 0
     has_lines = False
     while len(data := stream.peek_some(kept + 1, PIECE // 4 + kept)) > kept:
-        if find_head(data) >= 0:
-            return Kind("workspace")
-        windows = (data[at : at + _WINDOW] for at in (0, len(data) // 2, max(len(data) - _WINDOW, 0)))
-        texty = any(map(looks_like_text, windows))
-        if texty and any(marker in data for marker in MARKERS):
-            return Kind("log", lines_before=lines)
-        # Keep the unfinished line, and at least what a head could start in.
-        done = data.rfind(b"\n", 0, max(len(data) - DumpHead.size, 0)) + 1 if texty else 0
-        done = done if texty and len(data) - done < _SAMPLE else max(len(data) - DumpHead.size, 0)
-        lines += data.count(b"\n", 0, done) if texty else 0
+        is_text = _holds_text(data)
+        if found := _occurring_format(data, is_text):
+            return Detection(found, lines_before=lines)
+        passed = _passable_bytes(data, is_text)
+        if is_text:
+            lines += data.count(b"\n", 0, passed)
         has_lines |= b"\n" in data or data.isascii()
-        kept = len(data) - stream.skip(done)
-    return Kind("text" if is_text and has_lines else "binary")
+        kept = len(data) - stream.skip(passed)
+    return Detection(None, why_no_dump=ANY_TEXT.hint_if_empty if opens_as_text and has_lines else None)
+
+
+def _occurring_format(data: bytes, is_text: bool) -> Format | None:
+    found = _first_format(lambda entry: entry.occurs_in(data))
+    if is_text and not found:
+        return _first_format(lambda entry: entry.occurs_in_text(data))
+    return found
+
+
+def _holds_text(data: bytes) -> bool:
+    starts = (0, len(data) // 2, max(len(data) - _WINDOW, 0))
+    return any(looks_like_text(data[start : start + _WINDOW]) for start in starts)
+
+
+def _passable_bytes(data: bytes, is_text: bool) -> int:
+    """All but the unfinished line, and at least all but what a signature could start in."""
+    most = max(len(data) - _OVERLAP, 0)
+    whole_lines = data.rfind(b"\n", 0, most) + 1 if is_text else 0
+    return whole_lines if is_text and len(data) - whole_lines < _SAMPLE else most

@@ -13,7 +13,9 @@ from dumpview.model.dtypes import Array
 def _numpy_type(field: Any) -> Any:
     if isinstance(field, construct.FormatField):
         code = field.fmtstr[1]
-        return f"<{'f' if code in 'efd' else 'u' if code.isupper() else 'i'}{field.length}"
+        if code in "efd":
+            return f"<f{field.length}"
+        return f"<u{field.length}" if code.isupper() else f"<i{field.length}"
     if isinstance(field, construct.Array):
         return np.dtype((_numpy_type(field.subcon), (field.count,)))
     if isinstance(field, construct.Struct):
@@ -69,7 +71,8 @@ class Layout:
 def placed(size: int, /, **fields: tuple[int, Any]) -> Layout:
     """For a record of which only some fields are known, each given as its offset and its type."""
     parts, at = [], 0
-    for name, (offset, field) in sorted(fields.items(), key=lambda pair: pair[1][0]):
+    for offset, name in sorted((offset, name) for name, (offset, _) in fields.items()):
+        _, field = fields[name]
         assert offset >= at, name
         parts += [construct.Padding(offset - at), name / field]
         at = offset + field.sizeof()

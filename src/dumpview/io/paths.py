@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from dumpview.io.stream import FileSource, GzipSource, Stream
+from dumpview.io.compression import unpacked
+from dumpview.io.stream import FileSource, Stream
 from dumpview.model.errors import InputError
 
 STDIN = "-"
@@ -38,7 +39,7 @@ def list_files(path: str, _seen: set[str] | None = None) -> Iterator[File]:
     try:
         names = sorted(os.listdir(path), key=natural_key)
     except OSError as error:
-        yield File(path, True, error.strerror)
+        yield File(path, in_folder=True, fault=error.strerror)
         return
     for name in names:
         inside = os.path.join(path, name)
@@ -57,11 +58,6 @@ def open_stream(file: File, on_progress: Callable[[int], None] = lambda count: N
     except OSError as error:
         raise InputError(error.strerror) from None
     try:
-        stream = Stream(FileSource(descriptor, on_progress))
-        if stream.peek(len(GzipSource.MAGIC)) == GzipSource.MAGIC:
-            stream = Stream(GzipSource(stream))
-            if stream.peek(len(GzipSource.MAGIC)) == GzipSource.MAGIC:
-                raise InputError("it is gzip inside gzip; unpack it once")
-        yield stream
+        yield unpacked(Stream(FileSource(descriptor, on_progress)))
     finally:
         os.close(descriptor)

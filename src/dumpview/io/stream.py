@@ -1,16 +1,12 @@
-"""One forward-only view of a file, a pipe or gzip, with look-ahead."""
+"""One forward-only view of a file, a pipe or unpacked data, with look-ahead."""
 
 import os
 import stat
-import zlib
 from collections.abc import Callable
 from typing import Protocol
 
 PIECE = 1 << 20
 _SMALLEST_READ = 4096
-# A sparse workspace packs 1000 to 1, so the ratio alone says nothing; it counts only past this size.
-GZIP_FREE_BYTES = 2 << 30
-GZIP_MAX_RATIO = 200
 
 
 class Source(Protocol):
@@ -92,6 +88,10 @@ class Stream:
         self.offset += done
         return done
 
+    def skip_rest(self) -> int:
+        """Move on to the end. Returns how far that was."""
+        return self.skip(1 << 62)
+
     def resume(self) -> None:
         """Look past the end again, for a file that grows."""
         self._ended = False
@@ -113,65 +113,3 @@ class Stream:
             pieces.append(data)
             have += len(data)
         self._buffer, self._at = b"".join(pieces), 0
-
-
-class GzipSource:
-    """Unlike `gzip.open`, hands out everything before a cut or a bad block, and never waits for more."""
-
-    MAGIC = b"\x1f\x8b\x08"
-
-    def __init__(self, packed: Stream) -> None:
-        self.fault: str | None = None
-        self._packed = packed
-        self._inflater = zlib.decompressobj(31)
-        self._unpacked = 0
-
-    def jump(self, count: int) -> int:
-        return 0
-
-    def read(self, most: int) -> bytes:
-        while not self.fault and self._in_member():
-            if self._unpacked > max(GZIP_FREE_BYTES, GZIP_MAX_RATIO * self._packed.offset):
-                self.fault = (
-                    f"the gzip data unpacks to over {GZIP_FREE_BYTES >> 30} GiB at more than "
-                    f"{GZIP_MAX_RATIO} to 1; if that is meant, unpack it first"
-                )
-            elif data := self._inflate(most):
-                self._unpacked += len(data)
-                return data
-        return b""
-
-    def _in_member(self) -> bool:
-        if not self._inflater.eof:
-            return True
-        following = self._packed.peek(len(self.MAGIC))
-        if following == self.MAGIC:
-            self._inflater = zlib.decompressobj(31)
-        elif following.strip(b"\0"):
-            self.fault = "the gzip data is followed by other bytes"
-        return following == self.MAGIC
-
-    def _inflate(self, most: int) -> bytes:
-        packed = self._packed.peek_some(1, 1 << 16)
-        before = self._inflater.copy()
-        try:
-            data = self._inflater.decompress(packed, most)
-        except zlib.error as error:
-            self.fault = f"the gzip data is corrupt ({str(error).rpartition(': ')[2]})"
-            return _salvage(before, packed)
-        unused = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail
-        self._packed.skip(len(packed) - len(unused))
-        if not packed and not data and not self._inflater.eof:
-            self.fault = self._packed.fault or "the gzip data is cut short"
-        return data
-
-
-def _salvage(inflater: "zlib._Decompress", packed: bytes) -> bytes:
-    """zlib drops the output of a call that fails, so go over that stretch again byte by byte."""
-    pieces = []
-    try:
-        for at in range(len(packed)):
-            pieces.append(inflater.decompress(packed[at : at + 1]))
-    except zlib.error:
-        pass
-    return b"".join(pieces)

@@ -25,7 +25,9 @@ def looks_like_text(sample: bytes) -> bool:
 def wide_encoding(sample: bytes) -> str | None:
     """UTF-16 or UTF-32, if the sample reads as mostly ASCII in it."""
     marked = next((name for mark, name in _WIDE_MARKS.items() if sample.startswith(mark)), None)
-    for name in [marked] if marked else ["utf-16-le", "utf-16-be"] if b"\0" in sample else []:
+    if not marked and b"\0" not in sample:
+        return None
+    for name in [marked] if marked else ["utf-16-le", "utf-16-be"]:
         text = sample.decode(name, "ignore")
         plain = text.encode("ascii", "ignore")
         # Without a mark, small 16-bit numbers in unused memory could pass too; those hold no words.
@@ -36,7 +38,10 @@ def wide_encoding(sample: bytes) -> str | None:
 
 def _decode_line(line: bytes) -> str:
     # GBK would take a stray byte and the letter after it for one character, so it needs more evidence.
-    for encoding in ("utf-8", "gb2312", *["gbk"] * (len(_HIGH_BYTE.findall(line[:999])) > 3)):
+    encodings = ["utf-8", "gb2312"]
+    if len(_HIGH_BYTE.findall(line[:999])) > 3:
+        encodings.append("gbk")
+    for encoding in encodings:
         try:
             return line.decode(encoding)
         except UnicodeDecodeError:
@@ -77,11 +82,7 @@ class Lines:
         while data := self._stream.peek_some(1):
             self._stream.skip(len(data))
             data = self._wide.decode(data).encode() if self._wide else data
-            if self._returns_end_lines is None and (b"\n" in data or data.count(b"\r") > 1):
-                self._returns_end_lines = b"\n" not in data
-            if self._returns_end_lines:
-                self._returns_end_lines = None if b"\n" in data else True
-                data = data if b"\n" in data else data.replace(b"\r", b"\n")
+            data = self._with_newlines(data)
             whole, newline, rest = data.rpartition(b"\n")
             if newline:
                 if self._rest_size > MAX_LINE:
@@ -94,6 +95,15 @@ class Lines:
                 self._rest.clear()
         if self._rest_size and not growing:
             yield LineTooLong("\n") if self._rest_size > MAX_LINE else self._take()
+
+    def _with_newlines(self, data: bytes) -> bytes:
+        """Carriage returns end the lines of a text that has shown several of them and no newline."""
+        if b"\n" in data:
+            self._returns_end_lines = None if self._returns_end_lines else False
+            return data
+        if self._returns_end_lines is None and data.count(b"\r") > 1:
+            self._returns_end_lines = True
+        return data.replace(b"\r", b"\n") if self._returns_end_lines else data
 
     def _take(self, *more: bytes) -> str:
         data = b"".join([*self._rest, *more])

@@ -17,7 +17,6 @@ _FLOAT = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity
 _INTEGER = re.compile(r"[-+]?\d{1,20}", re.ASCII)
 _BITS = re.compile(r"0x[0-9a-f]{1,16}")
 _STRUCT_CODES = {"f2": "e", "f4": "f", "f8": "d", "i1": "b", "i2": "h", "i4": "i", "i8": "q"}
-_HIDDEN_INFINITY = 65536  # before CANN 9 a float16 infinity prints as this, and NaN as anything larger
 
 
 def parse_numbers(text: str, data_type: DataType) -> tuple[Array, str | None]:
@@ -46,53 +45,58 @@ def _parse_piece(text: str, data_type: DataType) -> tuple[Array, str | None]:
     # As JSON, a bare -0 would be the integer and lose its sign.
     if not data.translate(None, _PLAIN) and b"-0," not in data and not data.rstrip().endswith(b"-0"):
         try:
-            return _packed(orjson.loads(b"[%b]" % data), data_type), None
+            return _from_json_numbers(orjson.loads(b"[%b]" % data), data_type), None
         except (orjson.JSONDecodeError, struct.error, OverflowError):
             pass
     words = [word.strip() for word in text.split(",")]
-    bits = data_type.kind == "float" and words[0].startswith("0x")
+    as_bits = data_type.kind == "float" and words[0].startswith("0x")
     numbers = []
     for word in words:
-        number = _bits(word, data_type) if bits else _number(word, data_type)
+        number = _parse_bits(word, data_type) if as_bits else _parse_number(word, data_type)
         if number is None:
             break
         numbers.append(number)
-    if data_type.kind == "float" and not bits:
-        raw = _floats(numbers, data_type)
+    if data_type.kind == "float" and not as_bits:
+        raw = _nearest_floats(numbers, data_type)
     else:
-        raw = np.array(numbers, f"<u{data_type.itemsize}" if bits else data_type.storage).view(data_type.storage)
+        raw = np.array(numbers, f"<u{data_type.itemsize}" if as_bits else data_type.storage).view(data_type.storage)
     return raw, words[len(numbers)] if len(numbers) < len(words) else None
 
 
-def _packed(numbers: list[Any], data_type: DataType) -> Array:
+def _from_json_numbers(numbers: list[Any], data_type: DataType) -> Array:
     """`struct` is quicker than NumPy on a short list, and refuses what does not fit."""
     storage = data_type.storage
     if data_type.kind == "float" and storage.kind != "f":
-        return _floats(numbers, data_type)
+        return _nearest_floats(numbers, data_type)
     code = _STRUCT_CODES[f"i{storage.itemsize}"].upper() if storage.kind == "u" else _STRUCT_CODES[storage.str[1:]]
     return np.frombuffer(struct.pack(f"<{len(numbers)}{code}", *numbers), storage)
 
 
-def _floats(numbers: list[Any], data_type: DataType) -> Array:
+def _nearest_floats(numbers: list[Any], data_type: DataType) -> Array:
     values = np.array(numbers, "f8")
-    if data_type.name == "float16":
-        hidden_nan = np.isfinite(values) & (np.abs(values) > _HIDDEN_INFINITY)
+    if data_type.storage == np.float16:
+        # Before CANN 9 the runtime widens a half as if it were finite: infinity prints as 65536, and NaN as more.
+        hidden_nan = np.isfinite(values) & (np.abs(values) > 2.0 ** np.finfo(data_type.storage).maxexp)
         values[hidden_nan] = np.copysign(math.nan, values[hidden_nan])
     return data_type.nearest(values)
 
 
-def _bits(word: str, data_type: DataType) -> int | None:
+def _parse_bits(word: str, data_type: DataType) -> int | None:
     limit = 16 if data_type.packed else 256**data_type.itemsize
     return int(word, 16) if _BITS.fullmatch(word) and int(word, 16) < limit else None
 
 
-def _number(word: str, data_type: DataType) -> float | None:
+def _parse_number(word: str, data_type: DataType) -> float | None:
     if len(word) > 400 or not _FLOAT.fullmatch(word):
         return None
     if data_type.kind == "float":
         return float(word)
-    # jq writes a large integer with an exponent.
-    number = int(word) if _INTEGER.fullmatch(word) else int(float(word)) if float(word).is_integer() else None
-    half = 128 * 256 ** (data_type.itemsize - 1)
-    low = -half if data_type.storage.kind == "i" else 0
-    return number if number is not None and low <= number < low + 2 * half else None
+    if _INTEGER.fullmatch(word):
+        number = int(word)
+    elif float(word).is_integer():  # jq writes a large integer with an exponent
+        number = int(float(word))
+    else:
+        return None
+    span = 256**data_type.itemsize
+    lowest = -span // 2 if data_type.storage.kind == "i" else 0
+    return number if lowest <= number < lowest + span else None

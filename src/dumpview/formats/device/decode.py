@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,11 +20,13 @@ from dumpview.model.records import Message, Notice, Other, Tensor, Timestamp
 Origin = dict[str, Any]  # the fields of `Located` that many records share
 
 
-class Dialect(NamedTuple):
+class RecordLayouts(NamedTuple):
+    """How records differ between workspaces and ring files."""
+
     tensor: Layout
     stamp: Layout
     messages: dict[int, Layout]  # what comes before the argument table, by tag
-    silent: tuple[int, ...]  # tags that are no record of the user's
+    bookkeeping_tags: tuple[int, ...]  # tags that are no record of the user's
 
     def least_sizes(self) -> dict[int, int]:
         return {
@@ -31,49 +34,55 @@ class Dialect(NamedTuple):
             codes.SHAPE: schemas.Shape.size,
             codes.TIME_STAMP: self.stamp.size,
             **{tag: head.size + schemas.Cell.size for tag, head in self.messages.items()},
-            **dict.fromkeys(self.silent, schemas.RecordHead.size),
+            **dict.fromkeys(self.bookkeeping_tags, schemas.RecordHead.size),
         }
 
 
-WORKSPACE = Dialect(
-    schemas.DumpTensorHead,
-    schemas.TimeStamp,
-    dict.fromkeys((codes.PRINT, codes.ASSERT, codes.THREAD_MESSAGE), schemas.RecordHead),
-    (codes.META,),
+WORKSPACE = RecordLayouts(
+    tensor=schemas.DumpTensorHead,
+    stamp=schemas.TimeStamp,
+    messages=dict.fromkeys((codes.PRINT, codes.ASSERT, codes.THREAD_MESSAGE), schemas.RecordHead),
+    bookkeeping_tags=(codes.META,),
 )
-RING = Dialect(
-    schemas.RingTensorHead,
-    schemas.RingTimeStamp,
-    {
+RING = RecordLayouts(
+    tensor=schemas.RingTensorHead,
+    stamp=schemas.RingTimeStamp,
+    messages={
         **dict.fromkeys((codes.PRINT, codes.ASSERT), schemas.RingMessageHead),
         **dict.fromkeys((codes.SIMT_PRINT, codes.SIMT_ASSERT), schemas.SimtMessageHead),
     },
-    (codes.SKIP, codes.SIMT_UNFINISHED),
+    bookkeeping_tags=(codes.SKIP, codes.SIMT_UNFINISHED),
 )
 # Bytes per unit of a tensor's count, by type code; 0 for a type that we do not know.
-_UNITS = ints([dtypes.KNOWN[codes.DATA_TYPES[n]].itemsize if n in codes.DATA_TYPES else 0 for n in range(64)])
+_ITEM_SIZES = np.zeros(max(codes.DATA_TYPES) + 2, np.int64)  # the last stands for all larger codes
+_ITEM_SIZES[list(codes.DATA_TYPES)] = [dtypes.KNOWN[name].itemsize for name in codes.DATA_TYPES.values()]
 
 
-def _unit_sizes(heads: Array) -> Ints:
-    return ints(_UNITS.take(heads["data_type"], mode="clip"))
+def _item_sizes(heads: Array) -> Ints:
+    return ints(_ITEM_SIZES.take(heads["data_type"], mode="clip"))
 
 
-def payload_sizes(dialect: Dialect, heads: Array) -> tuple[Ints, Ints]:
+def payload_sizes(layouts: RecordLayouts, heads: Array) -> tuple[Ints, Ints]:
     """For tensor heads: the bytes that each says are data, and the bytes that its record has for them."""
-    room = ints(heads["length"]) + schemas.RecordHead.size - dialect.tensor.size
-    said = ints(heads["count"]) * _unit_sizes(heads) if dialect is WORKSPACE else ints(heads["payload_size"])
-    return np.where(said == 0, room, said), room
+    room = ints(heads["length"]) + schemas.RecordHead.size - layouts.tensor.size
+    claimed = ints(heads["count"]) * _item_sizes(heads) if layouts is WORKSPACE else ints(heads["payload_size"])
+    return np.where(claimed == 0, room, claimed), room
 
 
-def disagrees(said: Ints, room: Ints) -> Array:
-    return (said > room) | (room - said >= schemas.PAYLOAD_ALIGNMENT)
+def disagrees(claimed: Ints, room: Ints) -> Array:
+    return (claimed > room) | (room - claimed >= schemas.PAYLOAD_ALIGNMENT)
+
+
+def ordered_by_offset(records: list[Other]) -> list[tuple[int, Other]]:
+    """As `Batch.others` holds them. Records at the same offset keep their order."""
+    return [(record.offset or 0, record) for record in sorted(records, key=attrgetter("offset"))]
 
 
 @dataclass
 class Decoder:
     """Decodes one core's buffer, piece by piece. `origin` names the core of a ring record's block."""
 
-    dialect: Dialect
+    layouts: RecordLayouts
     origin: Callable[[int | None], Origin]
     loops: Counter[tuple[str | None, int]] = field(default_factory=Counter)
     _shape: Array = field(default_factory=lambda: np.zeros(1, schemas.Shape.dtype))
@@ -82,26 +91,25 @@ class Decoder:
     def decode(self, data: bytes, base: int, offsets: Ints) -> Batch:
         """The records at `offsets` of `data`, which starts at file offset `base`."""
         self._base = base
-        self._others: list[tuple[int, Other]] = []
+        self._others: list[Other] = []
         heads = schemas.RecordHead.gather(data, offsets)
-        tags = self._sound_tags(offsets, heads)
+        tags = self._readable_tags(offsets, heads)
         for at in offsets[tags == codes.SIMT_UNFINISHED].tolist():
             self._notice("warning", at, "a SIMT message was still being written, so it has no text")
         self._stamps(data, offsets[tags == codes.TIME_STAMP])
         tensors = self._tensors(data, offsets[tags == codes.TENSOR], offsets[tags == codes.SHAPE])
         messages = self._messages(data, offsets, offsets + schemas.RecordHead.size + heads["length"], tags)
-        self._others.sort(key=lambda pair: pair[0])
-        return Batch(tensors, messages, self._others)
+        return Batch(tensors, messages, ordered_by_offset(self._others))
 
     def _notice(self, level: Literal["problem", "warning"], at: int, text: str, block: int | None = None) -> Notice:
         notice = Notice(**self.origin(block), offset=self._base + int(at), type=level, message=text)
-        self._others.append((self._base + int(at), notice))
+        self._others.append(notice)
         return notice
 
-    def _sound_tags(self, offsets: Ints, heads: Array) -> Array:
+    def _readable_tags(self, offsets: Ints, heads: Array) -> Array:
         """Each record's tag, or 0 for one that cannot be read."""
         tags, sizes = heads["tag"], ints(heads["length"]) + schemas.RecordHead.size
-        least, sound = self.dialect.least_sizes(), np.zeros(len(tags), bool)
+        least, sound = self.layouts.least_sizes(), np.zeros(len(tags), bool)
         for tag, size in least.items():
             sound |= (tags == tag) & (sizes >= size)
         edges = np.flatnonzero(np.diff(~sound, prepend=False, append=False))
@@ -115,15 +123,15 @@ class Decoder:
     def _stamps(self, data: bytes, offsets: Ints) -> None:
         if not len(offsets):
             return
-        heads = self.dialect.stamp.gather(data, offsets)
+        heads = self.layouts.stamp.gather(data, offsets)
         columns = [
-            heads[name].tolist() if name in self.dialect.stamp.names else [None] * len(heads)
+            heads[name].tolist() if name in self.layouts.stamp.names else [None] * len(heads)
             for name in ("block", "desc", "cycle", "pc", "entry")
         ]
         for at, block, desc, cycle, pc, entry in zip((offsets + self._base).tolist(), *columns, strict=True):
             name = codes.STAMP_NAMES.get(desc)
             stamp = Timestamp(**self.origin(block), offset=at, desc=desc, name=name, cycle=cycle, pc=pc, entry=entry)
-            self._others.append((at, stamp))
+            self._others.append(stamp)
 
     def _shapes(self, data: bytes, tensors: Ints, heads: Array, shapes: Ints) -> Ints:
         """A row per tensor: its rank, then its sizes. A shape record counts for the next tensor only."""
@@ -131,63 +139,75 @@ class Decoder:
         latest = np.searchsorted(shapes, tensors)
         waiting = not len(tensors) or latest[-1] < len(shapes)
         self._shape = known[-1:] if waiting else np.zeros_like(self._shape)
-        rank, sizes = known["rank"][latest] * (np.diff(latest, prepend=-1) != 0), None
-        if self.dialect is RING:
+        follows_shape = np.diff(latest, prepend=-1) != 0
+        rank = np.where(follows_shape, known["rank"][latest], 0)
+        if self.layouts is RING:
             own = heads["rank"] != 0
             rank = np.where(own, heads["rank"], rank)
         if not rank.any():
             return np.zeros((len(tensors), 1), np.int64)
         sizes = known["sizes"][latest]
-        if self.dialect is RING:
+        if self.layouts is RING:
             sizes = np.where(own[:, None], heads["sizes"], sizes)
         for row in np.flatnonzero(rank > schemas.MAX_RANK):
             self._notice("problem", tensors[row], f"a shape has rank {rank[row]}; the tensor is kept without it")
             rank[row] = 0
-        sizes = sizes * (np.arange(schemas.MAX_RANK) < rank[:, None])
+        sizes = np.where(np.arange(schemas.MAX_RANK) < rank[:, None], sizes, 0)
         return ints(np.column_stack([rank, sizes[:, : rank.max()]]))
 
     def _tensors(self, data: bytes, offsets: Ints, shape_offsets: Ints) -> TensorRows:
-        heads = self.dialect.tensor.gather(data, offsets)
+        heads = self.layouts.tensor.gather(data, offsets)
         shapes = self._shapes(data, offsets, heads, shape_offsets)
         if not len(offsets):
             return TensorRows()
-        blocks = heads["block"] if self.dialect is RING else np.zeros(len(heads), "u1")
-        units = _unit_sizes(heads)
+        blocks = heads["block"] if self.layouts is RING else np.zeros(len(heads), "u1")
+        item_sizes = _item_sizes(heads)
         # An unknown type's padding cannot be told from its data, so its count is kept for `--as`.
-        elements = heads["count"] * (units == 0) if self.dialect is WORKSPACE else np.zeros(len(heads), "u1")
-        firsts, shared = group_rows(blocks, heads["data_type"], heads["position"], elements, *shapes.T)
+        elements = (
+            np.where(item_sizes == 0, heads["count"], 0) if self.layouts is WORKSPACE else np.zeros(len(heads), "u1")
+        )
+        firsts, shared_index = group_rows(blocks, heads["data_type"], heads["position"], elements, *shapes.T)
         shared_fields = [
-            self._form(offsets[row], heads[row], int(blocks[row]), shapes[row].tolist(), int(elements[row]))
+            self._shared_tensor_fields(
+                offsets[row],
+                heads[row],
+                block=int(blocks[row]),
+                rank_and_sizes=shapes[row].tolist(),
+                elements=int(elements[row]),
+            )
             for row in firsts.tolist()
         ]
-        said, room = payload_sizes(self.dialect, heads)
-        count = np.minimum(said, room) // np.maximum(units, 1)
+        claimed, room = payload_sizes(self.layouts, heads)
+        count = np.minimum(claimed, room) // np.maximum(item_sizes, 1)
         place = offsets + self._base
         rows = TensorRows(
             shared_fields=shared_fields,
             data=data,
-            shared_index=shared,
+            shared_index=shared_index,
             order=place,
             place=place,
             desc=ints(heads["desc"]),
             loop=self._number_loops(blocks, heads["desc"]),
             addr=ints(heads["addr"]),
             dump_size=count,
-            start=offsets + self.dialect.tensor.size,
+            start=offsets + self.layouts.tensor.size,
             count=count,
         )
-        for row in np.flatnonzero(disagrees(said, room)).tolist():
-            outcome = "the tensor is lost" if said[row] > room[row] else "the surplus was skipped"
-            text = f"a tensor of {said[row]} bytes is in a record with room for {room[row]}; {outcome}"
+        for row in np.flatnonzero(disagrees(claimed, room)).tolist():
+            outcome = "the tensor is lost" if claimed[row] > room[row] else "the surplus was skipped"
+            text = f"a tensor of {claimed[row]} bytes is in a record with room for {room[row]}; {outcome}"
             self._notice("problem", offsets[row], text, int(blocks[row]))
-        return _unpack_float4(rows.take(said <= room) if (said > room).any() else rows)
+        return _unpack_nibbles(rows.take(claimed <= room) if (claimed > room).any() else rows)
 
-    def _form(self, at: int, head: Any, block: int, shape: list[int], elements: int) -> Tensor:
+    def _shared_tensor_fields(
+        self, at: int, head: Any, *, block: int, rank_and_sizes: list[int], elements: int
+    ) -> Tensor:
+        rank, *sizes = rank_and_sizes
         code, position = int(head["data_type"]), int(head["position"])
         name = codes.DATA_TYPES.get(code, f"unknown({code})")
         if code not in codes.DATA_TYPES and name not in self._unknown_types:
             self._unknown_types.add(name)
-            padding = ", padding included" if self.dialect is WORKSPACE else ""
+            padding = ", padding included" if self.layouts is WORKSPACE else ""
             text = f"data type {code} is unknown; such tensors are given as their bytes{padding}"
             self._notice("warning", at, f"{text}. --as TYPE reads them as a type", block).kind = "untyped"
         return Tensor(
@@ -197,7 +217,7 @@ class Decoder:
             addr=0,
             data_type=name,
             position=codes.POSITIONS.get(position, str(position)),
-            shape=tuple(shape[1 : 1 + shape[0]]) or None,
+            shape=tuple(sizes[:rank]) or None,
             details=(("elements", elements),) if elements else (),
             _raw=NO_VALUES,
         )
@@ -209,30 +229,30 @@ class Decoder:
 
     def _messages(self, data: bytes, offsets: Ints, ends: Ints, tags: Array) -> MessageRows:
         rows = MessageRows()
-        for tag, layout in self.dialect.messages.items():
+        for tag, layout in self.layouts.messages.items():
             chosen = np.flatnonzero(tags == tag)
             if not len(chosen):
                 continue
             at = offsets[chosen]
             heads = layout.gather(data, at)
             owners = np.column_stack([heads[name] for name in layout.names if name != "length"])
-            firsts, shared = group_rows(*owners.T)
+            firsts, shared_index = group_rows(*owners.T)
             messages = Messages(data, at + layout.size, ends[chosen])
             for row, why in messages.lost.items():
                 self._notice("problem", at[row], f"a message is lost: {why}")
             for row, why in list(messages.doubts.items())[:1]:
                 self._notice("warning", at[row], f"in a message, {why}")
             place = at + self._base
-            shared_fields = [self._message_form(*owner) for owner in owners[firsts].tolist()]
+            shared_fields = [self._shared_message_fields(*owner) for owner in owners[firsts].tolist()]
             found = MessageRows(
-                shared_fields=shared_fields, texts=messages.texts, shared_index=shared, order=place, place=place
+                shared_fields=shared_fields, texts=messages.texts, shared_index=shared_index, order=place, place=place
             )
             if messages.lost:
                 found = found.take(np.setdiff1d(np.arange(len(found)), ints(list(messages.lost))))
             rows = _joined(rows, found)
         return rows
 
-    def _message_form(self, tag: int, *owner: int) -> Message:
+    def _shared_message_fields(self, tag: int, *owner: int) -> Message:
         kind: Any = "assert" if tag in (codes.ASSERT, codes.SIMT_ASSERT) else "print"
         if len(owner) <= 1:
             return Message(**self.origin(owner[0] if owner else None), offset=0, type=kind)
@@ -244,22 +264,24 @@ def _joined(first: MessageRows, second: MessageRows) -> MessageRows:
     if not len(first):
         return second
     place = np.concatenate([first.place, second.place])
-    shared = np.concatenate([first.shared_index, second.shared_index + len(first.shared_fields)])
+    shared_index = np.concatenate([first.shared_index, second.shared_index + len(first.shared_fields)])
     both = MessageRows(
         shared_fields=first.shared_fields + second.shared_fields,
         texts=first.texts + second.texts,
-        shared_index=shared,
+        shared_index=shared_index,
         order=place,
         place=place,
     )
     return both.take(np.argsort(place, kind="stable"))
 
 
-def _unpack_float4(rows: TensorRows) -> TensorRows:
-    """Append the data once more at one value to a byte, and point the float4 tensors there."""
-    packed = rows.broadcast([dtypes.named(shared.data_type).packed for shared in rows.shared_fields])
+def _unpack_nibbles(rows: TensorRows) -> TensorRows:
+    """Append the data once more at one value to a byte, and point the tensors of packed types there."""
+    data_types = [dtypes.named(shared.data_type) for shared in rows.shared_fields]
+    packed = rows.broadcast([data_type.packed for data_type in data_types])
     if packed.any():
+        packed_type = next(data_type for data_type in data_types if data_type.packed)  # all unpack alike
         rows.start = np.where(packed, len(rows.data) + 2 * rows.start, rows.start)
         rows.count = rows.dump_size = np.where(packed, 2 * rows.count, rows.count)
-        rows.data += dtypes.KNOWN["float4_e2m1"].from_bytes(rows.data).tobytes()
+        rows.data += packed_type.from_bytes(rows.data).tobytes()
     return rows

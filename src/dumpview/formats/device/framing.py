@@ -21,8 +21,8 @@ def walk(data: bytes, start: int, end: int) -> Ints:
     """The offsets of the whole, well-aligned records from `start`, and then where the last one ends."""
     words, parts, at, stride = words_of(data), [], start, _FIRST_STRIDE
     while at + RecordHead.size <= end:
-        steps = _steps(words, at, end, stride)
-        guessed = _repeat(data, steps, end)
+        steps = _step_through(words, at, end, stride)
+        guessed = _guess_repeats(data, steps, end)
         parts += [steps[:-1], guessed[:-1]]
         at, stride = int(guessed[-1]), 2 * stride
     bounds = np.concatenate([*parts, ints([at])])
@@ -31,7 +31,7 @@ def walk(data: bytes, start: int, end: int) -> Ints:
     return bounds[: broken[0] + 1] if len(broken) else bounds
 
 
-def _steps(words: memoryview, start: int, end: int, most: int) -> Ints:
+def _step_through(words: memoryview, start: int, end: int, most: int) -> Ints:
     at, last, step, found = (start + _LENGTH_AT) // 4, end // 4, RecordHead.size // 4, []
     for _ in range(most):
         if at >= last:
@@ -41,12 +41,12 @@ def _steps(words: memoryview, start: int, end: int, most: int) -> Ints:
     return ints([*found, at]) * 4 - _LENGTH_AT
 
 
-def _repeat(data: bytes, bounds: Ints, end: int) -> Ints:
+def _guess_repeats(data: bytes, bounds: Ints, end: int) -> Ints:
     """Kernels loop, so guess that the last record sizes repeat; keep as much of the guess as the data bears out."""
     if len(bounds) > _FIRST_STRIDE:
         sizes = np.diff(bounds[-_FIRST_STRIDE - 1 :])
-        spelled, width = sizes.tobytes(), sizes.itemsize
-        periods = (n for n in range(1, _FIRST_STRIDE // 2) if spelled[n * width :] == spelled[: -n * width])
+        size_bytes, width = sizes.tobytes(), sizes.itemsize
+        periods = (n for n in range(1, _FIRST_STRIDE // 2) if size_bytes[n * width :] == size_bytes[: -n * width])
         if period := next(periods, 0):
             ahead = np.tile(sizes[-period:], max(end - bounds[-1], 0) // sizes[-period:].sum())
             guess = np.cumsum(np.append(bounds[-1], ahead))

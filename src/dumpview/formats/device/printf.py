@@ -28,6 +28,12 @@ class Conversion(NamedTuple):
     cell: int  # the first that it takes: `*` takes one too
 
 
+class _SameFormat(NamedTuple):
+    rows: Ints
+    format_string: bytes
+    arguments: int
+
+
 class Messages:
     """The texts of the messages whose argument tables lie at `starts`, and whose records end at `ends`."""
 
@@ -38,27 +44,29 @@ class Messages:
         self._cells = windows(data, Cell.size).view("<u8")
         self._string_room = 16 * (ends - starts)
         with np.errstate(invalid="ignore"):
-            parts = [(rows, self._fill_in(rows, spelled, arguments)) for rows, spelled, arguments in self._by_format()]
-        self.texts: list[str] = parts[0][1] if parts else []
+            groups = list(self._by_format())
+            parts = [self._fill_in(*group) for group in groups]
+        self.texts: list[str] = parts[0] if parts else []
         if len(self.texts) < len(starts):
             texts = np.full(len(starts), "", object)
-            for rows, some in parts:
-                texts[rows] = some
+            for group, part in zip(groups, parts, strict=True):
+                texts[group.rows] = part
             self.texts = texts.tolist()
 
-    def _by_format(self) -> Iterator[tuple[Ints, bytes, int]]:
+    def _by_format(self) -> Iterator[_SameFormat]:
         data, starts, ends = self._data, self._starts, self._ends
         distance = self._cells[starts].astype(np.int64)
         sound = (distance >= Cell.size) & (distance % Cell.size == 0) & (distance < ends - starts)
         for row in np.flatnonzero(~sound).tolist():
             self.lost[row] = "its format string lies outside the record"
         good = np.flatnonzero(sound)
-        for some in rows_by_group(group_rows(distance[good], (ends - starts)[good])[1]):
+        _, group = group_rows(distance[good], (ends - starts)[good])
+        for some in rows_by_group(group):
             rows = good[some]
             at, arguments = starts[rows] + distance[rows], int(distance[rows[0]]) // Cell.size - 1
-            first = data[at[0] : ends[rows[0]]].partition(b"\0")
-            if first[1] and windows(data, len(first[0]) + 1)[at].tobytes() == (first[0] + b"\0") * len(rows):
-                yield rows, first[0], arguments
+            first, terminator, _ = data[at[0] : ends[rows[0]]].partition(b"\0")
+            if terminator and windows(data, len(first) + 1)[at].tobytes() == (first + terminator) * len(rows):
+                yield _SameFormat(rows, first, arguments)
                 continue
             alike: dict[bytes, list[int]] = {}
             for row, start, end in zip(rows.tolist(), at.tolist(), ends[rows].tolist(), strict=True):
@@ -66,11 +74,11 @@ class Messages:
                     self.lost[row] = "its format string has no end"
                 else:
                     alike.setdefault(data[start:stop], []).append(row)
-            for spelled, same in alike.items():
-                yield ints(same), spelled, arguments
+            for format_string, same in alike.items():
+                yield _SameFormat(ints(same), format_string, arguments)
 
-    def _fill_in(self, rows: Ints, spelled: bytes, arguments: int) -> list[str]:
-        literals, conversions = _parse(spelled, arguments)
+    def _fill_in(self, rows: Ints, format_string: bytes, arguments: int) -> list[str]:
+        literals, conversions = _parse(format_string, arguments)
         template, columns = literals[0], []
         for conversion, literal in zip(conversions, literals[1:], strict=True):
             spec, column = self._column(rows, conversion)
@@ -95,7 +103,7 @@ class Messages:
                 at = at + Cell.size
             else:
                 sizes.append(repeat(None if written is None else int(written[:9] or 0), len(rows)))
-        values = _typed(self._cells[at], conversion)
+        values = _arguments_as_read_by(self._cells[at], conversion)
         if _python_agrees(conversion, values):
             return conversion.written[: -1 - len(conversion.size)] + conversion.letter, values.tolist()
         cases = zip(rows.tolist(), at.tolist(), values.tolist(), *sizes, strict=True)
@@ -105,10 +113,10 @@ class Messages:
         if max(abs(width), precision or 0) > MAX_WIDTH:
             self.doubts[row] = f"{conversion.written[:24]} is wider than {MAX_WIDTH}, so it stays as written"
             return conversion.written
-        flags = conversion.flags + "-" * (width < 0)
+        flags = conversion.flags + "-" if width < 0 else conversion.flags
         precision = None if precision is None or precision < 0 else precision
         if conversion.letter not in "sc":
-            return _number(value, conversion.letter, flags, abs(width), precision)
+            return _format_number(value, conversion.letter, flags, abs(width), precision)
         text = bytes([value & 255]) if conversion.letter == "c" else self._string(row, at, value)
         if text is None:
             self.doubts[row] = f"the argument of {conversion.written} is no string, so it stays as written"
@@ -131,9 +139,9 @@ def _decode(text: bytes) -> str:
 
 
 @lru_cache(maxsize=256)
-def _parse(spelled: bytes, arguments: int) -> tuple[list[str], list[Conversion]]:
+def _parse(format_string: bytes, arguments: int) -> tuple[list[str], list[Conversion]]:
     """The conversions that get an argument, and the text around them, escaped for Python's `%`."""
-    text = _decode(spelled)
+    text = _decode(format_string)
     literals: list[list[str]] = [[]]
     conversions, cell, done = [], 1, 0
     for match in _CONVERSION.finditer(text):
@@ -151,7 +159,7 @@ def _parse(spelled: bytes, arguments: int) -> tuple[list[str], list[Conversion]]
     return ["".join(parts).replace("%", "%%") for parts in literals], conversions
 
 
-def _typed(cells: Array, conversion: Conversion) -> Array:
+def _arguments_as_read_by(cells: Array, conversion: Conversion) -> Array:
     if conversion.letter in "fFeEgGaA":
         return cells.astype("<u4").view("<f4")
     size = _INTEGER_BYTES.get(conversion.size, 8) if conversion.letter not in "ps" else 8
@@ -168,9 +176,16 @@ def _python_agrees(conversion: Conversion, values: Array) -> bool:
     return conversion.letter in "diuoxX" and conversion.precision is None and plain_flags
 
 
-def _number(value: Any, letter: str, flags: str, width: int, precision: int | None) -> str:
-    negative = math.copysign(1, value) < 0
-    sign = "-" if negative else "+" if "+" in flags else " " if " " in flags else ""
+def _sign(value: float, flags: str) -> str:
+    if math.copysign(1, value) < 0:
+        return "-"
+    if "+" in flags:
+        return "+"
+    return " " if " " in flags else ""
+
+
+def _format_number(value: Any, letter: str, flags: str, width: int, precision: int | None) -> str:
+    sign = _sign(value, flags)
     zero_fill = "0" in flags
     if isinstance(value, float):
         prefix, digits = _float_digits(abs(value), letter.lower(), "#" in flags, precision)
@@ -198,7 +213,8 @@ def _float_digits(size: float, letter: str, alternate: bool, precision: int | No
     if not math.isfinite(size):
         return "", str(size)
     if letter != "a":
-        return "", f"%{'#' * alternate}.{6 if precision is None else precision}{letter}" % size
+        flag = "#" if alternate else ""
+        return "", f"%{flag}.{6 if precision is None else precision}{letter}" % size
     digits, exponent = size.hex()[2:].split("p")
     whole, fraction = digits.split(".")
     if precision is None:
@@ -208,4 +224,5 @@ def _float_digits(size: float, letter: str, alternate: bool, precision: int | No
         digits = f"{rounded:0{precision + 1}x}"
         whole, fraction = digits[0], digits[1:]
     fraction = fraction.ljust(precision or 0, "0")
-    return "0x", f"{whole}{'.' * bool(fraction or alternate)}{fraction}p{exponent}"
+    point = "." if fraction or alternate else ""
+    return "0x", f"{whole}{point}{fraction}p{exponent}"

@@ -14,8 +14,8 @@ import numpy as np
 
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
+from dumpview.io.compression import GZIP_FREE_BYTES, GZIP_MAX_RATIO
 from dumpview.io.paths import File, open_stream
-from dumpview.io.stream import GZIP_FREE_BYTES, GZIP_MAX_RATIO
 from dumpview.io.text import looks_like_text
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch

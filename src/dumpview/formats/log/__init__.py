@@ -1,11 +1,34 @@
 """Console logs: what the CANN runtime prints, amid whatever else was on the screen."""
 
-# Text that holds none of these has no records.
-MARKERS = (b"Dump", b"descId is", b"[ASSERT]", b" Block ", b"CANN Version", b"PrintInfo", b"threadId=")
-CHECKLIST = """\
+from dumpview.formats.base import Format, OpenFile, Reader
+from dumpview.io.text import Lines
+
+_CHECKLIST = """\
 it is text, but holds no DumpTensor, printf, assert or time stamp output. If the kernel printed nothing:
   - is ASCENDC_DUMP=0 set, or the kernel built with it? That removes the calls
   - was the kernel rebuilt and installed after they were added, and does the host wait for the stream?
   - in graph mode, or with ASCEND_DUMP_PATH or ASCEND_WORK_PATH set, the output goes to files
   - Python's redirect of sys.stdout misses the runtime; redirect in the shell: ./run_op > run.log 2>&1
   - in CPU debug mode DumpTensor prints nothing, and printf looks like any host output"""
+
+
+def _has_records(text: bytes) -> bool:
+    from dumpview.formats.log.kinds import KINDS
+
+    return any(keyword in text for keyword in {keyword for kind in KINDS for keyword in kind.keywords})
+
+
+def _open_reader(opened: OpenFile) -> Reader:
+    from dumpview.formats.log.reader import LogReader
+
+    lines = Lines(opened.stream, opened.wide_encoding)
+    return LogReader(lines, opened.file.name, opened.options, opened.lines_before)
+
+
+FORMAT = Format(
+    looked_for="a console log",
+    open_reader=_open_reader,
+    can_follow=True,
+    hint_if_empty=_CHECKLIST,
+    occurs_in_text=_has_records,
+)

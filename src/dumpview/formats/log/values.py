@@ -1,4 +1,4 @@
-"""A tensor's printed values: their brackets, fillers and spelling."""
+"""A tensor's printed values: their brackets, fillers and rounding."""
 
 import math
 import re
@@ -26,35 +26,42 @@ class Values(NamedTuple):
     flaw: str | None
 
 
+class FlatText(NamedTuple):
+    text: str
+    shape: tuple[int, ...] | None
+    flaw: str | None
+
+
 def all_fixed(text: str) -> bool:
     """Whether every finite number has six decimals, as in all but the oldest logs."""
     return not _NOT_FIXED.search(text)
 
 
-def _rounding(text: str, data_type: DataType, recent: bool) -> str:
+def rounding_of(text: str, data_type: DataType, has_dump_size: bool) -> str:
+    """A header has a `dump_size` from CANN 8.3 on, and those releases always print six decimals."""
     first = _FIRST_FINITE.search(text)
     if data_type.kind != "float" or (first and first[0].startswith("0x")):
         return EXACT
-    if not first or (_FIXED.fullmatch(first[0]) and (recent or all_fixed(text))):
+    if not first or (_FIXED.fullmatch(first[0]) and (has_dump_size or all_fixed(text))):
         return SIX_DECIMALS
     return EXACT if _SEVEN_DIGITS.search(text) else SIX_DIGITS
 
 
 def _nested_shape(text: str) -> tuple[int, ...] | None:
     """The shape that the brackets give, if they are regular."""
-    runs = Counter(map(len, _OPENINGS.findall(text)))
+    openings = Counter(map(len, _OPENINGS.findall(text)))
     rank = len(text) - len(text.lstrip("["))
     rows = {row.count(",") + 1 for row in _ROW_BREAK.split(text)}
     if not 0 < rank <= MAX_RANK or len(rows) > 1 or not text.endswith("]" * rank):
         return None
     # How many arrays there are at each depth, outermost first.
-    arrays = [sum(times for run, times in runs.items() if run >= rank - depth) for depth in range(rank)]
+    arrays = [sum(times for length, times in openings.items() if length >= rank - depth) for depth in range(rank)]
     shape = (*(inner // outer for outer, inner in pairwise(arrays)), rows.pop())
     return shape if arrays[0] == 1 and math.prod(shape) == text.count(",") + 1 else None
 
 
-def read_values(text: str, data_type: DataType, recent: bool) -> Values:
-    """`text` runs from the first bracket to the last, or to where the values stop. `recent`: CANN 8.3 or later."""
+def without_brackets(text: str) -> FlatText:
+    """`text` goes from the first bracket to the last, or to where the values stop."""
     shape, flaw, closed = None, None, text.endswith("]")
     if "[" in text[1:]:
         text = "".join(text.split())
@@ -71,8 +78,13 @@ def read_values(text: str, data_type: DataType, recent: bool) -> Values:
         flaw = "some are left out" if "..." in last or "…" in last else "they stop before the closing bracket"
     elif flat.rstrip().endswith("-"):  # fillers for elements that the shape has and the data lacks
         flat = flat.rstrip("-, \t\n")
+    return FlatText(flat, shape, flaw)
+
+
+def read_values(text: str, data_type: DataType, has_dump_size: bool) -> Values:
+    flat, shape, flaw = without_brackets(text)
     raw, wrong = parse_numbers(flat, data_type)
     if wrong is not None:
         elided = "..." in wrong or "…" in wrong
         flaw = "some are left out" if elided else f"{wrong[:24]!r} is no {data_type.name} value"
-    return Values(raw, None if flaw else shape, _rounding(flat, data_type, recent), flaw)
+    return Values(raw, None if flaw else shape, rounding_of(flat, data_type, has_dump_size), flaw)

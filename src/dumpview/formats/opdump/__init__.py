@@ -1,10 +1,6 @@
-"""CANN operator dumps. Every input is tested here, so the reader itself is imported only when it is needed."""
+"""CANN operator dumps."""
 
-from collections.abc import Iterator
-
-from dumpview.formats.options import ReadOptions
-from dumpview.io.stream import Stream
-from dumpview.model.batch import Batch
+from dumpview.formats.base import Format, OpenFile, Reader
 
 _VERSION_2 = b"\x0a\x032.0"  # protobuf: field 1, three bytes of text
 _VERSION_1 = b"\x0a\x031.0"
@@ -19,12 +15,12 @@ def _opens_with_length(opening: bytes) -> bool:
     return any(opening[:4]) and opening[4:8] == bytes(4)
 
 
-def opens_container(opening: bytes) -> bool:
+def _opens_container(opening: bytes) -> bool:
     # Any length passes, so that a wrong one is reported as damage; only text, which has no NUL, is ruled out.
     return opening[8:13] == _VERSION_2 and 0 in opening[:8]
 
 
-def unread_variant(opening: bytes) -> str | None:
+def _unread_variant(opening: bytes) -> str | None:
     """What to tell the user about a relative of the container that we know but do not read."""
     # A workspace also opens with such a number, but has its core count at offset 8.
     if _opens_with_length(opening) and opening[8:12] == _NANO and opening[12:16] != _NANO:
@@ -45,7 +41,12 @@ def _opens_version_1(opening: bytes) -> bool:
     return opening[8:13] == _VERSION_1 and _opens_with_length(opening)
 
 
-def read_container(stream: Stream, name: str, path: str, options: ReadOptions) -> Iterator[Batch]:
+def _open_reader(opened: OpenFile) -> Reader:
     from dumpview.formats.opdump.reader import ContainerReader
 
-    return iter(ContainerReader(stream, name, path, options))
+    return ContainerReader(opened.stream, opened.file, opened.options)
+
+
+FORMAT = Format(
+    looked_for="an operator dump", open_reader=_open_reader, opens=_opens_container, unread_variant=_unread_variant
+)

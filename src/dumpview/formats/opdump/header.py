@@ -43,6 +43,11 @@ FORMATS = dict(
 ) | {255: "MAX"}
 
 
+# Protobuf's wire types.
+_VARINT, _LENGTH_DELIMITED = 0, 2
+_FIXED_SIZES = {1: 8, 5: 4}
+
+
 class HeaderError(ValueError):
     pass
 
@@ -86,15 +91,19 @@ class _Message:
         at = 0
         while at < len(data):
             key, at = _varint(data, at)
-            wire = key & 7
-            if wire not in (0, 1, 2, 5) or key < 8:
+            field, wire_type = divmod(key, 8)
+            if not field or wire_type not in (_VARINT, _LENGTH_DELIMITED, *_FIXED_SIZES):
                 raise HeaderError(f"{key:#x} is no protobuf key")
-            number, at = _varint(data, at) if wire in (0, 2) else (8 if wire == 1 else 4, at)
-            if wire and at + number > len(data):
-                raise HeaderError(f"field {key >> 3} runs past its message")
-            if wire in (0, 2):
-                self.fields[key >> 3].append(data[at : at + number] if wire else number)
-            at += number if wire else 0
+            size = _FIXED_SIZES.get(wire_type, 0)
+            if wire_type == _VARINT:
+                number, at = _varint(data, at)
+                self.fields[field].append(number)
+            elif wire_type == _LENGTH_DELIMITED:
+                size, at = _varint(data, at)
+                self.fields[field].append(data[at : at + size])
+            at += size
+            if at > len(data):
+                raise HeaderError(f"field {field} runs past its message")
 
     def number(self, field: int) -> int:
         value = (self.fields[field] or [0])[-1]
@@ -116,9 +125,11 @@ class _Message:
             return None
         sizes = []
         for value in _Message(b"".join(self.blobs(field))).fields[1]:
-            sizes += [value] if isinstance(value, int) else []
+            if isinstance(value, int):
+                sizes.append(value)
+                continue
             at = 0
-            while isinstance(value, bytes) and at < len(value) and len(sizes) <= MAX_RANK:
+            while at < len(value) and len(sizes) <= MAX_RANK:
                 size, at = _varint(value, at)
                 sizes.append(size)
         if len(sizes) > MAX_RANK:

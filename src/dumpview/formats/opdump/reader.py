@@ -20,6 +20,7 @@ from dumpview.formats.opdump.header import (
 )
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.workspace.reader import WorkspaceReader
+from dumpview.io.paths import File
 from dumpview.io.stream import Stream
 from dumpview.io.text import looks_like_text
 from dumpview.model import dtypes
@@ -46,18 +47,18 @@ def op_type_of(path: str) -> str | None:
 
 
 class ContainerReader:
-    def __init__(self, stream: Stream, source: str, path: str, options: ReadOptions) -> None:
-        self._stream, self._source = stream, source
-        self._named_type = op_type_of(path)
+    def __init__(self, stream: Stream, file: File, options: ReadOptions) -> None:
+        self._stream, self._source = stream, file.name
+        self._named_type = op_type_of(file.path)
         self._options = replace(options, op_type=options.op_type or self._named_type)
 
     def _notice(self, level: Literal["problem", "warning"], at: int, text: str, kind: str | None = None) -> Batch:
         return Batch.of([Notice(source=self._source, offset=at, type=level, message=text, kind=kind)])
 
-    def _print(self, at: int, text: str, **details: Any) -> Batch:
+    def _message(self, at: int, text: str, **details: Any) -> Batch:
         return Batch.of([Message(source=self._source, offset=at, type="print", text=text, details=(*details.items(),))])
 
-    def _header(self) -> Header:
+    def _read_header(self) -> Header:
         length = Opening.read(self._stream.read(Opening.size)).header_length
         if not 0 < length <= MAX_HEADER:
             raise HeaderError(f"it claims {length:,} bytes, and the limit is {MAX_HEADER >> 20} MiB")
@@ -65,36 +66,40 @@ class ContainerReader:
             raise HeaderError("the input ends inside it")
         return parse_header(data)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def read(self, growing: bool = False) -> Iterator[Batch]:
+        yield from self._read_container()
+        yield Batch()  # it is a dump, even if it lists nothing
+
+    def _read_container(self) -> Iterator[Batch]:
         try:
-            header = self._header()
+            header = self._read_header()
         except HeaderError as error:
             yield self._notice("problem", 0, f"an operator dump's header is unreadable ({error}); all of it is lost")
             return
         if header.dfx_message or any(payload.role != "space" for payload in header.payloads):
             yield Batch.of([Head(source=self._source, offset=0, op_type=self._options.op_type)])
         if header.dfx_message:
-            yield self._print(Opening.size, header.dfx_message, kind="fault")
+            yield self._message(Opening.size, header.dfx_message, kind="fault")
         for number, payload in enumerate(header.payloads):
             start = self._stream.offset
-            yield from self._space(payload) if payload.role == "space" else self._tensor(payload, header)
+            yield from self._read_workspace(payload) if payload.role == "space" else self._read_payload(payload, header)
             self._stream.skip(start + payload.size - self._stream.offset)
             if missing := start + payload.size - self._stream.offset:
                 later = short_list([lost.label for lost in header.payloads[number + 1 :]])
                 text = f"the input ends {counted(missing, 'byte')} before the end of {payload.label}"
-                yield self._notice("problem", self._stream.offset, text + f"; also lost: {later}" * bool(later))
+                yield self._notice("problem", self._stream.offset, f"{text}; also lost: {later}" if later else text)
                 return
         end = self._stream.offset
-        if surplus := self._stream.skip(1 << 62):
+        if surplus := self._stream.skip_rest():
             text = f"{counted(surplus, 'byte')} follow the last payload, so the header's sizes may be wrong"
             yield self._notice("problem", end, text)
 
-    def _space(self, space: Payload) -> Iterator[Batch]:
+    def _read_workspace(self, space: Payload) -> Iterator[Batch]:
         start, opening = self._stream.offset, self._stream.peek(min(space.size, 8))
         if opening.isascii() and opening.decode().isprintable():
             text = self._stream.peek(min(space.size, _MAX_TEXT)).rstrip(b"\0")
             if 0 < len(text) < _MAX_TEXT and b"\0" not in text and b"\n" in text and looks_like_text(text):
-                yield self._print(start, text.decode("utf-8", "backslashreplace"), kind="aicpu_log")
+                yield self._message(start, text.decode("utf-8", "backslashreplace"), kind="aicpu_log")
                 return
         area = WorkspaceReader(self._stream, self._source, self._options, end=start + space.size)
         yield from area
@@ -102,7 +107,7 @@ class ContainerReader:
             size = counted(space.size, "byte")
             yield self._notice("warning", start, f"{space.label} ({size}) holds no kernel debug area and is not shown")
 
-    def _tensor(self, payload: Payload, header: Header) -> Iterator[Batch]:
+    def _read_payload(self, payload: Payload, header: Header) -> Iterator[Batch]:
         at = self._stream.offset
         if not self._options.wants_core(None):
             return
@@ -114,13 +119,15 @@ class ContainerReader:
         is_report = payload.role == "output" and (header.op_name == "Node_OpDebug" or self._named_type == "Opdebug")
         if reports := is_report and overflow.read_reports(data):
             for report in reports:
-                yield self._print(at, overflow.describe(report), kind="overflow_report", unit=report[0], **report[1])
+                yield self._message(
+                    at, overflow.describe(report), kind="overflow_report", unit=report.unit, **report.fields
+                )
         elif data or not payload.size:
-            yield from self._values(at, payload, header, data)
+            yield from self._read_tensor(at, payload, header, data)
 
-    def _values(self, at: int, payload: Payload, header: Header, data: bytes) -> Iterator[Batch]:
+    def _read_tensor(self, at: int, payload: Payload, header: Header, data: bytes) -> Iterator[Batch]:
         name = DATA_TYPES.get(payload.data_type, f"unknown({payload.data_type})")
-        data_type, shape = dtypes.named(name), _known(payload.shape)
+        data_type, shape = dtypes.named(name), _shape_if_known(payload.shape)
         size, uneven = divmod(payload.size * (2 if data_type.packed else 1), data_type.itemsize)
         if shape is not None and data_type.kind != "bytes" and math.prod(shape) <= size:
             size, uneven = math.prod(shape), 0  # the rest is padding
@@ -138,20 +145,28 @@ class ContainerReader:
             _raw=NO_VALUES,
         )
         batch = Batch.of([tensor])
-        batch.tensors.data, batch.tensors.count[0] = raw.tobytes() if data_type.packed else data, len(raw)  # no copy
+        # The values go in afterwards, as `Batch.of` would copy them.
+        batch.tensors.data = raw.tobytes() if data_type.packed else data
+        batch.tensors.count[0] = len(raw)
         yield batch
         if shape != payload.shape:
             yield self._notice("warning", at, f"{payload.label} has a dimension of unknown size, so it has no shape")
         if uneven:
             yield self._notice("problem", at, f"the last {uneven} bytes of {payload.label} make no whole {name}")
         if data_type.kind == "bytes" and data:
-            width, rest = divmod(payload.size, max(math.prod(shape), 1)) if shape else (0, 0)
-            text = f"{payload.label} " + (f"is of the type {name}" if payload.data_type else "has no recorded type")
-            text += f" ({counted(width, 'byte')} an element)" if width and not rest else ""
-            yield self._notice("warning", at, f"{text}; it comes as bytes unless --as names a type", "untyped")
+            yield self._notice("warning", at, _untyped_message(payload, name, shape), kind="untyped")
 
 
-def _known(shape: tuple[int, ...] | None) -> tuple[int, ...] | None:
+def _untyped_message(payload: Payload, type_name: str, shape: tuple[int, ...] | None) -> str:
+    what = f"is of the type {type_name}" if payload.data_type else "has no recorded type"
+    if shape:
+        width, rest = divmod(payload.size, max(math.prod(shape), 1))
+        if width and not rest:
+            what += f" ({counted(width, 'byte')} an element)"
+    return f"{payload.label} {what}; it comes as bytes unless --as names a type"
+
+
+def _shape_if_known(shape: tuple[int, ...] | None) -> tuple[int, ...] | None:
     return None if shape and max(shape) >= 1 << 63 else shape
 
 
@@ -161,7 +176,7 @@ def _details(payload: Payload, header: Header) -> tuple[tuple[str, Any], ...]:
     details: dict[str, Any] = {
         "op_name": header.op_name or None,
         "format": FORMATS.get(code, str(code)) if payload.data_type or code else None,
-        "original_shape": _known(payload.original_shape),
+        "original_shape": _shape_if_known(payload.original_shape),
     }
     if header.dfx_message or any((payload.arg_index, payload.input_type)):
         details["arg_index"] = payload.arg_index

@@ -1,1 +1,27 @@
 """dumpview's own JSON and JSON Lines."""
+
+import re
+
+from dumpview.formats.base import Format, OpenFile, Reader
+from dumpview.io.text import Lines
+from dumpview.model.records import RECORD_CLASSES
+
+# An empty array, or an object with one of our keys and one of our types.
+_OPENING = (
+    rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*\]\s*$|\[?\s*\{(?=[^}]*"(?:source|core|values)"\s*:)'
+    rb'[^}]*?"type"\s*:\s*"(?:%b)")' % "|".join(RECORD_CLASSES).encode()
+)
+
+
+def _open_reader(opened: OpenFile) -> Reader:
+    from dumpview.formats.own_json.reader import JsonReader
+
+    return JsonReader(Lines(opened.stream, opened.wide_encoding), opened.file.name)
+
+
+FORMAT = Format(
+    looked_for="dumpview's own JSON",
+    open_reader=_open_reader,
+    can_follow=True,
+    opens_text=lambda text: bool(re.match(_OPENING, text)),
+)

@@ -2,57 +2,28 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import fields
-from functools import cache
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
 
 import orjson
 
+from dumpview.formats.own_json.fields import fields_of
 from dumpview.io.text import MAX_LINE, Lines, LineTooLong
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
-from dumpview.model.records import Head, Message, Notice, Record, Tensor, Timestamp
+from dumpview.model.records import RECORD_CLASSES, Notice, Record, Tensor
 from dumpview.numtext.parsing import parse_numbers
 
-_CLASSES: dict[str, Any] = {
-    **{kind.type: kind for kind in (Head, Tensor, Timestamp)},
-    **dict.fromkeys(("print", "assert"), Message),
-    **dict.fromkeys(("problem", "warning"), Notice),
-}
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 _VALUES = re.compile(r'[{,]\s*"values"\s*:\s*\[')
 _NEXT_OBJECT = re.compile(r"\n[ \t]{0,16}\{")
 _BATCH = 20_000  # records
-_MOST_RANK = 64
 
 
-def _count(value: Any, bits: int = 63) -> bool:
-    return type(value) is int and 0 <= value < 1 << bits
-
-
-def _name(value: Any) -> bool:
-    return isinstance(value, str) and len(value) <= 4096
-
-
-def _counts(value: Any, least: int, most: int) -> bool:
-    return isinstance(value, tuple) and least <= len(value) <= most and all(_count(item, 64) for item in value)
-
-
-_CHECKS: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(("source", "file", "op_type", "core_type", "magic", "label", "position", "rounding"), _name),
-    **dict.fromkeys(("type", "core", "data_type", "name", "kind"), _name),
-    **dict.fromkeys(("text", "message"), lambda value: isinstance(value, str)),
-    **dict.fromkeys(("cycle", "pc", "entry"), lambda value: _count(value, 64)),
-    **dict.fromkeys(("block", "thread"), lambda value: _counts(value, 3, 3)),
-    "shape": lambda value: _counts(value, 0, _MOST_RANK),
-    "complete": lambda value: isinstance(value, bool),
-}
-
-
-@cache
-def _keys(kind: Any) -> frozenset[str]:
-    return frozenset(field.name for field in fields(kind)) - {"details", "_raw"}
+class _Parsed(NamedTuple):
+    keys: dict[str, Any]
+    values: str | None  # left as text, since Python objects would take too much room
+    end: int
 
 
 def _frozen(value: Any) -> Any:
@@ -67,18 +38,18 @@ def _is_plain(value: Any) -> bool:
 class JsonReader:
     def __init__(self, lines: Lines, source: str) -> None:
         self._lines, self._source = lines, source
-        self._waiting: list[str] = []  # the start of an object that has not ended yet
+        self._unfinished: list[str] = []  # the start of an object that has not ended yet
         self._line = 1
         self._records: list[Record] = []
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
         for text in self._lines.chunks(growing):
-            if isinstance(text, LineTooLong) or sum(map(len, self._waiting)) > MAX_LINE:
+            if isinstance(text, LineTooLong) or sum(map(len, self._unfinished)) > MAX_LINE:
                 self._problem(f"an object is longer than {MAX_LINE >> 20} MiB")
-                self._line += sum(part.count("\n") for part in self._waiting)
-                self._waiting.clear()
-            self._waiting.append(text)
-            if "}" in text or len(self._waiting) == 1:
+                self._line += sum(part.count("\n") for part in self._unfinished)
+                self._unfinished.clear()
+            self._unfinished.append(text)
+            if "}" in text or len(self._unfinished) == 1:
                 yield from self._scan(last=False)
         if not growing:
             yield from self._scan(last=True)
@@ -88,25 +59,25 @@ class JsonReader:
         self._records.append(Notice(source=self._source, line=self._line, type="problem", message=message))
 
     def _scan(self, last: bool) -> Iterator[Batch]:
-        text, done, self._waiting = "".join(self._waiting), 0, []
+        text, done, self._unfinished = "".join(self._unfinished), 0, []
         while (at := _BETWEEN.match(text, done).end()) < len(text):  # type: ignore[union-attr]
             self._line += text.count("\n", done, at)
-            done = self._object(text, at, last)
+            done = self._read_object(text, at, last)
             if done == at:
-                self._waiting = [text[at:]]
+                self._unfinished = [text[at:]]
                 break
             self._line += text.count("\n", at, done)
             if len(self._records) >= _BATCH:
-                yield self._batch()
+                yield self._take_batch()
         else:
             self._line += text.count("\n", done)
-        yield self._batch()
+        yield self._take_batch()
 
-    def _batch(self) -> Batch:
+    def _take_batch(self) -> Batch:
         batch, self._records = Batch.of(self._records), []
         return batch
 
-    def _object(self, text: str, at: int, last: bool) -> int:
+    def _read_object(self, text: str, at: int, last: bool) -> int:
         """Read the object at `at` and return its end, or `at` if the rest of it has yet to come."""
         try:
             found, values, end = _parse_object(text, at)
@@ -124,26 +95,34 @@ class JsonReader:
 
     def _record(self, found: dict[str, Any], values: str | None) -> Record:
         name = found.get("type")
-        kind = _CLASSES.get(name) if isinstance(name, str) else None
-        if kind is None:
+        record_class = RECORD_CLASSES.get(name) if isinstance(name, str) else None
+        if record_class is None:
             raise ValueError(f"{name!r:.40} is no type of record")
-        given, details = {"source": self._source}, []
-        for key, value in found.items():
-            value = _frozen(value)
-            if key not in _keys(kind):
-                details += [(key, value)] if key not in ("type", "values") and _is_plain(value) else []
-            elif value is not None and not _CHECKS.get(key, _count)(value):
-                raise ValueError(f"its {key} cannot be {found[key]!r:.40}")
-            elif value is not None or key == "launch":
-                given[key] = value
-        more: dict[str, Any] = {"details": tuple(details)} if kind in (Tensor, Message) else {}
-        for key in {Tensor: ["data_type"], Timestamp: ["desc", "cycle"], Notice: ["message"]}.get(kind, []):
+        given = {"source": self._source, **_checked_fields(record_class, found)}
+        for key in fields_of(cast(type, record_class)).required:
             if key not in given:
                 raise ValueError(f"a {name} has no {key}")
-        if kind is Tensor:
-            more.update(_tensor_values(given, values))
-        record: Record = kind(**{**given, **more})
-        return record
+        if record_class is Tensor:
+            given.update(_tensor_values(given, values))
+        return record_class(**given)
+
+
+def _checked_fields(record_class: type, found: dict[str, Any]) -> dict[str, Any]:
+    """Keys that are no field of the class become its details, if it has any."""
+    known = fields_of(record_class)
+    given, details = {}, []
+    for key, written in found.items():
+        value = _frozen(written)
+        if key not in known.checks:
+            if key not in ("type", "values") and _is_plain(value):
+                details.append((key, value))
+        elif value is not None and not known.checks[key](value):
+            raise ValueError(f"its {key} cannot be {written!r:.40}")
+        elif value is not None or key in known.null_overrides_default:
+            given[key] = value
+    if known.has_details:
+        given["details"] = tuple(details)
+    return given
 
 
 def _tensor_values(given: dict[str, Any], text: str | None) -> dict[str, Any]:
@@ -158,8 +137,7 @@ def _tensor_values(given: dict[str, Any], text: str | None) -> dict[str, Any]:
     return {"_raw": raw, "dump_size": size, "complete": given.get("complete", True) and size == len(raw)}
 
 
-def _parse_object(text: str, at: int) -> tuple[dict[str, Any], str | None, int]:
-    """The object without its values, their text, and its end. Values as Python objects would take too much room."""
+def _parse_object(text: str, at: int) -> _Parsed:
     if text[at] != "{":
         raise ValueError
     end = at
@@ -169,9 +147,10 @@ def _parse_object(text: str, at: int) -> tuple[dict[str, Any], str | None, int]:
             break
         values = _VALUES.search(text, at, end)
         stop = text.find("]", values.end(), end) if values else -1
-        rest = text[at : values.end()] + text[stop:end] if values and stop >= 0 else text[at:end]
         try:
-            return orjson.loads(rest), text[values.end() : stop] if values and stop >= 0 else None, end
+            if values and stop >= 0:
+                return _Parsed(orjson.loads(text[at : values.end()] + text[stop:end]), text[values.end() : stop], end)
+            return _Parsed(orjson.loads(text[at:end]), None, end)
         except orjson.JSONDecodeError:
             continue
     # A failure's message costs time in step with all the text before it, so hand over this object only.
@@ -179,4 +158,4 @@ def _parse_object(text: str, at: int) -> tuple[dict[str, Any], str | None, int]:
     found, size = json.JSONDecoder().raw_decode(text[at : following.start() if following else len(text)])
     found = orjson.loads(json.dumps(found))  # refuses lone surrogates and numbers that JSON lacks
     listed = found.get("values")
-    return found, json.dumps(listed)[1:-1] if isinstance(listed, list) else None, at + size
+    return _Parsed(found, json.dumps(listed)[1:-1] if isinstance(listed, list) else None, at + size)

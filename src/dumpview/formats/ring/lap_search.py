@@ -15,18 +15,18 @@ from dumpview.formats.device.framing import words_of
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, RecordHead
 from dumpview.model.columns import ints, windows
 
-HEAD = RecordHead.size
-_LEAST = RING.least_sizes()
-_CARRYING = frozenset(_LEAST) - {codes.SKIP}
+HEAD_SIZE = RecordHead.size
+_LEAST_SIZES = RING.least_sizes()
+_CONTENT_TAGS = frozenset(_LEAST_SIZES) - {codes.SKIP}
 _FIRST_GUESS = 17  # bounds, after which a pattern is looked for
-_MOST_GUESSED = 512  # repeats at a time
-_MOST_WALKS = 24  # per lap; with these limits, no input makes the search quadratic
-_MOST_TRIES = 64
-_MOST_RUNS = 1024
-_MOST_TRIMMED = 6
+_MAX_GUESSED = 512  # repeats at a time
+_MAX_WALKS = 24  # per lap; with these limits, no input makes the search quadratic
+_MAX_TRIES = 64
+_MAX_RUNS = 1024
+_MAX_TRIMMED = 6
 
 # What a walk puts up with: nothing, unknown tags, or any damage, after which it looks for the next record.
-Tolerance = Literal["none", "tags", "damage"]
+Leniency = Literal["none", "tags", "damage"]
 
 
 class Chain(NamedTuple):
@@ -37,7 +37,7 @@ class Chain(NamedTuple):
     skip_end: int = 0
 
 
-class Run(NamedTuple):
+class StaleRun(NamedTuple):
     """A stale run, which can be empty, and the chain of records after it."""
 
     start: int
@@ -47,6 +47,13 @@ class Run(NamedTuple):
     @property
     def length(self) -> int:
         return self.end - self.start
+
+
+class _Region(NamedTuple):
+    """A stretch that equals the lap before: where in it a stale run could start, and where it could end."""
+
+    starts: list[int]
+    ends: list[int]
 
 
 class Image(NamedTuple):
@@ -63,27 +70,27 @@ class Image(NamedTuple):
 NO_IMAGE = Image(b"", [])
 
 
-class Search:
+class LapSearch:
     """`data` holds two rings' worth and two record heads, or all that is left of the file."""
 
-    def __init__(self, data: bytes, ring: int, previous: Image, tolerance: Tolerance) -> None:
-        self.data, self.ring, self.previous = data, ring, previous
+    def __init__(self, data: bytes, ring_size: int, previous: Image, leniency: Leniency) -> None:
+        self.data, self.ring_size, self.previous = data, ring_size, previous
         self.damage: set[int] = set()
-        self._words, self.tolerance = words_of(data), tolerance
+        self._words, self.leniency = words_of(data), leniency
         self._chains: list[Chain] = []
-        self.plain = self._chain(0)
-        self.unchanged = Run(0, 0, self.plain) if self._closes(self.plain, 0) else None
+        self.first_chain = self._chain(0)
+        self.no_stale_run = StaleRun(0, 0, self.first_chain) if self._closes(self.first_chain, 0) else None
 
-    def pinned(self, run: Run) -> bool:
+    def confirmed_by_skip(self, run: StaleRun) -> bool:
         """Whether a skip record gives the run's length away, by how far it was pushed out."""
-        return run.after.skip_end == self.ring + run.length
+        return run.after.skip_end == self.ring_size + run.length
 
-    def longest_runs(self) -> list[Run]:
+    def longest_runs(self) -> list[StaleRun]:
         """The longest runs after which the lap reaches exactly the ring's end, or the file's."""
-        runs: list[Run] = []
-        for starts, ends in self._regions():
+        runs: list[StaleRun] = []
+        for starts, ends in self._repeated_regions():
             longest = runs[0].length if runs else 0
-            if len(runs) >= _MOST_RUNS or ends[-1] - starts[0] < longest:
+            if len(runs) >= _MAX_RUNS or ends[-1] - starts[0] < longest:
                 break
             if (found := self._runs(starts, ends)) and found[0].length >= longest:
                 runs = runs + found if found[0].length == longest else found
@@ -91,25 +98,25 @@ class Search:
 
     def repeats_old_records(self) -> bool:
         """Whether several records that the lap before had only once stand here again."""
-        inside = [self.previous.records(starts[0], ends[-1]) for starts, ends in self._regions()[:1]]
-        seen = Counter(self.previous.records(0, self.ring) if inside else ())
+        inside = [self.previous.records(starts[0], ends[-1]) for starts, ends in self._repeated_regions()[:1]]
+        seen = Counter(self.previous.records(0, self.ring_size) if inside else ())
         return any(sum(seen[record] == 1 for record in records) > 1 for records in inside)
 
-    def closes_early(self, run: Run) -> bool:
+    def closes_early(self, run: StaleRun) -> bool:
         """Whether the run leaves several one-off old records in, and so ends the lap just short of some damage."""
-        starts, ends = self._regions()[0]
+        starts, ends = self._repeated_regions()[0]
         old = self.previous.records(starts[0], ends[-1])
         left_in = len(old) - len(self.previous.records(run.start, run.end))
-        damaged = run.after.stop == "break" and run.after.bounds[-1] < self.ring + ends[-1] - starts[0] - HEAD
-        return self.tolerance != "damage" and damaged and left_in > 1 and len(set(old)) == len(old)
+        damaged = run.after.stop == "break" and run.after.bounds[-1] < self.ring_size + ends[-1] - starts[0] - HEAD_SIZE
+        return self.leniency != "damage" and damaged and left_in > 1 and len(set(old)) == len(old)
 
-    def trimmed_runs(self) -> list[Run]:
+    def trimmed_runs(self) -> list[StaleRun]:
         """Runs a few records short of the longest match, which records that repeat can have stretched."""
         return [
-            Run(start, end, self._chain(end))
-            for starts, ends in self._regions()[:1]
-            for start in starts[:_MOST_TRIMMED]
-            for end in ends[-_MOST_TRIMMED:]
+            StaleRun(start, end, self._chain(end))
+            for starts, ends in self._repeated_regions()[:1]
+            for start in starts[:_MAX_TRIMMED]
+            for end in ends[-_MAX_TRIMMED:]
             if start < end and self._closes(self._chain(end), end - start)
         ]
 
@@ -119,32 +126,32 @@ class Search:
         before, after = chain.bounds[max(index - 1, 0)], chain.bounds[min(index + 1, len(chain.bounds) - 1)]
         return self.data[before:at], self.data[at:after]
 
-    def bounds(self, run: Run) -> list[int]:
+    def bounds(self, run: StaleRun) -> list[int]:
         """Where the records start that are left without this run, and where the last one ends."""
-        before, after = self.plain.bounds, run.after.bounds
-        last = bisect_left(after, self.ring + run.length + 1)
+        before, after = self.first_chain.bounds, run.after.bounds
+        last = bisect_left(after, self.ring_size + run.length + 1)
         return before[: bisect_left(before, run.start)] + after[bisect_left(after, run.end) : last]
 
-    def image(self, run: Run) -> Image:
+    def image(self, run: StaleRun) -> Image:
         bounds, stale = self.bounds(run), run.length
         split = bisect_left(bounds, run.end)
-        data = self.data[: run.start] + self.data[run.end : self.ring + stale]
+        data = self.data[: run.start] + self.data[run.end : self.ring_size + stale]
         return Image(data, bounds[:split] + [at - stale for at in bounds[split:]])
 
-    def damage_in(self, run: Run) -> set[int]:
+    def damage_in(self, run: StaleRun) -> set[int]:
         return self.damage.intersection(self.bounds(run)[:-1]) if self.damage else set()
 
     def whole_records(self) -> list[int]:
         """The bounds of the records before any damage."""
-        end = min([self.ring, *self.damage])
-        return [at for at in self.plain.bounds if at <= end]
+        end = min([self.ring_size, *self.damage])
+        return [at for at in self.first_chain.bounds if at <= end]
 
     def _chain(self, at: int) -> Chain:
         for known in self._chains:
             index = bisect_left(known.bounds, at)
             if known.bounds[index : index + 1] == [at]:
                 return known
-        if len(self._chains) >= _MOST_WALKS:
+        if len(self._chains) >= _MAX_WALKS:
             return Chain([at], "break")
         self._chains.append(self._walk(at))
         return self._chains[-1]
@@ -157,16 +164,16 @@ class Search:
                 bounds += self._repeats(bounds)
                 at, guess_at = bounds[-1], len(bounds) + _FIRST_GUESS
                 continue
-            tag, length = (words[at >> 2], words[(at >> 2) + 1]) if at + HEAD <= size else (0, 0)
-            at += HEAD + length
-            if tag not in _CARRYING or length & 7 or at > size:
-                if tag == codes.SKIP and not length & 7 and length < self.ring:
+            tag, length = (words[at >> 2], words[(at >> 2) + 1]) if at + HEAD_SIZE <= size else (0, 0)
+            at += HEAD_SIZE + length
+            if tag not in _CONTENT_TAGS or length % RECORD_ALIGNMENT or at > size:
+                if tag == codes.SKIP and not length % RECORD_ALIGNMENT and length < self.ring_size:
                     return Chain(bounds, "skip", at)
-                if length & 7 or at > size or not (self.tolerance == "tags" and tag and length):
-                    if self.tolerance != "damage":
+                if length % RECORD_ALIGNMENT or at > size or not (self.leniency == "tags" and tag and length):
+                    if self.leniency != "damage":
                         return Chain(bounds, "break")
                     self.damage.add(bounds[-1])
-                    at = self._openings[bisect_left(self._openings, bounds[-1] + 1)]
+                    at = self._record_starts[bisect_left(self._record_starts, bounds[-1] + 1)]
             bounds.append(at)
         return Chain(bounds, "end")
 
@@ -174,67 +181,75 @@ class Search:
         """The ends of the sound records that go on as the last ones did, which a kernel's loop makes likely."""
         sizes = [stop - at for at, stop in pairwise(bounds[-_FIRST_GUESS:])]
         period = next((n for n in range(1, _FIRST_GUESS // 2 + 1) if sizes[n:] == sizes[:-n]), 0)
-        if not period or self.tolerance != "none":
+        if not period or self.leniency != "none":
             return []
-        ahead = np.tile(sizes[-period:], min((len(self.data) - bounds[-1]) // sum(sizes[-period:]), _MOST_GUESSED))
+        ahead = np.tile(sizes[-period:], min((len(self.data) - bounds[-1]) // sum(sizes[-period:]), _MAX_GUESSED))
         ends = bounds[-1] + ahead.cumsum()
-        heads = windows(self.data, HEAD).view("u8")
+        heads = windows(self.data, HEAD_SIZE).view("u8")
         sound = (heads[ends - ahead].reshape(-1, period) == heads[bounds[-period - 1 : -1]]).ravel()
         return ends[: len(ends) if sound.all() else sound.argmin()].tolist()
 
     @cached_property
-    def _openings(self) -> list[int]:
+    def _record_starts(self) -> list[int]:
         """Every place that looks like a record's start, and the end."""
-        heads = np.frombuffer(self.data, RecordHead.dtype, len(self.data) // HEAD)
-        least = np.full(len(heads), self.ring)
-        for tag, size in _LEAST.items():
-            least[heads["tag"] == tag] = max(size - HEAD, 1)
-        sound = (heads["length"] >= least) & (heads["length"] < self.ring) & (heads["length"] % RECORD_ALIGNMENT == 0)
-        return [*(np.flatnonzero(sound) * HEAD).tolist(), len(self.data)]
+        heads = np.frombuffer(self.data, RecordHead.dtype, len(self.data) // HEAD_SIZE)
+        least = np.full(len(heads), self.ring_size)
+        for tag, size in _LEAST_SIZES.items():
+            least[heads["tag"] == tag] = max(size - HEAD_SIZE, 1)
+        sound = (
+            (heads["length"] >= least) & (heads["length"] < self.ring_size) & (heads["length"] % RECORD_ALIGNMENT == 0)
+        )
+        return [*(np.flatnonzero(sound) * HEAD_SIZE).tolist(), len(self.data)]
 
     def _opens_lap(self, at: int) -> bool:
-        if at + HEAD > len(self.data) or self.tolerance == "damage":
+        if at + HEAD_SIZE > len(self.data) or self.leniency == "damage":
             return True
         tag, length = self._words[at >> 2], self._words[(at >> 2) + 1]
-        return (tag in _LEAST or self.tolerance == "tags") and not length % RECORD_ALIGNMENT and length < self.ring
+        return (
+            (tag in _LEAST_SIZES or self.leniency == "tags")
+            and not length % RECORD_ALIGNMENT
+            and length < self.ring_size
+        )
 
     def _closes(self, chain: Chain, stale: int) -> bool:
-        end = self.ring + stale
+        end = self.ring_size + stale
         if chain.stop == "skip" and chain.bounds[-1] < end:
-            return chain.skip_end == end or (chain.bounds[-1] == end - HEAD and self._opens_lap(end))
+            return chain.skip_end == end or (chain.bounds[-1] == end - HEAD_SIZE and self._opens_lap(end))
         if chain.stop == "end" and chain.bounds[-1] <= end:
             return True
         last = bisect_left(chain.bounds, end + 1) - 1
         # Too little room for a skip record is left as it is.
-        return last >= 0 and chain.bounds[last] >= end - HEAD and self._opens_lap(end)
+        return last >= 0 and chain.bounds[last] >= end - HEAD_SIZE and self._opens_lap(end)
 
-    def _regions(self) -> list[tuple[list[int], list[int]]]:
-        """Stretches that equal the lap before, longest first: the possible starts and ends of a run in each."""
+    def _repeated_regions(self) -> list[_Region]:
+        """Stretches that equal the lap before, longest first."""
         image, old = self.previous.data, ints(self.previous.bounds)
         count = min(len(image), len(self.data)) // RECORD_ALIGNMENT
         differ = np.frombuffer(image, "u8", count) != np.frombuffer(self.data, "u8", count)
         stops = np.append(np.flatnonzero(differ), count) * RECORD_ALIGNMENT
-        starts = ints(self.plain.bounds[: bisect_left(self.plain.bounds, count * RECORD_ALIGNMENT)])
+        starts = ints(self.first_chain.bounds[: bisect_left(self.first_chain.bounds, count * RECORD_ALIGNMENT)])
         first, last = old.searchsorted(starts, "right"), old.searchsorted(stops[stops.searchsorted(starts)], "right")
         starts, first, last = (column[first < last] for column in (starts, first, last))
         rows = np.flatnonzero(np.diff(last, prepend=-1, append=-1)).tolist()
-        found = [(starts[a:b].tolist(), self.previous.bounds[first[a] : last[a]]) for a, b in pairwise(rows)]
-        return sorted(found, key=lambda region: region[0][0] - region[1][-1])
+        found = [_Region(starts[a:b].tolist(), self.previous.bounds[first[a] : last[a]]) for a, b in pairwise(rows)]
+        return sorted(found, key=lambda region: region.starts[0] - region.ends[-1])
 
-    def _runs(self, starts: list[int], ends: list[int]) -> list[Run]:
+    def _runs(self, starts: list[int], ends: list[int]) -> list[StaleRun]:
         lengths = self._lengths(starts, ends, self._chain(ends[-1]))
         return next(filter(None, (self._fitting(starts, ends, length) for length in lengths)), [])
 
-    def _fitting(self, starts: list[int], ends: list[int], length: int) -> list[Run]:
+    def _fitting(self, starts: list[int], ends: list[int], length: int) -> list[StaleRun]:
         # Within a region the old records lead from one possible end to the next, so all share one fate.
         if not (0 < length <= ends[-1] - starts[0] and self._closes(self._chain(ends[-1]), length)):
             return []
         possible = set(ends)
-        fitting = [start for start in starts if start + length in possible][:_MOST_TRIES]
-        return [Run(start, start + length, self._chain(start + length)) for start in fitting]
+        fitting = [start for start in starts if start + length in possible][:_MAX_TRIES]
+        return [StaleRun(start, start + length, self._chain(start + length)) for start in fitting]
 
     def _lengths(self, starts: list[int], ends: list[int], after: Chain) -> Iterator[int]:
-        yield after.skip_end - self.ring
+        yield after.skip_end - self.ring_size
         longest = ends[-1] - starts[0]
-        reached = after.bounds[: bisect_left(after.bounds, self.ring + longest + 1)][-_MOST_TRIES:]
-        yield from sorted({longest, *(at + spare - self.ring for at in reached for spare in (0, HEAD))}, reverse=True)
+        reached = after.bounds[: bisect_left(after.bounds, self.ring_size + longest + 1)][-_MAX_TRIES:]
+        yield from sorted(
+            {longest, *(at + spare - self.ring_size for at in reached for spare in (0, HEAD_SIZE))}, reverse=True
+        )

@@ -9,10 +9,10 @@ from collections import Counter
 from itertools import accumulate, pairwise
 from typing import NamedTuple, get_args
 
-from dumpview.formats.ring.lap_search import HEAD, NO_IMAGE, Run, Search, Tolerance
+from dumpview.formats.ring.lap_search import HEAD_SIZE, NO_IMAGE, LapSearch, Leniency, StaleRun
 
-_MOST_CHOICES = 4
-_TOLERANCES: tuple[Tolerance, ...] = get_args(Tolerance)
+_MAX_CHOICES = 4
+_LENIENCIES: tuple[Leniency, ...] = get_args(Leniency)
 
 
 class Lap(NamedTuple):
@@ -23,33 +23,49 @@ class Lap(NamedTuple):
     doubt_at: int | None = None
 
 
-class _Habits:
+class _Score(NamedTuple):
+    """How much speaks for a run being the stale one. Earlier fields weigh more."""
+
+    one_offs: int  # records in it that the lap before had only once
+    mended: int  # how far taking it out restores the usual order
+    length: int
+
+
+class _Choices(NamedTuple):
+    runs: list[StaleRun]  # that could be the stale one, the likeliest first
+    doubt_at: int | None = None
+
+
+class _RecordOrder:
     """What the lap before says of the kernel's loop: which records recur, and which follows which."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: LapSearch) -> None:
         self._search, self._old = search, search.previous
-        records = self._old.records(0, search.ring)
+        records = self._old.records(0, search.ring_size)
         self._seen = Counter(records)
-        self._pairs = {*pairwise(records), *pairwise(map(self._kind, records))}
-        self._uniques = [0, *accumulate(self._seen[record] == 1 for record in records)]
+        self._pairs = {*pairwise(records), *pairwise(map(self._pattern_of, records))}
+        self._one_offs_before = [0, *accumulate(self._seen[record] == 1 for record in records)]
 
-    def _kind(self, record: bytes) -> bytes:
-        return record if self._seen[record] > 1 else record[:HEAD]
+    def _pattern_of(self, record: bytes) -> bytes:
+        return record if self._seen[record] > 1 else record[:HEAD_SIZE]
 
-    def _odd(self, first: bytes, second: bytes) -> bool:
+    def _is_unusual_pair(self, first: bytes, second: bytes) -> bool:
         if first in self._seen and second in self._seen:
             return (first, second) not in self._pairs
-        return bool(first and second) and (self._kind(first), self._kind(second)) not in self._pairs
+        return bool(first and second) and (self._pattern_of(first), self._pattern_of(second)) not in self._pairs
 
-    def merit(self, run: Run) -> tuple[int, int, int]:
-        """How many one-off old records it takes out, how far that mends the usual order, and its length."""
+    def score(self, run: StaleRun) -> _Score:
         first, last = bisect_left(self._old.bounds, run.start), bisect_left(self._old.bounds, run.end)
-        before, opening = self._search.records_around(run.start, self._search.plain)
+        before, opening = self._search.records_around(run.start, self._search.first_chain)
         closing, after = self._search.records_around(run.end, run.after)
-        mended = self._odd(before, opening) + self._odd(closing, after) - self._odd(before, after)
-        return self._uniques[last] - self._uniques[first], mended, run.length
+        mended = (
+            self._is_unusual_pair(before, opening)
+            + self._is_unusual_pair(closing, after)
+            - self._is_unusual_pair(before, after)
+        )
+        return _Score(self._one_offs_before[last] - self._one_offs_before[first], mended, run.length)
 
-    def repeats_at_edge(self, run: Run) -> bool:
+    def repeats_at_edge(self, run: StaleRun) -> bool:
         inside, kept = self._old.records(run.start, run.end), self._search.image(run).data
         return any(self._seen[record] > 1 or record in kept for record in inside[:1] + inside[-1:])
 
@@ -57,9 +73,9 @@ class _Habits:
 class LapReader:
     """Reads one file's laps in turn."""
 
-    def __init__(self, ring: int) -> None:
-        self.ring = ring
-        self._span = 2 * ring + 2 * HEAD  # the most that one lap takes, and a look at the next
+    def __init__(self, ring_size: int) -> None:
+        self.ring_size = ring_size
+        self._span = 2 * ring_size + 2 * HEAD_SIZE  # the most that one lap takes, and a look at the next
         self.window = 2 * self._span
         self._previous = NO_IMAGE
         self._saw_stale = False
@@ -67,66 +83,82 @@ class LapReader:
     def read(self, data: bytes, start: int) -> Lap:
         """The lap at `start`, with a `window` of data or all there is. One that is not closed can be read again."""
         span = data[start : start + self._span]
-        for tolerance in _TOLERANCES:
-            search = Search(span, self.ring, self._previous, tolerance)
+        for leniency in _LENIENCIES:
+            search = LapSearch(span, self.ring_size, self._previous, leniency)
             choices, doubt_at = self._choices(search)
             if len(choices) > 1:
-                last = start + self.ring + choices[0].length >= len(data)
+                last = start + self.ring_size + choices[0].length >= len(data)
                 choices.sort(
-                    key=lambda run: (len(search.damage_in(run)), () if last else self._misfit(search, run, data, start))
+                    key=lambda run: (
+                        len(search.damage_in(run)),
+                        () if last else self._next_lap_misfit(search, run, data, start),
+                    )
                 )
             if choices:
                 return self._accept(search, choices[0], doubt_at)
         self._previous = NO_IMAGE
         bounds = search.whole_records()
-        return Lap(bounds[:-1], min(self.ring, len(span)), self.ring <= len(span), broken_at=bounds[-1])
+        return Lap(
+            bounds[:-1], size=min(self.ring_size, len(span)), closed=self.ring_size <= len(span), broken_at=bounds[-1]
+        )
 
-    def _choices(self, search: Search) -> tuple[list[Run], int | None]:
-        """The runs that could be the stale one, the likeliest first, and where the choice is in doubt."""
-        unchanged = [search.unchanged] if search.unchanged else []
-        if unchanged and search.pinned(unchanged[0]):
-            return unchanged, None
+    def _choices(self, search: LapSearch) -> _Choices:
+        nothing_stale = [search.no_stale_run] if search.no_stale_run else []
+        if search.no_stale_run and search.confirmed_by_skip(search.no_stale_run):
+            return _Choices(nothing_stale)
         if not (runs := search.longest_runs()):
             # Old records are here, yet the lap does not close without them: damage may follow them.
-            return [] if search.tolerance != "damage" and search.repeats_old_records() else unchanged, None
-        pinned = search.pinned(runs[0])
-        if not pinned and search.closes_early(runs[0]):
-            return [], None
-        if pinned and len(runs) == 1:
-            return runs, None
-        # The bytes allow several readings, so the kernel's habits have to decide.
-        habits = _Habits(search)
-        certain = len(runs) == 1 and runs[0].start > 0 and not habits.repeats_at_edge(runs[0])
-        if not (pinned or certain):
-            runs += [run for run in search.trimmed_runs() if run.length < runs[0].length]
-        runs.sort(key=habits.merit, reverse=True)
-        best, (unique, mended, _) = runs[0], habits.merit(runs[0])
-        if pinned:
-            rivals = [run for run in runs[1:_MOST_CHOICES] if search.image(run).data != search.image(best).data]
-            return [best, *rivals], best.start if rivals else None
-        whole_lap = best.start == 0 and best.end >= min(len(search.data), self.ring - HEAD)
-        telling = mended > 0 or unique > 1 or (unique and self._saw_stale)
-        if unchanged and (whole_lap or not telling):
-            return [*unchanged, *runs[:_MOST_CHOICES]], best.start
-        return ([best], None) if certain else ([*runs[:_MOST_CHOICES], *unchanged], best.start)
+            suspect_damage = search.leniency != "damage" and search.repeats_old_records()
+            return _Choices([] if suspect_damage else nothing_stale)
+        if search.confirmed_by_skip(runs[0]):
+            return self._choices_of_known_length(search, runs)
+        if search.closes_early(runs[0]):
+            return _Choices([])
+        return self._choices_of_unknown_length(search, runs, nothing_stale)
 
-    def _misfit(self, search: Search, run: Run, data: bytes, start: int) -> tuple[bool, bool]:
+    @staticmethod
+    def _choices_of_known_length(search: LapSearch, runs: list[StaleRun]) -> _Choices:
+        if len(runs) == 1:
+            return _Choices(runs)
+        best, *others = sorted(runs, key=_RecordOrder(search).score, reverse=True)[:_MAX_CHOICES]
+        rivals = [run for run in others if search.image(run).data != search.image(best).data]
+        return _Choices([best, *rivals], best.start if rivals else None)
+
+    def _choices_of_unknown_length(
+        self, search: LapSearch, runs: list[StaleRun], nothing_stale: list[StaleRun]
+    ) -> _Choices:
+        """The bytes allow several readings, so the usual order of the kernel's records has to decide."""
+        order = _RecordOrder(search)
+        certain = len(runs) == 1 and runs[0].start > 0 and not order.repeats_at_edge(runs[0])
+        if not certain:
+            runs = runs + [run for run in search.trimmed_runs() if run.length < runs[0].length]
+        runs = sorted(runs, key=order.score, reverse=True)[:_MAX_CHOICES]
+        best = runs[0]
+        whole_lap = best.start == 0 and best.end >= min(len(search.data), self.ring_size - HEAD_SIZE)
+        if nothing_stale and (whole_lap or not self._is_convincing(order.score(best))):
+            return _Choices([*nothing_stale, *runs], best.start)
+        return _Choices([best]) if certain else _Choices([*runs, *nothing_stale], best.start)
+
+    def _is_convincing(self, score: _Score) -> bool:
+        return score.mended > 0 or score.one_offs >= (1 if self._saw_stale else 2)
+
+    def _next_lap_misfit(self, search: LapSearch, run: StaleRun, data: bytes, start: int) -> tuple[bool, bool]:
         """Whether this choice leaves the next lap damaged, and whether that lap fails to bear it out."""
-        start += self.ring + run.length
-        for tolerance in _TOLERANCES:
-            following = Search(data[start : start + self._span], self.ring, search.image(run), tolerance)
-            plain, runs = following.unchanged, following.longest_runs()
-            if plain or runs:
+        start += self.ring_size + run.length
+        for leniency in _LENIENCIES:
+            following = LapSearch(data[start : start + self._span], self.ring_size, search.image(run), leniency)
+            nothing_stale, runs = following.no_stale_run, following.longest_runs()
+            if nothing_stale or runs:
                 break
-        borne_out = (plain and following.pinned(plain)) or runs
-        return tolerance != "none", not borne_out
+        borne_out = bool(runs) or (nothing_stale is not None and following.confirmed_by_skip(nothing_stale))
+        return leniency != "none", not borne_out
 
-    def _accept(self, search: Search, run: Run, doubt_at: int | None) -> Lap:
-        bounds, size = search.bounds(run), self.ring + run.length
+    def _accept(self, search: LapSearch, run: StaleRun, doubt_at: int | None) -> Lap:
+        bounds, size = search.bounds(run), self.ring_size + run.length
         closed = size <= len(search.data)
         if closed:
             self._previous = search.image(run)
             self._saw_stale |= run.length > 0
         broken_at = min(search.damage_in(run), default=None)
         offsets = bounds[:-1] if broken_at is None else bounds[: bounds.index(broken_at)]
-        return Lap(offsets, min(size, len(search.data)), closed, broken_at, doubt_at)
+        return Lap(offsets, size=min(size, len(search.data)), closed=closed, broken_at=broken_at, doubt_at=doubt_at)

@@ -9,9 +9,9 @@ import numpy as np
 from dumpview.formats.device import codes
 from dumpview.formats.device.decode import WORKSPACE, Decoder, Origin, disagrees, payload_sizes
 from dumpview.formats.device.framing import walk
-from dumpview.formats.device.schemas import RECORD_ALIGNMENT, WORKSPACE_MAGIC, DumpHead, Meta, RecordHead
+from dumpview.formats.device.schemas import RECORD_ALIGNMENT, DumpHead, Meta, RecordHead
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.workspace import simt
+from dumpview.formats.workspace import MAGIC_AT, find_head, simt
 from dumpview.formats.workspace.cores import core_name, proven_chip
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
@@ -20,21 +20,10 @@ from dumpview.model.columns import Ints
 from dumpview.model.records import OVERFLOWED, Head, Notice
 
 MAX_SLOT_SIZE = 256 << 20
-OVERFLOW = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
-_MAGIC = WORKSPACE_MAGIC.to_bytes(4, "little")
-_MAGIC_AT = DumpHead.offset_of("magic")
 _OPENING = DumpHead.size + Meta.size
 _SMALLEST_USUAL_SLOT = 1024
 _MAX_BAD_HEADS = 1000
 _KNOWN_TAGS = list(WORKSPACE.least_sizes())
-
-
-def find_head(data: bytes) -> int:
-    """Where the first thing with a head's magic starts, or -1."""
-    # A search for one byte is many times faster, and rules out memory that was never written.
-    first = data.find(_MAGIC[0], _MAGIC_AT)
-    found = data.find(_MAGIC, first) if first >= 0 else -1
-    return found - _MAGIC_AT if found >= 0 else -1
 
 
 def _flaw(head: SimpleNamespace) -> str | None:
@@ -75,6 +64,11 @@ class WorkspaceReader:
         self._chip: Chip | None = None  # by which this image's cores are named
         self._proven_chip: Chip | None = None
         self._bad_heads: list[tuple[int, str]] = []  # the offset and the flaw of each impossible head
+
+    def read(self, growing: bool = False) -> Iterator[Batch]:
+        yield from self
+        if self.found:
+            yield Batch()  # it is a dump, even if every slot is idle
 
     def __iter__(self) -> Iterator[Batch]:
         while self._seek_head():
@@ -140,7 +134,7 @@ class WorkspaceReader:
             self._bad_heads.append((at, flaw))
         if expected is not None:
             yield from self._report_bad_heads(self._image_start, self._slot_size)
-        self._stream.skip(_MAGIC_AT)
+        self._stream.skip(MAGIC_AT)
 
     def _report_bad_heads(self, image_start: int, slot_size: int) -> Iterator[Batch]:
         for at, flaw in self._bad_heads:
@@ -213,7 +207,9 @@ class WorkspaceReader:
             if has_records:
                 yield Batch.of([self._head_record(at, head, meta, origin)])
             if overflowed:
-                yield Batch.of([Notice(**origin, offset=at, type="warning", message=OVERFLOW, kind="overflow")])
+                yield Batch.of(
+                    [Notice(**origin, offset=at, type="warning", message=codes.OVERFLOW_WARNING, kind="overflow")]
+                )
             self._stream.skip(DumpHead.size)
             intact = yield from self._records(at + used, origin)
         if intact:

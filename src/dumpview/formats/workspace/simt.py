@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from types import SimpleNamespace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -33,44 +34,77 @@ def read_threads(stream: Stream, data: bytes, origin: Origin) -> Iterator[Batch]
     foreign = marked & (heads["block_initial_space"] != SLOT_SIZE)
     ours = np.flatnonzero(marked & (foreign.cumsum() == 0))
     busy = ours[(heads["block_remain_len"][ours] != SLOT_SIZE - _OPENING) | (heads["rsv"][ours] == OVERFLOWED)]
-    records: list[Record] = []
-    spans: list[tuple[Message, int, int]] = []
-
-    def report(at: int, text: str, **more: str) -> None:
-        fields: Origin = {"type": "problem", **origin, **more}
-        records.append(Notice(**fields, offset=stream.offset + at, message=text))
-
+    decoder = _ThreadDecoder(data, stream.offset, origin)
     for row in busy.tolist():
-        start, block, thread = int(slots[row]), int(heads["core"][row]), int(metas["thread"][row])
-        owner, end = (
-            f"block {block}, thread {thread}",
-            start + SLOT_SIZE - int(heads["block_remain_len"][row]),
+        start = int(slots[row])
+        slot = _ThreadSlot(
+            block=int(heads["core"][row]),
+            thread=int(metas["thread"][row]),
+            start=start,
+            end=start + SLOT_SIZE - int(heads["block_remain_len"][row]),
+            overflowed=heads["rsv"][row] == OVERFLOWED,
         )
-        if heads["rsv"][row] == OVERFLOWED:
-            report(start, f"the buffer of {owner} overflowed on the device", type="warning", kind="overflow")
-        bounds = walk(data, start + _OPENING, min(end, len(data)))
-        tags = RecordHead.gather(data, bounds[:-1])["tag"].tolist()
-        for tag, at, stop in zip(tags, bounds.tolist(), bounds[1:].tolist(), strict=False):
-            if tag not in _MESSAGE_TAGS or stop - at < RecordHead.size + Cell.size:
-                report(at, f"a record of {owner} with tag {tag} is no message; it was skipped")
-                continue
-            place: Origin = {
-                **origin,
-                "offset": stream.offset + at,
-                "block": (block, 0, 0),
-                "thread": (thread, 0, 0),
-            }
-            spans.append((Message(**place, type="assert" if tag == codes.ASSERT else "print"), at, stop))
-        if bounds[-1] != end:
-            report(int(bounds[-1]), f"the slot of {owner} is cut or has a wrong length; its rest is lost")
-    messages = Messages(data, ints([at + RecordHead.size for _, at, _ in spans]), ints([s for *_, s in spans]))
-    for row, (message, at, _) in enumerate(spans):
-        if row in messages.lost:
-            report(at, f"a message is lost: {messages.lost[row]}")
-            continue
-        message.text = messages.texts[row]
-        # Threads have one tag for both kinds of message.
-        message.type = "assert" if "[ASSERT]" in message.text[:40] else message.type
-        records.append(message)
-    yield Batch.of(sorted(records, key=lambda record: record.offset or 0))
+        decoder.add_slot(slot)
+    yield Batch.of(decoder.finish())
     stream.skip(min(int(slots[ours[-1]]) + SLOT_SIZE, len(data)))
+
+
+class _ThreadSlot(NamedTuple):
+    block: int
+    thread: int
+    start: int
+    end: int  # of its records
+    overflowed: bool
+
+
+class _PendingMessage(NamedTuple):
+    message: Message  # still without its text
+    start: int
+    end: int
+
+
+class _ThreadDecoder:
+    """Gathers the messages of many slots, so that their texts are formatted in one step."""
+
+    def __init__(self, data: bytes, base: int, origin: Origin) -> None:
+        self._data, self._base, self._origin = data, base, origin
+        self._records: list[Record] = []
+        self._pending: list[_PendingMessage] = []
+
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, kind: str | None = None) -> None:
+        self._records.append(Notice(**self._origin, offset=self._base + at, type=level, message=text, kind=kind))
+
+    def add_slot(self, slot: _ThreadSlot) -> None:
+        owner = f"block {slot.block}, thread {slot.thread}"
+        if slot.overflowed:
+            self._notice("warning", slot.start, f"the buffer of {owner} overflowed on the device", kind="overflow")
+        bounds = walk(self._data, slot.start + _OPENING, min(slot.end, len(self._data)))
+        tags = RecordHead.gather(self._data, bounds[:-1])["tag"].tolist()
+        for tag, start, end in zip(tags, bounds.tolist(), bounds[1:].tolist(), strict=False):
+            if tag not in _MESSAGE_TAGS or end - start < RecordHead.size + Cell.size:
+                self._notice("problem", start, f"a record of {owner} with tag {tag} is no message; it was skipped")
+                continue
+            message = Message(
+                **self._origin,
+                offset=self._base + start,
+                type="assert" if tag == codes.ASSERT else "print",
+                block=(slot.block, 0, 0),
+                thread=(slot.thread, 0, 0),
+            )
+            self._pending.append(_PendingMessage(message, start, end))
+        if bounds[-1] != slot.end:
+            text = f"the slot of {owner} is cut or has a wrong length; its rest is lost"
+            self._notice("problem", int(bounds[-1]), text)
+
+    def finish(self) -> list[Record]:
+        starts = ints([pending.start + RecordHead.size for pending in self._pending])
+        messages = Messages(self._data, starts, ints([pending.end for pending in self._pending]))
+        for row, (message, start, _) in enumerate(self._pending):
+            if row in messages.lost:
+                self._notice("problem", start, f"a message is lost: {messages.lost[row]}")
+                continue
+            message.text = messages.texts[row]
+            if "[ASSERT]" in message.text[:40]:  # threads have one tag for both kinds of message
+                message.type = "assert"
+            self._records.append(message)
+        return sorted(self._records, key=lambda record: record.offset or 0)

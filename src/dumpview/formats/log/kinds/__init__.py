@@ -1,0 +1,15 @@
+"""The kinds of record that a log can hold. A new one is a file that defines a `RecordKind`, and an entry here."""
+
+from dumpview.formats.log.kinds import assertion, head, prints, tensor, timestamp
+
+KINDS = (
+    prints.PREFIXED_PRINT,
+    tensor.TENSOR,
+    timestamp.TIMESTAMP,
+    assertion.ASSERT,
+    prints.VERSION_LINE,
+    head.HEAD,
+    head.OP_TYPE,
+    head.OVERFLOW_LINE,
+    head.THREAD_HEAD,
+)

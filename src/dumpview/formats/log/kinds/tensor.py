@@ -1,0 +1,234 @@
+"""Gather one tensor from the lines after its header, passing over what others printed in between."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from dumpview.formats.log.kinds.base import RecordKind, RecordStart
+from dumpview.formats.log.values import MAX_RANK, Values, all_fixed, read_values
+from dumpview.io.text import MAX_LINE
+from dumpview.model import dtypes
+from dumpview.model.records import Notice, Tensor
+
+if TYPE_CHECKING:
+    from dumpview.formats.log.line_parser import LineParser
+
+_KEYS = "desc|addr|data_type|position|dump_size|label|format"
+_FIELDS = re.compile(rf"(?:[\s,]{{0,9}}(?:{_KEYS}) ?= ?[^\s,\[]{{0,200}}){{1,9}},?")
+_FIELD = re.compile(rf"({_KEYS}) ?= ?([^\s,\[]*)")
+_NUMBERS = {"desc": (r"[0-9]{1,18}", 10), "addr": (r"(0[xX])?[0-9a-fA-F]{1,15}", 16), "dump_size": (r"[0-9]{1,18}", 10)}
+_SHAPE_NOTICE = re.compile(
+    rf"\s*shape is \[((?:\d{{1,20}}, ?){{0,{MAX_RANK}}}\d{{1,20}})\], dumpSize is (\d{{1,18}})[^.\[]*\.?"
+)
+_WORD = r"(?:[-+]?(?:[0-9][0-9a-fx]*\.?[0-9]*(?:e[-+]?[0-9]+)?|nan|inf)|-|\.\.\.|…)"
+_STARTS_LIKE_VALUES = re.compile(rf"[\s\[]{{0,99}}(?:{_WORD}\s*[,\]]|\]|\.\.\.|…)")
+_VALUE_CHARACTERS = re.compile(r"[-+0-9a-fxin.,\[\] \t…]*")
+_BRACKET = re.compile(r"[\[\]]")
+_MAX_FOREIGN_LINES = 200  # lines of others, after which the rest of the values is not going to come
+_FIRST_LINE, _LATER_LINES = 31, 30  # values on them, when there is no shape
+
+
+def _parse_fields(text: str) -> dict[str, Any] | None:
+    """None if this is no header of the runtime's, but say the format string in someone's source."""
+    fields: dict[str, Any] = {key: value.removesuffix(".") for key, value in _FIELD.findall(text)}
+    if "%" in text or "{" in text:
+        return None
+    for key, (pattern, base) in _NUMBERS.items():
+        fields[key] = int(fields[key], base) if re.fullmatch(pattern, fields.get(key, "")) else None
+    return fields
+
+
+def starts_values(text: str) -> bool:
+    bracketed_or_too_large = text.lstrip().startswith("[") or text.endswith("...")
+    return bool((bracketed_or_too_large and _STARTS_LIKE_VALUES.match(text)) or _SHAPE_NOTICE.match(text))
+
+
+class OpenTensor:
+    def __init__(self, origin: dict[str, Any], fields: dict[str, Any]) -> None:
+        self.done = False
+        self.pieces: list[str] = []
+        self._origin, self._fields = origin, fields
+        self._shape: tuple[int, ...] | None = None
+        self._depth = self._size = self._foreign_lines = 0
+        self._nested = False
+        self._undisturbed_pieces: int | None = None  # how many pieces came before the first line of another's
+        self._first_attempt: list[str] | None = None  # an array right after the header that may be the host's
+
+    def take_line(self, text: str) -> str | None:
+        if not self.pieces:
+            text = self._take_preamble(text)
+        if not text or text.isspace():
+            return ""
+        part = _VALUE_CHARACTERS.match(text)[0]  # type: ignore[index]
+        fits = self._can_continue if self.pieces else self._can_open
+        if not fits(part, fills_line=len(part) == len(text)):
+            self._foreign_lines += 1
+            self._undisturbed_pieces = (
+                len(self.pieces) if self._undisturbed_pieces is None else self._undisturbed_pieces
+            )
+            self.done = self._foreign_lines > _MAX_FOREIGN_LINES or self._first_attempt is not None
+            return None
+        taken = self.append(part)
+        self.done |= len(part) < len(text) or (self._depth <= 0 and part.rstrip().endswith(("...", "…")))
+        if self.done and len(self.pieces) == 1 and self._first_attempt is None and not self._is_convincing():
+            # A host array can slip in right after the header; see whether the next line does better.
+            self._first_attempt, self.pieces = self.pieces, []
+            self._depth, self.done = 0, False
+        return text[taken:]
+
+    def append(self, part: str) -> int:
+        """Add value text up to the closing bracket, unchecked. Returns how much that was."""
+        if not self.pieces:
+            self._nested = part.replace(" ", "").startswith("[[")
+        for bracket in _BRACKET.finditer(part):
+            self._depth += 1 if bracket[0] == "[" else -1
+            if self._depth <= 0:
+                part, self.done = part[: bracket.end()], True
+                break
+        self.pieces.append(part)
+        self._size += len(part)
+        self.done |= self._size > MAX_LINE
+        return len(part)
+
+    def _take_preamble(self, text: str) -> str:
+        if (more := _FIELDS.match(text)) and (fields := _parse_fields(more[0])):  # a header broken over lines
+            self._fields.update({key: value for key, value in fields.items() if value is not None})
+            text = text[more.end() :]
+        if notice := _SHAPE_NOTICE.match(text):
+            self._shape = tuple(map(int, notice[1].split(",")))
+            self._fields["dump_size"] = int(notice[2])
+            text = text[notice.end() :]
+        return text
+
+    def _can_open(self, part: str, fills_line: bool) -> bool:
+        if not _STARTS_LIKE_VALUES.match(part):
+            return False
+        bare = part.strip()
+        follows_header = not self._foreign_lines and self._first_attempt is None
+        if not bare.startswith("["):  # only a tensor that is too large prints without brackets
+            return fills_line and follows_header and " " not in bare
+        return follows_header or self._printed_as_its_type(bare)
+
+    def _can_continue(self, part: str, fills_line: bool) -> bool:
+        bare = part.strip()
+        if not self.pieces[-1].rstrip().endswith(","):  # a terminal wrapped the line, maybe inside a number
+            return not self._foreign_lines and ("," in bare or "]" in bare or (fills_line and bare in ("...", "…")))
+        if not _STARTS_LIKE_VALUES.match(part):
+            return False
+        if bare.startswith("["):
+            return self._can_be_row(bare) and self._is_like_first_line(bare)
+        beyond_doubt = fills_line and not self._foreign_lines and "]" not in bare
+        return beyond_doubt or self._is_like_first_line(bare)
+
+    def _can_be_row(self, text: str) -> bool:
+        # An array on its own has no comma at its end to continue ours.
+        stands_alone = text.endswith("]") and text.count("]") - text.count("[") < self._depth
+        return self._nested and not stands_alone
+
+    def _is_like_first_line(self, part: str) -> bool:
+        first = self.pieces[0].rpartition(",")[0]
+        # The last word can be cut or followed by a remark.
+        sample = part.partition("]")[0] if "]" in part else part.rpartition(",")[0]
+        return (
+            self._data_type_name() not in dtypes.KNOWN or not all_fixed(first) or all_fixed(sample.replace("...", ""))
+        )
+
+    def _data_type_name(self) -> str:
+        return dtypes.canonical_name(self._fields.get("data_type", ""))
+
+    def _printed_as_its_type(self, part: str) -> bool:
+        if dtypes.named(self._data_type_name()).kind != "float":
+            return "." not in part
+        return self._fields["dump_size"] is None or all_fixed(part if "]" in part else part.rpartition(",")[0])
+
+    def _is_convincing(self) -> bool:
+        size, text = self._fields["dump_size"], self.pieces[0]
+        if self._shape or not text.endswith("]") or "..." in text:
+            return True
+        return self._printed_as_its_type(text) and size in (None, text.count(",") + 1)
+
+    def close(self, parser: "LineParser") -> None:
+        """Emit the tensor as far as it came, and what was wrong with it."""
+        name, doubt = self._data_type_name(), None
+        pieces = self.pieces or self._first_attempt or []
+        values = self._read(pieces, name)
+        if self._first_attempt and self.pieces and self._flaw(values):
+            values = self._read(self._first_attempt, name)
+        if name not in dtypes.KNOWN and (not name or "is no bytes" in (values.flaw or "")):
+            guess = "float64" if re.search("[.n]", "".join(pieces)) else "int64"
+            doubt = f"its data type is {name or 'missing'}, so its values are read as {guess}"
+            name, values = guess, self._read(pieces, guess)
+        flaw = self._flaw(values)
+        if flaw and self._undisturbed_pieces is not None and self._first_attempt is None:
+            values = self._read(self.pieces[: self._undisturbed_pieces], name)  # what came later may not be its own
+            flaw += ", with other output in between"
+        tensor = self._tensor(name, values, flaw)
+        parser.emit([tensor, *self._notices(tensor, flaw, doubt)])
+
+    def _read(self, pieces: list[str], name: str) -> Values:
+        return read_values("".join(pieces).strip(), dtypes.named(name), self._fields["dump_size"] is not None)
+
+    def _flaw(self, values: Values) -> str | None:
+        size, count = self._fields["dump_size"], len(values.raw)
+        printed = min(size, math.prod(self._shape)) if self._shape else size
+        if not self.pieces and not self._first_attempt:
+            return None if printed == 0 else "none follow the header"
+        if values.flaw or printed is not None:
+            return values.flaw or (None if count in (printed, size) else f"there are {count}")
+        lines = [piece.count(",") for piece in self.pieces[:-1]]
+        usual = [_LATER_LINES if index else _FIRST_LINE for index in range(len(lines))]
+        return (
+            "their lines are of unusual length" if self._foreign_lines and not self._nested and lines != usual else None
+        )
+
+    def _tensor(self, data_type: str, values: Values, flaw: str | None) -> Tensor:
+        fields, size = self._fields, self._fields["dump_size"]
+        raw = values.raw if size is None else values.raw[:size]
+        return Tensor(
+            **self._origin,
+            desc=fields["desc"],
+            label=fields.get("label"),
+            addr=fields["addr"],
+            data_type=data_type,
+            position=fields.get("position") or None,
+            dump_size=len(raw) if size is None else size,
+            shape=self._shape or (None if flaw else values.shape),
+            rounding=values.rounding,
+            complete=not flaw and size in (None, len(raw)),
+            details=(("format", fields["format"]),) if "format" in fields else (),
+            _raw=raw,
+        )
+
+    def _notices(self, tensor: Tensor, flaw: str | None, doubt: str | None) -> Iterator[Notice]:
+        if tensor.complete and not doubt:
+            return
+        name = "a tensor" if tensor.desc is None else f"the tensor with desc {tensor.desc}"
+        size, count = self._fields["dump_size"], len(tensor._raw)
+        kept = f"{count}" if size is None else f"{count} of {size}"
+        if flaw:
+            message = f"the values of {name} are not whole: {flaw}; {kept} are kept"
+            yield Notice(**self._origin, type="problem", message=message)
+        elif not tensor.complete:
+            message = f"the runtime printed only {kept} values of {name}, as many as its shape holds"
+            yield Notice(**self._origin, type="warning", message=message)
+        if doubt:
+            yield Notice(**self._origin, type="warning", message=f"{name}: {doubt}")
+
+
+def _read_header(parser: "LineParser", start: RecordStart) -> None:
+    written = _FIELDS.match(start.rest)
+    if not written or not (fields := _parse_fields(written[0])):
+        return
+    parser.open_record = OpenTensor(parser.origin(start.core), fields)
+    if start.cut_tensor_short:
+        message = "this header cut another tensor short, so the values after it may be that tensor's"
+        parser.collector.add(parser.process, [Notice(**parser.origin(start.core), type="warning", message=message)])
+    parser.take_text(start.rest[written.end() :], "")
+
+
+TENSOR = RecordKind(
+    marker=r"DumpTensor:(?= {0,9}(?:desc|addr|data_type|position|dump_size|label) ?=)",
+    keywords=(b"Dump",),
+    read=_read_header,
+)

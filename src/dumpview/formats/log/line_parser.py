@@ -1,0 +1,178 @@
+"""Turn the lines of one process into records. Each rank that tags its lines has a parser, and so has its plog."""
+
+import re
+from typing import Any
+
+from dumpview.formats.log.clean_tensors import CleanTensors
+from dumpview.formats.log.collector import Collector, Process
+from dumpview.formats.log.kinds import KINDS
+from dumpview.formats.log.kinds.base import OpenRecord, RecordKind, RecordStart
+from dumpview.formats.log.kinds.tensor import OpenTensor, starts_values
+from dumpview.formats.log.prefix import shared_prefix
+from dumpview.formats.log.printf_text import PrintfText
+from dumpview.model.records import Head, Message, Record
+
+# One pattern without groups finds any marker several times faster than one with a group per kind.
+MARKER = re.compile("|".join(kind.marker for kind in KINDS), re.ASCII | re.MULTILINE)
+_KIND_PATTERNS = [(re.compile(kind.marker, MARKER.flags), kind) for kind in KINDS]
+_BLOCK_PREFIX = re.compile(r"\[(?P<type>AI[VC]) Block (?P<block>\d+)(?P<of_blocks>/)?", re.ASCII)
+# What `parse -H` writes: the core, and for SIMT the block and the thread.
+_OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
+
+
+def _kind_of(marker: re.Match[str]) -> RecordKind:
+    line, at = marker.string, marker.start()
+    for pattern, kind in _KIND_PATTERNS:
+        if pattern.match(line, at):
+            return kind
+    raise AssertionError(marker[0])
+
+
+class LineParser:
+    def __init__(self, collector: Collector, source: str, process: Process) -> None:
+        self.collector, self.process = collector, process
+        self.open_record: OpenRecord | None = None
+        self.thread: dict[str, Any] = {}  # the `block` and `thread` of a SIMT message
+        self.printf_text: PrintfText | None = None  # set while unmarked lines can be a core's
+        self.next_op_type: str | None = None  # this and the next are printed in front of a head
+        self.next_overflowed = False
+        self.hints_given: set[str] = set()
+        self._source = source
+        self._line_number = 0
+        self._core: str | None = None
+        self._prefix: re.Pattern[str] | None = None
+        self._possible_prefix = ""  # what stood before the last line's record: a prefix, if this line starts alike
+
+    # For the kinds of record
+
+    def origin(self, core: str | None = None) -> dict[str, Any]:
+        return {"source": self._source, "core": core or self._core, "line": self._line_number}
+
+    def emit(self, records: list[Record]) -> None:
+        """Hand on a record, with any notices about it."""
+        if self.printf_text:
+            self.printf_text.count_record(records[0])
+            self._release_held_lines()
+        self.collector.add(self.process, records)
+
+    def enter_core(self, core: str | None, thread: dict[str, Any], head: Head | None = None) -> None:
+        """What follows is this core's output."""
+        self._release_held_lines()
+        self._core, self.thread, self.printf_text = core, thread, PrintfText(head)
+        self.next_op_type, self.next_overflowed = None, False
+
+    def take_text(self, text: str, ending: str, is_printf: bool = False) -> None:
+        """Text with no marker in it: part of the open record, printf text, or the host's."""
+        if self.open_record:
+            rest = self.open_record.take_line(text)
+            if not self.open_record.done:
+                return
+            self.close()
+            if rest is not None:
+                return  # what follows a record on its line is someone's remark
+        if is_printf:
+            self.collector.add(self.process, [self._printed(text + ending)])
+        elif self.printf_text and not self.process.is_plog and not text.startswith("```") and (ending or text.strip()):
+            line = self._printed(text + ending)
+            if self.printf_text.admits(line):
+                self.collector.add(self.process, [line])
+
+    # For the reader
+
+    def parse_line(self, line: str, number: int, ending: str = "\n", is_printf: bool = False) -> None:
+        """`is_printf` says that the line is known to be printf text."""
+        self._line_number = number
+        line = self._without_prefix(line)
+        marker = MARKER.search(line)
+        if not marker:
+            self.take_text(line, ending, is_printf)
+        elif before := line[: marker.start()]:
+            if not self._prefix and (not self.printf_text or marker[0] == "DumpTensor:"):
+                self._possible_prefix = before
+            self.take_text(before, "", is_printf)
+        while marker:
+            marker = self._read_record(line, marker, ending)
+
+    def append_values(self, text: str) -> None:
+        """Values that plog cut anywhere."""
+        if isinstance(self.open_record, OpenTensor):
+            self.open_record.append(text)
+            if self.open_record.done:
+                self.close()
+
+    @property
+    def is_between_records(self) -> bool:
+        return not self.open_record and not self._possible_prefix
+
+    def take_clean_tensors(self, tensors: CleanTensors, rows: range, number: int) -> None:
+        """Has the effect of parsing their lines, the first of which has this number."""
+        if self.printf_text:
+            self.printf_text.count_tensors(len(rows), tensors.payload_bytes(rows))
+            self._release_held_lines()
+        self._line_number = number
+        self.collector.add_clean_tensors(self.process, tensors, rows, self.origin())
+
+    def close(self) -> None:
+        record, self.open_record = self.open_record, None
+        if record:
+            record.close(self)
+
+    def _printed(self, text: str) -> Message:
+        return Message(**self.origin(), **self.thread, type="print", text=text)
+
+    def _release_held_lines(self) -> None:
+        if self.printf_text:
+            for line in self.printf_text.release():
+                self.collector.add(self.process, [line])
+
+    def _without_prefix(self, line: str) -> str:
+        if self._possible_prefix and line.strip():
+            self._learn_prefix(line)
+        if self._prefix and (found := self._prefix.match(line)):
+            line = line[found.end() :]
+        elif self._prefix and MARKER.search(line):
+            self._prefix = None
+        if own := _OWN_CORE_PREFIX.match(line):
+            self._follow_own_prefix(own)
+            line = line[own.end() :]
+        return line
+
+    def _learn_prefix(self, line: str) -> None:
+        prefix = shared_prefix(self._possible_prefix, line)
+        self._possible_prefix = ""
+        found = prefix.match(line) if prefix else None
+        if found and (not isinstance(self.open_record, OpenTensor) or starts_values(line[found.end() :])):
+            self._prefix = prefix
+
+    def _follow_own_prefix(self, prefix: re.Match[str]) -> None:
+        name, *coordinates = prefix.groups()
+        core = None if name == "-" else name
+        if core != self._core or not self.printf_text:
+            self.close()
+            self._core, self.printf_text = core, PrintfText(None)
+        numbers = tuple(int(digits[:10]) for digits in coordinates if digits)
+        self.thread = {"block": numbers[:3], "thread": numbers[3:]} if numbers else {}
+
+    def _read_record(self, line: str, marker: re.Match[str], ending: str) -> re.Match[str] | None:
+        """Deal with the record at this marker, and return the next marker."""
+        start, core = marker.start(), None
+        following = MARKER.search(line, marker.end())
+        if block := _BLOCK_PREFIX.match(line, start, marker.end()):
+            core = f"{block['type']}-{int(block['block'])}"
+            prefixed = "[ASSERT]" if block["of_blocks"] else "DumpTensor:"
+            if following and following[0] == prefixed and not line[marker.end() : following.start()].strip():
+                marker, following = following, MARKER.search(line, following.end())
+        end = len(line)
+        if following:
+            end, ending = following.start(), ""
+        kind, text = _kind_of(marker), line[start:end]
+        if line[start - 1 : start] in ('"', "`") and not kind.counts_in_quotes and not self.open_record:
+            self.take_text(text, ending)
+            return following
+        cut_tensor_short = False
+        if self.open_record:
+            cut_tensor_short = isinstance(self.open_record, OpenTensor) and not self.open_record.done
+            self.close()
+        rest, ends_line = line[marker.end() : end], not following
+        kind.read(self, RecordStart(marker[0], rest, text, core, ending, ends_line, cut_tensor_short))
+        return following
