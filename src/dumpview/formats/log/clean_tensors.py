@@ -6,6 +6,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ import numpy as np
 from dumpview.formats.log.values import rounding_of, without_brackets
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, starts_of
 from dumpview.model.records import EXACT, SIX_DECIMALS, SIX_DIGITS, Tensor
 from dumpview.numtext.parsing import parse_numbers
 
@@ -34,10 +35,15 @@ class _SharedFields(NamedTuple):
     rounding: str
 
 
-class _Found(NamedTuple):
+# Numbers the distinct `_SharedFields`. Its keys are plain tuples, which are much quicker to build.
+_SharedIndex = dict[tuple[Any, ...], int]
+
+
+@dataclass(slots=True)
+class _Found:
     start: int  # in the text
     end: int
-    shared: tuple[Any, ...]  # as in `_SharedFields`, which is too slow to build for each tensor
+    shared_index: int
     data_type: str
     desc: str
     addr: str
@@ -55,11 +61,11 @@ class TakenRows(NamedTuple):
     launch: int
 
 
-def _find_tensors(text: str) -> Iterator[_Found]:
+def _find_tensors(text: str, shared: _SharedIndex) -> Iterator[_Found]:
     at = 0  # always the start of a line
     while True:
         header = _HEADER.match(text, at)
-        if header and (found := _with_values(text, header)):
+        if header and (found := _with_values(text, header, shared)):
             yield found
             at = found.end
             continue
@@ -70,7 +76,7 @@ def _find_tensors(text: str) -> Iterator[_Found]:
         at = text.rfind("\n", line_end, following) + 1
 
 
-def _with_values(text: str, header: re.Match[str]) -> _Found | None:
+def _with_values(text: str, header: re.Match[str], shared: _SharedIndex) -> _Found | None:
     block, desc, addr, name, position, dump_size, brackets, first_value, decimals = header.groups()
     data_type = dtypes.KNOWN.get(name)
     start = header.end(7)
@@ -87,10 +93,12 @@ def _with_values(text: str, header: re.Match[str]) -> _Found | None:
         rounding = rounding_of(values, data_type, has_dump_size=bool(dump_size))
         if flaw or (dump_size and rounding == SIX_DIGITS):
             return None
-    size = values.count(",") + 1
+    # A long tensor is parsed alone, which checks its size anyway.
+    size = int(dump_size) if dump_size and len(values) > _MAX_JOINED else values.count(",") + 1
     if dump_size and int(dump_size) != size:
         return None
-    return _Found(header.start(), end + 1, (block, name, position, shape, rounding), name, desc, addr, values, size)
+    shared_index = shared.setdefault((block, name, position, shape, rounding), len(shared))
+    return _Found(header.start(), end + 1, shared_index, name, desc, addr, values, size)
 
 
 def _parse_together(tensors: list[_Found]) -> Iterator[tuple[list[_Found], bytes]]:
@@ -103,10 +111,10 @@ def _parse_together(tensors: list[_Found]) -> Iterator[tuple[list[_Found], bytes
             yield from _parse_together([one])
 
 
-def _parsing_groups(text: str) -> list[list[_Found]]:
+def _parsing_groups(tensors: Iterator[_Found]) -> list[list[_Found]]:
     by_type: dict[str, list[_Found]] = defaultdict(list)
     alone = []
-    for found in _find_tensors(text):
+    for found in tensors:
         # A `nan`, an `inf` or hex digits would put a whole group on the slow way of `parse_numbers`.
         if len(found.values) > _MAX_JOINED or "n" in found.values or "x" in found.values:
             alone.append([found])
@@ -119,17 +127,21 @@ class CleanTensors:
     """All clean tensors in a piece of a log, a row each, in the order of the text."""
 
     def __init__(self, text: str) -> None:
-        parsed = [part for group in _parsing_groups(text) for part in _parse_together(group)]
+        shared: _SharedIndex = {}
+        parsed = [part for group in _parsing_groups(_find_tensors(text, shared)) for part in _parse_together(group)]
         found = [one for tensors, _ in parsed for one in tensors]
-        sizes = [one.size * dtypes.KNOWN[one.data_type].itemsize for one in found]
-        data_starts = [0, *accumulate(sizes)]
-        order = np.argsort([one.start for one in found]).tolist()
+        self._shared = [_SharedFields(*key) for key in shared]
         self._data = b"".join([data for _, data in parsed])
-        self._found = [found[index] for index in order]
-        self._data_starts = [data_starts[index] for index in order]
-        self._bytes_before = [0, *accumulate([sizes[index] for index in order])]
+        shared_index, sizes = ints([one.shared_index for one in found]), ints([one.size for one in found])
+        byte_counts = sizes * ints([dtypes.KNOWN[one.data_type].itemsize for one in self._shared])[shared_index]
+        starts = ints([one.start for one in found])
+        order = np.argsort(starts, kind="stable")
+        self._found = [found[index] for index in order.tolist()]
+        self._shared_index, self._sizes = shared_index[order], sizes[order]
+        self._data_starts = starts_of(byte_counts)[order]
+        self._bytes_before = [0, *byte_counts[order].cumsum().tolist()]
         self._lines_before = [0, *accumulate([text.count("\n", one.start, one.end) for one in self._found])]
-        self.row_at = {one.start: row for row, one in enumerate(self._found)}
+        self.row_at = dict(zip(starts[order].tolist(), range(len(found)), strict=True))
 
     def adjacent_rows(self, first: int) -> range:
         """This row and those that follow it with nothing in between."""
@@ -164,10 +176,10 @@ class CleanTensors:
         rows = first_of_part + ranks_within(lengths)
         found = [self._found[row] for row in rows.tolist()]
         contexts = _numbered([(part.core, part.launch) for part in taken])[part_of_row]
-        firsts, shared_index = group_rows(_numbered([one.shared for one in found]), contexts)
+        firsts, shared_index = group_rows(self._shared_index[rows], contexts)
         lines_before = ints(self._lines_before)
         lines = ints([part.line for part in taken])[part_of_row] + lines_before[rows] - lines_before[first_of_part]
-        sizes = ints([one.size for one in found])
+        sizes = self._sizes[rows]
         return TensorRows(
             shared_fields=[self._shared_record(rows[first], taken[part_of_row[first]]) for first in firsts],
             data=self._data,
@@ -178,12 +190,12 @@ class CleanTensors:
             loop=np.zeros_like(lines),
             addr=ints([int(one.addr, 16) for one in found]),
             dump_size=sizes,
-            start=ints(self._data_starts)[rows],
+            start=self._data_starts[rows],
             count=sizes,
         )
 
     def _shared_record(self, row: int, taken: TakenRows) -> Tensor:
-        shared = _SharedFields(*self._found[row].shared)
+        shared = self._shared[self._shared_index[row]]
         return Tensor(
             source=taken.source,
             launch=taken.launch,

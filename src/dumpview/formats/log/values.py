@@ -15,8 +15,8 @@ _FIRST_FINITE = re.compile(r"[0-9][^,\]\s]*")
 _FIXED = re.compile(r"\d+\.\d{6}")
 _NOT_FIXED = re.compile(r"\.(?!\d{6}(?![0-9e]))|(?<![0-9.])\d+(?![0-9.])")
 _SEVEN_DIGITS = re.compile(r"[1-9](?:\.?\d){5}\.?\d{0,12}[1-9]")
-_OPENINGS = re.compile(r"\[+")
-_ROW_BREAK = re.compile(r"\]+,\[+")
+_OPENINGS = re.compile(r"\[\[*")  # a literal first character makes the search several times faster than `\[+`
+_ROW_BREAK = re.compile(r"\]\]*,\[+")
 
 
 class Values(NamedTuple):
