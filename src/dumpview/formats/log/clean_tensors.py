@@ -81,10 +81,11 @@ def _with_values(text: str, header: re.Match[str], shared: _SharedIndex) -> _Fou
     data_type = dtypes.KNOWN.get(name)
     start = header.end(7)
     limit = text.find("D", start)  # no value has this letter, and the next header has
-    close = text.find("]" * len(brackets) + "\n", start, len(text) if limit < 0 else limit)
-    if not data_type or close < 0:
-        return None
+    # A search for a single character is much faster, so the newline is checked afterwards.
+    close = text.find("]" * len(brackets), start, len(text) if limit < 0 else limit)
     end = close + len(brackets)
+    if not data_type or close < 0 or text[end : end + 1] != "\n":
+        return None
     values, shape = text[start:close], None
     if dump_size and first_value and brackets == "[" and bool(decimals) == (data_type.kind == "float"):
         rounding = SIX_DECIMALS if decimals else EXACT  # the usual case, which the header's pattern has settled
