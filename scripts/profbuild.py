@@ -60,7 +60,8 @@ class CaptureBuilder:
         return self._hashes.setdefault(text, (1 << 63) + len(self._hashes)) if text else 0
 
     def type(self, level: int, name: str) -> int:
-        return self._types.setdefault((level, name), len(self._types) + (3 << 16) * (level == codes.ACL))
+        family = 3 << 16 if level == codes.ACL else 0  # ACL_RTS
+        return self._types.setdefault((level, name), family + len(self._types))
 
     def on_host(self, kind: str, layout: Layout, at, /, **fields) -> None:
         data = records(layout, thread=THREAD, stamp=host_stamp(at), **fields)
@@ -165,7 +166,8 @@ def training(steps: int, jitter: float = 0) -> CaptureBuilder:
         task, ended = (len(LAYER) * step + number) & 0xFFFF, started + us + jitter * rng.random(steps)
         capture.call(codes.ACL, f"aclnn{op_type}", queued - 1, queued + 6 + number)
         capture.launch(name, op_type, engine, queued, task)
-        capture.tensors(queued, [(128, 256), (256, 256)][: 1 + (number % 2 == 0)], (128, 256))
+        inputs = [(128, 256), (256, 256)] if number % 2 == 0 else [(128, 256)]
+        capture.tensors(queued, inputs, (128, 256))
         capture.ran(started, ended, task)
         cycles = np.rint((ended - started - 1) * 1800 * 20)
         counters = np.outer(cycles, shares) * (1 + jitter / 10 * rng.random((steps, 8)))

@@ -52,7 +52,8 @@ def training(steps: int) -> bytes:
         call = {"start": at + 10 * number + 5, "end": at + 10 * number + 12, "name": name, **thread, **ids}
         ran = {"start": on_device, "end": on_device + us, "name": name, **ids}
         parts.append(activity.records(schemas.EXTERNAL, externalKind=2, externalId=step, **ids))
-        parts += [activity.records(kind, **call) for kind in (schemas.NODE_API, schemas.API)[not type_ :]]
+        call_kinds = (schemas.NODE_API, schemas.API) if type_ else (schemas.API,)
+        parts += [activity.records(kind, **call) for kind in call_kinds]
         if type_:
             parts.append(activity.records(schemas.KERNEL, streamId=2, type=type_, **ran))
         else:

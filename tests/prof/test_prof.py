@@ -234,7 +234,8 @@ def test_mutated_captures(tmp_path, seed):
             data[at : at + len(word)] = word
         path.write_bytes(data[: chance.choice((None, None, None, len(data) // 2, 0))])
     for command in ("export", "export --type=db", "summary"):
-        done = run("prof", *command.split(), capture, *["--into", tmp_path / "out"] * (command != "summary"))
+        into = [] if command == "summary" else ["--into", tmp_path / "out"]
+        done = run("prof", *command.split(), capture, *into)
         assert done.status in (0, 2, 3) and (done.status == 0 or "problem" in done.err or "error" in done.err)
 
 
@@ -387,3 +388,32 @@ def test_an_overflowed_pmu_record_keeps_its_turn(export):
     builder.ran([20, 40], [30, 50], task=1)
     builder.counted([30, 50], 1, [111, 222], [0] * 8, False, flags=[4, 0])
     assert export(builder).rows("op_summary", "aic_total_cycles") == [("N/A",), ("222",)]
+
+
+def test_one_iteration_has_the_calls_since_the_one_before(capture):
+    calls = dict(Export(capture, "--model-id=1", "--iteration-id=2").rows("api_statistic", "API Name", "Count"))
+    # The first iteration ends at 368 us and the second at 618. Of the launches at 100 + 250 * step + 15 * operator,
+    # that leaves the second step's last three, which end after 368, and the third step's first two.
+    assert calls["launch"] == "5"
+
+
+def test_communication_counts_only_where_nothing_computes(tmp_path):
+    builder = CaptureBuilder()
+    builder.launch("op", "Op", "AI_CORE", 10, task=1)
+    builder.ran(100, 200, task=1)
+    builder.call(codes.NODE, "launch", 20, 30, "hcom_allReduce_")
+    builder.call(codes.COMMUNICATION, "master", 22, 28, "Notify_Wait")
+    builder.queue("NOTIFY_WAIT", 25, task=1, stream=3)
+    builder.ran(150, 230, task=1, stream=3)
+    (device,) = run("prof", "summary", builder.write(tmp_path), "-f", "json").json[0]["devices"]
+    assert [device[f"{part}_us"] for part in ("computing", "communication", "idle", "span")] == [100, 30, 0, 130]
+
+
+def test_a_vector_operators_cube_side_has_its_own_block_count(export):
+    builder = CaptureBuilder()
+    builder.launch("fused", "Fused", "MIX_AIV", 10, task=1, blocks=2, mix=2)
+    builder.ran(20, 30, task=1, context=0)
+    builder.counted(30, 1, 36000, [0] * 8, True, mode=4 << 5, sub_type=7)
+    builder.counted(30, 1, [9000] * 4, [0] * 8, False, head=41, mode=4 << 5, core=0)
+    times = export(builder).numbers("op_summary", "aiv_time(us)", "aicore_time(us)")
+    assert times == [(36000 / 2 / 1800, 9000 / 1800)]

@@ -223,3 +223,22 @@ def test_a_buffer_whose_first_record_is_damaged_is_not_passed_over(put):
     put(one, "raw/buffer_0.bin"), put("notes", "raw/README")
     done = run("pti", "parse", put(bytes(4) + one[4:], "raw/buffer_1.bin").parent)
     assert done.status == 3 and "buffer_1.bin" in done.err and "README" not in done.err
+
+
+def test_an_api_record_is_preferred_as_the_launch(put):
+    activity = ptibuild.Activity()
+    starts = {schemas.ACL_API: 1, schemas.RUNTIME_API: 2, schemas.NODE_API: 3, schemas.API: 4}
+    calls = [activity.records(kind, start=at, end=at + 1, correlationId=1, name="call") for kind, at in starts.items()]
+    kernel = activity.records(schemas.KERNEL, start=10, end=20, correlationId=1, name="k")
+    for kinds in (4, 3, 2, 1):
+        found = run("pti", "stats", put(activity.recording(kernel, *calls[:kinds])), "-f", "json").json
+        assert found["launches"]["delay_from_start"]["mean_us"] == 10 - kinds
+
+
+def test_a_range_that_never_ended_is_drawn_to_the_last_record(put, tmp_path):
+    activity = ptibuild.Activity()
+    start = activity.records(schemas.MARKER, flag=2, timestamp=5, id=1, name="open", domain="d")
+    kernel = activity.records(schemas.KERNEL, start=10, end=40, name="k")
+    assert run("pti", "timeline", put(activity.recording(start, kernel)), "-o", tmp_path / "t.json").status == 0
+    (span,) = (event for event in read_trace(tmp_path / "t.json") if event["name"] == "open")
+    assert (span["dur"], span["args"]["never ended"]) == (35, True)

@@ -229,3 +229,13 @@ if not os.fork():
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))"""
     done = python(code, options)
     assert done.status == 5 and done.out.endswith(said)
+
+
+def test_a_warning_points_at_the_callers_line(python):
+    done = python("from dumpview import pti\nwith pti.record('out'): pass", None)
+    assert re.search(r"train\.py:6: UserWarning: before CANN 9\.1", done.err)
+
+
+def test_the_command_says_that_the_folder_has_recordings(python, put):
+    put(b"", "out/process_1.pti")
+    assert "out already has 1 recording;" in python("").err

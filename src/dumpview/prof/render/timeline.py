@@ -46,7 +46,7 @@ class Timeline:
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
-        self._layers: dict[int, tuple[str, int, int | None]] = {}
+        self._layers: dict[int, tuple[str, int, int | None]] = {}  # by pid: the title, number and device
         self._rows: dict[Track, str] = {}
 
     def events(self, switches: Collection[str]) -> Events:
