@@ -2,7 +2,8 @@
 
 import pytest
 
-from dumpbuild import Stamped, ring_file, workspace
+from dumpbuild import FILLER, Stamped, ring_file, workspace
+from dumpbuild import slot as built_slot
 from helpers import SAMPLES, run
 from traces import read_trace
 
@@ -50,3 +51,36 @@ def test_in_a_ring_no_interval_spans_two_launches(put):
 def test_no_stamps():
     done = run("timeline", SAMPLES / "tail_bug/dump.bin")
     assert done.status == 2 and "0 time stamps" in done.err
+
+
+TWO_STAMPS = [Stamped(1, 1000), Stamped(2, 3000)]
+
+
+@pytest.mark.parametrize("options", [(), ("--core", "AIV-0"), ("--type", "timestamp"), ("--desc", "1,2")])
+@pytest.mark.parametrize("form", ["binary", "text", "jsonl"])
+@pytest.mark.parametrize(("slot", "kind", "us"), [(50, "AIC", 40), (49, "AIV", 40), (50, "AIV", 2), (100, "AIC", 2)])
+def test_another_cores_slot_tells_the_chip(put, slot, kind, us, form, options):
+    path = put(workspace({0: TWO_STAMPS}).ljust(4096 * slot, FILLER) + built_slot(slot, TWO_STAMPS, 4096, kind))
+    if form != "binary":
+        path = put(run("parse", path, "-f", form).raw, "printed")
+    assert run("timeline", path, "-f", "json", *options).json["intervals"][0]["us"] == us
+
+
+@pytest.mark.parametrize("options", [(), ("--core", "AIV-0"), ("--type", "timestamp")])
+def test_a_first_cube_core_in_slot_72_means_a_950(put, options):
+    path = put(workspace({0: TWO_STAMPS, 72: TWO_STAMPS}))
+    assert run("timeline", path, "-f", "json", *options).json["clock_mhz"] == 1000
+
+
+@pytest.mark.parametrize("form", ["text", "jsonl"])
+def test_a_high_block_number_in_a_ring_does_not_mean_a_950(put, form):
+    ring = put(ring_file(TWO_STAMPS, block=60))
+    for path in (ring, put(run("parse", ring, "-f", form).raw, "printed")):
+        assert run("timeline", path, "-f", "json").json["clock_mhz"] == 50
+
+
+def test_no_interval_spans_a_fall_that_the_filter_hides(put):
+    stamps = [Stamped(1, 100), Stamped(2, 5), Stamped(3, 200), Stamped(2, 210), Stamped(1, 230)]
+    done = run("timeline", put(workspace({0: stamps})), "--desc", "1,3", "-f", "json")
+    assert [(row["from"], row["to"], row["cycles"]) for row in done.json["intervals"]] == [(3, 1, 30)]
+    assert "backwards in 1 place" in done.err

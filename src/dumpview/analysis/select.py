@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dumpview.model import dtypes
-from dumpview.model.batch import ABSENT, Batch, TensorRows
+from dumpview.model.batch import ABSENT, TENSOR_COLUMNS, Batch, TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.names import core_list, number_list
@@ -72,7 +73,19 @@ class Selection:
         self._data_types = set(map(dtypes.canonical_name, words_of(self.data_type)))
         self._positions = set(words_of(self.position))
         self._labels = words_of(self.label)
-        self._asks_fields = any((self._descs, self._loops, self._data_types, self._positions, self._labels))
+        tests: dict[str, Callable[[Any], bool]] = {
+            "desc": self._descs.allows,
+            "loop": self._loops.allows,
+            "data_type": lambda name: (name or "").lower() in self._data_types,
+            "position": lambda name: (name or "").lower() in self._positions,
+            "label": self._wants_label,
+        }
+        # Few values recur in many records.
+        self._field_tests = {
+            name: lru_cache(1024)(test) for name, test in tests.items() if words_of(getattr(self, name))
+        }
+        self._shared_fields = [name for name in self._field_tests if name not in TENSOR_COLUMNS]
+        self._asks_fields = bool(self._field_tests)
         self.active = any((self._asks_fields, self._cores, self._launches, self._types, self._nothing))
         self._seen: dict[str, set[Any]] = defaultdict(set)
 
@@ -88,7 +101,9 @@ class Selection:
         return any(wanted in (None, kind) and numbers.allows(index) for wanted, numbers in self._cores)
 
     def wants_core_launch(self, place: Located | CoreLaunch) -> bool:
-        return not self._nothing and self.wants_core(place.core) and self._launches.allows(place.launch)
+        if self._nothing or not self.wants_core(place.core):
+            return False
+        return self.launch is None or self._launches.allows(place.launch)
 
     def is_affected_by(self, report: Located) -> bool:
         """Whether a warning or a fault may be about what is selected. One that names no core may be about any."""
@@ -130,7 +145,10 @@ class Selection:
         """Notices do not, and neither do heads and asserts that merely come along."""
         if len(selected.tensors) or (len(selected.messages) and not self._asks_fields):
             return True
-        return any(not isinstance(record, Notice) and self._fields_match(record) for _, record in selected.others)
+        return any(
+            not isinstance(record, Notice) and self._fields_match(record, self._field_tests)
+            for _, record in selected.others
+        )
 
     def no_match(self) -> str:
         """For a selection that matched nothing: the values that its filters could have had."""
@@ -149,25 +167,18 @@ class Selection:
             return record.type == "problem" or self.is_affected_by(record)
         if not (self.wants_core_launch(record) and self.wants_type(record.type)):
             return False
-        return record.type in _ALONG_WITH_THEIR_CORE or self._fields_match(record)
+        return record.type in _ALONG_WITH_THEIR_CORE or self._fields_match(record, self._field_tests)
 
     def _keeps_tensors_like(self, shared: Tensor) -> bool:
         """Desc and loop are columns, and are left to the caller."""
-        return self.wants_core_launch(shared) and self.wants_type(shared.type) and self._names_match(shared)
-
-    def _fields_match(self, record: Record) -> bool:
-        return not self._asks_fields or (
-            self._descs.allows(getattr(record, "desc", None))
-            and self._loops.allows(getattr(record, "loop", None))
-            and self._names_match(record)
-        )
-
-    def _names_match(self, record: Record) -> bool:
         return (
-            _is_among(getattr(record, "data_type", None), self._data_types)
-            and _is_among(getattr(record, "position", None), self._positions)
-            and self._wants_label(getattr(record, "label", None))
+            self.wants_core_launch(shared)
+            and self.wants_type(shared.type)
+            and self._fields_match(shared, self._shared_fields)
         )
+
+    def _fields_match(self, record: Record, names: Iterable[str]) -> bool:
+        return all(self._field_tests[name](getattr(record, name, None)) for name in names)
 
     def _remember(self, name: str, values: Iterable[Any]) -> None:
         if len(self._seen[name]) < _MOST_REMEMBERED:
@@ -181,10 +192,6 @@ class Selection:
         for name in ("desc", "loop"):
             self._remember(name, getattr(batch.tensors, name).tolist())
             self._remember(name, (getattr(record, name, None) for record in others))
-
-
-def _is_among(name: str | None, wanted: set[str]) -> bool:
-    return not wanted or (name or "").lower() in wanted
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -45,8 +45,9 @@ class _SpreadKey(NamedTuple):
 
 @dataclass(slots=True)
 class _Counter:
-    """What is known of one core's cycle counter."""
+    """What is known of one physical core's cycle counter."""
 
+    intervals: list[Interval]  # of the core and launch, which ring files may spread over several counters
     latest: Timestamp | None = None  # selected or not
     start: Timestamp | None = None  # of the interval that the next selected time stamp ends
     fell: bool = False  # since `start`
@@ -84,27 +85,31 @@ class Timeline:
         self.stamps = 0
         self.backwards = 0  # places where the counter fell, which no interval spans
         self.chip: Chip = A2  # unless the input gives a 950 away
-        self._counters: dict[tuple[CoreLaunch, int | None], _Counter] = defaultdict(_Counter)
+        self._counters: dict[tuple[object, ...], _Counter] = {}
         self._intervals: dict[CoreLaunch, list[Interval]] = defaultdict(list)
         for batch in batches:
             self._add(batch)
+        filled = [key for key, intervals in self._intervals.items() if intervals]
         sources = index_of_each(key.source for key in self._intervals)
-        in_order = sorted(self._intervals, key=lambda key: (sources[key.source], key.launch or 0, core_rank(key.core)))
+        in_order = sorted(filled, key=lambda key: (sources[key.source], key.launch or 0, core_rank(key.core)))
         self.intervals = {key: self._intervals[key] for key in in_order}
 
     def _add(self, batch: Filtered) -> None:
         if batch.whole.chip == ASCEND_950:
             self.chip = ASCEND_950
-        selected = batch.kept_other_ids()
+        keeps_all = not batch.selection.active
+        selected = set() if keeps_all else batch.kept_other_ids()
         for _, record in batch.whole.others:
             if isinstance(record, Timestamp):
-                self._add_stamp(record, id(record) in selected)
+                self._add_stamp(record, keeps_all or id(record) in selected)
             elif isinstance(record, Head) and _only_on_950(record):
                 self.chip = ASCEND_950
 
     def _add_stamp(self, stamp: Timestamp, selected: bool) -> None:
-        core_launch = stamp._core_launch
-        counter = self._counters[core_launch, stamp.physical_core]
+        key = (stamp.source, stamp.launch, stamp.core, stamp.physical_core)
+        counter = self._counters.get(key)
+        if counter is None:
+            counter = self._counters[key] = _Counter(self._intervals[stamp._core_launch])
         counter.advance_to(stamp)
         if not selected:
             return
@@ -112,16 +117,18 @@ class Timeline:
         if counter.start and counter.fell:
             self.backwards += 1
         elif counter.start:
-            self._intervals[core_launch].append(Interval(counter.start, stamp))
+            counter.intervals.append(Interval(counter.start, stamp))
         counter.start, counter.fell = stamp, False
 
     def spreads(self) -> list[Spread]:
         """Cube and vector cores do different work, so they are kept apart."""
         groups: dict[_SpreadKey, dict[str | None, list[Interval]]] = defaultdict(lambda: defaultdict(list))
         for (source, _, core), intervals in self.intervals.items():
-            kind = core_rank(core).kind
+            by_descs: dict[tuple[int, int], list[Interval]] = defaultdict(list)
             for interval in intervals:
-                groups[_SpreadKey(source, kind, interval.start.desc, interval.end.desc)][core].append(interval)
+                by_descs[interval.start.desc, interval.end.desc].append(interval)
+            for (start_desc, end_desc), alike in by_descs.items():
+                groups[_SpreadKey(source, core_rank(core).kind, start_desc, end_desc)][core] += alike
         return [_spread(by_core) for by_core in groups.values()]
 
 

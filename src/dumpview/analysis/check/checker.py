@@ -11,7 +11,7 @@ from dumpview.analysis.check.hints import Hints
 from dumpview.analysis.check.non_finite import NonFinite, contents_of
 from dumpview.analysis.check.stopped_early import StoppedEarly
 from dumpview.analysis.select import Filtered
-from dumpview.model.batch import MessageRows
+from dumpview.model.batch import MessageRows, TensorRows
 from dumpview.model.records import OVERFLOWED, CoreLaunch, Head, Message, Notice
 
 _OVERFLOW = "the debug buffer overflowed on the device, so records are missing; dump less on this core"
@@ -40,12 +40,16 @@ class _Checker:
     def add(self, batch: Filtered) -> None:
         self._add_tensors(batch)
         messages = batch.kept.messages
-        self._cores.update(messages.shared_fields[index].core for index in np.unique(messages.shared_index).tolist())
+        self._add_cores(messages)
         for message in _messages_where(messages, lambda shared: shared.type == "assert"):
             self._asserts.add(message)
         self._stopped_early.add(batch)
         self._add_reports(batch)
         self._add_overflows_and_damage(batch)
+
+    def _add_cores(self, rows: TensorRows | MessageRows) -> None:
+        in_use = np.flatnonzero(np.bincount(rows.shared_index))
+        self._cores.update(rows.shared_fields[index].core for index in in_use.tolist())
 
     def _add_tensors(self, batch: Filtered) -> None:
         if not len(batch.whole.tensors):
@@ -55,7 +59,7 @@ class _Checker:
         self._non_finite.add(tensors, contents, batch.tensors_left_out())
         if len(tensors):
             self._tensor_count += len(tensors)
-            self._cores.update(shared.core for shared in tensors.shared_in_use())
+            self._add_cores(tensors)
             self._hints.add(tensors, contents.all_zero)
 
     def _add_reports(self, batch: Filtered) -> None:
