@@ -117,7 +117,7 @@ def test_parse_only_leaves_records_out(source, selected):
 
 
 @examples
-@given(inputs(), filters)
+@given(inputs(), filters | filters.map(lambda selected: {**selected, "type": "tensor"}))
 def test_stats(source, selected):
     def stats(*options):
         return run("stats", path, "--by", "tensor", "-f", "json", *options).json
