@@ -90,6 +90,7 @@ class Reading:
         self._options = ReadOptions(
             chip=chip_named(source.chip),
             op_type=source.op_type,
+            raw_type=self.as_type,
             wants_core=(Selection() if every_core else self.selection).wants_core,
             on_progress=listener.advance,
         )

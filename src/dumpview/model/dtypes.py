@@ -49,6 +49,22 @@ class DataType:
         return 0 if self.fraction_bits is None else 2.0**-self.fraction_bits
 
     @cached_property
+    def smallest_step(self) -> float:
+        """The smallest value above zero of a float, and 0 for other types."""
+        if self.kind != "float":
+            return 0.0
+        if self.itemsize > 1:
+            return float(self.widen(np.ones(1, f"<u{self.itemsize}").view(self.storage))[0])
+        return float(self.value_table[self.value_table > 0].min())
+
+    @cached_property
+    def usual_rtol(self) -> float:
+        """How far rounding to this type takes a result. For a float of 8 bits or fewer, that is its step at 1."""
+        if self.kind != "float" or self.rtol is not None:
+            return self.rtol or 0.0
+        return float(self.value_table[self.value_table > 1].min()) - 1
+
+    @cached_property
     def value_table(self) -> Array:
         """Every value of an 8- or 16-bit type as float64, indexed by its bits."""
         with np.errstate(invalid="ignore"):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, earliest
+from dumpview.analysis.diff.pairing import InGolden, Pairing, earliest
 from dumpview.analysis.diff.result import Difference
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.select import Selection
@@ -129,7 +129,7 @@ class GoldenPairer:
             rows, kept = tiles.take(typed), np.isin(tile, typed)
             expected = Segments(data_type, values, starts[kept], inside[kept])
             pairing = Pairing(
-                source=source, members=rows, rows=rows, expected=expected, in_golden=True, golden_shape=shape
+                source=source, members=rows, rows=rows, expected=expected, golden=InGolden(key=key, shape=shape)
             )
             if flaw:
                 size, text = flaw

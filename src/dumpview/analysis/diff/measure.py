@@ -143,7 +143,7 @@ def _first_wrong(pairing: Pairing, actual: Segments, expected: Segments, wrong: 
     places = pairing.dumped_places.get(int(rows.shared_index[row]))
     first.index = index if places is None else int(places[index])
     first.coordinates = coordinates(index, rows.shared_of(row).shape)
-    if pairing.in_golden:
+    if pairing.golden:
         first.golden_index = int(expected.places(position)[0])
         first.golden_coordinates = coordinates(first.golden_index, pairing.golden_shape)
     return first

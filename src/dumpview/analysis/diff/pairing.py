@@ -3,14 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from dumpview.analysis.diff.result import Difference, Kind, Rank
+from dumpview.analysis.diff.result import Difference, Kind, Pattern, Rank
 from dumpview.analysis.diff.segments import Segments
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
 from dumpview.model.records import core_rank
+from dumpview.tensors.tiling import Tiling
 
 # At one place, a record that is not there explains a wrong size, and that a wrong value.
-_PRECEDENCE = {"missing": 0, "extra": 0, "size": 1, "value": 2}
+_PRECEDENCE = {"missing": 0, "extra": 0, "size": 1, "value": 2, "unplaced": 3}
 
 
 def earliest(rows: TensorRows) -> int:
@@ -19,17 +21,38 @@ def earliest(rows: TensorRows) -> int:
 
 
 @dataclass(kw_only=True)
+class InGolden:
+    """How a checkpoint was laid into its golden."""
+
+    key: str | None  # None if the golden is a single array
+    rank: int = 0  # of the key among the golden's keys
+    shape: tuple[int, ...] | None = None
+    coverage: float = 1.0  # the share of the golden that the judged rows cover
+    placement: str | None = None  # in words, such as "3 rows of 777 (+7 padding) a tile, core by core"
+    guesses: list[str] = field(default_factory=list)  # what the values did not settle
+    patterns: list[Pattern] = field(default_factory=list)  # that finding the tiles brought to light
+    tiles: TensorRows | None = None  # the pairing's rows, as they were dumped
+    tiling: Tiling | None = None  # of these tiles, if it was inferred or comes from a recipe
+
+
+@dataclass(kw_only=True)
 class Pairing:
     source: int  # which of the inputs, counting from 0
-    members: TensorRows = field(default_factory=TensorRows)  # all that name this checkpoint, compared or not
-    rows: TensorRows = field(default_factory=TensorRows)  # those compared, in dump order; `count` says how far
-    # By shared index, for tensors that were reordered or trimmed: where each of their values was in the dump.
+    # All tensors of this checkpoint as they were dumped, whether or not they have a counterpart.
+    members: TensorRows = field(default_factory=TensorRows)
+    # Those that have one, in dump order, with only the values to compare.
+    rows: TensorRows = field(default_factory=TensorRows)
+    # By shared index, for rows that were reordered or trimmed: where each of their values was in the dump.
     dumped_places: dict[int, Ints] = field(default_factory=dict)
-    expected: Segments | None = None
-    in_golden: bool = False  # then the expected values' store is the golden, of this shape
-    golden_shape: tuple[int, ...] | None = None
+    judged: Array | None = None  # which rows the filters keep, if not all; the others only inform the judgement
+    expected: Segments | None = None  # None for a checkpoint that is not compared
+    golden: InGolden | None = None  # then the expected values' store is the golden
     flaws: Counter[str] = field(default_factory=Counter)  # the differences that are not of values, by kind
     first_flaws: list[Difference] = field(default_factory=list)
+
+    @property
+    def golden_shape(self) -> tuple[int, ...] | None:
+        return self.golden.shape if self.golden else None
 
     def rank_of(self, rows: TensorRows, row: int, kind: Kind) -> Rank:
         shared = rows.shared_of(row)

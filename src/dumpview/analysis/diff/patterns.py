@@ -33,7 +33,7 @@ class WrongValues:
     def __init__(self, pairing: Pairing, expected: Segments, wrong: Array, rule: Rule) -> None:
         self._pairing, self._rule = pairing, rule
         self._actual, self._expected = Segments.of(pairing.rows), expected
-        self._whole = expected.whole() if pairing.in_golden else expected
+        self._whole = expected.whole() if pairing.golden else expected
         self._bounds = np.append(0, np.cumsum(pairing.rows.count))
         self._wrong = _sample(wrong)
         self._a, self._g = self._actual.at(self._wrong).astype("f8"), expected.at(self._wrong).astype("f8")
@@ -85,7 +85,7 @@ class WrongValues:
         )
 
     def _in_whole(self, positions: Ints) -> Ints:
-        return self._expected.places(positions) if self._pairing.in_golden else positions
+        return self._expected.places(positions) if self._pairing.golden else positions
 
     def _came_from(self, positions: Ints, sources: Ints) -> Array:
         """Whether each actual value is the one expected at that place of the whole."""

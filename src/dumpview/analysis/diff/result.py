@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from dumpview.model.dtypes import Array
 from dumpview.model.records import CoreRank
 
-Kind = Literal["value", "missing", "extra", "size"]
+Kind = Literal["value", "missing", "extra", "size", "unplaced"]
 
 
 class Rank(NamedTuple):

@@ -1,0 +1,30 @@
+"""How large a tensor's values typically are, which sets absolute tolerances."""
+
+import numpy as np
+
+from dumpview.model.dtypes import Array
+
+_MOST_SAMPLED = 1 << 18
+_MUCH = 0.1  # of a tensor; one value that makes up more is a mask or a filler
+_VARIED = 8  # different values
+
+
+def even_sample(values: Array, most: int) -> Array:
+    """All the values, or `most` of them from all over. A fixed step could stay in one column of a matrix."""
+    if len(values) <= most:
+        return values
+    jitter = np.arange(most) * 0.6180339887498949 % 1
+    return values[((np.arange(most) + jitter) * (len(values) / most)).astype(np.int64).clip(max=len(values) - 1)]
+
+
+def typical_size(numbers: Array) -> float:
+    """The median size of the finite values that are not zero, without masks such as -65504. 0 if there are none."""
+    sample = even_sample(numbers, _MOST_SAMPLED).astype("f8")
+    sample = sample[np.isfinite(sample) & (sample != 0)]
+    if not len(sample):
+        return 0.0
+    values, counts = np.unique(sample, return_counts=True)
+    ordinary = counts <= _MUCH * len(sample)
+    if np.count_nonzero(ordinary) >= _VARIED:
+        sample = np.repeat(values[ordinary], counts[ordinary])
+    return float(np.median(np.abs(sample)))
