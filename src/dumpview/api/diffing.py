@@ -79,7 +79,7 @@ class _Diff:
     def result(self, expected: Any) -> Result:
         other = self._open(expected)
         pairings = self._with_golden(other) if isinstance(other, Golden) else self._with_dump(other)
-        result = judge(pairings, self._tolerance, placed_by_default=self._placement == Placement())
+        result = judge(pairings, self._tolerance, labels=self._actual.labels)
         result.notes = [*self._notices_as_notes(), *self._view.warnings(), *result.notes, *self._notes]
         if not result.compared and not result.first_wrong:
             raise InputError("; ".join(["no values were compared", *result.notes]))

@@ -1,6 +1,6 @@
 """From pairings to the result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dumpview.analysis.diff.measure import measure
 from dumpview.analysis.diff.pairing import Pairing
@@ -10,15 +10,22 @@ from dumpview.analysis.diff.result import Checkpoint, Rank, Result
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import Rule, Tolerance
 from dumpview.model.dtypes import Array
+from dumpview.tensors.labels import Labels
 from dumpview.tensors.shapes import format_shape
 
 _MOST_EXPLAINED = 8  # checkpoints whose patterns are looked for, from the first wrong one on
 
 
-def judge(pairings: Iterable[Pairing], tolerance: Tolerance, *, placed_by_default: bool) -> Result:
+def judge(
+    pairings: Iterable[Pairing], tolerance: Tolerance, *, labels: Labels, unused_goldens: Sequence[str] = ()
+) -> Result:
     points: list[Checkpoint] = []
     explained: list[tuple[Rank, Checkpoint]] = []
     for pairing in pairings:
+        if (pairing.expected is None and not pairing.flaws) or (
+            pairing.judged is not None and not pairing.judged.any() and not pairing.flaws
+        ):
+            continue
         point, wrong = measure(pairing, tolerance)
         points.append(point)
         if wrong is None or point.first is None:
@@ -30,8 +37,11 @@ def judge(pairings: Iterable[Pairing], tolerance: Tolerance, *, placed_by_defaul
             dropped.patterns, dropped._picture = [], None
         if dropped is not point:
             _explain(point, pairing, wrong, tolerance)
-    doubts = explained[0][1]._doubts if explained and placed_by_default else []
-    return Result(sorted(points, key=lambda point: point._rank), list(doubts))
+    doubts = explained[0][1]._doubts if explained else []
+    points.sort(key=lambda point: point._rank)
+    for place, point in enumerate(points):
+        point._flow = place
+    return Result(points, list(doubts))
 
 
 def _explain(point: Checkpoint, pairing: Pairing, wrong: Array, tolerance: Tolerance) -> None:
@@ -45,6 +55,14 @@ def _explain(point: Checkpoint, pairing: Pairing, wrong: Array, tolerance: Toler
     point.patterns, point._picture = of_places + of_values, regions.error_map()
     tile, whole = regions.tile_shape, pairing.golden_shape
     senseless = 2 * point.mismatched > point.compared and not of_values
-    if senseless and tile and whole and len(whole) > 1 and tile[-1] < whole[-1]:
+    if (
+        senseless
+        and pairing.golden
+        and pairing.golden.tiling is None
+        and tile
+        and whole
+        and len(whole) > 1
+        and tile[-1] < whole[-1]
+    ):
         text = f"tiles of {format_shape(tile)} were laid end to end in a golden of {format_shape(whole)}"
         point._doubts = [f"{text}; if they are blocks of it, add --row-stride {whole[-1]}"]

@@ -92,6 +92,9 @@ def _sole(values: set[Any]) -> Any:
 def _checkpoint(pairing: Pairing) -> Checkpoint:
     rows, flaws = pairing.members, pairing.flaws
     point = Checkpoint(missing=flaws["missing"], extra=flaws["extra"], size_differs=flaws["size"])
+    if golden := pairing.golden:
+        point.golden_key, point.coverage, point.placement = golden.key, golden.coverage, golden.placement
+        point.guesses, point._golden = golden.guesses, golden
     if not len(rows):
         lost = pairing.first_flaws[0]
         return replace(point, desc=lost.desc, label=lost.label, _rank=lost._rank)
@@ -102,6 +105,7 @@ def _checkpoint(pairing: Pairing) -> Checkpoint:
         launch=first.launch,
         core=_sole({shared.core for shared in in_use}),
         desc=first.desc if (rows.desc == rows.desc[0]).all() else None,
+        descs=np.unique(rows.desc[rows.desc >= 0]).tolist(),
         label=_sole({shared.label for shared in in_use}),
         data_type=first.data_type,
         dumps=len(pairing.rows),
@@ -120,6 +124,7 @@ def measure(pairing: Pairing, tolerance: Tolerance) -> tuple[Checkpoint, Array |
             rule.relative_to(rule.threshold * (1 - 1e-12))  # the mean is too high: those that raise it are to blame
             found = _errors(actual, pairing.expected, rule)
         point.compared, point.mismatched = len(actual), int(np.count_nonzero(found.wrong))
+        point.rtol, point.atol = rule.rtol, rule.atol
         point.max_abs, point.max_rel = found.max_abs, found.max_rel
         point.max_ulp = None if rule.exact else found.max_ulp
         point.tolerance, point.error_map = rule.text, shares(found.wrong, STRIP).tolist()

@@ -73,6 +73,7 @@ class Pairing:
             actual=actual,
             expected=expected,
             message=message,
+            golden_key=self.golden.key if self.golden else None,
             _rank=self.rank_of(rows, row, kind),
         )
 

@@ -1,10 +1,13 @@
 """What a comparison finds. Each public attribute of `Difference` and `Checkpoint` is a JSON key."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dumpview.model.dtypes import Array
 from dumpview.model.records import CoreRank
+
+if TYPE_CHECKING:
+    from dumpview.analysis.diff.pairing import InGolden
 
 Kind = Literal["value", "missing", "extra", "size", "unplaced"]
 
@@ -38,6 +41,7 @@ class Difference:
     message: str
     index: int | None = None  # in the tensor as it was dumped
     coordinates: tuple[int, ...] | None = None  # in its shape
+    golden_key: str | None = None
     golden_index: int | None = None
     golden_coordinates: tuple[int, ...] | None = None
     _rank: Rank = field(default=NEVER_DUMPED, repr=False, compare=False)
@@ -62,12 +66,20 @@ class Checkpoint:
     launch: int | None = None
     core: str | None = None
     desc: int | None = None
+    descs: list[int] = field(default_factory=list)
     label: str | None = None
     data_type: str | None = None
     dumps: int = 0
     compared: int = 0
     mismatched: int = 0
     tolerance: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    golden_key: str | None = None
+    coverage: float | None = None  # the share of the golden that was compared
+    placement: str | None = None
+    guesses: list[str] = field(default_factory=list)
+    cosine: float | None = None
     max_abs: float | None = None
     max_rel: float | None = None
     max_ulp: int | None = None
@@ -79,6 +91,8 @@ class Checkpoint:
     error_map: list[float] = field(default_factory=list)  # the share that is wrong in each part, in order
     _picture: ErrorMap | None = field(default=None, repr=False)
     _doubts: list[str] = field(default_factory=list, repr=False)  # about how it was compared
+    _golden: "InGolden | None" = field(default=None, repr=False)
+    _flow: int = field(default=0, repr=False)  # its place in the flow of data
     _rank: Rank = field(default=NEVER_DUMPED, repr=False)
 
     @property
