@@ -3,34 +3,36 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dumpview.analysis.diff.dumps import pair_dumps, renamed_as, sources_in
-from dumpview.analysis.diff.goldens import GoldenPairer
 from dumpview.analysis.diff.judge import judge
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.result import Result
 from dumpview.analysis.diff.sources import Side, pair_sources
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.select import Selection
-from dumpview.api.reading import existing_paths, raising_on_damage
-from dumpview.api.source import Filters, Listener, Reading, Source
+from dumpview.api.diff_golden import pair_with_golden
+from dumpview.api.diff_reading import Collector, without
+from dumpview.api.reading import existing_paths
+from dumpview.api.source import Filters, Listener, Source
 from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, open_golden
 from dumpview.io.paths import STDIN
 from dumpview.model import dtypes
-from dumpview.model.batch import Batch, TensorRows
+from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows
+from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError, OptionError
-from dumpview.tensors.collect import collect_tensors
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.retype import type_named
 from dumpview.tensors.shapes import parse_layout, parse_shape
 from dumpview.tensors.view import View
 
-_MOST_NOTICES = 5  # of the readers, in the notes
+COVERAGES = ("full", "regular", "any")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +46,8 @@ class DiffOptions:
     share: float = 0
     standard: str | None = None
     golden_type: str | None = None
-    place: str = "order"
+    place: str = "auto"
+    coverage: str = "regular"
     base: int | None = None
     core_stride: int | None = None
     loop_stride: int | None = None
@@ -57,7 +60,12 @@ class DiffOptions:
 
 def diff(actual: Source, expected: Any, options: DiffOptions, listener: Listener) -> Result:
     """`expected` is a `Source`, a path, an array or a mapping of arrays; or None, to compare within `actual`."""
-    return _Diff(actual, options, listener).result(expected)
+    if options.coverage not in COVERAGES:
+        raise OptionError(f"coverage: {options.coverage!r} is none of {', '.join(COVERAGES)}")
+    try:
+        return _Diff(actual, options, listener).result(expected)
+    finally:
+        listener.done_reading()
 
 
 class _Diff:
@@ -74,13 +82,14 @@ class _Diff:
         )
         self._view = View(parse_shape(options.shape), parse_layout(options.layout), actual.labels)
         self._notes: list[str] = []
-        self._notices: dict[str, None] = {}
+        self._unused_goldens: list[str] = []
+        self._collector = Collector(listener, strict=options.strict)
 
     def result(self, expected: Any) -> Result:
         other = self._open(expected)
         pairings = self._with_golden(other) if isinstance(other, Golden) else self._with_dump(other)
-        result = judge(pairings, self._tolerance, labels=self._actual.labels)
-        result.notes = [*self._notices_as_notes(), *self._view.warnings(), *result.notes, *self._notes]
+        result = judge(pairings, self._tolerance, labels=self._actual.labels, unused_goldens=self._unused_goldens)
+        result.notes = [*self._collector.notes(), *self._view.warnings(), *result.notes, *self._notes]
         if not result.compared and not result.first_wrong:
             raise InputError("; ".join(["no values were compared", *result.notes]))
         return result
@@ -97,48 +106,38 @@ class _Diff:
         return None if expected is None else from_memory(expected, forced)
 
     def _tensors(self, source: Source, filters: Filters) -> TensorRows:
-        reading = Reading(source, filters, self._listener, order_within_core=True)
-        return collect_tensors(self._keeping_notices(raising_on_damage(reading) if self._options.strict else reading))
-
-    def _keeping_notices(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        for batch in batches:
-            for notice in batch.notices():
-                core = f" ({notice.core})" if notice.core else ""
-                self._notices[f"{notice.place}{core}: {notice.message}"] = None
-            yield batch
-
-    def _notices_as_notes(self) -> list[str]:
-        notes = list(self._notices)
-        if len(notes) > _MOST_NOTICES:
-            notes[_MOST_NOTICES:] = [f"the readers have {len(notes) - _MOST_NOTICES:,} more warnings or problems"]
-        return notes
+        return self._collector.tensors(source, filters)
 
     def _filters_without(self, *names: str) -> Filters:
-        return {name: value for name, value in self._options.filters.items() if name not in names}
+        return without(self._options.filters, *names)
 
     def _with_golden(self, golden: Golden) -> Iterable[Pairing]:
-        # Other cores and loops decide where a tile lies, and so do the other descs of its label.
-        labelled = bool(self._actual.labels.by_name)
-        lifted = ("core", "loop", "desc") if labelled else ("core", "loop")
-        rows = self._tensors(self._actual, self._filters_without(*lifted))
-        selection = _selection(self._options.filters)
-        if golden.doubt and not _has_size_of_a_checkpoint(golden, rows, selection):
+        rows, chosen = self._collector.all_tensors(self._actual, self._options.filters)
+        if golden.doubt and not _has_size_of_a_checkpoint(golden, rows, chosen):
             if not isinstance(golden.doubt, DumpWithoutRecords):
                 raise golden.doubt
-            return self._with_dump(replace(self._actual, paths=(golden.name,)), rows.take(selection.mask(rows)))
+            return self._with_dump(replace(self._actual, paths=(golden.name,)), rows.take(chosen))
         if self._options.against:
             raise OptionError("the --against options compare dumps, and this is a golden")
-        if labelled and "desc" in self._options.filters:
-            rows = _with_their_labels(rows, Selection(desc=self._options.filters["desc"]))
-        rows, places = self._view.apply(rows)
-        if not (chosen := selection.mask(rows)).any():
+        if not chosen.any():
+            (selection := Selection(**self._options.filters)).mask(rows)
             raise _nothing(selection, rows)
-        pairer = GoldenPairer(rows, chosen, golden, selection, self._placement, self._view, self._notes)
-        return _with_places(pairer, places)
+        pairs = pair_with_golden(
+            rows,
+            golden,
+            chosen=chosen,
+            filters=self._options.filters,
+            placement=self._placement,
+            view=self._view,
+            coverage=self._options.coverage,
+            on_progress=partial(self._listener.working, "finding tiles"),
+        )
+        self._notes, self._unused_goldens = pairs.notes, pairs.unused_goldens
+        return pairs.pairings
 
     def _with_dump(self, expected: Source | None, ours: TensorRows | None = None) -> Iterable[Pairing]:
         against = self._options.against
-        if self._placement != Placement():
+        if self._placement not in (Placement(), Placement(place="order")):
             raise OptionError("tiles are placed only in a golden; two dumps are matched by core, desc and loop")
         lifted = [*against, "label"] if "desc" in against else list(against)
         their_filters = {**self._filters_without(*lifted), **against}
@@ -192,9 +191,9 @@ def _refuse_the_same_file(partners: dict[str, str], actual: Source, expected: So
             raise OptionError(f"{ours} is on both sides, and would be compared with itself")
 
 
-def _has_size_of_a_checkpoint(golden: Golden, rows: TensorRows, selection: Selection) -> bool:
+def _has_size_of_a_checkpoint(golden: Golden, rows: TensorRows, chosen: Array) -> bool:
     size = len(golden.tensors[None].data)
-    for some in (rows, rows.take(selection.mask(rows))):
+    for some in (rows, rows.take(chosen)):
         for _, one_launch in some.grouped_by(lambda shared: (shared.source, shared.launch)):
             tiles = some.take(one_launch)
             types = [golden.forced or dtypes.named(shared.data_type) for shared in tiles.shared_fields]
@@ -204,14 +203,6 @@ def _has_size_of_a_checkpoint(golden: Golden, rows: TensorRows, selection: Selec
             if size in np.concatenate(totals):
                 return True
     return False
-
-
-def _with_their_labels(rows: TensorRows, descs: Selection) -> TensorRows:
-    """The tensors of these descs, and all others that share a label with them."""
-    if not (picked := descs.mask(rows)).any():
-        return rows
-    labels = {shared.label for shared in rows.take(picked).shared_in_use()} - {None}
-    return rows.take(picked | rows.broadcast([shared.label in labels for shared in rows.shared_fields]))
 
 
 def _split(both: TensorRows, wanted: Selection, reference: Selection) -> tuple[TensorRows, TensorRows]:

@@ -52,6 +52,9 @@ class Listener:
     def advance(self, count: int) -> None:
         """So many more bytes were read."""
 
+    def working(self, task: str, done: int, total: int) -> None:
+        """How far some long work other than reading has come."""
+
     def notice(self, notice: Notice) -> None:
         """A reader has met a problem, or has a doubt."""
 

@@ -41,7 +41,16 @@ def _number(text: str) -> int:
 )
 @click.option("--standard", type=options.choice(["cann"]), help="Judge by CANN's mean and largest relative error.")
 @click.option(
-    "--place", type=options.choice(("order", "address")), default="order", help="How tiles lie in the golden."
+    "--place",
+    type=options.choice(("auto", "order", "address")),
+    default="auto",
+    help="How tiles lie in the golden. Default: auto, which finds them by their values.",
+)
+@click.option(
+    "--coverage",
+    type=options.choice(("full", "regular", "any")),
+    default="regular",
+    help="Which parts of a golden may go undumped: none, all but a regular sample (the default), or any.",
 )
 @click.option("--base", type=_number, metavar="ADDR", help="The golden's GM address. Default: the lowest dumped.")
 @options.stacked(*(click.option(f"--{name}", type=_number, metavar="N", help=text) for name, text in _STRIDES.items()))

@@ -8,21 +8,26 @@ from dumpview.output.terminal import Terminal
 
 _PATIENCE = 0.7  # seconds before it appears
 _INTERVAL = 0.1
+_READING = "reading"  # the one task that counts bytes
 
 
 class ProgressBar:
-    def __init__(self, wanted: bool) -> None:
+    def __init__(self, wanted: bool, task: str = _READING) -> None:
+        self.task = task
         self.total: int | None = None
         self._due = time.monotonic() + _PATIENCE if wanted and Terminal(sys.stderr).interactive else None
         self._done = 0
         self._bar: Any = None
 
     def advance(self, count: int) -> None:
-        self._done += count
+        self.move_to(self._done + count, self.total)
+
+    def move_to(self, done: int, total: int | None) -> None:
+        self._done, self.total = done, total
         if self._due is not None and time.monotonic() >= self._due:
             self._due = time.monotonic() + _INTERVAL
             self._bar = self._bar or self._start()
-            self._bar.update(self._bar.task_ids[0], completed=self._done, refresh=True)
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total, refresh=True)
 
     def clear(self) -> None:
         """Make room for other output; the bar comes back if the work goes on."""
@@ -32,9 +37,10 @@ class ProgressBar:
 
     def _start(self) -> Any:
         from rich.console import Console
-        from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+        from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-        columns = ("reading", BarColumn(), DownloadColumn(binary_units=True), TimeRemainingColumn())
+        amount = DownloadColumn(binary_units=True) if self.task == _READING else TaskProgressColumn()
+        columns = (self.task, BarColumn(), amount, TimeRemainingColumn())
         options: dict[str, Any] = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False}
         bar = Progress(*columns, console=Console(stderr=True), transient=True, **options)
         bar.add_task("", total=self.total)

@@ -65,6 +65,12 @@ class ConsoleListener(Listener):
     def advance(self, count: int) -> None:
         self._bar.advance(count)
 
+    def working(self, task: str, done: int, total: int) -> None:
+        if self._bar.task != task:
+            self._bar.clear()
+            self._bar = ProgressBar(wanted=self._wants_bar, task=task)
+        self._bar.move_to(done, total)
+
     def notice(self, notice: Notice) -> None:
         if notice.type == "problem":
             self.status = status.DAMAGED

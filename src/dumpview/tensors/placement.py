@@ -10,7 +10,7 @@ from dumpview.model.columns import Ints, group_rows, ints, ranks_within, starts_
 from dumpview.model.errors import OptionError
 from dumpview.model.records import core_rank
 
-PLACES = ("order", "address")
+PLACES = ("auto", "order", "address")
 _LARGEST = 1 << 40
 
 
@@ -18,7 +18,7 @@ _LARGEST = 1 << 40
 class Placement:
     """Strides and the offset count elements; the base is a byte address."""
 
-    place: str = "order"
+    place: str = "auto"
     base: int | None = None
     core_stride: int | None = None
     loop_stride: int | None = None
