@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from dumpview.api.source import Listener, Reading, Source, labels_in
+from dumpview.api.source import GivenLabels, Listener, Reading, Source, labels_in
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch
 from dumpview.model.chips import chip_named
@@ -73,7 +73,7 @@ def existing_paths(path: Path | Iterable[Path]) -> tuple[str, ...]:
 
 
 def read(
-    path: Path | Iterable[Path], *, chip: str | None = None, op_type: str | None = None, labels: Path | None = None
+    path: Path | Iterable[Path], *, chip: str | None = None, op_type: str | None = None, labels: GivenLabels = None
 ) -> Dump:
     """Open a file or folder, or several. `chip` (`a2`, `a3` or `950`) overrules the guess that names cube cores.
 

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from dumpview.tensors.labels import Labels
 from dumpview.tensors.retype import retyped, type_named
 
 Filters = Mapping[str, Choice]  # by the names of `Selection`'s fields
+GivenLabels = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +41,11 @@ class Source:
         return self.follow or not all(os.path.isfile(path) or os.path.isdir(path) for path in self.paths)
 
 
-def labels_in(path: str | os.PathLike[str] | None) -> Labels:
-    return Labels(os.fspath(path) if path else None)
+def labels_in(given: GivenLabels) -> Labels:
+    """From a TOML file, or from a dict with what such a file holds."""
+    if not given or isinstance(given, Mapping):
+        return Labels(given if isinstance(given, Mapping) else None)
+    return Labels(os.fspath(given))
 
 
 class Listener:

@@ -1,10 +1,11 @@
-"""`--labels FILE`: names for descs, each perhaps with a shape and a layout."""
+"""`--labels FILE`: names for descs, and for each name what is known of its tiles and how to judge them."""
 
 import re
 import sys
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,31 +14,119 @@ from dumpview.model.columns import Ints, group_rows, ints
 from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Ranges
 from dumpview.model.records import Other, Timestamp
+from dumpview.tensors.label_values import LARGEST, one_of, refuse_unknown_keys, tolerance, whole_number
+from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import Shape, parse_layout, parse_shape
+from dumpview.tensors.tile_list import TileList, tiling_with_shapes
+from dumpview.tensors.tile_shape import TileShape
+from dumpview.tensors.tiling import NOWHERE, Tiling
 
 _EXAMPLE = 'write `copy_in = 100`, `tiles = "200..299"`, or a table `[scores]` with desc, shape and layout'
+_PLACING = ("place", "base", "core_stride", "loop_stride", "offset")
+_KEYS = ("desc", "golden", *TileShape._fields, *_PLACING, "tiles", "coverage", "rtol", "atol", "order")
 
 
-class Label(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Label:
     name: str
     descs: Ranges
-    shape: Shape | None
-    layout: str | None
+    shape: Shape | None = None
+    layout: str | None = None
+    valid: Shape | None = None  # the part of the shape that is no padding; -1 is all of an axis
+    golden: str | None = None  # the golden's key
+    placement: Placement | None = None
+    coverage: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    order: int | None = None  # in the flow of data
+    tiles: TileList | None = None
+    tile_shape: TileShape | None = None  # only with `valid` or `tiles`
+
+    @property
+    def describes_padding(self) -> bool:
+        return self.tile_shape is not None
+
+    def tiling(self, rows: TensorRows) -> Tiling | None:
+        """None unless tiles are listed. One of `rows` that is not listed starts `NOWHERE`."""
+        return self.tiles.tiling(rows) if self.tiles else None
+
+    def extents(self, rows: TensorRows) -> Tiling:
+        """The layout and the valid extent of each tile, whether or not its place is known."""
+        if self.tiles:
+            return self.tiles.tiling(rows)
+        shapes = [self.tile_shape or TileShape()]
+        return tiling_with_shapes(rows, np.full(len(rows), NOWHERE), shapes, np.zeros(len(rows), np.int64))
 
 
-def _label(name: str, entry: Any) -> Label:
-    entry = entry if isinstance(entry, dict) else {"desc": entry}
-    if not re.fullmatch(r"[^\s,\[\]%{}]{1,100}", name) or not name.isprintable():
-        raise OptionError("a name takes up to 100 characters, and no space, comma, bracket or %")
-    if unknown := entry.keys() - {"desc", "shape", "layout"}:
-        raise OptionError(f"the key {min(unknown)!r} is unknown; {_EXAMPLE}")
+def is_label_name(name: object) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch(r"[^\s,\[\]%{}]{1,100}", name)) and name.isprintable()
+
+
+def _label(name: str, table: Mapping[str, Any]) -> Label:
+    if not is_label_name(name):
+        raise OptionError("a name is text of up to 100 characters, with no space, comma, bracket or %")
+    refuse_unknown_keys(table, _KEYS)
+    descs, tile_shape = _descs(table), _tile_shape(table)
+    if not isinstance(table.get("golden", ""), str):
+        raise OptionError(f"golden: {table['golden']!r} is no key; write it in quotes")
+    return Label(
+        name=name,
+        descs=descs,
+        shape=parse_shape(table.get("shape")),
+        layout=tile_shape.layout if tile_shape else parse_layout(table.get("layout")),
+        valid=tile_shape.valid if tile_shape and "valid" in table else None,
+        golden=table.get("golden"),
+        placement=_placement(table),
+        coverage=one_of(table, "coverage", ("full", "regular", "any")),
+        rtol=tolerance(table, "rtol"),
+        atol=tolerance(table, "atol"),
+        order=whole_number(table, "order", least=-LARGEST),
+        tiles=TileList(table["tiles"], table, descs) if "tiles" in table else None,
+        tile_shape=tile_shape,
+    )
+
+
+def _descs(table: Mapping[str, Any]) -> Ranges:
     try:
-        descs = Ranges.parse(entry.get("desc"), "desc")
+        descs = Ranges.parse(table.get("desc"), "desc")
     except OptionError as error:
         raise OptionError(f"{error}; {_EXAMPLE}") from None
     if not descs:
         raise OptionError(f"it has no desc; {_EXAMPLE}")
-    return Label(name, descs, parse_shape(entry.get("shape")), parse_layout(entry.get("layout")))
+    return descs
+
+
+def _tile_shape(table: Mapping[str, Any]) -> TileShape | None:
+    if "plane_stride" in table and "tiles" not in table:
+        raise OptionError("plane_stride needs tiles")
+    if "valid" in table or "tiles" in table:
+        return TileShape.parse(table)
+    if "c0" in table:
+        raise OptionError("c0 needs valid or tiles")
+    return None
+
+
+def _placement(table: Mapping[str, Any]) -> Placement | None:
+    given = [key for key in _PLACING if key in table]
+    if "tiles" in table:
+        if given:
+            raise OptionError(f"tiles and {given[0]} both say where the tiles lie; give only one of them")
+        return None
+    place = one_of(table, "place", ("auto", "order", "address"))
+    numbers = {key: whole_number(table, key) for key in ("core_stride", "loop_stride", "row_stride", "offset")}
+    numbers["base"] = whole_number(table, "base", most=(1 << 63) - 1)
+    numbered = [key for key, number in numbers.items() if number is not None]
+    if place == "auto" and numbered:
+        raise OptionError(f"place is auto, which leaves no use for {numbered[0]}")
+    if place == "auto" or not (place or numbered):
+        return None
+    return Placement(place=place or "order", **numbers)
+
+
+def as_table(entry: Any) -> dict[str, Any]:
+    """`name = 100` is short for a table with only a desc. In a dict, None is the same as no key."""
+    table = entry if isinstance(entry, Mapping) else {"desc": entry}
+    return {key: value for key, value in table.items() if value is not None}
 
 
 def _load(path: str) -> dict[str, Any]:
@@ -57,17 +146,21 @@ def _load(path: str) -> dict[str, Any]:
 
 
 class Labels:
-    def __init__(self, path: str | None = None) -> None:
+    def __init__(self, given: str | Mapping[str, Any] | None = None) -> None:
+        """`given` is the path of a TOML file, or a dict with what such a file holds."""
+        self.path = given if isinstance(given, str) else None
+        self.entries: Mapping[str, Any] = _load(given) if isinstance(given, str) else given or {}  # as written
         self.by_name: dict[str, Label] = {}
-        for name, entry in (_load(path) if path else {}).items():
+        origin = self.path or "labels"
+        for name, entry in self.entries.items():
             try:
-                self.by_name[name] = _label(name, entry)
+                self.by_name[name] = _label(name, as_table(entry))
             except OptionError as error:
-                raise OptionError(f"{path}: label {name!r}: {error}") from None
+                raise OptionError(f"{origin}: label {name!r}: {error}") from None
         spans = sorted((*span, label.name) for label in self.by_name.values() for span in label.descs.spans)
         for (_, last, one), (first, _, other) in pairwise(spans):
             if first <= last:
-                raise OptionError(f"{path}: desc {first} is named twice, as {one} and as {other}")
+                raise OptionError(f"{origin}: desc {first} is named twice, as {one} and as {other}")
         self._firsts, self._lasts = (ints([span[end] for span in spans]) for end in (0, 1))
         self._names = [name for *_, name in spans]
 
