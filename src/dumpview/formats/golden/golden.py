@@ -1,0 +1,108 @@
+"""The tensors that a dump should equal, from one file or joined from several."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dumpview.formats.golden.stored import Stored
+from dumpview.model import dtypes
+from dumpview.model.batch import Batch
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.errors import InputError
+from dumpview.model.records import Tensor
+
+
+class Golden(NamedTuple):
+    name: str
+    tensors: dict[str | None, Stored]  # a single tensor has the key None
+    forced: DataType | None = None
+    # Raw numbers can look like anything. This is why the file is unreadable, unless it has the size that fits.
+    doubt: InputError | None = None
+    passed_over: list[str] = []  # noqa: RUF012 (never changed). Files and entries that are no arrays.
+
+    @property
+    def is_raw(self) -> bool:
+        return any(map(self.is_raw_at, self.tensors))
+
+    def is_raw_at(self, key: str | None) -> bool:
+        return self.tensors[key].shape is None
+
+    def as_batch(self, raw_type: DataType) -> Batch:
+        """Each key becomes a label. `raw_type` is for bytes that name no type."""
+        tensors = []
+        for key in self.tensors:
+            data_type, raw, shape = self.values(key, raw_type)
+            kind: dict[str, Any] = {"data_type": data_type.name, "dump_size": len(raw), "shape": shape or None}
+            tensors.append(Tensor(source=self.name, label=key or os.path.basename(self.name), **kind, _raw=raw))
+        return Batch.of(tensors)
+
+    def values(self, key: str | None, dumped: DataType) -> tuple[DataType, Array, tuple[int, ...] | None]:
+        """Its type, raw values and shape, when it is held against tensors of the type `dumped`."""
+        stored = self.tensors[key]
+        place = self.name if key is None else f"{self.name}, key {key!r}"
+        data_type = stored.forced or self.forced or _type_against(stored, dumped)
+        if data_type is None:
+            raise InputError(f"{place}: it does not name its type; say it with --golden-type")
+        if len(stored.data) % data_type.itemsize:
+            raise InputError(
+                f"{place}: its {len(stored.data):,} bytes are no whole number of {data_type.name} values; "
+                "say its type with --golden-type"
+            )
+        if stored.width == 1 and data_type.packed:  # ml_dtypes keeps one to a byte
+            raw = np.frombuffer(stored.data, "u1") & 15
+        else:
+            raw = data_type.from_bytes(stored.data)
+        return data_type, raw, stored.shape if stored.shape and math.prod(stored.shape) == len(raw) else None
+
+
+def _type_against(stored: Stored, dumped: DataType) -> DataType | None:
+    if stored.data_type is None:
+        if stored.width in (None, dumped.itemsize):
+            return dumped
+        return dtypes.KNOWN["bfloat16"] if stored.width == 2 else None
+    numpy_lacks_it = dumped.kind == "float" and dumped.storage.kind == "u"
+    if numpy_lacks_it and stored.data_type.name == f"uint{8 * dumped.itemsize}":
+        return dumped  # the only way that plain NumPy can save bfloat16 or an 8-bit float
+    return stored.data_type
+
+
+def merged(goldens: Sequence[Golden]) -> Golden:
+    """Several files as one golden, in the order given. A single one stays as it is."""
+    if len(goldens) == 1:
+        return goldens[0]
+    by_path = {golden.name: golden for golden in goldens}
+    by_name = {os.path.basename(os.path.normpath(path)): golden for path, golden in by_path.items()}
+    return joined(", ".join(by_path), by_name if len(by_name) == len(by_path) else by_path)
+
+
+def joined(name: str, files: dict[str, Golden]) -> Golden:
+    """`files` has the names that keys are made from. A forced type holds for the raw files, or for all if none is."""
+    any_raw = any(golden.is_raw for golden in files.values())
+    uses = Counter(_key_of(file, key) for file, golden in files.items() for key in golden.tensors)
+    tensors: dict[str | None, Stored] = {}
+    for file, golden in files.items():
+        if golden.doubt:
+            raise golden.doubt
+        for own_key, stored in golden.tensors.items():
+            key = _key_of(file, own_key)
+            if uses[key] > 1:
+                key = f"{file}/{key}"
+            if key in tensors:
+                raise InputError(f"{name}: two arrays would have the key {key!r}; rename one")
+            takes_forced = golden.forced and (stored.data_type is None or not any_raw)
+            tensors[key] = stored._replace(forced=golden.forced) if takes_forced else stored
+    forced = {stored.forced for stored in tensors.values()}
+    passed_over = [entry for golden in files.values() for entry in golden.passed_over]
+    return Golden(name, tensors, forced.pop() if len(forced) == 1 else None, passed_over=passed_over)
+
+
+def _key_of(file: str, key: str | None) -> str:
+    return without_suffix(file) if key is None else key
+
+
+def without_suffix(file: str) -> str:
+    return os.path.splitext(file.removesuffix(".gz"))[0]

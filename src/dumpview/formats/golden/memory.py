@@ -1,0 +1,30 @@
+"""Reference tensors that a Python program hands over."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dumpview.formats.golden.golden import Golden
+from dumpview.formats.golden.stored import Stored, from_array, known_type, row_major_bytes
+from dumpview.model.dtypes import DataType
+from dumpview.model.errors import InputError
+
+
+def from_memory(value: Any, forced: DataType | None = None) -> Golden:
+    """An array or a PyTorch tensor, or a mapping of them."""
+    items = [(str(key), item) for key, item in value.items()] if isinstance(value, Mapping) else [(None, value)]
+    try:
+        return Golden("the golden", {key: _stored(item) for key, item in items}, forced)
+    except (InputError, ValueError) as error:
+        raise InputError(f"the golden: {error}") from None
+
+
+def _stored(value: Any) -> Stored:
+    if not hasattr(value, "detach"):
+        return from_array(np.asarray(value))
+    import torch
+
+    data_type = known_type(str(value.dtype).removeprefix("torch."))
+    flat = value.detach().cpu().contiguous().reshape(-1)
+    return Stored(row_major_bytes(flat.view(torch.uint8).numpy()), data_type, tuple(value.shape))

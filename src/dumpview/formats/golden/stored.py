@@ -1,0 +1,50 @@
+"""Reference tensors as they are held once read, whatever kind of file they came from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.model import dtypes
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.errors import InputError
+
+_ML_DTYPES_TYPES = {data_type.ml_dtypes_name: name for name, data_type in dtypes.KNOWN.items()}
+
+
+class Stored(NamedTuple):
+    """One tensor. Raw bytes have neither type nor shape; `width` is known for NumPy's void types."""
+
+    data: bytes | memoryview
+    data_type: DataType | None = None
+    shape: tuple[int, ...] | None = None
+    width: int | None = None
+    forced: DataType | None = None  # where `--golden-type` holds for only some tensors of a golden
+
+
+class Contents(NamedTuple):
+    """What one file holds."""
+
+    tensors: dict[str | None, Stored]  # a single tensor has the key None
+    passed_over: Sequence[str] = ()  # the keys of what is no tensor
+
+
+def known_type(name: str) -> DataType:
+    """The type that NumPy, ml_dtypes or PyTorch calls so."""
+    name = _ML_DTYPES_TYPES.get(name, name)
+    if name not in dtypes.KNOWN:
+        raise InputError(f"values of the type {name} cannot be compared")
+    return dtypes.KNOWN[name]
+
+
+def row_major_bytes(array: Array) -> memoryview:
+    """Copies only an array that is not in row-major order, or not aligned."""
+    return np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"]).reshape(-1).view("u1").data
+
+
+def from_array(array: Array) -> Stored:
+    if array.dtype.name.startswith("void") and not array.dtype.names:
+        return Stored(row_major_bytes(array), None, array.shape, array.itemsize)
+    data_type = known_type(array.dtype.name)
+    array = array.byteswap() if array.dtype.byteorder == ">" else array
+    return Stored(row_major_bytes(array), data_type, array.shape, 1 if data_type.packed else None)
