@@ -10,8 +10,9 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "scripts"))
 
+import tilings  # noqa: E402
 from inputs import build  # noqa: E402
-from measure import DUMPVIEW, best, report  # noqa: E402
+from measure import DUMPVIEW, Cost, best, report  # noqa: E402
 
 import dumpview  # noqa: E402
 
@@ -67,6 +68,27 @@ def finding(folder: Path) -> None:
             report(f"{name}: {work}", cost, figure=cost.seconds / stats.seconds, unit="x stats")
 
 
+def _placing(folder: Path, tiling: str, loops: int) -> tuple[Cost, dict[str, Cost]]:
+    """The cost of `stats`, and of `diff` against the right and the wrong golden."""
+    files = tilings.build(tiling, loops, folder)
+    clean, wrong = command("diff", files.dump, files.golden), command("diff", files.dump, files.other_golden)
+    for work, status in ((clean, 0), (wrong, 1)):  # a quick wrong verdict must not count
+        if subprocess.run(work, stdout=subprocess.DEVNULL).returncode != status:
+            sys.exit(f"{work} did not exit with {status}")
+    stats, *costs = best(command("stats", files.dump), clean, wrong)
+    return stats, dict(zip(("clean", "all wrong"), costs, strict=True))
+
+
+def inference(folder: Path) -> None:
+    for name, tiling in tilings.TILINGS.items():
+        stats, full = _placing(folder, name, tiling.loops)
+        _, tenth = _placing(folder, name, tiling.loops // 10)
+        for work, cost in full.items():
+            growth = cost.seconds / tenth[work].seconds
+            report(f"{name}: diff, {work}", cost, figure=cost.seconds / stats.seconds, unit="x stats")
+            report("  a tenth of the tiles", tenth[work], figure=growth, unit="x as quick")
+
+
 def logs(folder: Path) -> None:
     for name in ("float32.log", "float16.log", "small.log"):
         path = build(name, folder)
@@ -109,7 +131,7 @@ def start(folder: Path) -> None:
         report(work, cost, figure=cost.seconds / numpy.seconds, unit="x import numpy")
 
 
-SUITES = {suite.__name__: suite for suite in (speed, variety, finding, logs, memory, prof, pti, start)}
+SUITES = {suite.__name__: suite for suite in (speed, variety, finding, inference, logs, memory, prof, pti, start)}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(dumpview.__file__).parent, quiet=1)  # as an install does
