@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+import attention
 import ptibuild
 from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
 from dumpview.model import dtypes
@@ -20,6 +21,15 @@ VERSION = Printed("CANN Version: %s, TimeStamp: %u\n", ("8.3.RC1", 2026011509300
 def noise(seed: int, count: int) -> np.ndarray:
     # RandomState's stream is frozen, so every NumPy version makes the same samples.
     return np.random.RandomState(seed).standard_normal(count)
+
+
+def npz(arrays: dict[str, np.ndarray]) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:  # np.savez would stamp it with the time
+        for key, values in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w") as member:
+                np.save(member, values)
+    return file.getvalue()
 
 
 def add() -> bytes:
@@ -116,14 +126,10 @@ def scaled_add() -> dict[str, bytes]:
             z[: len(z) // 16 * 16] *= np.float16(0.5)
             yield Dumped(300, z, position="GM", addr=0x40000 + 2 * start)
 
-    golden = io.BytesIO()
-    with zipfile.ZipFile(golden, "w") as archive:  # np.savez would stamp it with the time
-        for key, values in {"x": x, "sum": total, "z": total / 2}.items():
-            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w") as member:
-                np.save(member, values.reshape(25, 40))
+    goldens = {"x": x, "sum": total, "z": total / 2}
     return {
         "tail_bug/dump.bin": workspace({number: core(number) for number in range(4)}, 2048),
-        "tail_bug/golden.npz": golden.getvalue(),
+        "tail_bug/golden.npz": npz({key: values.reshape(25, 40) for key, values in goldens.items()}),
         "tail_bug/labels.toml": b"x = 100\nsum = 200\nz = 300\n",
     }
 
@@ -136,6 +142,8 @@ def samples() -> dict[str, bytes]:
         "softmax.bin": softmax(),
         "console.log": console(),
         **scaled_add(),
+        "attention/dump.bin.gz": attention.dump(),
+        "attention/golden.npz": npz(attention.goldens()),
         "crash/GatherV2.embed_gather.7.20260115093000123": example(),
         **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
         **{f"prof/PROF_000001_20260115093000123_EXAMPLE/{name}": data for name, data in training(3).files().items()},
