@@ -1,16 +1,18 @@
 """The steps of `diff` for a dump against a golden."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from dumpview.analysis.diff.goldens import GoldenPairer
+import numpy as np
+
+from dumpview.analysis.diff.golden.pairings import GoldenPairer
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.select import Selection
 from dumpview.api.source import Filters
 from dumpview.formats.golden.reader import Golden
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
+from dumpview.tensors.collect import dump_order
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.view import View
 
@@ -36,12 +38,25 @@ def pair_with_golden(
 
     The checkpoints that the filters choose have the type of `--as` already, on every core and in every loop.
     """
-    needed = _with_their_checkpoints(rows, chosen, filters)
-    rows, places = view.apply(rows.take(needed))
-    notes: list[str] = []
-    selection = _selection(filters, without=("type", "data_type"))
-    pairer = GoldenPairer(rows, chosen[needed], golden, selection, placement, view, notes)
-    return GoldenPairs(_with_places(pairer, places), notes, [])
+    # --shape and --layout are meant for the chosen checkpoints, and would only draw complaints about the others.
+    needed = _with_their_checkpoints(rows, chosen, filters) if view.shape or view.layout else np.ones(len(rows), bool)
+    order = dump_order(rows)
+    order = order[needed[order]]
+    if not np.array_equal(order, np.arange(len(rows))):
+        rows, chosen = rows.take(order), chosen[order]
+    rows, places = view.apply(rows, keep_listed=placement == Placement())
+    pairer = GoldenPairer(
+        rows=rows,
+        chosen=chosen,
+        dumped_places=places,
+        golden=golden,
+        selection=_selection(filters, without=("type", "data_type")),
+        placement=placement,
+        view=view,
+        coverage=coverage,
+        on_progress=on_progress,
+    )
+    return GoldenPairs(pairer.pairings(), [], pairer.unused_goldens)
 
 
 def _with_their_checkpoints(rows: TensorRows, chosen: Array, filters: Filters) -> Array:
@@ -61,9 +76,3 @@ def _with_their_checkpoints(rows: TensorRows, chosen: Array, filters: Filters) -
 def _selection(filters: Filters, *, without: tuple[str, ...]) -> Selection:
     kept: dict[str, Any] = {name: value for name, value in filters.items() if name not in without}
     return Selection(**kept)
-
-
-def _with_places(pairings: Iterable[Pairing], places: dict[int, Ints]) -> Iterator[Pairing]:
-    for pairing in pairings:
-        pairing.dumped_places = places
-        yield pairing

@@ -100,7 +100,7 @@ class Pieces(NamedTuple):
 
     tile: Ints
     start: Ints
-    count: Ints
+    length: Ints
 
 
 @dataclass
@@ -243,7 +243,7 @@ class Coverage:
     @staticmethod
     def of(tiling: Tiling, size: int) -> "Coverage":
         pieces = tiling.pieces()
-        return Coverage(pieces.start, pieces.count, size)
+        return Coverage(pieces.start, pieces.length, size)
 
     @property
     def covered(self) -> int:

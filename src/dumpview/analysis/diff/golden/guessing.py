@@ -1,0 +1,210 @@
+"""Checkpoints whose values are in no golden, or in one that another has too. What is done with them is a guess."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, chains, golden_name, joined
+from dumpview.model.names import short_list
+from dumpview.tensors.finding.holes import SAMPLE_SHARE
+from dumpview.tensors.finding.infer import Inference, assume, by_rank
+from dumpview.tensors.finding.orders import Sibling
+from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target
+from dumpview.tensors.finding.survey import tiles_that_match
+from dumpview.tensors.fractal import TILE
+
+HOW_TO_NAME = "Name its golden by a key such as desc{desc}, or in a labels file"
+_MOST_GUESSED = 32
+
+
+class Fit(IntEnum):
+    NONE = 0
+    LOOSE = 1  # as a sample
+    FULL = 2  # as all of it, with padding or loaded by every core
+
+
+def fit_of(group: Group, target: Target) -> Fit:
+    tiles, total, size = group.tiles, group.total, target.size
+    if not _could_hold(group, target):
+        return Fit.NONE
+    width = target.strides[0] if target.strides else size
+    padding = (width + -width % tiles.c0) / width
+    if tiles.position in CUBE_BUFFERS and target.shape and len(target.shape) > 1:
+        padding *= (target.shape[-2] + -target.shape[-2] % TILE) / target.shape[-2]
+    ragged = min(max(0.5 * size, len(tiles.per_core) * int(tiles.counts.max())), size)
+    if size <= total <= (size + ragged) * padding or (tiles.counts.max() <= tiles.c0 and len(tiles) <= size <= total):
+        return Fit.FULL
+    of_one_core = int(tiles.counts[tiles.core == 0].sum())
+    if any(size <= count <= size * padding for count in (of_one_core, int(tiles.counts[0]))) and _cores_agree(group):
+        return Fit.FULL
+    return Fit.LOOSE if len(tiles) > 1 and total * SAMPLE_SHARE <= size else Fit.NONE
+
+
+def _could_hold(group: Group, target: Target) -> bool:
+    """Whole numbers are not a golden of fractions gone wrong, nor the other way round."""
+    if (group.data_type.kind == "float") == (target.data_type.kind == "float"):
+        return True
+    values = target.sample if target.data_type.kind == "float" else group.tiles.values(group.tiles.some(64), 0)
+    return bool((values == np.floor(values)).all())
+
+
+def _cores_agree(group: Group) -> bool:
+    tiles = group.tiles
+    firsts = tiles.values(np.flatnonzero(tiles.turn == 0), 0)
+    return len(firsts) == 1 or len(np.unique(firsts)) <= len(firsts) / 2
+
+
+class Guessing:
+    """One launch. `unclaimed` has the keys that no checkpoint of any launch was found in."""
+
+    def __init__(
+        self, goldens: Goldens, keys: Sequence[Key], unclaimed: list[Key], siblings: Sequence[Sibling]
+    ) -> None:
+        self._goldens, self._keys, self._unclaimed, self._siblings = goldens, keys, unclaimed, siblings
+
+    def guess(self, groups: list[Group]) -> list[Group]:
+        """For the checkpoints with no golden: each gets one, or is marked as unplaced, or stays as not compared."""
+        groups = [group for chain in chains(groups) for group in self._as_checkpoints(chain)]
+        left = [group for group in groups if group.total][:_MOST_GUESSED]
+        for group in left:
+            self._by_resemblance(group, contested=len(left) > 1)
+        while self._by_size([group for group in left if not group.has_golden]):
+            pass
+        for group in groups:
+            if not group.has_golden and group.total and (keys := self._fitting(group, Fit.LOOSE)):
+                group.unplaced = (
+                    f"its values are in no golden. It is wrong all over, or it has no golden: by its size it could be "
+                    f"{short_list([golden_name(key) for key in keys])}. {HOW_TO_NAME.format(desc=group.desc)}, or "
+                    "leave it out with --desc"
+                )
+        return groups
+
+    def _as_checkpoints(self, chain: list[Group]) -> list[Group]:
+        if len(chain) == 1 or any(group.total and self._fitting(group, Fit.FULL) for group in chain[:8]):
+            return chain
+        whole = joined(chain)
+        return [whole] if whole.total and self._fitting(whole, Fit.LOOSE) else chain
+
+    def _fitting(self, group: Group, least: Fit, keys: Sequence[Key] | None = None) -> list[Key]:
+        targets = self._goldens.readable(self._unclaimed if keys is None else keys, group.data_type)
+        return [key for key, target in targets.items() if fit_of(group, target) >= least]
+
+    def _take(self, group: Group, key: Key, inference: Inference, guess: str) -> None:
+        group.assign(key)
+        group.inference = inference
+        group.guesses.append(guess)
+        if key in self._unclaimed:
+            self._unclaimed.remove(key)
+
+    def _by_resemblance(self, group: Group, contested: bool) -> None:
+        """It may equal a golden that is too plain to search, or rise and fall with one."""
+        claimed = [key for key in self._keys if key not in self._unclaimed]
+        for key in self._fitting(group, Fit.LOOSE, [*self._unclaimed, *claimed]):
+            target = self._goldens.target(key, group.data_type)
+            if target.is_plain and (assumed := assume(group.tiles, target, self._siblings)) and assumed.share > 0.6:
+                self._take(
+                    group, key, assumed, f"it is taken for {golden_name(key)}, whose values are too plain to be sure"
+                )
+                return
+        keys = self._fitting(group, Fit.LOOSE)
+        for key in keys if contested or len(keys) > 1 else ():
+            if ranked := by_rank(group.tiles, self._goldens.target(key, group.data_type), self._siblings):
+                self._take(group, key, ranked, f"it is taken for {golden_name(key)}, as it rises and falls with it")
+                return
+
+    def _by_size(self, groups: list[Group]) -> bool:
+        """A checkpoint is the one unclaimed golden that fits it, if that fits no other checkpoint."""
+        fitting = {group: self._fitting(group, Fit.FULL) or self._as_sample(group) for group in groups}
+        wanted = Counter(key for keys in fitting.values() for key in keys)
+        for group, keys in fitting.items():
+            if len(keys) == 1 and wanted[keys[0]] == 1:
+                assumed = assume(group.tiles, self._goldens.target(keys[0], group.data_type), self._siblings)
+                if assumed:
+                    name = golden_name(keys[0])
+                    text = f"its values are in no golden; it is taken for {name}, the only one left that fits its size"
+                    self._take(group, keys[0], assumed, text)
+                    return True
+        return False
+
+    def _as_sample(self, group: Group) -> list[Key]:
+        """Almost any small checkpoint could be a sample, so that is guessed only where another one like it is."""
+        for sibling in self._siblings:
+            alike = (
+                len(sibling.tiles) == len(group.tiles)
+                and sibling.tiles.counts.sum() * SAMPLE_SHARE <= sibling.target.size
+            )
+            if alike:
+                return self._fitting(group, Fit.LOOSE)
+        return []
+
+
+def release_other_steps(groups: list[Group]) -> None:
+    """Of several checkpoints in one golden, one that matches only in part may be the step before or after it."""
+    for key in dict.fromkeys(group.key for group in groups):
+        alike = [group for group in groups if group.key == key and group.survey and group.inference]
+        shares = {group: _share_of_right_tiles(group) for group in alike} if len(alike) > 1 else {}
+        best = max(shares, key=shares.__getitem__, default=None)
+        for group, share in shares.items():
+            if best and share < 0.5 < shares[best] and not group.named:
+                _doubt_the_match(group, best)
+
+
+def _share_of_right_tiles(group: Group) -> float:
+    assert group.survey and group.inference
+    return len(tiles_that_match(group.survey.matcher, group.inference.tiling)) / len(group.members)
+
+
+def _doubt_the_match(group: Group, best: Group) -> None:
+    assert group.survey and group.inference
+    name = golden_name(group.key)
+    if group.survey.scattered or group.first_dumped < best.first_dumped:
+        group.key, group.has_golden, group.survey, group.inference = None, False, None, None
+    elif group.inference.share_matching(group.survey.matcher) >= 0.7:
+        group.guesses.append(f"it is taken for {name}, as {best.name} is, but it may be a later step")
+    else:
+        group.unplaced = (
+            f"it equals {name} only in part, and {best.name} equals it. It is a wrong copy, or a later step that has "
+            f"no golden. {HOW_TO_NAME.format(desc=group.desc)}, or leave it out with --desc"
+        )
+
+
+def mark_steps_that_did_nothing(groups: list[Group], goldens: Goldens, unclaimed: Sequence[Key]) -> None:
+    """Two checkpoints that equal the same part of one golden, while another of that size is left: a forgotten ReLU?"""
+    earlier: dict[Key, list[Group]] = {}
+    for group in sorted((group for group in groups if group.inference), key=lambda group: group.first_dumped):
+        assert group.inference
+        starts = group.inference.tiling.starts
+        twin = next(
+            (
+                one
+                for one in earlier.get(group.key, ())
+                if one.inference and np.isin(starts, one.inference.tiling.starts).any()
+            ),
+            None,
+        )
+        earlier.setdefault(group.key, []).append(group)
+        if group.named or group.unplaced or not (twin or _is_all_zero(group)):
+            continue
+        own = goldens.target(group.key, group.data_type)
+        rivals = [
+            key
+            for key, target in goldens.readable(unclaimed, group.data_type).items()
+            if target.size == own.size and _could_hold(group, target) and not own.equals(target)
+        ]
+        if rivals:
+            as_well = f", as {twin.name} does" if twin else ", which is all zero"
+            group.unplaced = (
+                f"it equals {golden_name(group.key)}{as_well}, while {short_list(list(map(golden_name, rivals)))} "
+                f"of the same size was not found. It is a copy, or a step that did nothing. {HOW_TO_NAME.format(desc=group.desc)}"
+            )
+
+
+def _is_all_zero(group: Group) -> bool:
+    assert group.inference
+    return (
+        group.inference.assumed is not None
+        and group.inference.share > 0.9
+        and not group.tiles.values(group.tiles.some(64), 0).any()
+    )

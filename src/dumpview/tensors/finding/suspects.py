@@ -1,0 +1,175 @@
+"""Finding a tile never excuses it. These are the ways in which a tile's values can be right for the wrong place."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dumpview.model.batch import ABSENT
+from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, starts_of
+from dumpview.model.dtypes import Array
+from dumpview.tensors.finding.coverage import is_whole_or_sample
+from dumpview.tensors.finding.holes import Holes
+from dumpview.tensors.finding.matcher import Matcher
+from dumpview.tensors.finding.orders import Order, plain_layouts
+from dumpview.tensors.finding.padding import clipped
+from dumpview.tensors.finding.sides import Tiles
+from dumpview.tensors.finding.votes import agreement, most_common, votes_for
+from dumpview.tensors.tiling import NOWHERE, Coverage, TileLayout, Tiling
+
+_NEARLY_ALL = 0.8
+_MOST_MOVES = 12
+
+
+def with_padding(tiling: Tiling, size: int) -> Tiling:
+    tiling.valid = clipped(tiling, size)
+    return tiling
+
+
+def starts_by_address(tiles: Tiles, found: Tiling) -> Ints | None:
+    """A GM address outranks the values, unless a core dumps several tiles at one address, which is scratch space."""
+    addresses, placed = tiles.rows.addr, found.placed
+    if tiles.position != "GM" or (addresses == ABSENT).any() or len(tiles) < 2 or tiles.data_type.packed:
+        return None
+    if not all(layout.is_flat for layout, _ in found.by_layout(np.flatnonzero(placed))):
+        return None
+    if len(group_rows(tiles.core, addresses)[0]) < len(tiles):
+        return None
+    # A dump keeps the low 32 bits, and a tensor can lie across their wrap.
+    distances = (addresses - addresses[0] + (1 << 31)) % (1 << 32) - (1 << 31)
+    bases = distances[placed] - found.starts[placed] * tiles.data_type.itemsize
+    starts_the_golden = not placed.any() or distances.min() in bases[found.starts[placed] == 0]
+    base = distances.min() if starts_the_golden else most_common(bases)[0]
+    return ints((distances - base) // tiles.data_type.itemsize)
+
+
+def repeating_others(tiles: Tiles, tiling: Tiling, orders: Sequence[Order]) -> Ints:
+    """Of the tiles that share a start, all but the one that its neighbours point to, or else the earliest."""
+    placed = np.flatnonzero(tiling.placed)
+    _, group, sizes = np.unique(tiling.starts[placed], return_inverse=True, return_counts=True)
+    shared, group = placed[sizes[group] > 1], group[sizes[group] > 1]
+    others = tiling.copy()
+    others.starts[shared] = NOWHERE
+    votes = votes_for(shared, tiles, others, orders)
+    support = np.bincount(votes.tile, votes.weight * (votes.start == tiling.starts[votes.tile]), len(tiles))
+    order = np.lexsort((shared, tiles.turn[shared], -support[shared], group))
+    return shared[order][np.diff(group[order], prepend=-1) == 0]
+
+
+def _sequences(tiles: Tiles) -> Iterator[Ints]:
+    yield np.arange(len(tiles))
+    yield tiles.loop_by_loop
+    yield np.lexsort((np.where(tiles.turn % 2, -tiles.core, tiles.core), tiles.turn))  # to and fro
+
+
+def in_simple_order(tiles: Tiles, tiling: Tiling) -> Ints | None:
+    """Where nearly all tiles follow one simple order: for each tile, the one whose place it should have."""
+    if not tiling.placed.all() or len(np.unique(tiling.starts)) < len(tiling):
+        return None
+    by_start = np.argsort(tiling.starts)
+    sequence = min(_sequences(tiles), key=lambda sequence: np.count_nonzero(sequence != by_start))
+    if not 0 < np.count_nonzero(sequence != by_start) <= (1 - _NEARLY_ALL) * len(tiles) + 1e-9:
+        return None
+    # The tiles that are left over after an even split can go to any core.
+    left_over = (tiles.turn == tiles.per_core[tiles.core] - 1) & (tiles.turn >= tiles.per_core.min())
+    if (np.diff(tiling.starts[sequence[~left_over[sequence]]]) > 0).all():
+        return None
+    owner = np.empty(len(tiles), np.int64)
+    owner[sequence] = by_start
+    return owner
+
+
+def as_the_other_cores(tiles: Tiles, tiling: Tiling, size: int) -> Tiling | None:
+    """Where nearly all cores load the same tiles in the same order, the others should too."""
+    if len(tiles.per_core) < 3 or len(np.unique(tiling.starts)) > len(tiles) / 2:
+        return None
+    firsts, group = group_rows(tiles.turn, tiling.starts)
+    counts = np.bincount(group)
+    ranked = firsts[np.lexsort((-counts, tiles.turn[firsts]))]
+    model = ranked[np.diff(tiles.turn[ranked], prepend=-1) != 0][tiles.turn]
+    differs = tiling.starts != tiling.starts[model]
+    if not 0 < np.mean(differs) <= 1 - _NEARLY_ALL + 1e-9 or (tiles.counts != tiles.counts[model])[differs].any():
+        return None
+    moved = with_padding(tiling.take(np.where(differs, model, np.arange(len(tiles)))), size)
+    return (
+        moved if Coverage.of(moved, size).uncovered <= Coverage.of(with_padding(tiling, size), size).uncovered else None
+    )
+
+
+def order_without_holes(matcher: Matcher, found: Tiling, orders: Sequence[Order]) -> Order | None:
+    """For tiles that leave holes: the order that leaves none, and that they were evidently meant to have."""
+    tiles, target = matcher.tiles, matcher.target
+    ranked = sorted(((_likeness(tiles, order, found), order) for order in orders), key=lambda pair: -pair[0])
+    for likeness, order in [*ranked, *((0.01, order) for order in _as_found(matcher, found))]:
+        if not order.tiling.placed.all() or not _same_kind(order.tiling, found):
+            continue
+        # Tiles that add up to the golden need little more to speak for them.
+        enough = 0.001 if order.kind == "end to end" else 0.5
+        if likeness >= enough and is_whole_or_sample(tiles, target, with_padding(order.tiling, target.size)):
+            return order
+    return None
+
+
+def _same_kind(tiling: Tiling, found: Tiling) -> bool:
+    """Whether most found tiles have the row stride that this tiling gives them."""
+    same = tiling.layout_field("row_stride") == found.layout_field("row_stride")
+    one_row = (found.layout_field("rows") == 1) & (tiling.layout_field("rows") == 1)
+    return bool(np.mean((same | one_row)[found.placed]) >= 0.5) if found.placed.any() else True
+
+
+def _likeness(tiles: Tiles, order: Order, found: Tiling) -> float:
+    """The share of the found tiles that have the order's start, or at least its step from the core's last tile."""
+    following = np.flatnonzero((tiles.turn > 0) & found.placed & np.roll(found.placed, 1))
+    steps = (np.diff(one.starts, prepend=0)[following] for one in (order.tiling, found))
+    same_steps = float(np.mean(np.equal(*steps))) if len(following) else 0
+    return max(agreement(order, found), 0.99 * same_steps)
+
+
+def _as_found(matcher: Matcher, found: Tiling) -> Iterator[Order]:
+    """End to end, in the order in which the tiles were found."""
+    if found.placed.all():
+        sequence = np.argsort(found.starts, kind="stable")
+        for tiling, sizes in plain_layouts(matcher.tiles, matcher.target):
+            tiling.starts[sequence] = starts_of(sizes[sequence])
+            if tiling.starts.max() < matcher.target.size:
+                yield Order("end to end", tiling)
+
+
+def move_into_holes(matcher: Matcher, tiling: Tiling, orders: Sequence[Order], usual: TileLayout) -> Tiling:
+    """A tile at a wrong offset overlaps one neighbour and leaves a hole at the other. Moving it closes the hole."""
+    size = matcher.target.size
+    coverage = Coverage.of(with_padding(tiling, size), size)
+    for tile in _beside_holes(tiling, coverage)[:_MOST_MOVES].tolist():
+        trial = tiling.copy()
+        trial.starts[tile] = NOWHERE
+        best = min(_moves(matcher, trial, tile, orders, usual), key=lambda pair: pair[1].uncovered, default=None)
+        if best and best[1].uncovered < coverage.uncovered and not _opens_holes(coverage, best[1]):
+            tiling, coverage = best
+            if not coverage.uncovered:
+                break
+    return tiling
+
+
+def _moves(
+    matcher: Matcher, tiling: Tiling, tile: int, orders: Sequence[Order], usual: TileLayout
+) -> Iterator[tuple[Tiling, Coverage]]:
+    size = matcher.target.size
+    for start, layout in Holes(matcher, tiling, orders, usual).candidates(tile):
+        moved = tiling.copy()
+        moved.put(tile, start, layout)
+        yield moved, Coverage.of(with_padding(moved, size), size)
+
+
+def _opens_holes(before: Coverage, after: Coverage) -> bool:
+    return not (before.in_hole(after.hole_starts) & before.in_hole(after.hole_ends - 1)).all()
+
+
+def _beside_holes(tiling: Tiling, coverage: Coverage) -> Ints:
+    """The tiles that touch a hole, those first that touch most of them and lose cells to another."""
+    pieces = tiling.pieces()
+    touches: Array = coverage.in_hole(pieces.start - 1) | coverage.in_hole(pieces.start + pieces.length)
+    tiles = np.unique(pieces.tile[touches])
+    lost = (tiling.counts - tiling.valid.prod(axis=1))[tiles]
+    unusual = [np.full(len(alike), len(alike)) for alike in rows_by_group(lost)]
+    rarity = np.empty(len(tiles), np.int64)
+    rarity[np.argsort(lost, kind="stable")] = np.concatenate([ints(), *unusual])
+    return tiles[np.argsort(rarity, kind="stable")]
