@@ -164,9 +164,9 @@ def test_bfloat16_as_numpy_stores_it(dump, npy, stored):
     assert first_of(diff(dump(tiled(changed(values, 17))), golden)) == ("value", "AIV-0", 1, 1, 1)
 
 
-def test_one_golden_needs_one_checkpoint(dump, npy):
+def test_one_golden_goes_with_the_checkpoint_that_is_found_in_it_or_picked(dump, npy):
     path, golden = dump({0: [Dumped(1, GOLDEN + 1), Dumped(2, GOLDEN)]}), npy(GOLDEN)
-    assert "--desc" in diff(path, golden).err
+    assert [(row["desc"], row["equal"]) for row in diff(path, golden).json["tensors"]] == [(2, True)]
     assert [diff(path, golden, "--desc", desc).status for desc in (1, 2)] == [1, 0]
 
 
@@ -292,7 +292,8 @@ def test_tiles_that_are_blocks_of_a_matrix(dump, npy):
             for n, band in enumerate(np.vsplit(matrix, 2))
         }
     )
-    assert "add --row-stride 12" in diff(path, npy(matrix)).json["notes"][0]
+    assert diff(path, npy(matrix)).status == 0
+    assert "add --row-stride 12" in diff(path, npy(matrix), "--place", "order").json["notes"][0]
     assert diff(path, npy(matrix), "--row-stride", 12).status == 0
 
 

@@ -195,9 +195,10 @@ def mark_steps_that_did_nothing(groups: list[Group], goldens: Goldens, unclaimed
         ]
         if rivals:
             as_well = f", as {twin.name} does" if twin else ", which is all zero"
+            left = short_list([golden_name(key) for key in rivals])
             group.unplaced = (
-                f"it equals {golden_name(group.key)}{as_well}, while {short_list(list(map(golden_name, rivals)))} "
-                f"of the same size was not found. It is a copy, or a step that did nothing. {HOW_TO_NAME.format(desc=group.desc)}"
+                f"it equals {golden_name(group.key)}{as_well}, while {left} of the same size was not found. "
+                f"It is a copy, or a step that did nothing. {HOW_TO_NAME.format(desc=group.desc)}"
             )
 
 
