@@ -1,11 +1,12 @@
 """`show`: what does one tensor look like?"""
 
+import os
 from collections.abc import Iterable
 
 from dumpview.analysis.matrix import Matrix, matrix_of, parse_slices
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.formats.golden.reader import open_golden
-from dumpview.model import dtypes
+from dumpview.formats.golden.records import read_as_raw
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
@@ -25,7 +26,7 @@ def matrix_to_show(
 ) -> Matrix:
     view = View(parse_shape(shape), layout, source.labels)
     cuts = parse_slices(slices)
-    rows = collect_tensors(_golden_or_dump(Reading(source, filters, listener, must_match=True)))
+    rows = collect_tensors(_batches(Reading(source, filters, listener, must_match=True), listener))
     if not rows.count.any():
         raise InputError("there are no values to show")
     names = checkpoint_names(rows)
@@ -37,13 +38,16 @@ def matrix_to_show(
     return matrix
 
 
-def _golden_or_dump(reading: Reading) -> Iterable[Batch]:
-    """The selected tensors of a golden, if that is what the one path holds."""
+def _batches(reading: Reading, listener: Listener) -> Iterable[Batch]:
+    """`show` gives no verdict, so with `--as` it also takes raw numbers that look like a broken dump."""
     paths = reading.source.paths
-    golden = open_golden(paths[0], None) if len(paths) == 1 else None
-    if not golden or (golden.is_raw and not reading.as_type):
+    if not reading.as_type or len(paths) > 1 or not os.path.isfile(paths[0]):
         return reading
-    batch = reading.prepare(golden.as_batch(reading.as_type or dtypes.BYTES)).kept
+    golden = open_golden(paths[0], None)
+    if not golden or not golden.doubt:
+        return reading
+    batch = reading.prepare(golden.as_batch(reading.as_type)).kept
+    listener.say("warning", f"{golden.doubt}; {read_as_raw(reading.as_type.name)}")
     if not len(batch):
         raise InputError(reading.selection.no_match())
     return [batch]

@@ -1,14 +1,19 @@
 """From the paths that a user names to batches of records: folders, and which reader to use."""
 
+import io
 import os
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
 
 from dumpview.formats.base import FileGroup, OpenFile, Reader
+from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
+from dumpview.formats.golden.signatures import SAMPLE, is_text, opens_container
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.registry import looked_for
-from dumpview.formats.sniff import Detection, sniff
+from dumpview.formats.registry import ARRAYS, looked_for
+from dumpview.formats.sniff import Detection, by_signature, sniff
 from dumpview.io.paths import STDIN, File, list_files, open_stream
 from dumpview.io.stream import Stream
 from dumpview.model.batch import Batch
@@ -21,6 +26,7 @@ _OTHER_COMMANDS = {
     r"host_start\.log$|\.slice_[0-9]+$": "this is from msprof; use `dumpview prof summary` or `dumpview prof export`",
     r"\.pti$": "this is a recording of msPTI; use `dumpview pti stats` or `dumpview pti parse`",
 }
+_RAW_HINT = "For raw numbers, give their type with --as"
 
 
 def _other_command_hint(files: list[File]) -> str | None:
@@ -33,6 +39,28 @@ def _other_command_hint(files: list[File]) -> str | None:
 def _why_no_dump(file: File, detection: Detection) -> str:
     hint = detection.format.hint_if_empty if detection.format else detection.why_no_dump
     return _other_command_hint([file]) or hint or f"no dump in it; {looked_for()}"
+
+
+def _problem(file: File, message: str) -> Notice:
+    return Notice(source=file.name, launch=None, type="problem", message=message)
+
+
+def _may_be_raw(file: File, opening: bytes) -> bool:
+    """For a file that was named, and holds no dump."""
+    return bool(opening) and not (is_text(opening) or opens_container(opening) or _other_command_hint([file]))
+
+
+class _BytesSource:
+    fault: str | None = None
+
+    def __init__(self, data: bytearray) -> None:
+        self._file = io.BytesIO(data)
+
+    def read(self, most: int) -> bytes:
+        return self._file.read(most)
+
+    def jump(self, count: int) -> int:
+        return 0
 
 
 class Inputs:
@@ -72,17 +100,83 @@ class Inputs:
             passed_over = 0
             for file in files:
                 try:
-                    yield from self.read_file(file)
+                    yield from self.read_file(file) if file.in_folder else self._read_named(file)
                 except InputError as error:
                     if file.in_folder and isinstance(error, NoDumpError):
                         passed_over += 1
                     else:
-                        yield Notice(source=file.name, launch=None, type="problem", message=str(error))
+                        yield _problem(file, str(error))
             if passed_over == len(files):
-                message = (
-                    _other_command_hint(files) or f"no dump among its {counted(len(files), 'file')}; {looked_for()}"
-                )
-                yield Notice(source=File(path, in_folder=False).name, launch=None, type="problem", message=message)
+                yield from self._read_folder_of_arrays(File(path, in_folder=False), files)
+
+    def _read_folder_of_arrays(self, folder: File, files: list[File]) -> Iterator[Batch | Notice]:
+        no_dump = f"no dump among its {counted(len(files), 'file')}"
+        if hint := _other_command_hint(files):
+            yield _problem(folder, hint)
+            return
+        arrays = list(filter(is_array_file, files))
+        if not arrays or not (self._options.raw_type or any(map(is_container, arrays))):
+            yield _problem(folder, f"{no_dump}; {looked_for()}" + (f". {_RAW_HINT}" if arrays else ""))
+            return
+        message = f"{no_dump}, so it is read as {counted(len(arrays), 'file')} of arrays"
+        unsaid = [Notice(source=folder.name, launch=None, type="warning", message=message)]
+        for file in arrays:
+            try:
+                for batch in self._read_arrays(file, FileGroup(folder.name)):
+                    if unsaid:  # only now, since any batch counts as readable input
+                        yield Batch.of([unsaid.pop()])
+                    yield batch
+            except InputError as error:
+                yield _problem(file, str(error))
+
+    def _read_named(self, file: File) -> Iterator[Batch]:
+        """A dump, or else plain arrays."""
+        if file.path == STDIN or not os.path.isfile(file.path):
+            yield from self._read_pipe(file)
+            return
+        opening = opening_of(file)
+        if ARRAYS.opens(opening) and not wraps_dump(file):
+            yield from self._read_arrays(file, FileGroup(file.name))
+            return
+        try:
+            yield from self.read_file(file)
+        except NoDumpError as error:
+            self._require_raw(file, opening, error)
+            yield from self._read_arrays(file, FileGroup(file.name))
+
+    def _read_pipe(self, file: File) -> Iterator[Batch]:
+        """The same for what can be read only once."""
+        group = FileGroup(file.name)
+        with open_stream(file, self._options.on_progress) as stream:
+            opening = stream.peek_some(1, SAMPLE)
+            if ARRAYS.opens(opening) and not by_signature(opening):
+                yield from self._arrays_in(file, group, stream)
+                return
+            passed = bytearray()
+            detection = sniff(stream, passed if self._options.raw_type else None)
+            if detection.format:
+                passed.clear()
+            try:
+                yield from self._read_dump(file, stream, detection)
+            except NoDumpError as error:
+                if detection.format:
+                    raise
+                self._require_raw(file, opening, error)
+                passed += stream.read(1 << 62)
+                yield from self._arrays_in(file, group, Stream(_BytesSource(passed)))
+
+    def _require_raw(self, file: File, opening: bytes, no_dump: NoDumpError) -> None:
+        if not _may_be_raw(file, opening):
+            raise no_dump
+        if not self._options.raw_type:
+            raise NoDumpError(f"{no_dump}. {_RAW_HINT}")
+
+    def _read_arrays(self, file: File, group: FileGroup) -> Iterator[Batch]:
+        with open_stream(file) as stream:
+            yield from self._arrays_in(file, group, stream)
+
+    def _arrays_in(self, file: File, group: FileGroup, stream: Stream) -> Iterator[Batch]:
+        return ARRAYS.open_reader(OpenFile(file=file, group=group, stream=stream, options=self._options)).read()
 
     def _group_of(self, file: File) -> FileGroup:
         folder = os.path.dirname(file.path)
@@ -103,19 +197,46 @@ class Inputs:
         return detection.format.open_reader(opened)
 
     def read_file(self, file: File) -> Generator[Batch, None, None]:
+        """As a dump, and never as plain arrays."""
         with open_stream(file, self._options.on_progress) as stream:
-            detection = sniff(stream)
-            if detection.unread_variant:
-                raise InputError(detection.unread_variant)
-            found = False
-            if detection.format:
-                for batch in self._open_reader(file, stream, detection).read():
-                    found = True
-                    yield batch
-            if not found and stream.fault:
-                raise InputError(stream.fault)
-            if not found:
-                raise NoDumpError(_why_no_dump(file, detection))
-            if stream.fault:
-                message = f"{stream.fault}; whatever followed is lost"
-                yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])
+            yield from self._read_dump(file, stream, sniff(stream))
+
+    def _read_dump(self, file: File, stream: Stream, detection: Detection) -> Iterator[Batch]:
+        if detection.unread_variant:
+            raise InputError(detection.unread_variant)
+        found = False
+        if detection.format:
+            for batch in self._open_reader(file, stream, detection).read():
+                found = True
+                yield batch
+        if not found and stream.fault:
+            raise InputError(stream.fault)
+        if not found:
+            raise NoDumpError(_why_no_dump(file, detection))
+        if stream.fault:
+            message = f"{stream.fault}; whatever followed is lost"
+            yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])
+
+
+class Search(NamedTuple):
+    found: bool
+    first_notice: str | None = None
+
+
+def search_for_records(file: File) -> Search:
+    """Reads as far as the first record of a dump. Raises if the file does not even look like one."""
+    first_notice = None
+    with closing(Inputs([], ReadOptions()).read_file(file)) as batches:
+        for batch in batches:
+            if len(batch) > len(batch.notices()):
+                return Search(found=True)
+            first_notice = first_notice or next((notice.message for notice in batch.notices()), None)
+    return Search(found=False, first_notice=first_notice)
+
+
+def wraps_dump(file: File) -> bool:
+    """For a file of arrays: a workspace may have been saved with `numpy.save` or `torch.save`."""
+    try:
+        return search_for_records(file).found
+    except InputError:
+        return False

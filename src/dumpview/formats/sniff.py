@@ -27,17 +27,21 @@ def _first_format(fits: Callable[[Format], bool]) -> Format | None:
     return next(filter(fits, FORMATS), None)
 
 
-def sniff(stream: Stream) -> Detection:
-    """Leaves the stream at its start, or past a stretch that holds nothing: host output or unused slots."""
+def sniff(stream: Stream, passed_bytes: bytearray | None = None) -> Detection:
+    """Leaves the stream at its start, or past a stretch that holds nothing: host output or unused slots.
+
+    That stretch is added to `passed_bytes`.
+    """
     sample = stream.peek_some(1, _SAMPLE)
     if not (sample.endswith(b"\n") and looks_like_text(sample)):  # a line from a live pipe must not wait for more
         sample = stream.peek_some(_LONGEST_OPENING, _SAMPLE)
     if not sample:
         return Detection(None, why_no_dump="it is empty")
-    return _by_signature(sample) or _by_opening_text(stream, sample) or _search(stream, looks_like_text(sample))
+    detection = by_signature(sample) or _by_opening_text(stream, sample)
+    return detection or _search(stream, looks_like_text(sample), passed_bytes)
 
 
-def _by_signature(sample: bytes) -> Detection | None:
+def by_signature(sample: bytes) -> Detection | None:
     found = _first_format(lambda entry: entry.opens(sample)) or _first_format(lambda entry: entry.occurs_in(sample))
     if found:
         return Detection(found)
@@ -57,7 +61,7 @@ def _by_opening_text(stream: Stream, sample: bytes) -> Detection | None:
     return Detection(ANY_TEXT, encoding) if encoding else None
 
 
-def _search(stream: Stream, opens_as_text: bool) -> Detection:
+def _search(stream: Stream, opens_as_text: bool, passed_bytes: bytearray | None) -> Detection:
     """Read on, a piece at a time, until some format occurs."""
     lines = kept = 0
     has_lines = False
@@ -69,6 +73,8 @@ def _search(stream: Stream, opens_as_text: bool) -> Detection:
         if is_text:
             lines += data.count(b"\n", 0, passed)
         has_lines |= b"\n" in data or data.isascii()
+        if passed_bytes is not None:
+            passed_bytes += data[:passed]
         kept = len(data) - stream.skip(passed)
     return Detection(None, why_no_dump=ANY_TEXT.hint_if_empty if opens_as_text and has_lines else None)
 

@@ -1,36 +1,48 @@
-"""Read a file of arrays that names their types and shapes, whichever kind it is."""
+"""Read a file of arrays, whichever kind it is."""
 
-import io
-import warnings
 import zipfile
-from collections.abc import Mapping
 from typing import IO
 
-from dumpview.formats.golden.buffers import bytes_left, seekable
-from dumpview.formats.golden.memory import from_memory
+from dumpview.formats.golden.buffers import bytes_left, read_rest, seekable
+from dumpview.formats.golden.folders import named_as_container
 from dumpview.formats.golden.npy import read_npy
 from dumpview.formats.golden.safetensors import read_safetensors
-from dumpview.formats.golden.signatures import NPY, OLD_TORCH, ZIP
+from dumpview.formats.golden.signatures import NPY, OLD_TORCH, SAMPLE, ZIP, opens_container
 from dumpview.formats.golden.stored import Contents, Stored
+from dumpview.formats.golden.torch_file import read_old_torch, read_torch_archive
 from dumpview.io.compression import GZIP_FREE_BYTES, GZIP_MAX_RATIO
 from dumpview.io.paths import File
 from dumpview.io.stream import Stream
 from dumpview.model.errors import InputError
 
 
-def read_container(file: File, stream: Stream) -> Contents:
-    opening = stream.peek(len(OLD_TORCH))
+def read_contents(file: File, stream: Stream) -> Contents:
+    """What has no signature is taken for raw numbers."""
+    opening = stream.peek(SAMPLE)
+    if not opening:
+        raise InputError(stream.fault or "it is empty")
+    if not opens_container(opening):
+        if file.in_folder and named_as_container(file):
+            raise InputError("it does not start as a file of that kind does")
+        return Contents({None: Stored(read_rest(stream))})
     try:
         with seekable(file, stream) as opened:
-            if opening.startswith(NPY):
-                return Contents({None: read_npy(opened, bytes_left(opened))})
-            if opening.startswith(OLD_TORCH):
-                raise InputError("it is in PyTorch's old format, a bare pickle; save it again with torch.save")
-            return _read_archive(opened) if opening.startswith(ZIP) else read_safetensors(opened)
+            contents = _read_container(opened, opening)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # NumPy, zipfile, json and pickle each have their own ways to fail on a broken file
         raise InputError(f"its arrays cannot be read ({str(error)[:200] or repr(error)})") from None
+    if not contents.tensors:
+        raise InputError("it holds no tensors")
+    return contents
+
+
+def _read_container(file: IO[bytes], opening: bytes) -> Contents:
+    if opening.startswith(NPY):
+        return Contents({None: read_npy(file, bytes_left(file))})
+    if opening.startswith(OLD_TORCH):
+        return read_old_torch(file)
+    return _read_archive(file) if opening.startswith(ZIP) else read_safetensors(file)
 
 
 def _read_archive(file: IO[bytes]) -> Contents:
@@ -41,9 +53,8 @@ def _read_archive(file: IO[bytes]) -> Contents:
             raise InputError(f"it unpacks to over {GZIP_FREE_BYTES >> 30} GiB at more than {GZIP_MAX_RATIO} to 1")
         if any(name.endswith("constants.pkl") for name in names):
             raise InputError("it is a TorchScript program, which is never loaded")
-        if any(name.endswith("data.pkl") for name in names):
-            file.seek(0)
-            return Contents(_torch(file.read()))
+        if pickles := [name for name in names if name.endswith("data.pkl")]:
+            return read_torch_archive(archive, pickles[0])
         if not names or not all(name.endswith(".npy") for name in names):
             raise InputError("it is a zip archive, but no .npz or .pt; unpack it first")
         return _read_npz(archive)
@@ -61,19 +72,3 @@ def _read_npz(archive: zipfile.ZipFile) -> Contents:
             except InputError as error:
                 raise InputError(f"the array {key!r}: {error}") from None
     return Contents(tensors)
-
-
-def _torch(data: bytes) -> dict[str | None, Stored]:
-    try:
-        import torch
-    except ImportError:
-        raise InputError("a .pt file needs PyTorch; install it, or save the golden as .npy or .safetensors") from None
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            loaded = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
-    except Exception:
-        raise InputError("it is broken or holds more than tensors; only weights are ever loaded") from None
-    if not all(map(torch.is_tensor, loaded.values() if isinstance(loaded, Mapping) else [loaded])):
-        raise InputError("it is neither a tensor nor a dict of tensors")
-    return from_memory(loaded).tensors

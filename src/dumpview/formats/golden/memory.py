@@ -1,5 +1,6 @@
 """Reference tensors that a Python program hands over."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,8 +24,7 @@ def from_memory(value: Any, forced: DataType | None = None) -> Golden:
 def _stored(value: Any) -> Stored:
     if not hasattr(value, "detach"):
         return from_array(np.asarray(value))
-    import torch
-
     data_type = known_type(str(value.dtype).removeprefix("torch."))
     flat = value.detach().cpu().contiguous().reshape(-1)
-    return Stored(row_major_bytes(flat.view(torch.uint8).numpy()), data_type, tuple(value.shape))
+    as_bytes = flat.view(sys.modules["torch"].uint8)  # whoever has a tensor has imported PyTorch
+    return Stored(row_major_bytes(as_bytes.numpy()), data_type, tuple(value.shape))

@@ -2,16 +2,14 @@
 
 import os
 import zipfile
-from contextlib import closing
 
 from dumpview.formats.golden import signatures
-from dumpview.formats.golden.buffers import read_rest
-from dumpview.formats.golden.containers import read_container
+from dumpview.formats.golden.containers import read_contents
+from dumpview.formats.golden.folders import is_array_file, opening_of
 from dumpview.formats.golden.golden import Golden, joined, merged
 from dumpview.formats.golden.memory import from_memory
-from dumpview.formats.golden.stored import Contents, Stored
-from dumpview.formats.inputs import Inputs
-from dumpview.formats.options import ReadOptions
+from dumpview.formats.golden.stored import Stored
+from dumpview.formats.inputs import search_for_records, wraps_dump
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.text import looks_like_text
 from dumpview.model.dtypes import DataType
@@ -38,9 +36,7 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
     if not (os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path)):
         raise doubt
     with open(path, "rb") as plain:
-        if plain.read(len(signatures.OLD_TORCH)).startswith((signatures.NPY, signatures.OLD_TORCH)):
-            raise doubt
-        if zipfile.is_zipfile(plain):
+        if signatures.surely_opens_arrays(plain.read(signatures.SAMPLE)) or zipfile.is_zipfile(plain):
             raise doubt
         plain.seek(0)
         return Golden(file.name, {None: Stored(plain.read())}, forced, doubt)
@@ -48,43 +44,27 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
 
 def _read_golden(file: File, forced: DataType | None) -> Golden:
     with open_stream(file) as stream:
-        opening = stream.peek(signatures.SAMPLE)
-        if not opening:
-            raise InputError(stream.fault or "it is empty")
-        if signatures.opens_container(opening):
-            contents = read_container(file, stream)
-        elif file.in_folder and signatures.named_as_container(file.name):
-            raise InputError("it does not start as a file of that kind does")
-        else:
-            contents = Contents({None: Stored(read_rest(stream))})
+        contents = read_contents(file, stream)
     passed_over = [f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over]
     return Golden(file.name, contents.tensors, forced, passed_over=passed_over)
 
 
-def _opening_of(file: File) -> bytes:
-    with open_stream(file) as stream:
-        return stream.peek(signatures.SAMPLE)
-
-
 def _holds_dump(file: File) -> bool:
     """Raises if the file looks like a log or a dump, but no record can be read from it."""
-    opening = _opening_of(file)
+    opening = opening_of(file)
     if signatures.opens_container(opening):
-        return False
-    problems: list[str] = []
+        return file.in_folder and wraps_dump(file)
     try:
-        with closing(Inputs([], ReadOptions()).read_file(file)) as batches:
-            for batch in batches:
-                if len(batch) > len(batch.notices()):
-                    return True
-                problems += [notice.message for notice in batch.notices()]
+        search = search_for_records(file)
     except NoDumpError:
         start = opening[:64]
         is_text = b"\0" not in start and looks_like_text(start) and start.isascii()
         if is_text and not file.in_folder and ".bin" not in file.name:
             raise
         return False
-    raise DumpWithoutRecords(problems[0] if problems else "it holds no records")
+    if not search.found:
+        raise DumpWithoutRecords(search.first_notice or "it holds no records")
+    return True
 
 
 def _open_folder(path: str, forced: DataType | None) -> Golden | None:
@@ -97,7 +77,7 @@ def _open_folder(path: str, forced: DataType | None) -> Golden | None:
     for file in files:
         below = os.path.relpath(file.name, name).replace(os.sep, "/")
         try:
-            if _is_array_file(file):
+            if is_array_file(file):
                 goldens[below] = _read_golden(file, forced)
             else:
                 passed_over.append(below)
@@ -116,19 +96,3 @@ def _makes_folder_a_dump(file: File, forced: DataType | None) -> bool:
         return not forced  # a type says that these are raw numbers which look like a dump by chance
     except InputError:
         return False  # if it is named as arrays, reading it tells what is wrong
-
-
-def _is_array_file(file: File) -> bool:
-    if signatures.is_hidden(file.name):
-        return False
-    if file.fault or signatures.named_as_container(file.name):
-        return True
-    try:
-        opening = _opening_of(file)
-    except InputError:
-        if signatures.named_as_arrays(file.name):
-            raise
-        return False
-    if opening.startswith(signatures.ZIP):
-        return signatures.named_as_arrays(file.name)  # a wheel or a spreadsheet is a zip archive too
-    return signatures.opens_container(opening) or signatures.may_be_raw(file.name, opening)

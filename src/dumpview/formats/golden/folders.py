@@ -1,0 +1,49 @@
+"""Which files of a folder hold arrays."""
+
+import os
+
+from dumpview.formats.golden import signatures
+from dumpview.io.paths import File, open_stream
+from dumpview.model.errors import InputError
+
+_ELF = b"\x7fELF"
+_CONTAINER_SUFFIXES = (".npy", ".npz", ".safetensors", ".pt", ".pth")
+_RAW_SUFFIXES = (".bin", ".raw", ".dat")
+
+
+def opening_of(file: File) -> bytes:
+    with open_stream(file) as stream:
+        return stream.peek(signatures.SAMPLE)
+
+
+def _suffix(file: File) -> str:
+    return os.path.splitext(file.name.lower().removesuffix(".gz"))[1]
+
+
+def named_as_container(file: File) -> bool:
+    return _suffix(file) in _CONTAINER_SUFFIXES
+
+
+def is_container(file: File) -> bool:
+    """Also true of one that is broken, so that reading it tells what is wrong."""
+    try:
+        return named_as_container(file) or signatures.opens_arrays(opening_of(file))
+    except InputError:
+        return False
+
+
+def is_array_file(file: File) -> bool:
+    """Raw numbers have no signature, so the name has to help."""
+    if os.path.basename(file.name).startswith("."):
+        return False
+    if file.fault or is_container(file):
+        return True
+    if _suffix(file) not in ("", *_RAW_SUFFIXES):
+        return False
+    try:
+        opening = opening_of(file)
+    except InputError:
+        return True  # reading it tells what is wrong
+    if not opening:
+        return bool(_suffix(file))  # an empty file with no suffix is a marker
+    return not opening.startswith(_ELF) and not signatures.is_text(opening)

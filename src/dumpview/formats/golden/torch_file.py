@@ -1,0 +1,124 @@
+"""What `torch.save` writes, read without PyTorch: a zip archive, or before PyTorch 1.6 a row of pickles."""
+
+import math
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import IO, Any
+
+import numpy as np
+from construct import Int64ul
+
+from dumpview.formats.golden.buffers import bytes_left, read_exactly
+from dumpview.formats.golden.stored import Contents, Stored, known_type, row_major_bytes
+from dumpview.formats.golden.torch_pickle import FLOAT4_PAIRS, SavedTensor, unpickle
+from dumpview.model import dtypes
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.errors import InputError
+
+_MOST_ENTRIES = 200_000
+_DEEPEST = 32
+# Views can repeat a storage without end. The ratio counts only past the free size.
+_FREE_BYTES = 1 << 30
+_MAX_RATIO = 16
+_CONTAINERS = (dict, list, tuple)
+
+
+def read_torch_archive(archive: zipfile.ZipFile, pickle_name: str) -> Contents:
+    folder = pickle_name.removesuffix("data.pkl")
+    names = set(archive.namelist())
+
+    @cache
+    def storage(key: str) -> Array:
+        name = f"{folder}data/{key}"
+        if name not in names:
+            raise InputError("its storage is missing")
+        size = archive.getinfo(name).file_size
+        with archive.open(name) as member:
+            return read_exactly(member, size, size)
+
+    with archive.open(pickle_name) as member:
+        saved = unpickle(member).value
+    big_endian = f"{folder}byteorder" in names and archive.read(f"{folder}byteorder") == b"big"
+    stored_bytes = sum(member.file_size for member in archive.infolist())
+    return _contents(saved, storage, stored_bytes, big_endian=big_endian)
+
+
+def read_old_torch(file: IO[bytes]) -> Contents:
+    stored_bytes = bytes_left(file)
+    _magic, _version, _system, saved, keys = (unpickle(file) for _ in range(5))
+    storages = {}
+    for key in keys.value:
+        size = Int64ul.parse_stream(file) * _data_type(saved.storages[key].type_name).itemsize
+        storages[key] = read_exactly(file, size, bytes_left(file))
+    return _contents(saved.value, storages.__getitem__, stored_bytes, big_endian=False)
+
+
+def _contents(saved: Any, storage: Callable[[str], Array], stored_bytes: int, *, big_endian: bool) -> Contents:
+    tensors: dict[str | None, Stored] = {}
+    passed_over = []
+    room = max(_FREE_BYTES, _MAX_RATIO * stored_bytes)
+    for key, entry in _entries(saved):
+        if not isinstance(entry, SavedTensor):
+            passed_over.append(str(key))
+            continue
+        if key in tensors:
+            raise InputError(f"it has two tensors with the key {key!r}")
+        try:
+            tensors[key] = _stored(entry, storage(entry.storage.key), room, big_endian=big_endian)
+        except InputError as error:
+            raise InputError(f"{'its tensor' if key is None else f'the tensor {key!r}'}: {error}") from None
+        room -= len(tensors[key].data)
+    return Contents(tensors, passed_over)
+
+
+def _entries(saved: Any) -> Iterator[tuple[str | None, Any]]:
+    """Whatever is no container of tensors, under the keys that lead to it, joined with dots."""
+    pending: list[tuple[tuple[str, ...], Any]] = [((), saved)]
+    seen = 0
+    while pending:
+        path, value = pending.pop()
+        items = _items(value)
+        seen += len(items)
+        if seen > _MOST_ENTRIES or len(path) > _DEEPEST:
+            raise InputError(f"it has over {_MOST_ENTRIES:,} entries, or over {_DEEPEST} levels of them")
+        pending += [((*path, str(key)), item) for key, item in reversed(items)]
+        if not items:
+            yield ".".join(path) if path else None, value
+
+
+def _items(value: Any) -> list[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return list(dict.items(value))
+    if type(value) in _CONTAINERS and any(isinstance(item, _CONTAINERS) for item in value):  # a tensor is a tuple too
+        return list(enumerate(value))
+    return []
+
+
+def _data_type(name: str) -> DataType:
+    return dtypes.KNOWN["float4_e2m1"] if name == FLOAT4_PAIRS else known_type(name)
+
+
+def _stored(tensor: SavedTensor, storage: Array, room: int, *, big_endian: bool) -> Stored:
+    data_type = _data_type(tensor.type_name)
+    width, shape = data_type.itemsize, tensor.shape
+    _check_bounds(tensor, len(storage) // width)
+    if math.prod(shape) * width > room:
+        raise InputError(f"its shape {list(shape)} repeats the stored values too often to be held in memory")
+    if 0 in shape:
+        return Stored(b"", data_type, shape)
+    strides = [stride * width if length > 1 else 0 for length, stride in zip(shape, tensor.strides, strict=True)]
+    words = np.ndarray(shape, f"u{width}", storage, tensor.offset * width, strides)
+    if data_type.packed:
+        shape = (*shape[:-1], 2 * math.prod(shape[-1:]))
+    return Stored(row_major_bytes(words.byteswap() if big_endian else words), data_type, shape)
+
+
+def _check_bounds(tensor: SavedTensor, stored_count: int) -> None:
+    numbers = (tensor.offset, *tensor.shape, *tensor.strides)
+    if len(tensor.shape) != len(tensor.strides) or not all(type(number) is int and number >= 0 for number in numbers):
+        raise InputError("its shape, strides or offset are impossible")
+    steps = zip(tensor.shape, tensor.strides, strict=True)
+    last = tensor.offset + sum((length - 1) * stride for length, stride in steps)
+    if 0 not in tensor.shape and last >= stored_count:
+        raise InputError(f"it reaches element {last:,} of a storage that has {stored_count:,}")
