@@ -111,3 +111,29 @@ def test_raw_numbers_that_look_like_something_else(put, look):
 def test_a_log_without_records_is_no_golden(put):
     done = run("diff", put(workspace(HALVES)), put("the program printed nothing of interest\n", "good.log"))
     assert done.status == 2 and "holds no DumpTensor" in done.err
+
+
+def test_against_a_loop(put):
+    def dump(*loops_of_each_core):
+        cores = {core: [Dumped(1, tile) for tile in loops] for core, loops in enumerate(loops_of_each_core)}
+        return put(workspace(cores))
+
+    uneven = dump([VALUES] * 3, [VALUES + 1] * 2, [VALUES + 2])
+    found = dumpview.compare(uneven, against_loop=0)
+    assert (found.equal, found.compared) == (True, 3 * 64)
+    first = dumpview.compare(uneven, loop=1, against_loop=0).first
+    assert (first.kind, first.core, first.loop) == ("missing", "AIV-2", 1)
+    in_turns = dump([VALUES, ONE_OFF] * 2)
+    first = dumpview.compare(in_turns, against_loop=0).first
+    assert (first.loop, first.index) == (1, 40)
+    assert dumpview.compare(in_turns, loop="2..3", against_loop="0..1").equal
+
+
+@pytest.mark.parametrize("dumped", [np.append(VALUES, np.zeros(8, "f4")), VALUES[:8]], ids=["padded", "a sample"])
+def test_a_lookalike_is_a_golden_if_the_tiles_are_in_it(put, dumped):
+    golden = put(LOOKALIKES["gzip's magic"] + VALUES.tobytes(), "g.raw")
+    assert dumpview.compare(put(workspace({0: [Dumped(1, dumped)]})), golden, offset=16).compared == min(
+        len(dumped), 64
+    )
+    with pytest.raises(dumpview.InputError, match=r"g\.raw"):
+        dumpview.compare(put(workspace({0: [Dumped(1, dumped + 1)]})), golden, offset=16)

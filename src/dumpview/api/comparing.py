@@ -1,14 +1,17 @@
 """Comparing dumps from Python."""
 
 import io
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
-from dumpview.api.diffing import DiffOptions, diff
-from dumpview.api.reading import Dump, Path, read
-from dumpview.api.source import Listener, labels_in
+from dumpview.api.diff_options import DiffOptions
+from dumpview.api.diffing import diff
+from dumpview.api.reading import Dump, read
+from dumpview.api.source import GivenLabels, Listener, Source, labels_in
+from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Choice
 
 
@@ -41,7 +44,7 @@ class Comparison:
 
 
 def compare(
-    actual: Dump | Path,
+    actual: Any,
     expected: Any = None,
     *,
     core: Choice = None,
@@ -53,6 +56,7 @@ def compare(
     label: Choice = None,
     against_core: Choice = None,
     against_desc: Choice = None,
+    against_loop: Choice = None,
     against_launch: Choice = None,
     rtol: float | None = None,
     atol: float | None = None,
@@ -69,20 +73,21 @@ def compare(
     shape: str | Sequence[int] | None = None,
     layout: str | None = None,
     as_type: str | None = None,
-    labels: Path | None = None,
+    labels: GivenLabels = None,
     strict: bool = True,
 ) -> Comparison:
-    """`dumpview diff`, with its options. `expected` is a dump, a path, an array, or a dict of them by desc or label.
+    """`dumpview diff`, with its options.
+
+    Each side is a dump, a path, an array, or a dict of arrays by desc or label. `expected` can be a list of goldens.
+    A list of three or more dumps or paths, with nothing to compare them with, are runs that vote.
 
     Damaged input raises `DamagedInputError` unless `strict` is false; having nothing to compare raises `InputError`.
     """
-    source = (actual if isinstance(actual, Dump) else read(actual))._source
-    source = replace(source, as_type=as_type, labels=labels_in(labels) if labels else source.labels)
     options = DiffOptions(
         filters=_given(
             core=core, desc=desc, loop=loop, launch=launch, data_type=data_type, position=position, label=label
         ),
-        against=_given(core=against_core, desc=against_desc, launch=against_launch),
+        against=_given(core=against_core, desc=against_desc, loop=against_loop, launch=against_launch),
         rtol=rtol,
         atol=atol,
         share=share,
@@ -99,14 +104,38 @@ def compare(
         layout=layout,
         strict=strict,
     )
-    return Comparison(diff(source, expected._source if isinstance(expected, Dump) else expected, options, Listener()))
+    others = [] if expected is None else list(expected) if _lists_inputs(expected) else [expected]
+    if _lists_inputs(actual) and len(actual) > 2 and not others and not options.against:
+        actual, *others = actual
+    in_memory = actual if _is_in_memory(actual) else None
+    source = Source(paths=()) if in_memory is not None else _dump(actual)._source
+    source = replace(source, as_type=as_type, labels=labels_in(labels) if labels else source.labels)
+    others = [other._source if isinstance(other, Dump) else other for other in others]
+    return Comparison(diff(source, others, options, Listener(), in_memory=in_memory))
+
+
+def _lists_inputs(side: Any) -> bool:
+    is_list = isinstance(side, list | tuple) and len(side) > 0
+    return is_list and all(isinstance(item, str | os.PathLike | Dump) for item in side)
+
+
+def _is_in_memory(side: Any) -> bool:
+    if isinstance(side, list | tuple):
+        return len(side) > 0 and not _lists_inputs(side)
+    return isinstance(side, Mapping) or hasattr(side, "__array__")
+
+
+def _dump(actual: Any) -> Dump:
+    if _lists_inputs(actual) and any(isinstance(item, Dump) for item in actual):
+        raise OptionError("a list of dumps must be three or more runs, with nothing else to compare them with")
+    return actual if isinstance(actual, Dump) else read(actual)
 
 
 def _given(**filters: Choice) -> dict[str, Choice]:
     return {name: value for name, value in filters.items() if value is not None}
 
 
-def assert_matches(actual: Dump | Path, expected: Any = None, **options: Any) -> None:
+def assert_matches(actual: Any, expected: Any = None, **options: Any) -> None:
     """`compare`, but a difference raises `AssertionError` with the report."""
     __tracebackhide__ = True  # pytest then points at the caller
     if not (comparison := compare(actual, expected, **options)).equal:

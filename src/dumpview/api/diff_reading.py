@@ -1,6 +1,6 @@
 """Reading the sides of a `diff` into memory, and keeping what the readers have to say."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from dumpview.analysis.select import Selection
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.dtypes import Array
-from dumpview.model.errors import DamagedInputError
+from dumpview.model.errors import DamagedInputError, InputError
 from dumpview.model.records import Notice
 from dumpview.tensors.collect import collect_tensors
 
@@ -25,6 +25,10 @@ def without(filters: Filters, *names: str) -> Filters:
     return {name: value for name, value in filters.items() if name not in names}
 
 
+def no_tensors(selection: Selection, rows: TensorRows) -> InputError:
+    return InputError(selection.no_match() if len(rows) else "there are no tensors to compare")
+
+
 class Collector:
     """With `strict`, damaged input raises."""
 
@@ -35,6 +39,21 @@ class Collector:
     def tensors(self, source: Source, filters: Filters) -> TensorRows:
         reading = Reading(source, filters, self._listener, order_within_core=True)
         return collect_tensors(self._keeping_notices(reading))
+
+    def tensors_of_each(self, sources: Sequence[Source], filters: Filters) -> tuple[TensorRows, list[slice]]:
+        """The tensors of all sources together, and the rows of each."""
+        rows_of_each: list[slice] = []
+
+        def batches() -> Iterator[Batch]:
+            stop = 0
+            for source in sources:
+                start = stop
+                for batch in self._keeping_notices(Reading(source, filters, self._listener, order_within_core=True)):
+                    stop += len(batch.tensors)
+                    yield batch
+                rows_of_each.append(slice(start, stop))
+
+        return collect_tensors(batches()), rows_of_each
 
     def all_tensors(self, source: Source, filters: Filters) -> AllTensors:
         """`--as` retypes the chosen checkpoints, on every core and in every loop, and no others."""

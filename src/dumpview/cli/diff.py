@@ -4,7 +4,7 @@ import click
 
 from dumpview.cli import options, status
 
-_AGAINST = ("core", "desc", "launch")
+_AGAINST = ("core", "desc", "loop", "launch")
 _STRIDES = {
     "core-stride": "Elements from one core's first tile to the next core's.",
     "loop-stride": "Elements from one tile of a core to its next.",
@@ -19,7 +19,7 @@ def _number(text: str) -> int:
 
 @click.command()
 @click.argument("actual", type=options.PATH, required=False)
-@click.argument("expected", type=options.PATH, required=False)
+@click.argument("expected", type=options.PATH, nargs=-1)
 @options.output_format("text", "json")
 @options.stacked(
     *(
@@ -39,7 +39,11 @@ def _number(text: str) -> int:
 @click.option(
     "--share", type=float, default=0, help="The share of a checkpoint's values that may be off, such as 1e-3."
 )
-@click.option("--standard", type=options.choice(["cann"]), help="Judge by CANN's mean and largest relative error.")
+@click.option(
+    "--standard",
+    type=options.choice(["cann", "contest"]),
+    help="Judge by CANN's mean and largest relative error, or by the rule of the operator contests.",
+)
 @click.option(
     "--place",
     type=options.choice(("auto", "order", "address")),
@@ -56,30 +60,34 @@ def _number(text: str) -> int:
 @options.stacked(*(click.option(f"--{name}", type=_number, metavar="N", help=text) for name, text in _STRIDES.items()))
 @options.viewing
 @options.reading
-def diff(actual: str | None, expected: str | None, output_format: str, **given: Any) -> int:
+def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **given: Any) -> int:
     """Find where a dump first differs from what it should be.
 
-    EXPECTED is another dump or log, or a golden: .npy, raw .bin, or .npz, .safetensors or .pt with a key per desc or
-    label. Without it, the --against options compare within ACTUAL. Exit status 1 means that they differ.
+    EXPECTED is another dump or log, or goldens: .npy, raw .bin, .npz, .safetensors or .pt files, or a folder of them.
+    ACTUAL can be such plain arrays too. Three or more dumps are runs that vote on each tile, which finds a race.
+    Without EXPECTED, the --against options compare within ACTUAL. Exit status 1 means that they differ.
 
     \b
     Examples:
       dumpview diff dump.bin golden.npz
       dumpview diff dump.bin golden.bin --desc 300 --golden-type float32
+      dumpview diff output.bin golden.bin --as float16
       dumpview diff bad.log good.log
+      dumpview diff run1.log run2.log run3.log
       dumpview diff dump.bin --desc 200 --against-desc 100
     """
     from dataclasses import fields
 
     from dumpview.api import diffing
+    from dumpview.api.diff_options import DiffOptions
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.output.terminal import Terminal
     from dumpview.render import diff as render
 
-    diff_options = diffing.DiffOptions(
+    diff_options = DiffOptions(
         filters=filters_of(given),
         against={name: given[f"against_{name}"] for name in _AGAINST if given[f"against_{name}"]},
-        **{field.name: given[field.name] for field in fields(diffing.DiffOptions) if field.name in given},
+        **{field.name: given[field.name] for field in fields(DiffOptions) if field.name in given},
     )
     listener = ConsoleListener()
     result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)

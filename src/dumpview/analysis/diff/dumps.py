@@ -10,9 +10,10 @@ from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.segments import Segments
 from dumpview.model.batch import TENSOR_COLUMNS, TensorRows
 from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_in_groups, rows_by_group
+from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.names import counted
-from dumpview.model.records import Tensor, core_rank
+from dumpview.model.records import core_rank
 from dumpview.tensors.collect import dump_order
 
 _NO_PARTNER = -1
@@ -26,40 +27,43 @@ class _CheckpointKey(NamedTuple):
     desc: int = 0
 
 
-def _distinct(rows: TensorRows, name: str) -> list[Any]:
-    if name == "desc":
-        return list(np.unique(rows.desc).tolist())
+def _numbered(rows: TensorRows, name: str) -> tuple[list[Any], Ints]:
+    """The distinct cores, descs, loops or launches in order, and which of them each row has."""
+    if name in TENSOR_COLUMNS:
+        values, numbers = np.unique(getattr(rows, name), return_inverse=True)
+        return list(values.tolist()), ints(numbers)
     key: Any = core_rank if name == "core" else lambda launch: launch or 0
-    return sorted({getattr(shared, name) for shared in rows.shared_in_use()}, key=key)
-
-
-def _having(rows: TensorRows, name: str, value: Any) -> TensorRows:
-    if name == "desc":
-        return rows.take(rows.desc == value)
-    return rows.take(rows.broadcast([getattr(shared, name) == value for shared in rows.shared_fields]))
+    number_of = index_of_each(sorted({getattr(shared, name) for shared in rows.shared_in_use()}, key=key))
+    return list(number_of), ints(rows.broadcast([number_of.get(getattr(one, name), 0) for one in rows.shared_fields]))
 
 
 def renamed_as(expected: TensorRows, actual: TensorRows, name: str) -> TensorRows:
-    """`expected` under the cores, descs or launches of `actual`: one for all of them, or as many, in order."""
-    ours, theirs = _distinct(actual, name), _distinct(expected, name)
+    """`expected` under the cores, descs, loops or launches of `actual`: one for all of them, or as many, in order."""
+    (ours, our_numbers), (theirs, numbers) = _numbered(actual, name), _numbered(expected, name)
     if len(theirs) not in (1, len(ours)):
         raise OptionError(f"--against-{name} picks {len(theirs)}, to compare {len(ours)} with; name one, or as many")
-    shared_fields: list[Tensor] = []
-    parts = []
-    for our, their in zip(ours, theirs * (len(ours) // len(theirs)), strict=True):
-        part = _having(expected, name, their)
-        change = {name: our}
-        if name == "desc":
-            change = {"label": _having(actual, name, our).shared_in_use()[0].label}
-            part.desc = np.full(len(part), our)
-        shared_index = ints(np.unique(part.shared_index, return_inverse=True)[1]) + len(shared_fields)
-        parts.append(replace(part, shared_index=shared_index))
-        shared_fields += [replace(shared, **change) for shared in part.shared_in_use()]
-    columns = {column: np.concatenate([getattr(part, column) for part in parts]) for column in TENSOR_COLUMNS}
-    return TensorRows(shared_fields=shared_fields, data=expected.data, **columns)
+    if len(theirs) == len(ours):
+        renamed = expected.take(slice(None))
+    else:
+        numbers, rows = np.divmod(np.arange(len(ours) * len(expected)), len(expected))
+        renamed = expected.take(rows)
+    if name in TENSOR_COLUMNS:
+        setattr(renamed, name, ints(ours)[numbers])
+    if name == "desc":
+        firsts = np.unique(our_numbers, return_index=True)[1].tolist()
+        return _with_field(renamed, "label", [actual.shared_of(row).label for row in firsts], numbers)
+    return renamed if name == "loop" else _with_field(renamed, name, ours, numbers)
 
 
-def _match_keys(rows: TensorRows, sources: dict[str, int], numbers: dict[Any, int]) -> list[Ints]:
+def _with_field(rows: TensorRows, name: str, values: list[Any], numbers: Ints) -> TensorRows:
+    """Each row gets the value with its number in one of its shared fields."""
+    distinct = index_of_each(values)
+    firsts, shared_index = group_rows(rows.shared_index, ints([distinct[value] for value in values])[numbers])
+    shared_fields = [replace(rows.shared_of(row), **{name: values[numbers[row]]}) for row in firsts.tolist()]
+    return replace(rows, shared_fields=shared_fields, shared_index=shared_index)
+
+
+def match_keys(rows: TensorRows, sources: dict[str, int], numbers: dict[Any, int]) -> list[Ints]:
     """Columns that are equal for partners. A label counts only where there is no desc."""
     places = [
         (sources.get(shared.source), shared.launch or 0, shared.core, shared.label if shared.desc is None else None)
@@ -82,7 +86,7 @@ def _partners(ours: list[Ints], theirs: list[Ints]) -> Ints:
     return np.where(found, np.append(by_key, _NO_PARTNER)[np.minimum(at, len(by_key))], _NO_PARTNER)
 
 
-def _checkpoints(
+def checkpoints_of(
     rows: TensorRows, sources: dict[str, int], chosen: Ints, *more: Ints
 ) -> Iterator[tuple[_CheckpointKey, Ints]]:
     keys = [
@@ -101,21 +105,28 @@ def sources_in(rows: TensorRows) -> list[str]:
     return list(dict.fromkeys(shared.source for shared in rows.shared_fields))
 
 
-def pair_dumps(actual: TensorRows, expected: TensorRows, partners: dict[str, str]) -> Iterator[Pairing]:
-    """`partners` gives the actual source for each expected one that has any."""
+def pair_dumps(
+    actual: TensorRows, expected: TensorRows, partners: dict[str, str], *, required: Array | None = None
+) -> Iterator[Pairing]:
+    """`partners` gives the actual source for each expected one that has any.
+
+    `required` marks the expected tensors that are missing if they have no partner. By default that is all.
+    """
     our_sources = index_of_each([*sources_in(actual), *partners.values()])
     their_sources = {
         source: our_sources[partners[source]] if source in partners else len(our_sources) + number
         for number, source in enumerate(sources_in(expected))
     }
     numbers: dict[Any, int] = {}
-    partner = _partners(_match_keys(actual, our_sources, numbers), _match_keys(expected, their_sources, numbers))
+    partner = _partners(match_keys(actual, our_sources, numbers), match_keys(expected, their_sources, numbers))
     has_partner = np.zeros(len(expected) + 1, bool)  # the last one takes `_NO_PARTNER`
     has_partner[partner] = True
+    if required is not None:
+        has_partner[:-1] |= ~required
     order = dump_order(expected)
-    missing = dict(_checkpoints(expected, their_sources, order[~has_partner[order]]))
-    for key, some in _checkpoints(actual, our_sources, dump_order(actual), _partner_types(expected, partner)):
-        pairing = _pair(key.source, actual.take(some), expected, partner[some])
+    missing = dict(checkpoints_of(expected, their_sources, order[~has_partner[order]]))
+    for key, some in checkpoints_of(actual, our_sources, dump_order(actual), _partner_types(expected, partner)):
+        pairing = pair_partners(key.source, actual.take(some), expected, partner[some])
         if key in missing:
             _add_missing(pairing, expected.take(missing.pop(key)))
         yield pairing
@@ -125,10 +136,14 @@ def pair_dumps(actual: TensorRows, expected: TensorRows, partners: dict[str, str
         yield pairing
 
 
+def type_numbers(rows: TensorRows) -> Ints:
+    numbers = index_of_each(shared.data_type for shared in rows.shared_fields)
+    return ints(rows.broadcast([numbers[shared.data_type] for shared in rows.shared_fields]))
+
+
 def _partner_types(expected: TensorRows, partner: Ints) -> Ints:
     """A number for each partner's data type, as one pairing can hold only one."""
-    numbers = index_of_each(shared.data_type for shared in expected.shared_fields)
-    types = ints(np.append(expected.broadcast([numbers[s.data_type] for s in expected.shared_fields]), 0)[partner])
+    types = ints(np.append(type_numbers(expected), 0)[partner])
     paired = partner != _NO_PARTNER
     if paired.any():
         types[~paired] = types[paired][0]  # extra tensors join the others of their desc
@@ -142,7 +157,7 @@ def _add_missing(pairing: Pairing, lost: TensorRows) -> None:
     pairing.add_flaw(pairing.difference_at(lost, row, "missing", actual=0, expected=size, message=text), len(lost))
 
 
-def _pair(source: int, rows: TensorRows, expected: TensorRows, partner: Ints) -> Pairing:
+def pair_partners(source: int, rows: TensorRows, expected: TensorRows, partner: Ints) -> Pairing:
     pairing, paired = Pairing(source=source, members=rows), partner != _NO_PARTNER
     if not paired.all():
         extra = rows.take(~paired)

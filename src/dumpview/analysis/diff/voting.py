@@ -1,0 +1,197 @@
+"""Several runs of one kernel: for each tile, what most of them dumped is what is expected."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.analysis.diff.dumps import checkpoints_of, match_keys, pair_partners, type_numbers
+from dumpview.analysis.diff.pairing import Pairing, earliest
+from dumpview.analysis.diff.result import Difference, Kind, Result
+from dumpview.analysis.diff.segments import Segments
+from dumpview.analysis.diff.tolerance import Rule, Tolerance
+from dumpview.model.batch import TensorRows
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_in_groups, rows_by_group
+from dumpview.model.dtypes import Array
+from dumpview.model.names import counted, short_list
+from dumpview.model.records import Tensor, core_rank
+
+EXACT_BY_DEFAULT = (
+    "runs of one kernel must agree exactly, as a race may change only a last digit; "
+    "atomic adds do that too, and --rtol and --atol allow for them"
+)
+_LACKING = -1
+_CHUNK = 1 << 16
+
+
+class Run(NamedTuple):
+    name: str
+    rows: slice  # of the tensors of all runs
+    partners: dict[str, str]  # for each of its sources that has one, that of the first run
+
+
+class Vote:
+    """The tables have a row for each run and a column for each tile.
+
+    A *camp* is the runs that agree on a tile. It goes by the number of the first of them.
+    """
+
+    def __init__(
+        self, rows: TensorRows, runs: Sequence[Run], tolerance: Tolerance, dumped_places: dict[int, Ints]
+    ) -> None:
+        self._rows, self._runs, self._tolerance, self._dumped_places = rows, runs, tolerance, dumped_places
+        self._sources = self._source_numbers()
+        self._table = self._rows_of_tiles()
+        self._present = self._table != _LACKING
+        self._tiles = np.arange(self._table.shape[1])
+        self._camps = self._form_camps()
+        votes = np.array([(self._camps == run).sum(axis=0) for run in range(len(runs))])
+        self._winner = votes.argmax(axis=0)
+        self._dissents = self._present & (self._camps != self._winner)
+        self._is_extra = 2 * self._present.sum(axis=0) < len(runs)
+        self._first_rows = self._table[self._present.argmax(axis=0), self._tiles]
+        self._expected = self._table[self._winner, self._tiles]
+        self._actual = self._worst_rows()
+        self.values = int(rows.count[self._first_rows].sum())
+
+    def _source_numbers(self) -> dict[str, int]:
+        """Files that are partners share a number."""
+        partners = {theirs: ours for run in self._runs for theirs, ours in run.partners.items()}
+        names = {shared.source: partners.get(shared.source, shared.source) for shared in self._rows.shared_fields}
+        numbers = index_of_each(names.values())
+        return {source: numbers[name] for source, name in names.items()}
+
+    def _rows_of_tiles(self) -> Ints:
+        """The tiles are in the order of dumping."""
+        rows, run = self._rows, np.zeros(len(self._rows), np.int64)
+        for number, one in enumerate(self._runs):
+            run[one.rows] = number
+        keys = match_keys(rows, self._sources, {})
+        repeats = ranks_in_groups(group_rows(run, *keys)[1])  # edited JSON can hold a key twice
+        firsts, tile = group_rows(*keys, repeats)
+        table = np.full((len(self._runs), len(firsts)), _LACKING)
+        table[run, tile] = np.arange(len(rows))
+        places = [(self._sources[one.source], one.launch or 0, core_rank(one.core)) for one in rows.shared_fields]
+        ranks = index_of_each(sorted(places))
+        return table[:, np.lexsort((rows.order[firsts], rows.broadcast([ranks[place] for place in places])[firsts]))]
+
+    def _form_camps(self) -> Ints:
+        camps = np.full(self._table.shape, _LACKING)
+        for first in range(len(self._runs)):
+            opens = self._present[first] & (camps[first] == _LACKING)
+            camps[first, opens] = first
+            for later in range(first + 1, len(self._runs)):
+                tiles = np.flatnonzero(opens & self._present[later] & (camps[later] == _LACKING))
+                unequal = self._count_unequal(self._table[later, tiles], self._table[first, tiles])
+                camps[later, tiles[unequal == 0]] = first
+        return camps
+
+    def _worst_rows(self) -> Ints:
+        """For each tile the dissenter with the most other values, or without one the last run that has the tile."""
+        unequal = np.zeros(self._table.shape, np.int64)
+        for run, dissents in enumerate(self._dissents):
+            unequal[run, dissents] = self._count_unequal(self._table[run, dissents], self._expected[dissents])
+        last = len(self._runs) - 1 - self._present[::-1].argmax(axis=0)
+        return ints(self._table[np.where(unequal.any(axis=0), unequal.argmax(axis=0), last), self._tiles])
+
+    def _count_unequal(self, ours: Ints, theirs: Ints) -> Ints:
+        """For each two rows. If their lengths differ, all their values count."""
+        rows, types = self._rows, self._type_numbers
+        counts = np.maximum(rows.count[ours], rows.count[theirs])
+        alike = np.flatnonzero(rows.count[ours] == rows.count[theirs])
+        for some in rows_by_group(group_rows(types[ours[alike]], types[theirs[alike]])[1]):
+            pairs = alike[some]
+            counts[pairs] = _unequal_values(rows.take(ours[pairs]), rows.take(theirs[pairs]), self._tolerance)
+        return counts
+
+    @cached_property
+    def _type_numbers(self) -> Ints:
+        return type_numbers(self._rows)
+
+    def pairings(self) -> Iterator[Pairing]:
+        rows, types = self._rows, self._type_numbers
+        members = rows.take(self._first_rows)
+        alike = (types[self._actual], types[self._expected])
+        for key, tiles in checkpoints_of(members, self._sources, self._tiles, *alike):
+            shared = tiles[~self._is_extra[tiles]]
+            pairing = pair_partners(key.source, rows.take(self._actual[shared]), rows, self._expected[shared])
+            pairing.members, pairing.dumped_places = members.take(tiles), self._dumped_places
+            self._add_absences(pairing, shared[~self._present[:, shared].all(axis=0)], "missing")
+            self._add_absences(pairing, tiles[self._is_extra[tiles]], "extra")
+            yield pairing
+
+    def _add_absences(self, pairing: Pairing, tiles: Ints, kind: Kind) -> None:
+        if not len(tiles):
+            return
+        rows = self._rows.take(self._first_rows[tiles])
+        row = earliest(rows)
+        size, present = int(rows.dump_size[row]), self._present[:, tiles[row]]
+        if kind == "missing":
+            text = f"{self._names(~present)} did not dump it: 0 values, where {size:,} are expected"
+            first = pairing.difference_at(rows, row, kind, actual=0, expected=size, message=text)
+            first.source = self._source_in(self._runs[int(present.argmin())], rows.shared_of(row).source)
+        else:
+            text = f"only {self._names(present)} dumped it: {counted(size, 'value')}, where 0 are expected"
+            first = pairing.difference_at(rows, row, kind, actual=size, expected=0, message=text)
+        pairing.add_flaw(first, len(tiles))
+
+    def _source_in(self, run: Run, source: str) -> str:
+        """The run's partner of this file."""
+        own = (shared.source for shared in self._rows.take(run.rows).shared_in_use())
+        return next((one for one in own if self._sources[one] == self._sources[source]), run.name)
+
+    def explain(self, result: Result) -> None:
+        """Adds to the judged pairings who dissents."""
+        judged = self._rows.take(self._actual)
+        disputed = np.flatnonzero(self._dissents.any(axis=0)).tolist()
+        tile_at = {_place(judged.record(tile)): tile for tile in disputed}
+        for first in (point.first for point in result.checkpoints if point.first):
+            if first.kind in ("value", "size") and (tile := tile_at.get(_place(first))) is not None:
+                first.message += f"; {self._outcome(tile)}"
+        result.notes.insert(0, self._summary())
+
+    def _outcome(self, tile: int) -> str:
+        agreeing = self._camps[:, tile] == self._winner[tile]
+        dissenters, total = self._names(self._dissents[:, tile]), len(self._runs)
+        if 2 * agreeing.sum() > total:
+            return f"{agreeing.sum()} of {total} runs agree, and the dissent is from {dissenters}"
+        versions = counted(len(np.unique(self._camps[self._present[:, tile], tile])), "version")
+        return (
+            f"there is no majority: the {total} runs have {versions} of this tile, "
+            f"and that of {self._names(agreeing)} merely stands in as expected"
+        )
+
+    def _summary(self) -> str:
+        odd = np.where(self._is_extra, self._present, self._dissents | ~self._present)
+        changing, runs, tiles = odd.any(axis=0), len(self._runs), counted(len(self._tiles), "tile")
+        if not changing.any():
+            return f"all {runs} runs agree on {tiles}"
+        decided = 2 * odd.sum(axis=0) < runs
+        counts = (odd & decided).sum(axis=1).tolist()
+        parts = [f"{run.name} dissents in {count:,}" for run, count in zip(self._runs, counts, strict=True) if count]
+        if not decided.all():
+            parts.insert(0, f"no majority in {np.count_nonzero(~decided):,}")
+        return f"the {runs} runs disagree on {np.count_nonzero(changing):,} of {tiles}: {short_list(parts)}"
+
+    def _names(self, runs: Array) -> str:
+        return short_list([self._runs[run].name for run in np.flatnonzero(runs).tolist()])
+
+
+def _place(found: Tensor | Difference) -> tuple[object, ...]:
+    return found.source, found.launch, found.core, found.desc, found.label, found.loop
+
+
+def _unequal_values(ours: TensorRows, theirs: TensorRows, tolerance: Tolerance) -> Ints:
+    """For each row. Each side has one type, and partners have one length."""
+    actual, expected = Segments.of(ours), Segments.of(theirs)
+    rule, ends = Rule(tolerance, actual, expected), np.cumsum(ours.count)
+    counts = np.zeros(len(ours), np.int64)
+    for start in range(0, len(actual), _CHUNK):
+        stop = min(start + _CHUNK, len(actual))
+        our_raw, their_raw = actual.raw(start, stop), expected.raw(start, stop)
+        if actual.data_type is not expected.data_type or our_raw.tobytes() != their_raw.tobytes():
+            close = rule.close(actual.data_type.widen(our_raw), expected.data_type.widen(their_raw))
+            rows, unequal = np.unique(ends.searchsorted(start + np.flatnonzero(~close), "right"), return_counts=True)
+            counts[rows] += unequal
+    return counts

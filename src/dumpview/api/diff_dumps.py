@@ -1,0 +1,110 @@
+"""The steps of `diff` for a dump against another, against a part of itself, or among several runs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from dumpview.analysis.diff.dumps import pair_dumps, renamed_as, sources_in
+from dumpview.analysis.diff.pairing import Pairing
+from dumpview.analysis.diff.sources import Side, pair_sources
+from dumpview.analysis.diff.tolerance import Tolerance
+from dumpview.analysis.diff.voting import Run, Vote
+from dumpview.analysis.select import Selection
+from dumpview.api.diff_options import DiffOptions
+from dumpview.api.diff_reading import Collector, no_tensors, without
+from dumpview.api.diff_sides import name_of, refuse_the_same_file, same_paths
+from dumpview.api.source import Filters, Source
+from dumpview.io.paths import STDIN
+from dumpview.model.batch import TensorRows
+from dumpview.model.columns import Ints
+from dumpview.model.errors import InputError, OptionError
+from dumpview.tensors.view import View
+
+
+@dataclass(kw_only=True)
+class DumpPairer:
+    actual: Source
+    options: DiffOptions
+    collector: Collector
+    view: View
+    notes: list[str] = field(default_factory=list)
+    values: int = 0  # that were paired
+
+    def __post_init__(self) -> None:
+        if self.options.moves_tiles:
+            raise OptionError("tiles are placed only in a golden; two dumps are matched by core, desc and loop")
+        against = self.options.against
+        lifted = [*against, "label"] if "desc" in against else list(against)
+        self._common_filters = without(self.options.filters, *lifted)
+        self._their_filters = {**self._common_filters, **against}
+
+    def with_another(self, expected: Source, ours: TensorRows | None = None) -> Iterable[Pairing]:
+        """`ours` are the chosen tensors of the actual dump, if it has been read already."""
+        if ours is None:
+            ours = self.collector.tensors(self.actual, self.options.filters)
+        ours, places = self.view.apply(ours)
+        theirs = self.view.apply(self.collector.tensors(expected, self._their_filters)).rows
+        partners = self._partners(sources_in(ours), sources_in(theirs), expected)
+        return _with_places(self._pair(ours, theirs, partners), places)
+
+    def within_itself(self) -> Iterable[Pairing]:
+        if not self.options.against:
+            raise OptionError("name what to compare with: a dump or a golden, or --against-core or --against-desc")
+        both, places = self.view.apply(self.collector.tensors(self.actual, self._common_filters))
+        wanted, reference = _selection(self.options.filters), _selection(self._their_filters)
+        is_ours, is_theirs = wanted.mask(both), reference.mask(both)
+        for selection, mask in ((wanted, is_ours), (reference, is_theirs)):
+            if not mask.any():
+                raise no_tensors(selection, both)
+        partners = {source: source for source in sources_in(both)}
+        return _with_places(self._pair(both.take(is_ours & ~is_theirs), both.take(is_theirs), partners), places)
+
+    def vote(self, others: Sequence[Source], tolerance: Tolerance) -> Vote:
+        sources = [self.actual, *others]
+        if self.options.against:
+            raise OptionError("the --against options take one or two dumps; several runs are compared tile by tile")
+        if sum(STDIN in source.paths for source in sources) > 1:
+            raise OptionError("only one of the runs can come from standard input")
+        rows, rows_of_each = self.collector.tensors_of_each(sources, self.options.filters)
+        if not len(rows):
+            raise InputError("there are no tensors to compare")
+        dumps = [[*dict.fromkeys(one.source for one in rows.take(some).shared_in_use())] for some in rows_of_each]
+        runs = [Run(name_of(self.actual), rows_of_each[0], {})]
+        for source, some, theirs in zip(others, rows_of_each[1:], dumps[1:], strict=True):
+            runs.append(Run(name_of(source), some, self._partners(dumps[0], theirs, source)))
+        for number, source in enumerate(sources):
+            if any(same_paths(source, earlier) for earlier in sources[:number]):
+                self.notes.append(f"{name_of(source)} is named more than once, and has a vote each time")
+        rows, places = self.view.apply(rows)
+        return Vote(rows, runs, tolerance, places)
+
+    def _partners(self, ours: list[str], theirs: list[str], expected: Source) -> dict[str, str]:
+        partners = pair_sources(Side(self.actual.paths, ours), Side(expected.paths, theirs))
+        self.notes += partners.notes
+        if not self.options.against:
+            refuse_the_same_file(partners.of_expected, self.actual, expected)
+        return partners.of_expected
+
+    def _pair(self, ours: TensorRows, theirs: TensorRows, partners: dict[str, str]) -> Iterator[Pairing]:
+        against = self.options.against
+        if against and not (len(ours) and len(theirs)):
+            raise InputError("there are no tensors to compare on both sides")
+        if not len(ours) and not len(theirs):
+            raise InputError("there are no tensors to compare")
+        for name in against:
+            theirs = renamed_as(theirs, ours, name)
+        self.values, required = int(ours.count.sum()), None
+        if "loop" in against and "loop" not in self.options.filters:
+            # Cores and descs differ in how many loops they have, so a loop that nobody named is not missed.
+            required = Selection(loop=against["loop"]).passing(theirs)
+        return pair_dumps(ours, theirs, partners, required=required)
+
+
+def _with_places(pairings: Iterable[Pairing], places: dict[int, Ints]) -> Iterator[Pairing]:
+    for pairing in pairings:
+        pairing.dumped_places = places
+        yield pairing
+
+
+def _selection(filters: Filters) -> Selection:
+    """For tensors that are collected, and so have passed the filters of type already."""
+    return Selection(**without(filters, "type", "data_type"))
