@@ -1,5 +1,9 @@
 """What users stored with a release must open in every later one. Add files to `stored/`, and never change one."""
 
+import numpy as np
+
+from dumpbuild import Dumped, workspace
+from fractals import stored
 from helpers import ROOT, jsonl, run, strict_json
 
 STORED = ROOT / "tests/stored"
@@ -24,3 +28,35 @@ def test_a_recording_of_version_1():
         ("API", "Add"),
         ("KERNEL", "Add"),
     ]
+
+
+def exported_with(labels, calls, folder):
+    (folder / "dump.bin").write_bytes(workspace(calls, size=8192))
+    assert run("export", folder / "dump.bin", "--labels", STORED / labels, "-o", folder / "out.npz").status == 0
+    return {key: array.tolist() for key, array in np.load(folder / "out.npz").items()}
+
+
+def test_labels_of_version_1(tmp_path):
+    matrix, flat = np.arange(480, dtype="f2").reshape(20, 24), np.arange(8, dtype="f4")
+    calls = [*(Dumped(desc, flat) for desc in (100, 250, 17, 301)), Dumped(300, stored(matrix, "nz", 16))]
+    assert exported_with("labels_version_1.toml", {0: calls}, tmp_path) == {
+        "AIV-0_desc100_loop0_copy_in": flat.tolist(),
+        "AIV-0_desc250_loop0_tiles": flat.tolist(),
+        "AIV-0_desc17_loop0_valid": flat.tolist(),
+        "AIV-0_desc301_loop0_rows": flat.reshape(2, 4).tolist(),
+        "AIV-0_desc300_loop0_scores": matrix.tolist(),
+    }
+
+
+def test_a_recipe(tmp_path):
+    centred, c = np.arange(70, dtype="f4").reshape(14, 5), np.arange(320, dtype="f2").reshape(8, 40)
+    mean = np.arange(6, dtype="f4")
+    calls = {core: [Dumped(131, np.append(mean[3 * core : 3 * core + 3] + 0.25, np.float32("nan")))] for core in (0, 1)}
+    for number, top in enumerate(range(0, 14, 3)):
+        calls[number % 2].append(Dumped(118, np.pad(centred[top : top + 3], [(0, 0), (0, 3)], constant_values=np.nan)))
+    blocks = [(200 + top // 4, c[top : top + 4, left : left + 20]) for top in (0, 4) for left in (0, 20)]
+    calls[50] = [Dumped(desc, stored(block, "nz", 16), position="L0C") for desc, block in blocks]
+    arrays = exported_with("recipe.toml", calls, tmp_path)
+    assert arrays["AIV-0_desc118_loop2_centred"] == centred[12:].tolist()
+    assert arrays["AIC-0_desc201_loop1_c"] == c[4:, 20:].tolist()
+    assert arrays["AIV-1_desc131_loop0_mean"] == [3.25, 4.25, 5.25]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from dumpview.api.source import GivenLabels, Listener, Reading, Source, labels_in
+from dumpview.api.source import GivenLabels, Listener, Reading, Source, labels_for
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch
 from dumpview.model.chips import chip_named
@@ -77,8 +77,11 @@ def read(
 ) -> Dump:
     """Open a file or folder, or several. `chip` (`a2`, `a3` or `950`) overrules the guess that names cube cores.
 
+    `labels` is a labels file, or a dict of the same structure. The default is the `dumpview.toml` that lies with the
+    input, if any; `{}` asks for no labels.
+
     A missing path raises `InputError` here; input that holds no dump raises it on iteration.
     """
     paths = existing_paths(path)
     chip_named(chip)  # a wrong name is refused here, not on iteration
-    return Dump(Source(paths=paths, chip=chip, op_type=op_type, labels=labels_in(labels)))
+    return Dump(Source(paths=paths, chip=chip, op_type=op_type, labels=labels_for(paths, labels)))

@@ -1,8 +1,9 @@
 """What every command reads, and the steps between the readers and the command: labels, filters and `--as`."""
 
+import filecmp
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,14 +13,16 @@ from dumpview.analysis.select import Filtered, Selection
 from dumpview.formats.follow import Following
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
+from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.chips import chip_named
-from dumpview.model.errors import InputError
+from dumpview.model.errors import InputError, OptionError
 from dumpview.model.ranges import Choice
 from dumpview.model.records import CoreLaunch, Notice
 from dumpview.tensors.labels import Labels
 from dumpview.tensors.retype import retyped, type_named
 
+RECIPE_NAME = "dumpview.toml"
 Filters = Mapping[str, Choice]  # by the names of `Selection`'s fields
 GivenLabels = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -46,6 +49,38 @@ def labels_in(given: GivenLabels) -> Labels:
     if not given or isinstance(given, Mapping):
         return Labels(given if isinstance(given, Mapping) else None)
     return Labels(os.fspath(given))
+
+
+def labels_for(paths: Sequence[str], given: GivenLabels) -> Labels:
+    """With none given, those of the recipe that lies with the inputs. An empty dict asks for no labels."""
+    if given is not None:
+        return labels_in(given)
+    folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in paths if _is_on_disk(path)]
+    recipes = {os.path.realpath(folder): os.path.join(folder, RECIPE_NAME) for folder in folders}
+    found = [recipe for recipe in recipes.values() if os.path.lexists(recipe)]
+    if not found:
+        return Labels()
+    if len(found) < len(recipes) or len(folders) < len(paths) or not _have_same_text(found):
+        labels = Labels()  # one kernel's padding must not hide another's values
+        labels.untold = f"{found[0]} is not used, as the inputs do not all have this recipe; --labels FILE uses it"
+        return labels
+    try:
+        labels = Labels(found[0])
+    except OptionError as error:
+        raise OptionError(f"{error}\nThis file lies with the input; --labels none reads the input without it") from None
+    labels.untold = f"using the labels in {found[0]}; --labels none leaves them out"
+    return labels
+
+
+def _is_on_disk(path: str) -> bool:
+    return path != STDIN and (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _have_same_text(paths: Sequence[str]) -> bool:
+    try:
+        return all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:])
+    except OSError as error:
+        raise OptionError(f"{error.filename}: {error.strerror}") from None
 
 
 class Listener:
@@ -103,6 +138,9 @@ class Reading:
             on_progress=listener.advance,
         )
         self._tensors_so_far: Counter[CoreLaunch] = Counter()
+        if source.labels.untold:
+            listener.say("note", source.labels.untold)
+            source.labels.untold = None
 
     def __iter__(self) -> Iterator[Batch]:
         for batch in self.before_and_after():

@@ -65,7 +65,12 @@ reading = stacked(
         )
         for name, text in FILTERS.items()
     ),
-    click.option("--labels", type=click.Path(), metavar="FILE", help="A TOML file that names descs."),
+    click.option(
+        "--labels",
+        type=click.Path(),
+        metavar="FILE",
+        help="A TOML file that names descs and their tiles, or none. Default: dumpview.toml beside the input.",
+    ),
     click.option("--as", "as_type", metavar="TYPE", help="Read the selected tensors' bytes as this type."),
     click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
 )

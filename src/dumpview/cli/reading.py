@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dumpview.api.source import Listener, Source, labels_in
+from dumpview.api.source import Listener, Source, labels_for
 from dumpview.cli import status
 from dumpview.cli.options import FILTERS
 from dumpview.cli.progress import ProgressBar
@@ -31,9 +31,13 @@ def default_input() -> str:
 
 
 def source_of(paths: Sequence[str], options: Mapping[str, Any]) -> Source:
+    labels = options.get("labels")
+    if labels == "none" and not os.path.isfile(labels):
+        labels = {}
+    paths = tuple(paths) or (default_input(),)
     return Source(
-        labels=labels_in(options.get("labels")),
-        paths=tuple(paths) or (default_input(),),
+        paths=paths,
+        labels=labels_for(paths, labels),
         chip=options.get("chip"),
         op_type=options.get("op_type"),
         as_type=options.get("as_type"),

@@ -58,12 +58,12 @@ class Label:
         return tiling_with_shapes(rows, np.full(len(rows), NOWHERE), shapes, np.zeros(len(rows), np.int64))
 
 
-def is_label_name(name: object) -> bool:
+def _is_name(name: object) -> bool:
     return isinstance(name, str) and bool(re.fullmatch(r"[^\s,\[\]%{}]{1,100}", name)) and name.isprintable()
 
 
 def _label(name: str, table: Mapping[str, Any]) -> Label:
-    if not is_label_name(name):
+    if not _is_name(name):
         raise OptionError("a name is text of up to 100 characters, with no space, comma, bracket or %")
     refuse_unknown_keys(table, _KEYS)
     descs, tile_shape = _descs(table), _tile_shape(table)
@@ -148,10 +148,10 @@ def _load(path: str) -> dict[str, Any]:
 class Labels:
     def __init__(self, given: str | Mapping[str, Any] | None = None) -> None:
         """`given` is the path of a TOML file, or a dict with what such a file holds."""
-        self.path = given if isinstance(given, str) else None
+        self.untold: str | None = None  # how these labels were chosen, until the user has heard it
         self.entries: Mapping[str, Any] = _load(given) if isinstance(given, str) else given or {}  # as written
         self.by_name: dict[str, Label] = {}
-        origin = self.path or "labels"
+        origin = given if isinstance(given, str) else "labels"
         for name, entry in self.entries.items():
             try:
                 self.by_name[name] = _label(name, as_table(entry))

@@ -31,7 +31,9 @@ class TileShape(NamedTuple):
     def parse(table: Mapping[str, Any]) -> "TileShape":
         shape = parse_shape(table.get("shape")) or (ALL,)
         if len(shape) > len(Extent._fields):
-            raise OptionError("shape: with valid or tiles it takes at most three sizes: planes, rows and columns")
+            if table.get("valid", ALL) != ALL:
+                raise OptionError("shape: with valid it takes at most three sizes: planes, rows and columns")
+            shape = (max(math.prod(shape[:-2]), ALL), *shape[-2:])
         if abs(math.prod(shape)) > _MOST_VALUES:
             raise OptionError(f"shape: {format_shape(shape)} is too large for a tile")
         layout = one_of(table, "layout", (*LAYOUTS, "transposed")) or "nd"
@@ -56,8 +58,9 @@ class TileShape(NamedTuple):
             return TileLayout.flat(stored.columns), valid
         rows, columns, c0 = stored.rows, stored.columns, TILE
         if self.layout in FRACTAL_LAYOUTS:
-            c0 = self.c0 or usual_c0(shared, self.layout)
-            if not _is_as_stored(self.layout, stored, c0, count):
+            c0 = self.c0 or _usual_c0(shared, self.layout)
+            as_stored = self.c0 or math.prod(stored) == count
+            if not (as_stored and _has_whole_blocks(self.layout, stored, c0)):
                 rows, columns = Blocks.of(self.layout, stored, c0).padded
         row_stride = self.row_stride or max(valid.columns, 1)
         plane_stride = valid.rows * row_stride if self.plane_stride is None else self.plane_stride
@@ -67,7 +70,7 @@ class TileShape(NamedTuple):
         return layout, valid
 
 
-def usual_c0(shared: Tensor, layout: str) -> int:
+def _usual_c0(shared: Tensor, layout: str) -> int:
     return block_width(dtypes.named(shared.data_type), shared.position if layout == "nz" else None)
 
 
@@ -75,10 +78,10 @@ def _extent(sizes: list[int]) -> Extent:
     return Extent(*[1, 1, *sizes][-3:])
 
 
-def _is_as_stored(layout: str, stored: Extent, c0: int, count: int) -> bool:
-    """A kernel may choose any pitch along the axis that is not cut into blocks. The dump's size then shows it."""
-    if layout == "zz" or math.prod(stored) != count:
-        return False
+def _has_whole_blocks(layout: str, stored: Extent, c0: int) -> bool:
+    """A kernel may choose any pitch along an axis that is not cut into blocks."""
+    if layout == "zz":
+        return stored.rows % TILE == 0 and stored.columns % c0 == 0
     return (stored.columns if layout == "nz" else stored.rows) % c0 == 0
 
 

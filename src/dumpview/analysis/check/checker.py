@@ -13,21 +13,23 @@ from dumpview.analysis.check.stopped_early import StoppedEarly
 from dumpview.analysis.select import Filtered
 from dumpview.model.batch import MessageRows, TensorRows
 from dumpview.model.records import OVERFLOWED, CoreLaunch, Head, Message, Notice
+from dumpview.tensors.padding import Padding
 
 _OVERFLOW = "the debug buffer overflowed on the device, so records are missing; dump less on this core"
 
 
-def check_batches(batches: Iterable[Filtered], allowed: Allowed) -> Verdict:
+def check_batches(batches: Iterable[Filtered], allowed: Allowed, padding: Padding) -> Verdict:
     """A tensor's `order` must be its place within its core."""
-    checker = _Checker(allowed)
+    checker = _Checker(allowed, padding)
     for batch in batches:
         checker.add(batch)
     return checker.verdict()
 
 
 class _Checker:
-    def __init__(self, allowed: Allowed) -> None:
+    def __init__(self, allowed: Allowed, padding: Padding) -> None:
         self._allowed = allowed
+        self._padding = padding
         self._tensor_count = 0
         self._cores: set[str | None] = set()
         self._non_finite = NonFinite(allowed)
@@ -55,8 +57,9 @@ class _Checker:
         if not len(batch.whole.tensors):
             return
         tensors = batch.kept.tensors
-        contents = contents_of(tensors, self._allowed)
-        self._non_finite.add(tensors, contents, batch.tensors_left_out())
+        valid = self._padding.leave_out(tensors)
+        contents = contents_of(valid.rows, self._allowed)
+        self._non_finite.add(valid, contents, self._padding.leave_out(batch.tensors_left_out()).rows)
         if len(tensors):
             self._tensor_count += len(tensors)
             self._add_cores(tensors)
