@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from dumpview.formats.base import FileGroup, OpenFile, Reader
-from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
+from dumpview.formats.golden.folders import can_reopen, is_array_file, is_container, opening_of
 from dumpview.formats.golden.signatures import SAMPLE, is_text, opens_container
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.registry import ARRAYS, looked_for
@@ -131,7 +131,7 @@ class Inputs:
 
     def _read_named(self, file: File) -> Iterator[Batch]:
         """A dump, or else plain arrays."""
-        if file.path == STDIN or not os.path.isfile(file.path):
+        if not can_reopen(file):
             yield from self._read_pipe(file)
             return
         opening = opening_of(file)

@@ -98,3 +98,21 @@ def test_an_exported_folder_is_a_golden(put, tmp_path):
     assert run("diff", good, tmp_path / "out").status == 0
     done = run("diff", bad, tmp_path / "out", "-f", "json")
     assert (done.status, done.json["first"]["core"], done.json["compared"]) == (1, "AIV-1", 48)
+
+
+def test_a_dump_that_is_not_read_is_no_raw_golden(folder):
+    np.save(folder / "a.npy", RAMP)
+    (folder / "nano.bin").write_bytes((64).to_bytes(8, "little") + b"\x5a" * 4 + bytes(116))
+    assert open_golden(str(folder), None) is None
+
+
+def test_a_magic_number_by_chance(folder):
+    values = np.random.default_rng(0).integers(0, 2**32, 50_000, dtype="u4")
+    values[30_001] = 0x5AA5BCCD
+    np.save(folder / "a.npy", values)
+    assert values_of(open_golden(str(folder), None)) == {"a": values.tolist()}
+    for path in (folder / "a.npy", folder):
+        done = run("stats", path, "-f", "json")
+        assert (done.status, done.json["tensors"][0]["count"]) == (0, 50_000)
+    values.tofile(folder / "b.bin")
+    assert list(open_golden(str(folder), KNOWN["uint32"]).tensors) == ["a", "b"]

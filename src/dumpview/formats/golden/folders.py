@@ -1,14 +1,19 @@
-"""Which files of a folder hold arrays."""
+"""A first look at files: which of those in a folder hold arrays."""
 
 import os
 
 from dumpview.formats.golden import signatures
-from dumpview.io.paths import File, open_stream
+from dumpview.io.paths import STDIN, File, open_stream
 from dumpview.model.errors import InputError
 
 _ELF = b"\x7fELF"
 _CONTAINER_SUFFIXES = (".npy", ".npz", ".safetensors", ".pt", ".pth")
 _RAW_SUFFIXES = (".bin", ".raw", ".dat")
+
+
+def can_reopen(file: File) -> bool:
+    """On macOS, opening a descriptor's path does not start again from the beginning."""
+    return file.path != STDIN and os.path.isfile(file.path) and not file.path.startswith(("/dev/stdin", "/dev/fd/"))
 
 
 def opening_of(file: File) -> bytes:

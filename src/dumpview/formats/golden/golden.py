@@ -84,9 +84,11 @@ def joined(name: str, files: dict[str, Golden]) -> Golden:
     any_raw = any(golden.is_raw for golden in files.values())
     uses = Counter(_key_of(file, key) for file, golden in files.items() for key in golden.tensors)
     tensors: dict[str | None, Stored] = {}
+    passed_over: list[str] = []
     for file, golden in files.items():
         if golden.doubt:
             raise golden.doubt
+        passed_over += golden.passed_over
         for own_key, stored in golden.tensors.items():
             key = _key_of(file, own_key)
             if uses[key] > 1:
@@ -96,7 +98,6 @@ def joined(name: str, files: dict[str, Golden]) -> Golden:
             takes_forced = golden.forced and (stored.data_type is None or not any_raw)
             tensors[key] = stored._replace(forced=golden.forced) if takes_forced else stored
     forced = {stored.forced for stored in tensors.values()}
-    passed_over = [entry for golden in files.values() for entry in golden.passed_over]
     return Golden(name, tensors, forced.pop() if len(forced) == 1 else None, passed_over=passed_over)
 
 

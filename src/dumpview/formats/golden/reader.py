@@ -5,7 +5,7 @@ import zipfile
 
 from dumpview.formats.golden import signatures
 from dumpview.formats.golden.containers import read_contents
-from dumpview.formats.golden.folders import is_array_file, opening_of
+from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
 from dumpview.formats.golden.golden import Golden, joined, merged
 from dumpview.formats.golden.memory import from_memory
 from dumpview.formats.golden.stored import Stored
@@ -92,7 +92,6 @@ def _open_folder(path: str, forced: DataType | None) -> Golden | None:
 def _makes_folder_a_dump(file: File, forced: DataType | None) -> bool:
     try:
         return _holds_dump(file)
-    except DumpWithoutRecords:
-        return not forced  # a type says that these are raw numbers which look like a dump by chance
     except InputError:
-        return False  # if it is named as arrays, reading it tells what is wrong
+        # A dump that is broken, or that we do not read. A type says that raw numbers look like one by chance.
+        return not forced and not is_container(file)
