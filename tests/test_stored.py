@@ -60,3 +60,6 @@ def test_a_recipe(tmp_path):
     assert arrays["AIV-0_desc118_loop2_centred"] == centred[12:].tolist()
     assert arrays["AIC-0_desc201_loop1_c"] == c[4:, 20:].tolist()
     assert arrays["AIV-1_desc131_loop0_mean"] == [3.25, 4.25, 5.25]
+    np.savez(tmp_path / "golden.npz", **{"layer.0/分数": centred, "c": c, "mean": mean})
+    done = run("diff", tmp_path / "dump.bin", tmp_path / "golden.npz", "--labels", STORED / "recipe.toml", "-f", "json")
+    assert (done.status, done.json["compared"]) == (0, 70 + 320 + 6)

@@ -149,3 +149,12 @@ def test_a_mistake_names_the_file_the_label_and_the_cause(tmp_path, lines, cause
     assert done.status == 2
     assert f"{tmp_path / 'dumpview.toml'}: label 'y': " in done.err
     assert cause in done.err
+
+
+@pytest.mark.parametrize("recipe", [RECIPE, '[y]\ndesc = 5\nshape = "16x8"\nlayout = "zn"'])
+def test_a_golden_beside_the_recipe_is_left_as_it_is(tmp_path, recipe):
+    golden = np.arange(128, dtype="f4").reshape(16, 8)
+    (tmp_path / "dumpview.toml").write_text(recipe)
+    np.savez(tmp_path / "golden.npz", y=golden)
+    assert run("stats", tmp_path / "golden.npz", "-f", "json").json["tensors"][0]["count"] == 128
+    assert run("show", tmp_path / "golden.npz").out == run("show", tmp_path / "golden.npz", "--labels", "none").out

@@ -68,6 +68,7 @@ def labels_for(paths: Sequence[str], given: GivenLabels) -> Labels:
         labels = Labels(found[0])
     except OptionError as error:
         raise OptionError(f"{error}\nThis file lies with the input; --labels none reads the input without it") from None
+    labels.unasked = True
     labels.untold = f"using the labels in {found[0]}; --labels none leaves them out"
     return labels
 

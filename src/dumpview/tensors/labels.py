@@ -13,7 +13,7 @@ from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.columns import Ints, group_rows, ints
 from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Ranges
-from dumpview.model.records import Other, Timestamp
+from dumpview.model.records import Other, Tensor, Timestamp
 from dumpview.tensors.label_values import LARGEST, one_of, refuse_unknown_keys, tolerance, whole_number
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import Shape, parse_layout, parse_shape
@@ -148,6 +148,7 @@ def _load(path: str) -> dict[str, Any]:
 class Labels:
     def __init__(self, given: str | Mapping[str, Any] | None = None) -> None:
         """`given` is the path of a TOML file, or a dict with what such a file holds."""
+        self.unasked = False  # whether the file was found beside the input
         self.untold: str | None = None  # how these labels were chosen, until the user has heard it
         self.entries: Mapping[str, Any] = _load(given) if isinstance(given, str) else given or {}  # as written
         self.by_name: dict[str, Label] = {}
@@ -163,6 +164,10 @@ class Labels:
                 raise OptionError(f"{origin}: desc {first} is named twice, as {one} and as {other}")
         self._firsts, self._lasts = (ints([span[end] for span in spans]) for end in (0, 1))
         self._names = [name for *_, name in spans]
+
+    def of(self, tensor: Tensor) -> Label | None:
+        """An array with a label's name, such as its golden, is not shaped by a recipe that nobody asked for."""
+        return None if self.unasked and tensor.desc is None else self.by_name.get(tensor.label or "")
 
     def _spans_of(self, descs: Ints) -> Ints:
         """-1 where a desc has no name."""

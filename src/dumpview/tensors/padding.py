@@ -66,7 +66,8 @@ class Padding:
         if not self._labels:
             return Rearranged(rows, {})
         plans = []
-        for name, own in rows.grouped_by(lambda shared: shared.label):
+        # With no desc it is an array whose key only happens to be a label, such as the label's golden.
+        for name, own in rows.grouped_by(lambda shared: None if shared.desc is None else shared.label):
             label = self._labels.get(name or "")
             if label and not (keep_listed and label.tiles):
                 plans += [(own[some], plan) for some, plan in self._plans(label, rows.take(own))]

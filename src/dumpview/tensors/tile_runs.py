@@ -33,7 +33,11 @@ def runs_of(tiles: Columns) -> list[dict[str, Any]]:
 
     Each run has these, and `every`, and the size and the stride of each axis.
     """
-    runs = min((_joined(tiles, every) for every in sorted(_periods(tiles))), key=lambda runs: len(runs["start"]))
+    runs = _joined(tiles, 1)
+    for period in sorted(_periods(tiles) - {1}):
+        periodic = _joined(tiles, period)
+        if 2 * len(periodic["start"]) < len(runs["start"]):  # these are harder to read
+            runs = periodic
     return [dict(zip(runs, row, strict=True)) for row in zip(*(runs[name].tolist() for name in runs), strict=True)]
 
 
@@ -81,7 +85,7 @@ def _periods(tiles: Columns) -> set[int]:
     _, moves = group_rows(np.diff(tiles["start"][own]), tiles["shape"][own[1:]])
     periods = np.arange(1, min(len(moves) // 2, _LONGEST_PERIOD) + 1)
     if not len(periods):
-        return {1}
+        return set()
     breaks = ints([np.count_nonzero(moves[period:] != moves[:-period]) for period in periods])
     # The most exact period, and the one that needs the fewest runs before those are joined in their turn.
-    return {1, int(periods[breaks.argmin()]), int(periods[(periods + breaks).argmin()])}
+    return {int(periods[breaks.argmin()]), int(periods[(periods + breaks).argmin()])}

@@ -11,7 +11,7 @@ from dumpview.model.errors import OptionError
 from dumpview.model.names import checkpoint_name, counted
 from dumpview.model.records import Tensor
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, Blocks, block_width
-from dumpview.tensors.labels import Labels
+from dumpview.tensors.labels import Label, Labels
 from dumpview.tensors.padding import Padding, Plan, Rearranged, rearranged
 from dumpview.tensors.shapes import Shape, fitting_shape, format_shape, resolve_shape
 
@@ -55,7 +55,7 @@ class View:
 
     def claim(self, count: int, label: str | None) -> Shape | None:
         """The shape that was asked for, if it does not fit the tensors but fits their whole, which has this size."""
-        shape = fitting_shape(self._asked_for(label).shape, count)
+        shape = fitting_shape(self._asked_for(self.labels.by_name.get(label or "")).shape, count)
         if label not in self._misfits or not shape:
             return None
         self._fitted = True
@@ -69,9 +69,8 @@ class View:
             raise OptionError(next(iter(self._complaints)))
         return [*self._padding_warnings, *self._complaints.values()]
 
-    def _asked_for(self, name: str | None) -> _Asked:
+    def _asked_for(self, label: Label | None) -> _Asked:
         """The options outrank the label."""
-        label = self.labels.by_name.get(name or "")
         if not label or (label.describes_padding and not self.layout):  # then `Padding` has applied the label
             return _Asked(self.shape, self.layout)
         return _Asked(self.shape or label.shape, self.layout or label.layout)
@@ -79,10 +78,10 @@ class View:
     def _plan(self, rows: TensorRows, row: int, keep_listed: bool) -> Plan:
         shared, count = rows.shared_of(row), int(rows.count[row])
         own = fitting_shape(shared.shape, count)
-        label = self.labels.by_name.get(shared.label or "")
+        label = self.labels.of(shared)
         if keep_listed and label and label.tiles:
             return Plan(own)
-        asked, layout = self._asked_for(shared.label)
+        asked, layout = self._asked_for(label)
         name = checkpoint_name(None if shared.desc is None else int(rows.desc[row]), shared.label)
         if own and count and layout in (None, "nz") and _is_recorded_nz(shared, own):
             return self._recorded_nz(shared, name, own, asked)
