@@ -51,7 +51,7 @@ def test_labels_of_version_1(tmp_path):
 def test_a_recipe(tmp_path):
     centred, c = np.arange(70, dtype="f4").reshape(14, 5), np.arange(320, dtype="f2").reshape(8, 40)
     mean = np.arange(6, dtype="f4")
-    calls = {core: [Dumped(131, np.append(mean[3 * core : 3 * core + 3] + 0.25, np.float32("nan")))] for core in (0, 1)}
+    calls = {core: [Dumped(131, np.append(mean[3 * core : 3 * core + 3], np.float32("nan")))] for core in (0, 1)}
     for number, top in enumerate(range(0, 14, 3)):
         calls[number % 2].append(Dumped(118, np.pad(centred[top : top + 3], [(0, 0), (0, 3)], constant_values=np.nan)))
     blocks = [(200 + top // 4, c[top : top + 4, left : left + 20]) for top in (0, 4) for left in (0, 20)]
@@ -59,7 +59,7 @@ def test_a_recipe(tmp_path):
     arrays = exported_with("recipe.toml", calls, tmp_path)
     assert arrays["AIV-0_desc118_loop2_centred"] == centred[12:].tolist()
     assert arrays["AIC-0_desc201_loop1_c"] == c[4:, 20:].tolist()
-    assert arrays["AIV-1_desc131_loop0_mean"] == [3.25, 4.25, 5.25]
+    assert arrays["AIV-1_desc131_loop0_mean"] == [3, 4, 5]
     np.savez(tmp_path / "golden.npz", **{"layer.0/分数": centred, "c": c, "mean": mean})
     done = run("diff", tmp_path / "dump.bin", tmp_path / "golden.npz", "--labels", STORED / "recipe.toml", "-f", "json")
     assert (done.status, done.json["compared"]) == (0, 70 + 320 + 6)
