@@ -1,153 +1,157 @@
-"""The report of `diff`: the answer first, then the evidence."""
+"""The report of `diff`: the verdict first, then the evidence, then how it was compared."""
 
-import math
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import fields
-from typing import Any
 
-from dumpview.analysis.diff.result import Checkpoint, Difference, ErrorMap, Result
-from dumpview.model.names import checkpoint_name, counted, place_name, short_list
-from dumpview.output import json_out
-from dumpview.output.quantities import percent, short_number
-from dumpview.output.tables import Cell, Column, print_table
-from dumpview.output.terminal import Terminal, escape_controls
+from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.model.names import counted, place_name, plural, short_list
+from dumpview.output.quantities import percent
+from dumpview.output.terminal import Terminal, wrapped
+from dumpview.render.diff_json import print_json
+from dumpview.render.diff_table import print_checkpoints, print_map
+
+__all__ = ["print_json", "print_report"]
 
 _MOST_ROWS = 40
-_COLUMNS = (
-    Column("source", least=10, spare=6, optional=True),
-    Column("launch", right=True, optional=True),
-    Column("desc", right=True, optional=True),
-    Column("label", least=8, optional=True),
-    Column("type", spare=5),
-    Column("compared", right=True, spare=4),
-    Column("wrong", right=True),
-    Column("max abs", right=True),
-    Column("max rel", right=True, spare=2),
-    Column("max ULP", right=True, spare=3, optional=True),
-    Column("records", optional=True),
-    Column("where", spare=1, optional=True),
-)
-
-
-def _public_fields(found: Difference | Checkpoint) -> dict[str, Any]:
-    names = [field.name for field in fields(found) if not field.name.startswith("_")]
-    return {name: json_out.number(getattr(found, name)) for name in names}
-
-
-def _difference(first: Difference | None) -> dict[str, Any] | None:
-    return _public_fields(first) if first else None
-
-
-def _row(point: Checkpoint) -> dict[str, Any]:
-    patterns = [pattern._asdict() for pattern in point.patterns]
-    return _public_fields(point) | {"equal": point.equal, "first": _difference(point.first), "patterns": patterns}
-
-
-def print_json(terminal: Terminal, result: Result) -> None:
-    wrong = result.first_wrong
-    document = {
-        "equal": not wrong,
-        "compared": result.compared,
-        "mismatched": result.mismatched,
-        "first": _difference(wrong.first if wrong else None),
-        "tensors": map(_row, result.checkpoints),
-        "notes": result.notes,
-    }
-    json_out.write(terminal, json_out.document(document))
+_MOST_TOLERANCES = 12
+_STYLES = {"EQUAL": "bold green", "DIFFERENT": "bold red", "CANNOT TELL": "bold yellow"}
+_OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
 
 
 def print_report(terminal: Terminal, result: Result) -> None:
     wrong, points = result.first_wrong, result.checkpoints
     sources = len({point.source for point in points} - {None}) > 1
+    _print_headline(terminal, result, sources)
     if wrong and wrong.first:
-        _print_answer(terminal, result, wrong, wrong.first, sources)
-    else:
-        text = f"{counted(result.compared, 'value')} in {counted(len(points), 'checkpoint')}"
-        if result.mismatched:
-            text += f"; {result.mismatched:,} are off, within the share allowed"
-        terminal.line(f"{terminal.styled('EQUAL', 'bold green')}: {text}")
+        for text in _answer(result, wrong, wrong.first):
+            terminal.paragraph(text, indent=2)
     for note in result.notes:
         terminal.paragraph(f"note: {note}", indent=2)
-    shown = points
-    if len(points) > _MOST_ROWS:
-        shown = ([point for point in points if point.first] or points)[:_MOST_ROWS]
+    shown = _shown(points, wrong)
     terminal.line()
-    print_table(terminal, _COLUMNS, (_cells(terminal, point, sources) for point in shown))
+    print_checkpoints(terminal, shown, sources=sources)
     if len(shown) < len(points):
         terminal.line(f"and {len(points) - len(shown):,} more; -f json lists them all")
     if wrong and wrong._picture:
-        _print_map(terminal, wrong, wrong._picture)
-    terminal.line()
-    for point in points:
-        if point is not wrong and point.patterns:
-            text = "; ".join(pattern.message for pattern in point.patterns)
-            terminal.paragraph(f"{checkpoint_name(point.desc, point.label)}: {text}")
-    rules = dict.fromkeys(f"{point.data_type}: {point.tolerance}" for point in points if point.tolerance)
-    if rules:
-        terminal.paragraph(f"tolerance of {'; '.join(rules)}")
+        terminal.line()
+        print_map(terminal, wrong, wrong._picture)
+    for section in (_other_findings(shown, wrong), _inferred(shown), _tolerances(shown)):
+        if lines := list(dict.fromkeys(section)):
+            terminal.line()
+            terminal.paragraph("\n".join(lines))
 
 
-def _print_answer(terminal: Terminal, result: Result, wrong: Checkpoint, first: Difference, sources: bool) -> None:
-    place = place_name(first.source if sources else None, first.launch, first.core, first.desc, first.label, first.loop)
-    terminal.line(
-        f"{terminal.styled('DIFFERENT', 'bold red')}: first at {terminal.styled(escape_controls(place), 'bold')}"
-    )
-    for text in _answer(result, wrong, first):
-        terminal.paragraph(text, indent=2)
+def _shown(points: list[Checkpoint], first: Checkpoint | None) -> list[Checkpoint]:
+    if len(points) <= _MOST_ROWS:
+        return points
+    shown = ([point for point in points if point.first] or points)[:_MOST_ROWS]
+    return shown if first is None or any(point is first for point in shown) else [*shown[:-1], first]
+
+
+def _print_headline(terminal: Terminal, result: Result, sources: bool) -> None:
+    wrong = result.first_wrong
+    if wrong and (first := wrong.first):
+        source = first.source if sources else None
+        place = place_name(source, first.launch, first.core, first.desc, first.label, first.loop)
+        if first.kind == "unplaced":
+            verdict, text = "CANNOT TELL", f"the values do not settle where {wrong.name} belongs"
+        else:
+            verdict, text = "DIFFERENT", f"first at {place or first.golden_key or 'the array'}"
+    else:
+        verdict, text = (
+            "EQUAL",
+            f"{counted(result.compared, 'value')} in {counted(len(result.checkpoints), 'checkpoint')}",
+        )
+        if result.mismatched:
+            text += f"; {result.mismatched:,} are off, within the share allowed"
+    opening, *rest = wrapped("; ".join([f"{verdict}: {text}", *_limits(result)]), terminal.size.columns)
+    terminal.line("\n".join([terminal.styled(verdict, _STYLES[verdict]) + opening.removeprefix(verdict), *rest]))
+
+
+def _limits(result: Result) -> Iterator[str]:
+    """What the verdict does not cover."""
+    partly = [
+        f"{percent(point.coverage)} of {point.golden_key or 'the golden'}"
+        for point in result.checkpoints
+        if point.coverage is not None and point.coverage < 1 and point.compared
+    ]
+    if partly:
+        yield f"covers only {short_list(list(dict.fromkeys(partly)))}"
+    left_out = []
+    if goldens := result.unused_goldens:
+        left_out.append(f"{plural(len(goldens), 'golden')} {short_list(goldens)}")
+    if result.not_compared:
+        left_out.append(short_list(result.not_compared))
+    if left_out:
+        yield f"not compared: {' and '.join(left_out)}"
 
 
 def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[str]:
-    if first.kind == "value":
-        where = f"element {first.index}"
-        where += f" as dumped, {list(first.coordinates)} in its shape" if first.coordinates else ""
-        if first.golden_index is not None:
-            where += f", in the golden {list(first.golden_coordinates or [first.golden_index])}"
-        yield f"{where}: {first.message}"
-    else:
-        yield first.message
+    yield f"{_element(first)}: {first.message}" if first.kind == "value" else first.message
+    for flaw in wrong._other_flaws:
+        yield f"also: {flaw.message}"
     if wrong.patterns:
-        yield f"pattern: {'; '.join(pattern.message for pattern in wrong.patterns)}"
-    clean = [
-        p
-        for p in result.checkpoints
-        if not p.first and (p.source, p.launch) == (first.source, first.launch) and p._rank < first._rank
-    ]
-    if clean:
-        yield f"correct before it: {short_list([checkpoint_name(point.desc, point.label) for point in clean[-4:]])}"
-
-
-def _shades(terminal: Terminal, shares: Any) -> str:
-    marks = "·░▒▓█" if terminal.unicode else ".-+*#"
-    levels = (-1 if math.isnan(s) else (s > 0) + (s > 0.1) + (s > 0.5) + (s >= 1) for s in map(float, shares))
-    return "".join(f"{marks} "[level] for level in levels)
-
-
-def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
-    style = "bold red" if point.first else "green"
-    names = (point.source if sources else None, point.launch or None, point.desc, point.label, point.data_type)
-    flaws = {"missing": point.missing, "extra": point.extra, "wrong size": point.size_differs}
-    return [
-        *("" if name is None else str(name) for name in names),
-        str(point.compared),
-        (percent(point.mismatched / point.compared) if point.compared else "-", style),
-        short_number(point.max_abs, 3),
-        short_number(point.max_rel, 3),
-        ""
-        if point.max_ulp is None
-        else short_number(point.max_ulp if point.max_ulp < 1e7 else float(point.max_ulp), 3),
-        (", ".join(f"{count} {kind}" for kind, count in flaws.items() if count), style),
-        (_shades(terminal, point.error_map) if point.mismatched else "", "red"),
-    ]
-
-
-def _print_map(terminal: Terminal, point: Checkpoint, found: ErrorMap) -> None:
-    terminal.line()
-    terminal.paragraph(f"Errors of {checkpoint_name(point.desc, point.label)} in {found.title}:")
-    width = max(map(len, found.labels))
-    for label, shares in zip(found.labels, found.shares, strict=True):
-        cells = (terminal.styled(_shades(terminal, [share]), "red" if share > 0 else "dim") for share in shares)
-        terminal.line(f"  {escape_controls(label):>{width}} {''.join(cells)}".rstrip())
-    legend = zip(
-        _shades(terminal, [0, 0.1, 0.5, 0.9, 1]), ("none", "to 10%", "to 50%", "most", "all wrong"), strict=True
+        yield f"pattern: {_patterns(wrong)}"
+        telling = [pattern for pattern in wrong.patterns if pattern.name not in _OF_PLACE]
+        for pattern in telling:
+            if pattern.cause:
+                yield f"{pattern.name}: {pattern.cause}"
+    if result.origin:
+        yield result.origin
+    same_launch = (
+        point for point in result.checkpoints if (point.source, point.launch) == (first.source, first.launch)
     )
-    terminal.line(f"  {'':{width}} {'  '.join(f'{mark} {words}' for mark, words in legend)}")
+    if clean := [point.name for point in same_launch if point.equal and point._flow < wrong._flow]:
+        yield f"correct before it: {short_list(clean[-4:])}"
+
+
+def _element(first: Difference) -> str:
+    where = f"element {first.index}"
+    if first.coordinates:
+        where += f" as dumped, {list(first.coordinates)} in its shape"
+    if first.golden_index is not None:
+        where += f", in {_golden_name(first.golden_key)} {list(first.golden_coordinates or [first.golden_index])}"
+    return where
+
+
+def _golden_name(key: str | None) -> str:
+    return f"the golden {key}" if key else "the golden"
+
+
+def _patterns(point: Checkpoint) -> str:
+    return "; ".join(pattern.message for pattern in point.patterns)
+
+
+def _other_findings(points: list[Checkpoint], first: Checkpoint | None) -> Iterator[str]:
+    for point in points:
+        if point is first:
+            continue
+        if point.patterns:
+            yield f"{point.name}: {_patterns(point)}"
+        for flaw in (point.first, *point._other_flaws):
+            if flaw and flaw.kind in ("size", "unplaced"):
+                yield f"{point.name}: {flaw.message}"
+
+
+def _inferred(points: list[Checkpoint]) -> Iterator[str]:
+    """`desc 118 = centred, 3 rows of 777 (+7 padding) a tile, 100% covered`"""
+    for point in points:
+        if not point.placement and not point.guesses:
+            continue
+        parts = [f"{point.name} = {point.golden_key or 'the golden'}"]
+        if point.placement:
+            parts.append(point.placement)
+        if point.coverage is not None and point.compared:
+            parts.append(f"{percent(point.coverage)} covered")
+        yield "; ".join([", ".join(parts), *(f"a guess: {guess}" for guess in point.guesses)])
+
+
+def _tolerances(points: list[Checkpoint]) -> Iterator[str]:
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for point in sorted(points, key=lambda point: point.equal) if len(points) > _MOST_TOLERANCES else points:
+        if point.tolerance:
+            names[point.tolerance][point.name] = None
+    for tolerance in list(names)[:_MOST_TOLERANCES]:
+        yield f"tolerance of {short_list(list(names[tolerance]))}: {tolerance}"
+    if len(names) > _MOST_TOLERANCES:
+        yield "-f json gives the tolerances of the others"

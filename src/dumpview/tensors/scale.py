@@ -9,12 +9,15 @@ _MUCH = 0.1  # of a tensor; one value that makes up more is a mask or a filler
 _VARIED = 8  # different values
 
 
-def even_sample(values: Array, most: int) -> Array:
-    """All the values, or `most` of them from all over. A fixed step could stay in one column of a matrix."""
-    if len(values) <= most:
-        return values
+def even_places(count: int, most: int) -> Array:
+    """`most` of `count` indices, from all over. A fixed step could stay in one column of a matrix."""
     jitter = np.arange(most) * 0.6180339887498949 % 1
-    return values[((np.arange(most) + jitter) * (len(values) / most)).astype(np.int64).clip(max=len(values) - 1)]
+    return ((np.arange(most) + jitter) * (count / most)).astype(np.int64).clip(max=count - 1)
+
+
+def even_sample(values: Array, most: int) -> Array:
+    """All the values, or `most` of them from all over."""
+    return values if len(values) <= most else values[even_places(len(values), most)]
 
 
 def typical_size(numbers: Array) -> float:

@@ -209,7 +209,7 @@ def test_default_tolerances_and_errors_agree_with_numpy(put, npy, dtype, limit):
     golden = rng.normal(0, 3, 900).astype(dtype)
     actual = (golden.astype("f8") * (1 + rng.normal(0, 2 * limit, 900))).astype(dtype)
     a, g = actual.astype("f8"), golden.astype("f8")
-    wrong, bits = ~np.isclose(a, g, limit, limit), f"i{golden.itemsize}"
+    wrong, bits = ~np.isclose(a, g, limit, 4 * limit * np.median(abs(g))), f"i{golden.itemsize}"
     done = diff(put(workspace({0: [Dumped(1, actual)]})), npy(golden)).json
     assert 0 < done["mismatched"] == wrong.sum() < 900
     assert [done["first"][key] for key in ("index", "actual", "expected")] == pytest.approx(

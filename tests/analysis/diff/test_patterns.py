@@ -35,7 +35,7 @@ FAULTS = {
 def compared(put, values):
     parts = np.ravel(values).astype("f2").reshape(4, 3, TILE)
     cores = {core: [Dumped(1, tile) for tile in part] for core, part in enumerate(parts)}
-    return dumpview.compare(put(workspace(cores)), GOLDEN)
+    return dumpview.compare(put(workspace(cores)), GOLDEN, place="order", rtol=1e-3)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -47,7 +47,8 @@ def test_planted_fault(put, fault):
     assert (found.first.golden_coordinates, found.mismatched) == (divmod(at, 48), wrong.sum())
     assert words in str(found)
     # A fault in one place is in one core and loop as well.
-    assert set(found.patterns) - ({"cores", "loops"} if fault in ("tail", "rows") else set()) == {pattern}
+    beside = {"tail": {"cores", "loops"}, "rows": {"cores", "loops"}, "shift": {"misplaced"}}
+    assert set(found.patterns) - beside.get(pattern, set()) == {pattern}
 
 
 def test_a_clean_run_names_no_pattern(put):

@@ -1,159 +1,170 @@
-"""Compare one pairing, value by value."""
+"""Compare two sides, value by value."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview.analysis.diff.pairing import Pairing, earliest
-from dumpview.analysis.diff.result import Checkpoint, Difference
-from dumpview.analysis.diff.segments import Segments
-from dumpview.analysis.diff.tolerance import CANN_FLOOR, Rule, Tolerance, most_steps, same_non_finite
-from dumpview.model.columns import Ints, ints, starts_of
+from dumpview.analysis.diff.segments import Segments, chunks_of, count_between
+from dumpview.analysis.diff.tolerance import (
+    CANN_FLOOR,
+    CONTEST_LIMIT,
+    PRINTED,
+    Rule,
+    most_steps,
+    print_rounding,
+    same_non_finite,
+)
+from dumpview.model.columns import ints
 from dumpview.model.dtypes import Array
-from dumpview.tensors.shapes import coordinates
-
-_CHUNK = 1 << 15  # as float64, a few of these stay in the cache
-STRIP = 16
 
 
 @dataclass
-class _Errors:
+class Errors:
     wrong: Array
-    non_finite: int = 0
+    fails: bool = False
+    non_finite: int = 0  # wrong values at which either side is NaN or infinite
+    needs_room: bool = False  # whether some value passes that the fixed tolerance would fail
     max_abs: float = 0
     max_rel: float = 0
     max_ulp: int = 0
     relative_sum: float = 0
+    # Sums over the finite values, for the cosine.
+    products: float = 0
+    actual_squares: float = 0
+    expected_squares: float = 0
+
+    @property
+    def cosine(self) -> float | None:
+        lengths = math.sqrt(self.actual_squares) * math.sqrt(self.expected_squares)
+        return min(max(self.products / lengths, -1.0), 1.0) if 0 < lengths < math.inf else None
 
 
-def _errors(actual: Segments, expected: Segments, rule: Rule) -> _Errors:
-    found = _Errors(np.zeros(len(actual), bool))
+def is_exact(actual: Segments, expected: Segments) -> bool:
+    """Whether the two are equal, as far as a log lets one see."""
     ours, theirs = actual.data_type, expected.data_type
-    for start in range(0, len(actual), _CHUNK):
-        stop = min(start + _CHUNK, len(actual))
-        a, g, at = actual.raw(start, stop), expected.raw(start, stop), slice(None)
-        if ours is theirs:
-            differ = ours.bits(a) != ours.bits(g)
-            if not (count := np.count_nonzero(differ)):
-                continue
-            if 4 * count < len(a):
-                at = np.flatnonzero(differ)  # type: ignore[assignment]
-        with np.errstate(all="ignore"):
-            found.wrong[start:stop][at] = _judge(found, rule, actual, expected, a[at], g[at])
-    return found
+    for chunk in chunks_of(len(actual)):
+        raw, their_raw = actual.raw(chunk.start, chunk.stop), expected.raw(chunk.start, chunk.stop)
+        if ours is theirs and np.array_equal(ours.bits(raw), ours.bits(their_raw)):
+            continue
+        if ours.kind != "float":
+            return False  # they need not be known: integers pass no rounding on
+        a, g = ours.widen(raw), theirs.widen(their_raw)
+        if (a == g).all():
+            continue
+        differ = ~same_non_finite(a, g)
+        if not _differ_in_print(actual, expected, a[differ], g[differ]):
+            return False
+    return True
 
 
-def _judge(found: _Errors, rule: Rule, actual: Segments, expected: Segments, raw: Array, their_raw: Array) -> Array:
-    a, g = actual.data_type.widen(raw), expected.data_type.widen(their_raw)
+def _differ_in_print(actual: Segments, expected: Segments, a: Array, g: Array) -> bool:
+    data_type = actual.data_type
+    with np.errstate(all="ignore"):
+        distance = np.abs(a - g)
+        hidden = np.isfinite(distance) & (distance <= print_rounding(actual, a) + print_rounding(expected, g))
+    # A value that the type cannot hold was rounded, even if the log hides by how much.
+    return bool(hidden.all() and (data_type.widen(data_type.nearest(g)) == g).all())
+
+
+def measure(rule: Rule, *, exact: bool) -> Errors:
+    count = len(rule.actual)
+    if exact and not rule.contest and not (rule.actual.rounding | rule.expected.rounding) & PRINTED:
+        length = 1.0 if rule.typical else 0.0
+        return Errors(np.broadcast_to(False, count), products=length, actual_squares=length, expected_squares=length)
+    errors = _errors(rule)
+    if rule.threshold and not errors.wrong.any() and errors.relative_sum >= rule.threshold * count:
+        rule.relative_to(rule.threshold * (1 - 1e-12))  # the mean is too high: those that raise it are to blame
+        errors = _errors(rule)
+    if rule.contest:
+        errors.wrong, errors.fails = _contest(rule.actual, rule.expected)
+    else:
+        errors.fails = errors.non_finite > 0 or int(np.count_nonzero(errors.wrong)) / count > rule.share
+    return errors
+
+
+def _errors(rule: Rule) -> Errors:
+    errors = Errors(np.zeros(len(rule.actual), bool))
+    data_type = rule.actual.data_type
+    with np.errstate(all="ignore"):
+        for chunk in chunks_of(len(rule.actual)):
+            raw, their_raw = rule.actual.raw(chunk.start, chunk.stop), rule.expected.raw(chunk.start, chunk.stop)
+            wrong = errors.wrong[chunk]
+            if data_type is rule.expected.data_type:
+                differ = data_type.bits(raw) != data_type.bits(their_raw)
+                if 4 * np.count_nonzero(differ) < len(raw):
+                    at = np.flatnonzero(differ)
+                    _add_equal(errors, data_type.widen(raw), but=at)
+                    wrong[at] = _compare(errors, rule, raw[at], their_raw[at])
+                    continue
+            wrong[:] = _compare(errors, rule, raw, their_raw)
+    return errors
+
+
+def dot(one: Array, other: Array) -> float:
+    """`numpy.dot` would start threads, which costs more than it saves here."""
+    return float(np.einsum("i,i", one, other, dtype="f8"))
+
+
+def _add_equal(errors: Errors, values: Array, but: Array) -> None:
+    if len(but):
+        values = np.delete(values, but)
+    if not math.isfinite(squares := dot(values, values)):
+        values = values[np.isfinite(values)]
+        squares = dot(values, values)
+    errors.products += squares
+    errors.actual_squares += squares
+    errors.expected_squares += squares
+
+
+def _compare(errors: Errors, rule: Rule, raw: Array, their_raw: Array) -> Array:
+    """Which of these are wrong. Their figures are added to `errors`."""
+    if not len(raw):
+        return np.zeros(0, bool)
+    ours, theirs = rule.actual.data_type, rule.expected.data_type
+    a, g = ours.widen(raw), theirs.widen(their_raw)
     distance = rule.distance(a, g)
-    if not np.isfinite(largest := distance.max()):
-        finite = np.isfinite(a) & np.isfinite(g)
-        if not finite.all():
-            wrong = ~same_non_finite(a, g)
-            found.non_finite += int(np.count_nonzero(wrong & ~finite))
-            if finite.any():
-                wrong[finite] = _judge(found, rule, actual, expected, raw[finite], their_raw[finite])
-            return wrong
+    if not np.isfinite(largest := distance.max()) and not (finite := np.isfinite(a) & np.isfinite(g)).all():
+        wrong = ~same_non_finite(a, g)
+        errors.non_finite += int(np.count_nonzero(wrong & ~finite))
+        wrong[finite] = _compare(errors, rule, raw[finite], their_raw[finite])
+        return wrong
     size, excess = np.abs(g, dtype="f8"), rule.excess(a, g, distance)
     wrong = rule.wrong(a, g, excess, size)
+    if rule.has_room and not errors.needs_room:
+        errors.needs_room = bool(((excess > (size + 1) * rule.fixed) & ~wrong).any())
     if rule.threshold:
-        found.relative_sum += (np.maximum(excess, 0) / (size + CANN_FLOOR)).sum()
+        errors.relative_sum += (np.maximum(excess, 0) / (size + CANN_FLOOR)).sum()
     relative = np.divide(distance, size, out=size)
     if not np.isfinite(most := relative.max()):
         most = relative.max(where=np.isfinite(relative), initial=0)
-    found.max_abs, found.max_rel = max(found.max_abs, float(largest)), max(found.max_rel, float(most))
+    errors.max_abs, errors.max_rel = max(errors.max_abs, float(largest)), max(errors.max_rel, float(most))
+    errors.products += dot(a, g)
+    errors.actual_squares += dot(a, a)
+    errors.expected_squares += dot(g, g)
     if not rule.exact:
-        nearest = their_raw if actual.data_type is expected.data_type else actual.data_type.nearest(g)
-        found.max_ulp = max(found.max_ulp, most_steps(actual.data_type, raw, nearest))
+        errors.max_ulp = max(errors.max_ulp, most_steps(ours, raw, their_raw if ours is theirs else ours.nearest(g)))
     return wrong
 
 
-def count_between(mask: Array, bounds: Ints) -> Ints:
-    """How many are set from each bound to the next."""
-    if len(bounds) * 512 < len(mask):
-        spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
-        return ints([np.count_nonzero(mask[start:stop]) for start, stop in spans])
-    counts, filled = np.zeros(len(bounds) - 1, np.int64), np.flatnonzero(np.diff(bounds))
-    if len(filled):
-        counts[filled] = np.add.reduceat(mask[: bounds[-1]], bounds[filled], dtype="i4")
-    return counts
+def _contest(actual: Segments, expected: Segments) -> tuple[Array, bool]:
+    """The wrong values and the verdict of the contests' script, which computes in the data's own type."""
+    absolute, relative = np.zeros((2, len(actual)), bool)
+    for chunk in chunks_of(len(actual)):
+        a, g = (side.data_type.numbers(side.raw(chunk.start, chunk.stop)) for side in (actual, expected))
+        with np.errstate(all="ignore"):
+            distance = np.abs(a - g)
+            absolute[chunk] = ~(distance <= CONTEST_LIMIT)
+            relative[chunk] = ~(distance / (np.maximum(np.abs(a), np.abs(g)) + 1e-9) <= CONTEST_LIMIT)
+    allowed, both = len(actual) / 1000, absolute & relative
+    fails = bool(min(np.count_nonzero(absolute), np.count_nonzero(relative)) > allowed)
+    # The two are counted separately, so a pair can fail although no value fails both.
+    return (absolute | relative if fails and np.count_nonzero(both) <= allowed else both), fails
 
 
 def shares(mask: Array, parts: int) -> Array:
+    """The share that is set in each of some equal parts."""
+    if not mask.any():
+        return np.zeros(min(parts, len(mask)))
     bounds = ints(np.linspace(0, len(mask), min(parts, len(mask)) + 1).round())
     return count_between(mask, bounds) / np.maximum(np.diff(bounds), 1)
-
-
-def _sole(values: set[Any]) -> Any:
-    return values.pop() if len(values) == 1 else None
-
-
-def _checkpoint(pairing: Pairing) -> Checkpoint:
-    rows, flaws = pairing.members, pairing.flaws
-    point = Checkpoint(missing=flaws["missing"], extra=flaws["extra"], size_differs=flaws["size"])
-    if golden := pairing.golden:
-        point.golden_key, point.coverage, point.placement = golden.key, golden.coverage, golden.placement
-        point.guesses, point._golden = golden.guesses, golden
-    if not len(rows):
-        lost = pairing.first_flaws[0]
-        return replace(point, desc=lost.desc, label=lost.label, _rank=lost._rank)
-    in_use, first = rows.shared_in_use(), rows.record(earliest(rows))
-    return replace(
-        point,
-        source=first.source,
-        launch=first.launch,
-        core=_sole({shared.core for shared in in_use}),
-        desc=first.desc if (rows.desc == rows.desc[0]).all() else None,
-        descs=np.unique(rows.desc[rows.desc >= 0]).tolist(),
-        label=_sole({shared.label for shared in in_use}),
-        data_type=first.data_type,
-        dumps=len(pairing.rows),
-        _rank=pairing.rank_of(rows, earliest(rows), "value"),
-    )
-
-
-def measure(pairing: Pairing, tolerance: Tolerance) -> tuple[Checkpoint, Array | None]:
-    """The checkpoint's figures and, if its values fail, which are wrong."""
-    point, firsts, wrong = _checkpoint(pairing), list(pairing.first_flaws), None
-    if pairing.expected is not None and len(pairing.expected):
-        actual = Segments.of(pairing.rows)
-        rule = Rule(tolerance, actual, pairing.expected)
-        found = _errors(actual, pairing.expected, rule)
-        if rule.threshold and not found.wrong.any() and found.relative_sum >= rule.threshold * len(actual):
-            rule.relative_to(rule.threshold * (1 - 1e-12))  # the mean is too high: those that raise it are to blame
-            found = _errors(actual, pairing.expected, rule)
-        point.compared, point.mismatched = len(actual), int(np.count_nonzero(found.wrong))
-        point.rtol, point.atol = rule.rtol, rule.atol
-        point.max_abs, point.max_rel = found.max_abs, found.max_rel
-        point.max_ulp = None if rule.exact else found.max_ulp
-        point.tolerance, point.error_map = rule.text, shares(found.wrong, STRIP).tolist()
-        if found.non_finite or point.mismatched / point.compared > tolerance.share:
-            wrong = found.wrong
-            firsts.append(_first_wrong(pairing, actual, pairing.expected, wrong))
-    point.first = min(firsts, key=lambda first: first._rank, default=None)
-    return point, wrong
-
-
-def _first_wrong(pairing: Pairing, actual: Segments, expected: Segments, wrong: Array) -> Difference:
-    rows = pairing.rows
-    starts = starts_of(rows.count)
-    affected = np.flatnonzero(count_between(wrong, np.append(starts, len(wrong))))
-    row = int(affected[earliest(rows.take(affected))])
-    index = int(wrong[starts[row] : starts[row] + rows.count[row]].argmax())
-    position = ints([starts[row] + index])
-    ours, theirs = (side.data_type.numbers(side.store[side.places(position)])[0] for side in (actual, expected))
-    text = f"{_format_value(ours)}, expected {_format_value(theirs)}"
-    first = pairing.difference_at(rows, row, "value", actual=ours.item(), expected=theirs.item(), message=text)
-    places = pairing.dumped_places.get(int(rows.shared_index[row]))
-    first.index = index if places is None else int(places[index])
-    first.coordinates = coordinates(index, rows.shared_of(row).shape)
-    if pairing.golden:
-        first.golden_index = int(expected.places(position)[0])
-        first.golden_coordinates = coordinates(first.golden_index, pairing.golden_shape)
-    return first
-
-
-def _format_value(value: Any) -> str:
-    """A float16 gets the digits of a float32, as two neighbours could otherwise look further apart than they are."""
-    return str(value.astype("f4") if value.dtype == "f2" else value)

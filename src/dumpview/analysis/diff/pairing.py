@@ -1,18 +1,15 @@
 """One checkpoint's tensors beside the values that they should have."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dumpview.analysis.diff.result import Difference, Kind, Pattern, Rank
 from dumpview.analysis.diff.segments import Segments
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, starts_of
 from dumpview.model.dtypes import Array
 from dumpview.model.records import core_rank
 from dumpview.tensors.tiling import Tiling
-
-# At one place, a record that is not there explains a wrong size, and that a wrong value.
-_PRECEDENCE = {"missing": 0, "extra": 0, "size": 1, "value": 2, "unplaced": 3}
 
 
 def earliest(rows: TensorRows) -> int:
@@ -54,9 +51,17 @@ class Pairing:
     def golden_shape(self) -> tuple[int, ...] | None:
         return self.golden.shape if self.golden else None
 
-    def rank_of(self, rows: TensorRows, row: int, kind: Kind) -> Rank:
+    def judged_part(self) -> "Pairing":
+        """Without the rows that the filters exclude."""
+        if self.judged is None or self.judged.all() or self.expected is None:
+            return self
+        rows = self.rows.take(self.judged)
+        expected = self.expected.part(starts_of(self.rows.count)[self.judged], rows.count)
+        return replace(self, members=rows if len(rows) else self.members, rows=rows, judged=None, expected=expected)
+
+    def rank_of(self, rows: TensorRows, row: int) -> Rank:
         shared = rows.shared_of(row)
-        return Rank(self.source, shared.launch or 0, int(rows.order[row]), core_rank(shared.core), _PRECEDENCE[kind])
+        return Rank(self.source, shared.launch or 0, int(rows.order[row]), core_rank(shared.core))
 
     def difference_at(
         self, rows: TensorRows, row: int, kind: Kind, *, actual: float, expected: float, message: str
@@ -74,7 +79,7 @@ class Pairing:
             expected=expected,
             message=message,
             golden_key=self.golden.key if self.golden else None,
-            _rank=self.rank_of(rows, row, kind),
+            _rank=self.rank_of(rows, row),
         )
 
     def add_flaw(self, first: Difference, count: int = 1) -> None:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from dumpview.analysis.diff.causes import CAUSES
 from dumpview.model.dtypes import Array
+from dumpview.model.names import checkpoint_name, number_list
 from dumpview.model.records import CoreRank
 
 if TYPE_CHECKING:
@@ -13,16 +15,27 @@ Kind = Literal["value", "missing", "extra", "size", "unplaced"]
 
 
 class Rank(NamedTuple):
-    """Sorts by what happened first."""
+    """Where a tensor stands in the input."""
 
     source: int
     launch: int = 0
     order_within_core: int = 0
     core: CoreRank = CoreRank(0, 0)
-    precedence: int = 0
 
 
 NEVER_DUMPED = Rank(source=1 << 62)  # after every place that is known
+
+
+class Priority(NamedTuple):
+    """Sorts differences by which is to be called the first."""
+
+    weakness: int = 0  # a complaint about sizes, for one, gives way to any wrong value
+    source: int = 0
+    launch: int = 0
+    flow: int = 0
+    turn: int = 0  # how many tiles of this checkpoint the core had dumped before
+    core: CoreRank = CoreRank(0, 0)
+    is_value: bool = False  # at one place, a record that is not there explains a wrong value
 
 
 @dataclass
@@ -45,11 +58,24 @@ class Difference:
     golden_index: int | None = None
     golden_coordinates: tuple[int, ...] | None = None
     _rank: Rank = field(default=NEVER_DUMPED, repr=False, compare=False)
+    _priority: Priority = field(default=Priority(), repr=False, compare=False)
+
+
+def name_of_descs(descs: list[int], label: str | None) -> str:
+    """`desc 5 (scores)`, `descs 100..105`, `input.0`"""
+    if len(descs) <= 1:
+        return checkpoint_name(descs[0] if descs else None, label)
+    return f"descs {number_list(descs)} ({label})" if label else f"descs {number_list(descs)}"
 
 
 class Pattern(NamedTuple):
     name: str
     message: str
+
+    @property
+    def cause(self) -> str | None:
+        """What usually lies behind it, as a sentence."""
+        return CAUSES.get(self.name)
 
 
 class ErrorMap(NamedTuple):
@@ -87,10 +113,12 @@ class Checkpoint:
     extra: int = 0
     size_differs: int = 0
     first: Difference | None = None  # None if it passes
+    # For a wrong checkpoint after the first: whether it is wrong only in tiles that the first one's wrong tiles fed.
+    follows_from_first: bool | None = None
     patterns: list[Pattern] = field(default_factory=list)
     error_map: list[float] = field(default_factory=list)  # the share that is wrong in each part, in order
     _picture: ErrorMap | None = field(default=None, repr=False)
-    _doubts: list[str] = field(default_factory=list, repr=False)  # about how it was compared
+    _other_flaws: list[Difference] = field(default_factory=list, repr=False)  # that `first` outranks
     _golden: "InGolden | None" = field(default=None, repr=False)
     _flow: int = field(default=0, repr=False)  # its place in the flow of data
     _rank: Rank = field(default=NEVER_DUMPED, repr=False)
@@ -99,15 +127,22 @@ class Checkpoint:
     def equal(self) -> bool:
         return self.first is None
 
+    @property
+    def name(self) -> str:
+        return name_of_descs(self.descs, self.label)
+
 
 @dataclass
 class Result:
     checkpoints: list[Checkpoint]
     notes: list[str]
+    unused_goldens: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)  # the names of checkpoints
+    origin: str | None = None  # in words: where the fault began, and what only follows from it
 
     @property
     def first_wrong(self) -> Checkpoint | None:
-        wrong = [(point.first._rank, number) for number, point in enumerate(self.checkpoints) if point.first]
+        wrong = [(point.first._priority, number) for number, point in enumerate(self.checkpoints) if point.first]
         return self.checkpoints[min(wrong)[1]] if wrong else None
 
     @property

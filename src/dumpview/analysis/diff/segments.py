@@ -1,6 +1,7 @@
 """Parts of a large array, read as if they lay end to end, without a copy of them all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,8 +9,38 @@ from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, ints, windows
 from dumpview.model.dtypes import Array, DataType
+from dumpview.tensors.scale import even_places
 
 _WORTH_A_SLICE = 256  # values in a segment, from which a slice each beats one gather
+CHUNK = 1 << 15  # values; as float64, a few arrays of this size stay in the cache
+
+
+def chunks_of(count: int, size: int = CHUNK) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def count_between(mask: Array, bounds: Ints) -> Ints:
+    """How many are set from each bound to the next."""
+    if len(bounds) * 512 < len(mask):
+        return ints([np.count_nonzero(mask[start:stop]) for start, stop in pairwise(bounds.tolist())])
+    counts = np.zeros(len(bounds) - 1, np.int64)
+    for chunk in chunks_of(int(bounds[-1]), 8 * CHUNK):  # `reduceat` first converts all that it is given
+        spans, starts = spans_in(bounds, chunk)
+        counts[spans] += np.add.reduceat(mask[chunk], starts, dtype="i4")
+    return counts
+
+
+def spans_in(bounds: Ints, chunk: slice) -> tuple[Ints, Ints]:
+    """Which of the spans between the bounds have values in this chunk, and where in it each starts."""
+    first, last = bounds.searchsorted(chunk.start, "right") - 1, bounds.searchsorted(chunk.stop)
+    inner = bounds[first : last + 1].clip(chunk.start, chunk.stop) - chunk.start
+    filled = np.flatnonzero(np.diff(inner))
+    return first + filled, inner[filled]
+
+
+def bounds_of(rows: TensorRows) -> Ints:
+    """The position at which each row starts, and then the end of the last."""
+    return np.append(0, np.cumsum(rows.count))
 
 
 class Segments:
@@ -40,6 +71,19 @@ class Segments:
     def whole(self) -> "Segments":
         return Segments(self.data_type, self.store, ints([0]), ints([len(self.store)]))
 
+    def part(self, starts: Ints, counts: Ints) -> "Segments":
+        """Some stretches of positions, which rise and do not overlap."""
+        cuts = np.unique(np.concatenate([self._bounds, starts, starts + counts]))
+        stretch = starts.searchsorted(cuts[:-1], "right") - 1
+        kept = (stretch >= 0) & (cuts[:-1] < np.append(starts + counts, 0)[stretch])
+        return Segments(self.data_type, self.store, self.places(cuts[:-1][kept]), np.diff(cuts)[kept], self.rounding)
+
+    def sample(self, most: int) -> Array:
+        """All the raw values, or `most` of them from all over; the same ones for any segments of this length."""
+        if len(self) <= most:
+            return self.raw(0, len(self))
+        return self.store[self.places(even_places(len(self), most))]
+
     def is_whole(self) -> bool:
         return len(self) == len(self.store) and not self._shifts.any()
 
@@ -52,6 +96,8 @@ class Segments:
 
     def raw(self, start: int, stop: int) -> Array:
         """The raw values from one position to another."""
+        if len(self._shifts) == 1:
+            return self.store[start + self._shifts[0] : stop + self._shifts[0]]
         first, last = self._bounds.searchsorted(start, "right") - 1, self._bounds.searchsorted(stop)
         bounds, shifts = self._bounds[first : last + 1].clip(start, stop), self._shifts[first:last]
         if (shifts == shifts[0]).all():

@@ -1,7 +1,8 @@
 """How far apart two values may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from dumpview.analysis.diff.segments import Segments
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
 from dumpview.model.records import SIX_DECIMALS, SIX_DIGITS
+from dumpview.tensors.labels import Label
 
 CANN_FLOOR = 1e-7
+CONTEST_LIMIT = 1e-3
+PRINTED = {SIX_DECIMALS, SIX_DIGITS}
 _PRINTED_ABSOLUTE, _PRINTED_RELATIVE = 5e-7, 5e-6
 
 
@@ -24,42 +28,107 @@ class Tolerance:
     def __post_init__(self) -> None:
         if not all(0 <= (number or 0) < np.inf for number in (self.rtol, self.atol)) or not 0 <= self.share < 1:
             raise OptionError("a tolerance must be 0 or more, and the share that may be off less than 1")
-        if self.standard not in (None, "cann"):
-            raise OptionError(f"standard: {self.standard!r} is not cann")
-        if self.standard and (self.rtol is not None or self.atol is not None or self.share):
-            raise OptionError("CANN's standard takes the place of --rtol, --atol and --share")
+        if self.standard not in (None, "cann", "contest"):
+            raise OptionError(f"standard: {self.standard!r} is neither cann nor contest")
+        if self.standard and (self.is_given or self.share):
+            raise OptionError("a standard takes the place of --rtol, --atol and --share")
+
+    @property
+    def is_given(self) -> bool:
+        return self.rtol is not None or self.atol is not None
+
+    def with_label(self, label: Label | None) -> "Tolerance":
+        """The label fills in what the command line leaves open."""
+        if label is None or self.standard:
+            return self
+        rtol = label.rtol if self.rtol is None else self.rtol
+        return replace(self, rtol=rtol, atol=label.atol if self.atol is None else self.atol)
+
+
+class Rounded(NamedTuple):
+    """A checkpoint whose rounding limits the precision of those after it."""
+
+    data_type: DataType
+    name: str
+    assumed: bool  # as it has no golden to show whether it was rounded
 
 
 class Rule:
-    """The tolerance between two sides. Of their two types, the coarser sets it."""
+    """The tolerance of one checkpoint. `typical` is the size of the expected values.
 
-    def __init__(self, tolerance: Tolerance, actual: Segments, expected: Segments) -> None:
-        self._actual, self._expected = actual, expected
+    `fixed` is the usual rtol and atol of the coarser of the two types. A rule that is `scaled` to the data can be
+    wider than that, but only for rounding noise.
+    """
+
+    def __init__(
+        self, tolerance: Tolerance, actual: Segments, expected: Segments, *, typical: float, upstream: Rounded | None
+    ) -> None:
+        self.actual, self.expected, self.typical, self.share = actual, expected, typical, tolerance.share
         self.exact = actual.data_type.kind != "float"
         # A float of 8 bits or fewer is right only if it is the nearest one.
         self._to_nearest = not self.exact and actual.data_type.rtol is None
-        types = [] if self.exact or self._to_nearest else [actual.data_type, expected.data_type]
-        usual = max((data_type.rtol or 0 for data_type in types), default=0)
-        self.rtol, self.atol = (usual if n is None or self.exact else n for n in (tolerance.rtol, tolerance.atol))
-        self.threshold = max((one.cann_threshold or 0 for one in types), default=0) if tolerance.standard else 0
-        if self.threshold:
-            self.relative_to(10 * self.threshold)
-        parts = [self._name()]
-        if tolerance.share:
-            parts.append(f"{tolerance.share:g} may be off")
-        if (actual.rounding | expected.rounding) & {SIX_DECIMALS, SIX_DIGITS}:
-            parts.append("plus a log's rounding")
-        self.text = ", ".join(parts)
+        self._types = [] if self.exact or self._to_nearest else [actual.data_type, expected.data_type]
+        self.fixed = self.rtol = self.atol = max((data_type.rtol or 0 for data_type in self._types), default=0)
+        self.step = max((data_type.eps for data_type in self._types), default=0)  # of the coarsest type on the way
+        self.threshold = 0.0  # T, under CANN's standard
+        self.scaled = self.contest = False
+        self._name = self._settle(tolerance, upstream)
 
-    def _name(self) -> str:
-        if self.threshold:
+    def _settle(self, tolerance: Tolerance, upstream: Rounded | None) -> str:
+        """Set the numbers, and say what they are and why."""
+        if self.exact:
+            return "exact"
+        if tolerance.is_given:
+            self.rtol = self.fixed if tolerance.rtol is None else tolerance.rtol
+            self.atol = self.fixed if tolerance.atol is None else tolerance.atol
+            return f"rtol {self.rtol:g}, atol {self.atol:g}"
+        if self._to_nearest:
+            return self._nearest_after(None if tolerance.standard else upstream)
+        if tolerance.standard == "contest":
+            self.contest, self.rtol, self.atol = True, CONTEST_LIMIT, CONTEST_LIMIT
+            return "the contests' standard, under which 1 value in 1000 may be off by more than 0.001"
+        if tolerance.standard:
+            self.threshold = max(data_type.cann_threshold or 0 for data_type in self._types)
+            self.relative_to(10 * self.threshold)
             return f"CANN's standard, T = 2^{np.log2(self.threshold):.0f}"
-        if self._to_nearest and not (self.rtol or self.atol):
+        return self._scale(upstream)
+
+    def _nearest_after(self, upstream: Rounded | None) -> str:
+        if upstream is None or upstream.data_type.rtol is None:
             return "the nearest value"
-        return "exact" if self.exact else f"rtol {self.rtol:g}, atol {self.atol:g}"
+        self.rtol = 2 * upstream.data_type.rtol  # near the middle between two values, either can come out
+        return f"the nearest value, or near a tie its neighbour ({_inherited(upstream)})"
+
+    def _scale(self, upstream: Rounded | None) -> str:
+        self.scaled = True
+        why = f"for {max(self._types, key=lambda data_type: data_type.rtol or 0).name}"
+        if upstream and upstream.data_type.usual_rtol > self.rtol:
+            self.rtol, why = upstream.data_type.usual_rtol, _inherited(upstream)
+            self.step = upstream.data_type.eps or self.rtol
+        if not self.typical:
+            return f"rtol {self.rtol:g} ({why}), atol {self.atol:g} (no expected value gives a scale)"
+        self.atol = max(scaled_atol(self.rtol, self.typical), *(data_type.smallest_step for data_type in self._types))
+        return f"rtol {self.rtol:g} ({why}), atol {self.atol:.2g} (for values of about {self.typical:.2g})"
+
+    @property
+    def text(self) -> str:
+        parts = [self._name]
+        if self.share:
+            parts.append(f"{self.share:g} may be off")
+        if (self.actual.rounding | self.expected.rounding) & PRINTED and not self.contest:
+            parts.append("plus a log's rounding")
+        return ", ".join(parts)
+
+    @property
+    def has_room(self) -> bool:
+        """Whether it passes errors that the fixed tolerance does not."""
+        return self.scaled and max(self.rtol, self.atol) > self.fixed
 
     def relative_to(self, limit: float) -> None:
         self.rtol, self.atol = limit, limit * CANN_FLOOR
+
+    def allowance(self, expected: Array) -> Array:
+        return np.abs(expected) * self.rtol + self.atol
 
     def distance(self, actual: Array, expected: Array) -> Array:
         if actual.dtype.kind == expected.dtype.kind != "f":  # as floats, 64-bit integers could look equal
@@ -71,18 +140,11 @@ class Rule:
         """The distance, less what rounding explains."""
         if self.exact:
             return distance
-        for side, values in ((self._actual, actual), (self._expected, expected)):
-            if side.data_type.kind == "float" and side.rounding & {SIX_DECIMALS, SIX_DIGITS}:
-                printed = np.zeros(values.shape)
-                if SIX_DIGITS in side.rounding:
-                    printed += _PRINTED_RELATIVE * np.abs(values)
-                if SIX_DECIMALS in side.rounding:
-                    printed += _PRINTED_ABSOLUTE
-                # Reading the text back rounds once more, to the type.
-                read_back = side.data_type.eps / 2 * np.abs(values) + 2**-25
-                distance = distance - (printed + np.minimum(printed, read_back))
+        for side, values in ((self.actual, actual), (self.expected, expected)):
+            if side.rounding & PRINTED:
+                distance = distance - print_rounding(side, values)
         if self._to_nearest:
-            data_type = self._actual.data_type
+            data_type = self.actual.data_type
             distance = distance - np.abs(data_type.widen(data_type.nearest(expected)) - expected)
         return distance
 
@@ -99,6 +161,29 @@ class Rule:
             distance = self.distance(actual, expected)
             wrong = self.wrong(actual, expected, self.excess(actual, expected, distance), np.abs(expected))
             return np.where(np.isfinite(distance), ~wrong, same_non_finite(actual, expected))
+
+
+def scaled_atol(rtol: float, typical: float) -> float:
+    return 4 * rtol * typical
+
+
+def _inherited(upstream: Rounded) -> str:
+    text = f"inherited from {upstream.data_type.name} at {upstream.name}"
+    return f"{text}, which has no golden and counts as rounded" if upstream.assumed else text
+
+
+def print_rounding(side: Segments, values: Array) -> Array:
+    """How far a log may have moved each of these values."""
+    printed = np.zeros(values.shape)
+    if side.data_type.kind != "float":
+        return printed
+    if SIX_DIGITS in side.rounding:
+        printed += _PRINTED_RELATIVE * np.abs(values)
+    if SIX_DECIMALS in side.rounding:
+        printed += _PRINTED_ABSOLUTE
+    # Reading the text back rounds once more, to the type.
+    read_back = side.data_type.eps / 2 * np.abs(values) + 2**-25
+    return printed + np.minimum(printed, read_back)
 
 
 def same_non_finite(actual: Array, expected: Array) -> Array:

@@ -1,0 +1,92 @@
+"""Choose the patterns that describe a wrong checkpoint, and the hints that go with them."""
+
+import numpy as np
+
+from dumpview.analysis.diff.compared import Compared
+from dumpview.analysis.diff.moved import MovedValues
+from dumpview.analysis.diff.patterns import WrongValues
+from dumpview.analysis.diff.previous import PreviousTiles
+from dumpview.analysis.diff.regions import Regions
+from dumpview.analysis.diff.result import Checkpoint, Pattern
+from dumpview.analysis.diff.segments import chunks_of
+from dumpview.model.columns import Ints
+from dumpview.tensors.shapes import format_shape
+
+_SAMPLE = 1 << 14  # of the wrong values, spread evenly, if there are more
+_LONGEST_STRETCH = 4096
+# What a pattern makes needless. Another order, for one, leaves some rows and columns in place, which is no news.
+_SUPERSEDES = {
+    "stale": ("shift", "misplaced"),
+    "saturated": ("constant",),
+    "transposed": ("rows", "columns"),
+    "fractal": ("rows", "columns"),
+}
+
+
+def explain(point: Checkpoint, compared: Compared) -> list[str]:
+    """Give the checkpoint its patterns and its map. The result is hints, for if it is the first wrong one."""
+    regions = Regions(compared.pairing, compared.errors.wrong)
+    wrong, stretch = _sample(compared, point.mismatched), _stretch(compared)
+    values = WrongValues(compared.rule, wrong, stretch)
+    with np.errstate(all="ignore"):
+        of_values = _of_values(point, compared, values)
+        if values.are_varied and not any(pattern.name in ("stale", "rounding") for pattern in of_values):
+            moved = MovedValues(compared, wrong, stretch)
+            of_values += filter(None, (moved.shift(), moved.order(regions.tile_shape) or moved.misplaced()))
+        like_float16 = values.could_be_float16_rounding()
+    if compared.small_fault and (not of_values or compared.small_fault.name == "zeros"):
+        of_values.append(compared.small_fault)
+    point.patterns = _without_repeats([*regions.patterns(), *of_values, *point.patterns])
+    point._picture = regions.error_map()
+    return _hints(point, compared, regions, like_float16) if not of_values else _hints_on(point, compared)
+
+
+def _of_values(point: Checkpoint, compared: Compared, values: WrongValues) -> list[Pattern]:
+    if found := [pattern for pattern in (values.uniform(), values.saturated()) if pattern]:
+        return found
+    density = point.mismatched / compared.whole.rows.count[compared.wrong_tiles].sum()
+    pattern = values.rounding(density) or values.factor() or values.offset() or PreviousTiles(compared).pattern()
+    return [pattern] if pattern else []
+
+
+def _sample(compared: Compared, count: int) -> Ints:
+    wrong = compared.errors.wrong
+    step = -(-count // _SAMPLE) | 1  # an even step would keep to some columns
+    return np.concatenate([np.flatnonzero(wrong[part])[::step] + part.start for part in chunks_of(len(wrong), 1 << 20)])
+
+
+def _stretch(compared: Compared) -> Ints:
+    """The positions from the first wrong value to the last one near it in its tile."""
+    span, wrong = compared.span_of(int(compared.wrong_tiles[0])), compared.errors.wrong
+    first = span.start + int(wrong[span].argmax())
+    return first + np.arange(np.flatnonzero(wrong[first : min(span.stop, first + _LONGEST_STRETCH)])[-1] + 1)
+
+
+def _without_repeats(patterns: list[Pattern]) -> list[Pattern]:
+    by_name: dict[str, Pattern] = {}
+    for pattern in patterns:
+        by_name.setdefault(pattern.name, pattern)
+    needless = {name for found in by_name for name in _SUPERSEDES.get(found, ())}
+    return [pattern for pattern in by_name.values() if pattern.name not in needless]
+
+
+def _hints_on(point: Checkpoint, compared: Compared) -> list[str]:
+    if not compared.small_fault:
+        return []
+    return [f"errors of {point.name} that are within its tolerance count as wrong, as rounding follows no such pattern"]
+
+
+def _hints(point: Checkpoint, compared: Compared, regions: Regions, like_float16: bool) -> list[str]:
+    """For errors that follow no pattern."""
+    if like_float16:
+        return [
+            f"the errors of {point.name} are of the size of float16 rounding. If a step that was not dumped works in "
+            f"float16, they are to be expected: give --rtol 1e-3 --atol {4e-3 * compared.rule.typical:.2g}"
+        ]
+    golden, tile = compared.pairing.golden, regions.tile_shape
+    if not (golden and golden.tiling is None and golden.shape and tile) or 2 * point.mismatched <= point.compared:
+        return []
+    if len(golden.shape) < 2 or tile[-1] >= golden.shape[-1]:
+        return []
+    text = f"tiles of {format_shape(tile)} were laid end to end in a golden of {format_shape(golden.shape)}"
+    return [f"{text}; if they are blocks of it, add --row-stride {golden.shape[-1]}"]

@@ -1,0 +1,79 @@
+"""Wrong tiles that hold what their core had before: `stale` and `accumulated`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.analysis.diff.compared import Compared
+from dumpview.analysis.diff.result import Pattern
+from dumpview.analysis.diff.segments import bounds_of
+from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
+from dumpview.tensors.scale import even_sample
+
+_MOST_TILES, _MOST_VALUES = 16, 2048
+_FITTING = 0.95  # of a tile's wrong values
+_WHICH = {1: "the core's previous tile", 2: "the core's tile before the previous one"}
+
+
+class _Earlier(NamedTuple):
+    """The values of an earlier tile, at the places of some wrong ones."""
+
+    values: Array
+    as_dumped: bool  # or else as they should have been
+
+
+class PreviousTiles:
+    def __init__(self, compared: Compared) -> None:
+        self._compared, self._rule, self._rows = compared, compared.whole_rule, compared.whole.rows
+        self._bounds = bounds_of(self._rows)
+
+    def pattern(self) -> Pattern | None:
+        """What fits the first wrong tile, or else most of the earliest ones that have a tile before them."""
+        wrong_tiles = self._compared.wrong_tiles
+        tiles = wrong_tiles[self._compared.cores.turns[wrong_tiles] > 0][:_MOST_TILES].tolist()
+        fits = [self._fit(tile) for tile in tiles]
+        if not any(fits):
+            return None
+        if fits[0] and tiles[0] == wrong_tiles[0]:
+            best = fits[0]
+        else:
+            best = Counter(filter(None, fits)).most_common(1)[0][0]
+            if 2 * fits.count(best) <= len(fits):
+                return None
+        if fits.count(best) < len(fits) or tiles[0] != wrong_tiles[0]:
+            return best._replace(message=f"in some tiles, {best.message}")
+        return best
+
+    def _fit(self, tile: int) -> Pattern | None:
+        compared, rule = self._compared, self._rule
+        index = even_sample(np.flatnonzero(compared.errors.wrong[compared.span_of(tile)]), _MOST_VALUES)
+        a, g = rule.actual.at(self._bounds[tile] + index), rule.expected.at(self._bounds[tile] + index)
+        for back in range(1, min(int(compared.cores.turns[tile]), len(_WHICH)) + 1):
+            for earlier, as_dumped in self._earlier(tile, tile - back, index):
+                if not self._is_telling(earlier):
+                    continue
+                if (a == earlier if as_dumped else rule.close(a, earlier)).mean() >= _FITTING:
+                    return Pattern("stale", f"the wrong values are those of {_WHICH[back]}")
+                if rule.close(a, g + earlier).mean() >= _FITTING:
+                    return Pattern("accumulated", f"the wrong values are the right ones plus {_WHICH[back]}")
+        return None
+
+    def _is_telling(self, values: Array) -> bool:
+        """A constant, or a few small integers, would fit by chance."""
+        return len(np.unique(values)) >= 2 and len(values) >= (8 if self._rule.exact else 3)
+
+    def _earlier(self, tile: int, earlier: int, index: Ints) -> Iterator[_Earlier]:
+        """In row-major order and, as tiles of two sizes share a buffer in another way, in the order of the dump."""
+        if count := self._rows.count[earlier]:
+            positions = self._bounds[earlier] + index % count
+            yield _Earlier(self._rule.actual.at(positions), as_dumped=True)
+            yield _Earlier(self._rule.expected.at(positions), as_dumped=False)
+        pairing, data_type = self._compared.whole, self._rule.actual.data_type
+        if pairing.golden and pairing.golden.tiles:
+            places = pairing.dumped_places.get(int(self._rows.shared_index[tile]))
+            raw = pairing.golden.tiles.take(slice(earlier, earlier + 1)).raw(data_type)
+            if len(raw):
+                yield _Earlier(data_type.widen(raw[(index if places is None else places[index]) % len(raw)]), True)

@@ -1,0 +1,43 @@
+"""The result of `diff` as JSON."""
+
+from dataclasses import fields
+from functools import cache
+from typing import Any
+
+from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.output import json_out
+from dumpview.output.terminal import Terminal
+
+
+@cache
+def _keys(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind) if not field.name.startswith("_")]
+
+
+def _public_fields(found: Difference | Checkpoint) -> dict[str, Any]:
+    kind: Any = type(found)
+    return {name: json_out.number(getattr(found, name)) for name in _keys(kind)}
+
+
+def _difference(first: Difference | None) -> dict[str, Any] | None:
+    return _public_fields(first) if first else None
+
+
+def _row(point: Checkpoint) -> dict[str, Any]:
+    patterns = [pattern._asdict() | {"cause": pattern.cause} for pattern in point.patterns]
+    return _public_fields(point) | {"equal": point.equal, "first": _difference(point.first), "patterns": patterns}
+
+
+def print_json(terminal: Terminal, result: Result) -> None:
+    wrong = result.first_wrong
+    document = {
+        "equal": not wrong,
+        "compared": result.compared,
+        "mismatched": result.mismatched,
+        "first": _difference(wrong.first if wrong else None),
+        "origin": result.origin,
+        "not_compared": {"goldens": result.unused_goldens, "checkpoints": result.not_compared},
+        "tensors": map(_row, result.checkpoints),
+        "notes": result.notes,
+    }
+    json_out.write(terminal, json_out.document(document))
