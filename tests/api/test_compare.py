@@ -69,7 +69,7 @@ def test_an_option_decides_the_verdict_of_both(put, tmp_path, option):
 
 
 def test_every_option_of_the_command_is_a_keyword():
-    only_there = {"output_format", "type", "chip"}  # `read` takes the chip
+    only_there = {"output_format", "type", "chip", "no_labels"}  # `read` takes the chip, and no labels are `{}`
     assert {option.name for option in command.params} - only_there <= set(
         inspect.signature(dumpview.compare).parameters
     )
@@ -137,3 +137,23 @@ def test_a_lookalike_is_a_golden_if_the_tiles_are_in_it(put, dumped):
     )
     with pytest.raises(dumpview.InputError, match=r"g\.raw"):
         dumpview.compare(put(workspace({0: [Dumped(1, dumped + 1)]})), golden, offset=16)
+
+
+def test_saved_labels_pin_what_was_inferred(put, tmp_path):
+    np.savez(golden := tmp_path / "golden.npz", z=VALUES)
+    swapped, recipe = put(workspace({0: HALVES[1], 1: HALVES[0]}), "swapped.bin"), tmp_path / "kernel.toml"
+    assert dumpview.compare(swapped, golden, save_labels=recipe).equal
+    assert dumpview.compare(swapped, golden, labels=recipe).equal
+    in_order, saved = put(workspace(HALVES)), recipe.read_text()
+    assert not dumpview.compare(in_order, golden, labels=recipe).equal
+    assert (run("diff", in_order, golden, "--save-labels", recipe).status, recipe.read_text()) == (2, saved)
+    assert run("diff", in_order, golden, "--save-labels", recipe, "--force").status == 0
+    assert dumpview.compare(in_order, golden, labels=recipe).equal
+
+
+def test_labels_as_a_dict_replace_those_beside_the_dump(put):
+    path = put(workspace(HALVES))
+    put("beside = 1\n", "dumpview.toml")
+    for labels, name in ((None, "beside"), ({"given": 1}, "given"), ({}, None)):
+        for actual in (path, dumpview.read(path)):
+            assert dumpview.compare(actual, VALUES, labels=labels).tensors[0].label == name

@@ -9,7 +9,7 @@ from typing import Any
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
-from dumpview.api.reading import Dump, read
+from dumpview.api.reading import Dump, Path, read
 from dumpview.api.source import GivenLabels, Listener, Source, labels_in
 from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Choice
@@ -74,6 +74,8 @@ def compare(
     layout: str | None = None,
     as_type: str | None = None,
     labels: GivenLabels = None,
+    save_labels: Path | None = None,
+    force: bool = False,
     strict: bool = True,
 ) -> Comparison:
     """`dumpview diff`, with its options.
@@ -102,14 +104,15 @@ def compare(
         offset=offset,
         shape=shape,
         layout=layout,
+        save_labels=save_labels,
+        force=force,
         strict=strict,
     )
     others = [] if expected is None else list(expected) if _lists_inputs(expected) else [expected]
     if _lists_inputs(actual) and len(actual) > 2 and not others and not options.against:
         actual, *others = actual
     in_memory = actual if _is_in_memory(actual) else None
-    source = Source(paths=()) if in_memory is not None else _dump(actual)._source
-    source = replace(source, as_type=as_type, labels=labels_in(labels) if labels else source.labels)
+    source = replace(_source_of(actual, labels), as_type=as_type)
     others = [other._source if isinstance(other, Dump) else other for other in others]
     return Comparison(diff(source, others, options, Listener(), in_memory=in_memory))
 
@@ -125,10 +128,14 @@ def _is_in_memory(side: Any) -> bool:
     return isinstance(side, Mapping) or hasattr(side, "__array__")
 
 
-def _dump(actual: Any) -> Dump:
+def _source_of(actual: Any, labels: GivenLabels) -> Source:
+    if isinstance(actual, Dump):
+        return actual._source if labels is None else replace(actual._source, labels=labels_in(labels))
+    if _is_in_memory(actual):
+        return Source(paths=(), labels=labels_in(labels))
     if _lists_inputs(actual) and any(isinstance(item, Dump) for item in actual):
         raise OptionError("a list of dumps must be three or more runs, with nothing else to compare them with")
-    return actual if isinstance(actual, Dump) else read(actual)
+    return read(actual, labels=labels)._source
 
 
 def _given(**filters: Choice) -> dict[str, Choice]:

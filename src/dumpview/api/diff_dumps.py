@@ -27,7 +27,6 @@ class DumpPairer:
     collector: Collector
     view: View
     notes: list[str] = field(default_factory=list)
-    values: int = 0  # that were paired
 
     def __post_init__(self) -> None:
         if self.options.moves_tiles:
@@ -92,7 +91,7 @@ class DumpPairer:
             raise InputError("there are no tensors to compare")
         for name in against:
             theirs = renamed_as(theirs, ours, name)
-        self.values, required = int(ours.count.sum()), None
+        required = None
         if "loop" in against and "loop" not in self.options.filters:
             # Cores and descs differ in how many loops they have, so a loop that nobody named is not missed.
             required = Selection(loop=against["loop"]).passing(theirs)

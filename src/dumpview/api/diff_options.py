@@ -1,5 +1,6 @@
 """What can be asked of `diff`."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +32,8 @@ class DiffOptions:
     offset: int | None = None
     shape: Any = None
     layout: str | None = None
+    save_labels: str | os.PathLike[str] | None = None
+    force: bool = False
     strict: bool = False  # whether damaged input raises
 
     def __post_init__(self) -> None:

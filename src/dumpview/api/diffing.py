@@ -1,6 +1,6 @@
 """`diff`, for the command and the library alike: which kind of comparison the sides call for, and its verdict."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
@@ -61,19 +61,16 @@ class _Diff:
         result.notes = [*self._collector.notes(), *self._view.warnings(), *result.notes]
         if not result.compared and not result.first_wrong:
             raise InputError("; ".join(["no values were compared", *result.notes]))
+        if path := self._options.save_labels:
+            from dumpview.api.recipe import save_labels
+
+            save_labels(result, self._actual.labels, path, self._options.force, layout=self._options.layout)
         return result
 
-    def _judge(self, pairings: Iterable[Pairing], total: int, unused_goldens: Sequence[str] = ()) -> Result:
-        """`total` is about how many values the pairings have."""
-
-        def with_progress() -> Iterator[Pairing]:
-            done = 0
-            for pairing in pairings:
-                yield pairing
-                done += int(pairing.members.count.sum())
-                self._listener.working("comparing", min(done, total), total)
-
-        return judge(with_progress(), self._tolerance, labels=self._actual.labels, unused_goldens=unused_goldens)
+    def _judge(self, pairings: Iterable[Pairing], unused_goldens: Sequence[str] = ()) -> Result:
+        pairings = list(pairings)
+        self._listener.busy("comparing")
+        return judge(pairings, self._tolerance, labels=self._actual.labels, unused_goldens=unused_goldens)
 
     def _dump_pairer(self) -> DumpPairer:
         return DumpPairer(actual=self._actual, options=self._options, collector=self._collector, view=self._view)
@@ -81,7 +78,7 @@ class _Diff:
     def _with_dump(self, expected: Source | None, ours: TensorRows | None = None) -> Result:
         pairer = self._dump_pairer()
         pairings = pairer.with_another(expected, ours) if expected else pairer.within_itself()
-        result = self._judge(pairings, pairer.values)
+        result = self._judge(pairings)
         result.notes += pairer.notes
         return result
 
@@ -90,7 +87,7 @@ class _Diff:
             self._tolerance = replace(self._tolerance, rtol=0, atol=0)
         pairer = self._dump_pairer()
         vote = pairer.vote(others, self._tolerance)
-        result = self._judge(vote.pairings(), vote.values)
+        result = self._judge(vote.pairings())
         vote.explain(result)
         if result.mismatched and not self._options.sets_tolerance:
             result.notes.append(EXACT_BY_DEFAULT)
@@ -119,7 +116,7 @@ class _Diff:
             coverage=self._options.coverage,
             on_progress=partial(self._listener.working, "finding tiles"),
         )
-        result = self._judge(pairs.pairings, int(rows.count[chosen].sum()), pairs.unused_goldens)
+        result = self._judge(pairs.pairings, pairs.unused_goldens)
         result.notes += [*pairs.notes, *_passed_over(golden)]
         return result
 
@@ -132,6 +129,9 @@ class _Diff:
             self._refuse(arrays, f"{only_for_dumps[0]} is for dumps, and not for plain arrays")
         if not self._actual.as_type and may_be_blank_dump(arrays, golden):
             self._refuse(arrays, "if it holds plain numbers, say their type with --as")
+        self._view = View(self._view.shape, self._view.layout)  # a label's shape and padding are those of tiles
+        if self._actual.labels.untold:
+            self._listener.say("note", self._actual.labels.untold)
         pairer = ArrayPairer(
             actual=arrays,
             golden=golden,
@@ -145,13 +145,15 @@ class _Diff:
             if not self._actual.as_type:
                 self._refuse(arrays, str(error))
             raise
-        result = self._judge(pairings, sum(int(pairing.members.count.sum()) for pairing in pairings))
+        result = self._judge(pairings)
         result.notes += [*pairer.notes, *_passed_over(arrays), *_passed_over(golden)]
         return result
 
     def _options_for_dumps(self) -> list[str]:
         options = [f"--{name}" for name in without(self._options.filters, "label", "data_type", "type")]
         options += [f"--against-{name}" for name in self._options.against]
+        if self._options.save_labels:
+            options.append("--save-labels")
         if self._options.moves_tiles:
             options.append("placing tiles")
         return options
@@ -162,7 +164,7 @@ class _Diff:
             try:
                 self._collector.tensors(self._actual, {})
             except InputError as error:
-                raise InputError(f"{error}; {reason}") from None
+                raise InputError(f"{error}\n{reason}") from None
         raise OptionError(reason if is_lone_raw(arrays) else f"{arrays.name} holds plain arrays; {reason}")
 
 

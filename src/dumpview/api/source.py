@@ -96,6 +96,9 @@ class Listener:
     def working(self, task: str, done: int, total: int) -> None:
         """How far some long work other than reading has come."""
 
+    def busy(self, task: str) -> None:
+        """Work starts whose length is unknown."""
+
     def notice(self, notice: Notice) -> None:
         """A reader has met a problem, or has a doubt."""
 

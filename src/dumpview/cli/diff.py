@@ -58,6 +58,10 @@ def _number(text: str) -> int:
 )
 @click.option("--base", type=_number, metavar="ADDR", help="The golden's GM address. Default: the lowest dumped.")
 @options.stacked(*(click.option(f"--{name}", type=_number, metavar="N", help=text) for name, text in _STRIDES.items()))
+@click.option(
+    "--save-labels", type=click.Path(), metavar="FILE", help="Write what was inferred as a labels file, to pin it."
+)
+@options.force
 @options.viewing
 @options.reading
 def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **given: Any) -> int:

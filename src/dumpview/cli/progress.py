@@ -1,6 +1,7 @@
 """A progress bar for long work, on a terminal only."""
 
 import sys
+import threading
 import time
 from typing import Any
 
@@ -18,6 +19,7 @@ class ProgressBar:
         self._due = time.monotonic() + _PATIENCE if wanted and Terminal(sys.stderr).interactive else None
         self._done = 0
         self._bar: Any = None
+        self._timer: threading.Timer | None = None
 
     def advance(self, count: int) -> None:
         self.move_to(self._done + count, self.total)
@@ -29,19 +31,32 @@ class ProgressBar:
             self._bar = self._bar or self._start()
             self._bar.update(self._bar.task_ids[0], completed=done, total=total, refresh=True)
 
+    def pulse(self) -> None:
+        """For work that never reports back: the bar appears and moves by itself, until it is cleared."""
+
+        def appear() -> None:
+            self._bar = self._start(by_itself=True)
+
+        if self._due is not None:
+            self._timer = threading.Timer(_PATIENCE, appear)
+            self._timer.start()
+
     def clear(self) -> None:
         """Make room for other output; the bar comes back if the work goes on."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
         if self._bar:
             self._bar.stop()
             self._bar = None
 
-    def _start(self) -> Any:
+    def _start(self, *, by_itself: bool = False) -> Any:
         from rich.console import Console
         from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
         amount = DownloadColumn(binary_units=True) if self.task == _READING else TaskProgressColumn()
         columns = (self.task, BarColumn(), amount, TimeRemainingColumn())
-        options: dict[str, Any] = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False}
+        options: dict[str, Any] = {"auto_refresh": by_itself, "redirect_stdout": False, "redirect_stderr": False}
         bar = Progress(*columns, console=Console(stderr=True), transient=True, **options)
         bar.add_task("", total=self.total)
         bar.start()

@@ -75,6 +75,11 @@ class ConsoleListener(Listener):
             self._bar = ProgressBar(wanted=self._wants_bar, task=task)
         self._bar.move_to(done, total)
 
+    def busy(self, task: str) -> None:
+        self._bar.clear()
+        self._bar = ProgressBar(wanted=self._wants_bar, task=task)
+        self._bar.pulse()
+
     def notice(self, notice: Notice) -> None:
         if notice.type == "problem":
             self.status = status.DAMAGED

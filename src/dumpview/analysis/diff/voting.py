@@ -53,7 +53,6 @@ class Vote:
         self._first_rows = self._table[self._present.argmax(axis=0), self._tiles]
         self._expected = self._table[self._winner, self._tiles]
         self._actual = self._worst_rows()
-        self.values = int(rows.count[self._first_rows].sum())
 
     def _source_numbers(self) -> dict[str, int]:
         """Files that are partners share a number."""
