@@ -55,6 +55,11 @@ class TileLayout(NamedTuple):
     def extent(self) -> Extent:
         return Extent(self.planes, self.rows, self.columns)
 
+    def holds(self, count: int) -> bool:
+        """Whether a tile of this many values has this layout, be its last row or block cut short."""
+        size = self.planes * self.rows * self.columns
+        return bool(size - (self.columns if self.order == "nd" else size // 2) < count <= size)
+
     def cells_at(self, index: Array) -> Cells:
         """The coordinates of the values that were dumped at these indices."""
         plane, index = np.divmod(index, self.rows * self.columns)

@@ -4,8 +4,8 @@ import numpy as np
 
 from dumpview.model.columns import Ints
 from dumpview.tensors.finding.holes import SAMPLE_SHARE
+from dumpview.tensors.finding.neighbours import most_common
 from dumpview.tensors.finding.sides import Target, Tiles
-from dumpview.tensors.finding.votes import most_common
 from dumpview.tensors.tiling import Coverage, Tiling
 
 

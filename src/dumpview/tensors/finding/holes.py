@@ -7,7 +7,9 @@ import numpy as np
 
 from dumpview.model.columns import Ints, group_rows, ints, ranks_within, rows_by_group
 from dumpview.model.dtypes import Array
+from dumpview.tensors.finding.layouts import resized
 from dumpview.tensors.finding.matcher import MISMATCH, Matcher, best_prefix
+from dumpview.tensors.finding.neighbours import most_common, votes_for
 from dumpview.tensors.finding.orders import Order
 from dumpview.tensors.finding.padding import (
     COLUMNS,
@@ -18,9 +20,6 @@ from dumpview.tensors.finding.padding import (
     matching_extent,
     sample_cells,
 )
-from dumpview.tensors.finding.probing import divisors
-from dumpview.tensors.finding.votes import most_common, votes_for
-from dumpview.tensors.fractal import TILE
 from dumpview.tensors.tiling import Cells, Coverage, Extent, TileLayout, Tiling
 
 _MOST_ROUNDS = 40
@@ -207,7 +206,7 @@ class Holes:
             return [TileLayout.flat(count)]
         if count == np.prod(usual.extent) or len(self._tiles) > 20_000:
             return list(dict.fromkeys([resized(usual, count)[0], *(one for one in known if not one.is_flat)]))
-        return list(dict.fromkeys([*known, *resized(usual, count)]))[:24]
+        return list(dict.fromkeys([*known, *resized(usual, count)]))[:12]
 
     def _score_cells(
         self, tiles: Ints, starts: Ints, layout: TileLayout, coverage: Coverage
@@ -227,29 +226,3 @@ class Holes:
         bits, _ = best_prefix(np.where(matched, cell_bits(self._matcher, tiles, layout, cells), MISMATCH) * counted)
         clean = (matched | ~counted).all(axis=1)
         return bits * once, clean, open_cells[:, 8:].mean(axis=1) * box.prod(axis=1)
-
-
-def resized(usual: TileLayout, count: int) -> list[TileLayout]:
-    """Layouts of the usual kind for a tile of another size, those that keep one of its sides first."""
-    if usual.is_flat:
-        return [TileLayout.flat(count)]
-    found = []
-    if usual.planes > 1 and not count % (usual.rows * usual.columns):
-        found.append(usual._replace(planes=count // (usual.rows * usual.columns)))
-    down, across = {"nd": (1, 1), "transposed": (1, 1), "zn": (usual.c0, TILE)}.get(usual.order, (TILE, usual.c0))
-    area = max(count // usual.planes, 1)
-    widths = sorted(
-        divisors(area).tolist(),
-        key=lambda width: (width != usual.columns, area // width != usual.rows, width % usual.c0 > 0),
-    )
-    found += [
-        usual._replace(rows=area // width, columns=width)
-        for width in widths
-        if not width % across and not area // width % down
-    ]
-    cut_short = usual._replace(rows=-(-count // usual.columns)) if usual.order == "nd" and usual.planes == 1 else usual
-    return (
-        [*found, cut_short]
-        if found and found[0].columns == usual.columns
-        else [cut_short, *found][:: 1 if usual.order == "nd" else -1]
-    )

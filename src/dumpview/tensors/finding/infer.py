@@ -13,13 +13,14 @@ from dumpview.tensors.finding import suspects
 from dumpview.tensors.finding.coverage import is_whole_or_sample
 from dumpview.tensors.finding.holes import Holes
 from dumpview.tensors.finding.matcher import Matcher
+from dumpview.tensors.finding.neighbours import agreement, most_common, votes_for
 from dumpview.tensors.finding.orders import Order, Sibling, sibling_orders, simple_orders
 from dumpview.tensors.finding.padding import without_overlap_padding
 from dumpview.tensors.finding.search import search
 from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target, Tiles
-from dumpview.tensors.finding.survey import Survey, own_rtol, survey_with, try_order
+from dumpview.tensors.finding.survey import Survey, own_rtol, survey_with, tiles_that_match, try_order
 from dumpview.tensors.finding.suspects import with_padding
-from dumpview.tensors.finding.votes import agreement, most_common, votes_for
+from dumpview.tensors.finding.voting import usual_layout, vote_on_layouts
 from dumpview.tensors.tiling import NOWHERE, Coverage, TileLayout, Tiling
 
 _FITS = 0.7  # of the found tiles, for an order to have a say about the others
@@ -43,6 +44,8 @@ class Inference:
 def infer(survey: Survey, siblings: Sequence[Sibling]) -> Inference:
     matcher, found = survey.matcher, search(survey)
     tiles, target = matcher.tiles, matcher.target
+    if found.placed.any() and not survey.order and not _is_right(matcher, found):
+        vote_on_layouts(matcher, found, found.placed)
     result = Inference(found.copy(), found.placed)
     if (addressed := suspects.starts_by_address(tiles, found)) is not None:
         inside = (addressed >= 0) & (addressed < target.size)
@@ -55,6 +58,13 @@ def infer(survey: Survey, siblings: Sequence[Sibling]) -> Inference:
     result.tiling.valid = without_overlap_padding(matcher, result.tiling)
     result.found = found.placed & (found.starts == result.tiling.starts)
     return result
+
+
+def _is_right(matcher: Matcher, tiling: Tiling) -> bool:
+    """Whether the placed tiles match and leave no hole."""
+    with_padding(tiling, matcher.target.size)
+    all_match = len(tiles_that_match(matcher, tiling)) == np.count_nonzero(tiling.placed)
+    return all_match and is_whole_or_sample(matcher.tiles, matcher.target, tiling)
 
 
 class _Placer:
@@ -91,11 +101,24 @@ class _Placer:
         fitting = [order for order in orders if agreement(order, tiling) >= _FITS]
         if not self._take_an_order_that_fits_all(tiling, fitting):
             self._fill_holes(tiling, fitting)
+            self._settle_layouts(tiling)
         if self._is_complete(tiling):
             return tiling
         if order := suspects.order_without_holes(self._matcher, self._found, orders):
             return order.tiling
         return suspects.move_into_holes(self._matcher, tiling, fitting, self._usual)
+
+    def _settle_layouts(self, tiling: Tiling) -> None:
+        """Tiles that were too small or too plain to find get their say now, if it does any good."""
+        if not _is_right(self._matcher, tiling):
+            trial = tiling.copy()
+            vote_on_layouts(self._matcher, trial, tiling.placed)
+            before, after = (
+                len(tiles_that_match(self._matcher, with_padding(one, self._target.size))) for one in (tiling, trial)
+            )
+            holes = [Coverage.of(one, self._target.size).uncovered for one in (tiling, trial)]
+            if after >= before and holes[1] <= holes[0]:
+                tiling.layouts, tiling.layout_index = trial.layouts, trial.layout_index
 
     def _take_an_order_that_fits_all(self, tiling: Tiling, fitting: Sequence[Order]) -> bool:
         """The quick way for very many tiles. The places of a few are better told by their values."""
@@ -121,8 +144,7 @@ class _Placer:
 
 def _usual_layout(survey: Survey, found: Tiling) -> TileLayout:
     if found.placed.any():
-        weights = np.bincount(found.layout_index[found.placed], found.counts[found.placed])
-        return found.layouts[int(weights.argmax())]
+        return usual_layout(found)
     if survey.finds:
         return max(survey.finds, key=lambda one: one.bits).layout
     return survey.order.tiling.layouts[0] if survey.order else TileLayout.flat(most_common(found.counts)[0])

@@ -1,11 +1,13 @@
 """Which cells of a placed tile count. Padding is only what falls outside the golden, or on another tile's cells."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dumpview.model.columns import Ints, chunks, ints, ranks_within, starts_of
 from dumpview.model.dtypes import Array
 from dumpview.tensors.finding.matcher import Matcher, best_prefix
-from dumpview.tensors.tiling import Cells, TileLayout, Tiling
+from dumpview.tensors.tiling import Cells, Coverage, TileLayout, Tiling
 
 PLANES, ROWS, COLUMNS = range(3)
 _AT_ONCE = 1 << 19  # cells
@@ -29,15 +31,16 @@ def inside_golden(tiling: Tiling, size: int) -> Ints:
     return np.minimum(stored, np.column_stack(room))
 
 
-def clipped(tiling: Tiling, size: int) -> Ints:
-    """Each tile's extent up to where the golden ends or another tile starts."""
+def clipped(tiling: Tiling, size: int, wanted: Ints | None = None) -> Ints:
+    """Each tile's extent up to where the golden ends or another tile starts; if some are `wanted`, right for those."""
     valid, placed = inside_golden(tiling, size), np.flatnonzero(tiling.placed)
     starts, index = np.unique(tiling.starts[placed], return_inverse=True)
     valid[placed, COLUMNS] = np.minimum(valid[placed, COLUMNS], np.diff(starts, append=size)[index])
     first_row_ends = starts.copy()
     np.maximum.at(first_row_ends, index, starts[index] + valid[placed, COLUMNS])
     for axis, stride in ((ROWS, tiling.layout_field("row_stride")), (PLANES, tiling.layout_field("plane_stride"))):
-        several = placed[valid[placed, axis] > 1]
+        several = placed if wanted is None else wanted
+        several = several[valid[several, axis] > 1]
         for part in chunks(valid[several, axis], _AT_ONCE):
             tiles = several[part]
             later = valid[tiles, axis] - 1
@@ -80,7 +83,27 @@ def without_overlap_padding(matcher: Matcher, tiling: Tiling) -> Ints:
             some = tiles[part]
             real = some[_overlap_matches(matcher, some, tiling.starts[some], layout, (valid[some], inside[some]))]
             valid[real] = inside[real]
+    _without_padding_over_holes(matcher, tiling, valid)
     return valid
+
+
+def _without_padding_over_holes(matcher: Matcher, tiling: Tiling, valid: Ints) -> None:
+    """Where a tile is missing, its neighbour's padding lies over the hole. That is no fault of the neighbour's."""
+    trial = replace(tiling, valid=valid)
+    coverage, inside = Coverage.of(trial, matcher.target.size), inside_golden(tiling, matcher.target.size)
+    if not coverage.uncovered:
+        return
+    pieces = trial.pieces()
+    below = pieces.start + tiling.layout_field("row_stride")[pieces.tile]
+    at_a_hole = np.unique(pieces.tile[coverage.in_hole(pieces.start + pieces.length) | coverage.in_hole(below)])
+    for _, alike in tiling.by_layout(np.flatnonzero(tiling.placed)):
+        for axis in (ROWS, COLUMNS):
+            cut_short = alike[valid[alike, axis] < inside[alike, axis]]
+            if 3 * len(cut_short) >= len(alike):
+                usual = valid[cut_short, axis].max()
+                longer = np.intersect1d(alike[valid[alike, axis] > usual], at_a_hole)
+                matching = matching_extent(matcher, tiling, longer, valid)[longer, axis]
+                valid[longer[np.abs(matching - usual) <= 1], axis] = usual
 
 
 def _overlap_matches(

@@ -1,17 +1,16 @@
 """Find one tile in a golden with nothing known: first a few values in a row, then the layout that fits all the rest."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
-from dumpview.tensors.finding.matcher import Matcher, Wanted
-from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target, Tiles
-from dumpview.tensors.fractal import TILE
-from dumpview.tensors.scale import even_sample
+from dumpview.tensors.finding.layouts import box_layouts, divisors, matrix_layouts
+from dumpview.tensors.finding.matcher import Matcher, Wanted, best_prefix
+from dumpview.tensors.finding.sides import CUBE_BUFFERS
 from dumpview.tensors.tiling import TileLayout
 
 _LONGEST_STREAK = 40  # values on each side of an anchor
@@ -20,7 +19,7 @@ _CELLS = 384  # of a tile, by which a layout is judged
 _LOOKED_AHEAD = 512  # values, for one that is worth looking for
 _NOT_EXPLAINED = 0.25  # bits that a layout loses for a cell inside the golden that differs, which may be padding
 _SIMPLER = 8  # bits by which a layout must beat a simpler one
-_MOST_TRIED = 160  # sizes of one kind of layout
+_SIZES = ("rows", "columns", "row_stride", "planes", "plane_stride")
 
 
 class Anchor(NamedTuple):
@@ -88,39 +87,45 @@ def _streaks(matcher: Matcher, tile: int, index: int, places: Ints, step: tuple[
 class LayoutSearch:
     """Judges layouts for one tile, by a sample of its cells."""
 
-    def __init__(self, matcher: Matcher, tile: int) -> None:
+    def __init__(self, matcher: Matcher, tile: int, known: Sequence[TileLayout]) -> None:
         self._matcher, self._tile, self._count = matcher, tile, int(matcher.tiles.counts[tile])
-        early = np.arange(min(self._count, 48))
+        self._known = known
         # Denser at the start, which is all there is of a ragged tile in a large buffer.
         spread = ints(np.linspace(0, 1, _CELLS) ** 2 * (self._count - 1) + np.arange(_CELLS) * 7 % 16)
-        self._index = np.union1d(early, np.append(spread, self._count - 1).clip(max=self._count - 1))
+        index = np.concatenate([np.arange(48 if self._count > _CELLS else _CELLS), spread, [self._count]])
+        self._index = np.unique(index.clip(max=self._count - 1))
         self._wanted: Wanted = matcher.wanted(tile, self._index)
         self._bits = matcher.bits(self._wanted)
 
-    def best(self, anchor: Anchor, known: Sequence[TileLayout]) -> Find | None:
-        tiles, target = self._matcher.tiles, self._matcher.target
-        found = self._best_of([*known, TileLayout.flat(self._count)], anchor, None)
-        if not _explains_all(found):
-            found = self._best_of(list(_families(tiles, self._count, target.strides)), anchor, found)
-        if not _explains_all(found) and len(target.strides) < 2:
-            found = self._best_of(list(self._solved_strides(anchor)), anchor, found)
-        if found and not _explains_all(found) and not found.layout.is_flat:
-            found = self._best_of(list(_with_planes(found.layout, self._count, target)), anchor, found)
-        return found
-
-    def _best_of(self, families: Sequence[TileLayout], anchor: Anchor, best: Find | None) -> Find | None:
-        for family in families:
-            found = self._best_in(family, anchor)
-            if found and (best is None or self._beats(found, best)):
-                best = found
+    def best(self, anchor: Anchor) -> Find | None:
+        best = None
+        for families in self._stages(anchor):
+            for family in families:
+                for found in self._best_in(family, anchor, 1):
+                    best = found if best is None or _beats(found, best) else best
+            if _explains_all(best):
+                break
         return best
 
-    @staticmethod
-    def _beats(found: Find, best: Find) -> bool:
-        gain = found.bits - best.bits
-        return gain > _SIMPLER or (gain > -_SIMPLER and found.share > 0.95 and best.share < 0.8 and found.bits > 48)
+    def likely(self, anchor: Anchor, most: int) -> list[TileLayout]:
+        families = [family for stage in self._stages(anchor) for family in stage]
+        finds = [found for family in families for found in self._best_in(family, anchor, 2)]
+        return [found.layout for found in sorted(finds, key=lambda found: -round(found.bits))[:most]]
 
-    def _best_in(self, family: TileLayout, anchor: Anchor) -> Find | None:
+    def _stages(self, anchor: Anchor) -> Iterator[Iterable[TileLayout]]:
+        """From the plainest layouts to the rarest."""
+        tiles, count = self._matcher.tiles, self._count
+        yield [*(layout for layout in self._known if layout.holds(count)), TileLayout.flat(count)]
+        strides = list(self._matcher.target.strides)
+        learnt = {stride for layout in self._known for stride in (layout.row_stride, layout.plane_stride)}
+        strides += sorted(learnt - {0, *strides})
+        yield matrix_layouts(tiles, count, strides)
+        yield box_layouts(tiles, count, strides)
+        if len(self._matcher.target.strides) < 2 and (more := self._strides_by_values(anchor) - {*strides}):
+            yield matrix_layouts(tiles, count, sorted(more))
+            yield box_layouts(tiles, count, [*strides, *more])
+
+    def _best_in(self, family: TileLayout, anchor: Anchor, most: int) -> Iterator[Find]:
         target = self._matcher.target
         sizes: dict[str, Any] = {name: np.reshape(getattr(family, name), (-1, 1)) for name in _SIZES}
         family = family._replace(**sizes)
@@ -130,102 +135,60 @@ class LayoutSearch:
         row_length = np.where(family.row_stride > 0, family.row_stride, target.size)
         inside = (places < target.size) & (starts % row_length + cells.column < row_length) & (starts >= 0)
         matched = self._wanted.matches(target.at(places)) & inside
-        gained = matched @ self._bits
-        best = int(np.argmax(gained - _NOT_EXPLAINED * (inside & ~matched).sum(axis=1)))
-        if not matched[best].any():
-            return None
-        sizes = {name: int(np.broadcast_to(getattr(family, name), starts.shape)[best, 0]) for name in _SIZES}
-        nearness = np.broadcast_to(cells.plane * 64 + cells.row * 2 + cells.column / 8, places.shape)[best]
-        order = np.argsort(nearness, kind="stable")
-        return Find(
-            tile=self._tile,
-            start=int(starts[best, 0]),
-            layout=family._replace(**sizes),
-            bits=float(gained[best]),
-            share=float(gained[best] / max(inside[best] @ self._bits, 1e-9)),
-            anchor=anchor,
-            cells=self._index[order][matched[best, order]],
-        )
+        gained = (matched * self._bits).sum(axis=1)
+        ranked = np.argsort(_NOT_EXPLAINED * (inside & ~matched).sum(axis=1) - gained, kind="stable")
+        for best in (best for best in ranked[:most].tolist() if matched[best].any()):
+            sizes = {name: int(np.broadcast_to(getattr(family, name), starts.shape)[best, 0]) for name in _SIZES}
+            nearness = np.broadcast_to(cells.plane * 64 + cells.row * 2 + cells.column / 8, places.shape)[best]
+            order = np.argsort(nearness, kind="stable")
+            yield Find(
+                tile=self._tile,
+                start=int(starts[best, 0]),
+                layout=family._replace(**sizes),
+                bits=float(gained[best]),
+                share=float(gained[best] / max(self._bits[inside[best]].sum(), 1e-9)),
+                anchor=anchor,
+                cells=self._index[order][matched[best, order]],
+            )
 
-    def _solved_strides(self, anchor: Anchor) -> Iterator[TileLayout]:
-        """Where the golden's shape does not give the row length, a second anchor in another row does."""
-        least = math.log2(self._matcher.target.size) + 4
-        for start in dict.fromkeys((anchor.cell + anchor.length + TILE, self._count // 4, self._count // 2)):
-            others = anchors_in(self._matcher, self._tile, start) if start < self._count else []
-            for other in (other for other in others[:1] if other.bits > least):
-                for family in _families(self._matcher.tiles, self._count, [1], more_widths=self._widths(anchor)):
-                    here, there = (family.cells_at(ints(index)) for index in (anchor.cell, other.cell))
-                    down = there.row - here.row
-                    stride, rest = np.divmod(
-                        other.place - anchor.place - there.column + here.column, down + (down == 0)
-                    )
-                    if (sound := (down != 0) & (rest == 0) & (stride > 1)).any():
-                        rows, columns = (np.broadcast_to(size, sound.shape)[sound] for size in family.extent[1:])
-                        yield family._replace(rows=rows, columns=columns, row_stride=stride[sound])
-
-    def _widths(self, anchor: Anchor) -> list[int]:
-        return [anchor.length + -anchor.length % self._matcher.tiles.c0]
+    def _strides_by_values(self, anchor: Anchor) -> set[int]:
+        """Where the golden has no shape to give the strides: how far on the tile's next row or plane is found."""
+        matcher, count, start = self._matcher, self._count, anchor.place - anchor.cell
+        wanted = matcher.wanted(self._tile, np.arange(min(count, 1 << 15)))
+        matched = wanted.matches(matcher.target.at(start + np.arange(len(wanted.values))))
+        width = int(best_prefix(np.where(matched, 1, -2))[1])
+        even, c0 = divisors(count), matcher.tiles.c0
+        rows = [*(width + -width % block for block in (1, c0, 2 * c0, 4 * c0)), *even[even >= width - 2][:3].tolist()]
+        strides = set()
+        for cell in dict.fromkeys([*rows, *(count // planes for planes in (2, 3, 4, 8) if not count % planes)]):
+            for other in anchors_in(matcher, self._tile, cell)[:1] if cell < count else ():
+                if other.bits > math.log2(matcher.target.size) + 2:
+                    strides.add(other.place - (other.cell - cell if width > 1 else 0) - start)
+        return {stride for stride in strides if stride > 1}
 
 
-_SIZES = ("rows", "columns", "row_stride", "planes", "plane_stride")
+def _beats(found: Find, best: Find) -> bool:
+    gain = found.bits - best.bits
+    return gain > _SIMPLER or (gain > -_SIMPLER and found.share > 0.95 and best.share < 0.8 and found.bits > 48)
 
 
 def _explains_all(found: Find | None) -> bool:
     """Whether all matches, and no large part of the tile was excused as lying outside the golden."""
-    return found is not None and found.share > 0.98 and found.cells.max() >= 0.75 * (math.prod(found.layout.extent) - 1)
-
-
-def divisors(count: int) -> Ints:
-    small = np.arange(1, math.isqrt(count) + 1)
-    small = small[count % small == 0]
-    return np.union1d(small, count // small)
-
-
-def _families(
-    tiles: Tiles, count: int, strides: Sequence[int], more_widths: Sequence[int] = ()
-) -> Iterator[TileLayout]:
-    """Every layout that a tile of this size can have, the plainest kind first."""
-    c0, even = tiles.c0, divisors(count)
-    padded = [width + -width % block for width in strides[:1] for block in (c0, TILE, 2 * c0, 4 * c0, 8 * c0, 16 * c0)]
-    blocks = range(c0, min(count, 32 * c0) + 1, c0)  # for a tile that is cut off in the middle of a row
-    widths = np.unique(ints([*even, *padded, *more_widths, *blocks, *(shape[-1] for shape in tiles.shapes)]))
-    widths = even_sample(widths[(widths > 0) & (widths < count + c0)], 2 * _MOST_TRIED)
-    lines = np.union1d(divisors(count // c0) if count >= c0 else [], range(TILE, min(count // c0, 512), TILE))
-    lines = ints(lines[lines % TILE == 0][:_MOST_TRIED])
-    bands = c0 * ints(np.union1d(divisors(max(count // (TILE * c0), 1)), range(1, 17)))
-    for stride in strides:
-        yield TileLayout("nd", -(-count // widths), widths, stride, c0)
-    for stride in strides:
-        if len(lines):
-            yield TileLayout("nz", lines, -(-count // (lines * c0)) * c0, stride, c0)
-            yield TileLayout("zz", -(-count // (bands * TILE)) * TILE, bands, stride, c0)
-            yield TileLayout("zn", -(-count // (lines * c0)) * c0, lines, stride, c0)
-        yield TileLayout("transposed", even[-_MOST_TRIED:], count // even[-_MOST_TRIED:], stride, c0)
-
-
-def _with_planes(layout: TileLayout, count: int, target: Target) -> Iterator[TileLayout]:
-    """The tile as several matrices, such as one for each head or channel."""
-    planes = divisors(count)[1:_MOST_TRIED]
-    grows = "columns" if layout.order in ("nz", "transposed") else "rows"
-    size, rest = np.divmod(getattr(layout, grows), planes)
-    step = {"nz": layout.c0, "zn": layout.c0, "zz": TILE}.get(layout.order, 1)
-    if (sound := (rest == 0) & (size % step == 0)).any():
-        for stride in target.strides:
-            if stride > layout.row_stride:
-                yield layout._replace(planes=planes[sound], plane_stride=stride, **{grows: size[sound]})
+    if found is None or found.share < 0.98:
+        return False
+    return bool(found.cells.max() >= 0.75 * (math.prod(found.layout.extent) - 1))
 
 
 def find_tile(matcher: Matcher, tile: int, start: int, known: Sequence[TileLayout] = ()) -> Find | None:
     """The best place and layout for a tile, looking for its values from index `start` on."""
-    anchors = anchors_in(matcher, tile, start)
-    search, finds = LayoutSearch(matcher, tile), []
+    chance = math.log2(matcher.target.size)
+    # A streak that chance could give is worth no search for a layout, unless the values are too plain to give more.
+    anchors = [one for one in anchors_in(matcher, tile, start) if one.bits >= chance + 2 or one.length >= 8]
+    finds = []
     for anchor in anchors:
-        # A streak that chance could give is worth no search for a layout, unless the tile has little more to give.
-        if anchor.bits < math.log2(matcher.target.size) + 2 and anchor.length < 8:
-            continue
-        if found := search.best(anchor, known):
+        if found := LayoutSearch(matcher, tile, known).best(anchor):
             finds.append(found)
-            if _explains_all(found):
+            if _explains_all(found) or found.bits > chance + 100:
                 break
     return max(finds, key=lambda found: found.bits, default=None)
 

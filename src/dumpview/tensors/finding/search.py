@@ -53,8 +53,8 @@ class _Search:
     def _probe(self, tile: int) -> bool:
         self._probed[tile] = True
         count = int(self._counts[tile])
-        alike = self._tiling.placed & (self._counts == count)
-        known = [self._tiling.layouts[index] for index in np.unique(self._tiling.layout_index[alike])[:4]]
+        uses = np.bincount(self._tiling.layout_index[self._tiling.placed])
+        known = [self._tiling.layouts[index] for index in np.argsort(-uses, kind="stable")[:6].tolist() if uses[index]]
         for start in dict.fromkeys((0, count // 2)):
             found = find_tile(self._matcher, tile, start, known)
             if found and found.bits >= self._chance + BEYOND_CHANCE and found.anchor.bits >= self._chance:

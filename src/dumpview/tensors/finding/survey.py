@@ -152,8 +152,7 @@ def _probe(matcher: Matcher, effort: Effort) -> tuple[list[Find], int]:
         # Most probes start at a tile's start, which is never padding. Some start further in, as it may be wrong.
         further = number % 3 == 2 or number >= len(chosen)
         start = int(tiles.counts[tile] * (number * 0.618034 % 1) ** 2) if further else 0
-        known = [found.layout for found in finds.values() if tiles.counts[found.tile] == tiles.counts[tile]]
-        found = find_tile(matcher, tile, start, known[:1])
+        found = find_tile(matcher, tile, start, list(dict.fromkeys(one.layout for one in finds.values())))
         if found and is_beyond_chance(found, chance):
             finds[tile] = found
         if found or not further or tile in tried:

@@ -10,10 +10,10 @@ from dumpview.model.dtypes import Array
 from dumpview.tensors.finding.coverage import is_whole_or_sample
 from dumpview.tensors.finding.holes import Holes
 from dumpview.tensors.finding.matcher import Matcher
+from dumpview.tensors.finding.neighbours import agreement, most_common, votes_for
 from dumpview.tensors.finding.orders import Order, plain_layouts
 from dumpview.tensors.finding.padding import clipped
 from dumpview.tensors.finding.sides import Tiles
-from dumpview.tensors.finding.votes import agreement, most_common, votes_for
 from dumpview.tensors.tiling import NOWHERE, Coverage, TileLayout, Tiling
 
 _NEARLY_ALL = 0.8
