@@ -20,7 +20,7 @@ from dumpview.tensors.finding.search import search
 from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target, Tiles
 from dumpview.tensors.finding.survey import Survey, own_rtol, survey_with, tiles_that_match, try_order
 from dumpview.tensors.finding.suspects import with_padding
-from dumpview.tensors.finding.voting import usual_layout, vote_on_layouts
+from dumpview.tensors.finding.voting import same_kind, usual_layout, vote_on_layouts
 from dumpview.tensors.tiling import NOWHERE, Coverage, TileLayout, Tiling
 
 _FITS = 0.7  # of the found tiles, for an order to have a say about the others
@@ -61,8 +61,11 @@ def infer(survey: Survey, siblings: Sequence[Sibling]) -> Inference:
 
 
 def _is_right(matcher: Matcher, tiling: Tiling) -> bool:
-    """Whether the placed tiles match and leave no hole."""
+    """Whether the placed tiles are of one kind, match, and leave no hole."""
     with_padding(tiling, matcher.target.size)
+    usual = usual_layout(tiling)
+    if not all(same_kind(layout, usual) for layout, _ in tiling.by_layout(np.flatnonzero(tiling.placed))):
+        return False
     all_match = len(tiles_that_match(matcher, tiling)) == np.count_nonzero(tiling.placed)
     return all_match and is_whole_or_sample(matcher.tiles, matcher.target, tiling)
 
@@ -110,7 +113,7 @@ class _Placer:
 
     def _settle_layouts(self, tiling: Tiling) -> None:
         """Tiles that were too small or too plain to find get their say now, if it does any good."""
-        if not _is_right(self._matcher, tiling):
+        if tiling.placed.any() and not _is_right(self._matcher, tiling):
             trial = tiling.copy()
             vote_on_layouts(self._matcher, trial, tiling.placed)
             before, after = (

@@ -99,11 +99,13 @@ def _without_padding_over_holes(matcher: Matcher, tiling: Tiling, valid: Ints) -
     for _, alike in tiling.by_layout(np.flatnonzero(tiling.placed)):
         for axis in (ROWS, COLUMNS):
             cut_short = alike[valid[alike, axis] < inside[alike, axis]]
-            if 3 * len(cut_short) >= len(alike):
-                usual = valid[cut_short, axis].max()
-                longer = np.intersect1d(alike[valid[alike, axis] > usual], at_a_hole)
-                matching = matching_extent(matcher, tiling, longer, valid)[longer, axis]
-                valid[longer[np.abs(matching - usual) <= 1], axis] = usual
+            lengths, counts = np.unique(valid[cut_short, axis], return_counts=True)
+            usual = lengths[(counts > 1) & (8 * counts >= len(alike))]
+            if len(usual) and len(near := np.intersect1d(alike, at_a_hole)):
+                matching = matching_extent(matcher, tiling, near, valid)[near, axis]
+                length = usual[(usual.searchsorted(matching, "right") - 1).clip(0)]
+                is_usual = (matching - length >= 0) & (matching - length <= 2) & (matching < valid[near, axis])
+                valid[near[is_usual], axis] = length[is_usual]
 
 
 def _overlap_matches(

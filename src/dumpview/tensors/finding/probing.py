@@ -164,7 +164,7 @@ class LayoutSearch:
             for other in anchors_in(matcher, self._tile, cell)[:1] if cell < count else ():
                 if other.bits > math.log2(matcher.target.size) + 2:
                     strides.add(other.place - (other.cell - cell if width > 1 else 0) - start)
-        return {stride for stride in strides if stride > 1}
+        return {stride for stride in strides if stride > 1 and not matcher.target.size % stride}
 
 
 def _beats(found: Find, best: Find) -> bool:

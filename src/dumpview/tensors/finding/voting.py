@@ -4,13 +4,16 @@ One tile alone can be misread: padding that holds the tile before it matches els
 padded to the golden's own width look flat. What counts here is only what matches among a tile's own cells.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from dumpview.model.columns import Ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.tensors.finding.layouts import resized
 from dumpview.tensors.finding.matcher import Matcher
-from dumpview.tensors.finding.padding import check_cells, clipped, sample_cells
+from dumpview.tensors.finding.padding import cell_bits, check_cells, clipped, sample_cells
 from dumpview.tensors.finding.probing import Anchor, LayoutSearch
 from dumpview.tensors.scale import even_sample
 from dumpview.tensors.tiling import TileLayout, Tiling
@@ -18,7 +21,8 @@ from dumpview.tensors.tiling import TileLayout, Tiling
 _MOST_VOTERS = 96
 _MOST_SIZES = 24
 _CELLS = 96
-_CLEARLY_MORE = 1.15
+_CLEARLY_MORE = 1.2
+_PLAIN = 0.1  # bits for any match, so that values that say nothing still count
 
 
 def usual_layout(tiling: Tiling) -> TileLayout:
@@ -36,81 +40,85 @@ def vote_on_layouts(matcher: Matcher, tiling: Tiling, voters: Array) -> None:
         usual = usual or winner
 
 
+class _Tally(NamedTuple):
+    """For each voter, by estimate."""
+
+    bits: Array
+    matching: Array  # cells
+    differing: Array
+
+
+def same_kind(layout: TileLayout, usual: TileLayout) -> bool:
+    same_planes = layout.planes == 1 or usual.planes == 1 or layout.plane_stride == usual.plane_stride
+    return same_planes and (layout.order, layout.row_stride) == (usual.order, usual.row_stride)
+
+
 class _Vote:
     """Among tiles of one size."""
 
     def __init__(self, matcher: Matcher, tiling: Tiling, alike: Ints, usual: TileLayout | None) -> None:
         self._matcher, self._tiling, self._alike, self._usual = matcher, tiling, alike, usual
         self._voters, self._count = even_sample(alike, _MOST_VOTERS), int(tiling.counts[alike[0]])
-        self._matching: dict[TileLayout, Array] = {}
-        self._differing: dict[TileLayout, Array] = {}
+        self._tallies: dict[TileLayout, _Tally] = {}
 
     def hold(self) -> TileLayout:
         in_use = [layout for layout, _ in self._tiling.by_layout(self._alike)][:6]
         self._try([*(resized(self._usual, self._count)[:6] if self._usual else ()), *in_use])
-        asked: set[int] = set()
-        for _ in range(3):
-            # The tile that is explained least proposes more.
-            explained = np.max(list(self._matching.values()), axis=0)
-            explained[list(asked)] = self._count
-            if explained.min() > 0.9 * self._count:
+        asked = np.zeros(len(self._voters), bool)
+        for number in range(3):
+            # A typical tile proposes more, and then those that are explained least.
+            explained = np.max([tally.matching for tally in self._tallies.values()], axis=0)
+            waiting = np.flatnonzero(~asked & (explained <= 0.9 * self._count))
+            if not len(waiting):
                 break
-            asked.add(voter := int(explained.argmin()) if asked else int(np.argsort(explained)[len(explained) // 2]))
-            tile = int(self._voters[voter])
+            voter = waiting[np.argsort(explained[waiting])[0 if number else len(waiting) // 2]]
+            asked[voter], tile = True, int(self._voters[voter])
             anchor = Anchor(cell=0, place=int(self._tiling.starts[tile]), bits=0, length=0)
             known = [*in_use, self._usual] if self._usual else in_use
             self._try(LayoutSearch(self._matcher, tile, known).likely(anchor, 8))
-        return self._assign()
+        winner = self._winner()
+        self._assign(winner)
+        return winner
 
     def _try(self, layouts: list[TileLayout]) -> None:
-        for layout in (layout for layout in layouts if layout not in self._matching):
+        for layout in (layout for layout in layouts if layout not in self._tallies):
             trial = self._tiling.copy()
             trial.put(self._alike, trial.starts[self._alike], layout)
             valid = clipped(trial, self._matcher.target.size, self._voters)[self._voters]
-            cells = sample_cells(valid, _CELLS)
+            cells, sizes = sample_cells(valid, _CELLS), valid.prod(axis=1)
             matched, dumped = check_cells(self._matcher, self._voters, trial.starts[self._voters], layout, cells)
-            self._matching[layout] = matched.mean(axis=1) * valid.prod(axis=1)
-            self._differing[layout] = (dumped & ~matched).mean(axis=1) * valid.prod(axis=1)
+            bits = (cell_bits(self._matcher, self._voters, layout, cells) + _PLAIN) * matched
+            self._tallies[layout] = _Tally(*(one.mean(axis=1) * sizes for one in (bits, matched, dumped & ~matched)))
 
-    def _is_of_the_usual_kind(self, layout: TileLayout) -> bool:
-        usual = self._usual
-        same_planes = usual is not None and (layout.planes == 1 or layout.plane_stride == usual.plane_stride)
-        return (
-            usual is not None and same_planes and (layout.order, layout.row_stride) == (usual.order, usual.row_stride)
-        )
+    def _winner(self) -> TileLayout:
+        """Of those that match about as much as any, the one that is most like the others and has no mismatch."""
+        bits = {layout: float(tally.bits.sum()) for layout, tally in self._tallies.items()}
 
-    def _assign(self) -> TileLayout:
-        totals = {layout: matching.sum() for layout, matching in self._matching.items()}
-        near_best = [layout for layout, total in totals.items() if total * _CLEARLY_MORE >= max(totals.values())]
-        if not any(self._differing[layout].any() for layout in near_best if totals[layout] == max(totals.values())):
-            near_best = [layout for layout in near_best if totals[layout] == max(totals.values())]
-        winner = min(near_best, key=self._oddness)
-        tiling, best = self._tiling, self._matching[winner].copy()
-        others = self._alike if len(self._alike) == len(self._voters) else self._unsure(winner)
-        tiling.put(others, tiling.starts[others], winner)
-        # Two edges can give tiles of one size and different shapes.
-        for layout, matching in sorted(self._matching.items(), key=lambda pair: self._oddness(pair[0])):
-            better = (matching > best * _CLEARLY_MORE + 4) | (
-                (matching > best) & (self._differing[layout] == 0) & (best > 0) & self._is_of_the_usual_kind(layout)
-            )
-            tiling.put(self._voters[better], tiling.starts[self._voters[better]], layout)
-            best[better] = matching[better]
-        return winner
+        def oddness(layout: TileLayout) -> tuple[bool, bool, int, bool, bool]:
+            tally = self._tallies[layout]
+            unusual = self._usual is not None and not same_kind(layout, self._usual)
+            differs = tally.differing.sum() > 0.02 * tally.matching.sum()
+            # Estimates of equal numbers of cells differ a little.
+            cells = round(tally.matching.sum()) if not differs else round(16 * math.log(bits[layout] + 1))
+            return unusual, differs, -cells, layout.planes > 1, not layout.is_flat
 
-    def _unsure(self, winner: TileLayout) -> Ints:
-        """Of very many tiles, those whose layout the winner has clearly beaten among the voters who have it too."""
-        unsure = [self._voters]
-        for layout, some in self._tiling.by_layout(self._alike):
+        return min((layout for layout in bits if bits[layout] * _CLEARLY_MORE >= max(bits.values())), key=oddness)
+
+    def _assign(self, winner: TileLayout) -> None:
+        tiling, best = self._tiling, self._tallies[winner]
+        for layout, some in tiling.by_layout(self._alike):
             own = np.isin(self._voters, some)
-            if (
-                layout in self._matching
-                and own.any()
-                and (self._matching[layout] <= self._matching[winner] * _CLEARLY_MORE)[own].all()
-            ):
-                unsure.append(some)
-        return np.concatenate(unsure)
+            beaten = layout in self._tallies and own.any() and not self._does_better(layout, best)[own].any()
+            if beaten or not same_kind(layout, winner):
+                tiling.put(some, tiling.starts[some], winner)
+        tiling.put(self._voters, tiling.starts[self._voters], winner)
+        # Two edges can give tiles of one size and different shapes.
+        for layout, tally in self._tallies.items():
+            if same_kind(layout, winner) and (better := self._does_better(layout, best)).any():
+                tiling.put(self._voters[better], tiling.starts[self._voters[better]], layout)
+                best = _Tally(*(np.where(better, new, old) for new, old in zip(tally, best, strict=True)))
 
-    def _oddness(self, layout: TileLayout) -> tuple[bool, bool, bool, int, bool]:
-        differing, matching = self._differing[layout].sum(), self._matching[layout].sum()
-        unusual = self._usual is not None and not self._is_of_the_usual_kind(layout)
-        return unusual, differing > 0.02 * matching, layout.planes > 1, -round(matching), not layout.is_flat
+    def _does_better(self, layout: TileLayout, best: _Tally) -> Array:
+        tally = self._tallies[layout]
+        without_fault = (tally.differing == 0) & (tally.bits > best.bits) & (tally.matching > best.matching)
+        return (tally.bits > best.bits * _CLEARLY_MORE + 24) | without_fault

@@ -121,6 +121,10 @@ class Placing:
         unlisted, size = np.flatnonzero(~tiling.placed), self._target.size
         outside = np.flatnonzero(tiling.starts >= size)
         tiling.starts = np.where(tiling.starts < size, tiling.starts, NOWHERE)
+        if any(
+            size % stride for layout in tiling.layouts for stride in (layout.row_stride, layout.plane_stride) if stride
+        ):
+            return self._flag_all("size", f"the golden's {size:,} values are no whole rows of the labels file's stride")
         inside = np.minimum(tiling.valid, inside_golden(tiling, size))
         outside = np.union1d(outside, np.flatnonzero(tiling.placed & (inside != tiling.valid).any(axis=1)))
         tiling.valid = inside
