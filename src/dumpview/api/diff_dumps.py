@@ -1,10 +1,12 @@
 """The steps of `diff` for a dump against another, against a part of itself, or among several runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dumpview.analysis.diff.dumps import pair_dumps, renamed_as, sources_in
+from dumpview.analysis.diff.measure import is_exact
 from dumpview.analysis.diff.pairing import Pairing
+from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.sources import Side, pair_sources
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.diff.voting import Run, Vote
@@ -12,7 +14,7 @@ from dumpview.analysis.select import Selection
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector, no_tensors, without
 from dumpview.api.diff_sides import name_of, refuse_the_same_file, same_paths
-from dumpview.api.source import Filters, Source
+from dumpview.api.source import Filters, Listener, Source
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints
@@ -37,13 +39,41 @@ class DumpPairer:
         self._their_filters = {**self._common_filters, **against}
 
     def with_another(self, expected: Source, ours: TensorRows | None = None) -> Iterable[Pairing]:
-        """`ours` are the chosen tensors of the actual dump, if it has been read already."""
+        """`ours` are the chosen tensors of the actual dump, if it has been read already.
+
+        The default tolerance follows from the whole of both dumps. Equal values need none, so what the filters
+        exclude is read only if some differ, or if it cannot be read later.
+        """
+        options = self.options
+        if ours is not None or options.against or options.sets_tolerance or not options.filters:
+            return self._chosen_tensors(expected, ours)
+        if self.actual.live or expected.live:
+            return self._whole_dumps(expected)
+        pairings = list(self._chosen_tensors(expected))
+        if all(is_exact(Segments.of(one.rows), one.expected) for one in pairings if one.expected):
+            return pairings
+        pairings.clear()
+        # All that there is to say about the chosen tensors has been said.
+        silent = replace(self, collector=Collector(Listener(), strict=False), view=replace(self.view), notes=[])
+        return silent._whole_dumps(expected)
+
+    def _chosen_tensors(self, expected: Source, ours: TensorRows | None = None) -> Iterable[Pairing]:
         if ours is None:
             ours = self.collector.tensors(self.actual, self.options.filters)
         ours, places = self.view.apply(ours)
         theirs = self.view.apply(self.collector.tensors(expected, self._their_filters)).rows
         partners = self._partners(sources_in(ours), sources_in(theirs), expected)
         return _with_places(self._pair(ours, theirs, partners), places)
+
+    def _whole_dumps(self, expected: Source) -> Iterable[Pairing]:
+        ours, judged = self.collector.all_tensors(self.actual, self.options.filters)
+        theirs, required = self.collector.all_tensors(expected, self.options.filters)
+        if not judged.any() and not required.any():
+            raise InputError("there are no tensors to compare")
+        partners = self._partners(sources_in(ours), sources_in(theirs), expected)
+        ours, places = self.view.apply(ours)
+        pairings = pair_dumps(ours, self.view.apply(theirs).rows, partners, judged=judged, required=required)
+        return _with_places(pairings, places)
 
     def within_itself(self) -> Iterable[Pairing]:
         if not self.options.against:

@@ -1,5 +1,6 @@
 """Pair the tensors of two dumps by source, launch, core, desc and loop."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -106,11 +107,17 @@ def sources_in(rows: TensorRows) -> list[str]:
 
 
 def pair_dumps(
-    actual: TensorRows, expected: TensorRows, partners: dict[str, str], *, required: Array | None = None
+    actual: TensorRows,
+    expected: TensorRows,
+    partners: dict[str, str],
+    *,
+    judged: Array | None = None,
+    required: Array | None = None,
 ) -> Iterator[Pairing]:
     """`partners` gives the actual source for each expected one that has any.
 
-    `required` marks the expected tensors that are missing if they have no partner. By default that is all.
+    `judged` marks the actual tensors that the filters keep, and `required` the expected ones that are missing if they
+    have no partner. By default that is all of them.
     """
     our_sources = index_of_each([*sources_in(actual), *partners.values()])
     their_sources = {
@@ -119,21 +126,38 @@ def pair_dumps(
     }
     numbers: dict[Any, int] = {}
     partner = _partners(match_keys(actual, our_sources, numbers), match_keys(expected, their_sources, numbers))
-    has_partner = np.zeros(len(expected) + 1, bool)  # the last one takes `_NO_PARTNER`
-    has_partner[partner] = True
+    is_settled = np.zeros(len(expected) + 1, bool)  # the last one takes `_NO_PARTNER`
+    is_settled[partner if judged is None else partner[judged]] = True
     if required is not None:
-        has_partner[:-1] |= ~required
+        is_settled[:-1] |= ~required
     order = dump_order(expected)
-    missing = dict(checkpoints_of(expected, their_sources, order[~has_partner[order]]))
+    missing = dict(checkpoints_of(expected, their_sources, order[~is_settled[order]]))
     for key, some in checkpoints_of(actual, our_sources, dump_order(actual), _partner_types(expected, partner)):
-        pairing = pair_partners(key.source, actual.take(some), expected, partner[some])
-        if key in missing:
+        kept = some if judged is None else some[judged[some]]
+        pairing = pair_partners(key.source, actual.take(kept), expected, partner[kept])
+        if len(kept) and key in missing:
             _add_missing(pairing, expected.take(missing.pop(key)))
-        yield pairing
+        if judged is None or len(kept) == len(some):
+            yield pairing
+        else:
+            paired = some[partner[some] != _NO_PARTNER]
+            whole = pair_partners(key.source, actual.take(paired), expected, partner[paired])
+            yield from _within(replace(whole, judged=judged[paired]), pairing)
     for key, some in missing.items():
         pairing = Pairing(source=key.source, members=expected.take(some))
         _add_missing(pairing, pairing.members)
         yield pairing
+
+
+def _within(whole: Pairing, kept: Pairing) -> Iterator[Pairing]:
+    """The whole checkpoint's values, with only the flaws of what the filters keep."""
+    if len(kept.rows):
+        yield replace(whole, flaws=kept.flaws, first_flaws=kept.first_flaws)
+        return
+    if len(whole.rows):
+        yield replace(whole, flaws=Counter(), first_flaws=[])
+    if kept.flaws:
+        yield kept
 
 
 def type_numbers(rows: TensorRows) -> Ints:
