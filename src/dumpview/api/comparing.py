@@ -25,6 +25,8 @@ class Comparison:
         self.mismatched: int = result.mismatched
         self.first: Difference | None = wrong.first if wrong else None
         self.patterns: tuple[str, ...] = tuple(pattern.name for pattern in wrong.patterns) if wrong else ()
+        self.origin: str | None = result.origin
+        self.not_compared: dict[str, list[str]] = {"goldens": result.unused_goldens, "checkpoints": result.not_compared}
         self.tensors: list[Checkpoint] = result.checkpoints
         self.notes: list[str] = result.notes
 

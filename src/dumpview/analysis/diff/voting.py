@@ -184,7 +184,8 @@ def _place(found: Tensor | Difference) -> tuple[object, ...]:
 def _unequal_values(ours: TensorRows, theirs: TensorRows, tolerance: Tolerance) -> Ints:
     """For each row. Each side has one type, and partners have one length."""
     actual, expected = Segments.of(ours), Segments.of(theirs)
-    rule, ends = Rule(tolerance, actual, expected), np.cumsum(ours.count)
+    rule = Rule(tolerance, actual, expected, typical=0, upstream=None)  # a given tolerance needs no scale
+    ends = np.cumsum(ours.count)
     counts = np.zeros(len(ours), np.int64)
     for start in range(0, len(actual), _CHUNK):
         stop = min(start + _CHUNK, len(actual))
