@@ -93,7 +93,7 @@ def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[st
     if wrong.patterns:
         yield f"pattern: {_patterns(wrong)}"
         telling = [pattern for pattern in wrong.patterns if pattern.name not in _OF_PLACE]
-        for pattern in telling:
+        for pattern in telling or wrong.patterns[:1]:
             if pattern.cause:
                 yield f"{pattern.name}: {pattern.cause}"
     if result.origin:
@@ -126,7 +126,7 @@ def _other_findings(points: list[Checkpoint], first: Checkpoint | None) -> Itera
     for point in points:
         if point is first:
             continue
-        if point.patterns:
+        if point.patterns and not point.follows_from_first:
             yield f"{point.name}: {_patterns(point)}"
         for flaw in (point.first, *point._other_flaws):
             if flaw and flaw.kind in ("size", "unplaced"):

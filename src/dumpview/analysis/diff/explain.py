@@ -16,7 +16,7 @@ _SAMPLE = 1 << 14  # of the wrong values, spread evenly, if there are more
 _LONGEST_STRETCH = 4096
 # What a pattern makes needless. Another order, for one, leaves some rows and columns in place, which is no news.
 _SUPERSEDES = {
-    "stale": ("shift", "misplaced"),
+    "stale": ("shift", "misplaced", "tail"),
     "saturated": ("constant",),
     "transposed": ("rows", "columns"),
     "fractal": ("rows", "columns"),

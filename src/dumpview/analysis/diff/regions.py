@@ -79,7 +79,8 @@ class Regions:
             length = self._tail_length(bounds, hit)
             # One wrong tile that happens to be its core's last is no tail.
             if length and (len(hit) > 1 or not self._whole_tiles()):
-                which = f"each {what}" if len(hit) == len(bounds) - 1 else counted(len(hit), what)
+                some = f"one {what}" if len(hit) == 1 else counted(len(hit), what)
+                which = f"each {what}" if len(hit) == len(bounds) - 1 else some
                 return _Tail(length, f"{counted(length, 'value')} of {which}")
         return None
 

@@ -61,7 +61,13 @@ class Rule:
     """
 
     def __init__(
-        self, tolerance: Tolerance, actual: Segments, expected: Segments, *, typical: float, upstream: Rounded | None
+        self,
+        tolerance: Tolerance,
+        actual: Segments,
+        expected: Segments,
+        *,
+        typical: float = 0,
+        upstream: Rounded | None = None,
     ) -> None:
         self.actual, self.expected, self.typical, self.share = actual, expected, typical, tolerance.share
         self.exact = actual.data_type.kind != "float"
