@@ -32,10 +32,10 @@ FAULTS = {
 }
 
 
-def compared(put, values):
+def compared(put, values, **options):
     parts = np.ravel(values).astype("f2").reshape(4, 3, TILE)
     cores = {core: [Dumped(1, tile) for tile in part] for core, part in enumerate(parts)}
-    return dumpview.compare(put(workspace(cores)), GOLDEN, place="order", rtol=1e-3)
+    return dumpview.compare(put(workspace(cores)), GOLDEN, place="order", rtol=1e-3, **options)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -61,3 +61,61 @@ def test_a_clean_run_names_no_pattern(put):
 def test_scattered_errors_name_no_pattern(put, share, seed):
     found = compared(put, np.where(np.random.default_rng(seed).random(GOLDEN.shape) < share, NOISE, GOLDEN))
     assert (found.equal, found.patterns) == (False, ())
+
+
+def tiles_changed(change, tiles):
+    values = GOLDEN.reshape(-1, TILE).copy()
+    for tile in tiles:
+        values[tile] = change(values, tile)
+    return values
+
+
+@pytest.mark.parametrize("tiles", [[5], [2, 5, 11]])
+@pytest.mark.parametrize(
+    ("change", "pattern"),
+    [
+        (lambda values, tile: values[tile - 1], "stale"),
+        (lambda values, tile: values[tile - 2], "stale"),
+        (lambda values, tile: np.where(np.arange(TILE) < 64, values[tile], values[tile - 1]), "stale"),
+        (lambda values, tile: values[tile] + values[tile - 1], "accumulated"),
+        (lambda values, tile: values[(tile + 4) % 12], "misplaced"),
+    ],
+)
+def test_a_tile_that_holds_another(put, tiles, change, pattern):
+    found = compared(put, tiles_changed(change, tiles))
+    assert set(found.patterns) & {"stale", "accumulated", "misplaced"} == {pattern}
+    assert all(pattern.cause for pattern in found.tensors[0].patterns)
+
+
+def test_a_stale_tile_is_named_when_the_filters_exclude_the_one_before(put):
+    found = compared(put, tiles_changed(lambda values, tile: values[tile - 1], [5]), loop=2)
+    assert "stale" in found.patterns
+
+
+def one_tile(put, values, golden):
+    return dumpview.compare(put(workspace({0: [Dumped(1, values)]})), golden, place="order")
+
+
+@pytest.mark.parametrize(("cast", "way"), [(np.trunc, "toward zero"), (np.floor, "down"), (np.ceil, "up")])
+def test_a_casts_rounding_mode(put, cast, way):
+    exact = np.random.default_rng(0).uniform(-100, 100, 512)
+    found = one_tile(put, cast(exact).astype("i1"), np.rint(exact).astype("i1"))
+    assert found.patterns == ("rounding",) and f"always {way}" in str(found)
+
+
+def test_one_more_everywhere_is_an_offset(put):
+    golden = np.random.default_rng(0).integers(-100, 100, 64, "i4")
+    assert one_tile(put, golden + 1, golden).patterns == ("offset",)
+
+
+@pytest.mark.parametrize("limit", [np.inf, 65504])
+def test_a_float16_intermediate_saturates(put, limit):
+    golden = np.random.default_rng(0).normal(0, 4e4, 512).astype("f4")
+    actual = np.where(np.abs(golden) > 65504, np.sign(golden) * limit, golden).astype("f4")
+    assert "saturated" in one_tile(put, actual, golden).patterns
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_noise_just_beyond_the_tolerance_names_no_pattern(put, seed):
+    found = compared(put, GOLDEN * np.random.default_rng(seed).normal(1, 5e-4, GOLDEN.shape))
+    assert found.patterns == ()

@@ -29,16 +29,22 @@ def explain(point: Checkpoint, compared: Compared) -> list[str]:
     wrong, stretch = _sample(compared, point.mismatched), _stretch(compared)
     values = WrongValues(compared.rule, wrong, stretch)
     with np.errstate(all="ignore"):
-        of_values = _of_values(point, compared, values)
-        if values.are_varied and not any(pattern.name in ("stale", "rounding") for pattern in of_values):
-            moved = MovedValues(compared, wrong, stretch)
-            of_values += filter(None, (moved.shift(), moved.order(regions.tile_shape) or moved.misplaced()))
-        like_float16 = values.could_be_float16_rounding()
-    if compared.small_fault and (not of_values or compared.small_fault.name == "zeros"):
-        of_values.append(compared.small_fault)
+        if compared.small_fault and values.are_often_within_tolerance:
+            of_values = [compared.small_fault]
+        else:
+            of_values = _of_values(point, compared, values)
+            if values.are_varied and not any(pattern.name in ("stale", "rounding") for pattern in of_values):
+                moved = MovedValues(compared, wrong, stretch)
+                reordered = moved.order(regions.tile_shape)
+                misplaced = None if reordered or of_values else moved.misplaced()
+                of_values += filter(None, (moved.shift(), reordered, misplaced))
+        hints = [] if of_values else _hints(point, compared, regions, values)
+    if compared.small_fault:
+        text = "that are within its tolerance count as wrong, as they follow a pattern that rounding does not"
+        hints.append(f"errors of {point.name} {text}")
     point.patterns = _without_repeats([*regions.patterns(), *of_values, *point.patterns])
     point._picture = regions.error_map()
-    return _hints(point, compared, regions, like_float16) if not of_values else _hints_on(point, compared)
+    return hints
 
 
 def _of_values(point: Checkpoint, compared: Compared, values: WrongValues) -> list[Pattern]:
@@ -70,15 +76,9 @@ def _without_repeats(patterns: list[Pattern]) -> list[Pattern]:
     return [pattern for pattern in by_name.values() if pattern.name not in needless]
 
 
-def _hints_on(point: Checkpoint, compared: Compared) -> list[str]:
-    if not compared.small_fault:
-        return []
-    return [f"errors of {point.name} that are within its tolerance count as wrong, as rounding follows no such pattern"]
-
-
-def _hints(point: Checkpoint, compared: Compared, regions: Regions, like_float16: bool) -> list[str]:
+def _hints(point: Checkpoint, compared: Compared, regions: Regions, values: WrongValues) -> list[str]:
     """For errors that follow no pattern."""
-    if like_float16:
+    if values.could_be_float16_rounding():
         return [
             f"the errors of {point.name} are of the size of float16 rounding. If a step that was not dumped works in "
             f"float16, they are to be expected: give --rtol 1e-3 --atol {4e-3 * compared.rule.typical:.2g}"

@@ -1,7 +1,5 @@
 """What a checkpoint's wrong values are in themselves: zeros, a limit, one step off, a factor or an offset."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from dumpview.analysis.diff.measure import dot
@@ -28,6 +26,11 @@ class WrongValues:
     @property
     def are_varied(self) -> bool:
         return len(self._a) >= FEWEST and len(np.unique(self._a)) >= FEWEST - 1
+
+    @property
+    def are_often_within_tolerance(self) -> bool:
+        """Then they fit any rule that leaves them about where they are."""
+        return bool(self._rule.close(self._a, self._g).mean() > 0.25)
 
     def uniform(self) -> Pattern | None:
         a, g = self._a, self._g
@@ -72,7 +75,7 @@ class WrongValues:
         if len(a) < FEWEST or not np.isfinite(a - g).all() or not dot(g, g):
             return None
         for factor in _roundest_first(dot(a, g) / dot(g, g)):
-            if factor and self._fits(lambda expected, factor=factor: expected * factor, noise=max(abs(factor), 1)):  # type: ignore[misc]
+            if factor and self._fits(factor=factor):
                 return Pattern("factor", f"the wrong values are {factor:.6g} times the expected ones")
         return None
 
@@ -80,14 +83,14 @@ class WrongValues:
         if len(self._a) < FEWEST or not np.isfinite(self._a - self._g).all():
             return None
         for offset in _roundest_first(float(np.median(self._a - self._g))):
-            if self._fits(lambda expected, offset=offset: expected + offset, noise=1):  # type: ignore[misc]
+            if self._fits(offset=offset):
                 return Pattern("offset", f"the wrong values are off by a constant {offset:+.6g}")
         return None
 
-    def _fits(self, change: Callable[[Array], Array], noise: float) -> bool:
-        """Whether this change turns the expected values into the wrong ones. It multiplies their noise by `noise`."""
+    def _fits(self, *, factor: float = 1, offset: float = 0) -> bool:
+        """Whether the wrong values are the expected ones times `factor` plus `offset`."""
         rule, a, g = self._rule, self._a, self._g
-        guessed = change(g)
+        guessed, noise = g * factor + offset, max(abs(factor), 1)  # a factor multiplies the noise too
         # The guess starts from rounded values and is rounded again, so a strict tolerance would miss it.
         step = 0 if rule.exact else max(2 * rule.actual.data_type.eps, 2**-21)
         allowed = np.maximum(noise * rule.allowance(guessed / noise), step * np.abs(guessed) + 1e-12)
@@ -97,7 +100,7 @@ class WrongValues:
             return True
         # Noise that just crosses the tolerance looks alike too, but then the values between show nothing of it.
         a, g = rule.actual.at(self._stretch), rule.expected.at(self._stretch)
-        return len(a) >= 4 * FEWEST and _left(a, g, change(g)) < 0.2
+        return len(a) >= 4 * FEWEST and _left(a, g, g * factor + offset) < 0.2
 
     def _are_like_float16(self) -> Array:
         rtol = _FLOAT16.usual_rtol

@@ -1,0 +1,146 @@
+"""The default tolerance passes rounding noise, and nothing else. The kernels round as a device would."""
+
+import numpy as np
+import pytest
+
+import dumpview
+from dumpbuild import Dumped, workspace
+from helpers import run
+
+SEEDS = range(6)
+
+
+def softmax(scores):
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def compare(put, dumps, goldens, tiles=8, **options):
+    """`dumps` and `goldens` have an array for each desc. One core dumps them in `tiles` loops."""
+    parts = {desc: np.split(values, tiles) for desc, values in dumps.items()}
+    calls = [Dumped(desc, part[loop].ravel()) for loop in range(tiles) for desc, part in parts.items()]
+    goldens = {str(desc): values for desc, values in goldens.items()}
+    return dumpview.compare(put(workspace({0: calls}, size=1 << 19)), goldens, place="order", **options)
+
+
+def attention(seed, *, causal=False, reciprocal=False):
+    """The float16 probabilities as desc 1, and their float32 product with v as desc 2."""
+    rng = np.random.default_rng(seed)
+    scores, v = rng.standard_normal((128, 128)), rng.standard_normal((128, 32)).astype("f2").astype("f4")
+    if causal:
+        scores[np.triu_indices(128, 1)] = -np.inf
+    p = softmax(scores).astype("f2")
+    o = p.astype("f4") @ v
+    if reciprocal:
+        weights = np.exp(scores - scores.max(-1, keepdims=True)).astype("f4")
+        o = weights @ v * (1 / weights.sum(-1, keepdims=True).astype("f2"))
+    return {1: p, 2: o}, {1: softmax(scores), 2: softmax(scores) @ v}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("tiles", [1, 8, 128])
+@pytest.mark.parametrize("kind", [{}, {"causal": True}, {"reciprocal": True}])
+def test_a_correct_attention_passes(put, seed, tiles, kind):
+    found = compare(put, *attention(seed, **kind), tiles)
+    assert found.equal, str(found)
+    assert found.tensors[1].rtol == 1e-3 and "inherited from float16 at desc 1" in found.tensors[1].tolerance
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("relu", [False, True])
+def test_a_long_sum_in_float32_passes(put, seed, relu):
+    a, b = np.random.default_rng(seed).standard_normal((2, 64, 1024)).astype("f2").astype("f4")
+    a[:8] *= 3  # one tile has larger values, and so larger errors
+    total, golden = sum(a[:, k : k + 16] @ b[:, k : k + 16].T for k in range(0, 1024, 16)), a.astype("f8") @ b.T
+    if relu:
+        total, golden = np.maximum(total, 0), np.maximum(golden, 0)
+    assert compare(put, {1: total}, {1: golden}).equal
+
+
+ROWS = slice(48, 64)  # loop 3
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", ["factor", "offset"])
+@pytest.mark.parametrize(("rows", "loop"), [(ROWS, 3), (slice(None), 0)])
+def test_a_pattern_within_the_tolerance_is_a_finding(put, seed, name, rows, loop):
+    dumps, goldens = attention(seed)
+    dumps[2][rows] = dumps[2][rows] * 1.0009 if name == "factor" else dumps[2][rows] + 1.5e-4
+    assert np.allclose(dumps[2], goldens[2], 1e-3, 4e-3 * np.median(np.abs(goldens[2])))
+    found = compare(put, dumps, goldens)
+    assert (found.first.desc, found.first.loop) == (2, loop) and name in found.patterns
+    assert compare(put, dumps, goldens, loop=loop).first.loop == loop
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_tile_far_worse_than_its_peers_is_a_finding(put, seed):
+    dumps, goldens = attention(seed)
+    dumps[2][ROWS] += np.random.default_rng(seed).uniform(-2.5e-4, 2.5e-4, (16, 32))
+    found = compare(put, dumps, goldens)
+    assert (found.first.desc, found.first.loop) == (2, 3) and "outlier" in found.patterns
+
+
+def test_small_values_that_were_lost_are_a_finding(put):
+    golden = np.random.default_rng(0).uniform(50, 150, 512)
+    golden[100:140] /= 1000
+    found = compare(put, {1: np.where(golden < 1, 0, golden).astype("f2")}, {1: golden})
+    assert (found.mismatched, found.first.golden_index) == (40, 100) and "zeros" in found.patterns
+
+
+def test_the_tolerance_shrinks_with_the_data_unless_one_is_given(put):
+    golden = softmax(np.random.default_rng(0).standard_normal(8192) / 4)
+    sides = {1: np.zeros(8192, "f2")}, {1: golden}
+    found = compare(put, *sides)
+    assert found.mismatched == 8192 and found.tensors[0].atol == pytest.approx(4e-3 * np.median(golden))
+    assert compare(put, *sides, rtol=1e-3).equal
+
+
+def test_an_exact_input_passes_no_rounding_on(put):
+    dumps, goldens = attention(0)
+    found = compare(put, dumps, goldens | {1: dumps[1]})
+    assert (found.first.desc, found.tensors[1].rtol) == (2, 1e-5)
+    assert "float16 rounding" in found.notes[0] and "--rtol" in found.notes[0]
+
+
+def test_a_checkpoint_without_a_golden_counts_as_rounded(put):
+    dumps, goldens = attention(0)
+    found = compare(put, dumps, {2: goldens[2]})
+    assert found.equal and "counts as rounded" in found.tensors[0].tolerance
+    assert "not compared: desc 1" in str(found).splitlines()[0]
+
+
+def test_filters_leave_the_inherited_precision_alone(put):
+    assert compare(put, *attention(0), desc=2).equal
+
+
+def test_a_labels_tolerance_gives_way_to_the_command_lines(put):
+    dumps, goldens = attention(0)
+    labels = put("[o]\ndesc = 2\nrtol = 0.5\natol = 0.25", "labels.toml")
+    row = compare(put, dumps, goldens, labels=labels, rtol=0.125).tensors[1]
+    assert (row.rtol, row.atol) == (0.125, 0.25)
+
+
+def test_a_bias_within_the_tolerance_is_noted(put):
+    golden = np.random.default_rng(0).standard_normal(1024)
+    nearest = golden.astype("f2")
+    truncated = np.where(np.abs(nearest) > np.abs(golden), np.nextafter(nearest, np.float16(0)), nearest)
+    assert not compare(put, {1: nearest}, {1: golden}).notes
+    found = compare(put, {1: truncated}, {1: golden})
+    assert found.equal and "toward zero" in found.notes[0]
+
+
+def test_cosine_agrees_with_numpy(put):
+    golden = np.random.default_rng(0).standard_normal(1024).astype("f4")
+    actual = np.where(np.arange(1024) < 100, 1, golden)
+    cosine = actual @ golden / np.linalg.norm(actual) / np.linalg.norm(golden)
+    assert compare(put, {1: actual}, {1: golden}).tensors[0].cosine == pytest.approx(cosine, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("zeros", "off", "infinite", "status"), [(0, 2, 0, 0), (0, 3, 0, 1), (3, 0, 0, 0), (0, 0, 3, 1), (1, 2, 0, 0)]
+)
+def test_the_contests_standard(put, zeros, off, infinite, status):
+    golden = np.concatenate([np.zeros(zeros), np.full(infinite, np.inf), np.ones(2000 - zeros - infinite)]).astype("f2")
+    actual = golden + (np.arange(2000) >= 2000 - off).astype("f2")
+    paths = put(actual.tobytes(), "output.bin"), put(golden.tobytes(), "golden.bin")
+    assert run("diff", *paths, "--as", "float16", "--standard", "contest").status == status
