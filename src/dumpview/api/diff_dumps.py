@@ -97,9 +97,9 @@ class DumpPairer:
         if not len(rows):
             raise InputError("there are no tensors to compare")
         dumps = [[*dict.fromkeys(one.source for one in rows.take(some).shared_in_use())] for some in rows_of_each]
-        runs = [Run(name_of(self.actual), rows_of_each[0], {})]
+        runs = [Run(name_of(self.actual), rows_of_each[0], dumps[0], {})]
         for source, some, theirs in zip(others, rows_of_each[1:], dumps[1:], strict=True):
-            runs.append(Run(name_of(source), some, self._partners(dumps[0], theirs, source)))
+            runs.append(Run(name_of(source), some, theirs, self._partners(dumps[0], theirs, source)))
         for number, source in enumerate(sources):
             if any(same_paths(source, earlier) for earlier in sources[:number]):
                 self.notes.append(f"{name_of(source)} is named more than once, and has a vote each time")

@@ -28,6 +28,7 @@ _CHUNK = 1 << 16
 class Run(NamedTuple):
     name: str
     rows: slice  # of the tensors of all runs
+    sources: list[str]
     partners: dict[str, str]  # for each of its sources that has one, that of the first run
 
 
@@ -129,24 +130,22 @@ class Vote:
         if kind == "missing":
             text = f"{self._names(~present)} did not dump it: 0 values, where {size:,} are expected"
             first = pairing.difference_at(rows, row, kind, actual=0, expected=size, message=text)
-            first.source = self._source_in(self._runs[int(present.argmin())], rows.shared_of(row).source)
+            lacking = self._runs[int(present.argmin())]
+            own_source = {self._sources[source]: source for source in lacking.sources}
+            first.source = own_source.get(self._sources[rows.shared_of(row).source], lacking.name)
         else:
             text = f"only {self._names(present)} dumped it: {counted(size, 'value')}, where 0 are expected"
             first = pairing.difference_at(rows, row, kind, actual=size, expected=0, message=text)
         pairing.add_flaw(first, len(tiles))
 
-    def _source_in(self, run: Run, source: str) -> str:
-        """The run's partner of this file."""
-        own = (shared.source for shared in self._rows.take(run.rows).shared_in_use())
-        return next((one for one in own if self._sources[one] == self._sources[source]), run.name)
-
     def explain(self, result: Result) -> None:
         """Adds to the judged pairings who dissents."""
+        firsts = [point.first for point in result.checkpoints if point.first and point.first.kind in ("value", "size")]
         judged = self._rows.take(self._actual)
-        disputed = np.flatnonzero(self._dissents.any(axis=0)).tolist()
-        tile_at = {_place(judged.record(tile)): tile for tile in disputed}
-        for first in (point.first for point in result.checkpoints if point.first):
-            if first.kind in ("value", "size") and (tile := tile_at.get(_place(first))) is not None:
+        candidates = self._dissents.any(axis=0) & np.isin(judged.loop, [first.loop or 0 for first in firsts])
+        tile_at = {_place(judged.record(tile)): tile for tile in np.flatnonzero(candidates).tolist()}
+        for first in firsts:
+            if (tile := tile_at.get(_place(first))) is not None:
                 first.message += f"; {self._outcome(tile)}"
         result.notes.insert(0, self._summary())
 
