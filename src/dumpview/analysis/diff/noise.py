@@ -19,6 +19,8 @@ _FEWEST = 4  # values that need the room, below which any rule would fit
 _SMALLEST_TILE = 12  # values
 _EXPLAINED = 0.6  # the share of the squared errors that a factor or an offset has to account for
 _FAR_WORSE = 4  # times the peers' figure
+_HIGH_QUANTILE = 0.9
+_LONG_ROW = 8192  # values
 _RUN_OF_ZEROS = 8
 _BIAS_SAMPLE, _FEWEST_BIASED, _ONE_SIDED = 1 << 14, 32, 0.95
 
@@ -104,16 +106,21 @@ class Room:
         return self._in_tiles(tiles, "offset", f"the wrong values are off by about {offset:+.2g}")
 
     def _fit(self, products: Array, squares: Array, step: float) -> tuple[Array, float]:
-        """The tiles whose errors are a multiple of one term, and that multiple. Rounding makes up to half a step."""
+        """The tiles whose errors are a multiple of one term, and that multiple.
+
+        Rounding one number makes up to half a step. A row can have a few such numbers, such as a sum and its
+        reciprocal; but then so has every other row.
+        """
         errors = self._sums.error_error
         overall = products.sum() / squares.sum()
         enough = self._needed_in_tile.sum() >= _FEWEST and self._counts.sum() >= _SMALLEST_TILE
-        if enough and abs(overall) > step / 2 and overall * products.sum() >= _EXPLAINED * errors.sum():
+        may_be_one_row = len(self._counts) < 3 and self._counts.sum() <= _LONG_ROW
+        rounding = step if may_be_one_row else step / 2
+        if enough and abs(overall) > rounding and overall * products.sum() >= _EXPLAINED * errors.sum():
             return (self._needed_in_tile > 0) & (products / squares / overall > 0.5), float(overall)
         fitted = np.nan_to_num(products / squares)
         explained, size = fitted * products / errors, np.abs(fitted)
-        # A few roundings of one number for each row, such as a sum and its reciprocal, add up; but in every tile.
-        stands_out = size > max(step / 2, _FAR_WORSE * _of_peers(size[squares > 0], 0.75))
+        stands_out = size > max(step / 2, _FAR_WORSE * _of_peers(size[squares > 0]))
         beyond_rounding = (size > 2 * step) & (explained > 0.9)
         tiles = self._large_enough() & (explained >= _EXPLAINED) & (stands_out | beyond_rounding)
         return tiles, float(fitted[tiles.argmax()])
@@ -124,8 +131,8 @@ class Room:
         peers = sums.golden_golden > 0
         absolute, relative = np.sqrt(sums.error_error / self._counts), np.sqrt(sums.error_error / sums.golden_golden)
         tiles = peers & self._large_enough() & (10 * self._needed_in_tile >= self._counts)
-        tiles &= absolute > _FAR_WORSE * _of_peers(absolute[peers], 0.9)
-        tiles &= relative > max(self._rule.step / 2, _FAR_WORSE * _of_peers(relative[peers], 0.9))
+        tiles &= absolute > _FAR_WORSE * _of_peers(absolute[peers])
+        tiles &= relative > max(self._rule.step / 2, _FAR_WORSE * _of_peers(relative[peers]))
         text = f"the errors of {counted(int(tiles.sum()), 'tile')} are far larger than those of the others"
         return self._in_tiles(tiles, "outlier", text)
 
@@ -138,11 +145,11 @@ class Room:
         return Finding(Pattern(name, message), self._needed & np.repeat(tiles, self._counts))
 
 
-def _of_peers(figures: Array, quantile: float) -> float:
+def _of_peers(figures: Array) -> float:
     """A high figure among the tiles, but never the highest. Infinite if there are too few to tell."""
     if len(figures) < 3:
         return np.inf
-    place = min(round(quantile * (len(figures) - 1)), len(figures) - 2)
+    place = min(round(_HIGH_QUANTILE * (len(figures) - 1)), len(figures) - 2)
     return float(np.partition(figures, place)[place])
 
 
