@@ -10,10 +10,11 @@ from dumpview.analysis.diff.measure import measure, shares
 from dumpview.analysis.diff.noise import Room
 from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.result import Checkpoint, Pattern
-from dumpview.analysis.diff.segments import Segments, bounds_of, count_between
+from dumpview.analysis.diff.segments import bounds_of, count_between
 from dumpview.analysis.diff.tolerance import Rounded, Rule, Tolerance
 from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
 
 _STRIP = 16  # parts of the error map in a row of the result
 
@@ -63,7 +64,7 @@ class Compared:
             return np.arange(len(self.whole.rows))
         return np.flatnonzero(np.asarray(self.whole.judged))
 
-    def tiles_with(self, mask: Any) -> Ints:
+    def tiles_with(self, mask: Array) -> Ints:
         """The rows of `whole` in which some of these judged values lie, the earliest first."""
         hit = count_between(mask, bounds_of(self.pairing.rows)) > 0
         return self.cores.earliest_first(self.judged_tiles[hit])
@@ -83,16 +84,18 @@ class Compared:
 
     def fill_in(self, point: Checkpoint) -> None:
         rule, errors = self.rule, self.errors
-        point.compared, point.mismatched = len(errors.wrong), int(np.count_nonzero(errors.wrong))
+        point.compared = len(errors.wrong)
+        point.mismatched = int(np.count_nonzero(errors.wrong)) if errors.any_differ else 0
         point.tolerance, point.rtol, point.atol = rule.text, float(rule.rtol), float(rule.atol)
         point.max_abs, point.max_rel, point.cosine = errors.max_abs, errors.max_rel, errors.cosine
         point.max_ulp = None if rule.exact else errors.max_ulp
-        point.error_map = shares(errors.wrong, _STRIP).tolist()
+        parts = min(_STRIP, point.compared)
+        point.error_map = shares(errors.wrong, parts).tolist() if point.mismatched else [0.0] * parts
 
 
 def _rule(pairing: Pairing, tolerance: Tolerance, typical: float, upstream: Rounded | None) -> Rule:
     assert pairing.expected is not None
-    return Rule(tolerance, Segments.of(pairing.rows), pairing.expected, typical=typical, upstream=upstream)
+    return Rule(tolerance, pairing.actual, pairing.expected, typical=typical, upstream=upstream)
 
 
 def _sole(values: set[Any]) -> Any:

@@ -14,7 +14,6 @@ from dumpview.analysis.diff.noise import bias
 from dumpview.analysis.diff.origin import is_fed_by, origin_in_words, wrong_turns
 from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.result import Checkpoint, Result, name_of_descs
-from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import Rounded, Tolerance
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
@@ -84,7 +83,7 @@ class _Judge:
             golden_place=pairing.golden.rank if pairing.golden else None,
         )
         if pairing.expected:
-            step.exact = is_exact(Segments.of(pairing.rows), pairing.expected)
+            step.exact = is_exact(pairing.actual, pairing.expected)
         if data_type.kind == "float" and not step.exact:
             step.rounded = Rounded(data_type, name_of_descs(descs, shared.label), assumed=not pairing.expected)
         return step

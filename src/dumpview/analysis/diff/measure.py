@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview.analysis.diff.segments import Segments, chunks_of, count_between
+from dumpview.analysis.diff.segments import CHUNK, Segments, chunks_of, count_between
 from dumpview.analysis.diff.tolerance import (
     CANN_FLOOR,
     CONTEST_LIMIT,
@@ -22,6 +22,7 @@ from dumpview.model.dtypes import Array
 @dataclass
 class Errors:
     wrong: Array
+    any_differ: bool = True
     fails: bool = False
     non_finite: int = 0  # wrong values at which either side is NaN or infinite
     needs_room: bool = False  # whether some value passes that the fixed tolerance would fail
@@ -43,7 +44,7 @@ class Errors:
 def is_exact(actual: Segments, expected: Segments) -> bool:
     """Whether the two are equal, as far as a log lets one see."""
     ours, theirs = actual.data_type, expected.data_type
-    for chunk in chunks_of(len(actual)):
+    for chunk in chunks_of(len(actual), 8 * CHUNK if ours is theirs else CHUNK):
         raw, their_raw = actual.raw(chunk.start, chunk.stop), expected.raw(chunk.start, chunk.stop)
         if ours is theirs and np.array_equal(ours.bits(raw), ours.bits(their_raw)):
             continue
@@ -70,8 +71,10 @@ def _differ_in_print(actual: Segments, expected: Segments, a: Array, g: Array) -
 def measure(rule: Rule, *, exact: bool) -> Errors:
     count = len(rule.actual)
     if exact and not rule.contest and not (rule.actual.rounding | rule.expected.rounding) & PRINTED:
-        length = 1.0 if rule.typical else 0.0
-        return Errors(np.broadcast_to(False, count), products=length, actual_squares=length, expected_squares=length)
+        same = Errors(np.broadcast_to(False, count), any_differ=False)
+        if rule.typical:
+            same.products = same.actual_squares = same.expected_squares = 1  # any length gives a cosine of 1
+        return same
     errors = _errors(rule)
     if rule.threshold and not errors.wrong.any() and errors.relative_sum >= rule.threshold * count:
         rule.relative_to(rule.threshold * (1 - 1e-12))  # the mean is too high: those that raise it are to blame
@@ -164,7 +167,5 @@ def _contest(actual: Segments, expected: Segments) -> tuple[Array, bool]:
 
 def shares(mask: Array, parts: int) -> Array:
     """The share that is set in each of some equal parts."""
-    if not mask.any():
-        return np.zeros(min(parts, len(mask)))
     bounds = ints(np.linspace(0, len(mask), min(parts, len(mask)) + 1).round())
     return count_between(mask, bounds) / np.maximum(np.diff(bounds), 1)

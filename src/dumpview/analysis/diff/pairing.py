@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from dumpview.analysis.diff.result import Difference, Kind, Pattern, Rank
 from dumpview.analysis.diff.segments import Segments
@@ -50,6 +51,11 @@ class Pairing:
     @property
     def golden_shape(self) -> tuple[int, ...] | None:
         return self.golden.shape if self.golden else None
+
+    @cached_property
+    def actual(self) -> Segments:
+        """The values of `rows`, once these are final."""
+        return Segments.of(self.rows)
 
     def judged_part(self) -> "Pairing":
         """Without the rows that the filters exclude."""
