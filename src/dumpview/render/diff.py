@@ -92,10 +92,7 @@ def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[st
         yield f"also: {flaw.message}"
     if wrong.patterns:
         yield f"pattern: {_patterns(wrong)}"
-        telling = [pattern for pattern in wrong.patterns if pattern.name not in _OF_PLACE]
-        for pattern in telling or wrong.patterns[:1]:
-            if pattern.cause:
-                yield f"{pattern.name}: {pattern.cause}"
+        yield from _causes(wrong)
     if result.origin:
         yield result.origin
     same_launch = (
@@ -103,6 +100,11 @@ def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[st
     )
     if clean := [point.name for point in same_launch if point.equal and point._flow < wrong._flow]:
         yield f"correct before it: {short_list(clean[-4:])}"
+
+
+def _causes(point: Checkpoint) -> list[str]:
+    telling = [pattern for pattern in point.patterns if pattern.name not in _OF_PLACE] or point.patterns[:1]
+    return [f"{pattern.name}: {pattern.cause}" for pattern in telling if pattern.cause]
 
 
 def _element(first: Difference) -> str:

@@ -13,7 +13,7 @@ _COLUMNS = (
     Column("source", least=10, spare=7, optional=True),
     Column("launch", right=True, optional=True),
     Column("desc", right=True, least=8, optional=True),
-    Column("label", least=8, optional=True),
+    Column("label", least=16, optional=True),
     Column("type", spare=6),
     Column("compared", right=True, spare=5),
     Column("wrong", right=True),

@@ -83,3 +83,10 @@ def test_a_key_stays_text_in_the_report(put):
     key = "[red]\x1b[2Jx"
     found = dumpview.compare(vector_kernel({(0, 1): 1, (1, 1): 1}, "bad.bin", put), {key: VALUES[0], "y": VALUES[1]})
     assert "[red]" in str(found) and "\x1b" not in str(found)
+
+
+def test_an_unplaced_checkpoint_is_no_kernel_bug(put):
+    path = put(workspace({core: [Dumped(1, np.ones(32, "f2"))] for core in range(3)}))
+    found = dumpview.compare(path, {"1": np.ones(1000, "f2")})
+    assert (found.equal, found.first.kind) == (False, "unplaced")
+    assert str(found).startswith("CANNOT TELL") and "DIFFERENT" not in str(found)

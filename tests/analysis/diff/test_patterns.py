@@ -119,3 +119,13 @@ def test_a_float16_intermediate_saturates(put, limit):
 def test_noise_just_beyond_the_tolerance_names_no_pattern(put, seed):
     found = compared(put, GOLDEN * np.random.default_rng(seed).normal(1, 5e-4, GOLDEN.shape))
     assert found.patterns == ()
+
+
+def test_a_ragged_tile_is_stale_by_its_place_in_the_buffer(put):
+    golden = np.random.default_rng(0).standard_normal((32, 88)).astype("f2")
+    padded = np.pad(golden, [(0, 0), (0, 8)])
+    tiles = [[block.ravel() for block in np.hsplit(band, 3)] for band in np.vsplit(padded, 4)]
+    tiles[2][2] = tiles[2][1]
+    cores = {core: [Dumped(1, tile) for tile in band] for core, band in enumerate(tiles)}
+    found = dumpview.compare(put(workspace(cores)), golden)
+    assert (found.first.core, found.first.loop) == ("AIV-2", 2) and "stale" in found.patterns

@@ -144,3 +144,13 @@ def test_the_contests_standard(put, zeros, off, infinite, status):
     actual = golden + (np.arange(2000) >= 2000 - off).astype("f2")
     paths = put(actual.tobytes(), "output.bin"), put(golden.tobytes(), "golden.bin")
     assert run("diff", *paths, "--as", "float16", "--standard", "contest").status == status
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_small_factor_in_part_of_one_large_tensor(put, seed):
+    golden = np.random.default_rng(seed).uniform(50, 150, 16384)
+    actual = golden.copy()
+    assert compare(put, {1: actual.astype("f2")}, {1: golden}, tiles=1).equal
+    actual[2048:3072] *= 1.002
+    found = compare(put, {1: actual.astype("f2")}, {1: golden}, tiles=1)
+    assert (found.first.index, found.mismatched) == (2048, 1024) and "factor" in found.patterns

@@ -29,8 +29,9 @@ def explain(point: Checkpoint, compared: Compared) -> list[str]:
     wrong, stretch = _sample(compared, point.mismatched), _stretch(compared)
     values = WrongValues(compared.rule, wrong, stretch)
     with np.errstate(all="ignore"):
-        if compared.small_fault and values.are_often_within_tolerance:
-            of_values = [compared.small_fault]
+        small_fault = compared.small_fault if values.are_often_within_tolerance else None
+        if small_fault:
+            of_values = [small_fault]
         else:
             of_values = _of_values(point, compared, values)
             if values.are_varied and not any(pattern.name in ("stale", "rounding") for pattern in of_values):
@@ -39,7 +40,7 @@ def explain(point: Checkpoint, compared: Compared) -> list[str]:
                 misplaced = None if reordered or of_values else moved.misplaced()
                 of_values += filter(None, (moved.shift(), reordered, misplaced))
         hints = [] if of_values else _hints(point, compared, regions, values)
-    if compared.small_fault:
+    if small_fault:
         text = "that are within its tolerance count as wrong, as they follow a pattern that rounding does not"
         hints.append(f"errors of {point.name} {text}")
     point.patterns = _without_repeats([*regions.patterns(), *of_values, *point.patterns])

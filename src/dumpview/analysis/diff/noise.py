@@ -13,14 +13,13 @@ from dumpview.analysis.diff.segments import chunks_of, count_between, spans_in
 from dumpview.analysis.diff.tolerance import Rule
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
-from dumpview.model.names import counted
 
 _FEWEST = 4  # values that need the room, below which any rule would fit
 _SMALLEST_TILE = 12  # values
 _EXPLAINED = 0.6  # the share of the squared errors that a factor or an offset has to account for
 _FAR_WORSE = 4  # times the peers' figure
 _HIGH_QUANTILE = 0.9
-_LONG_ROW = 8192  # values
+_LONG_ROW, _PART = 8192, 512  # values
 _RUN_OF_ZEROS = 8
 _BIAS_SAMPLE, _FEWEST_BIASED, _ONE_SIDED = 1 << 14, 32, 0.95
 
@@ -44,6 +43,8 @@ class Room:
     """The errors within the tolerance, tile by tile. `bounds` are the positions between the tiles."""
 
     def __init__(self, rule: Rule, bounds: Ints) -> None:
+        if len(bounds) <= 3 and bounds[-1] > _LONG_ROW:  # a whole array has no peers, but its parts have
+            bounds = np.union1d(bounds, np.arange(0, bounds[-1], _PART))
         self._rule, self._bounds, self._counts = rule, bounds, np.diff(bounds)
         self._needed = np.zeros(len(rule.actual), bool)
         self._sums = _Sums(*np.zeros((len(_Sums._fields), len(self._counts))))
@@ -133,7 +134,7 @@ class Room:
         tiles = peers & self._large_enough() & (10 * self._needed_in_tile >= self._counts)
         tiles &= absolute > _FAR_WORSE * _of_peers(absolute[peers])
         tiles &= relative > max(self._rule.step / 2, _FAR_WORSE * _of_peers(relative[peers]))
-        text = f"the errors of {counted(int(tiles.sum()), 'tile')} are far larger than those of the others"
+        text = "the wrong values are far further off than those in the rest of the checkpoint"
         return self._in_tiles(tiles, "outlier", text)
 
     def _large_enough(self) -> Array:
