@@ -56,7 +56,6 @@ def test_two_dumps_may_differ_in_their_padding(tmp_path):
     assert (done.status, done.json["compared"]) == (0, GOLDEN.size)
 
 
-@pytest.mark.xfail(reason="diff lays the listed tiles even into goldens that hold one tensor each")
 def test_a_dump_equals_its_export(tmp_path):
     save(dump := write(tmp_path, [padded(block) for block in BLOCKS]))
     run("export", dump, "-o", tmp_path / "export.npz")

@@ -12,6 +12,7 @@ from dumpview.api.source import Filters
 from dumpview.formats.golden.reader import Golden
 from dumpview.model.batch import TensorRows
 from dumpview.model.dtypes import Array
+from dumpview.model.names import TENSOR_KEY
 from dumpview.tensors.collect import dump_order
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.view import View
@@ -44,7 +45,8 @@ def pair_with_golden(
     order = order[needed[order]]
     if not np.array_equal(order, np.arange(len(rows))):
         rows, chosen = rows.take(order), chosen[order]
-    rows, places = view.apply(rows, keep_listed=placement == Placement())
+    is_an_export = any(TENSOR_KEY.match(key or "") for key in golden.tensors)  # which has left the padding out too
+    rows, places = view.apply(rows, keep_listed=placement == Placement() and not is_an_export)
     pairer = GoldenPairer(
         rows=rows,
         chosen=chosen,

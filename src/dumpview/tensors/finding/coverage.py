@@ -3,10 +3,16 @@
 import numpy as np
 
 from dumpview.model.columns import Ints
-from dumpview.tensors.finding.holes import SAMPLE_SHARE
 from dumpview.tensors.finding.neighbours import most_common
 from dumpview.tensors.finding.sides import Target, Tiles
 from dumpview.tensors.tiling import Coverage, Tiling
+
+SAMPLE_SHARE = 8  # a tile of a sample is at most this part of the pitch
+
+
+def could_be_a_sample(tiles: Tiles, target: Target) -> bool:
+    """By their sizes, with room for short tails."""
+    return bool(tiles.counts.sum() * SAMPLE_SHARE <= 1.25 * target.size)
 
 
 def is_sample(tiles: Tiles, target: Target, tiling: Tiling) -> bool:

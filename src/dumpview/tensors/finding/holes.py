@@ -7,6 +7,7 @@ import numpy as np
 
 from dumpview.model.columns import Ints, group_rows, ints, ranks_within, rows_by_group
 from dumpview.model.dtypes import Array
+from dumpview.tensors.finding.coverage import could_be_a_sample
 from dumpview.tensors.finding.layouts import resized
 from dumpview.tensors.finding.matcher import MISMATCH, Matcher, best_prefix
 from dumpview.tensors.finding.neighbours import most_common, votes_for
@@ -26,7 +27,6 @@ _MOST_ROUNDS = 40
 _MOST_PAIRS = 40_000  # of tiles and holes that are scored in one round
 _STRONG = 24  # bits
 _CELLS = 40
-SAMPLE_SHARE = 8  # a tile of a sample is at most this part of the pitch
 
 
 class _Scored(NamedTuple):
@@ -43,17 +43,19 @@ class _Scored(NamedTuple):
 
 
 class Holes:
-    """`tiling` has the tiles that were found, and gets the others. `orders` are those that fit the found ones."""
+    """Gives the unplaced tiles of `tiling` their places. `orders` are those that fit the found ones."""
 
-    def __init__(self, matcher: Matcher, tiling: Tiling, orders: Sequence[Order], usual: TileLayout) -> None:
+    def __init__(
+        self, matcher: Matcher, tiling: Tiling, orders: Sequence[Order], usual: TileLayout, found: Array
+    ) -> None:
         self._matcher, self._tiling, self._orders, self._usual = matcher, tiling, orders, usual
         self._tiles, self._size = matcher.tiles, matcher.target.size
-        self._found = tiling.placed
+        self._found = found & tiling.placed
         found = np.flatnonzero(self._found)
         # A found tile's padding can lie over the place of one that was not found, so only what matches counts.
         self._matching = matching_extent(matcher, tiling, found, clipped(tiling, self._size))
         self._extent = self._usual_extent(found)
-        self._is_sample = bool(self._tiles.counts.sum() * SAMPLE_SHARE <= 1.25 * self._size)
+        self._is_sample = could_be_a_sample(self._tiles, matcher.target)
         self.repeats = len(found) - len(np.unique(tiling.starts[found])) >= max(len(found) / 4, 1)
         self._layouts: list[TileLayout] = []
 
@@ -89,7 +91,7 @@ class Holes:
         """The likeliest few places for the one tile that has none."""
         coverage = self.coverage()
         scored = self._score(ints([tile]), self._spots(coverage, 4), coverage)
-        best = np.lexsort((-scored.filled, -scored.votes))[:8].tolist()
+        best = np.lexsort((-scored.filled, -scored.votes))[:6].tolist()
         return [(int(scored.start[pair]), self._layouts[scored.layout[pair]]) for pair in best]
 
     def _clipped(self) -> Tiling:
@@ -110,8 +112,10 @@ class Holes:
         scored = self._score(pending, spots, coverage)
         is_spot, free = np.isin(scored.start, spots), coverage.in_hole(scored.start)
         allowed = free | (self.repeats & (scored.votes > 0))
-        matches, voted = (scored.clean | (scored.bits >= _STRONG)) & allowed, scored.votes > 0
-        for surest in (matches & voted, matches, voted & is_spot, voted & allowed, is_spot):
+        found, clean, voted = (scored.bits >= _STRONG) & allowed, scored.clean & allowed, (scored.votes > 0) & allowed
+        at_spots = (clean & voted & is_spot, clean & is_spot, voted & is_spot)
+        classes = (clean & voted, voted, is_spot) if self.repeats else (*at_spots, clean & voted, voted, is_spot)
+        for surest in (found, *classes):
             if surest.any():
                 self._assign(scored.take(surest), free[surest])
                 return True

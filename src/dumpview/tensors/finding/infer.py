@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -10,12 +11,12 @@ from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.tensors.finding import matcher as matchers
 from dumpview.tensors.finding import suspects
-from dumpview.tensors.finding.coverage import is_whole_or_sample
+from dumpview.tensors.finding.coverage import could_be_a_sample, is_whole_or_sample
 from dumpview.tensors.finding.holes import Holes
 from dumpview.tensors.finding.matcher import Matcher
 from dumpview.tensors.finding.neighbours import agreement, most_common, votes_for
 from dumpview.tensors.finding.orders import Order, Sibling, sibling_orders, simple_orders
-from dumpview.tensors.finding.padding import without_overlap_padding
+from dumpview.tensors.finding.padding import ends_in_a_mismatch, without_overlap_padding
 from dumpview.tensors.finding.search import search
 from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target, Tiles
 from dumpview.tensors.finding.survey import Survey, own_rtol, survey_with, tiles_that_match, try_order
@@ -86,7 +87,7 @@ class _Placer:
     def tiling(self) -> Tiling:
         tiling = self._found.copy()
         distinct = tiling.placed.all() and len(np.unique(tiling.starts)) == len(tiling)
-        if not (distinct and self._is_complete(tiling)):
+        if not (distinct and self._is_complete(tiling)) or ends_in_a_mismatch(self._matcher, tiling):
             tiling = self._completed(tiling)
         if (owner := suspects.in_simple_order(self._tiles, tiling)) is not None:
             tiling = self._at_places_of(tiling, owner)
@@ -105,11 +106,14 @@ class _Placer:
         if not self._take_an_order_that_fits_all(tiling, fitting):
             self._fill_holes(tiling, fitting)
             self._settle_layouts(tiling)
-        if self._is_complete(tiling):
-            return tiling
-        if order := suspects.order_without_holes(self._matcher, self._found, orders):
-            return order.tiling
-        return suspects.move_into_holes(self._matcher, tiling, fitting, self._usual)
+        is_sound = self._is_complete(tiling) and not ends_in_a_mismatch(self._matcher, tiling)
+        if tiling.placed.any() and not is_sound and not could_be_a_sample(self._tiles, self._target):
+            suspects.move_into_holes(self._matcher, partial(self._holes, fitting), tiling)
+        order = None if self._is_complete(tiling) else suspects.order_without_holes(self._matcher, self._found, orders)
+        return order.tiling if order else tiling
+
+    def _holes(self, fitting: Sequence[Order], tiling: Tiling) -> Holes:
+        return Holes(self._matcher, tiling, fitting, self._usual, found=tiling.starts == self._found.starts)
 
     def _settle_layouts(self, tiling: Tiling) -> None:
         """Tiles that were too small or too plain to find get their say now, if it does any good."""
@@ -134,8 +138,8 @@ class _Placer:
         return False
 
     def _fill_holes(self, tiling: Tiling, fitting: Sequence[Order]) -> None:
-        holes = Holes(self._matcher, tiling, fitting, self._usual)
-        repeating = suspects.repeating_others(self._tiles, tiling, fitting)
+        holes = self._holes(fitting, tiling)
+        repeating = suspects.repeating_others(self._matcher, tiling, fitting)
         if len(repeating) and holes.has_room_for(len(repeating)):
             tiling.starts[repeating] = NOWHERE
             holes.repeats = False

@@ -15,6 +15,7 @@ from dumpview.tensors.finding.sides import Target, Tiles
 MISMATCH = -1.0
 _LEAST_CHANCE = 2.0**-20
 _NEIGHBOURS = 4  # on each side, from which the density of the golden's values is taken
+_AGAIN = 0.1
 _PRINTED = 1e-6
 _RANK_SLACK = 0.05
 
@@ -55,7 +56,11 @@ class Matcher:
         with np.errstate(all="ignore"):
             by_density = np.fmin((wanted.high - wanted.low) / (above - below) * 2 * _NEIGHBOURS, 1)
         count = np.where(stop - first > 1, stop - first, by_density)
-        return np.log2(0.5 / np.maximum(count / len(sample), _LEAST_CHANCE) + 0.5)
+        bits = np.log2(0.5 / np.maximum(count / len(sample), _LEAST_CHANCE) + 0.5)
+        if bits.ndim:  # in a mask or on a gentle slope, a value that is like the one before it says little more
+            before = wanted.values[..., :-1]
+            bits[..., 1:] *= np.where((before >= wanted.low[..., 1:]) & (before <= wanted.high[..., 1:]), _AGAIN, 1)
+        return bits
 
 
 def within(tiles: Tiles, target: Target, rtol: float, whole_steps: int = 0) -> Matcher:

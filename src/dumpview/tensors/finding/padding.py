@@ -13,7 +13,9 @@ PLANES, ROWS, COLUMNS = range(3)
 _AT_ONCE = 1 << 19  # cells
 _REAL_OVERLAP_BITS = 16
 _LONGEST_LINE = 512  # cells looked at along one axis; a longer one is sampled, and then narrowed down
-_END_OF_MATCH = -4.0
+_END_OF_MATCH = -4.0  # bits
+_NEAR_THE_CORNER = np.array([[0, 0, 0, 0, 0], [0, 0, 1, 0, 2], [0, 1, 0, 2, 0]])  # steps back, by axis
+_ACROSS = 5  # lines, so that one that is wrong, or matches by chance, does not decide
 
 
 def inside_golden(tiling: Tiling, size: int) -> Ints:
@@ -131,16 +133,21 @@ def matching_extent(matcher: Matcher, tiling: Tiling, tiles: Ints, valid: Ints) 
     """How far into `valid` the values of these tiles go on matching. Beyond that they may be padding or wrong."""
     valid = valid.copy()
     for layout, group in tiling.by_layout(tiles):
-        corners = sample_cells(valid[group], 2)
-        edges = Cells(*(np.column_stack([c, *(c[:, 1] * (a == n) for n in range(3))]) for a, c in enumerate(corners)))
-        # Padding can match by chance, above all where both are zero; so only a rare value in the last corner vouches.
-        matched, _ = check_cells(matcher, group, tiling.starts[group], layout, edges)
-        vouched = matched.all(axis=1) & (cell_bits(matcher, group, layout, corners)[:, 1] >= 3)
+        # Padding can match by chance, above all where both are zero; so only rare values in the last corner vouch.
+        last = valid[group, :, None] - 1
+        corner = Cells(*(np.maximum(last[:, axis] - steps, 0) for axis, steps in enumerate(_NEAR_THE_CORNER)))
+        matched, _ = check_cells(matcher, group, tiling.starts[group], layout, corner)
+        vouched = matched.all(axis=1) & (cell_bits(matcher, group, layout, corner)[:, 0] >= 3)
         doubtful = group[~vouched]
         for part in chunks(np.minimum(valid[doubtful].max(axis=1, initial=1), _LONGEST_LINE) * 4, _AT_ONCE):
             some = doubtful[part]
-            for axis in (COLUMNS, ROWS, PLANES):
-                valid[some, axis] = _matching_length(matcher, some, tiling.starts[some], layout, valid[some], axis)
+            starts, most = tiling.starts[some], valid[some]
+            # The first row gives a first width. Each later step looks across what is known to match by then.
+            known = np.ones_like(most)
+            for axis in (COLUMNS, ROWS, PLANES, COLUMNS):
+                known[:, axis] = most[:, axis]
+                known[:, axis] = _matching_length(matcher, some, starts, layout, known, axis)
+            valid[some] = known
     return valid
 
 
@@ -150,16 +157,23 @@ def _matching_length(matcher: Matcher, tiles: Ints, starts: Ints, layout: TileLa
         step = -(-length // _LONGEST_LINE)
         along = np.arange(min(int(length.max()), _LONGEST_LINE)) * step[:, None]
         gains = np.zeros(along.shape)
-        # A few cells across, so that one wrong row or column does not end the tile.
-        for across in range(min(3, int(valid[:, ROWS if axis == COLUMNS else COLUMNS].max()))):
-            coordinates = [np.minimum(across, valid[:, other, None] - 1) + 0 * along for other in range(3)]
-            if axis == COLUMNS:  # the rows are not known yet, and all but the first may be padding
-                coordinates[PLANES] = 0 * along
+        across = sample_cells(valid, _ACROSS)
+        for line in range(min(_ACROSS, int(np.delete(valid, axis, 1).prod(axis=1).max()))):
+            coordinates = [coordinate[:, line, None] + 0 * along for coordinate in across]
             coordinates[axis] = first[:, None] + along
             cells = Cells(*coordinates)
             matched, _ = check_cells(matcher, tiles, starts, layout, cells)
-            gain = np.where(matched, cell_bits(matcher, tiles, layout, cells) + 1e-6, _END_OF_MATCH)
-            gains = np.maximum(gains, gain) if across else gain
+            gains += np.where(matched, np.minimum(cell_bits(matcher, tiles, layout, cells), 6) + 1e-6, _END_OF_MATCH)
         _, reached = best_prefix(np.where(along < length[:, None], gains, -np.inf))
         first, length = first + (reached - 1) * step, np.minimum(step, length - (reached - 1) * step)
     return first + 1
+
+
+def ends_in_a_mismatch(matcher: Matcher, tiling: Tiling) -> bool:
+    """Whether some placed tile's last valid cell differs, as it does when padding lies over a hole."""
+    for layout, tiles in tiling.by_layout(np.flatnonzero(tiling.placed)):
+        last = Cells(*(tiling.valid[tiles, axis, None] - 1 for axis in (PLANES, ROWS, COLUMNS)))
+        matched, dumped = check_cells(matcher, tiles, tiling.starts[tiles], layout, last)
+        if (dumped & ~matched).any():
+            return True
+    return False

@@ -45,6 +45,8 @@ def anchors_in(matcher: Matcher, tile: int, start: int) -> list[Anchor]:
     """For the first telling value from index `start` on, the places with the longest streaks."""
     tiles, target = matcher.tiles, matcher.target
     count = int(tiles.counts[tile])
+    if start >= count:
+        return []
     ahead = matcher.wanted(tile, np.arange(start, min(start + _LOOKED_AHEAD, count)))
     bits = np.where(np.isfinite(ahead.values), matcher.bits(ahead), 0)
     first = int(np.argmax(bits >= min(bits.max(), 2)))
@@ -160,10 +162,13 @@ class LayoutSearch:
         even, c0 = divisors(count), matcher.tiles.c0
         rows = [*(width + -width % block for block in (1, c0, 2 * c0, 4 * c0)), *even[even >= width - 2][:3].tolist()]
         strides = set()
+        if matcher.tiles.position in CUBE_BUFFERS:  # in ZN, neighbours in a block are a row apart
+            for other in anchors_in(matcher, self._tile, anchor.cell + 1)[:1]:
+                strides.add((other.place - anchor.place) // (other.cell - anchor.cell))
         for cell in dict.fromkeys([*rows, *(count // planes for planes in (2, 3, 4, 8) if not count % planes)]):
-            for other in anchors_in(matcher, self._tile, cell)[:1] if cell < count else ():
+            for other in anchors_in(matcher, self._tile, cell)[:1]:
                 if other.bits > math.log2(matcher.target.size) + 2:
-                    strides.add(other.place - (other.cell - cell if width > 1 else 0) - start)
+                    strides.add(other.place - (other.cell - cell) - start)
         return {stride for stride in strides if stride > 1 and not matcher.target.size % stride}
 
 

@@ -115,7 +115,7 @@ def survey(
     elif tiles.data_type.kind == "int" and len(np.unique(target.sample)) > 32:
         ladder.append(matchers.within(tiles, target, 0, whole_steps=1))
     best = None
-    for matcher in ladder[:1] if effort == Effort.QUICK else ladder:
+    for matcher in ladder if effort == Effort.THOROUGH or siblings else ladder[:1]:
         found = survey_with(matcher, siblings, effort)
         if found and (best is None or found.quality > best.quality + 0.05):
             best = found
@@ -142,7 +142,7 @@ def _probe(matcher: Matcher, effort: Effort) -> tuple[list[Find], int]:
     """The finds, and how many tiles were tried."""
     tiles, chance = matcher.tiles, math.log2(matcher.target.size)
     budget = min(max(_SCANNED // matcher.target.size, _FEWEST_PROBES), _MOST_PROBES)
-    chosen = _probe_tiles(tiles, budget)
+    chosen = _probe_tiles(matcher, budget)
     finds: dict[int, Find] = {}
     tried = set()
     for number in range(budget):
@@ -170,12 +170,17 @@ def is_beyond_chance(found: Find, chance: float) -> bool:
     return found.anchor.bits >= chance + 6 or (found.share > 0.25 and found.bits >= chance + 2 * BEYOND_CHANCE)
 
 
-def _probe_tiles(tiles: Tiles, count: int) -> Ints:
-    """The first tile, its neighbours in turn and in core, and then tiles from all over."""
+def _probe_tiles(matcher: Matcher, count: int) -> Ints:
+    """The first tile, its neighbours in turn and in core, and tiles from all over; but none that is just a mask."""
+    tiles = matcher.tiles
     near = [0, *tiles.at_turn(np.array([0, 1, 0]), np.array([1, 0, 2])).tolist()]
-    spread = np.random.default_rng(0).permutation(tiles.some(count)).tolist()
-    mixed = [tile for pair in zip(near + spread[:-4], spread, strict=False) for tile in pair] + spread
-    return np.array([tile for tile in dict.fromkeys(mixed) if tile >= 0])[:count]
+    spread = np.random.default_rng(0).permutation(tiles.some(8 * count)).tolist()
+    mixed = [tile for pair in zip(near, spread, strict=False) for tile in pair] + spread + near
+    chosen = np.array([tile for tile in dict.fromkeys(mixed) if tile >= 0])
+    wanted = matcher.wanted(chosen[:, None], np.arange(24))
+    is_telling = (matcher.bits(wanted) >= 2) & np.isfinite(wanted.values)
+    is_plain = is_telling.sum(axis=1) < min(8, is_telling.sum(axis=1).max())
+    return (chosen if is_plain.all() else chosen[~is_plain])[:count]
 
 
 def tiles_that_match(matcher: Matcher, tiling: Tiling) -> Ints:

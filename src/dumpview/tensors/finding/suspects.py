@@ -1,23 +1,24 @@
 """Finding a tile never excuses it. These are the ways in which a tile's values can be right for the wrong place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dumpview.model.batch import ABSENT
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, starts_of
-from dumpview.model.dtypes import Array
+from dumpview.model.columns import Ints, group_rows, ints, starts_of
 from dumpview.tensors.finding.coverage import is_whole_or_sample
 from dumpview.tensors.finding.holes import Holes
 from dumpview.tensors.finding.matcher import Matcher
 from dumpview.tensors.finding.neighbours import agreement, most_common, votes_for
 from dumpview.tensors.finding.orders import Order, plain_layouts
-from dumpview.tensors.finding.padding import clipped
+from dumpview.tensors.finding.padding import check_cells, clipped, inside_golden, matching_extent, sample_cells
 from dumpview.tensors.finding.sides import Tiles
-from dumpview.tensors.tiling import NOWHERE, Coverage, TileLayout, Tiling
+from dumpview.tensors.tiling import NOWHERE, Coverage, Tiling
 
 _NEARLY_ALL = 0.8
-_MOST_MOVES = 12
+_MOST_MOVES = 10
+_MANY_TILES = 2000
 
 
 def with_padding(tiling: Tiling, size: int) -> Tiling:
@@ -42,8 +43,9 @@ def starts_by_address(tiles: Tiles, found: Tiling) -> Ints | None:
     return ints((distances - base) // tiles.data_type.itemsize)
 
 
-def repeating_others(tiles: Tiles, tiling: Tiling, orders: Sequence[Order]) -> Ints:
-    """Of the tiles that share a start, all but the one that its neighbours point to, or else the earliest."""
+def repeating_others(matcher: Matcher, tiling: Tiling, orders: Sequence[Order]) -> Ints:
+    """Of the tiles that share a start, all but one: the one that matches best, is pointed to, or came first."""
+    tiles = matcher.tiles
     placed = np.flatnonzero(tiling.placed)
     _, group, sizes = np.unique(tiling.starts[placed], return_inverse=True, return_counts=True)
     shared, group = placed[sizes[group] > 1], group[sizes[group] > 1]
@@ -51,7 +53,11 @@ def repeating_others(tiles: Tiles, tiling: Tiling, orders: Sequence[Order]) -> I
     others.starts[shared] = NOWHERE
     votes = votes_for(shared, tiles, others, orders)
     support = np.bincount(votes.tile, votes.weight * (votes.start == tiling.starts[votes.tile]), len(tiles))
-    order = np.lexsort((shared, tiles.turn[shared], -support[shared], group))
+    matching = np.zeros(len(tiles))
+    for layout, some in with_padding(tiling, matcher.target.size).by_layout(shared):
+        cells = sample_cells(tiling.valid[some], 64 if len(shared) < _MANY_TILES else 4)
+        matching[some] = check_cells(matcher, some, tiling.starts[some], layout, cells)[0].mean(axis=1)
+    order = np.lexsort((shared, tiles.turn[shared], -support[shared], -matching[shared], group))
     return shared[order][np.diff(group[order], prepend=-1) == 0]
 
 
@@ -134,29 +140,43 @@ def _as_found(matcher: Matcher, found: Tiling) -> Iterator[Order]:
                 yield Order("end to end", tiling)
 
 
-def move_into_holes(matcher: Matcher, tiling: Tiling, orders: Sequence[Order], usual: TileLayout) -> Tiling:
+def move_into_holes(matcher: Matcher, holes_of: Callable[[Tiling], Holes], tiling: Tiling) -> None:
     """A tile at a wrong offset overlaps one neighbour and leaves a hole at the other. Moving it closes the hole."""
-    size = matcher.target.size
-    coverage = Coverage.of(with_padding(tiling, size), size)
-    for tile in _beside_holes(tiling, coverage)[:_MOST_MOVES].tolist():
-        trial = tiling.copy()
-        trial.starts[tile] = NOWHERE
-        best = min(_moves(matcher, trial, tile, orders, usual), key=lambda pair: pair[1].uncovered, default=None)
-        if best and best[1].uncovered < coverage.uncovered and not _opens_holes(coverage, best[1]):
-            tiling, coverage = best
-            if not coverage.uncovered:
-                break
-    return tiling
+    size, coverage = matcher.target.size, holes_of(tiling).coverage()
+    tiles = _beside_holes(with_padding(tiling, size), coverage)[: 2 * _MOST_MOVES if len(tiling) < _MANY_TILES else 4]
+    matching = matching_extent(matcher, tiling, tiles, inside_golden(tiling, size))
+    tiles = tiles[np.argsort(~_overlaps_another(matcher, tiling, tiles, matching), kind="stable")]
+    for tile in tiles[: _MOST_MOVES if len(tiling) < _MANY_TILES else 3].tolist():
+        start, layout = int(tiling.starts[tile]), tiling.layouts[tiling.layout_index[tile]]
+        tiling.starts[tile] = NOWHERE
+        holes, best = holes_of(tiling), (coverage, start, layout)
+        without_it = holes.coverage().uncovered
+        # First where it is, as a tile that only ends in wrong values closes its hole by staying.
+        for other_start, other_layout in [(start, layout), *holes.candidates(tile)]:
+            tiling.put(tile, other_start, other_layout)
+            after = holes.coverage()
+            is_its_size = other_start == start or without_it - after.uncovered <= 2 * matching[tile].prod()
+            if after.uncovered < best[0].uncovered and is_its_size and not _opens_holes(coverage, after):
+                best = (after, other_start, other_layout)
+        coverage, start, layout = best
+        tiling.put(tile, start, layout)
+        if not coverage.uncovered:
+            return
 
 
-def _moves(
-    matcher: Matcher, tiling: Tiling, tile: int, orders: Sequence[Order], usual: TileLayout
-) -> Iterator[tuple[Tiling, Coverage]]:
-    size = matcher.target.size
-    for start, layout in Holes(matcher, tiling, orders, usual).candidates(tile):
-        moved = tiling.copy()
-        moved.put(tile, start, layout)
-        yield moved, Coverage.of(with_padding(moved, size), size)
+def _overlaps_another(matcher: Matcher, tiling: Tiling, tiles: Ints, matching: Ints) -> Array:
+    """Whether a tile goes on matching where another starts, or starts where another goes on matching."""
+    overlaps = (matching[tiles] > tiling.valid[tiles]).any(axis=1)
+    inside = inside_golden(tiling, matcher.target.size)
+    for number, tile in enumerate(tiles.tolist()):
+        unclipped = replace(
+            tiling, valid=inside, starts=np.where(tiling.starts < tiling.starts[tile], tiling.starts, NOWHERE)
+        )
+        nearest = np.argsort(-unclipped.starts, kind="stable")[:_MOST_MOVES]
+        near = unclipped.take(nearest := nearest[unclipped.placed[nearest]])
+        near.valid = matching_extent(matcher, tiling, nearest, inside)[nearest]
+        overlaps[number] |= not Coverage.of(near, matcher.target.size).in_hole(tiling.starts[tile : tile + 1])[0]
+    return overlaps
 
 
 def _opens_holes(before: Coverage, after: Coverage) -> bool:
@@ -164,12 +184,12 @@ def _opens_holes(before: Coverage, after: Coverage) -> bool:
 
 
 def _beside_holes(tiling: Tiling, coverage: Coverage) -> Ints:
-    """The tiles that touch a hole, those first that touch most of them and lose cells to another."""
+    """The tiles that touch a hole. First come those that start right after one, and those of an unusual extent."""
     pieces = tiling.pieces()
-    touches: Array = coverage.in_hole(pieces.start - 1) | coverage.in_hole(pieces.start + pieces.length)
+    ends = pieces.start + pieces.length
+    touches = coverage.in_hole(pieces.start - 1) | coverage.in_hole(ends) | coverage.in_hole(ends - 1)
+    stride = tiling.layout_field("row_stride")[pieces.tile]
+    touches |= coverage.in_hole(pieces.start - stride) | coverage.in_hole(pieces.start + stride)
     tiles = np.unique(pieces.tile[touches])
-    lost = (tiling.counts - tiling.valid.prod(axis=1))[tiles]
-    unusual = [np.full(len(alike), len(alike)) for alike in rows_by_group(lost)]
-    rarity = np.empty(len(tiles), np.int64)
-    rarity[np.argsort(lost, kind="stable")] = np.concatenate([ints(), *unusual])
-    return tiles[np.argsort(rarity, kind="stable")]
+    _, extent = group_rows(*tiling.valid.T)
+    return tiles[np.lexsort((np.bincount(extent)[extent[tiles]], ~coverage.in_hole(tiling.starts[tiles] - 1)))]

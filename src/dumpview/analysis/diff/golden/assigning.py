@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, golden_name, joined
+from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, golden_name, groups_in, joined
 from dumpview.analysis.diff.golden.guessing import Guessing, mark_steps_that_did_nothing, release_other_steps
 from dumpview.analysis.diff.golden.matching import Matching
 from dumpview.model.dtypes import KNOWN
@@ -43,6 +43,8 @@ class Launch:
         for group in [group for group in self.groups if not group.has_golden][:64] if self._siblings else ():
             matching.match_by_siblings(group, self._siblings_for(group))
         self._place_all()
+        self.groups = [part for group in self.groups for part in self._without_other_descs(group)]
+        self._place_all()
         found = [group for group in self.groups if group.has_golden and not group.named]
         for group in found:
             self._prefer_a_closer_golden(group, keys, [other.key for other in found if other is not group])
@@ -75,6 +77,17 @@ class Launch:
             if group.has_golden and not group.inference and not group.unplaced and self._needs_tiling(group):
                 self._assume(group)
         mark_steps_that_did_nothing(self.groups, self._goldens, unclaimed)
+
+    @staticmethod
+    def _without_other_descs(group: Group) -> list[Group]:
+        """Descs that were taken for wrong members of a range, but for which the golden has no room."""
+        if group.named or group.label or not group.inference:
+            return [group]
+        belongs = np.isin(group.rows.desc, group.rows.desc[group.inference.tiling.placed])
+        if belongs.all() or not belongs.any():
+            return [group]
+        own = group.part(np.flatnonzero(belongs)).assign(group.key)
+        return [own, *groups_in(group.all_rows, group.members[~belongs])]
 
     def _siblings_for(self, group: Group) -> list[Sibling]:
         """Those with as many tiles first."""

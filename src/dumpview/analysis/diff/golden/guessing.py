@@ -1,6 +1,6 @@
 """Checkpoints whose values are in no golden, or in one that another has too. What is done with them is a guess."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, chains, golden_name, joined
 from dumpview.model.names import short_list
-from dumpview.tensors.finding.holes import SAMPLE_SHARE
+from dumpview.tensors.finding.coverage import SAMPLE_SHARE
 from dumpview.tensors.finding.infer import Inference, assume, by_rank
 from dumpview.tensors.finding.orders import Sibling
 from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target
@@ -142,8 +142,11 @@ class Guessing:
 
 def release_other_steps(groups: list[Group]) -> None:
     """Of several checkpoints in one golden, one that matches only in part may be the step before or after it."""
-    for key in dict.fromkeys(group.key for group in groups):
-        alike = [group for group in groups if group.key == key and group.survey and group.inference]
+    by_key: dict[Key, list[Group]] = defaultdict(list)
+    for group in groups:
+        if group.survey and group.inference:
+            by_key[group.key].append(group)
+    for alike in by_key.values():
         shares = {group: _share_of_right_tiles(group) for group in alike} if len(alike) > 1 else {}
         best = max(shares, key=shares.__getitem__, default=None)
         for group, share in shares.items():

@@ -3,12 +3,13 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, chains, joined
 from dumpview.model.columns import ints
-from dumpview.tensors.finding.holes import SAMPLE_SHARE
+from dumpview.tensors.finding.coverage import SAMPLE_SHARE
 from dumpview.tensors.finding.orders import Sibling
 from dumpview.tensors.finding.search import search
 from dumpview.tensors.finding.sides import Target
@@ -27,6 +28,7 @@ class Matching:
     ) -> None:
         self.claimed: set[Key] = set()
         self.earlier: dict[str, Key] = {}  # the keys that checkpoints of these names had in an earlier launch
+        self._before: dict[Group, Group] = {}  # in a chain of descs
         self._goldens, self._keys, self._coarsest_rtol, self._on_step = goldens, keys, coarsest_rtol, on_step
 
     def match(self, groups: list[Group]) -> list[Group]:
@@ -35,13 +37,16 @@ class Matching:
             return groups
         runs = list(chains(groups))
         for chain in runs:
+            self._before.update({later: earlier for earlier, later in pairwise(chain)})
             if len(chain) >= _LONG_CHAIN:
                 self._match_together(chain)
         left = [group for group in groups if not group.has_golden][:_MOST_SURVEYED]
         # The checkpoints that are right claim their goldens first.
         for effort in Effort:
             for group in left:
-                if not group.has_golden and (found := self._best(group, effort)):
+                # A desc that goes on from the one before it does not start its golden, as the simple orders do.
+                waits = effort == Effort.ORDERS and self._goes_on_with(group) is not None
+                if not group.has_golden and not waits and (found := self._best(group, effort)):
                     self._assign(group, *found)
                 self._on_step()
         checkpoints = self._merged([group for chain in runs for group in self._families(chain)])
@@ -56,13 +61,24 @@ class Matching:
         group.assign(key, found)
         self.claimed.add(key)
 
+    def _goes_on_with(self, group: Group) -> Group | None:
+        """The desc before this one, if that has left much of its golden uncovered."""
+        before = self._before.get(group)
+        if not (before and before.has_golden):
+            return None
+        size = self._goldens.target(before.key, before.data_type).size
+        return before if before.total < size < SAMPLE_SHARE * before.total else None
+
     def _candidates(self, group: Group, without: Sequence[Key] = ()) -> list[tuple[Key, Target]]:
         """The likeliest first."""
         targets = self._goldens.readable([key for key in self._keys if key not in without], group.data_type)
 
-        def unlikeliness(pair: tuple[Key, Target]) -> tuple[bool, bool, float]:
-            misfit = abs(math.log(max(group.total, 1) / pair[1].size))
-            return self.earlier.get(group.name, ()) != pair[0], pair[0] in self.claimed, round(misfit, 1)
+        before = self._goes_on_with(group)
+
+        def unlikeliness(pair: tuple[Key, Target]) -> tuple[bool, bool, bool, float]:
+            key, target = pair
+            misfit = round(abs(math.log(max(group.total, 1) / target.size)), 1)
+            return self.earlier.get(group.name, ()) != key, not before or before.key != key, key in self.claimed, misfit
 
         return sorted(targets.items(), key=unlikeliness)
 
@@ -141,7 +157,7 @@ class Matching:
         low, high = descs[0], descs[-1]
         for group in sorted(others, key=lambda group: max(low - group.desc, group.desc - high)):
             inside = descs[0] < group.desc < descs[-1]
-            if low - step <= group.desc <= high + step and (inside or total < size):
+            if low - step <= group.desc <= high + step and (inside or total < size or len(family) > 2):
                 wrong.append(group)
                 total, low, high = total + group.total, min(low, group.desc), max(high, group.desc)
         return wrong if is_sample or total >= size or len(family) > 1 else []

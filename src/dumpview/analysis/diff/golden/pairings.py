@@ -141,7 +141,8 @@ class GoldenPairer:
 
     def _lists_tiles(self, group: Group) -> bool:
         label = self._label_of(group)
-        return self.placement == Placement() and label is not None and bool(label.tiles)
+        is_exported = TENSOR_KEY.match(group.key or "")
+        return self.placement == Placement() and label is not None and bool(label.tiles) and not is_exported
 
     def _needs_tiling(self, group: Group) -> bool:
         return self._placement_of(group) is None and not self._lists_tiles(group)
