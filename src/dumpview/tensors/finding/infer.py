@@ -197,7 +197,7 @@ def assume(tiles: Tiles, target: Target, siblings: Sequence[Sibling]) -> Inferen
         by_address = Order("address", Tiling.flat(tiles.counts, addressed))
         exact = [by_address] if _settles(matcher, by_address) else exact
     orders = like_siblings + exact
-    if not orders and _is_plainly_wrong(matcher):
+    if not orders and not target.is_plain and _is_plainly_wrong(matcher):
         orders = [order for order in _rough_orders(tiles, target) if _settles(matcher, order)]
     if not orders:
         return None

@@ -7,12 +7,13 @@ import numpy as np
 
 from dumpview.model.batch import ABSENT
 from dumpview.model.columns import Ints, group_rows, ints, starts_of
+from dumpview.model.dtypes import Array
 from dumpview.tensors.finding.coverage import is_whole_or_sample
 from dumpview.tensors.finding.holes import Holes
 from dumpview.tensors.finding.matcher import Matcher
 from dumpview.tensors.finding.neighbours import agreement, most_common, votes_for
 from dumpview.tensors.finding.orders import Order, plain_layouts
-from dumpview.tensors.finding.padding import check_cells, clipped, inside_golden, matching_extent, sample_cells
+from dumpview.tensors.finding.padding import COLUMNS, check_cells, clipped, inside_golden, matching_extent, sample_cells
 from dumpview.tensors.finding.sides import Tiles
 from dumpview.tensors.tiling import NOWHERE, Coverage, Tiling
 
@@ -116,8 +117,9 @@ def order_without_holes(matcher: Matcher, found: Tiling, orders: Sequence[Order]
 
 
 def _same_kind(tiling: Tiling, found: Tiling) -> bool:
-    """Whether most found tiles have the row stride that this tiling gives them."""
-    same = tiling.layout_field("row_stride") == found.layout_field("row_stride")
+    """Whether most found tiles have the order and the row stride that this tiling gives them."""
+    orders = [np.array([layout.order for layout in one.layouts])[one.layout_index] for one in (tiling, found)]
+    same = (tiling.layout_field("row_stride") == found.layout_field("row_stride")) & (orders[0] == orders[1])
     one_row = (found.layout_field("rows") == 1) & (tiling.layout_field("rows") == 1)
     return bool(np.mean((same | one_row)[found.placed]) >= 0.5) if found.placed.any() else True
 
@@ -151,11 +153,14 @@ def move_into_holes(matcher: Matcher, holes_of: Callable[[Tiling], Holes], tilin
         tiling.starts[tile] = NOWHERE
         holes, best = holes_of(tiling), (coverage, start, layout)
         without_it = holes.coverage().uncovered
+        # A small tile cannot fill a large hole. Past the end of the golden's rows, its size does not show.
+        is_cut = not layout.is_flat and start % layout.row_stride + matching[tile, COLUMNS] == layout.row_stride
+        most_filled = size if is_cut else 2 * matching[tile].prod()
         # First where it is, as a tile that only ends in wrong values closes its hole by staying.
         for other_start, other_layout in [(start, layout), *holes.candidates(tile)]:
             tiling.put(tile, other_start, other_layout)
             after = holes.coverage()
-            is_its_size = other_start == start or without_it - after.uncovered <= 2 * matching[tile].prod()
+            is_its_size = other_start == start or without_it - after.uncovered <= most_filled
             if after.uncovered < best[0].uncovered and is_its_size and not _opens_holes(coverage, after):
                 best = (after, other_start, other_layout)
         coverage, start, layout = best
