@@ -10,7 +10,7 @@ from html import escape
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMAND = "dumpview diff dump.bin golden.npz --labels labels.toml"
+COMMAND = "dumpview diff dump.bin.gz golden.npz"
 COLUMNS, CELL, LINE, MARGIN = 88, 8.4, 18, 16
 STYLES = {"1": 'font-weight="bold"', "2": 'opacity="0.5"', "31": 'fill="#ff7b72"', "32": 'fill="#7ee787"'}
 
@@ -20,7 +20,7 @@ def on_a_terminal() -> str:
     env = {**os.environ, "NO_COLOR": "", "COLUMNS": str(COLUMNS), "TERM": "xterm", "LC_ALL": "C.UTF-8"}
     shown = b""
     with subprocess.Popen(
-        [sys.executable, "-m", *COMMAND.split()], cwd=ROOT / "samples/tail_bug", stdout=theirs, env=env
+        [sys.executable, "-m", *COMMAND.split()], cwd=ROOT / "samples/attention", stdout=theirs, env=env
     ):
         os.close(theirs)
         with suppress(OSError):  # how Linux says that the other side has closed

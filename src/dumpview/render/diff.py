@@ -52,7 +52,7 @@ def _print_headline(terminal: Terminal, result: Result, sources: bool) -> None:
     wrong = result.first_wrong
     if wrong and (first := wrong.first):
         source = first.source if sources else None
-        place = place_name(source, first.launch, first.core, first.desc, first.label, first.loop)
+        place = place_name(source, first.launch, first.core, first.desc, first.label or _key_of(first), first.loop)
         if first.kind == "unplaced":
             verdict, text = "CANNOT TELL", f"the values do not settle where {wrong.name} belongs"
         else:
@@ -157,3 +157,9 @@ def _tolerances(points: list[Checkpoint]) -> Iterator[str]:
         yield f"tolerance of {short_list(list(names[tolerance]))}: {tolerance}"
     if len(names) > _MOST_TOLERANCES:
         yield "-f json gives the tolerances of the others"
+
+
+def _key_of(first: Difference) -> str | None:
+    """The golden's key, where it says more than the desc does."""
+    key = first.golden_key
+    return key if key and first.desc is not None and str(first.desc) not in key else None

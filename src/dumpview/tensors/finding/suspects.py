@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from typing import Any
 import numpy as np
 
 from dumpview.model.batch import ABSENT
@@ -147,15 +148,17 @@ def move_into_holes(matcher: Matcher, holes_of: Callable[[Tiling], Holes], tilin
     size, coverage = matcher.target.size, holes_of(tiling).coverage()
     tiles = _beside_holes(with_padding(tiling, size), coverage)[: 2 * _MOST_MOVES if len(tiling) < _MANY_TILES else 4]
     matching = matching_extent(matcher, tiling, tiles, inside_golden(tiling, size))
-    tiles = tiles[np.argsort(~_overlaps_another(matcher, tiling, tiles, matching), kind="stable")]
+    is_cut = _is_cut_by_the_rows_end(tiling, matching)
+    shifted = _overlaps_another(matcher, tiling, tiles, matching) | is_cut[tiles]
+    # Where the tiles cover all, cells that do not match are wrong values, unless a tile is evidently out of place.
+    tiles = np.append(tiles[shifted], tiles[~shifted]) if Coverage.of(tiling, size).uncovered else tiles[shifted]
     for tile in tiles[: _MOST_MOVES if len(tiling) < _MANY_TILES else 3].tolist():
         start, layout = int(tiling.starts[tile]), tiling.layouts[tiling.layout_index[tile]]
         tiling.starts[tile] = NOWHERE
         holes, best = holes_of(tiling), (coverage, start, layout)
         without_it = holes.coverage().uncovered
         # A small tile cannot fill a large hole. Past the end of the golden's rows, its size does not show.
-        is_cut = not layout.is_flat and start % layout.row_stride + matching[tile, COLUMNS] == layout.row_stride
-        most_filled = size if is_cut else 2 * matching[tile].prod()
+        most_filled = size if is_cut[tile] else 2 * matching[tile].prod()
         # First where it is, as a tile that only ends in wrong values closes its hole by staying.
         for other_start, other_layout in [(start, layout), *holes.candidates(tile)]:
             tiling.put(tile, other_start, other_layout)
@@ -169,9 +172,17 @@ def move_into_holes(matcher: Matcher, holes_of: Callable[[Tiling], Holes], tilin
             return
 
 
+def _is_cut_by_the_rows_end(tiling: Tiling, matching: Ints) -> Array:
+    """For a tile that starts in a column where no other does."""
+    stride = tiling.layout_field("row_stride")
+    column = tiling.starts % np.maximum(stride, 1)
+    _, same_column = group_rows(column)
+    return (column + matching[:, COLUMNS] == stride) & (np.bincount(same_column)[same_column] == 1) & (column > 0)
+
+
 def _overlaps_another(matcher: Matcher, tiling: Tiling, tiles: Ints, matching: Ints) -> Array:
     """Whether a tile goes on matching where another starts, or starts where another goes on matching."""
-    overlaps = (matching[tiles] > tiling.valid[tiles]).any(axis=1)
+    overlaps: Any = (matching[tiles] > tiling.valid[tiles]).any(axis=1)
     inside = inside_golden(tiling, matcher.target.size)
     for number, tile in enumerate(tiles.tolist()):
         unclipped = replace(

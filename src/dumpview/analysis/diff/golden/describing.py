@@ -63,4 +63,7 @@ def guesses_of(inference: Inference) -> list[str]:
         return [f"the values do not say where its tiles lie, so they are laid {how}"]
     if inference.by_rank:
         return ["its tiles are placed where their values rise and fall with the golden's"]
+    left = np.count_nonzero(inference.tiling.placed & ~inference.found)
+    if left and not inference.by_address:
+        return [f"{counted(int(left), 'tile')} placed by the neighbours or in the holes, and not by values"]
     return []
