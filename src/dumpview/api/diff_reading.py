@@ -35,10 +35,10 @@ class Collector:
     def __init__(self, listener: Listener, *, strict: bool) -> None:
         self._listener, self._strict = listener, strict
         self._notices: dict[str, None] = {}
+        self._failures: dict[str, str] = {}  # the first of each source
 
     def tensors(self, source: Source, filters: Filters) -> TensorRows:
-        reading = Reading(source, filters, self._listener, order_within_core=True)
-        return collect_tensors(self._keeping_notices(reading))
+        return collect_tensors(self._kept_batches(source, filters))
 
     def tensors_of_each(self, sources: Sequence[Source], filters: Filters) -> tuple[TensorRows, list[slice]]:
         """The tensors of all sources together, and the rows of each."""
@@ -48,7 +48,7 @@ class Collector:
             stop = 0
             for source in sources:
                 start = stop
-                for batch in self._keeping_notices(Reading(source, filters, self._listener, order_within_core=True)):
+                for batch in self._kept_batches(source, filters):
                     stop += len(batch.tensors)
                     yield batch
                 rows_of_each.append(slice(start, stop))
@@ -63,6 +63,7 @@ class Collector:
 
         def kept_then_the_rest() -> Iterator[Batch]:
             for batch in reading.before_and_after():
+                self._note_failures(batch.whole)
                 masks.append(batch.selection.passing(batch.whole.tensors))
                 yield batch.kept
                 if not masks[-1].all():
@@ -80,7 +81,25 @@ class Collector:
         notes = list(self._notices)
         if len(notes) > _MOST_NOTICES:
             notes[_MOST_NOTICES:] = [f"the readers have {len(notes) - _MOST_NOTICES:,} more warnings or problems"]
-        return notes
+        return [*list(self._failures.values())[:_MOST_NOTICES], *notes]
+
+    def _kept_batches(self, source: Source, filters: Filters) -> Iterator[Batch]:
+        def kept() -> Iterator[Batch]:
+            for batch in Reading(source, filters, self._listener, order_within_core=True).before_and_after():
+                self._note_failures(batch.whole)
+                yield batch.kept
+
+        return self._keeping_notices(kept())
+
+    def _note_failures(self, batch: Batch) -> None:
+        """All that a run dumped before it failed can be right."""
+        messages = batch.messages
+        failed = [index for index, shared in enumerate(messages.shared_fields) if shared.type != "print"]
+        for row in np.flatnonzero(np.isin(messages.shared_index, failed)).tolist():
+            if (source := messages.shared_fields[messages.shared_index[row]].source) not in self._failures:
+                failure = messages.record(row)
+                core = f" ({failure.core})" if failure.core else ""
+                self._failures[source] = f"{failure.place}{core}: the run failed here; dumpview check says why"
 
     def _keeping_notices(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         problems: list[Notice] = []

@@ -78,7 +78,9 @@ def _limits(result: Result) -> Iterator[str]:
     if partly:
         yield f"covers only {short_list(list(dict.fromkeys(partly)))}"
     left_out = []
-    if goldens := result.unused_goldens:
+    if result.unused_goldens == [_golden_name(None)]:
+        left_out.append(_golden_name(None))
+    elif goldens := result.unused_goldens:
         left_out.append(f"{plural(len(goldens), 'golden')} {short_list(goldens)}")
     if result.not_compared:
         left_out.append(short_list(result.not_compared))

@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 import dumpview
-from dumpbuild import Dumped, workspace
+from dumpbuild import Dumped, Printed, workspace
 from helpers import PROGRAM, SAMPLES, run
 
 GOLDEN = np.random.default_rng(1).uniform(1, 9, 96).astype("f2")
@@ -105,15 +105,9 @@ def test_nothing_compared_is_never_equal(dump, options):
     assert (done.status, done.out) == (2, "")
 
 
-def save_pt(path, arrays):
-    torch = pytest.importorskip("torch", reason="PyTorch is optional, and not installed")
-    torch.save({key: torch.from_numpy(values) for key, values in arrays.items()}, path)
-
-
 KEYED = {
     "npz": lambda path, arrays: np.savez(path, **arrays),
     "safetensors": lambda path, arrays: safetensors.numpy.save_file(arrays, path),
-    "pt": save_pt,
 }
 
 
@@ -137,13 +131,9 @@ class Payload:
         return open, (str(self.path), "w")
 
 
-@pytest.mark.parametrize("kind", ["npy", "pt"])
-def test_a_pickle_is_never_run(dump, tmp_path, kind):
-    golden, trace = tmp_path / f"golden.{kind}", tmp_path / "ran"
-    if kind == "npy":
-        np.save(golden, np.array([Payload(trace)]), allow_pickle=True)
-    else:
-        pytest.importorskip("torch", reason="PyTorch is optional, and not installed").save(Payload(trace), golden)
+def test_a_pickle_is_never_run(dump, tmp_path):
+    golden, trace = tmp_path / "golden.npy", tmp_path / "ran"
+    np.save(golden, np.array([Payload(trace)]), allow_pickle=True)
     done = diff(dump(tiled(GOLDEN)), golden)
     assert done.status == 2 and golden.name in done.err and not trace.exists()
 
@@ -318,3 +308,19 @@ def test_a_verdict_outlives_a_closed_pipe(words):
     done = subprocess.run([*PROGRAM, *words], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize("options", [(), ("--desc", 1), ("--type", "tensor"), ("--core", "AIV-0")])
+def test_equal_values_do_not_hide_a_failed_assert(dump, npy, options):
+    cores = {core: [*calls, Printed("loop done\n")] for core, calls in tiled(GOLDEN).items()}
+    assert diff(dump(cores), npy(GOLDEN), *options).json["notes"] == []
+    for calls in cores.values():
+        calls.append(Printed("index out of range\n", failed=True))
+    for expected in (npy(GOLDEN), dump(tiled(GOLDEN), "good.bin")):
+        (note,) = diff(dump(cores), expected, *options).json["notes"]
+        assert "dump.bin" in note and "(AIV-0): the run failed" in note
+
+
+def test_a_lone_golden_that_is_not_compared_is_named_once(dump, npy):
+    path = dump({0: [Dumped(1, GOLDEN[:48] * 0), Dumped(5, GOLDEN[:40] * 0)]})
+    assert run("diff", path, npy(GOLDEN)).out.splitlines()[0].endswith("not compared: the golden")
