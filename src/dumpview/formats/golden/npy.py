@@ -1,7 +1,8 @@
 """NumPy's `.npy`."""
 
+import io
 import math
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -9,11 +10,20 @@ from dumpview.formats.golden.buffers import read_exactly
 from dumpview.formats.golden.stored import Stored, from_array
 from dumpview.model.errors import InputError
 
+_LONGEST_HEADER = 1 << 16
+
+
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    major, _ = np.lib.format.read_magic(file)
+    length = file.read(2 if major == 1 else 4)
+    text = file.read(min(int.from_bytes(length, "little"), _LONGEST_HEADER))
+    # NumPy saves float8_e5m2 under a name that it cannot read back. The other small floats are saved as void.
+    header = io.BytesIO(length + text.replace(b"'descr': '<f1'", b"'descr': '|V1'"))
+    return (np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0)(header)
+
 
 def read_npy(file: IO[bytes], size: int) -> Stored:
-    major, _ = np.lib.format.read_magic(file)
-    read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    shape, by_columns, dtype = read_header(file)
+    shape, by_columns, dtype = _read_header(file)
     if dtype.hasobject:
         raise InputError("it holds pickled objects, which are never loaded")
     if min(shape, default=0) < 0:
