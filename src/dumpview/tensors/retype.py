@@ -22,6 +22,8 @@ def type_named(name: str) -> DataType:
 def retyped(batch: Batch, target: DataType) -> Batch:
     others = [(order, record) for order, record in batch.others if not _asks_for_a_type(record)]
     rows, tensors = batch.tensors, []
+    if all(shared.data_type == target.name for shared in rows.shared_in_use()):
+        return replace(batch, others=others)
     for row, order in enumerate(rows.order.tolist()):
         tensor = rows.record(row)
         if tensor.data_type != target.name:
