@@ -68,8 +68,8 @@ class _Diff:
         return result
 
     def _judge(self, pairings: Iterable[Pairing], unused_goldens: Sequence[str] = ()) -> Result:
-        pairings = list(pairings)
         self._listener.busy("comparing")
+        pairings = list(pairings)
         return judge(pairings, self._tolerance, labels=self._actual.labels, unused_goldens=unused_goldens)
 
     def _dump_pairer(self) -> DumpPairer:
@@ -106,6 +106,7 @@ class _Diff:
             selection = Selection(**self._options.filters)
             selection.mask(rows)  # so that it can say what there is instead
             raise no_tensors(selection, rows)
+        self._listener.busy("grouping tiles")
         pairs = pair_with_golden(
             rows,
             golden,

@@ -34,8 +34,8 @@ def _number(text: str) -> int:
     )
 )
 @click.option("--golden-type", metavar="TYPE", help="The type of a raw golden, if it is not the dump's.")
-@click.option("--rtol", type=float, help="Relative tolerance. Default: 1e-5 float32, 1e-3 float16, 1e-2 bfloat16.")
-@click.option("--atol", type=float, help="Absolute tolerance, with the same defaults. Integers are always exact.")
+@click.option("--rtol", type=float, help="Relative tolerance. Default: that of the coarsest type on the way.")
+@click.option("--atol", type=float, help="Absolute tolerance. Default: scaled to the data. Integers are always exact.")
 @click.option(
     "--share", type=float, default=0, help="The share of a checkpoint's values that may be off, such as 1e-3."
 )

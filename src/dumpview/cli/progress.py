@@ -26,13 +26,15 @@ class ProgressBar:
 
     def move_to(self, done: int, total: int | None) -> None:
         self._done, self.total = done, total
+        if self._timer and not self._bar:
+            return  # the timer will start it
         if self._due is not None and time.monotonic() >= self._due:
             self._due = time.monotonic() + _INTERVAL
             self._bar = self._bar or self._start()
             self._bar.update(self._bar.task_ids[0], completed=done, total=total, refresh=True)
 
     def pulse(self) -> None:
-        """For work that never reports back: the bar appears and moves by itself, until it is cleared."""
+        """For work that seldom or never reports back: the bar appears and moves by itself, until it is cleared."""
 
         def appear() -> None:
             self._bar = self._start(by_itself=True)
@@ -46,6 +48,7 @@ class ProgressBar:
         if self._timer:
             self._timer.cancel()
             self._timer.join()
+            self._timer = None
         if self._bar:
             self._bar.stop()
             self._bar = None
@@ -58,6 +61,6 @@ class ProgressBar:
         columns = (self.task, BarColumn(), amount, TimeRemainingColumn())
         options: dict[str, Any] = {"auto_refresh": by_itself, "redirect_stdout": False, "redirect_stderr": False}
         bar = Progress(*columns, console=Console(stderr=True), transient=True, **options)
-        bar.add_task("", total=self.total)
+        bar.add_task("", total=self.total, completed=self._done)
         bar.start()
         return bar

@@ -73,6 +73,7 @@ class ConsoleListener(Listener):
         if self._bar.task != task:
             self._bar.clear()
             self._bar = ProgressBar(wanted=self._wants_bar, task=task)
+            self._bar.pulse()  # a single step can be long
         self._bar.move_to(done, total)
 
     def busy(self, task: str) -> None:
