@@ -10,7 +10,7 @@ from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DamagedInputError, InputError
-from dumpview.model.records import Notice
+from dumpview.model.records import Message, Notice
 from dumpview.tensors.collect import collect_tensors
 
 _MOST_NOTICES = 5  # of the readers, in the notes
@@ -27,6 +27,10 @@ def without(filters: Filters, *names: str) -> Filters:
 
 def no_tensors(selection: Selection, rows: TensorRows) -> InputError:
     return InputError(selection.no_match() if len(rows) else "there are no tensors to compare")
+
+
+def _is_a_failure(message: Message) -> bool:
+    return message.type == "assert" or ("kind", "fault") in message.details
 
 
 class Collector:
@@ -94,7 +98,7 @@ class Collector:
     def _note_failures(self, batch: Batch) -> None:
         """All that a run dumped before it failed can be right."""
         messages = batch.messages
-        failed = [index for index, shared in enumerate(messages.shared_fields) if shared.type != "print"]
+        failed = [index for index, shared in enumerate(messages.shared_fields) if _is_a_failure(shared)]
         for row in np.flatnonzero(np.isin(messages.shared_index, failed)).tolist():
             if (source := messages.shared_fields[messages.shared_index[row]].source) not in self._failures:
                 failure = messages.record(row)

@@ -9,6 +9,7 @@ import pytest
 import safetensors.numpy
 
 import dumpview
+import opdumpbuild
 from dumpbuild import Dumped, Printed, workspace
 from helpers import PROGRAM, SAMPLES, run
 
@@ -324,3 +325,9 @@ def test_equal_values_do_not_hide_a_failed_assert(dump, npy, options):
 def test_a_lone_golden_that_is_not_compared_is_named_once(dump, npy):
     path = dump({0: [Dumped(1, GOLDEN[:48] * 0), Dumped(5, GOLDEN[:40] * 0)]})
     assert run("diff", path, npy(GOLDEN)).out.splitlines()[0].endswith("not compared: the golden")
+
+
+def test_equal_values_do_not_hide_an_operators_crash(put, npy):
+    path = put(opdumpbuild.container("add", "AI Core error", output=[opdumpbuild.tensor(GOLDEN)]))
+    (note,) = diff(path, npy(GOLDEN)).json["notes"]
+    assert "the run failed" in note
