@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dumpview.api.comparing import Comparison, assert_matches, compare
     from dumpview.api.reading import Dump, read
     from dumpview.model.errors import DamagedInputError, DumpviewError, InputError, OptionError
-    from dumpview.model.records import Head, Message, Notice, Record, Tensor, Timestamp
+    from dumpview.model.records import Fault, Head, Message, Notice, Record, Tensor, Timestamp
 
 __all__ = [
     "Checkpoint",
@@ -19,6 +19,7 @@ __all__ = [
     "Difference",
     "Dump",
     "DumpviewError",
+    "Fault",
     "Head",
     "InputError",
     "Message",

@@ -142,11 +142,13 @@ class Selection:
         return selected
 
     def _shows_a_match(self, selected: Batch) -> bool:
-        """Notices do not, and neither do heads and asserts that merely come along."""
+        """Notices do not, and neither do heads, asserts and faults that merely come along."""
         if len(selected.tensors) or (len(selected.messages) and not self._asks_fields):
             return True
         return any(
-            not isinstance(record, Notice) and self._fields_match(record, self._field_tests)
+            not isinstance(record, Notice)
+            and self.wants_core_launch(record)
+            and self._fields_match(record, self._field_tests)
             for _, record in selected.others
         )
 
@@ -165,6 +167,8 @@ class Selection:
     def _keeps(self, record: Message | Other) -> bool:
         if isinstance(record, Notice):
             return record.type == "problem" or self.is_affected_by(record)
+        if record.type == "fault":  # a crash ends the run for every core and checkpoint
+            return self.wants_type(record.type) and not self._nothing
         if not (self.wants_core_launch(record) and self.wants_type(record.type)):
             return False
         return record.type in _ALONG_WITH_THEIR_CORE or self._fields_match(record, self._field_tests)

@@ -121,6 +121,27 @@ class Timestamp(Located):
 
 
 @dataclass(kw_only=True, slots=True)
+class Fault(Located):
+    """A crash, or a checker's report, in a log. It names a logical block, and so has no `core`."""
+
+    type: ClassVar[Literal["fault"]] = "fault"
+    origin: Literal["device", "cpu_mode", "npuchk", "sanitizer"]
+    severity: Literal["error", "warning"] = "error"  # a warning is what the vendor's tool only suspects
+    kernel: str | None = None
+    reason: str | None = None
+    block: int | None = None
+    last_block: int | None = None  # if the report is about a range of blocks
+    sub_block: int | None = None
+    core_type: str | None = None  # AIC or AIV
+    core_id: int | None = None  # of the physical core
+    pc_offset: int | None = None
+    location: str | None = None  # file:line
+    error_code: str | None = None  # the core's, as it was printed
+    status: int | None = None  # the runtime's, if nothing else is known
+    text: str = ""  # the report's own lines
+
+
+@dataclass(kw_only=True, slots=True)
 class Notice(Located):
     """The reader's own word: a `problem` lost data, a `warning` is a doubt or a guess."""
 
@@ -129,13 +150,14 @@ class Notice(Located):
     kind: str | None = None  # "overflow" when the device dropped records, "untyped" when `--as` would help
 
 
-Other = Head | Timestamp | Notice  # few enough that a batch holds them as objects
+Other = Head | Timestamp | Fault | Notice  # few enough that a batch holds them as objects
 Record = Tensor | Message | Other
 RECORD_CLASSES: dict[str, type[Record]] = {
     "head": Head,
     "tensor": Tensor,
     "print": Message,
     "assert": Message,
+    "fault": Fault,
     "timestamp": Timestamp,
     "problem": Notice,
     "warning": Notice,

@@ -12,7 +12,7 @@ from dumpview.analysis.stats.summary import Summary, summarise
 from dumpview.model.batch import ABSENT, Batch, TensorRows
 from dumpview.model.columns import Ints, chunks, group_rows, ints
 from dumpview.model.dtypes import DataType
-from dumpview.model.records import OVERFLOWED, VECTOR, Head, Located, Notice, core_rank
+from dumpview.model.records import OVERFLOWED, VECTOR, Head, Located, Notice, core_rank, Timestamp
 
 _CHUNK = 1 << 16  # values at a time: enough to pay for the calls, few enough to stay in the cache
 _LARGEST_CHUNK = 1 << 20
@@ -107,9 +107,9 @@ class Stats:
         for _, record in batch.others:
             if isinstance(record, Head):
                 self._selected_cores.add(record.core)
-            elif not isinstance(record, Notice):
+            elif isinstance(record, Timestamp):
                 self._selected_core(record).records += 1
-            elif record.kind == "overflow":
+            elif isinstance(record, Notice) and record.kind == "overflow":
                 self._selected_core(record).overflowed = True
 
     def _count_head(self, head: Head) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dumpview.model import dtypes
-from dumpview.model.records import OVERFLOWED, Head, Message, Notice, Tensor, Timestamp
+from dumpview.model.records import OVERFLOWED, Fault, Head, Message, Notice, Tensor, Timestamp
 from dumpview.numtext.digits import format_each
 from dumpview.output.quantities import short_number
 from dumpview.output.tables import Cell
@@ -25,6 +25,10 @@ _HEAD_FIELDS = {
     "block dim": "block_dim",
     **{name: name for name in ("total_block_num", "block_remain_len", "block_initial_space", "rsv", "magic")},
 }
+_FAULT_FIELDS = (
+    *("origin", "severity", "kernel", "block", "last_block", "sub_block", "core_type", "core_id"),
+    *("pc_offset", "location", "error_code", "status", "reason"),
+)
 
 
 def printable(name: str) -> str:
@@ -71,6 +75,20 @@ def timestamp_content(stamp: Timestamp) -> str:
     return f"cycle {stamp.cycle}{name}"
 
 
+def fault_line(fault: Fault, cann: bool) -> str:
+    """The log reader reads this line back. The reason is free text, so it comes last."""
+    fields = {name: getattr(fault, name) for name in _FAULT_FIELDS}
+    if fault.pc_offset is not None:
+        fields["pc_offset"] = hex(fault.pc_offset)
+    return "Fault: " + printable(", ".join(f"{name}={value}" for name, value in fields.items() if value is not None))
+
+
+def fault_content(fault: Fault) -> str:
+    block = None if fault.block is None else f"block {fault.block}"
+    status = None if fault.status is None else f"status {fault.status}"
+    return ", ".join(filter(None, [fault.origin, fault.kernel, block, fault.location, status, fault.reason]))
+
+
 def message_content(message: Message) -> str:
     return message.text
 
@@ -95,6 +113,7 @@ DESCRIPTIONS = {
     "timestamp": Description(line=timestamp_line, content=timestamp_content),
     "print": Description(content=message_content),
     "assert": Description(content=message_content, style="bold red"),
+    "fault": Description(line=fault_line, content=fault_content, style="bold red"),
     "problem": Description(content=notice_content, style="bold red"),
     "warning": Description(content=notice_content, style="yellow"),
 }

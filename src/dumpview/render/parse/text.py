@@ -6,7 +6,7 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from dumpview.model.batch import Batch, MessageRows
-from dumpview.model.records import Head, Message, Notice, Other, Record, Triple
+from dumpview.model.records import Fault, Head, Message, Notice, Other, Record, Triple
 from dumpview.numtext.numbers import Piece
 from dumpview.output.terminal import Terminal, escape_controls
 from dumpview.render.parse.descriptions import DESCRIPTIONS, printable
@@ -124,7 +124,7 @@ class TextPrinter:
                 return ""
             op_type = f"opType={printable(self.op_type)}, " if self.op_type else ""
             return f"{op_type}blockId={thread.block[0]}, threadId={thread.thread[0]}\n"
-        if self.core_on_each_line or not self.heads or isinstance(record, Head):
+        if self.core_on_each_line or not self.heads or isinstance(record, Head | Fault):
             return ""
         if thread:
             line = f"DumpHead: SIMT, block={_triple(thread.block)}, thread={_triple(thread.thread)}"
