@@ -7,7 +7,7 @@ import numpy as np
 
 from dumpview.model.columns import Ints, group_rows, ints, ranks_within, rows_by_group
 from dumpview.model.dtypes import Array
-from dumpview.tensors.finding.coverage import could_be_a_sample
+from dumpview.tensors.finding.coverage import could_be_a_sample, is_sample
 from dumpview.tensors.finding.layouts import resized
 from dumpview.tensors.finding.matcher import MISMATCH, Matcher, best_prefix
 from dumpview.tensors.finding.neighbours import most_common, votes_for
@@ -84,8 +84,10 @@ class Holes:
         uncovered, usual = self.coverage().uncovered, int(np.prod(self._extent))
         if not self.repeats:
             return 2 * uncovered >= usual or Coverage.of(self._clipped(), self._size).uncovered > 0
+        if self._is_sample:
+            return 2 * repeats <= len(self._tiles) and not is_sample(self._tiles, self._matcher.target, self._clipped())
         wanted = (repeats + np.count_nonzero(~self._tiling.placed)) * usual
-        return not self._is_sample and bool(0.5 * wanted <= uncovered <= 1.5 * wanted)
+        return bool(0.5 * wanted <= uncovered <= 1.5 * wanted)
 
     def candidates(self, tile: int) -> list[tuple[int, TileLayout]]:
         """The likeliest few places for the one tile that has none."""

@@ -16,7 +16,7 @@ from dumpview.tensors.finding.holes import Holes
 from dumpview.tensors.finding.matcher import Matcher
 from dumpview.tensors.finding.neighbours import agreement, most_common, votes_for
 from dumpview.tensors.finding.orders import Order, Sibling, sibling_orders, simple_orders
-from dumpview.tensors.finding.padding import ends_in_a_mismatch, without_overlap_padding
+from dumpview.tensors.finding.padding import ends_in_a_mismatch, without_overlap_padding, without_padding_over_holes
 from dumpview.tensors.finding.search import search
 from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target, Tiles
 from dumpview.tensors.finding.survey import Survey, own_rtol, survey_with, tiles_that_match, try_order
@@ -42,10 +42,11 @@ class Inference:
         return try_order(matcher, Order("sibling", self.tiling.copy())).plain_share
 
 
-def infer(survey: Survey, siblings: Sequence[Sibling]) -> Inference:
+def infer(survey: Survey, siblings: Sequence[Sibling], holes_are_findings: bool = False) -> Inference:
     matcher, found = survey.matcher, search(survey)
     tiles, target = matcher.tiles, matcher.target
-    if found.placed.any() and not survey.order and not _is_right(matcher, found):
+    is_settled = survey.order is not None and _settles(matcher, survey.order)
+    if found.placed.any() and not is_settled and not _is_right(matcher, found):
         vote_on_layouts(matcher, found, found.placed)
     result = Inference(found.copy(), found.placed)
     if (addressed := suspects.starts_by_address(tiles, found)) is not None:
@@ -57,6 +58,8 @@ def infer(survey: Survey, siblings: Sequence[Sibling]) -> Inference:
         result.beyond = _beyond_the_end(tiles, target, result.tiling)
     result.wrong_order = _undo_wrong_orders(tiles, result.tiling)
     result.tiling.valid = without_overlap_padding(matcher, result.tiling)
+    if holes_are_findings and not is_whole_or_sample(tiles, target, result.tiling):
+        result.tiling.valid = without_padding_over_holes(matcher, result.tiling)
     result.found = found.placed & (found.starts == result.tiling.starts)
     return result
 
@@ -91,6 +94,8 @@ class _Placer:
             tiling = self._completed(tiling)
         if (owner := suspects.in_simple_order(self._tiles, tiling)) is not None:
             tiling = self._at_places_of(tiling, owner)
+        if not distinct and (starts := suspects.moving_on(self._tiles, tiling)) is not None:
+            tiling.starts = starts
         return suspects.as_the_other_cores(self._tiles, tiling, self._target.size) or tiling
 
     def _at_places_of(self, tiling: Tiling, owner: Ints) -> Tiling:

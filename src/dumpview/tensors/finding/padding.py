@@ -1,7 +1,5 @@
 """Which cells of a placed tile count. Padding is only what falls outside the golden, or on another tile's cells."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dumpview.model.columns import Ints, chunks, ints, ranks_within, starts_of
@@ -85,29 +83,19 @@ def without_overlap_padding(matcher: Matcher, tiling: Tiling) -> Ints:
             some = tiles[part]
             real = some[_overlap_matches(matcher, some, tiling.starts[some], layout, (valid[some], inside[some]))]
             valid[real] = inside[real]
-    _without_padding_over_holes(matcher, tiling, valid)
     return valid
 
 
-def _without_padding_over_holes(matcher: Matcher, tiling: Tiling, valid: Ints) -> None:
-    """Where a tile is missing, its neighbour's padding lies over the hole. That is no fault of the neighbour's."""
-    trial = replace(tiling, valid=valid)
-    coverage, inside = Coverage.of(trial, matcher.target.size), inside_golden(tiling, matcher.target.size)
-    if not coverage.uncovered:
-        return
-    pieces = trial.pieces()
+def without_padding_over_holes(matcher: Matcher, tiling: Tiling) -> Ints:
+    """Where a tile is missing, its neighbour's padding lies over the hole. The hole is the finding, not the neighbour."""
+    coverage, pieces, valid = Coverage.of(tiling, matcher.target.size), tiling.pieces(), tiling.valid.copy()
     below = pieces.start + tiling.layout_field("row_stride")[pieces.tile]
-    at_a_hole = np.unique(pieces.tile[coverage.in_hole(pieces.start + pieces.length) | coverage.in_hole(below)])
-    for _, alike in tiling.by_layout(np.flatnonzero(tiling.placed)):
-        for axis in (ROWS, COLUMNS):
-            cut_short = alike[valid[alike, axis] < inside[alike, axis]]
-            lengths, counts = np.unique(valid[cut_short, axis], return_counts=True)
-            usual = lengths[(counts > 1) & (8 * counts >= len(alike))]
-            if len(usual) and len(near := np.intersect1d(alike, at_a_hole)):
-                matching = matching_extent(matcher, tiling, near, valid)[near, axis]
-                length = usual[(usual.searchsorted(matching, "right") - 1).clip(0)]
-                is_usual = (matching - length >= 0) & (matching - length <= 2) & (matching < valid[near, axis])
-                valid[near[is_usual], axis] = length[is_usual]
+    for axis, next_cells in ((COLUMNS, pieces.start + pieces.length), (ROWS, below)):
+        near = np.unique(pieces.tile[coverage.in_hole(next_cells)])
+        matching = matching_extent(matcher, tiling, near, tiling.valid)[near]
+        ends_early = (matching.prod(axis=1) > 2) & (matching.prod(axis=1) < tiling.valid[near].prod(axis=1) - 1)
+        valid[near[ends_early], axis] = matching[ends_early, axis]
+    return valid
 
 
 def _overlap_matches(

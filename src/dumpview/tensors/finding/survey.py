@@ -43,12 +43,6 @@ class Survey:
     def quality(self) -> float:
         return self.share / 2 if self.scattered else self.share
 
-    @property
-    def some_starts(self) -> list[int]:
-        if self.order:
-            return self.order.tiling.starts[:64].tolist()
-        return [found.start for found in sorted(self.finds, key=lambda found: found.tile)]
-
 
 @dataclass
 class Trial:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-
 from typing import Any
+
 import numpy as np
 
 from dumpview.model.batch import ABSENT
@@ -103,6 +103,26 @@ def as_the_other_cores(tiles: Tiles, tiling: Tiling, size: int) -> Tiling | None
     )
 
 
+def moving_on(tiles: Tiles, tiling: Tiling) -> Ints | None:
+    """Where tiles are loaded many times, a stale one leaves no hole. It shows by standing still where its peers move on.
+
+    The result is the starts with such tiles moved on too, if every place is then loaded more equally often.
+    """
+    later = np.flatnonzero(tiles.turn > 0)
+    steps = tiling.starts[later] - tiling.starts[later - 1]
+    still = later[steps == 0]
+    if not tiling.placed.all() or not 0 < len(still) <= min(0.4 * len(later), _MANY_TILES):
+        return None
+    starts, places = tiling.starts.copy(), set(tiling.starts.tolist())
+    for tile in still.tolist():
+        peers = steps[(tiles.turn[later] == tiles.turn[tile]) & (later != tile)]
+        step, share = most_common(peers if len(peers) > 1 else steps)
+        if share >= 0.5 and starts[tile - 1] + step in places:
+            starts[tile] = starts[tile - 1] + step
+    spreads = [np.unique(one, return_counts=True)[1].std() for one in (tiling.starts, starts)]
+    return starts if spreads[1] < spreads[0] and len(np.unique(starts)) == len(places) else None
+
+
 def order_without_holes(matcher: Matcher, found: Tiling, orders: Sequence[Order]) -> Order | None:
     """For tiles that leave holes: the order that leaves none, and that they were evidently meant to have."""
     tiles, target = matcher.tiles, matcher.target
@@ -110,17 +130,20 @@ def order_without_holes(matcher: Matcher, found: Tiling, orders: Sequence[Order]
     for likeness, order in [*ranked, *((0.01, order) for order in _as_found(matcher, found))]:
         if not order.tiling.placed.all() or not _same_kind(order.tiling, found):
             continue
-        # Tiles that add up to the golden need little more to speak for them.
+        # Tiles that add up to the golden need little more to speak for them. A pitch must lead through the found ones.
         enough = 0.001 if order.kind == "end to end" else 0.5
+        if order.kind == "pitch" and np.isin(found.starts[found.placed], order.tiling.starts).mean() < _NEARLY_ALL:
+            continue
         if likeness >= enough and is_whole_or_sample(tiles, target, with_padding(order.tiling, target.size)):
             return order
     return None
 
 
 def _same_kind(tiling: Tiling, found: Tiling) -> bool:
-    """Whether most found tiles have the order and the row stride that this tiling gives them."""
+    """Whether most found tiles have the order, width and row stride that this tiling gives them."""
     orders = [np.array([layout.order for layout in one.layouts])[one.layout_index] for one in (tiling, found)]
     same = (tiling.layout_field("row_stride") == found.layout_field("row_stride")) & (orders[0] == orders[1])
+    same &= tiling.layout_field("columns") == found.layout_field("columns")
     one_row = (found.layout_field("rows") == 1) & (tiling.layout_field("rows") == 1)
     return bool(np.mean((same | one_row)[found.placed]) >= 0.5) if found.placed.any() else True
 
@@ -134,8 +157,10 @@ def _likeness(tiles: Tiles, order: Order, found: Tiling) -> float:
 
 
 def _as_found(matcher: Matcher, found: Tiling) -> Iterator[Order]:
-    """End to end, in the order in which the tiles were found."""
+    """All moved back to the golden's start, or end to end in the order in which they were found."""
     if found.placed.all():
+        if found.starts.min():
+            yield Order("end to end", replace(found.copy(), starts=found.starts - found.starts.min()))
         sequence = np.argsort(found.starts, kind="stable")
         for tiling, sizes in plain_layouts(matcher.tiles, matcher.target):
             tiling.starts[sequence] = starts_of(sizes[sequence])

@@ -5,7 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, golden_name, groups_in, joined
-from dumpview.analysis.diff.golden.guessing import Guessing, mark_steps_that_did_nothing, release_other_steps
+from dumpview.analysis.diff.golden.guessing import (
+    Fit,
+    Guessing,
+    fit_of,
+    mark_empty_copies,
+    mark_steps_that_did_nothing,
+    release_other_steps,
+)
 from dumpview.analysis.diff.golden.matching import Matching
 from dumpview.model.dtypes import KNOWN
 from dumpview.tensors.finding.coverage import is_whole_or_sample
@@ -23,15 +30,18 @@ class Launch:
         self,
         named: list[Group],
         unnamed: list[Group],
+        *,
         goldens: Goldens,
         needs_tiling: Callable[[Group], bool],
         on_step: Callable[[], None],
+        holes_are_findings: Callable[[Group], bool],
     ) -> None:
         self.groups = [*named, *unnamed]
         self._named, self._unnamed = named, unnamed
         self._goldens, self._needs_tiling, self._on_step = goldens, needs_tiling, on_step
         # A step in float16 need not have been dumped.
         self._coarsest_rtol = max(KNOWN["float16"].usual_rtol, *(group.data_type.usual_rtol for group in self.groups))
+        self._holes_are_findings = holes_are_findings
         self._siblings: list[Sibling] = []
 
     def match(self, keys: Sequence[Key], earlier: dict[str, Key]) -> None:
@@ -44,6 +54,9 @@ class Launch:
             matching.match_by_siblings(group, self._siblings_for(group))
         self._place_all()
         self.groups = [part for group in self.groups for part in self._without_other_descs(group)]
+        self._place_all()
+        for group in self.groups:
+            self._prefer_a_golden_that_fits(group, keys)
         self._place_all()
         found = [group for group in self.groups if group.has_golden and not group.named]
         for group in found:
@@ -76,6 +89,7 @@ class Launch:
         for group in self.groups:
             if group.has_golden and not group.inference and not group.unplaced and self._needs_tiling(group):
                 self._assume(group)
+        mark_empty_copies(self.groups, self._goldens)
         mark_steps_that_did_nothing(self.groups, self._goldens, unclaimed)
 
     @staticmethod
@@ -114,7 +128,7 @@ class Launch:
 
     def _infer(self, group: Group) -> None:
         assert group.survey
-        group.inference = inference = infer(group.survey, self._siblings_for(group))
+        group.inference = inference = infer(group.survey, self._siblings_for(group), self._holes_are_findings(group))
         target = group.survey.matcher.target
         if np.mean(inference.found) >= 0.5 and is_whole_or_sample(group.tiles, target, inference.tiling):
             self._siblings.append(Sibling(group.name, group.tiles, target, inference.tiling))
@@ -124,6 +138,27 @@ class Launch:
         group.inference = (
             assume(group.tiles, target, self._siblings_for(group)) if group.total and target.size else None
         )
+
+    def _prefer_a_golden_that_fits(self, group: Group, keys: Sequence[Key]) -> None:
+        """Rows of one tensor can turn up in another, as a gather's do in its table. The one that they fill is theirs."""
+        if group.named or not (group.survey and group.inference):
+            return
+        matcher, tiling = group.survey.matcher, group.inference.tiling
+        valid_share = tiling.valid[tiling.placed].prod(axis=1).sum() / group.total
+        is_poor = group.inference.share_matching(matcher) * min(8 * valid_share, 1) < 0.5
+        if not is_poor and is_whole_or_sample(group.tiles, matcher.target, tiling):
+            return
+        claimed = {other.key for other in self.groups if other.has_golden}
+        targets = self._goldens.readable([key for key in keys if key not in claimed], group.data_type)
+        fitting = {key: target for key, target in targets.items() if fit_of(group, target) == Fit.FULL}
+        for key, target in fitting.items():
+            if found := survey(group.tiles, target, self._coarsest_rtol, self._siblings_for(group)):
+                group.release()
+                group.assign(key, found)
+                return
+        fits_better = fitting and (fit_of(group, matcher.target) != Fit.FULL or not group.inference.found.any())
+        if fits_better and (is_poor or any(target.size == group.total for target in fitting.values())):
+            group.release()
 
     def _prefer_a_closer_golden(self, group: Group, keys: Sequence[Key], of_others: Sequence[Key]) -> None:
         """Two goldens can differ in too few values for a sample to tell, as before and after a clamp."""

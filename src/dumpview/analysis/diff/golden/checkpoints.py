@@ -15,6 +15,7 @@ from dumpview.model.dtypes import DataType
 from dumpview.model.errors import InputError
 from dumpview.model.names import checkpoint_name, number_list
 from dumpview.tensors.finding.infer import Inference
+from dumpview.tensors.finding.search import search
 from dumpview.tensors.finding.sides import Target, Tiles
 from dumpview.tensors.finding.survey import Survey
 
@@ -33,7 +34,7 @@ class Group:
     survey: Survey | None = None
     inference: Inference | None = None
     guesses: list[str] = field(default_factory=list)
-    some_starts: list[int] = field(default_factory=list)  # of its tiles, the first one's first
+    some_starts: list[int] | None = None
     unplaced: str | None = None  # why one cannot tell
 
     @cached_property
@@ -80,8 +81,18 @@ class Group:
 
     def assign(self, key: Key, survey: Survey | None = None) -> "Group":
         self.key, self.has_golden, self.survey = key, True, survey
-        self.some_starts = survey.some_starts if survey else self.some_starts
         return self
+
+    def release(self) -> None:
+        self.key, self.has_golden, self.survey, self.inference = None, False, None, None
+
+    @property
+    def starts(self) -> list[int]:
+        """Of some of its tiles, where they are found."""
+        if self.some_starts is None:
+            found = search(self.survey) if self.survey else None
+            self.some_starts = found.starts[found.placed][:256].tolist() if found else []
+        return self.some_starts
 
     def part(self, tiles: Ints) -> "Group":
         return Group(self.all_rows, self.members[tiles])

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dumpview.model.names import counted
+from dumpview.model.names import core_list, counted
+from dumpview.model.records import CUBE, VECTOR, core_rank
 from dumpview.tensors.finding.infer import Inference
 from dumpview.tensors.finding.sides import Tiles
 from dumpview.tensors.tiling import Extent, TileLayout, Tiling
@@ -13,7 +14,7 @@ def describe(tiles: Tiles, tiling: Tiling, *, by_address: bool = False, is_sampl
     placed = tiling.take(np.flatnonzero(tiling.placed))
     layout, valid, _ = max(placed.variants(), key=lambda variant: (len(variant[2]) * np.prod(variant[1]), variant[1]))
     size = _size(layout, valid)
-    parts = [f"the first {size} of each tile" if is_sample else f"{size} a tile" if len(tiles) > 1 else size]
+    parts = [f"the start of each tile ({size})" if is_sample else f"{size} a tile" if len(tiles) > 1 else size]
     if layout.order != "nd":
         parts.append(f"in {layout.order.upper()} order")
     if len(tiles) > 1:
@@ -32,7 +33,7 @@ def _size(layout: TileLayout, valid: Extent) -> str:
 def _order(tiles: Tiles, tiling: Tiling) -> str:
     starts, placed = tiling.starts, tiling.placed
     distinct = len(np.unique(starts[placed]))
-    if distinct <= tiles.per_core.max() and len(tiles.per_core) > 1 and distinct < np.count_nonzero(placed):
+    if len(tiles.per_core) > 1 and (starts == starts[tiles.at_turn(0 * tiles.core, tiles.turn)]).all():
         return "the same on every core"
     if distinct < np.count_nonzero(placed):
         return "some of them loaded several times"
@@ -49,6 +50,19 @@ def _order(tiles: Tiles, tiling: Tiling) -> str:
             if (np.diff(places[sequence][placed[sequence]]) > 0).all():
                 return way + words
     return "in an order of the kernel's own"
+
+
+def idle_cores(tiles: Tiles) -> str:
+    """A sentence on the cores that dumped none of these tiles though later ones did, or nothing."""
+    ranks = {core_rank(name) for name in tiles.core_names}
+    highest = {rank.kind: rank.number for rank in sorted(ranks) if rank.kind in (CUBE, VECTOR) and rank.number < 1024}
+    idle = [
+        f"{'AIC' if kind == CUBE else 'AIV'}-{n}"
+        for kind, last in highest.items()
+        for n in range(last)
+        if (kind, n) not in ranks
+    ]
+    return f"{core_list(idle)} dumped no tile. " if idle else ""
 
 
 def guesses_of(inference: Inference) -> list[str]:

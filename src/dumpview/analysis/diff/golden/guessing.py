@@ -7,12 +7,11 @@ from enum import IntEnum
 import numpy as np
 
 from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, chains, golden_name, joined
-from dumpview.model.names import short_list
 from dumpview.tensors.finding.coverage import SAMPLE_SHARE
 from dumpview.tensors.finding.infer import Inference, assume, by_rank
 from dumpview.tensors.finding.orders import Sibling
 from dumpview.tensors.finding.sides import CUBE_BUFFERS, Target
-from dumpview.tensors.finding.survey import tiles_that_match
+from dumpview.tensors.finding.survey import GOOD, tiles_that_match
 from dumpview.tensors.fractal import TILE
 
 HOW_TO_NAME = "Name its golden by a key such as desc{desc}, or in a labels file"
@@ -50,6 +49,46 @@ def _could_hold(group: Group, target: Target) -> bool:
     return bool((values == np.floor(values)).all())
 
 
+def _is_like(group: Group, sibling: Sibling) -> bool:
+    """Whether it has the tiles of a sibling that covers its golden, but for the padding of another type."""
+    ours, theirs = group.total, int(sibling.tiles.counts.sum())
+    return (
+        len(sibling.tiles) == len(group.tiles)
+        and sibling.target.size <= min(ours, theirs)
+        and ours <= 4 * theirs
+        and _has_the_rows_of(group, sibling)
+    )
+
+
+def _has_the_rows_of(group: Group, sibling: Sibling) -> bool:
+    rows, width = sibling.tiling.layout_field("rows"), sibling.tiling.valid[:, 2]
+    columns, rest = np.divmod(group.tiles.counts, rows)
+    return bool(not rest.any() and (columns >= width).all() and columns.max() < width.max() + group.tiles.c0)
+
+
+def _what_it_holds(group: Group) -> str | None:
+    """If that is evidently no result."""
+    values = group.tiles.values(group.tiles.some(256)[:, None], np.arange(min(group.tiles.counts.min(), 4)))
+    if values.size > 1 and not np.isfinite(values).any():
+        return "its tiles start with nothing but NaN or infinity"
+    return "it is all zero" if values.size > 1 and not group.rows.raw(group.data_type).view("u1").any() else None
+
+
+def mark_empty_copies(groups: list[Group], goldens: Goldens) -> None:
+    """Zeros or NaN in another buffer, after a checkpoint of the same size that is right, may be a copy that failed."""
+    placed = [group for group in groups if group.inference][-_MOST_GUESSED:]
+    for group in [group for group in groups if not (group.has_golden or group.unplaced) and group.total][
+        -_MOST_GUESSED:
+    ]:
+        earlier = [one for one in placed if one.first_dumped < group.first_dumped and one.kind != group.kind]
+        originals = [one for one in earlier if fit_of(group, goldens.target(one.key, one.data_type)) == Fit.FULL]
+        if originals and (holds := _what_it_holds(group)):
+            group.unplaced = (
+                f"{holds}, and it has the size of {golden_name(originals[-1].key)}. It is a copy of "
+                f"{originals[-1].name} that failed, or it has no golden; then leave it out with --desc"
+            )
+
+
 def _cores_agree(group: Group) -> bool:
     tiles = group.tiles
     firsts = tiles.values(np.flatnonzero(tiles.turn == 0), 0)
@@ -68,16 +107,19 @@ class Guessing:
         """For the checkpoints with no golden: each gets one, or is marked as unplaced, or stays as not compared."""
         groups = [group for chain in chains(groups) for group in self._as_checkpoints(chain)]
         left = [group for group in groups if group.total][:_MOST_GUESSED]
-        for group in left:
-            self._by_resemblance(group, contested=len(left) > 1)
+        for number, group in enumerate(left):
+            self._as_a_plain_golden(group)
+            if not group.has_golden:
+                self._by_resemblance(group, others=len(left) - 1, later=left[number + 1 :])
         while self._by_size([group for group in left if not group.has_golden]):
             pass
         for group in groups:
             if not group.has_golden and group.total and (keys := self._fitting(group, Fit.LOOSE)):
+                names = " or ".join(map(golden_name, keys[:6]))
                 group.unplaced = (
-                    f"its values are in no golden. It is wrong all over, or it has no golden: by its size it could be "
-                    f"{short_list([golden_name(key) for key in keys])}. {HOW_TO_NAME.format(desc=group.desc)}, or "
-                    "leave it out with --desc"
+                    f"{_what_it_holds(group) or 'its values are in no golden'}. It is wrong all over, or it has no "
+                    f"golden; by its size it could be {names}. {HOW_TO_NAME.format(desc=group.desc)}, or leave it out "
+                    "with --desc"
                 )
         return groups
 
@@ -89,7 +131,8 @@ class Guessing:
 
     def _fitting(self, group: Group, least: Fit, keys: Sequence[Key] | None = None) -> list[Key]:
         targets = self._goldens.readable(self._unclaimed if keys is None else keys, group.data_type)
-        return [key for key, target in targets.items() if fit_of(group, target) >= least]
+        like_a_sibling = {one.target.size for one in self._siblings if _is_like(group, one)}
+        return [key for key, one in targets.items() if fit_of(group, one) >= least or one.size in like_a_sibling]
 
     def _take(self, group: Group, key: Key, inference: Inference, guess: str) -> None:
         group.assign(key)
@@ -98,8 +141,8 @@ class Guessing:
         if key in self._unclaimed:
             self._unclaimed.remove(key)
 
-    def _by_resemblance(self, group: Group, contested: bool) -> None:
-        """It may equal a golden that is too plain to search, or rise and fall with one."""
+    def _as_a_plain_golden(self, group: Group) -> None:
+        """It may equal a golden that is too plain to search."""
         claimed = [key for key in self._keys if key not in self._unclaimed]
         for key in self._fitting(group, Fit.LOOSE, [*self._unclaimed, *claimed]):
             target = self._goldens.target(key, group.data_type)
@@ -108,8 +151,15 @@ class Guessing:
                     group, key, assumed, f"it is taken for {golden_name(key)}, whose values are too plain to be sure"
                 )
                 return
+
+    def _by_resemblance(self, group: Group, others: int, later: list[Group]) -> None:
+        """It may rise and fall with a golden. So does the input of many a step, so a later checkpoint goes first."""
         keys = self._fitting(group, Fit.LOOSE)
-        for key in keys if contested or len(keys) > 1 else ():
+        if (not others and len(keys) < 2) or sum(bool(self._fitting(one, Fit.FULL, keys)) for one in later) >= len(
+            keys
+        ):
+            return
+        for key in keys:
             if ranked := by_rank(group.tiles, self._goldens.target(key, group.data_type), self._siblings):
                 self._take(group, key, ranked, f"it is taken for {golden_name(key)}, as it rises and falls with it")
                 return
@@ -162,8 +212,10 @@ def _share_of_right_tiles(group: Group) -> float:
 def _doubt_the_match(group: Group, best: Group) -> None:
     assert group.survey and group.inference
     name = golden_name(group.key)
+    if group.inference.by_address and group.survey.quality > GOOD:
+        return  # its values are the golden's, and its addresses are wrong
     if group.survey.scattered or group.first_dumped < best.first_dumped:
-        group.key, group.has_golden, group.survey, group.inference = None, False, None, None
+        group.release()
     elif group.inference.share_matching(group.survey.matcher) >= 0.7:
         group.guesses.append(f"it is taken for {name}, as {best.name} is, but it may be a later step")
     else:
@@ -198,9 +250,9 @@ def mark_steps_that_did_nothing(groups: list[Group], goldens: Goldens, unclaimed
         ]
         if rivals:
             as_well = f", as {twin.name} does" if twin else ", which is all zero"
-            left = short_list([golden_name(key) for key in rivals])
+            left = " or ".join(map(golden_name, rivals[:6]))
             group.unplaced = (
-                f"it equals {golden_name(group.key)}{as_well}, while {left} of the same size was not found. "
+                f"it equals {golden_name(group.key)}{as_well}, and no checkpoint equals {left}, which has that size too. "
                 f"It is a copy, or a step that did nothing. {HOW_TO_NAME.format(desc=group.desc)}"
             )
 

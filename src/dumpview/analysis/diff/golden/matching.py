@@ -137,8 +137,8 @@ class Matching:
                 by_key[group.key].append(group)
         taken: set[Group] = set()
         for key, family in by_key.items():
-            places = {tuple(group.some_starts[:1]) for group in family}
-            if len(family) > 1 and len(places) < max(2, 0.6 * len(family)):
+            starts = [start for group in family for start in group.starts] if len(family) > 1 else []
+            if len(set(starts)) < 0.6 * len(starts) or not all(map(_is_solid, family)):
                 continue
             family = family + self._wrong_members(family, [one for one in chain if one not in taken])
             if len(family) > 1:
@@ -166,37 +166,29 @@ class Matching:
         if len(groups) == 1:
             return groups[0]
         whole = joined(groups).assign(key)
-        whole.some_starts = [start for group in groups[:64] for start in group.some_starts]
+        whole.some_starts = [start for group in groups[:64] for start in group.starts]
         return whole
 
     def _merged(self, groups: list[Group]) -> list[Group]:
         """Descs that hold different parts of one golden are one checkpoint, such as a main loop and its tail."""
         merged = [group for group in groups if not group.has_golden]
-        parts: dict[tuple[Key, tuple[str, str | None]], list[tuple[list[Group], set[int]]]] = defaultdict(list)
-        for group in (group for group in groups if group.has_golden):
-            candidates = parts[group.key, group.kind]
-            size = self._goldens.target(group.key, group.data_type).size
-            for others, starts in candidates[-8:]:
-                if (
-                    group.total < size
-                    and sum(one.total for one in others) < 2 * size
-                    and not group.label
-                    and starts.isdisjoint(group.some_starts)
-                    and others[0].total != size
-                ):
-                    others.append(group)
-                    starts.update(group.some_starts)
-                    break
-            else:
-                candidates.append(([group], set(group.some_starts)))
-        return merged + [self._one(some, key) for (key, _), candidates in parts.items() for some, _ in candidates]
+        alike: dict[tuple[Key, tuple[str, str | None]], list[Group]] = defaultdict(list)
+        for group in groups:
+            if group.has_golden:
+                alike[group.key, group.kind].append(group)
+        for (key, _), candidates in alike.items():
+            size = self._goldens.target(key, candidates[0].data_type).size
+            merged += [self._one(some, key) for some in _disjoint_sets(candidates, size)]
+        return merged
 
     def _split(self, group: Group) -> list[Group]:
         """One desc can be used for several tensors. Then it has more values than the golden that some are in."""
         found = group.survey
-        if not found or found.share > 0.8 or found.scattered or len(self._keys) < 2 or len(group.members) < 2:
+        if not found or found.scattered or len(self._keys) < 2 or len(group.members) < 2:
             return [group]
-        if found.matcher.target.size <= group.total * SAMPLE_SHARE and group.total < 1.5 * found.matcher.target.size:
+        size = found.matcher.target.size
+        is_sample_in_part = group.total * SAMPLE_SHARE < size and found.share < 0.8
+        if (group.total < 1.5 * size and not is_sample_in_part) or self.claimed.issuperset(self._keys):
             return [group]
         keyed = [pair for pair in self._keys_of_tiles(group, (group.key, found)) if np.mean(pair[1] >= 0) >= 0.1]
         if len(keyed) < 2 or any(key in self.claimed for key, _ in keyed if key != group.key):
@@ -204,6 +196,26 @@ class Matching:
         part = _part_of_each_tile(group, [starts >= 0 for _, starts in keyed])
         self.claimed.update(key for key, _ in keyed)
         return [group.part(np.flatnonzero(part == number)).assign(key) for number, (key, _) in enumerate(keyed)]
+
+
+def _is_solid(group: Group) -> bool:
+    return group.survey is None or not group.survey.scattered
+
+
+def _disjoint_sets(groups: list[Group], size: int) -> list[list[Group]]:
+    if len(groups) == 1:
+        return [groups]
+    sets: list[tuple[list[Group], set[int]]] = []
+    alone = [group for group in groups if group.label or group.total == size or not _is_solid(group)]
+    for group in (group for group in groups if group not in alone):
+        for others, starts in sets[-8:]:
+            if starts.isdisjoint(group.starts):
+                others.append(group)
+                starts.update(group.starts)
+                break
+        else:
+            sets.append(([group], set(group.starts)))
+    return [*([group] for group in alone), *(others for others, _ in sets)]
 
 
 def _part_of_each_tile(group: Group, found_in: list[np.ndarray]) -> np.ndarray:

@@ -102,7 +102,12 @@ class GoldenPairer:
         for rows in rows_by_group(self._launch_of):
             unnamed = groups_in(self.rows, rows[~is_named[rows]])
             yield Launch(
-                named.get(int(self._launch_of[rows[0]]), []), unnamed, self._goldens, self._needs_tiling, self._step
+                named.get(int(self._launch_of[rows[0]]), []),
+                unnamed,
+                goldens=self._goldens,
+                needs_tiling=self._needs_tiling,
+                on_step=self._step,
+                holes_are_findings=lambda group: self._coverage_of(group) != "any",
             )
 
     def _step(self) -> None:
@@ -139,6 +144,10 @@ class GoldenPairer:
             return _IN_ORDER if len(group.members) == 1 else None
         return None
 
+    def _coverage_of(self, group: Group) -> str:
+        label = self._label_of(group)
+        return label.coverage if label and label.coverage and self.coverage == "regular" else self.coverage
+
     def _lists_tiles(self, group: Group) -> bool:
         label = self._label_of(group)
         is_exported = TENSOR_KEY.match(group.key or "")
@@ -161,7 +170,7 @@ class GoldenPairer:
             source=self._sources[self.rows.shared_of(group.members[0]).source],
             chosen=self.chosen[group.members],
             goldens=self._goldens,
-            coverage=label.coverage if label and label.coverage and self.coverage == "regular" else self.coverage,
+            coverage=self._coverage_of(group),
             dumped_places=self.dumped_places,
         )
         if group.unplaced:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, golden_name
-from dumpview.analysis.diff.golden.describing import describe, guesses_of
+from dumpview.analysis.diff.golden.describing import describe, guesses_of, idle_cores
 from dumpview.analysis.diff.pairing import InGolden, Pairing, earliest
 from dumpview.analysis.diff.result import Kind, Pattern
 from dumpview.analysis.diff.segments import Segments
@@ -14,7 +14,7 @@ from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
-from dumpview.tensors.finding.coverage import is_sample
+from dumpview.tensors.finding.coverage import could_be_a_sample, is_sample
 from dumpview.tensors.finding.padding import inside_golden
 from dumpview.tensors.finding.sides import Target
 from dumpview.tensors.finding.survey import survey
@@ -171,7 +171,10 @@ class Placing:
         return places
 
     def _flag_hole(self, covered: Coverage, tiling: Tiling) -> None:
-        start, shape = int(covered.hole_starts[0]), self.whole_shape or self._target.shape
+        # Among the holes of a sample, the one that tells is the largest.
+        is_sampled = could_be_a_sample(self.group.tiles, self._target)
+        hole = int(np.argmax(covered.hole_ends - covered.hole_starts)) if is_sampled else 0
+        start, shape = int(covered.hole_starts[hole]), self.whole_shape or self._target.shape
         place = coordinates(start, shape)
         accepts = (
             "--coverage regular"
@@ -180,8 +183,8 @@ class Placing:
         )
         text = (
             f"the tiles cover {covered.covered:,} of the {covered.size:,} values of {golden_name(self.group.key)}, "
-            f"and the first hole is at {list(place or [start])}. That work was not done, or not dumped; "
-            f"{accepts} accepts it"
+            f"and the {'largest' if is_sampled else 'first'} hole is at {list(place or [start])}. "
+            f"{idle_cores(self.group.tiles)}That work was not done, or not dumped; {accepts} accepts it"
         )
         candidates = np.flatnonzero(self.chosen & tiling.placed)
         if len(candidates):
