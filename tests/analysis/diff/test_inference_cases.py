@@ -352,3 +352,21 @@ def test_the_ring_files_of_a_folder_cover_a_golden_together(put, tmp_path, diff,
         assert (place(verdict.first), verdict.first["golden_coordinates"]) == (("AIV-2", 1, 1), [6, 9])
     else:
         assert verdict.status == 0
+
+
+def test_an_output_that_equals_its_input_is_not_equal_under_a_given_placement(put, diff):
+    dump = put(workspace(dealt(tiles(1, X), tiles(2, X), cores=1), SLOT))
+    verdict = diff(dump, "--place", "order", x=X, y=Y)
+    assert (verdict.status, verdict.first["kind"], verdict.first["desc"]) == (1, "unplaced", 2)
+
+
+def test_a_step_that_does_nothing_in_a_later_launch_is_not_equal(put, diff):
+    right, idle = (workspace(dealt(tiles(1, X), tiles(2, output)), SLOT) for output in (Y, X))
+    first = diff(put(right + idle), x=X, y=Y).first
+    assert (first["launch"], first["desc"]) == (1, 2)
+
+
+def test_global_memory_in_fractal_order_is_not_the_row_major_golden(put, diff):
+    matrix = np.random.default_rng(3).uniform(1, 9, (32, 48)).astype("f2")
+    calls = in_gm(nz(matrix).reshape(12, 128), range(0, 12 * 256, 256))
+    assert diff(put(workspace(dealt(calls), SLOT)), x=matrix).status == 1

@@ -87,7 +87,7 @@ def without_overlap_padding(matcher: Matcher, tiling: Tiling) -> Ints:
 
 
 def without_padding_over_holes(matcher: Matcher, tiling: Tiling) -> Ints:
-    """Where a tile is missing, its neighbour's padding lies over the hole. The hole is the finding, not the neighbour."""
+    """Where a tile is missing, its neighbour's padding lies over the hole. The hole is then the finding."""
     coverage, pieces, valid = Coverage.of(tiling, matcher.target.size), tiling.pieces(), tiling.valid.copy()
     below = pieces.start + tiling.layout_field("row_stride")[pieces.tile]
     for axis, next_cells in ((COLUMNS, pieces.start + pieces.length), (ROWS, below)):

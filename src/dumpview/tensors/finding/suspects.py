@@ -33,7 +33,11 @@ def starts_by_address(tiles: Tiles, found: Tiling) -> Ints | None:
     addresses, placed = tiles.rows.addr, found.placed
     if tiles.position != "GM" or (addresses == ABSENT).any() or len(tiles) < 2 or tiles.data_type.packed:
         return None
-    if not all(layout.is_flat for layout, _ in found.by_layout(np.flatnonzero(placed))):
+    if not addresses.any():  # a writer that records none
+        return None
+    # A buffer whose rows are padded has addresses of its own scale.
+    layouts = [layout for layout, _ in found.by_layout(np.flatnonzero(placed))]
+    if any(layout.order == "nd" and layout.columns > layout.row_stride > 0 for layout in layouts):
         return None
     if len(group_rows(tiles.core, addresses)[0]) < len(tiles):
         return None
@@ -104,7 +108,7 @@ def as_the_other_cores(tiles: Tiles, tiling: Tiling, size: int) -> Tiling | None
 
 
 def moving_on(tiles: Tiles, tiling: Tiling) -> Ints | None:
-    """Where tiles are loaded many times, a stale one leaves no hole. It shows by standing still where its peers move on.
+    """Where tiles are loaded many times, a stale one leaves no hole. It stands still where its peers move on.
 
     The result is the starts with such tiles moved on too, if every place is then loaded more equally often.
     """

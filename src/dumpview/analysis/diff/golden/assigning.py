@@ -44,7 +44,7 @@ class Launch:
         self._holes_are_findings = holes_are_findings
         self._siblings: list[Sibling] = []
 
-    def match(self, keys: Sequence[Key], earlier: dict[str, Key]) -> None:
+    def match(self, keys: Sequence[Key], earlier: dict[str, list[Key]]) -> None:
         """By values. `earlier` has the keys of the launches before, by checkpoint name, and gets this one's."""
         matching = Matching(self._goldens, keys, self._coarsest_rtol, self._on_step)
         matching.earlier = earlier
@@ -62,7 +62,9 @@ class Launch:
         for group in found:
             self._prefer_a_closer_golden(group, keys, [other.key for other in found if other is not group])
         release_other_steps([group for group in self.groups if group.has_golden])
-        earlier.update({group.name: group.key for group in found if group.has_golden})
+        for group in found:
+            if group.has_golden and group.key not in earlier.setdefault(group.name, []):
+                earlier[group.name].append(group.key)
 
     def force(self, is_picked: Callable[[Group], bool], key: Key) -> None:
         """The user has picked these tiles for this golden, whatever their values are."""
@@ -78,10 +80,10 @@ class Launch:
             self.groups.append(whole)
         self._place_all()
 
-    def guess(self, keys: Sequence[Key], unclaimed: list[Key], elsewhere: dict[str, Key]) -> None:
+    def guess(self, keys: Sequence[Key], unclaimed: list[Key], elsewhere: dict[str, list[Key]]) -> None:
         for group in self.groups:
             if not group.has_golden and group.name in elsewhere:
-                group.assign(elsewhere[group.name])
+                group.assign(elsewhere[group.name][0])
                 group.guesses.append(f"it is taken for {golden_name(group.key)}, as in another launch")
         left = [group for group in self.groups if not group.has_golden]
         guessing = Guessing(self._goldens, keys, unclaimed, self._siblings[-_MOST_SIBLINGS:])
@@ -90,7 +92,7 @@ class Launch:
             if group.has_golden and not group.inference and not group.unplaced and self._needs_tiling(group):
                 self._assume(group)
         mark_empty_copies(self.groups, self._goldens)
-        mark_steps_that_did_nothing(self.groups, self._goldens, unclaimed)
+        mark_steps_that_did_nothing(self.groups, self._goldens, unclaimed, elsewhere)
 
     @staticmethod
     def _without_other_descs(group: Group) -> list[Group]:
@@ -140,7 +142,7 @@ class Launch:
         )
 
     def _prefer_a_golden_that_fits(self, group: Group, keys: Sequence[Key]) -> None:
-        """Rows of one tensor can turn up in another, as a gather's do in its table. The one that they fill is theirs."""
+        """Rows of one tensor can turn up in another, as a gather's do in its table. Theirs is the one they fill."""
         if group.named or not (group.survey and group.inference):
             return
         matcher, tiling = group.survey.matcher, group.inference.tiling
@@ -157,7 +159,8 @@ class Launch:
                 group.assign(key, found)
                 return
         fits_better = fitting and (fit_of(group, matcher.target) != Fit.FULL or not group.inference.found.any())
-        if fits_better and (is_poor or any(target.size == group.total for target in fitting.values())):
+        is_sparse = 2 * group.total <= matcher.target.size  # more is missing than an idle core would explain
+        if fits_better and (is_poor or (is_sparse and any(target.size == group.total for target in fitting.values()))):
             group.release()
 
     def _prefer_a_closer_golden(self, group: Group, keys: Sequence[Key], of_others: Sequence[Key]) -> None:

@@ -225,42 +225,40 @@ def _doubt_the_match(group: Group, best: Group) -> None:
         )
 
 
-def mark_steps_that_did_nothing(groups: list[Group], goldens: Goldens, unclaimed: Sequence[Key]) -> None:
-    """Two checkpoints that equal the same part of one golden, while another of that size is left: a forgotten ReLU?"""
-    earlier: dict[Key, list[Group]] = {}
-    for group in sorted((group for group in groups if group.inference), key=lambda group: group.first_dumped):
-        assert group.inference
-        starts = group.inference.tiling.starts
-        twin = next(
-            (
-                one
-                for one in earlier.get(group.key, ())
-                if one.inference and np.isin(starts, one.inference.tiling.starts).any()
-            ),
-            None,
-        )
-        earlier.setdefault(group.key, []).append(group)
-        if group.named or group.unplaced or not (twin or _is_all_zero(group)):
+def mark_steps_that_did_nothing(
+    groups: list[Group], goldens: Goldens, unclaimed: Sequence[Key], elsewhere: dict[str, list[Key]]
+) -> None:
+    """Two checkpoints that equal the same part of one golden, while another of that size is left: a forgotten ReLU?
+
+    `elsewhere` has the keys that checkpoints of each name have in any launch.
+    """
+    earlier: dict[Key, list[Group]] = defaultdict(list)
+    found = [group for group in groups if group.has_golden and not group.named]
+    for group in sorted(found, key=lambda group: group.first_dumped):
+        twin = next((one for one in earlier[group.key][-8:] if not _starts_of(group).isdisjoint(_starts_of(one))), None)
+        earlier[group.key].append(group)
+        if group.unplaced or not (twin or _is_all_zero(group)):
             continue
         own = goldens.target(group.key, group.data_type)
         rivals = [
             key
-            for key, target in goldens.readable(unclaimed, group.data_type).items()
+            for key, target in goldens.readable([*unclaimed, *elsewhere.get(group.name, ())], group.data_type).items()
             if target.size == own.size and _could_hold(group, target) and not own.equals(target)
         ]
         if rivals:
             as_well = f", as {twin.name} does" if twin else ", which is all zero"
             left = " or ".join(map(golden_name, rivals[:6]))
             group.unplaced = (
-                f"it equals {golden_name(group.key)}{as_well}, and no checkpoint equals {left}, which has that size too. "
-                f"It is a copy, or a step that did nothing. {HOW_TO_NAME.format(desc=group.desc)}"
+                f"it equals {golden_name(group.key)}{as_well}, and no checkpoint equals {left}, which has that size "
+                f"too. It is a copy, or a step that did nothing. {HOW_TO_NAME.format(desc=group.desc)}"
             )
 
 
+def _starts_of(group: Group) -> set[int]:
+    return set(group.inference.tiling.starts[:4096].tolist() if group.inference else group.starts)
+
+
 def _is_all_zero(group: Group) -> bool:
-    assert group.inference
-    return (
-        group.inference.assumed is not None
-        and group.inference.share > 0.9
-        and not group.tiles.values(group.tiles.some(64), 0).any()
-    )
+    """For one that was taken for a plain golden."""
+    is_assumed = group.inference is not None and group.inference.assumed is not None and group.inference.share > 0.9
+    return is_assumed and not group.tiles.values(group.tiles.some(64), 0).any()

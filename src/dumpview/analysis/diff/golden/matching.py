@@ -27,7 +27,7 @@ class Matching:
         self, goldens: Goldens, keys: Sequence[Key], coarsest_rtol: float, on_step: Callable[[], None]
     ) -> None:
         self.claimed: set[Key] = set()
-        self.earlier: dict[str, Key] = {}  # the keys that checkpoints of these names had in an earlier launch
+        self.earlier: dict[str, list[Key]] = {}  # the keys that checkpoints of these names had in an earlier launch
         self._before: dict[Group, Group] = {}  # in a chain of descs
         self._goldens, self._keys, self._coarsest_rtol, self._on_step = goldens, keys, coarsest_rtol, on_step
 
@@ -78,7 +78,12 @@ class Matching:
         def unlikeliness(pair: tuple[Key, Target]) -> tuple[bool, bool, bool, float]:
             key, target = pair
             misfit = round(abs(math.log(max(group.total, 1) / target.size)), 1)
-            return self.earlier.get(group.name, ()) != key, not before or before.key != key, key in self.claimed, misfit
+            return (
+                key not in self.earlier.get(group.name, ()),
+                not before or before.key != key,
+                key in self.claimed,
+                misfit,
+            )
 
         return sorted(targets.items(), key=unlikeliness)
 

@@ -69,7 +69,7 @@ class GoldenPairer:
     def _groups(self) -> list[Group]:
         launches = list(self._launches())
         self._steps = 4 * sum(len(launch.groups) for launch in launches)
-        keys_by_name: dict[str, Key] = {}
+        keys_by_name: dict[str, list[Key]] = {}
         for launch in launches:
             launch.match(self._free, keys_by_name)
         if len(self.golden.tensors) == 1 and self._free and self._picks_one_checkpoint(launches):
