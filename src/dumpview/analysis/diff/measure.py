@@ -9,7 +9,6 @@ from dumpview.analysis.diff.segments import CHUNK, Segments, chunks_of, count_be
 from dumpview.analysis.diff.tolerance import (
     CANN_FLOOR,
     CONTEST_LIMIT,
-    PRINTED,
     Rule,
     most_steps,
     print_rounding,
@@ -70,7 +69,7 @@ def _differ_in_print(actual: Segments, expected: Segments, a: Array, g: Array) -
 
 def measure(rule: Rule, *, exact: bool) -> Errors:
     count = len(rule.actual)
-    if exact and not rule.contest and not (rule.actual.rounding | rule.expected.rounding) & PRINTED:
+    if exact and not rule.contest and not (rule.actual.is_rounded or rule.expected.is_rounded):
         same = Errors(np.broadcast_to(False, count), any_differ=False)
         if rule.typical:
             same.products = same.actual_squares = same.expected_squares = 1  # any length gives a cosine of 1

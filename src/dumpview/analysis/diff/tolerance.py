@@ -9,13 +9,12 @@ import numpy as np
 from dumpview.analysis.diff.segments import Segments
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
-from dumpview.model.records import SIX_DECIMALS, SIX_DIGITS
+from dumpview.model.records import SIX_DIGITS
 from dumpview.tensors.labels import Label
 
 CANN_FLOOR = 1e-7
 CONTEST_LIMIT = 1e-3
-PRINTED = {SIX_DECIMALS, SIX_DIGITS}
-_PRINTED_ABSOLUTE, _PRINTED_RELATIVE = 5e-7, 5e-6
+_PRINTED_RELATIVE = 5e-6
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ class Rule:
         parts = [self._name]
         if self.share:
             parts.append(f"{self.share:g} may be off")
-        if (self.actual.rounding | self.expected.rounding) & PRINTED and not self.contest:
+        if (self.actual.is_rounded or self.expected.is_rounded) and not self.contest:
             parts.append("plus a log's rounding")
         return ", ".join(parts)
 
@@ -147,7 +146,7 @@ class Rule:
         if self.exact:
             return distance
         for side, values in ((self.actual, actual), (self.expected, expected)):
-            if side.rounding & PRINTED:
+            if side.is_rounded:
                 distance = distance - print_rounding(side, values)
         if self._to_nearest:
             data_type = self.actual.data_type
@@ -185,8 +184,7 @@ def print_rounding(side: Segments, values: Array) -> Array:
         return printed
     if SIX_DIGITS in side.rounding:
         printed += _PRINTED_RELATIVE * np.abs(values)
-    if SIX_DECIMALS in side.rounding:
-        printed += _PRINTED_ABSOLUTE
+    printed += side.decimal_error
     # Reading the text back rounds once more, to the type.
     read_back = side.data_type.eps / 2 * np.abs(values) + 2**-25
     return printed + np.minimum(printed, read_back)

@@ -67,7 +67,8 @@ def within(tiles: Tiles, target: Target, rtol: float, whole_steps: int = 0) -> M
     """Floats match within `rtol` and the absolute tolerance that goes with it, and integers within `whole_steps`."""
     if tiles.data_type.kind != "float":
         return Matcher(tiles, target, lambda values: (values - (whole_steps + 0.5), values + (whole_steps + 0.5)))
-    atol = 4 * rtol * target.scale + (_PRINTED if tiles.printed else 0) + tiles.data_type.smallest_step
+    printed = max(_PRINTED if tiles.printed else 0, tiles.decimal_error)
+    atol = 4 * rtol * target.scale + printed + tiles.data_type.smallest_step
 
     def bounds(values: Array) -> tuple[Array, Array]:
         room = np.where(np.isfinite(values), atol + rtol * np.abs(values), 0)

@@ -11,6 +11,7 @@ from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, index_of_each, ints, ranks_in_groups
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.records import SIX_DECIMALS, SIX_DIGITS
+from dumpview.model.rounding import decimal_error
 from dumpview.tensors.fractal import block_width
 from dumpview.tensors.scale import even_sample, typical_size
 
@@ -34,6 +35,7 @@ class Tiles:
         self.position = in_use[0].position
         self.shapes = {shared.shape for shared in in_use if shared.shape}
         self.printed = any(shared.rounding in (SIX_DECIMALS, SIX_DIGITS) for shared in in_use)
+        self.decimal_error = decimal_error(shared.rounding for shared in in_use)
         self.c0 = block_width(self.data_type, self.position)
         self._store = np.frombuffer(rows.data, self.data_type.storage, len(rows.data) // self.data_type.itemsize)
         self._firsts = rows.start // self.data_type.itemsize
