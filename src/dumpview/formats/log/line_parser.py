@@ -58,8 +58,14 @@ class LineParser:
     def enter_core(self, core: str | None, thread: dict[str, Any], head: Head | None = None) -> None:
         """What follows is this core's output."""
         self._release_held_lines()
-        self._core, self.thread, self.printf_text = core, thread, PrintfText(head)
+        self._core, self.thread, self.printf_text = core, thread, PrintfText(head, self.printf_text)
         self.next_op_type, self.next_overflowed = None, False
+
+    def end_printf_text(self) -> None:
+        """The launch's output is over."""
+        if self.printf_text and (last := self.printf_text.last_message()):
+            self.collector.add(self.process, [last])
+        self.printf_text = None
 
     def take_text(self, text: str, ending: str, is_printf: bool = False) -> None:
         """Text with no marker in it: part of the open record, printf text, or the host's."""

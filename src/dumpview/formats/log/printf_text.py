@@ -2,6 +2,8 @@
 
 import math
 import re
+from dataclasses import replace
+from typing import NamedTuple
 
 from dumpview.formats.device import schemas
 from dumpview.model import dtypes
@@ -10,9 +12,39 @@ from dumpview.model.records import Head, Message, Record, Tensor
 _HOST_LINE = re.compile(
     r"\W{0,3}(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|Traceback|TraceBack|E[A-Z0-9]\d{4}\b|\w*Error:|\[[WEI]\d{3,4} "
 )
+# A host's line that touches a word or follows a list of numbers. After a time or a tag, it is the host's own prefix.
+_GLUED_TO_HOST = re.compile(
+    r"(?P<own>(?![\W\dTZ]*\d:\d\d).*?(?:[\w.!]|[ ,=][-\d.]+,? ))\[(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\]"
+)
+_NUMBER = re.compile(r"0x[0-9a-f]+|-?(?:\d+\.\d{6}|\d+|\bnan\b|\binf\b)")
 _DIGITS = dict.fromkeys(map(ord, "0123456789"))
 _VERSION_LINE_BYTES = 80
 _MAX_HELD = 2000
+_LONGEST_GLUED = 2000
+
+
+class _Ending(NamedTuple):
+    """How a core's text ended."""
+
+    lines: int
+    last_line: str
+
+    @property
+    def lacks_newline(self) -> bool:
+        return not self.last_line.endswith("\n")
+
+    def start_of(self, text: str) -> str | None:
+        """The start of the text that is this last line, but for its numbers."""
+        at = 0
+        for index, literal in enumerate(_NUMBER.split(self.last_line)):
+            if index:
+                if not (number := _NUMBER.match(text, at)):
+                    return None
+                at = number.end()
+            if not text.startswith(literal, at):
+                return None
+            at += len(literal)
+        return text[:at]
 
 
 class PrintfText:
@@ -20,15 +52,29 @@ class PrintfText:
 
     Those that the core had room for, by the head's byte count, are its own. The others, and all from a line that
     looks like a host's log, are held back: they are the core's only if the launch's output goes on after them.
+
+    If the last printf of a launch has no newline, the host's text goes on in its line. The cores before it, its peers,
+    show where it ends, above all a twin: one that used as many bytes.
     """
 
-    def __init__(self, head: Head | None) -> None:
+    def __init__(self, head: Head | None, previous: "PrintfText | None" = None) -> None:
         self._room: float = math.inf
         if head and head.block_initial_space and head.block_remain_len is not None:
             self._room = head.block_initial_space - head.block_remain_len - schemas.DumpHead.size - schemas.Meta.size
         self.at_start = True  # until the version line or a tensor comes
         self._held: list[Message] = []
         self._new_call = True
+        self._bytes = self._room
+        self._lines, self._last_line = 0, ""
+        self._own_start: Message | None = None  # of the first held line
+        self._endings: dict[float, _Ending] = {}  # of the peers, by the bytes that they used
+        if previous and previous.has_byte_count and self.has_byte_count:
+            self._endings = previous._endings
+            known = self._endings.get(previous._bytes)
+            if previous._lines > (known.lines if known else 0):
+                self._endings[previous._bytes] = _Ending(previous._lines, previous._last_line)
+        self._twin = self._endings.get(self._bytes)
+        self._is_finished = False  # whether it has printed the line that its twin ended with
 
     @property
     def has_byte_count(self) -> bool:
@@ -36,15 +82,47 @@ class PrintfText:
 
     def admits(self, line: Message) -> bool:
         # A call stores its head, a cell and its text; numbers can be longer than what they are stored in.
-        self._room -= len(line.text.translate(_DIGITS))
         if self._new_call:
             self._room -= schemas.RecordHead.size + schemas.Cell.size
             self._new_call = False
-        if not self._held and self._room >= 0 and not _HOST_LINE.match(line.text):
-            return True
+        room, text = self._room, line.text
+        self._room -= len(text.translate(_DIGITS))
+        self._lines += 1
+        self._last_line = text
+        if not self._held:
+            own = self._own_part(text, room)
+            if own == text:
+                return True
+            if own:
+                self._own_start = replace(line, text=own)
         if len(self._held) < _MAX_HELD:
             self._held.append(line)
         return False
+
+    def _own_part(self, text: str, room: float) -> str | None:
+        """All of the line, its start, or nothing. `room` is what was left before it."""
+        twin = self._twin
+        if twin and self._lines >= twin.lines:
+            own = twin.start_of(text)
+            if own and _fits(own, room):
+                self._is_finished = True
+                return own
+            if self._is_finished:
+                return None
+        if _HOST_LINE.match(text):
+            return None
+        return text if self._room >= 0 else self._start_that_fits(text, room)
+
+    def _start_that_fits(self, text: str, room: float) -> str | None:
+        """Of a line that is too long to be all the core's."""
+        glued = _GLUED_TO_HOST.match(text[:_LONGEST_GLUED])
+        starts = [glued["own"] if glued else None]
+        starts += [ending.start_of(text) for ending in self._endings.values() if ending.lacks_newline]
+        if fitting := [start for start in starts if start and _fits(start, room)]:
+            return max(fitting, key=len)
+        if self._twin and self._twin.lacks_newline and self._twin.lines == self._lines and room > 0:
+            return text  # it starts with the core's last message, but nothing shows where that ends
+        return None
 
     def count_tensors(self, count: int, payload: int) -> None:
         self.at_start = False
@@ -60,4 +138,13 @@ class PrintfText:
     def release(self) -> list[Message]:
         """The launch's output goes on, which vouches for the lines held so far."""
         held, self._held, self._new_call = self._held, [], True
+        self._own_start, self._is_finished = None, False
         return held if len(held) < _MAX_HELD else []
+
+    def last_message(self) -> Message | None:
+        """The launch's output is over, so what is held is the host's, except for this."""
+        return self._own_start
+
+
+def _fits(text: str, room: float) -> bool:
+    return len(text.translate(_DIGITS)) <= room

@@ -40,6 +40,7 @@ class LogReader:
             self._plog.end_print(self._line_number)
             for parser in self._parsers.values():
                 parser.close()
+                parser.end_printf_text()
             yield from self._collector.flush()
 
     def _scan(self, text: str) -> None:

@@ -55,7 +55,7 @@ class OpenHead:
                 return
             head = Head(**{**self._origin, "core": core}, op_type=self._op_type, **fields)
         if parser.collector.starts_launch(parser.process, head):
-            parser.printf_text = None
+            parser.end_printf_text()
         records: list[Record] = [head]
         if head.rsv == OVERFLOWED:
             origin = {**self._origin, "core": core}

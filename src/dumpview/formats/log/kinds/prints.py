@@ -29,7 +29,7 @@ def _read_prefixed_print(parser: "LineParser", start: RecordStart) -> None:
 
 def _read_version_line(parser: "LineParser", start: RecordStart) -> None:
     if parser.printf_text and parser.printf_text.has_byte_count and not parser.printf_text.at_start:
-        parser.printf_text = None  # the line is of a new launch, which prints it before its heads or has none
+        parser.end_printf_text()  # the line is of a new launch, which prints it before its heads or has none
     origin = parser.origin()
     if not parser.printf_text:
         origin["core"] = None
