@@ -9,6 +9,7 @@ from dumpview.analysis.check.asserts import Asserts, text_without_core
 from dumpview.analysis.check.findings import Finding, Verdict, finding_at
 from dumpview.analysis.check.hints import Hints
 from dumpview.analysis.check.non_finite import NonFinite, contents_of
+from dumpview.analysis.check.printf_formats import PrintfFormats
 from dumpview.analysis.check.stopped_early import StoppedEarly
 from dumpview.analysis.select import Filtered
 from dumpview.model.batch import MessageRows, TensorRows
@@ -36,6 +37,7 @@ class _Checker:
         self._asserts = Asserts()
         self._stopped_early = StoppedEarly()
         self._hints = Hints()
+        self._printf_formats = PrintfFormats()
         self._overflows: dict[CoreLaunch, Finding] = {}
         self._reported: list[Finding] = []  # faults, overflow reports and damage
 
@@ -46,6 +48,7 @@ class _Checker:
         for message in _messages_where(messages, lambda shared: shared.type == "assert"):
             self._asserts.add(message)
         self._stopped_early.add(batch)
+        self._printf_formats.add(batch.kept.messages)
         self._add_reports(batch)
         self._add_overflows_and_damage(batch)
 
@@ -91,6 +94,7 @@ class _Checker:
     def verdict(self) -> Verdict:
         errors = [*self._non_finite.findings(), *self._asserts.findings(), *self._overflows.values(), *self._reported]
         notes = [*self._stopped_early.findings(self._overflows), *self._hints.findings()]
+        notes += self._printf_formats.findings()
         findings = [found for found in errors + notes if not self._allowed.covers(found.kind, found.desc, found.label)]
         return Verdict(findings=findings, tensors=self._tensor_count, cores=len(self._cores - {None}))
 

@@ -12,7 +12,7 @@ from dumpview.analysis.stats.summary import Summary, summarise
 from dumpview.model.batch import ABSENT, Batch, TensorRows
 from dumpview.model.columns import Ints, chunks, group_rows, ints
 from dumpview.model.dtypes import DataType
-from dumpview.model.records import OVERFLOWED, VECTOR, Head, Located, Notice, core_rank, Timestamp
+from dumpview.model.records import OVERFLOWED, VECTOR, Head, Located, Notice, Timestamp, core_rank
 
 _CHUNK = 1 << 16  # values at a time: enough to pay for the calls, few enough to stay in the cache
 _LARGEST_CHUNK = 1 << 20
