@@ -76,6 +76,7 @@ def compare(
     layout: str | None = None,
     as_type: str | None = None,
     labels: GivenLabels = None,
+    print_values: bool = False,
     save_labels: Path | None = None,
     force: bool = False,
     strict: bool = True,
@@ -116,6 +117,9 @@ def compare(
     in_memory = actual if _is_in_memory(actual) else None
     source = replace(_source_of(actual, labels), as_type=as_type)
     others = [other._source if isinstance(other, Dump) else other for other in others]
+    if print_values:
+        source = replace(source, print_values=True)
+        others = [replace(other, print_values=True) if isinstance(other, Source) else other for other in others]
     return Comparison(diff(source, others, options, Listener(), in_memory=in_memory))
 
 

@@ -73,15 +73,22 @@ def existing_paths(path: Path | Iterable[Path]) -> tuple[str, ...]:
 
 
 def read(
-    path: Path | Iterable[Path], *, chip: str | None = None, op_type: str | None = None, labels: GivenLabels = None
+    path: Path | Iterable[Path],
+    *,
+    chip: str | None = None,
+    op_type: str | None = None,
+    labels: GivenLabels = None,
+    print_values: bool = False,
 ) -> Dump:
     """Open a file or folder, or several. `chip` (`a2`, `a3` or `950`) overrules the guess that names cube cores.
 
     `labels` is a labels file, or a dict of the same structure. The default is the `dumpview.toml` that lies with the
-    input, if any; `{}` asks for no labels.
+    input, if any; `{}` asks for no labels. `print_values` makes tensors of printf text such as `x[3]=1.5`.
 
     A missing path raises `InputError` here; input that holds no dump raises it on iteration.
     """
     paths = existing_paths(path)
     chip_named(chip)  # a wrong name is refused here, not on iteration
-    return Dump(Source(paths=paths, chip=chip, op_type=op_type, labels=labels_for(paths, labels)))
+    return Dump(
+        Source(paths=paths, chip=chip, op_type=op_type, labels=labels_for(paths, labels), print_values=print_values)
+    )

@@ -13,6 +13,8 @@ from dumpview.analysis.select import Filtered, Selection
 from dumpview.formats.follow import Following
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
+from dumpview.formats.printed.hint import PrintValuesHint
+from dumpview.formats.printed.tensors import with_printed_values
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.chips import chip_named
@@ -37,6 +39,11 @@ class Source:
     labels: Labels = field(default_factory=Labels)
     as_type: str | None = None
     follow: bool = False
+    print_values: bool = False
+
+    def __post_init__(self) -> None:
+        if self.follow and self.print_values:
+            raise OptionError("--print-values needs the whole input, so it cannot go with --follow")
 
     @property
     def live(self) -> bool:
@@ -155,8 +162,10 @@ class Reading:
         inputs = (Following if self.source.follow else Inputs)(self.source.paths, self._options)
         self._listener.expect_bytes(inputs.total_bytes())
         any_record = False
+        hint = PrintValuesHint()
         try:
-            for batch in map(self.prepare, inputs):
+            for batch in map(self.prepare, with_printed_values(inputs) if self.source.print_values else inputs):
+                hint.add(batch.whole)
                 yield batch
                 any_record |= len(batch.kept) > 0
                 for notice in batch.kept.notices():
@@ -164,6 +173,8 @@ class Reading:
                     self._listener.notice(notice)
         finally:
             self._listener.done_reading()
+        if hint.text and not self.source.print_values:
+            self._listener.say("note", hint.text)
         if self.selection.active and not self.selection.matched:
             if self._must_match:
                 raise InputError(self.selection.no_match())

@@ -72,6 +72,7 @@ reading = stacked(
         help="A TOML file that names descs and their tiles, or none. Default: dumpview.toml beside the input.",
     ),
     click.option("--as", "as_type", metavar="TYPE", help="Read the selected tensors' bytes as this type."),
+    click.option("--print-values", is_flag=True, help="Make tensors of printf text such as x[3]=1.5 or x: 1 2 3."),
     click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
 )
 viewing = stacked(

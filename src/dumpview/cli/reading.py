@@ -41,6 +41,7 @@ def source_of(paths: Sequence[str], options: Mapping[str, Any]) -> Source:
         chip=options.get("chip"),
         op_type=options.get("op_type"),
         as_type=options.get("as_type"),
+        print_values=bool(options.get("print_values")),
         follow=bool(options.get("follow")),
     )
 

@@ -1,0 +1,31 @@
+"""Notice that `--print-values` would find tensors in an input that has none."""
+
+import numpy as np
+
+from dumpview.formats.printed.numbers import first_unreadable
+from dumpview.formats.printed.tensors import find_series
+from dumpview.model.batch import Batch
+
+_FIRST_MESSAGES, _LATER_MESSAGES = 3000, 60  # that are tried: of the input, and then of each batch
+
+
+class PrintValuesHint:
+    def __init__(self) -> None:
+        self._has_tensors = False
+        self._name: str | None = None
+        self._messages_seen = 0
+
+    def add(self, batch: Batch) -> None:
+        self._has_tensors |= len(batch.tensors) > 0
+        if self._has_tensors or self._name or not len(batch.messages):
+            return
+        count = min(len(batch.messages), max(_FIRST_MESSAGES - self._messages_seen, _LATER_MESSAGES))
+        self._messages_seen += count
+        found = find_series([batch.messages.take(np.arange(count))]).found()
+        self._name = next((series.name for series in found if not first_unreadable(series.words)), None)
+
+    @property
+    def text(self) -> str | None:
+        if self._has_tensors or not self._name:
+            return None
+        return f"the printf text holds values, such as those of {self._name}; --print-values makes tensors of them"

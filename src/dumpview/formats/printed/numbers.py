@@ -1,0 +1,44 @@
+"""The type and the shape of printed values, neither of which the text gives."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from dumpview.model.dtypes import Array
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,20}|0x[0-9a-fA-F]{1,16}")
+_FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]{6,}|nan|inf)", re.IGNORECASE)  # fewer decimals would need more tolerance
+
+
+def first_unreadable(words: Sequence[str]) -> str | None:
+    return next((word for word in words if not (_FLOAT.fullmatch(word) or _INTEGER.fullmatch(word))), None)
+
+
+def are_integers(words: Sequence[str]) -> bool:
+    return all(map(_INTEGER.fullmatch, words))
+
+
+def _integer(word: str) -> int:
+    return int(word, 16 if word.startswith("0x") else 10)
+
+
+def to_array(words: Sequence[str]) -> Array:
+    """In 32 bits, as a kernel's numbers mostly are, unless they need more."""
+    if are_integers(words):
+        integers = list(map(_integer, words))
+        for name in ("int32", "int64", "uint64"):
+            if np.iinfo(name).min <= min(integers) and max(integers) <= np.iinfo(name).max:
+                return np.array(integers, name)
+    doubles = np.array([float(_integer(word)) if word.startswith("0x") else float(word) for word in words])
+    with np.errstate(over="ignore"):
+        singles = doubles.astype(np.float32)
+    return singles if (np.isinf(singles) == np.isinf(doubles)).all() else doubles
+
+
+def shape_filled_by(indices: Sequence[tuple[int, ...]]) -> tuple[int, ...] | None:
+    """The shape of which these rising indices name every element, if there is one."""
+    axes = list(zip(*indices, strict=True))
+    shape = tuple(max(axis) + 1 for axis in axes)
+    return shape if math.prod(shape) == len(indices) and min(map(min, axes)) == 0 else None
