@@ -12,7 +12,7 @@ from dumpview.formats.log.clean_tensors import CleanTensors, TakenRows
 from dumpview.formats.log.copies import CopyFilter
 from dumpview.model.batch import TENSOR_COLUMNS, Batch, TensorRows
 from dumpview.model.columns import continue_ranks, group_rows, index_of_each, ints
-from dumpview.model.records import Head, Notice, Record
+from dumpview.model.records import Fault, Head, Notice, Record
 
 _MAX_LOOP_COUNTERS = 100_000  # beyond this, those of finished launches are dropped
 
@@ -73,6 +73,13 @@ class Collector:
 
     def add_problem_of_file(self, notice: Notice) -> None:
         self._records.append(notice)
+
+    def add_fault(self, fault: Fault) -> None:
+        """It has its launch already, since it may have waited for the lines that complete it."""
+        self._records.append(fault)
+
+    def launch_number(self, process: Process) -> int:
+        return self._launch_of(process).number
 
     def add_clean_tensors(self, process: Process, tensors: CleanTensors, rows: range, origin: dict[str, Any]) -> None:
         """All that are added between two flushes must be of the same `tensors`."""
