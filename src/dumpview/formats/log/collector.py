@@ -71,6 +71,13 @@ class Collector:
             each.launch = number
         self._records += records
 
+    def end_launch(self, process: Process) -> None:
+        """For a printer that marks launches in its own way, and has no heads."""
+        self._launches.pop(process.rank, None)
+
+    def add_core(self, process: Process, core: str | None) -> None:
+        self._launch_of(process).cores.add(core)
+
     def add_problem_of_file(self, notice: Notice) -> None:
         self._records.append(notice)
 
