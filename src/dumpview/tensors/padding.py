@@ -1,4 +1,4 @@
-"""Leave out the values that a labels file calls padding."""
+"""Leave out the values that a labels file, or the printer of a tile, calls padding."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -11,6 +11,7 @@ from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows, rows_by_group
 from dumpview.model.names import checkpoint_name, counted
+from dumpview.model.records import Tensor
 from dumpview.tensors.labels import Label, Labels
 from dumpview.tensors.shapes import Shape
 from dumpview.tensors.tiling import Extent, TileLayout
@@ -53,6 +54,43 @@ def rearranged(rows: TensorRows, plans: Iterable[tuple[Ints, Plan]]) -> Rearrang
     return Rearranged(result, {new: dumped_places[old] for new, old in enumerate(in_use) if old in dumped_places})
 
 
+def valid_shape(tensor: Tensor) -> Shape | None:
+    """The part of its shape that holds data, if the tensor's printer has said that this is not all of it."""
+    valid = dict(tensor.details).get("valid_shape") if tensor.details else None
+    if not tensor.shape or not isinstance(valid, tuple) or len(valid) != len(tensor.shape) or valid == tensor.shape:
+        return None
+    fits = all(type(size) is int and 0 <= size <= whole for size, whole in zip(valid, tensor.shape, strict=True))
+    return valid if fits else None
+
+
+def within_valid_shapes(rows: TensorRows) -> Rearranged:
+    plans = _valid_shape_plans(rows)
+    return rearranged(rows, plans) if plans else Rearranged(rows, {})
+
+
+def _valid_shape_plans(rows: TensorRows) -> list[tuple[Ints, Plan]]:
+    is_padded = [valid_shape(shared) is not None for shared in rows.shared_fields]
+    if not any(is_padded) or not len(padded := np.flatnonzero(rows.broadcast(is_padded))):
+        return []
+    plans = []
+    for some in rows_by_group(group_rows(rows.shared_index[padded], rows.count[padded])[1]):
+        first = padded[some[0]]
+        shared, count = rows.shared_of(first), int(rows.count[first])
+        shape, valid = shared.shape or (), valid_shape(shared) or ()
+        outer, inside = np.arange(count), np.ones(count, bool)
+        for size, kept in zip(shape[:0:-1], valid[:0:-1], strict=True):
+            outer, coordinate = np.divmod(outer, min(max(size, 1), count + 1))
+            inside &= coordinate < kept
+        places = np.flatnonzero(inside & (outer < valid[0]))
+        plans.append((padded[some], Plan(valid if len(places) == math.prod(valid) else None, places)))
+    return plans
+
+
+def _label_that_says_padding(shared: Tensor) -> str | None:
+    # With no desc it is an array whose key only happens to be a label, such as the label's golden.
+    return None if shared.desc is None or valid_shape(shared) else shared.label
+
+
 class Padding:
     """`warn` hears once of each checkpoint that its label does not fit."""
 
@@ -64,10 +102,9 @@ class Padding:
     def leave_out(self, rows: TensorRows, *, keep_listed: bool = False) -> Rearranged:
         """The same tensors with only their valid values, in row-major order."""
         if not self._labels:
-            return Rearranged(rows, {})
-        plans = []
-        # With no desc it is an array whose key only happens to be a label, such as the label's golden.
-        for name, own in rows.grouped_by(lambda shared: None if shared.desc is None else shared.label):
+            return within_valid_shapes(rows)
+        plans = _valid_shape_plans(rows)
+        for name, own in rows.grouped_by(_label_that_says_padding):
             label = self._labels.get(name or "")
             if label and not (keep_listed and label.tiles):
                 plans += [(own[some], plan) for some, plan in self._plans(label, rows.take(own))]

@@ -10,6 +10,7 @@ from dumpview.model.batch import Batch
 from dumpview.model.dtypes import DataType
 from dumpview.model.errors import OptionError
 from dumpview.model.records import EXACT, Notice, Other, Tensor, notice_at
+from dumpview.tensors.padding import valid_shape
 from dumpview.tensors.shapes import Shape
 
 
@@ -48,6 +49,8 @@ def _retype(tensor: Tensor, target: DataType) -> tuple[Tensor, list[str]]:
         raw, spare_bytes = raw[:elements], 0  # now the padding can be told from the data
     # The shape of a tensor of unknown type counts its real elements already.
     shape = tensor.shape if original.kind == "bytes" else _rescaled(tensor.shape, len(tensor._raw), len(raw))
+    if valid := valid_shape(tensor):  # a value that is partly padding is padding
+        details["valid_shape"] = (*valid[:-1], valid[-1] * original.itemsize // target.itemsize)
     dump_size = len(raw)
     if not tensor.complete:
         dump_size = max(tensor.dump_size * len(raw) // max(len(tensor._raw), 1), len(raw))

@@ -12,7 +12,7 @@ from dumpview.model.names import checkpoint_name, counted
 from dumpview.model.records import Tensor
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, Blocks, block_width
 from dumpview.tensors.labels import Label, Labels
-from dumpview.tensors.padding import Padding, Plan, Rearranged, rearranged
+from dumpview.tensors.padding import Padding, Plan, Rearranged, rearranged, within_valid_shapes
 from dumpview.tensors.shapes import Shape, fitting_shape, format_shape, resolve_shape
 
 _MOST_COMPLAINTS = 20
@@ -43,7 +43,7 @@ class View:
         `keep_listed` leaves those as they were dumped whose label lists its tiles.
         """
         # `--layout` says anew how the values are stored, so what the labels call padding does not hold.
-        valid = Rearranged(rows, {}) if self.layout else self._padding.leave_out(rows, keep_listed=keep_listed)
+        valid = within_valid_shapes(rows) if self.layout else self._padding.leave_out(rows, keep_listed=keep_listed)
         rows = valid.rows
         descs = rows.desc if self.shape or self.layout else rows.shared_index  # a complaint names the desc
         groups = list(rows_by_group(group_rows(rows.shared_index, rows.count, descs)[1]))

@@ -11,11 +11,13 @@ import numpy as np
 
 from dumpview.model import dtypes
 from dumpview.model.records import OVERFLOWED, Fault, Head, Message, Notice, Tensor, Timestamp
+from dumpview.model.rounding import decimals_of
 from dumpview.numtext.digits import format_each
 from dumpview.output.quantities import short_number
 from dumpview.output.tables import Cell
 from dumpview.output.terminal import one_line
 from dumpview.render.parse.pieces import SKIP
+from dumpview.tensors.padding import valid_shape
 
 _OVERFLOW = "Remain block space is not enough, printing information may be incomplete!\n"
 _ASSERT_ONLY_SLOT = 1024
@@ -141,6 +143,10 @@ def tensor_line_template(shared: Tensor, cann: bool) -> str:
         line += f"position={_literal(shared.position)}, "
     if not cann and (layout := dict(shared.details).get("format")):
         line += f"format={_literal(str(layout))}, "
+    if not cann and (valid := valid_shape(shared)):
+        line += f"valid_shape={'x'.join(map(str, valid))}, "
+    if not cann and (decimals := decimals_of(shared.rounding)) in range(6):  # the text below will show six
+        line += f"decimals={decimals}, "
     return line + "dump_size=%d"
 
 

@@ -9,15 +9,22 @@ from dumpview.formats.log.kinds.base import RecordKind, RecordStart
 from dumpview.formats.log.values import MAX_RANK, Values, all_fixed, read_values
 from dumpview.io.text import MAX_LINE
 from dumpview.model import dtypes
-from dumpview.model.records import Notice, Tensor
+from dumpview.model.records import Details, Notice, Tensor
+from dumpview.model.rounding import with_decimals
 
 if TYPE_CHECKING:
     from dumpview.formats.log.line_parser import LineParser
 
-_KEYS = "desc|addr|data_type|position|dump_size|label|format"
+_KEYS = "desc|addr|data_type|position|dump_size|label|format|valid_shape|decimals"
 _FIELDS = re.compile(rf"(?:[\s,]{{0,9}}(?:{_KEYS}) ?= ?[^\s,\[]{{0,200}}){{1,9}},?")
 _FIELD = re.compile(rf"({_KEYS}) ?= ?([^\s,\[]*)")
-_NUMBERS = {"desc": (r"[0-9]{1,18}", 10), "addr": (r"(0[xX])?[0-9a-fA-F]{1,15}", 16), "dump_size": (r"[0-9]{1,18}", 10)}
+_SIZES = re.compile(r"[0-9]{1,18}(?:x[0-9]{1,18}){0,31}")
+_NUMBERS = {
+    "decimals": ("[0-5]", 10),
+    "desc": (r"[0-9]{1,18}", 10),
+    "addr": (r"(0[xX])?[0-9a-fA-F]{1,15}", 16),
+    "dump_size": (r"[0-9]{1,18}", 10),
+}
 _SHAPE_NOTICE = re.compile(
     rf"\s*shape is \[((?:\d{{1,20}}, ?){{0,{MAX_RANK}}}\d{{1,20}})\], dumpSize is (\d{{1,18}})[^.\[]*\.?"
 )
@@ -37,6 +44,14 @@ def _parse_fields(text: str) -> dict[str, Any] | None:
     for key, (pattern, base) in _NUMBERS.items():
         fields[key] = int(fields[key], base) if re.fullmatch(pattern, fields.get(key, "")) else None
     return fields
+
+
+def _details(fields: dict[str, Any]) -> Details:
+    """These, and `decimals`, stand only in our own text."""
+    details = {"format": fields["format"]} if "format" in fields else {}
+    if "valid_shape" in fields and _SIZES.fullmatch(fields["valid_shape"]):
+        details["valid_shape"] = tuple(map(int, fields["valid_shape"].split("x")))
+    return tuple(details.items())
 
 
 def starts_values(text: str) -> bool:
@@ -194,9 +209,9 @@ class OpenTensor:
             position=fields.get("position") or None,
             dump_size=len(raw) if size is None else size,
             shape=self._shape or (None if flaw else values.shape),
-            rounding=values.rounding,
+            rounding=values.rounding if fields["decimals"] is None else with_decimals(fields["decimals"]),
             complete=not flaw and size in (None, len(raw)),
-            details=(("format", fields["format"]),) if "format" in fields else (),
+            details=_details(fields),
             _raw=raw,
         )
 
