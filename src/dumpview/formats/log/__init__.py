@@ -1,6 +1,7 @@
 """Console logs: what the CANN runtime prints, amid whatever else was on the screen."""
 
 from dumpview.formats.base import Format, OpenFile, Reader
+from dumpview.formats.log import printers
 from dumpview.io.text import Lines
 
 _CHECKLIST = """\
@@ -15,7 +16,8 @@ it is text, but holds no DumpTensor, printf, assert or time stamp output. If the
 def _has_records(text: bytes) -> bool:
     from dumpview.formats.log.kinds import KINDS
 
-    return any(keyword in text for keyword in {keyword for kind in KINDS for keyword in kind.keywords})
+    keywords = {keyword for kind in KINDS for keyword in kind.keywords}
+    return any(keyword in text for keyword in (*keywords, *map(str.encode, printers.KEYWORDS)))
 
 
 def _open_reader(opened: OpenFile) -> Reader:

@@ -7,6 +7,8 @@ from dumpview.formats.log.clean_tensors import CleanTensors
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.line_parser import LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
+from dumpview.formats.log.printers import KEYWORDS
+from dumpview.formats.log.printers.parser import PrinterParser
 from dumpview.formats.options import ReadOptions
 from dumpview.io.text import MAX_LINE, Lines, LineTooLong
 from dumpview.model.batch import Batch
@@ -26,6 +28,8 @@ class LogReader:
         self._untagged = LineParser(self._collector, source, Process())
         self._parsers: dict[tuple[str, str | None], LineParser] = {Process(): self._untagged}
         self._plog = PlogEntries()
+        self._printers: dict[LineParser, PrinterParser] = {}
+        self._expects_printers = False
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
         """The records up to the end. If the log is `growing`, a later call goes on from there."""
@@ -38,6 +42,8 @@ class LogReader:
             yield from self._collector.flush()
         if not growing:
             self._plog.end_print(self._line_number)
+            for printer in self._printers.values():
+                printer.close()
             for parser in self._parsers.values():
                 parser.close()
                 parser.end_printf_text()
@@ -46,6 +52,8 @@ class LogReader:
     def _scan(self, text: str) -> None:
         text = _COLOUR.sub("", text) if "\x1b" in text else text
         text = text.replace("\0", "").replace("\xa0", " ")
+        is_busy = not all(printer.is_idle for printer in self._printers.values())
+        self._expects_printers = is_busy or any(keyword in text for keyword in KEYWORDS)
         clean = CleanTensors(text)
         at, size = 0, len(text)
         while at < size:
@@ -68,12 +76,19 @@ class LogReader:
             self._parsers[rank, plog_pid] = LineParser(self._collector, self._source, Process(rank, plog_pid))
         return self._parsers.get((rank, plog_pid), self._untagged)
 
+    def _printer_of(self, parser: LineParser) -> PrinterParser:
+        if parser not in self._printers:
+            self._printers[parser] = PrinterParser(parser, self._source)
+        return self._printers[parser]
+
     def _route(self, line: str, ending: str) -> None:
         rank, parser = "", self._untagged
         tag = _RANK.search(line, 0, 120) if "]:" in line or ">:" in line or "pid=" in line else None
         if tag and not _RECORD_TEXT.search(line, 0, tag.start()):  # else another process is cutting in
             rank, line = tag[0], line[tag.end() :].removeprefix(" ")
             parser = self._parser_of(rank)
+        if self._expects_printers and self._printer_of(parser).take_line(line, self._line_number, ending):
+            return
         if "):" in line and (prefix := PLOG_PREFIX.search(line)):
             if prefix.start():
                 parser.parse_line(line[: prefix.start()], self._line_number, ending="")

@@ -1,0 +1,61 @@
+"""The `HiIPU Print` frame: whose output follows, and where the host's begins."""
+
+import re
+
+from dumpview.model.records import Message
+
+RULE = "-" * 77  # above and below the opening
+OPENING = r"-{3,33}HiIPU Print-{3,}\s*$"
+CORE = r"=?=> (?:(?:Vec|Cube|Logical Block) \d{1,9}|Physical Block)\s*$"
+HOST_LINE = re.compile(
+    r"\W{0,3}(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|Traceback|E[A-Z0-9]\d{4}\b|\w*Error:|\[[WEI]\d{3,4} |```"
+)
+_MAX_HELD = 2000
+_LOGICAL = "the log names logical blocks, not cores: block n is taken for AIV-n"
+_PHYSICAL = "the three physical blocks of logical block n have no names, and are taken for AIC-n, AIV-2n and AIV-(2n+1)"
+
+
+class Frame:
+    """Nothing closes a frame, but a blank line ends each core's part.
+
+    Text after a blank line, and from a line that looks like a host's log, is held back. It is the core's only if the
+    frame goes on after it.
+    """
+
+    def __init__(self) -> None:
+        self.core: str | None = None
+        self.guess: str | None = None  # how the core got its name, if the log does not give it
+        self.may_have_ended = False
+        self.names: set[str] = set()  # that `device_print` has used
+        self._held: list[Message] = []
+        self._logical_block = self._physical_blocks = 0
+
+    @property
+    def has_ended(self) -> bool:
+        return len(self._held) >= _MAX_HELD
+
+    def enter(self, line: str) -> None:
+        """`line` matches `CORE`."""
+        words = line.split()
+        kind, self.guess = words[1], None
+        if kind == "Physical":
+            block, earlier = self._logical_block, self._physical_blocks
+            self.core = f"AIV-{2 * block + earlier - 1}" if earlier else f"AIC-{block}"
+            self._physical_blocks, self.guess = earlier + 1, _PHYSICAL
+            return
+        number = int(words[-1])
+        self.core = f"AIC-{number}" if kind == "Cube" else f"AIV-{number}"
+        if kind == "Logical":
+            self._logical_block, self._physical_blocks, self.guess = number, 0, _LOGICAL
+
+    def admits(self, line: Message) -> bool:
+        is_blank = not line.text.strip()
+        self.may_have_ended |= is_blank or bool(HOST_LINE.match(line.text))
+        if self.may_have_ended and not is_blank:
+            self._held.append(line)
+        return not self.may_have_ended
+
+    def release(self) -> list[Message]:
+        """The frame goes on, which vouches for the lines held so far."""
+        held, self._held, self.may_have_ended = self._held, [], False
+        return held

@@ -1,0 +1,194 @@
+"""Pick the other printers' output from the lines of one process, before its `LineParser` sees them."""
+
+import re
+from typing import Any, NamedTuple
+
+from dumpview.formats.log.line_parser import MARKER, LineParser
+from dumpview.formats.log.plog import PLOG_PREFIX
+from dumpview.formats.log.prefix import shared_prefix
+from dumpview.formats.log.printers import catlass, frame, tiles, triton
+from dumpview.formats.log.printers.frame import HOST_LINE, Frame
+from dumpview.formats.log.printers.tensors import Result
+from dumpview.model.records import Message, Notice
+
+_MARKER = re.compile(
+    rf"(?P<frame>{frame.OPENING})|(?P<core>{frame.CORE})|(?P<tile>{tiles.HEADER})|(?P<catlass>{catlass.MARKER})"
+    r"|(?P<title>=== DumpTensor \[desc=\d|=== \[flag\] )",
+    re.ASCII,
+)
+_MARKER_HINT = re.compile(r"HiIPU|=> |=== |TPRINT|TLA |tla\.|DumpTensor")  # much quicker to search for
+
+
+class _Line(NamedTuple):
+    text: str
+    number: int
+    ending: str
+
+
+class PrinterParser:
+    def __init__(self, lines: LineParser, source: str) -> None:
+        self._lines, self._source = lines, source
+        self._frame: Frame | None = None
+        self._prefix: re.Pattern[str] | None = None
+        self._tensor: tiles.OpenTile | triton.OpenOperand | None = None
+        self._name: _Line | None = None  # a line that is a name if values follow
+        self._titles: list[_Line] = []  # lines that are a tile's if one follows
+        self._hex_names: set[str] = set()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether only a line with one of the `KEYWORDS` can matter."""
+        return not (self._frame or self._tensor or self._titles)
+
+    def take_line(self, text: str, number: int, ending: str) -> bool:
+        """Whether the line is dealt with."""
+        if self._frame and (self._frame.has_ended or self._lines.printf_text):  # or a `DumpHead` has come
+            self.close()
+        prefix = self._prefix.match(text) if self._prefix else None
+        line = _Line(text[prefix.end() :] if prefix else text, number, ending)
+        marker = _MARKER.search(line.text) if _MARKER_HINT.search(line.text) else None
+        if marker and not line.text.endswith(('"', "'", "`"), 0, marker.start()):  # else it is source code
+            return self._take_marked(line, marker, has_prefix=bool(prefix))
+        if self.is_idle or MARKER.search(line.text) or PLOG_PREFIX.search(line.text):
+            return False
+        if self._tensor and self._goes_to_tensor(line):
+            return True
+        self._drop_titles()
+        return not self._lines.open_record and self._take_unmarked(line)
+
+    def close(self) -> None:
+        if self._name and self._is_untrimmed(self._name):
+            message = f"the values of {self._name.text.strip(' :') or 'a tensor'} are missing"
+            self._emit(Result([Notice(**self._origin(self._name), type="problem", message=message)]))
+            self._name = None
+        self._finish_record()
+        self._drop_titles()
+        self._frame = None
+
+    def _origin(self, line: _Line) -> dict[str, Any]:
+        return {"source": self._source, "core": self._frame.core if self._frame else None, "line": line.number}
+
+    def _emit(self, result: Result) -> None:
+        first, told = result.records[0], self._lines.hints_given
+        guesses = [*result.guesses, self._frame.guess] if self._frame else result.guesses
+        notices = [
+            Notice(source=self._source, core=first.core, line=first.line, type="warning", message=guess)
+            for guess in guesses
+            if guess and guess not in told
+        ]
+        told.update(notice.message for notice in notices)
+        self._lines.collector.add(self._lines.process, [*result.records, *notices])
+
+    def _take_marked(self, line: _Line, marker: re.Match[str], has_prefix: bool) -> bool:
+        self._finish_record()
+        kind, before, text = marker.lastgroup, line.text[: marker.start()], line.text[marker.start() :]
+        if kind == "catlass" or text.startswith("TPRINT"):  # these have no frame
+            self.close()
+        if before.strip() and self._frame and self._frame.core and (has_prefix or kind in ("tile", "title")):
+            self._take_text(_Line(before, line.number, ""))  # a printf with no newline
+        elif before.strip() and not has_prefix:
+            self._prefix = shared_prefix(before, line.text)
+        line = line._replace(text=text)
+        if kind == "title":
+            self._titles.append(line)
+            return self._frame is not None  # elsewhere it can be an ordinary printf
+        self._lines.close()
+        if kind == "catlass":
+            self._emit(catlass.read_line(self._origin(line), text, line.ending))
+        elif kind == "tile":
+            self._open_tile(line)
+        else:
+            self._follow_frame(line, opens=kind == "frame")
+        return True
+
+    def _follow_frame(self, line: _Line, opens: bool) -> None:
+        self._drop_titles()
+        collector, process = self._lines.collector, self._lines.process
+        if opens:
+            collector.end_launch(process)
+        if opens or not self._frame:
+            self._frame, self._lines.printf_text = Frame(), None
+        if not opens:
+            self._release_held_lines()
+            self._frame.enter(line.text)
+            collector.add_core(process, self._frame.core)
+
+    def _open_tile(self, line: _Line) -> None:
+        self._release_held_lines()
+        title = tiles.Title()
+        for earlier in self._titles:
+            found = tiles.title_in(earlier.text) or tiles.Title()
+            title = title._replace(**{key: value for key, value in found._asdict().items() if value is not None})
+        self._titles = []
+        self._tensor = tiles.OpenTile(self._origin(line), line.text, title)
+        if self._tensor.done:
+            self._finish_record()
+
+    def _goes_to_tensor(self, line: _Line) -> bool:
+        assert self._tensor
+        taken = self._tensor.take_line(line.text, line.ending)
+        if self._tensor.done or (not taken and self._name_in(line) is not None):
+            self._finish_record()
+        return taken
+
+    def _take_unmarked(self, line: _Line) -> bool:
+        if not self._frame or not self._frame.core:
+            return False
+        if self._name and triton.starts_values(line.text):
+            self._open_operand(self._name, self._frame)
+            return self._goes_to_tensor(line)
+        if self._name and HOST_LINE.match(line.text):
+            return False
+        self._drop_name()
+        if self._name_in(line) is not None:
+            self._name = line
+            return True
+        return self._take_text(line)
+
+    def _open_operand(self, line: _Line, current: Frame) -> None:
+        name = self._name_in(line) or ""
+        self._name = None
+        current.names.add(name)
+        self._release_held_lines()
+        self._tensor = triton.OpenOperand(self._origin(line), name, self._hex_names)
+
+    def _name_in(self, line: _Line) -> str | None:
+        found = triton.NAME.fullmatch(line.text) if ":" in line.text[-9:] else None
+        if not found or not self._frame:
+            return None
+        is_doubtful = self._frame.may_have_ended and found["name"] not in self._frame.names
+        return None if is_doubtful and not self._is_untrimmed(line) else found["name"]
+
+    @staticmethod
+    def _is_untrimmed(name: _Line) -> bool:
+        return name.text.startswith((" ", ":")) and name.text.endswith(": ")
+
+    def _take_text(self, line: _Line) -> bool:
+        if not self._frame or not self._frame.core or line.text.rstrip() == frame.RULE:
+            return False
+        message = Message(**self._origin(line), type="print", text=line.text + line.ending)
+        admitted = self._frame.admits(message)
+        if admitted:
+            self._emit(Result([message]))
+        return admitted
+
+    def _release_held_lines(self) -> None:
+        for message in self._frame.release() if self._frame else ():
+            self._emit(Result([message]))
+
+    def _drop_name(self) -> None:
+        name, self._name = self._name, None
+        if name:
+            self._take_text(name)
+
+    def _drop_titles(self) -> None:
+        """No tile follows them, so they are printed text."""
+        titles, self._titles = self._titles, []
+        for title in titles:
+            self._take_text(title)
+
+    def _finish_record(self) -> None:
+        self._drop_name()
+        tensor, self._tensor = self._tensor, None
+        if tensor:
+            self._emit(tensor.result())
