@@ -55,9 +55,10 @@ def _tensor(origin: dict[str, Any], text: str, thread: dict[str, Any]) -> Result
         is_exact=True,
         details=dict(thread) or {key: numbers[key] for key in ("block", "subblock") if key in numbers},
     )
-    if tensor.shape and tensor.size not in (None, math.prod(tensor.shape)):  # as a rule, only the start is printed
-        tensor.details["view_shape"], tensor.shape = tensor.shape, None
     values, closed, _ = values.lower().replace("true", "1").replace("false", "0").partition("]")
+    count = values.count(",") + 1 if tensor.size is None else tensor.size
+    if tensor.shape and count != math.prod(tensor.shape):  # as a rule, only the start is printed
+        tensor.details["view_shape"], tensor.shape = tensor.shape, None
     if closed:
         result = tensor.with_values(values)
     else:  # the last word may be half a number
