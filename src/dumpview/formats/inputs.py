@@ -1,6 +1,5 @@
 """From the paths that a user names to batches of records: folders, and which reader to use."""
 
-import io
 import os
 import re
 from collections import Counter
@@ -12,12 +11,13 @@ from dumpview.formats.base import FileGroup, OpenFile, Reader
 from dumpview.formats.golden.folders import can_reopen, is_array_file, is_container, opening_of
 from dumpview.formats.golden.signatures import SAMPLE, is_text, opens_container
 from dumpview.formats.options import ReadOptions
+from dumpview.formats.other_content import MSPROBE, is_msprobe, other_content
 from dumpview.formats.registry import ARRAYS, looked_for
 from dumpview.formats.sniff import Detection, by_signature, sniff
 from dumpview.io.paths import STDIN, File, list_files, open_stream
-from dumpview.io.stream import Stream
+from dumpview.io.stream import BytesSource, Stream
 from dumpview.model.batch import Batch
-from dumpview.model.errors import InputError, NoDumpError
+from dumpview.model.errors import InputError, NoDumpError, OtherContentError
 from dumpview.model.names import counted
 from dumpview.model.records import Notice
 
@@ -36,9 +36,15 @@ def _other_command_hint(files: list[File]) -> str | None:
     return None
 
 
-def _why_no_dump(file: File, detection: Detection) -> str:
+def _no_dump_error(file: File, detection: Detection) -> NoDumpError:
+    if is_msprobe(detection.opening):
+        return OtherContentError(MSPROBE)
+    if command := _other_command_hint([file]):
+        return NoDumpError(command)
+    if not file.in_folder and (content := other_content(detection.opening)):
+        return NoDumpError(f"no dump in it; it looks like {content}")
     hint = detection.format.hint_if_empty if detection.format else detection.why_no_dump
-    return _other_command_hint([file]) or hint or f"no dump in it; {looked_for()}"
+    return NoDumpError(hint or f"no dump in it; {looked_for()}")
 
 
 def _problem(file: File, message: str) -> Notice:
@@ -50,17 +56,9 @@ def _may_be_raw(file: File, opening: bytes) -> bool:
     return bool(opening) and not (is_text(opening) or opens_container(opening) or _other_command_hint([file]))
 
 
-class _BytesSource:
-    fault: str | None = None
-
-    def __init__(self, data: bytearray) -> None:
-        self._file = io.BytesIO(data)
-
-    def read(self, most: int) -> bytes:
-        return self._file.read(most)
-
-    def jump(self, count: int) -> int:
-        return 0
+class _PassedOver(NamedTuple):
+    file: File
+    why: NoDumpError
 
 
 class Inputs:
@@ -97,26 +95,28 @@ class Inputs:
 
     def _read_all(self) -> Iterator[Batch | Notice]:
         for path, files in self._listing:
-            passed_over = 0
+            passed_over: list[_PassedOver] = []
             for file in files:
                 try:
                     yield from self.read_file(file) if file.in_folder else self._read_named(file)
                 except InputError as error:
                     if file.in_folder and isinstance(error, NoDumpError):
-                        passed_over += 1
+                        passed_over.append(_PassedOver(file, error))
                     else:
                         yield _problem(file, str(error))
-            if passed_over == len(files):
-                yield from self._read_folder_of_arrays(File(path, in_folder=False), files)
+            if len(passed_over) == len(files):
+                yield from self._read_folder_of_arrays(File(path, in_folder=False), passed_over)
 
-    def _read_folder_of_arrays(self, folder: File, files: list[File]) -> Iterator[Batch | Notice]:
+    def _read_folder_of_arrays(self, folder: File, passed_over: list[_PassedOver]) -> Iterator[Batch | Notice]:
+        files = [one.file for one in passed_over]
         no_dump = f"no dump among its {counted(len(files), 'file')}"
         if hint := _other_command_hint(files):
             yield _problem(folder, hint)
             return
         arrays = list(filter(is_array_file, files))
         if not arrays or not (self._options.raw_type or any(map(is_container, arrays))):
-            yield _problem(folder, f"{no_dump}; {looked_for()}" + (f". {_RAW_HINT}" if arrays else ""))
+            known = (f"{file.name}: {why}" for file, why in passed_over if isinstance(why, OtherContentError))
+            yield _problem(folder, f"{no_dump}; {next(known, looked_for())}" + (f". {_RAW_HINT}" if arrays else ""))
             return
         message = f"{no_dump}, so it is read as {counted(len(arrays), 'file')} of arrays"
         unsaid = [Notice(source=folder.name, launch=None, type="warning", message=message)]
@@ -163,13 +163,13 @@ class Inputs:
                     raise
                 self._require_raw(file, opening, error)
                 passed += stream.read(1 << 62)
-                yield from self._arrays_in(file, group, Stream(_BytesSource(passed)))
+                yield from self._arrays_in(file, group, Stream(BytesSource(passed)))
 
     def _require_raw(self, file: File, opening: bytes, no_dump: NoDumpError) -> None:
-        if not _may_be_raw(file, opening):
+        if isinstance(no_dump, OtherContentError) or not _may_be_raw(file, opening):
             raise no_dump
         if not self._options.raw_type:
-            raise NoDumpError(f"{no_dump}. {_RAW_HINT}")
+            raise no_dump if other_content(opening) else NoDumpError(f"{no_dump}. {_RAW_HINT}")
 
     def _read_arrays(self, file: File, group: FileGroup) -> Iterator[Batch]:
         with open_stream(file) as stream:
@@ -212,7 +212,7 @@ class Inputs:
         if not found and stream.fault:
             raise InputError(stream.fault)
         if not found:
-            raise NoDumpError(_why_no_dump(file, detection))
+            raise _no_dump_error(file, detection)
         if stream.fault:
             message = f"{stream.fault}; whatever followed is lost"
             yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])

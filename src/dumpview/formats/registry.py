@@ -1,6 +1,6 @@
 """The formats of input. A new one is a folder whose `__init__.py` defines a `Format`, and an entry here."""
 
-from dumpview.formats import golden, log, opdump, own_json, ring, workspace
+from dumpview.formats import golden, log, notebook, opdump, own_json, ring, workspace
 from dumpview.io.compression import COMPRESSIONS
 
 FORMATS = (
@@ -8,6 +8,7 @@ FORMATS = (
     ring.FORMAT,
     opdump.FORMAT,
     log.FORMAT,
+    notebook.FORMAT,
     own_json.FORMAT,
 )
 ANY_TEXT = log.FORMAT  # what a text is taken for when nothing in it tells

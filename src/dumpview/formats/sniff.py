@@ -1,16 +1,19 @@
 """Tell which format a stream holds, from its content alone."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from dumpview.formats.base import Format
 from dumpview.formats.device.schemas import DumpHead, RingHead
+from dumpview.formats.other_content import is_msprobe
 from dumpview.formats.registry import ANY_TEXT, FORMATS
 from dumpview.io.stream import PIECE, Stream
 from dumpview.io.text import looks_like_text, wide_encoding
 
 _SAMPLE = 1 << 14
 _WINDOW = 256
+_UNFINISHED_JSON = rb"\s*(?:\[\s*$|\{[^}]*$)"
 _LONGEST_OPENING = RingHead.size  # the most bytes that `Format.opens` needs
 _OVERLAP = DumpHead.size  # the most bytes that `Format.occurs_in` needs in one piece
 
@@ -21,6 +24,7 @@ class Detection(NamedTuple):
     lines_before: int = 0
     unread_variant: str | None = None  # what the input is, if we know it but do not read it
     why_no_dump: str | None = None  # if there is more to say than what was looked for
+    opening: bytes = b""  # the first bytes; as UTF-8 if they are wide text
 
 
 def _first_format(fits: Callable[[Format], bool]) -> Format | None:
@@ -37,8 +41,10 @@ def sniff(stream: Stream, passed_bytes: bytearray | None = None) -> Detection:
         sample = stream.peek_some(_LONGEST_OPENING, _SAMPLE)
     if not sample:
         return Detection(None, why_no_dump="it is empty")
-    detection = by_signature(sample) or _by_opening_text(stream, sample)
-    return detection or _search(stream, looks_like_text(sample), passed_bytes)
+    if len(sample) < _WINDOW and re.match(_UNFINISHED_JSON, sample):  # JSON through a pipe, a line at a time
+        sample = stream.peek_some(_WINDOW, _SAMPLE)
+    detection = by_signature(sample) or _by_opening_text(sample)
+    return detection or _search(stream, looks_like_text(sample), passed_bytes)._replace(opening=sample)
 
 
 def by_signature(sample: bytes) -> Detection | None:
@@ -51,14 +57,14 @@ def by_signature(sample: bytes) -> Detection | None:
     return None
 
 
-def _by_opening_text(stream: Stream, sample: bytes) -> Detection | None:
+def _by_opening_text(sample: bytes) -> Detection | None:
     encoding = wide_encoding(sample)
-    if sample.strip() in (b"[", b"{"):  # JSON through a pipe, a line at a time
-        sample = stream.peek(_WINDOW)
     text = sample.decode(encoding, "ignore").encode() if encoding else sample
     if found := _first_format(lambda entry: entry.opens_text(text)):
         return Detection(found, encoding)
-    return Detection(ANY_TEXT, encoding) if encoding else None
+    if is_msprobe(text):
+        return Detection(None, opening=text)
+    return Detection(ANY_TEXT, encoding, opening=text) if encoding else None
 
 
 def _search(stream: Stream, opens_as_text: bool, passed_bytes: bytearray | None) -> Detection:

@@ -1,5 +1,6 @@
 """One forward-only view of a file, a pipe or unpacked data, with look-ahead."""
 
+import io
 import os
 import stat
 from collections.abc import Callable
@@ -43,6 +44,19 @@ class FileSource:
         os.lseek(self._descriptor, count, os.SEEK_CUR)
         self._on_progress(count)
         return count
+
+
+class BytesSource:
+    fault: str | None = None
+
+    def __init__(self, data: bytes | bytearray) -> None:
+        self._file = io.BytesIO(data)
+
+    def read(self, most: int) -> bytes:
+        return self._file.read(most)
+
+    def jump(self, count: int) -> int:
+        return 0
 
 
 class Stream:

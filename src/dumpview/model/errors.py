@@ -13,6 +13,10 @@ class NoDumpError(InputError):
     """A file is readable, but is none of ours. In a folder it is passed over."""
 
 
+class OtherContentError(NoDumpError):
+    """A file without a dump is known for what it is, which is worth saying even if it lies in a folder."""
+
+
 class DamagedInputError(DumpviewError):
     """Part of an input was lost. Everything readable has been handed out before this is raised."""
 

@@ -42,7 +42,7 @@ class Located:
     offset: int | None = None
     line: int | None = None
     physical_core: int | None = None
-    file: str | None = None  # for ring files, whose source is their folder
+    file: str | None = None  # a file of a source that is a folder, or the cell of a notebook
 
     @property
     def _core_launch(self) -> CoreLaunch:

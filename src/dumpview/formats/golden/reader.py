@@ -10,10 +10,11 @@ from dumpview.formats.golden.golden import Golden, joined, merged
 from dumpview.formats.golden.memory import from_memory
 from dumpview.formats.golden.stored import Stored
 from dumpview.formats.inputs import search_for_records, wraps_dump
+from dumpview.formats.other_content import MSPROBE, is_msprobe
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.text import looks_like_text
 from dumpview.model.dtypes import DataType
-from dumpview.model.errors import InputError, NoDumpError
+from dumpview.model.errors import InputError, NoDumpError, OtherContentError
 
 __all__ = ["DumpWithoutRecords", "Golden", "Stored", "from_memory", "merged", "open_golden"]
 
@@ -33,6 +34,8 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
         return None if not forced and _holds_dump(file) else _read_golden(file, forced)
     except InputError as error:
         doubt = type(error)(f"{file.name}: {error}")
+    if isinstance(doubt, OtherContentError):
+        raise doubt
     if not (os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path)):
         raise doubt
     with open(path, "rb") as plain:
@@ -44,6 +47,8 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
 
 def _read_golden(file: File, forced: DataType | None) -> Golden:
     with open_stream(file) as stream:
+        if is_msprobe(stream.peek(signatures.SAMPLE)):
+            raise OtherContentError(MSPROBE)
         contents = read_contents(file, stream)
     passed_over = [f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over]
     return Golden(file.name, contents.tensors, forced, passed_over=passed_over)
@@ -56,7 +61,9 @@ def _holds_dump(file: File) -> bool:
         return file.in_folder and wraps_dump(file)
     try:
         search = search_for_records(file)
-    except NoDumpError:
+    except NoDumpError as error:
+        if isinstance(error, OtherContentError) and not file.in_folder:
+            raise
         start = opening[:64]
         is_text = b"\0" not in start and looks_like_text(start) and start.isascii()
         if is_text and not file.in_folder and ".bin" not in file.name:

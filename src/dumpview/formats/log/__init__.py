@@ -4,11 +4,13 @@ from dumpview.formats.base import Format, OpenFile, Reader
 from dumpview.formats.log import printers
 from dumpview.io.text import Lines
 
-_CHECKLIST = """\
-it is text, but holds no DumpTensor, printf, assert or time stamp output. If the kernel printed nothing:
+CHECKLIST = """\
+If the kernel printed nothing:
   - is ASCENDC_DUMP=0 set, or the kernel built with it? That removes the calls
   - was the kernel rebuilt and installed after they were added, and does the host wait for the stream?
-  - in graph mode, or with ASCEND_DUMP_PATH or ASCEND_WORK_PATH set, the output goes to files
+  - in CANN 9, a record larger than the ring (32 KiB) vanishes; raise simd_printf_fifo_size_per_core in acl.json
+  - time stamps need a build with -DASCENDC_TIME_STAMP_ON
+  - in a static graph, the output goes to files below ./printf or $ASCEND_WORK_PATH/printf
   - Python's redirect of sys.stdout misses the runtime; redirect in the shell: ./run_op > run.log 2>&1
   - in CPU debug mode DumpTensor prints nothing, and printf looks like any host output"""
 
@@ -31,6 +33,6 @@ FORMAT = Format(
     looked_for="a console log",
     open_reader=_open_reader,
     can_follow=True,
-    hint_if_empty=_CHECKLIST,
+    hint_if_empty=f"it is text, but holds no DumpTensor, printf, assert or time stamp output. {CHECKLIST}",
     occurs_in_text=_has_records,
 )

@@ -80,6 +80,8 @@ def _origin(record: Record) -> dict[str, Any]:
     origin = {"type": record.type, "source": record.source, "launch": record.launch, "core": record.core}
     if record.physical_core is not None:
         origin.update(physical_core=record.physical_core, file=record.file)
+    elif record.file is not None:
+        origin.update(file=record.file)
     return origin
 
 
