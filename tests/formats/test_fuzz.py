@@ -1,6 +1,7 @@
 """Mutated inputs of every kind: no crash, no invalid JSON, no blow-up. HYPOTHESIS_PROFILE=long runs far more."""
 
 import gzip
+import json
 import resource
 import struct
 import sys
@@ -71,6 +72,10 @@ SEEDS = {
     "log": LOG.encode(),
     "prefixed log": "\n".join(f"[10:00:{n:02}] {line}" for n, line in enumerate(LOG.splitlines(), 7)).encode(),
     "json": JSON.encode(),
+    "notebook": json.dumps(
+        {"cells": [{"cell_type": "code", "outputs": [{"output_type": "stream", "text": LOG.splitlines(True)}]}]},
+        indent=1,
+    ).encode(),
 }
 COMMANDS = [
     "parse",

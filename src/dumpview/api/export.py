@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from dumpview.analysis.select import Filtered
 from dumpview.api.source import Filters, Listener, Reading, Source
+from dumpview.formats.tree.names import RECORDS_FILE
 from dumpview.io.paths import list_files
 from dumpview.io.writing import new_file, new_files
 from dumpview.model.errors import InputError
@@ -16,6 +18,10 @@ from dumpview.tensors.shapes import parse_shape
 from dumpview.tensors.view import View
 
 _ARRAY_WRITERS = {"npy": arrays.write_npy, "npz": arrays.write_npz, "csv": arrays.write_csv}
+_PLAIN_TREE = (
+    "a tree holds only values and time stamps: no printf text, shapes or positions, nor a ring's logical blocks"
+)
+_TREE_WITH_LIST = f"a tree cannot hold all that a verdict on this run rests on, so keep {RECORDS_FILE} with it"
 
 
 def export_tensors(
@@ -37,7 +43,7 @@ def export_tensors(
     shaped = _Shaped(reading.before_and_after(), view)
     with (new_file if to == "npz" else new_files)(output, force) as path:
         if to == "tree":
-            write_tree(path, shaped)
+            with_list = write_tree(path, shaped, Path(output))
         else:
             sole_source = source.paths[0] if len(source.paths) == 1 else None
             _ARRAY_WRITERS[to](path, arrays.named_arrays(shaped, sole_source))
@@ -45,6 +51,8 @@ def export_tensors(
             raise InputError("there are no tensors to export")
         for warning in view.warnings():
             listener.say("warning", warning)
+    if to == "tree":
+        listener.say("note", _TREE_WITH_LIST if with_list else _PLAIN_TREE)
     return shaped.tensors
 
 

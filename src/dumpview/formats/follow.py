@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from dumpview.formats.base import Reader
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.sniff import sniff
+from dumpview.formats.tree.names import find_trees
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.stream import Stream
 from dumpview.model.batch import Batch
@@ -39,6 +40,9 @@ class Following(Inputs):
     def __iter__(self) -> Iterator[Batch]:
         if not all(os.path.isfile(path) or os.path.isdir(path) for path, _ in self._listing):
             yield from super().__iter__()  # a pipe is live by nature, and a missing path is an error
+            return
+        if any(find_trees(files) for _, files in self._listing):
+            yield from super().__iter__()  # a tree is written after the run, so there is nothing to wait for
             return
         watched: dict[str, _Watched] = {}
         while True:

@@ -14,6 +14,7 @@ from dumpview.formats.options import ReadOptions
 from dumpview.formats.other_content import MSPROBE, is_msprobe, other_content
 from dumpview.formats.registry import ARRAYS, looked_for
 from dumpview.formats.sniff import Detection, by_signature, sniff
+from dumpview.formats.tree.names import Tree, files_outside, find_trees
 from dumpview.io.paths import STDIN, File, list_files, open_stream
 from dumpview.io.stream import BytesSource, Stream
 from dumpview.model.batch import Batch
@@ -96,7 +97,10 @@ class Inputs:
     def _read_all(self) -> Iterator[Batch | Notice]:
         for path, files in self._listing:
             passed_over: list[_PassedOver] = []
-            for file in files:
+            trees = find_trees(files)
+            for tree in trees:
+                yield from self._read_tree(tree, path)
+            for file in files_outside(trees, files):
                 try:
                     yield from self.read_file(file) if file.in_folder else self._read_named(file)
                 except InputError as error:
@@ -106,6 +110,11 @@ class Inputs:
                         yield _problem(file, str(error))
             if len(passed_over) == len(files):
                 yield from self._read_folder_of_arrays(File(path, in_folder=False), passed_over)
+
+    def _read_tree(self, tree: Tree, named_folder: str) -> Iterator[Batch]:
+        from dumpview.formats.tree.reader import TreeReader
+
+        return TreeReader(tree, named_folder, self._options).read()
 
     def _read_folder_of_arrays(self, folder: File, passed_over: list[_PassedOver]) -> Iterator[Batch | Notice]:
         files = [one.file for one in passed_over]

@@ -11,6 +11,7 @@ from dumpview.formats.golden.memory import from_memory
 from dumpview.formats.golden.stored import Stored
 from dumpview.formats.inputs import search_for_records, wraps_dump
 from dumpview.formats.other_content import MSPROBE, is_msprobe
+from dumpview.formats.tree.names import find_trees
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.text import looks_like_text
 from dumpview.model.dtypes import DataType
@@ -76,7 +77,7 @@ def _holds_dump(file: File) -> bool:
 
 def _open_folder(path: str, forced: DataType | None) -> Golden | None:
     files = list(list_files(path))
-    if any(_makes_folder_a_dump(file, forced) for file in files):
+    if find_trees(files) or any(_makes_folder_a_dump(file, forced) for file in files):
         return None
     name = File(path, in_folder=False).name
     goldens: dict[str, Golden] = {}

@@ -21,3 +21,9 @@ def core_name(slot: int, core_type: str | None, chip: Chip) -> str:
     if core_type == "AIV":
         return f"AIV-{slot}"
     return f"AIC-{slot - chip.first_cube_slot}"
+
+
+def chip_of_slots(slots: set[int]) -> Chip:
+    """The likeliest chip, where the types of the cores are not known."""
+    high = [slot for slot in slots if slot >= A2.first_cube_slot]
+    return ASCEND_950 if high and (max(high) >= A2.slots or min(high) == ASCEND_950.first_cube_slot) else A2

@@ -5,20 +5,24 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from dumpview.analysis.select import Filtered
+from dumpview.formats.tree.names import RECORDS_FILE, STAMP_HEADER, TYPES_FILE
+from dumpview.formats.workspace.cores import chip_of_slots, core_name
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.chips import A2
 from dumpview.model.columns import group_rows
 from dumpview.model.names import file_safe
-from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Head, Located, Tensor, Timestamp, core_rank
+from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Head, Located, Record, Tensor, Timestamp, core_rank
 from dumpview.output.csv_out import csv_lines
+from dumpview.render.export.tree_records import append_records, bears_on_verdict, pointing_to
 
-_STAMP_HEADER = ("打点标识", "Cycle", "Cycle间隔", "PC指针")
 _VALUES_TO_A_LINE = 8
 
 
@@ -56,6 +60,21 @@ class _Tree:
         self._loops: dict[tuple[str, str], _Loops] = defaultdict(_Loops)  # by folder and index
         self._stamps: dict[str, list[_StampRow]] = defaultdict(list)  # by folder
         self._last_cycles: dict[str, int] = {}
+        self._cores: dict[str, set[str | None]] = defaultdict(set)  # by folder
+        self._is_ring = False
+        self._files_mislead = False  # whether they need the list of records beside them
+        self.errors: list[Record] = []
+
+    @property
+    def has_files(self) -> bool:
+        return bool(self._types or self._stamps)
+
+    def list_records(self, records: list[Record]) -> None:
+        append_records(self._root / RECORDS_FILE, records)
+        errors = [record for record in records if not isinstance(record, Tensor) and bears_on_verdict(record)]
+        self._files_mislead |= bool(errors)
+        if not self.has_files:
+            self.errors += errors
 
     def _folder(self, record: Located) -> str:
         if record.physical_core is not None:
@@ -80,13 +99,17 @@ class _Tree:
     def loops_of(self, tensor: Tensor) -> _Loops:
         return self._loops[self._folder(tensor), _index_name(tensor)]
 
-    def write_tensor(self, tensor: Tensor, loop: int) -> None:
+    def write_tensor(self, tensor: Tensor, loop: int) -> str:
+        """Returns the path of its `.bin` within the tree."""
         folder, index = self._folder(tensor), _index_name(tensor)
         if tensor.physical_core is None:
             stem = f"index_{index}/core_{folder}"
         else:
             stem = f"asc_kernel_data_{file_safe((tensor.core or '')[:3].lower())}_{folder}"
-        self._types.setdefault(index, tensor.data_type)
+        first_type = self._types.setdefault(index, tensor.data_type)
+        self._files_mislead |= first_type != tensor.data_type or loop != tensor.loop or bears_on_verdict(tensor)
+        self._cores[folder].add(tensor.core)
+        self._is_ring |= tensor.physical_core is not None
         path = self._root / folder / f"{stem}_index_{index}_loop_{loop}"
         path.parent.mkdir(parents=True, exist_ok=True)
         data_type = dtypes.named(tensor.data_type)
@@ -94,14 +117,28 @@ class _Tree:
         words = [f"{value!r}," for value in data_type.numbers(tensor._raw).tolist()]
         lines = ("".join(words[at : at + _VALUES_TO_A_LINE]) for at in range(0, len(words), _VALUES_TO_A_LINE))
         Path(f"{path}.txt").write_bytes("".join(f"{line}\n" for line in lines).encode())
+        return f"{folder}/{stem}_index_{index}_loop_{loop}.bin"
 
-    def finish(self) -> None:
+    def _folders_tell_cores(self) -> bool:
+        if self._is_ring:
+            return all(len(cores) == 1 for cores in self._cores.values())
+        slots = {int(folder): cores for folder, cores in self._cores.items() if folder.isdecimal()}
+        chip = chip_of_slots(set(slots))
+        return all(cores == {core_name(slot, None, chip)} for slot, cores in slots.items())
+
+    def finish(self, destination: Path) -> bool:
+        """Returns whether the list of records stays. Without it, the tree is exactly the vendor's."""
         for folder, rows in self._stamps.items():
             (self._root / folder).mkdir(parents=True, exist_ok=True)
-            data = codecs.BOM_UTF8 + b"".join(csv_lines(_STAMP_HEADER, rows)).replace(b"\n", b"\r\n")
+            data = codecs.BOM_UTF8 + b"".join(csv_lines(STAMP_HEADER, rows)).replace(b"\n", b"\r\n")
             (self._root / folder / f"time_stamp_core_{folder}.csv").write_bytes(data)
         if self._types:
-            (self._root / "index_dtype.json").write_text(json.dumps(self._types, indent=4))
+            (self._root / TYPES_FILE).write_text(json.dumps(self._types, indent=4))
+        replaces_a_list = (destination / self._root.name / RECORDS_FILE).exists()
+        if self.has_files and (self._files_mislead or replaces_a_list or not self._folders_tell_cores()):
+            return True
+        (self._root / RECORDS_FILE).unlink(missing_ok=True)
+        return False
 
 
 class _Trees(dict[str, _Tree]):
@@ -115,8 +152,10 @@ class _Trees(dict[str, _Tree]):
         return self[source]
 
 
-def write_tree(folder: Path, batches: Iterable[Filtered]) -> None:
+def write_tree(folder: Path, batches: Iterable[Filtered], destination: Path) -> bool:
+    """The files are moved to `destination` afterwards. Returns whether a list of records goes with them."""
     trees = _Trees(folder)
+    homeless: list[Record] = []  # of inputs that have no tree, or none yet
     for batch in batches:
         kept_ids = batch.kept_other_ids()
         for _, record in batch.whole.others:
@@ -124,12 +163,45 @@ def write_tree(folder: Path, batches: Iterable[Filtered]) -> None:
                 trees[record.source].add_head(record)
             elif isinstance(record, Timestamp):
                 trees[record.source].add_stamp(record, id(record) in kept_ids)
-        every_loop = _loop_numbers(trees, batch.whole.tensors)
-        for row, loop in enumerate(compress(every_loop, batch.selection.passing(batch.whole.tensors).tolist())):
-            tensor = batch.kept.tensors.record(row)
-            trees[tensor.source].write_tensor(tensor, loop)
-    for tree in trees.values():
-        tree.finish()
+        by_source: dict[str, list[Record]] = defaultdict(list)
+        for one in chain(_write_tensors(trees, batch), _errors_left_out(batch)):
+            by_source[one.source].append(one)
+        for source, records in by_source.items():
+            if source in trees:
+                trees[source].list_records([one for one in homeless if one.source == source] + records)
+                homeless = [one for one in homeless if one.source != source]
+            else:
+                homeless += records
+    # A crash may be in the log beside a dump, and must not be lost for that.
+    written = [tree for tree in trees.values() if tree.has_files]
+    homeless += [error for tree in trees.values() if not tree.has_files for error in tree.errors]
+    if written:
+        written[0].list_records(list(filter(bears_on_verdict, homeless)))
+    with_list = [tree.finish(destination) for tree in trees.values()]
+    return any(with_list)
+
+
+def _write_tensors(trees: _Trees, batch: Filtered) -> list[Record]:
+    """Returns all records that the filters keep, each tensor with the name of its file in place of its values."""
+    kept = batch.kept
+    every_loop = _loop_numbers(trees, batch.whole.tensors)
+    tensors: list[Record] = []
+    for row, loop in enumerate(compress(every_loop, batch.selection.passing(batch.whole.tensors).tolist())):
+        tensor = kept.tensors.record(row)
+        tensors.append(pointing_to(tensor, trees[tensor.source].write_tensor(tensor, loop)))
+    messages: list[Record] = [kept.messages.record(row) for row in range(len(kept.messages))]
+    return kept.interleave(tensors, messages, [record for _, record in kept.others])
+
+
+def _errors_left_out(batch: Filtered) -> list[Record]:
+    """A run has failed no less for `--type tensor`."""
+    whole, kept = batch.whole, batch.kept
+    kept_ids = batch.kept_other_ids()
+    telling = np.array([bears_on_verdict(shared) for shared in whole.messages.shared_fields], bool)
+    rows = np.flatnonzero(telling[whole.messages.shared_index] & ~np.isin(whole.messages.order, kept.messages.order))
+    records: list[Record] = [whole.messages.record(row) for row in rows.tolist()]
+    records += [record for _, record in whole.others if id(record) not in kept_ids and bears_on_verdict(record)]
+    return list(filter(batch.selection.is_affected_by, records))
 
 
 def _loop_numbers(trees: _Trees, rows: TensorRows) -> list[int]:
