@@ -7,6 +7,8 @@ SIMT_PRINT, SIMT_ASSERT, SIMT_UNFINISHED = 0xF0F00F0F, 0xF0E00F0E, 0xF0A55A0F
 
 OVERFLOW_WARNING = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
 
+ASSERT_MARK = "[ASSERT]"  # in the text of a failed assert
+
 META_CORE_TYPES = {1: "AIC", 2: "AIV"}
 RING_CORE_TYPES = {0: "AIC", 1: "AIV", 2: "SIMT"}
 

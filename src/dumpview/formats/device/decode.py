@@ -85,6 +85,7 @@ class Decoder:
     layouts: RecordLayouts
     origin: Callable[[int | None], Origin]
     loops: Counter[tuple[str | None, int]] = field(default_factory=Counter)
+    doubles: bool = False  # whether the chip can print them
     _shape: Array = field(default_factory=lambda: np.zeros(1, schemas.Shape.dtype))
     _unknown_types: set[str] = field(default_factory=set)
 
@@ -235,9 +236,12 @@ class Decoder:
                 continue
             at = offsets[chosen]
             heads = layout.gather(data, at)
+            messages = Messages(data, at + layout.size, ends[chosen], doubles=self.doubles)
             owners = np.column_stack([heads[name] for name in layout.names if name != "length"])
+            if self.layouts is RING and tag == codes.PRINT and codes.ASSERT_MARK in "".join(messages.texts):
+                # CANN 9.0 gives a failed assert the tag of a printf.
+                owners[[codes.ASSERT_MARK in text for text in messages.texts], 0] = codes.ASSERT
             firsts, shared_index = group_rows(*owners.T)
-            messages = Messages(data, at + layout.size, ends[chosen])
             for row, why in messages.lost.items():
                 self._notice("problem", at[row], f"a message is lost: {why}")
             for row, why in list(messages.doubts.items())[:1]:

@@ -35,9 +35,13 @@ class _SameFormat(NamedTuple):
 
 
 class Messages:
-    """The texts of the messages whose argument tables lie at `starts`, and whose records end at `ends`."""
+    """The texts of the messages whose argument tables lie at `starts`, and whose records end at `ends`.
 
-    def __init__(self, data: bytes, starts: Ints, ends: Ints) -> None:
+    `doubles` is for a chip that can print them. On the others, the high half of a float's cell means nothing.
+    """
+
+    def __init__(self, data: bytes, starts: Ints, ends: Ints, *, doubles: bool = False) -> None:
+        self._doubles = doubles
         self.lost: dict[int, str] = {}  # row: why it has no text
         self.doubts: dict[int, str] = {}
         self._data, self._starts, self._ends = data, starts, ends
@@ -103,7 +107,7 @@ class Messages:
                 at = at + Cell.size
             else:
                 sizes.append(repeat(None if written is None else int(written[:9] or 0), len(rows)))
-        values = _arguments_as_read_by(self._cells[at], conversion)
+        values = _arguments_as_read_by(self._cells[at], conversion, doubles=self._doubles)
         if _python_agrees(conversion, values):
             return conversion.written[: -1 - len(conversion.size)] + conversion.letter, values.tolist()
         cases = zip(rows.tolist(), at.tolist(), values.tolist(), *sizes, strict=True)
@@ -159,9 +163,10 @@ def _parse(format_string: bytes, arguments: int) -> tuple[list[str], list[Conver
     return ["".join(parts).replace("%", "%%") for parts in literals], conversions
 
 
-def _arguments_as_read_by(cells: Array, conversion: Conversion) -> Array:
+def _arguments_as_read_by(cells: Array, conversion: Conversion, *, doubles: bool) -> Array:
     if conversion.letter in "fFeEgGaA":
-        return cells.astype("<u4").view("<f4")
+        floats = cells.astype("<u4").view("<f4")
+        return np.where(cells >> 32 != 0, cells.view("<f8"), floats) if doubles else floats
     size = _INTEGER_BYTES.get(conversion.size, 8) if conversion.letter not in "ps" else 8
     return cells.astype(f"{'i' if conversion.letter in 'di' else 'u'}{size}")
 

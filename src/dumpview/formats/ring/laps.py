@@ -21,6 +21,7 @@ class Lap(NamedTuple):
     closed: bool  # whether it reached the ring's end
     broken_at: int | None = None
     doubt_at: int | None = None
+    ends_in_skip: bool = False
 
 
 class _Score(NamedTuple):
@@ -161,4 +162,11 @@ class LapReader:
             self._saw_stale |= run.length > 0
         broken_at = min(search.damage_in(run), default=None)
         offsets = bounds[:-1] if broken_at is None else bounds[: bounds.index(broken_at)]
-        return Lap(offsets, size=min(size, len(search.data)), closed=closed, broken_at=broken_at, doubt_at=doubt_at)
+        return Lap(
+            offsets,
+            size=min(size, len(search.data)),
+            closed=closed,
+            broken_at=broken_at,
+            doubt_at=doubt_at,
+            ends_in_skip=closed and search.confirmed_by_skip(run),
+        )

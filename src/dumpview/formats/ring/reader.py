@@ -5,27 +5,33 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from dumpview.formats.device import codes
 from dumpview.formats.device.decode import RING, Decoder, Origin, ordered_by_offset
-from dumpview.formats.device.framing import walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, RING_MAGIC, RING_OVERHEAD, RecordHead, RingHead
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.ring.laps import Lap, LapReader
-from dumpview.io.stream import PIECE, Stream
+from dumpview.formats.ring.finder import Piece, RecordFinder
+from dumpview.formats.ring.heads import chip_of, core_type_in_head, core_type_in_records
+from dumpview.io.stream import Stream
 from dumpview.model.batch import Batch
-from dumpview.model.chips import A2
-from dumpview.model.columns import Ints, ints
-from dumpview.model.records import Head, Notice, Timestamp
+from dumpview.model.chips import A2, ASCEND_950
+from dumpview.model.records import Head, Notice, Timestamp, core_rank
 
 MAX_RING_SIZE = 256 << 20
-_A2_PHYSICAL_CORES = (72, 75)
-_AMBIGUOUS = (
-    "records here repeat the ring's previous lap byte for byte, so stale copies cannot be told from "
-    "new ones for sure; some may be missing or doubled"
+_ANOTHER_PROCESS = (
+    "another process wrote to this file from here on, so the loops of two processes are counted as one and their "
+    "records may be mixed; give each rank its own dump path"
+)
+_TYPE_IS_A_GUESS = (
+    "CANN 9.0 files vector cores as cube cores, and nothing here tells which this is; such cores are named AIC"
+)
+_RENAMED = "this core turns out to be a vector core that CANN 9.0 filed as a cube core; until here it was named AIC"
+_OVERWRITTEN = (
+    "the ring was overwritten before it was saved. Records are missing or out of order and loop numbers are wrong, "
+    "so a comparison by loop cannot be trusted; raise simd_printf_fifo_size_per_core in acl.json"
 )
 
 
@@ -37,18 +43,42 @@ class RingSource:
     loops: Counter[tuple[str | None, int]] = field(default_factory=Counter)
     first_files: dict[str, str] = field(default_factory=dict)  # by core
     warned_of_order: set[str] = field(default_factory=set)
+    warned_of_type: bool = False
 
 
 class RingReader:
+    """Reads the part of each process that wrote to the file."""
+
+    def __init__(self, stream: Stream, path: str, source: RingSource, options: ReadOptions) -> None:
+        self._stream, self._path, self._source, self._options = stream, path, source, options
+        self._part: _PartReader | None = None
+
+    def read(self, growing: bool = False) -> Iterator[Batch]:
+        """The records up to the file's end. If it is `growing`, a later call goes on from there."""
+        while True:
+            if self._part is None:
+                if growing and len(self._stream.peek(RingHead.size)) < RingHead.size:
+                    return
+                self._part = _PartReader(self._stream, self._path, self._source, self._options)
+                yield self._part.read_head()
+            yield from self._part.read(growing)
+            if not self._part.is_at_next_head():
+                return
+            self._part = None
+
+
+class _PartReader:
+    """Reads one head, and the records up to the next."""
+
     def __init__(self, stream: Stream, path: str, source: RingSource, options: ReadOptions) -> None:
         self._stream, self._path, self._source, self._options = stream, path, source, options
         self._head = RingHead.read(stream.peek(RingHead.size).ljust(RingHead.size, b"\0"))
-        self._core_type = codes.RING_CORE_TYPES.get(self._head.core_type, "AIV")
+        chip = options.chip or chip_of(self._head)
+        known_type = core_type_in_head(self._head, chip)
+        self._core_type, self._type_is_known = known_type or "AIC", known_type is not None
         self._origin = cache(self._origin_of)
-        self._decoder = Decoder(RING, self._origin, source.loops)
-        self._laps = LapReader(self._head.ring_size)
+        self._decoder = Decoder(RING, self._origin, source.loops, doubles=chip == ASCEND_950)
         self._cores: set[str] = set()
-        self._yielded = 0  # records of the unfinished lap that are out already
 
     def _origin_of(self, block: int | None) -> Origin:
         core = None if block is None else f"{self._core_type}-{block}"
@@ -63,85 +93,47 @@ class RingReader:
         origin: Origin = {**self._origin(None), "core": core}
         return Notice(**origin, offset=at, type=level, message=text)
 
-    def read(self, growing: bool = False) -> Iterator[Batch]:
-        """The records up to the file's end. If it is `growing`, a later call goes on from there."""
-        if self._stream.offset == 0:
-            if growing and len(self._stream.peek(RingHead.size)) < RingHead.size:
-                return
-            notices = self._check_head(len(self._stream.read(RingHead.size)))
-            batch = Batch.of(notices)
-            if not notices and self._head.physical_cores in _A2_PHYSICAL_CORES:
-                batch.chip = A2
+    def read_head(self) -> Batch:
+        at = self._stream.offset
+        ring_size, flaws = _ring_size_and_flaws(self._head)
+        notices = [self._notice("problem", at, f"the ring file's head is impossible: it has {flaw}") for flaw in flaws]
+        if len(self._stream.read(RingHead.size)) < RingHead.size:
+            ring_size, notices = 0, [self._notice("problem", self._stream.offset, "the ring file ends inside its head")]
+        self._finder = RecordFinder(self._stream, self._head, ring_size)
+        batch = Batch.of([self._notice("warning", at, _ANOTHER_PROCESS), *notices] if at else notices)
+        if not notices and chip_of(self._head) == A2:
+            batch.chip = A2
+        return batch
+
+    def is_at_next_head(self) -> bool:
+        return self._finder.is_at_next_head()
+
+    def read(self, growing: bool) -> Iterator[Batch]:
+        for piece in self._finder.pieces(growing):
+            notices = list(self._settle_core_type(piece))
+            notices += [self._notice(one.level, piece.base + one.at, one.text) for one in piece.remarks]
+            batch = self._with_heads_and_notices(self._decoder.decode(piece.data, piece.base, piece.offsets), notices)
+            if piece.overwritten:
+                batch.others += self._overwritten(piece.overwritten, piece.base + piece.end)
             yield batch
-        if self._laps.ring_size == 0:
-            self._stream.skip_rest()
-        elif self._core_type == "SIMT":
-            yield from self._read_simt(growing)
-        else:
-            yield from self._read_laps(growing)
 
-    def _check_head(self, size: int) -> list[Notice]:
-        head, flaws = self._head, []
-        if size < RingHead.size:
-            self._laps = LapReader(0)
-            return [self._notice("problem", size, "the ring file ends inside its head")]
-        if head.core_type not in codes.RING_CORE_TYPES:
-            flaws.append(f"core type {head.core_type}; its cores are named as vector cores")
-        sizes = (head.ring_size, head.block_size - RING_OVERHEAD)
-        usable = [n for n in sizes if 2 * RecordHead.size <= n <= MAX_RING_SIZE and not n % RECORD_ALIGNMENT]
-        if usable[:1] != [head.ring_size]:
-            self._laps = LapReader(usable[0] if usable else 0)
-            outcome = "the block size is believed instead" if usable else "the file is lost"
-            flaws.append(f"a ring of {head.ring_size} bytes in a block of {head.block_size}; {outcome}")
-        return [self._notice("problem", 0, f"the ring file's head is impossible: it has {flaw}") for flaw in flaws]
+    def _settle_core_type(self, piece: Piece) -> Iterator[Notice]:
+        if self._type_is_known or not len(piece.offsets):
+            return
+        if proven := core_type_in_records(piece.data, piece.offsets):
+            if proven != self._core_type and self._cores:
+                yield self._notice("warning", piece.base, _RENAMED)
+            self._core_type, self._type_is_known = proven, True
+            self._origin.cache_clear()
+        elif not self._source.warned_of_type:
+            self._source.warned_of_type = True
+            yield self._notice("warning", piece.base, _TYPE_IS_A_GUESS)
 
-    def _read_laps(self, growing: bool) -> Iterator[Batch]:
-        window, more = self._laps.window, True
-        while more and (data := self._stream.peek(PIECE + window)):
-            base, at = self._stream.offset, 0
-            offsets: list[Ints] = []
-            notices: list[Notice] = []
-            while more and at < min(PIECE, len(data)):
-                lap = self._laps.read(data, at)
-                unsettled = growing and not lap.closed and lap.broken_at is not None  # caught in mid-write
-                lap = lap._replace(offsets=[]) if unsettled else lap
-                offsets.append(at + ints(lap.offsets[self._yielded :]))
-                more = lap.closed
-                if growing and not lap.closed:
-                    self._yielded = max(self._yielded, len(lap.offsets))
-                    break
-                notices += self._lap_notices(lap, data, at)
-                self._yielded = 0
-                at += lap.size
-            yield self._with_heads_and_notices(self._decoder.decode(data, base, np.concatenate(offsets)), notices)
-            self._stream.skip(at)
-
-    def _lap_notices(self, lap: Lap, data: bytes, at: int) -> Iterator[Notice]:
-        base = self._stream.offset + at
-        if lap.doubt_at is not None:
-            yield self._notice("warning", base + lap.doubt_at, _AMBIGUOUS)
-        if lap.broken_at is not None:
-            yield self._damage(data, at + lap.broken_at, lap.size - lap.broken_at, "lap")
-
-    def _damage(self, data: bytes, at: int, lost: int, what: str) -> Notice:
-        length = RecordHead.read(data, at).length if at + RecordHead.size <= len(data) else 0
-        cut = at + RecordHead.size + length > len(data) and length < self._laps.ring_size
-        why = "the file ends inside a record" if cut else f"a record's head (length {length}) cannot be right"
-        text = f"{why}; the rest of the {what} ({lost} bytes) is lost"
-        return self._notice("problem", self._stream.offset + at, text)
-
-    def _read_simt(self, growing: bool) -> Iterator[Batch]:
-        """SIMT rings have neither skip records nor stale runs."""
-        while data := self._stream.peek(PIECE + self._laps.ring_size):
-            bounds = walk(data, 0, len(data))
-            if len(bounds) == 1:
-                if not growing:
-                    notice = self._damage(data, 0, len(data), "file")
-                    yield Batch.of([notice])
-                    self._stream.skip_rest()
-                return
-            yield self._decoder.decode(data, self._stream.offset, bounds[:-1])
-            self._stream.skip(int(bounds[-1]))
+    def _overwritten(self, sign: str, at: int) -> Iterator[tuple[int, Notice]]:
+        for core in sorted(self._cores, key=core_rank):
+            notice = self._notice("warning", at, f"{sign}: {_OVERWRITTEN}", core)
+            notice.kind = "overflow"
+            yield at, notice
 
     def _with_heads_and_notices(self, batch: Batch, notices: list[Notice]) -> Batch:
         """Add the notices, and a head in front of each block's first record."""
@@ -173,3 +165,16 @@ class RingReader:
             self._source.warned_of_order.add(core)
             text = f"{core} is in {os.path.basename(first_file)} too; its loops go on in file order, which is a guess"
             yield self._notice("warning", offset, text, core)
+
+
+def _ring_size_and_flaws(head: Any) -> tuple[int, list[str]]:
+    """The size is 0 if the head has none that can be believed."""
+    flaws = []
+    if head.core_type not in codes.RING_CORE_TYPES:
+        flaws.append(f"core type {head.core_type}; its cores are named as vector cores")
+    sizes = (head.ring_size, head.block_size - RING_OVERHEAD)
+    usable = [n for n in sizes if 2 * RecordHead.size <= n <= MAX_RING_SIZE and not n % RECORD_ALIGNMENT]
+    if usable[:1] != [head.ring_size]:
+        outcome = "the block size is believed instead" if usable else "the file is lost"
+        flaws.append(f"a ring of {head.ring_size} bytes in a block of {head.block_size}; {outcome}")
+    return usable[0] if usable else 0, flaws

@@ -1,0 +1,172 @@
+"""Find the real records that follow a ring file's head, whichever way the runtime saved them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from dumpview.formats.device import codes
+from dumpview.formats.device.framing import walk
+from dumpview.formats.device.schemas import RecordHead, RingHead
+from dumpview.formats.ring.heads import next_head
+from dumpview.formats.ring.laps import Lap, LapReader
+from dumpview.formats.ring.overwritten import OverwriteWatch
+from dumpview.formats.ring.repeats import RepeatFilter, Sifted, has_no_laps, is_of_one_kind
+from dumpview.io.stream import PIECE, Stream
+from dumpview.model.columns import Ints, ints
+
+_MAX_SHORT_FILE = 256 << 10  # that is searched for repeats though it may never have wrapped
+_AMBIGUOUS = (
+    "records here repeat the ring's previous lap byte for byte, so stale copies cannot be told from "
+    "new ones for sure; some may be missing or doubled"
+)
+_USE_ALL = 'With "dump_kernel_data": "all" in acl.json the two can be told apart'
+_DROPPED = (
+    "records that repeat earlier ones byte for byte were dropped, here and maybe later, as the copies that the "
+    f"runtime saves after a wrap; they may have been the kernel's own. {_USE_ALL}"
+)
+_KEPT = (
+    "records that repeat earlier ones byte for byte were kept, here and maybe later, as the kernel's own; some may "
+    f"be copies that the runtime saved after a wrap, and then loop numbers are too high. {_USE_ALL}"
+)
+_MAYBE_OVERWRITTEN = (
+    ". On CANN 9.0 a fast kernel can overwrite its ring before it is saved, and then loop numbers are wrong; "
+    "a larger simd_printf_fifo_size_per_core in acl.json prevents that"
+)
+
+
+class Remark(NamedTuple):
+    level: Literal["problem", "warning"]
+    at: int  # in its piece
+    text: str
+
+
+@dataclass(kw_only=True)
+class Piece:
+    data: bytes
+    base: int  # where `data` starts in the file
+    is_last: bool  # whether the records after this head end with `data`
+    is_growing: bool  # whether more may be written after `data`
+    offsets: Ints = field(default_factory=ints)  # of the real records
+    end: int = 0  # how much of `data` is done with
+    remarks: list[Remark] = field(default_factory=list)
+    overwritten: str | None = None  # what shows that the ring was overwritten before it was saved
+
+
+class RecordFinder:
+    def __init__(self, stream: Stream, head: Any, ring_size: int) -> None:
+        self._stream, self._head, self._ring_size = stream, head, ring_size
+        self._start = stream.offset
+        self._laps = LapReader(ring_size)
+        self._repeats: RepeatFilter | None = None  # for a file without laps
+        self._watch: OverwriteWatch | None = OverwriteWatch(ring_size)  # until it has seen a sign
+        self._is_simt = codes.RING_CORE_TYPES.get(head.core_type) == "SIMT"
+        self._yielded_to = 0  # in the file: an unfinished lap is read again when it has grown
+        self._doubts: set[str] = set()
+
+    def is_at_next_head(self) -> bool:
+        return next_head(self._stream.peek(RingHead.size), self._head.physical_core) == 0
+
+    def pieces(self, growing: bool) -> Iterator[Piece]:
+        """Up to the next head or the file's end."""
+        if self._ring_size == 0:
+            self._stream.skip_rest()
+        while (piece := self._next_piece(growing)).data:
+            self._find_records(piece)
+            piece.offsets = piece.offsets[piece.base + piece.offsets >= self._yielded_to]
+            if len(piece.offsets):
+                self._yielded_to = piece.base + int(piece.offsets[-1]) + 1
+            self._look_for_overwriting(piece)
+            yield piece
+            if not self._stream.skip(piece.end):
+                return
+
+    def _next_piece(self, growing: bool) -> Piece:
+        size = PIECE + self._laps.window
+        data = self._stream.peek(size)
+        head_at = next_head(data, self._head.physical_core)
+        return Piece(
+            data=data[:head_at],
+            base=self._stream.offset,
+            is_last=head_at is not None or len(data) < size,
+            is_growing=growing and head_at is None,
+        )
+
+    def _find_records(self, piece: Piece) -> None:
+        is_first = piece.base == self._start
+        if is_first and not self._is_simt and has_no_laps(piece.data, self._ring_size):
+            self._repeats = RepeatFilter(self._ring_size, known=True)
+        if self._is_simt or self._repeats:
+            self._find_without_laps(piece)
+            return
+        self._find_in_laps(piece)
+        is_short = is_first and len(piece.data) <= min(self._ring_size, _MAX_SHORT_FILE) and not piece.is_growing
+        if is_short and not piece.remarks and not piece.overwritten and is_of_one_kind(piece.data, piece.offsets):
+            # The ring may have wrapped all the same, filled by records of a kind that was not saved.
+            bounds = [*piece.offsets.tolist(), len(piece.data)]
+            self._take(RepeatFilter(self._ring_size, known=False).sift(piece.data, bounds, len(piece.data)), piece)
+
+    def _find_in_laps(self, piece: Piece) -> None:
+        offsets = [ints()]
+        while piece.end < min(PIECE, len(piece.data)):
+            lap = self._laps.read(piece.data, piece.end)
+            if piece.is_growing and not lap.closed:
+                if lap.broken_at is None:  # otherwise it was caught in mid-write
+                    offsets.append(piece.end + ints(lap.offsets))
+                break
+            offsets.append(piece.end + ints(lap.offsets))
+            piece.remarks += self._lap_remarks(lap, piece)
+            piece.end += lap.size
+            if lap.ends_in_skip and piece.is_last and not piece.is_growing and piece.end == len(piece.data):
+                # Only a record that needs a new lap writes a skip record.
+                piece.overwritten = "the file lacks the lap that was begun last"
+        piece.offsets = np.concatenate(offsets)
+
+    def _lap_remarks(self, lap: Lap, piece: Piece) -> Iterator[Remark]:
+        if lap.doubt_at is not None:
+            yield Remark("warning", piece.end + lap.doubt_at, _AMBIGUOUS)
+        if lap.broken_at is not None:
+            yield self._damage(piece, piece.end + lap.broken_at, lap.size - lap.broken_at, "lap")
+
+    def _find_without_laps(self, piece: Piece) -> None:
+        """SIMT rings have no stale runs either."""
+        bounds = walk(piece.data, 0, len(piece.data))
+        if len(bounds) == 1:
+            if not piece.is_growing:
+                piece.end = len(piece.data)
+                lost = piece.end if piece.is_last else self._stream.skip_rest()
+                piece.remarks.append(self._damage(piece, 0, lost, "file"))
+        elif self._repeats:
+            stop = len(piece.data) if piece.is_last else len(piece.data) - 2 * self._ring_size
+            self._take(self._repeats.sift(piece.data, bounds.tolist(), stop), piece)
+        else:
+            piece.offsets, piece.end = bounds[:-1], int(bounds[-1])
+
+    def _take(self, sifted: Sifted, piece: Piece) -> None:
+        piece.offsets, piece.end = ints(sifted.offsets), sifted.end
+        for at, text in ((sifted.dropped_at, _DROPPED), (sifted.kept_at, _KEPT)):
+            if at is not None and text not in self._doubts:
+                self._doubts.add(text)
+                piece.remarks.append(Remark("warning", at, text))
+
+    def _damage(self, piece: Piece, at: int, lost: int, what: str) -> Remark:
+        data = piece.data
+        length = RecordHead.read(data, at).length if at + RecordHead.size <= len(data) else 0
+        cut = at + RecordHead.size + length > len(data) and length < self._ring_size
+        why = "the file ends inside a record" if cut else f"a record's head (length {length}) cannot be right"
+        text = f"{why}; the rest of the {what} ({lost} bytes) is lost"
+        if self._has_wrapped(piece) and not cut:
+            text += _MAYBE_OVERWRITTEN
+        return Remark("problem", at, text)
+
+    def _has_wrapped(self, piece: Piece) -> bool:
+        return not self._is_simt and piece.base + len(piece.data) - self._start >= self._ring_size
+
+    def _look_for_overwriting(self, piece: Piece) -> None:
+        if self._watch is None:
+            piece.overwritten = None  # it has been said
+        elif not piece.overwritten and (self._has_wrapped(piece) or (piece.is_growing and not self._is_simt)):
+            piece.overwritten = self._watch.sign_in(piece.data, piece.offsets)
+        if piece.overwritten:
+            self._watch = None
