@@ -2,9 +2,10 @@
 
 from dumpbuild import FILLER
 from dumpview.formats.device import codes, schemas
+from dumpview.formats.device.decode import RING
 
 HEAD = schemas.RecordHead
-KNOWN_TAGS = (codes.PRINT, codes.TENSOR, codes.SHAPE, codes.ASSERT, codes.TIME_STAMP, codes.SKIP)
+LEAST_SIZES = RING.least_sizes()
 
 
 def head(ring=32664, physical=25, cores=75, core_type=1):
@@ -43,8 +44,12 @@ class Device:
                 continue
             record = HEAD.read(bytes(data[at : at + HEAD.size]))
             end = at + HEAD.size + record.length
-            if record.tag not in KNOWN_TAGS or end > len(data):  # a stale run that starts inside an old record
-                return
+            if (
+                record.tag not in LEAST_SIZES
+                or record.length % 8
+                or not at + LEAST_SIZES[record.tag] <= end <= len(data)
+            ):
+                return  # a stale run that starts inside an old record
             if record.tag in self._kinds:
                 self.file += data[at:end]
             at = end

@@ -37,18 +37,19 @@ def has_no_laps(data: bytes, ring_size: int) -> bool:
     beyond = np.count_nonzero(bounds > ring_size)
     if not beyond or (beyond == 1 and bounds[-1] < len(data)):  # one such record may have a wrong length
         return False
-    return ring_size not in bounds or _a_lap_breaks_before(int(bounds[-1]), data, ring_size)
+    return ring_size not in bounds or _laps_explain_less(data, bounds.tolist(), ring_size)
 
 
-def _a_lap_breaks_before(end: int, data: bytes, ring_size: int) -> bool:
+def _laps_explain_less(data: bytes, bounds: list[int], ring_size: int) -> bool:
     """For a first lap that is exactly full, which can be chance."""
-    laps, at = LapReader(ring_size), 0
+    laps, at, end, saw_stale = LapReader(ring_size), 0, bounds[-1], False
     while at < end:
         lap = laps.read(data, at)
         if lap.broken_at is not None:
             return at + lap.broken_at < end
         at += lap.size
-    return False
+        saw_stale |= lap.size > ring_size
+    return not saw_stale and RepeatFilter(ring_size, known=False).sift(data, bounds, end).dropped_at is not None
 
 
 def is_of_one_kind(data: bytes, offsets: Ints) -> bool:
