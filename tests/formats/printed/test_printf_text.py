@@ -103,6 +103,17 @@ def test_values_in_binary_dumps(tmp_path, build):
     assert tensors(tmp_path / "dump.bin") == [("x", [0, 0.25, 0.5]), ("picks", [4, 9])]
 
 
+def test_a_binary_dump_can_have_a_precision(tmp_path):
+    golden = np.array([0.12345, 2.5], np.float32)
+    calls = [Printed("x[%d]=%.3f g[%d]=%g\n", (index, float(value)) * 2) for index, value in enumerate(golden)]
+    path = tmp_path / "dump.bin"
+    path.write_bytes(workspace({0: calls}))
+    assert [label for label, _ in tensors(path)] == ["x"]
+    assert dumpview.compare(path, {"x": golden}, print_values=True)
+    assert not dumpview.compare(path, {"x": golden + 0.002}, print_values=True)
+    assert not notes(path, "printf_format")
+
+
 def test_several_indices_give_a_shape(log):
     path = log(
         headed("".join(f"m[0][{row}][{column}] = {3 * row + column}\n" for row in (0, 1) for column in (0, 1, 2)))

@@ -35,6 +35,8 @@ class _Ending(NamedTuple):
 
     def start_of(self, text: str) -> str | None:
         """The start of the text that is this last line, but for its numbers."""
+        if text == self.last_line:
+            return text
         at = 0
         for index, literal in enumerate(_NUMBER.split(self.last_line)):
             if index:

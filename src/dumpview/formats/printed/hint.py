@@ -6,7 +6,8 @@ from dumpview.formats.printed.numbers import first_unreadable
 from dumpview.formats.printed.tensors import find_series
 from dumpview.model.batch import Batch
 
-_FIRST_MESSAGES, _LATER_MESSAGES = 3000, 60  # that are tried: of the input, and then of each batch
+_FIRST_MESSAGES, _LATER_MESSAGES = 600, 60  # that are tried: of the input, and then of each batch
+_LONGEST = 1000  # characters of one that are tried
 
 
 class PrintValuesHint:
@@ -21,7 +22,11 @@ class PrintValuesHint:
             return
         count = min(len(batch.messages), max(_FIRST_MESSAGES - self._messages_seen, _LATER_MESSAGES))
         self._messages_seen += count
-        found = find_series([batch.messages.take(np.arange(count))]).found()
+        tried = batch.messages.take(np.arange(count))
+        tried.texts = [
+            text if len(text) < _LONGEST else text[:_LONGEST].rpartition(" ")[0] + "\n" for text in tried.texts
+        ]
+        found = find_series([tried]).found()
         self._name = next((series.name for series in found if not first_unreadable(series.words)), None)
 
     @property

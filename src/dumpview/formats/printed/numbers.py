@@ -9,11 +9,22 @@ import numpy as np
 from dumpview.model.dtypes import Array
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,20}|0x[0-9a-fA-F]{1,16}")
-_FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]{6,}|nan|inf)", re.IGNORECASE)  # fewer decimals would need more tolerance
+_DECIMALS = re.compile(r"[-+]?[0-9]+\.([0-9]+)")
+PLAIN_DECIMALS = 6  # of `%f`
 
 
-def first_unreadable(words: Sequence[str]) -> str | None:
-    return next((word for word in words if not (_FLOAT.fullmatch(word) or _INTEGER.fullmatch(word))), None)
+def first_unreadable(words: Sequence[str], decimals: int = PLAIN_DECIMALS) -> str | None:
+    """A float must have at least so many decimals."""
+    readable = re.compile(rf"[-+]?(?:[0-9]+\.[0-9]{{{decimals},}}|(?i:nan|inf))|{_INTEGER.pattern}")
+    return next((word for word in words if not readable.fullmatch(word)), None)
+
+
+def fixed_decimals(words: Sequence[str]) -> int:
+    """Fewer than those of `%f` only if all numbers agree on it, as those of `%.3f` do and those of `%g` do not."""
+    counts = {len(found[1]) for found in map(_DECIMALS.fullmatch, words) if found}
+    if len(counts) != 1 or any(map(_INTEGER.fullmatch, words)):
+        return PLAIN_DECIMALS
+    return min(counts.pop(), PLAIN_DECIMALS)
 
 
 def are_integers(words: Sequence[str]) -> bool:

@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 _NAME = r"[^\W\d]\w{0,99}(?:(?:\.|->|::)[^\W\d]\w{0,99}){0,5}"
 _NUMBER = r"(?:0x[0-9a-fA-F]+|[-+]?(?:[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|nan|inf|NAN|INF))"
-_INDICES = r"(?:\[\s*-?[0-9]{1,18}\s*(?:,\s*-?[0-9]{1,18}\s*)*\]\s?)+"
+_INDICES = r"(?:\[\s*-?[0-9]{1,18}\s*(?:,\s*-?[0-9]{1,18}\s*){0,7}\]\s?){1,8}"
 _ELEMENT = re.compile(
     rf"(?:(?<!\w)(?P<name>{_NAME})\s*(?:[:=]\s*)?)?(?P<indices>{_INDICES})\s*[=:]\s*"
     # In a log, the next call's name can touch the value. More bare numbers make it a row, which is not one value.
     rf"(?P<value>{_NUMBER}(?=\.?(?![\w.])|{_NAME}\[)(?:[,\s]+{_NUMBER}(?![\w.]))*|[0-9a-f]+\b)",
 )
 _NUMBERS = rf"{_NUMBER}(?:[,\s]+{_NUMBER})*"
+# `(?!\s)` gives no space back, which would take quadratic time on a long run of them.
 _LIST = re.compile(
-    rf"(?<!\w)(?P<name>{_NAME})\s*[:=]\s*(?:\[\s*)?(?P<values>{_NUMBERS})?"
+    rf"(?<!\w)(?P<name>{_NAME})\s*[:=]\s*(?!\s)(?:\[\s*(?!\s))?(?P<values>{_NUMBERS})?"
     rf"(?=[,;\s\]]*(?:$|\\n|\[[A-Z]+\])|[,;\s\]]+{_NAME}\s*[:=])"
 )
 _BARE_NUMBERS = re.compile(rf"\s*(?P<values>{_NUMBERS})[,\s\]]*(?:$|\[[A-Z]+\])")
+_ASSIGNMENT = re.compile(r"\]\s*[=:]")
 _SEPARATOR = re.compile(r"[,\s]+")
 _INDEX = re.compile(r"-?[0-9]+")
 
@@ -34,7 +36,7 @@ class ValueList(NamedTuple):
 
 
 def elements_in(text: str) -> Iterator[Element]:
-    if "[" not in text:
+    if not _ASSIGNMENT.search(text):
         return
     name = None
     for found in _ELEMENT.finditer(text):

@@ -13,7 +13,8 @@ from dumpview.model import dtypes
 from dumpview.model.batch import Batch, MessageRows
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted, short_list
-from dumpview.model.records import EXACT, SIX_DECIMALS, Details, Located, Message, Notice, Record, Tensor, notice_at
+from dumpview.model.records import EXACT, Details, Located, Message, Notice, Record, Tensor, notice_at
+from dumpview.model.rounding import with_decimals
 
 
 def find_series(messages: Iterable[MessageRows]) -> SeriesFinder:
@@ -48,13 +49,15 @@ class _Additions:
     def __init__(self, batches: list[Batch]) -> None:
         self.by_batch: dict[int, dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
         self._batches = batches
+        self._decimals: dict[tuple[str, str], int] = {}  # by source and name
         finder = find_series(batch.messages for batch in batches)
         self._warn_of_mangled(finder.mangled)
         all_series = self._readable(self._not_yet_tensors(finder.found()))
         loops: Counter[object] = Counter()
         misplaced: dict[str, list[Series]] = defaultdict(list)  # by source
         for series, values in zip(all_series, _values_of(all_series), strict=True):
-            tensor = _tensor(series, values, self._message(series.first.first))
+            message = self._message(series.first.first)
+            tensor = _tensor(series, values, message, self._decimals[message.source, series.name])
             tensor.loop = loops[series.first.core_launch, series.name]
             loops[series.first.core_launch, series.name] += 1
             self._add(series.last.last, tensor)
@@ -88,14 +91,20 @@ class _Additions:
 
     def _readable(self, found: list[Series]) -> list[Series]:
         """One odd value casts doubt on all of its name: beside `1f`, a `10` is sixteen."""
-        unreadable: set[tuple[str, str]] = set()
+        by_name: dict[tuple[str, str], list[Series]] = defaultdict(list)
         for series in found:
-            key = (series.first.core_launch.source, series.name)
-            if key not in unreadable and (word := numbers.first_unreadable(series.words)):
-                unreadable.add(key)
-                text = f"no tensors are made of {series.name}, as {word[:24]!r} is not one value as %d or %f prints it"
-                self._warn(series.first, text)
-        return [series for series in found if (series.first.core_launch.source, series.name) not in unreadable]
+            by_name[series.first.core_launch.source, series.name].append(series)
+        for key, alike in by_name.items():
+            first, words = alike[0], [word for series in alike for word in series.words]
+            # Only a binary dump can honour a precision. In a log, `0.5` is the host's.
+            is_binary = self._message(first.first.first).line is None
+            decimals = numbers.fixed_decimals(words) if is_binary else numbers.PLAIN_DECIMALS
+            if word := numbers.first_unreadable(words, decimals):
+                text = f"no tensors are made of {first.name}, as {word[:24]!r} is not one value as %d or %f prints it"
+                self._warn(first.first, text)
+            else:
+                self._decimals[key] = decimals
+        return [series for series in found if (series.first.core_launch.source, series.name) in self._decimals]
 
 
 def _values_of(all_series: list[Series]) -> list[Array]:
@@ -111,7 +120,7 @@ def _values_of(all_series: list[Series]) -> list[Array]:
     return [values[number] for number in range(len(all_series))]
 
 
-def _tensor(series: Series, values: Array, message: Message) -> Tensor:
+def _tensor(series: Series, values: Array, message: Message, decimals: int) -> Tensor:
     shape = numbers.shape_filled_by(series.indices) if series.indices else None
     details: Details = ()
     if series.indices and not shape:
@@ -122,7 +131,7 @@ def _tensor(series: Series, values: Array, message: Message) -> Tensor:
         data_type=values.dtype.name,
         dump_size=len(values),
         shape=shape if shape and len(shape) > 1 else None,
-        rounding=SIX_DECIMALS if values.dtype.kind == "f" else EXACT,
+        rounding=with_decimals(decimals) if values.dtype.kind == "f" else EXACT,
         details=details,
         _raw=values.view(dtypes.named(values.dtype.name).storage),
     )
