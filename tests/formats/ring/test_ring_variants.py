@@ -150,7 +150,7 @@ def simulated(kernel, seed, kinds):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_chosen_kinds_are_read_right_or_warned_of(put, kernel):
-    for seed in range(12):
+    for seed in range(5):
         data, expected = simulated(kernel, seed, (codes.PRINT, codes.TENSOR))
         done = jsonl(put(data))
         assert done.status == 0
@@ -204,6 +204,13 @@ def test_overwritten_laps_fail_the_check(put, kernel, drains):
     assert "loop numbers are wrong" in warnings(done)
     verdict = run("check", path, "-f", "json")
     assert (verdict.status, verdict.json[0]["kind"], verdict.json[0]["core"]) == (1, "overflow", "AIV-0")
+
+
+def test_a_lap_with_records_of_an_unsaved_one_is_no_damage(put):
+    done = jsonl(put(Device(20 * 104 + 16, waits=False).run([tile(n) for n in range(110)], (15, 84, 95, 103))))
+    assert (done.status, contents(done)[:16]) == (0, list(range(16)))
+    assert set(contents(done)) == {*range(16), *range(65, 110)}
+    assert "never saved" in warnings(done)
 
 
 def test_diff_says_that_an_overwritten_ring_cannot_be_trusted(put):

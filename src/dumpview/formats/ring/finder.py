@@ -118,7 +118,9 @@ class RecordFinder:
             offsets.append(piece.end + ints(lap.offsets))
             piece.remarks += self._lap_remarks(lap, piece)
             piece.end += lap.size
-            if lap.ends_in_skip and piece.is_last and not piece.is_growing and piece.end == len(piece.data):
+            if lap.too_long:
+                piece.overwritten = "a lap holds records of one that was never saved"
+            elif lap.ends_in_skip and piece.is_last and not piece.is_growing and piece.end == len(piece.data):
                 # Only a record that needs a new lap writes a skip record.
                 piece.overwritten = "the file lacks the lap that was begun last"
         piece.offsets = np.concatenate(offsets)

@@ -22,6 +22,7 @@ class Lap(NamedTuple):
     broken_at: int | None = None
     doubt_at: int | None = None
     ends_in_skip: bool = False
+    too_long: bool = False  # whether its stale run is from a lap that was never saved
 
 
 class _Score(NamedTuple):
@@ -97,11 +98,25 @@ class LapReader:
                 )
             if choices:
                 return self._accept(search, choices[0], doubt_at)
+            if leniency == "none" and (lap := self._after_unsaved_lap(search)):
+                return lap
         self._previous = NO_IMAGE
         bounds = search.whole_records()
         return Lap(
             bounds[:-1], size=min(self.ring_size, len(span)), closed=self.ring_size <= len(span), broken_at=bounds[-1]
         )
+
+    def _after_unsaved_lap(self, search: LapSearch) -> Lap | None:
+        """Sound records that are more than the ring holds, and yet are no copies of the lap before."""
+        chain = search.first_chain
+        if self._previous is NO_IMAGE or chain.stop != "skip" or chain.bounds[-1] <= self.ring_size:
+            return None
+        surplus = chain.skip_end - self.ring_size
+        if surplus not in chain.bounds or chain.skip_end > len(search.data) or search.repeats_old_records():
+            return None
+        # Which records are the older ones is unknown, but the lap's end is in its place.
+        self._previous = search.image(StaleRun(0, surplus, chain))
+        return Lap(chain.bounds[:-1], size=chain.skip_end, closed=True, too_long=True)
 
     def _choices(self, search: LapSearch) -> _Choices:
         nothing_stale = [search.no_stale_run] if search.no_stale_run else []

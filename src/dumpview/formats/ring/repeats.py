@@ -209,7 +209,7 @@ class RepeatFilter:
         def patterns(some: list[bytes]) -> list[bytes]:
             return [record if record in recurring else record[: RecordHead.size] for record in some]
 
-        earlier = patterns(self._kept[original:])
+        earlier = patterns(self._kept[original : len(self._kept) - max(befores)])
         width = min(len(befores) + len(ends) + 1, max(len(earlier) // 2, 2))
         usual = Counter(tuple(earlier[at : at + width]) for at in range(len(earlier)))
 
