@@ -298,3 +298,9 @@ def test_padding_is_never_data(log, tmp_path):
 def test_a_nan_in_the_valid_part_is_found_at_its_printed_index(log):
     done = run("check", log([*VEC, *tile(np.array([[1, 2, np.nan], [3, np.nan, 0]]), (2, 2))]), "-f", "json")
     assert [(finding["kind"], finding["index"]) for finding in done.json] == [("non_finite", 4)]
+
+
+@pytest.mark.parametrize("start", ["", "x"])
+@pytest.mark.parametrize("form", [form for form in FORMS if not FORMS[form][0][0].rstrip().endswith(":")])
+def test_a_paste_without_its_frame_is_recognised_at_any_offset(log, form, start):
+    assert len(of_type(jsonl(log([start, *FORMS[form][0]])), "tensor")) == 1

@@ -19,7 +19,7 @@ def _has_records(text: bytes) -> bool:
     from dumpview.formats.log.kinds import KINDS
 
     keywords = {keyword for kind in KINDS for keyword in kind.keywords}
-    return any(keyword in text for keyword in (*keywords, *map(str.encode, printers.KEYWORDS)))
+    return any(keyword in text for keyword in keywords) or printers.may_occur_in(text)
 
 
 def _open_reader(opened: OpenFile) -> Reader:

@@ -7,7 +7,7 @@ from dumpview.formats.log.clean_tensors import CleanTensors
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.line_parser import LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
-from dumpview.formats.log.printers import KEYWORDS
+from dumpview.formats.log.printers import may_occur_in
 from dumpview.formats.log.printers.parser import PrinterParser
 from dumpview.formats.options import ReadOptions
 from dumpview.io.text import MAX_LINE, Lines, LineTooLong
@@ -53,7 +53,7 @@ class LogReader:
         text = _COLOUR.sub("", text) if "\x1b" in text else text
         text = text.replace("\0", "").replace("\xa0", " ")
         is_busy = not all(printer.is_idle for printer in self._printers.values())
-        self._expects_printers = is_busy or any(keyword in text for keyword in KEYWORDS)
+        self._expects_printers = is_busy or may_occur_in(text.encode(errors="replace"))
         clean = CleanTensors(text)
         at, size = 0, len(text)
         while at < size:

@@ -37,7 +37,7 @@ class PrinterParser:
 
     @property
     def is_idle(self) -> bool:
-        """Whether only a line with one of the `KEYWORDS` can matter."""
+        """Whether only a line with one of the printers' keywords can matter."""
         return not (self._frame or self._tensor or self._titles)
 
     def take_line(self, text: str, number: int, ending: str) -> bool:
@@ -104,10 +104,11 @@ class PrinterParser:
     def _follow_frame(self, line: _Line, opens: bool) -> None:
         self._drop_titles()
         collector, process = self._lines.collector, self._lines.process
+        self._lines.end_printf_text()
         if opens:
             collector.end_launch(process)
         if opens or not self._frame:
-            self._frame, self._lines.printf_text = Frame(), None
+            self._frame = Frame()
         if not opens:
             self._release_held_lines()
             self._frame.enter(line.text)
