@@ -110,3 +110,19 @@ def test_the_tensors_that_msprobe_saved_are_read(put):
     folder = put(DUMP_JSONS["one line"], "rank0/dump.json").parent
     put((MSPROBE / "golden.npy").read_bytes(), "rank0/dump_tensor_data/x.npy")
     assert run("stats", folder).status == 0
+
+
+def test_a_timeline_without_stamps_names_the_flag():
+    done = run("timeline", MSPROBE / "run.log")
+    assert done.status == 2 and "-DASCENDC_TIME_STAMP_ON" in done.err
+
+
+@pytest.mark.parametrize("folder", [MSPROBE, DATA / "field/notebook"], ids=lambda folder: folder.name)
+def test_field_cases(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    for case in json.loads((folder / "expected.json").read_text()):
+        done = run(*case["args"])
+        assert done.status == case["exit"]
+        assert all(text in done.err for text in case.get("stderr_has", ()))
+        assert not any(text in done.out for text in case.get("stdout_lacks", ()))
+        assert "json_has" not in case or any(case["json_has"].items() <= one.items() for one in done.records)

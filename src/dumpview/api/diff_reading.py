@@ -1,6 +1,7 @@
 """Reading the sides of a `diff` into memory, and keeping what the readers have to say."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from dumpview.model.dtypes import Array
 from dumpview.model.errors import DamagedInputError, InputError
 from dumpview.model.records import Message, Notice
 from dumpview.tensors.collect import collect_tensors
+from dumpview.tensors.fractal import likely_position
 
 _MOST_NOTICES = 5  # of the readers, in the notes
+_GUESSED_POSITIONS = "the input names no positions, so a cube core's 32-bit values are taken for L0C and others for L1"
 
 
 class AllTensors(NamedTuple):
@@ -105,6 +108,15 @@ class Collector:
                 core = f" ({failure.core})" if failure.core else ""
                 self._failures[source] = f"{failure.place}{core}: the run failed here; dumpview check says why"
 
+    def _with_positions(self, batch: Batch) -> Batch:
+        """A tree has none, and without one a cube core's tiles would not be looked for in fractal order."""
+        shared_fields = list(batch.tensors.shared_fields)
+        for index, shared in enumerate(shared_fields):
+            if shared.position is None and shared.rounding is None and (position := likely_position(shared)):
+                shared_fields[index] = replace(shared, position=position)
+                self._notices[_GUESSED_POSITIONS] = None
+        return replace(batch, tensors=replace(batch.tensors, shared_fields=shared_fields))
+
     def _keeping_notices(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         problems: list[Notice] = []
         for batch in batches:
@@ -113,7 +125,7 @@ class Collector:
                 self._notices[f"{notice.place}{core}: {notice.message}"] = None
                 if notice.type == "problem" and self._strict:
                     problems.append(notice)
-            yield batch
+            yield self._with_positions(batch)
         if problems:
             more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
             raise DamagedInputError(f"{problems[0].place}: {problems[0].message}{more}")

@@ -6,6 +6,8 @@ from dumpview.model.chips import chip_named
 from dumpview.model.errors import InputError
 from dumpview.model.names import counted
 
+_STAMPS_NEED_A_FLAG = "A kernel writes them only if it was built with -DASCENDC_TIME_STAMP_ON"
+
 
 def timeline_of(
     source: Source, filters: Filters, listener: Listener, *, clock_mhz: float | None = None
@@ -13,7 +15,8 @@ def timeline_of(
     """The intervals, and the rate of their counter in MHz."""
     timeline = Timeline(Reading(source, filters, listener, must_match=True).before_and_after())
     if not timeline.intervals:
-        raise InputError(f"no interval: the input has {counted(timeline.stamps, 'time stamp')}, and a core needs two")
+        why = f"no interval: the input has {counted(timeline.stamps, 'time stamp')}, and a core needs two"
+        raise InputError(why if timeline.stamps else f"{why}. {_STAMPS_NEED_A_FLAG}")
     mhz = clock_mhz or (chip_named(source.chip) or timeline.chip).counter_mhz
     if not (clock_mhz or source.chip):
         listener.say("note", f"{mhz} MHz is a guess; --chip or --clock-mhz sets the counter's rate")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.model.columns import Ints, ints
-from dumpview.model.dtypes import DataType
+from dumpview.model.dtypes import DataType, named
+from dumpview.model.records import CUBE, Tensor, core_rank
 
 FRACTAL_LAYOUTS = ("nz", "zz", "zn")
 TILE = 16
@@ -15,6 +16,13 @@ TILE = 16
 def block_width(data_type: DataType, position: str | None = None) -> int:
     """C0: the elements in 32 bytes, but always 16 in L0C."""
     return TILE if position == "L0C" else 32 // data_type.itemsize * (2 if data_type.packed else 1)
+
+
+def likely_position(tensor: Tensor) -> str | None:
+    """Where a cube core most often holds values of this type: sums are 32 bits wide, and operands narrower."""
+    if core_rank(tensor.core).kind != CUBE:
+        return None
+    return "L0C" if named(tensor.data_type).itemsize == 4 else "L1"
 
 
 class Blocks(NamedTuple):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from helpers import jsonl, run, spawn
+from helpers import DATA, jsonl, run, spawn
 
 HEADER = "[AIV Block 0] DumpTensor: desc={}, addr=0x100, data_type=float32, position=UB, dump_size=2\n"
 PRINTED = HEADER.format(1) + "[1.250000, 20.500000]\n"
@@ -132,3 +132,10 @@ def test_a_notebook_without_records_says_why(put, outputs, why):
 
 def test_a_log_that_quotes_a_notebook_stays_a_log(put):
     assert values(jsonl(put('found "cell_type": "code"\n' + PRINTED))) == [[1.25, 20.5]]
+
+
+@pytest.mark.parametrize("name", ["triton_print", "tprint", "printf_values"])
+def test_a_cell_is_read_as_its_log_is(put, name):
+    log = DATA / "field" / name / "run.log"
+    expected = values(jsonl(log, "--print-values"))
+    assert expected and values(jsonl(put(notebook([stream(log.read_text())])), "--print-values")) == expected

@@ -12,7 +12,7 @@ from helpers import DATA, ROOT, SAMPLES, jsonl, run, sample_cases
 VALUES = np.arange(1, 9, dtype="f4") / 4
 WITH_NAN = np.array([1, np.nan, 3, 4], "f4")
 FAILED = Printed("[ASSERT] k.cpp:8: Assertion `n > 0' failed\n", failed=True)
-LIST = "dump_data/dumpview_records.jsonl"
+LIST = "dump_data/dumpview_records.json"
 
 
 @pytest.fixture
@@ -77,6 +77,21 @@ def test_diff_finds_the_same_fault_through_a_tree(tree_of):
     assert run("diff", dump, tree).status == run("diff", tree, dump).status == 0
 
 
+def test_fractal_tiles_are_found_without_their_position(tree_of):
+    dump, golden = SAMPLES / "attention/dump.bin.gz", SAMPLES / "attention/golden.npz"
+    tree = tree_of(dump)
+    assert not (tree / LIST).exists()
+    direct, through = (run("diff", path, golden, "-f", "json").json for path in (dump, tree))
+    assert (through["first"]["core"], through["mismatched"]) == ("AIV-5", direct["mismatched"])
+
+
+@pytest.mark.parametrize("original", [DATA / "field/tprint/run.log", SAMPLES / "crash", SAMPLES / "console.log"])
+def test_other_inputs_come_back_as_they_were_exported(tree_of, original):
+    tree = tree_of(original)
+    assert kinds_of_errors(tree) == kinds_of_errors(original)
+    assert run("diff", original, tree, "-f", "json").json["mismatched"] == 0
+
+
 RUNS = {
     "assert": (workspace({0: [Dumped(1, VALUES)], 1: [FAILED]}), "assert"),
     "nan": (workspace({0: [Dumped(1, WITH_NAN)]}), "non_finite"),
@@ -136,10 +151,11 @@ def test_a_cut_or_missing_file_is_damage(put, tree_of, ending, size):
     assert done.status == 3 and path.stem in done.err and done.of_type("tensor")[-1]["values"] == VALUES.tolist()
 
 
-def test_an_emptied_list_is_damage(put, tree_of):
+@pytest.mark.parametrize("lines", [0, 2])
+def test_a_list_that_is_cut_between_records_is_damage(put, tree_of, lines):
     tree = tree_of(put(workspace({0: [Dumped(1, VALUES), FAILED]})))
-    (tree / LIST).write_text("")
-    assert kinds_of_errors(tree) == (3, ["damage"])
+    (tree / LIST).write_text("".join((tree / LIST).read_text().splitlines(keepends=True)[: lines + 1]))
+    assert run("check", tree).status == 3
 
 
 def test_values_that_start_as_gzip_does(put, tree_of):

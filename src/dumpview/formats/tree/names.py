@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dumpview.io.paths import File
 
 TYPES_FILE = "index_dtype.json"
-RECORDS_FILE = "dumpview_records.jsonl"  # ours: the records as `parse -f jsonl` gives them, but without values
+RECORDS_FILE = "dumpview_records.json"  # ours: the records as `parse -f json` gives them, but without values
 VALUES_KEY, SIZE_KEY = "values_file", "values_dumped"  # what a tensor has there instead
 STAMP_HEADER = ("打点标识", "Cycle", "Cycle间隔", "PC指针")
 

@@ -30,11 +30,18 @@ _NOT_HELD = (
 _PADDING = "; if the vendor's tool wrote it, a tensor may end in padding"
 _PHYSICAL = "; cores have their physical numbers here, since the tree does not say which blocks ran on them"
 _STAMP_DESCS = {name: desc for desc, name in STAMP_NAMES.items()}
+_TAIL = 64  # bytes
 _MOST_IN_BATCH = 20_000  # records
 
 
 def _number(name: str) -> int | None:
     return int(name) if name.isascii() and name.isdecimal() and len(name) <= 18 else None
+
+
+def _ends_its_array(file: File) -> bool:
+    with open_stream(file) as stream:
+        stream.skip(max(os.path.getsize(file.path) - _TAIL, 0))
+        return stream.read(_TAIL).rstrip().endswith(b"]")
 
 
 def _batches(records: Iterable[Record]) -> Iterator[Batch]:
@@ -95,6 +102,8 @@ class TreeReader:
                     for record in batch.records():
                         record.file, record.source = record.file or record.source, self._source
                         yield from self._with_values(record) if isinstance(record, Tensor) else [record]
+            if not _ends_its_array(file):
+                raise InputError("it is cut short, so records may be lost")
         except InputError as error:
             yield self._notice("problem", str(error), file)
         if unlisted := [member for member in self._tensor_members() if member.name in self._members]:

@@ -21,7 +21,7 @@ from dumpview.model.columns import group_rows
 from dumpview.model.names import file_safe
 from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Head, Located, Record, Tensor, Timestamp, core_rank
 from dumpview.output.csv_out import csv_lines
-from dumpview.render.export.tree_records import append_records, bears_on_verdict, pointing_to
+from dumpview.render.export.tree_records import RecordList, bears_on_verdict, pointing_to
 
 _VALUES_TO_A_LINE = 8
 
@@ -62,6 +62,7 @@ class _Tree:
         self._last_cycles: dict[str, int] = {}
         self._cores: dict[str, set[str | None]] = defaultdict(set)  # by folder
         self._is_ring = False
+        self._list = RecordList(root / RECORDS_FILE)
         self._files_mislead = False  # whether they need the list of records beside them
         self.errors: list[Record] = []
 
@@ -70,7 +71,7 @@ class _Tree:
         return bool(self._types or self._stamps)
 
     def list_records(self, records: list[Record]) -> None:
-        append_records(self._root / RECORDS_FILE, records)
+        self._list.append(records)
         errors = [record for record in records if not isinstance(record, Tensor) and bears_on_verdict(record)]
         self._files_mislead |= bool(errors)
         if not self.has_files:
@@ -136,8 +137,9 @@ class _Tree:
             (self._root / TYPES_FILE).write_text(json.dumps(self._types, indent=4))
         replaces_a_list = (destination / self._root.name / RECORDS_FILE).exists()
         if self.has_files and (self._files_mislead or replaces_a_list or not self._folders_tell_cores()):
+            self._list.close()
             return True
-        (self._root / RECORDS_FILE).unlink(missing_ok=True)
+        self._list.discard()
         return False
 
 

@@ -36,10 +36,10 @@ _TENSOR_COLUMNS = ("desc", "loop", "addr", "dump_size")  # they differ from row 
 
 
 class JsonPrinter:
-    def __init__(self, terminal: Terminal, as_array: bool) -> None:
+    def __init__(self, terminal: Terminal, as_array: bool, *, started: bool = False) -> None:
         self._terminal = terminal
         self._as_array = as_array
-        self._started = False
+        self._started = started
 
     def print(self, batch: Batch) -> None:
         if not len(batch):
