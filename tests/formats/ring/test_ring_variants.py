@@ -213,6 +213,15 @@ def test_a_lap_with_records_of_an_unsaved_one_is_no_damage(put):
     assert "never saved" in warnings(done)
 
 
+@pytest.mark.parametrize(("drains", "overwrote"), [((4,), True), (range(0, 108, 6), False)])
+def test_a_lap_of_cann_9_0_without_a_stale_run_is_doubted(put, drains, overwrote):
+    size = 20 * 104 + 16
+    device = Device(size, waits=False)
+    records = device.run([tile(n) for n in range(108)], drains)[schemas.RingHead.size :]
+    done = jsonl(put(head(size, core_type=0) + records))
+    assert (done.status, device.overwrote, "may be missing" in warnings(done)) == (0, overwrote, overwrote)
+
+
 def test_diff_says_that_an_overwritten_ring_cannot_be_trusted(put):
     calls = [tile(n) for n in range(208)]
     good, bad = (Device(2200, waits=waits).run(calls, ()) for waits in (True, False))

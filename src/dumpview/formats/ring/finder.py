@@ -9,7 +9,7 @@ import numpy as np
 from dumpview.formats.device import codes
 from dumpview.formats.device.framing import walk
 from dumpview.formats.device.schemas import RecordHead, RingHead
-from dumpview.formats.ring.heads import next_head
+from dumpview.formats.ring.heads import is_from_cann_9_0, next_head
 from dumpview.formats.ring.laps import Lap, LapReader
 from dumpview.formats.ring.overwritten import OverwriteWatch
 from dumpview.formats.ring.repeats import RepeatFilter, Sifted, has_no_laps, is_of_one_kind
@@ -34,6 +34,7 @@ _MAYBE_OVERWRITTEN = (
     ". On CANN 9.0 a fast kernel can overwrite its ring before it is saved, and then loop numbers are wrong; "
     "a larger simd_printf_fifo_size_per_core in acl.json prevents that"
 )
+_NO_STALE_RUN = "this lap has no copy of the lap before, so records in between may be missing" + _MAYBE_OVERWRITTEN
 
 
 class Remark(NamedTuple):
@@ -130,6 +131,10 @@ class RecordFinder:
             yield Remark("warning", piece.end + lap.doubt_at, _AMBIGUOUS)
         if lap.broken_at is not None:
             yield self._damage(piece, piece.end + lap.broken_at, lap.size - lap.broken_at, "lap")
+        elif lap.lacks_stale_run and is_from_cann_9_0(self._head) and _NO_STALE_RUN not in self._doubts:
+            # That runtime saves a stale run after every wrap, unless the writer has just caught up with it.
+            self._doubts.add(_NO_STALE_RUN)
+            yield Remark("warning", piece.end, _NO_STALE_RUN)
 
     def _find_without_laps(self, piece: Piece) -> None:
         """SIMT rings have no stale runs either."""

@@ -37,6 +37,11 @@ def core_type_in_head(head: Any, chip: Chip | None) -> str | None:
     return "AIV" if head.physical_core >= _A2_FIRST_VECTOR_CORE else "AIC"
 
 
+def is_from_cann_9_0(head: Any) -> bool:
+    """Whether the head proves it, by filing a vector core as a cube core."""
+    return codes.RING_CORE_TYPES.get(head.core_type) == "AIC" and core_type_in_head(head, chip_of(head)) == "AIV"
+
+
 def core_type_in_records(data: bytes, offsets: Ints) -> str | None:
     """The type of core that alone can have written these records."""
     heads = RecordHead.gather(data, offsets)

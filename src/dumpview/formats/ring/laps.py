@@ -22,6 +22,7 @@ class Lap(NamedTuple):
     broken_at: int | None = None
     doubt_at: int | None = None
     ends_in_skip: bool = False
+    lacks_stale_run: bool = False  # though the lap before is known
     too_long: bool = False  # whether its stale run is from a lap that was never saved
 
 
@@ -171,7 +172,7 @@ class LapReader:
 
     def _accept(self, search: LapSearch, run: StaleRun, doubt_at: int | None) -> Lap:
         bounds, size = search.bounds(run), self.ring_size + run.length
-        closed = size <= len(search.data)
+        closed, is_first = size <= len(search.data), self._previous is NO_IMAGE
         if closed:
             self._previous = search.image(run)
             self._saw_stale |= run.length > 0
@@ -183,5 +184,6 @@ class LapReader:
             closed=closed,
             broken_at=broken_at,
             doubt_at=doubt_at,
+            lacks_stale_run=not (is_first or run.length),
             ends_in_skip=closed and search.confirmed_by_skip(run),
         )
