@@ -14,7 +14,6 @@ from dumpview.formats.follow import Following
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.printed.hint import PrintValuesHint
-from dumpview.formats.printed.tensors import with_printed_values
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.chips import chip_named
@@ -164,7 +163,7 @@ class Reading:
         any_record = False
         hint = PrintValuesHint()
         try:
-            for batch in map(self.prepare, with_printed_values(inputs) if self.source.print_values else inputs):
+            for batch in map(self.prepare, self._batches_of(inputs)):
                 hint.add(batch.whole)
                 yield batch
                 any_record |= len(batch.kept) > 0
@@ -181,6 +180,13 @@ class Reading:
             self._listener.say("note", self.selection.no_match())
         elif not any_record:
             self._listener.say("note", "the input is a dump, but holds no records")
+
+    def _batches_of(self, inputs: Inputs) -> Iterator[Batch]:
+        if not self.source.print_values:
+            return iter(inputs)
+        from dumpview.formats.printed.tensors import with_printed_values
+
+        return with_printed_values(inputs)
 
     def prepare(self, batch: Batch) -> Filtered:
         """One batch as a reader gave it, labelled, filtered and retyped."""

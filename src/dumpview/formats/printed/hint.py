@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from dumpview.formats.printed.numbers import first_unreadable
-from dumpview.formats.printed.tensors import find_series
 from dumpview.model.batch import Batch
 
 _FIRST_MESSAGES, _LATER_MESSAGES = 600, 60  # that are tried: of the input, and then of each batch
@@ -20,6 +18,10 @@ class PrintValuesHint:
         self._has_tensors |= len(batch.tensors) > 0
         if self._has_tensors or self._name or not len(batch.messages):
             return
+        # Their patterns are slow to compile, and most inputs never need them.
+        from dumpview.formats.printed.numbers import first_unreadable
+        from dumpview.formats.printed.tensors import find_series
+
         count = min(len(batch.messages), max(_FIRST_MESSAGES - self._messages_seen, _LATER_MESSAGES))
         self._messages_seen += count
         tried = batch.messages.take(np.arange(count))
