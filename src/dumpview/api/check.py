@@ -1,16 +1,32 @@
 """`check`: is anything obviously wrong?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.checker import check_batches
 from dumpview.analysis.check.findings import Verdict
+from dumpview.analysis.select import Filtered
 from dumpview.api.source import Filters, Listener, Reading, Source
+from dumpview.model.errors import InputError
+from dumpview.model.records import Fault
 from dumpview.tensors.padding import Padding
 
 
 def check_dump(source: Source, filters: Filters, listener: Listener, *, allow: Sequence[str] = ()) -> Verdict:
     allowed = Allowed(allow)
     reading = Reading(source, filters, listener, order_within_core=True, must_match=True)
-    return check_batches(reading.before_and_after(), allowed, Padding(source.labels, partial(listener.say, "warning")))
+    return check_batches(_batches(reading, listener), allowed, Padding(source.labels, partial(listener.say, "warning")))
+
+
+def _batches(reading: Reading, listener: Listener) -> Iterator[Filtered]:
+    """Filters that match nothing are an error, unless a crash explains why."""
+    crashed = False
+    try:
+        for batch in reading.before_and_after():
+            crashed |= any(isinstance(one, Fault) and one.severity == "error" for _, one in batch.whole.others)
+            yield batch
+    except InputError as error:
+        if not crashed or reading.selection.matched or not reading.selection.active:
+            raise
+        listener.say("note", str(error))

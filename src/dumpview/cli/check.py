@@ -19,7 +19,7 @@ def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **
     """Say whether anything is obviously wrong.
 
     Errors, which give exit status 1: assert, non_finite (nan or inf), overflow, fault, and damage (status 3).
-    Notes: all_zero, ub_on_cube, stopped_early, desc_changes, shape_mismatch, printf_format.
+    Notes: suspicious, all_zero, ub_on_cube, stopped_early, desc_changes, shape_mismatch, printf_format.
     Input and filters are as for parse.
 
     \b

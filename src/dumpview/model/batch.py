@@ -119,6 +119,11 @@ class MessageRows:
             place=self.place[rows],
         )
 
+    def where(self, test: Callable[[Message], bool]) -> Iterator[Message]:
+        """`test` sees only the shared fields."""
+        passing = np.array([test(shared) for shared in self.shared_fields], bool)
+        return map(self.record, np.flatnonzero(passing[self.shared_index]).tolist())
+
     def record(self, row: int) -> Message:
         shared = self.shared_fields[self.shared_index[row]]
         return replace(shared, **_place_field(shared, int(self.place[row])), text=self.texts[row])

@@ -41,7 +41,10 @@ def _headline(terminal: Terminal, verdict: Verdict) -> str:
     word = terminal.styled("FAILED", "bold red") if verdict.failed else terminal.styled("OK", "bold green")
     notes = f" and {counted(severities['note'], 'note')}" if severities["note"] else ""
     cores = f" on {counted(verdict.cores, 'core')}" if verdict.cores else ""
-    return f"{word}: {counted(severities['error'], 'error')}{notes} in {counted(verdict.tensors, 'tensor')}{cores}"
+    tensors = f" in {counted(verdict.tensors, 'tensor')}"
+    if not verdict.tensors and any(found.kind == "fault" for found in verdict.findings):
+        tensors = cores = ""
+    return f"{word}: {counted(severities['error'], 'error')}{notes}{tensors}{cores}"
 
 
 def _print_finding(terminal: Terminal, found: Finding, with_source: bool) -> None:

@@ -14,7 +14,7 @@ from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Ranges
 
 _KINDS = (*ERRORS, "nan", "inf", *NOTES)
-_WITHOUT_DESC = ("assert", "overflow", "damage", "fault")
+_WITHOUT_DESC = ("assert", "overflow", "damage", "fault", "suspicious")
 
 
 class _Rule(NamedTuple):

@@ -1,11 +1,12 @@
 """Pass every batch to each of the checks, and gather what they find."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
-from dumpview.analysis.check.asserts import Asserts, text_without_core
+from dumpview.analysis.check.asserts import text_without_core
+from dumpview.analysis.check.failures import Failures
 from dumpview.analysis.check.findings import Finding, Verdict, finding_at
 from dumpview.analysis.check.hints import Hints
 from dumpview.analysis.check.non_finite import NonFinite, contents_of
@@ -34,19 +35,18 @@ class _Checker:
         self._tensor_count = 0
         self._cores: set[str | None] = set()
         self._non_finite = NonFinite(allowed)
-        self._asserts = Asserts()
+        self._failures = Failures()
         self._stopped_early = StoppedEarly()
         self._hints = Hints()
         self._printf_formats = PrintfFormats()
         self._overflows: dict[CoreLaunch, Finding] = {}
-        self._reported: list[Finding] = []  # faults, overflow reports and damage
+        self._reported: list[Finding] = []  # overflow reports and damage
 
     def add(self, batch: Filtered) -> None:
         self._add_tensors(batch)
         messages = batch.kept.messages
         self._add_cores(messages)
-        for message in _messages_where(messages, lambda shared: shared.type == "assert"):
-            self._asserts.add(message)
+        self._failures.add(batch)
         self._stopped_early.add(batch)
         self._printf_formats.add(batch.kept.messages)
         self._add_reports(batch)
@@ -69,17 +69,15 @@ class _Checker:
             self._hints.add(tensors, contents.all_zero)
 
     def _add_reports(self, batch: Filtered) -> None:
-        """A crash is no less a crash when the filters ask for tensors."""
+        """An operator's overflow counts even when the filters ask for tensors."""
 
-        def may_report(shared: Message) -> bool:
-            return bool(shared.details) and shared.type != "assert" and batch.selection.is_affected_by(shared)
+        def reports_overflow(shared: Message) -> bool:
+            details = dict(shared.details)
+            is_report = details.get("kind") == "overflow_report" and bool(details.get("status"))
+            return is_report and batch.selection.is_affected_by(shared)
 
-        for message in _messages_where(batch.whole.messages, may_report):
-            details = dict(message.details)
-            if details.get("kind") == "fault":
-                self._reported.append(finding_at(message, "fault", text_without_core(message)))
-            elif details.get("kind") == "overflow_report" and details.get("status"):
-                self._reported.append(finding_at(message, "overflow", text_without_core(message)))
+        for message in batch.whole.messages.where(reports_overflow):
+            self._reported.append(finding_at(message, "overflow", text_without_core(message)))
 
     def _add_overflows_and_damage(self, batch: Filtered) -> None:
         overflows: list[Head | Notice] = [head for head in batch.heads() if head.rsv == OVERFLOWED]
@@ -92,14 +90,9 @@ class _Checker:
             self._overflows.setdefault(record._core_launch, finding_at(record, "overflow", _OVERFLOW))
 
     def verdict(self) -> Verdict:
-        errors = [*self._non_finite.findings(), *self._asserts.findings(), *self._overflows.values(), *self._reported]
+        errors = [*self._failures.findings(), *self._non_finite.findings(), *self._overflows.values(), *self._reported]
         notes = [*self._stopped_early.findings(self._overflows), *self._hints.findings()]
         notes += self._printf_formats.findings()
         findings = [found for found in errors + notes if not self._allowed.covers(found.kind, found.desc, found.label)]
+        findings.sort(key=lambda found: found.severity != "error")
         return Verdict(findings=findings, tensors=self._tensor_count, cores=len(self._cores - {None}))
-
-
-def _messages_where(rows: MessageRows, test: Callable[[Message], bool]) -> Iterator[Message]:
-    """`test` sees only the shared fields."""
-    passing = np.array([test(shared) for shared in rows.shared_fields], bool)
-    return map(rows.record, np.flatnonzero(passing[rows.shared_index]).tolist())

@@ -1,25 +1,36 @@
 """Faults and failed asserts: what says that a run did not come to its end. `diff` leads with these too."""
 
-from dumpview.analysis.check.asserts import Asserts
+from dumpview.analysis.check.asserts import Asserts, text_without_core
 from dumpview.analysis.check.faults import Faults
-from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.check.findings import Finding, finding_at
+from dumpview.analysis.check.last_output import LastOutputs
 from dumpview.analysis.select import Filtered
-from dumpview.model.records import Fault
+from dumpview.model.records import Fault, Message
 
 
 class Failures:
     """Give it every batch of a run, then ask for the findings."""
 
     def __init__(self) -> None:
-        self._faults, self._asserts = Faults(), Asserts()
+        self._faults, self._asserts, self._outputs = Faults(), Asserts(), LastOutputs()
+        self._of_operators: list[Finding] = []
 
     def add(self, batch: Filtered) -> None:
-        for record in batch.whole.records():
+        """A crash is no less a crash when the filters ask for something else."""
+
+        def is_operators_fault(shared: Message) -> bool:
+            return ("kind", "fault") in shared.details and batch.selection.is_affected_by(shared)
+
+        self._outputs.add(batch.whole)
+        for _, record in batch.whole.others:
             if isinstance(record, Fault):
                 self._faults.add(record)
-            elif record.type == "assert":
-                self._asserts.add(record)
+        for message in batch.kept.messages.where(lambda shared: shared.type == "assert"):
+            self._asserts.add(message)
+        for message in batch.whole.messages.where(is_operators_fault):
+            self._of_operators.append(finding_at(message, "fault", text_without_core(message)))
 
     def findings(self) -> list[Finding]:
         """Errors first. A checker's warning has the severity `note`. A message may have several lines."""
-        return [*self._asserts.findings(), *self._faults.findings()]
+        found = [*self._asserts.findings(self._faults.trap_of), *self._faults.findings(self._outputs)]
+        return sorted([*found, *self._of_operators], key=lambda one: one.severity != "error")

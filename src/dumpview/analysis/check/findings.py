@@ -6,7 +6,7 @@ from typing import Any
 from dumpview.model.records import Located, Tensor
 
 ERRORS = ("assert", "non_finite", "overflow", "damage", "fault")
-NOTES = ("all_zero", "ub_on_cube", "stopped_early", "desc_changes", "shape_mismatch", "printf_format")
+NOTES = ("suspicious", "all_zero", "ub_on_cube", "stopped_early", "desc_changes", "shape_mismatch", "printf_format")
 
 
 @dataclass(kw_only=True)

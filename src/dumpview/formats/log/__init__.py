@@ -1,7 +1,7 @@
 """Console logs: what the CANN runtime prints, amid whatever else was on the screen."""
 
 from dumpview.formats.base import Format, OpenFile, Reader
-from dumpview.formats.log import printers
+from dumpview.formats.log import faults, printers
 from dumpview.io.text import Lines
 
 CHECKLIST = """\
@@ -19,7 +19,9 @@ def _has_records(text: bytes) -> bool:
     from dumpview.formats.log.kinds import KINDS
 
     keywords = {keyword for kind in KINDS for keyword in kind.keywords}
-    return any(keyword in text for keyword in keywords) or printers.may_occur_in(text)
+    return (
+        any(keyword in text for keyword in keywords) or printers.may_occur_in(text) or faults.may_occur_in_bytes(text)
+    )
 
 
 def _open_reader(opened: OpenFile) -> Reader:

@@ -151,6 +151,12 @@ class CleanTensors:
             stop += 1
         return range(first, stop)
 
+    def text_between(self, text: str) -> str:
+        """All of the text that is no clean tensor."""
+        ends = [0, *[one.end for one in self._found]]
+        starts = [*self.row_at, len(text)]
+        return "".join([text[end:start] for end, start in zip(ends, starts, strict=True) if end < start])
+
     def end_of(self, rows: range) -> int:
         return self._found[rows[-1]].end
 

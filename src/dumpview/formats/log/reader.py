@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from dumpview.formats.log.clean_tensors import CleanTensors
 from dumpview.formats.log.collector import Collector, Process
+from dumpview.formats.log.faults.scanner import FaultScanner
 from dumpview.formats.log.line_parser import LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
 from dumpview.formats.log.printers import may_occur_in
@@ -30,6 +31,7 @@ class LogReader:
         self._plog = PlogEntries()
         self._printers: dict[LineParser, PrinterParser] = {}
         self._expects_printers = False
+        self._faults = FaultScanner(self._collector, source)
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
         """The records up to the end. If the log is `growing`, a later call goes on from there."""
@@ -47,14 +49,19 @@ class LogReader:
             for parser in self._parsers.values():
                 parser.close()
                 parser.end_printf_text()
-            yield from self._collector.flush()
+        self._faults.finish(growing)
+        yield from self._collector.flush()
+        if self._faults.knows_the_run:
+            yield Batch()  # a clean run of a checker has no records, and is valid input
 
     def _scan(self, text: str) -> None:
         text = _COLOUR.sub("", text) if "\x1b" in text else text
         text = text.replace("\0", "").replace("\xa0", " ")
-        is_busy = not all(printer.is_idle for printer in self._printers.values())
-        self._expects_printers = is_busy or may_occur_in(text.encode(errors="replace"))
         clean = CleanTensors(text)
+        other_text = clean.text_between(text)
+        is_busy = not all(printer.is_idle for printer in self._printers.values())
+        self._expects_printers = is_busy or may_occur_in(other_text.encode(errors="replace"))
+        self._faults.look_ahead(other_text)
         at, size = 0, len(text)
         while at < size:
             if at in clean.row_at and self._untagged.is_between_records:
@@ -87,6 +94,8 @@ class LogReader:
         if tag and not _RECORD_TEXT.search(line, 0, tag.start()):  # else another process is cutting in
             rank, line = tag[0], line[tag.end() :].removeprefix(" ")
             parser = self._parser_of(rank)
+        if self._faults.is_watching and self._took_fault(parser, line):
+            return
         if self._expects_printers and self._printer_of(parser).take_line(line, self._line_number, ending):
             return
         if "):" in line and (prefix := PLOG_PREFIX.search(line)):
@@ -95,3 +104,16 @@ class LogReader:
             self._plog.take_entry(self._parser_of(rank, prefix["pid"]), line[prefix.end() :], self._line_number)
         elif parser.open_record or not self._plog.take_row(line):
             parser.parse_line(line, self._line_number, ending)
+
+    def _took_fault(self, parser: LineParser, line: str) -> bool:
+        """Whether the line is a report's. A kernel's last printf may stand in front of it, if that had no newline."""
+        prefix = PLOG_PREFIX.search(line) if "):" in line else None
+        process = Process(parser.process.rank, prefix["pid"] if prefix else None)
+        kernels_part = self._faults.take(line[prefix.end() :] if prefix else line, self._line_number, process)
+        if kernels_part is None:
+            return False
+        if prefix:
+            kernels_part = line[: prefix.start()]
+        if kernels_part:
+            parser.parse_line(kernels_part, self._line_number, ending="")
+        return True

@@ -1,0 +1,129 @@
+"""What usually lies behind the common faults. The vendor rewords its reasons, so only their key words are matched."""
+
+import re
+
+from dumpview.model.records import Fault
+
+_BAD_GM = (
+    "a copy reaches outside its GM buffer. Check this block's offset, the length of the last tile, and the size that "
+    "the host allocated"
+)
+_BAD_ON_CHIP = (
+    "a copy runs past the end of an on-chip buffer. Compare its length and strides with the size given to InitBuffer"
+)
+_BAD_UB = (
+    "a vector instruction runs past the end of UB. Check its count or repeats, its strides, and any offset into a "
+    "LocalTensor"
+)
+_BAD_L0 = "a matrix tile does not fit its L0 buffer. Check m, n and k against the buffer's size"
+_EMPTY_MASK = "a vector instruction was given no elements. Look for a count or mask of 0, often in the last tile"
+_ILLEGAL_INSTRUCTION = "the kernel was built for another chip, or a stray write has damaged its code or stack"
+_UNALIGNED = "an offset into a LocalTensor is no multiple of 32 bytes. For an odd length, use DataCopyPad"
+_STOPPED = (
+    "an assert failed, or the core waited in vain: for a flag that is never set, an empty queue, or a core that crashed"
+)
+_NO_BARRIER = "two pipes use the same memory in no fixed order. Pass it through a queue, or add a flag or a barrier"
+_UNPAIRED = "a SetFlag and its WaitFlag do not pair up on every path, or an event id is used again too early"
+_NO_REPORT = "The core's own report is not in this log; look for `core id is` in plog, under ~/ascend/log"
+
+# Patterns for the reason, by origin. The first that matches counts.
+_CAUSES = {
+    "device": {
+        r"timeout or trap": _STOPPED,
+        r"(?:DDR|GM) address|address.* (?:DDR|GM)\b": _BAD_GM,
+        r"align": _UNALIGNED,
+        r"L0[ABC].*(?:out of|exceed|overflow)": _BAD_L0,
+        r"MTE.*(?:out of|exceed|overflow)": _BAD_ON_CHIP,
+        r"\bUB\b.*(?:out of|exceed|overflow)": _BAD_UB,
+        r"illegal instruction": _ILLEGAL_INSTRUCTION,
+        r"mask.*\b(?:0|zeros?)\b": _EMPTY_MASK,
+    },
+    "cpu_mode": {
+        r"\[ASSERT\]": "the assert's condition is false",
+        r"align": _UNALIGNED,
+        r"Failed to check": "an argument is outside the range that the call takes, often only in the last tile",
+        r"SIGSEGV|SIGBUS": "a pointer or an index is outside its buffer. Check GM offsets and what the host allocated",
+        r"SIGFPE": "an integer is divided by zero, often a field of the tiling that was never set",
+    },
+    "npuchk": {
+        r"Error(?:Read|Write)1": "the memory was never allocated, or is used after FreeTensor",
+        r"ErrorRead2": "memory is read that nothing has written. That is harmless if the result is padding",
+        r"ErrorWrite3": "data is overwritten that nothing has read. That is harmless if it was scratch",
+        r"ErrorRead3|ErrorWrite2": "the access is longer than its tensor. Compare its count with InitBuffer's size",
+        r"Error(?:Read|Write)4": _UNALIGNED,
+        r"ErrorSync[12]": _NO_BARRIER,
+        r"ErrorSync[34]": _UNPAIRED,
+        r"ErrorBuffer[04]": "a buffer or a pool is used before InitBuffer or InitBufPool",
+        r"ErrorBuffer1": "the queue's position does not suit this operation",
+        r"ErrorBuffer2": "the queue's calls are out of order: AllocTensor, EnQue, DeQue, then FreeTensor",
+        r"ErrorBuffer3": "the tensor's memory is not valid. Check where it was allocated, and whether it was freed",
+        r"ErrorLeak": "an AllocTensor has no FreeTensor",
+        r"ErrorFree": "a tensor is freed twice",
+    },
+    "sanitizer": {
+        r"illegal (?:read|write)": "the access leaves its buffer. Check this block's offset and the last tile's length",
+        r"misaligned": _UNALIGNED,
+        r"uninitialized": "memory is read before anything has written it, as when a copy is shorter than the tile",
+        r"illegal free": "the address was never allocated, or is freed twice",
+        r"LeakCheck": "the host allocates device memory and never frees it",
+        r"hazard": _NO_BARRIER,
+        r"Sync error|Unpaired": _UNPAIRED,
+        r"out of bounds": "several cores write the same GM. Check that each block has its own offset and length",
+        r"Unused memory": "more is allocated than the kernel uses, or a part of the data is never processed",
+    },
+}
+_CAUSE_OF_BIT = {
+    4: _ILLEGAL_INSTRUCTION,
+    **dict.fromkeys((12, 15, 19), _BAD_L0),
+    23: _BAD_GM,
+    **dict.fromkeys((32, 33), _BAD_ON_CHIP),
+    53: _EMPTY_MASK,
+    62: _BAD_UB,
+}
+_STATUSES = {
+    507014: "an AI core timed out",
+    507015: "an AI core raised an exception",
+    507016: "an AI core hit a trap",
+    507034: "a vector core timed out",
+    507035: "a vector core raised an exception",
+    507036: "a vector core hit a trap",
+}
+
+
+def reason_of(fault: Fault) -> str:
+    if fault.reason:
+        return fault.reason
+    if fault.status is not None:
+        return f"{_STATUSES.get(fault.status, 'the runtime failed')} (status {fault.status})"
+    return f"error code {fault.error_code}" if fault.error_code else "the log gives no reason"
+
+
+def is_trap(fault: Fault) -> bool:
+    """Whether a failed assert would look like this."""
+    if fault.origin == "cpu_mode":
+        return bool(re.search(r"\[ASSERT\]|SIGABRT", fault.reason or "SIGABRT"))
+    return fault.origin == "device" and (_usual_cause(fault) == _STOPPED or lacks_report(fault))
+
+
+def lacks_report(fault: Fault) -> bool:
+    """Whether only a status or a kernel's name is left of a crash."""
+    return fault.origin == "device" and not (fault.reason or fault.error_code)
+
+
+def advice_on(fault: Fault) -> str | None:
+    if lacks_report(fault):
+        return f"{_NO_REPORT}."
+    cause = _usual_cause(fault)
+    return f"Usual cause: {cause}." if cause else None
+
+
+def _usual_cause(fault: Fault) -> str | None:
+    for pattern, cause in _CAUSES[fault.origin].items():
+        if re.search(pattern, fault.reason or "", re.IGNORECASE):
+            return cause
+    if fault.error_code == "0" and not fault.reason:
+        return _STOPPED
+    if not re.fullmatch("0x[0-9a-fA-F]+", fault.error_code or ""):  # a 950's decimal codes are no mask
+        return None
+    mask = int(fault.error_code or "0", 16)
+    return next((cause for bit, cause in _CAUSE_OF_BIT.items() if mask >> bit & 1), None)

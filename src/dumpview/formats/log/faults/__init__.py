@@ -1,0 +1,31 @@
+"""Crashes and checkers' reports in a log. Each origin has a file, and `scanner.py` hands them the lines."""
+
+import re
+
+# Every line that opens a report or shows a clean run holds one of these, or a status. They are few and long, since
+# all text outside the tensors is searched for each.
+KEYWORDS = (
+    "core id is ",
+    "The extend info: ",
+    "fault kernel_name=",
+    "[ERROR][",
+    "[SUCCESS][",
+    "[NPUCHECK ERROR]",
+    "catched, backtrace",
+    "[Error",
+    "[RECV_INST]",
+    "STAT] ",
+    "====== ",
+    "[mssanitizer]",
+    "Fault: origin=",
+)
+STATUS = "5070[13][456]"  # the AI core's and the vector core's timeout, exception and trap
+_STATUS, _STATUS_BYTES = re.compile(STATUS), re.compile(STATUS.encode())
+
+
+def may_occur_in(text: str) -> bool:
+    return any(keyword in text for keyword in KEYWORDS) or bool(_STATUS.search(text))
+
+
+def may_occur_in_bytes(text: bytes) -> bool:
+    return any(keyword.encode() in text for keyword in KEYWORDS) or bool(_STATUS_BYTES.search(text))

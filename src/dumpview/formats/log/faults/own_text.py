@@ -1,0 +1,29 @@
+"""The line that `parse` writes for a fault."""
+
+import re
+from typing import Any
+
+from dumpview.formats.log.faults.base import Line, OriginReader
+from dumpview.model.records import Fault
+
+_LINE = re.compile(r"Fault: origin=(?P<origin>device|cpu_mode|npuchk|sanitizer)\b(?P<fields>.*)")
+_NUMBERS = ("block", "last_block", "sub_block", "core_id", "pc_offset", "status")
+_TEXTS = ("kernel", "core_type", "location", "error_code")
+_KEY = re.compile(f", ({'|'.join(['severity', *_NUMBERS, *_TEXTS])})=")
+_NUMBER = re.compile(r"0x[0-9a-f]{1,16}|0|[1-9][0-9]{0,18}")
+
+
+class OwnText(OriginReader):
+    def take(self, line: Line) -> bool:
+        found = line.find(_LINE)
+        if not found:
+            return False
+        listed, _, reason = found["fields"].rstrip().partition(", reason=")
+        _, *parts = _KEY.split(listed)
+        written = dict(zip(parts[::2], parts[1::2], strict=True))
+        fields: dict[str, Any] = {name: written.get(name) for name in _TEXTS}
+        fields |= {name: int(written[name], 0) for name in _NUMBERS if _NUMBER.fullmatch(written.get(name, ""))}
+        fields["origin"] = found["origin"]
+        fields["severity"] = "warning" if written.get("severity") == "warning" else "error"
+        self.emit(Fault(**line.place(), **fields, reason=reason or None, text=found[0] + "\n"))
+        return True

@@ -1,0 +1,77 @@
+"""Take the lines of crashes and checkers' reports out of a log, before they can pass for a kernel's output."""
+
+import re
+from functools import partial
+
+from dumpview.formats.log.collector import Collector, Process
+from dumpview.formats.log.faults import may_occur_in
+from dumpview.formats.log.faults.base import Line, OriginReader
+from dumpview.formats.log.faults.cpu_mode import CpuAborts
+from dumpview.formats.log.faults.device import DeviceCrashes
+from dumpview.formats.log.faults.npuchk import NpuchkErrors
+from dumpview.formats.log.faults.own_text import OwnText
+from dumpview.formats.log.faults.sanitizer import SanitizerReports
+
+_ORIGINS = (OwnText, DeviceCrashes, CpuAborts, NpuchkErrors, SanitizerReports)
+# Some line of every report, and every line that tells more of one, has a match. Most lines of a log have none.
+_WORTH_READING = re.compile(r"rror|ERROR|5070|failed|====|\[#|###|EZ\d|Signal|Fault: |TraceBack|\[[ASRTFm][SUETBs]")
+# How the host's text opens, where it continues the line of a printf that had no newline.
+_HOSTS_TEXT = re.compile(
+    r"\[(?:ERROR|SUCCESS|NPUCHECK|mssanitizer)|E[A-Z]\d{4}\b|RuntimeError|====== |The error from|An error occurs"
+)
+_HOSTS_CALL = re.compile(r"acl(?:rt|nn|Error)|ACL ")
+_GLUED_CALL = re.compile(rf"(?<=[a-z0-9.!])(?:{_HOSTS_CALL.pattern})")
+_CORES_PRINT = re.compile(r"\[AI[VC] Block \d|^AI[VC]-\d+: |^PrintInfo: ")
+_MAX_LINE = 8000  # characters, counted from the end, where the host's text is
+
+
+class FaultScanner:
+    def __init__(self, collector: Collector, source: str) -> None:
+        self._collector, self._source = collector, source
+        self._readers: dict[str, list[OriginReader]] = {}  # by rank
+        self.is_watching = False  # whether lines need to come here at all
+        self.knows_the_run = False  # whether any line was a tool's, which makes even a clean run valid input
+
+    def look_ahead(self, text: str) -> None:
+        """Takes the text whose lines come next."""
+        self.is_watching = self.knows_the_run or may_occur_in(text)
+
+    def take(self, text: str, number: int, process: Process) -> str | None:
+        """None if the line is no report's. Else what it also holds of a kernel's output, which is mostly nothing."""
+        if "DumpHead" in text or " Block " in text:
+            for reader in self._readers.get(process.rank, ()):
+                reader.kernel_output_follows()
+        if not _WORTH_READING.search(text):
+            return None
+        if _CORES_PRINT.search(text) and not (_HOSTS_TEXT.search(text) or _HOSTS_CALL.search(text)):
+            return None
+        launch = partial(self._collector.launch_number, process)
+        line = Line(
+            text=text[-_MAX_LINE:], source=self._source, number=number, plog_pid=process.plog_pid, launch=launch
+        )
+        if not any(reader.take(line) for reader in self._readers_of(process.rank)):
+            return None
+        self.knows_the_run = True
+        return _kernels_part(text)
+
+    def finish(self, growing: bool) -> None:
+        for readers in self._readers.values():
+            for reader in readers:
+                if growing:
+                    reader.pause()
+                else:
+                    reader.close()
+
+    def _readers_of(self, rank: str) -> list[OriginReader]:
+        if rank not in self._readers:
+            self._readers[rank] = [origin(self._collector.add_fault) for origin in _ORIGINS]
+        return self._readers[rank]
+
+
+def _kernels_part(text: str) -> str:
+    call = _HOSTS_CALL if _CORES_PRINT.search(text) else _GLUED_CALL
+    hosts = _HOSTS_TEXT.search(text) or call.search(text)
+    before = text[: hosts.start()].rstrip(" ") if hosts else ""
+    _, marker, condition = text[len(before) :].partition("[ASSERT]")
+    is_own_line = "Fault: origin=" in text  # its assert has a line of its own
+    return marker + condition if marker and not is_own_line else before
