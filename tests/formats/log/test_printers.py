@@ -304,3 +304,9 @@ def test_a_nan_in_the_valid_part_is_found_at_its_printed_index(log):
 @pytest.mark.parametrize("form", [form for form in FORMS if not FORMS[form][0][0].rstrip().endswith(":")])
 def test_a_paste_without_its_frame_is_recognised_at_any_offset(log, form, start):
     assert len(of_type(jsonl(log([start, *FORMS[form][0]])), "tensor")) == 1
+
+
+def test_a_crash_after_a_frame_is_not_taken_for_its_text(log):
+    crash = (DATA / "field/aicore_error_only/crash.log").read_text().splitlines()
+    done = run("check", log([*VEC, " x: ", "1", *crash]), "-f", "json")
+    assert (done.status, done.json[0]["kind"]) == (1, "fault")
