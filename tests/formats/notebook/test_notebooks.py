@@ -139,3 +139,9 @@ def test_a_cell_is_read_as_its_log_is(put, name):
     log = DATA / "field" / name / "run.log"
     expected = values(jsonl(log, "--print-values"))
     assert expected and values(jsonl(put(notebook([stream(log.read_text())])), "--print-values")) == expected
+
+
+def test_a_crash_in_a_traceback_is_an_error(put):
+    crash = (DATA / "field/aicore_error_only/crash.log").read_text()
+    done = run("check", put(notebook([error(crash)])), "-f", "json")
+    assert done.status == 1 and [found["kind"] for found in done.json] == ["fault"]

@@ -96,6 +96,11 @@ RUNS = {
     "assert": (workspace({0: [Dumped(1, VALUES)], 1: [FAILED]}), "assert"),
     "nan": (workspace({0: [Dumped(1, WITH_NAN)]}), "non_finite"),
     "nan in a second type": (workspace({0: [Dumped(1, np.arange(4, dtype="i4")), Dumped(1, WITH_NAN)]}), "non_finite"),
+    "crash": (
+        '{"type":"tensor","core":"AIV-0","desc":1,"data_type":"int8","values":[1]}\n'
+        '{"type":"fault","core":null,"origin":"device","reason":"out of range"}\n',
+        "fault",
+    ),
 }
 
 
