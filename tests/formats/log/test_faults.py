@@ -1,0 +1,184 @@
+"""Device crashes, CPU-mode aborts, npuchk and msSanitizer."""
+
+import json
+
+import pytest
+
+from helpers import DATA, jsonl, run
+
+FIELD = DATA / "field"
+FOLDERS = ("aicore_error_after_dump", "aicore_error_only", "cpu_mode_abort", "npuchk", "sanitizer")
+CASES = [(name, case) for name in FOLDERS for case in json.loads((FIELD / name / "expected.json").read_text())]
+CRASH = FIELD / "aicore_error_after_dump/run.log"
+PLOG = "[ERROR] RUNTIME(51,python3):2025-07-21-13:05:10.200.114 [proc.cc:288]51 Process:"
+PC = "dump info: pc start: 0x1000124080090000, current: 0x1240800904ec, vec error info: 0."
+CORE = "core id is 7, error code = 0x800000,"
+FROM = "The error from device(chipId:1, dieId:0), serial number is 3,"
+FIRST = f"{FROM} there is an aivec error exception, {CORE} {PC}"
+SECOND = "The extend info: errcode:(0x800000, 0, 0) errorStr: Bad.Worse. fixp_error0 info: 0x25, blk:2, sublk:1."
+KERNEL = "Aicore kernel execute failed, device_id=0, fault kernel_name=1_0_4_Op, program id=2"
+WHOLE = {"reason": "Bad.Worse.", "block": 2, "sub_block": 1, "core_id": 7, "pc_offset": 0x4EC}
+ABORT = "[ERROR][{}][pid 9] error happened! ========= "
+SIGNAL = "SIGSEGV Signal (Invalid memory reference) catched, backtrace info:"
+REPORTS = {
+    "2020": ([f"{FROM} there is a aicore error, {CORE} error string = Bad. {PC}"], {"reason": "Bad.", "block": None}),
+    "2023": ([f"{FROM} there is an aicore error, {CORE} {PC} errorStr: Bad."], {"reason": "Bad.", "core_type": "AIC"}),
+    "2024": ([FIRST, SECOND, KERNEL], {**WHOLE, "kernel": "1_0_4_Op", "core_type": "AIV"}),
+    "8.2": ([f"{FROM} there is an exception of fftsplus aivector error, {CORE} {PC}", SECOND], WHOLE),
+    "newest": ([f"An error occurs on the device(0), the error is aicore error, {CORE} {PC}", SECOND], WHOLE),
+    "error of": ([f"{FROM} there is an error of fftsplus aicore, {CORE} {PC}"], {"reason": None, "core_type": "AIC"}),
+    "no space": ([f"There is an aivec error exception , {CORE} pc start: 0x10, current:0x18"], {"pc_offset": 8}),
+    "950": (
+        [
+            FIRST.replace("0x800000", "64, 78"),
+            "The extend info: errcode:(64, 78) errorStr: Bad. subErrType: 0x4.",
+        ],
+        {"error_code": "64, 78", "reason": "Bad.", "block": None},
+    ),
+    "twice": ([PLOG + FIRST, PLOG + SECOND, f"EZ9999: [PID: 51] {FIRST}", SECOND, KERNEL, KERNEL], WHOLE),
+    "fftsplus": (
+        [FIRST, "host", "fftsplus task execute failed, fault kernel_name=a_mix_aic,"],
+        {"kernel": "a_mix_aic"},
+    ),
+    "DFX": (["[DFX_INFO]AI Core kernel execution failed, fault kernel_name=k, x"], {"kernel": "k", "reason": None}),
+    "explained": (["sync failed: 507035", FIRST, SECOND], WHOLE),
+    "error code": (["RuntimeError: error code is 507035"], {"status": 507035, "kernel": None}),
+    "ACL err": (["ACL err 507014"], {"status": 507014}),
+    "result": (["wait, runtime result = 507036"], {"status": 507036}),
+    "signal": (
+        [ABORT.format("AIV_5"), SIGNAL, "[#0] 0x1: f() at /x/cpudebug/a.h:1", "[#1] 0x2: main at m.cpp:3 (discrim 4)"],
+        {"block": 2, "sub_block": 1, "location": "m.cpp:3", "reason": "SIGSEGV Signal (Invalid memory reference)"},
+    ),
+    "sub-block": (
+        ["[ERROR][Block_1][AIV_0][/tikcpp/a.h:4][Add][9] Bad.", ABORT.format("AIV_2"), SIGNAL],
+        {"block": 1, "sub_block": 0, "reason": "Bad.", "location": None},
+    ),
+    "CPU assert": (
+        ["[ASSERT] k.cpp:4: Assertion `n' no", ABORT.format("AIC_3"), SIGNAL],
+        {"block": 3, "reason": "[ASSERT] k.cpp:4: Assertion `n' no"},
+    ),
+    "NPUCHECK": (["[NPUCHECK ERROR]: Bad.", ABORT.format("CORE_4")], {"block": 4, "reason": "Bad."}),
+    "buffer": (["### f(1);", "[Buffer Check] [ErrorBuffer2] Bad"], {"reason": "ErrorBuffer2 Bad, at f"}),
+    "MEMCHEK": (["[MEMCHEK][ErrorBuffer3] Bad"], {"origin": "npuchk", "severity": "error"}),
+    "suspicious": (["[V] [ErrorRead2] on read 0x10 0x20 B"], {"severity": "warning"}),
+    "range": (
+        ["====== ERROR: misaligned access of size 4", "======    in block aiv(0-7)", "======    code in k.cpp:8"],
+        {"block": 0, "last_block": 7, "location": "k.cpp:8", "kernel": None, "pc_offset": None},
+    ),
+    "leak": (
+        [
+            "====== ERROR: LeakCheck: detected memory leaks",
+            "",
+            "======    Direct leak of 100 byte(s)",
+            "======      at 0x10 on GM allocated in m.cpp:14 (serialNo:37)",
+            "====== SUMMARY: 100 byte(s) leaked",
+        ],
+        {"location": "m.cpp:14", "kernel": None},
+    ),
+    "race": (
+        [
+            "====== ERROR: Potential RAW hazard detected at UB in blur on device 0:",
+            "======    PIPE_MTE2 Write at RAW()+0x0 in block 2 (aiv) on device 0 at pc current 0xb70 (serialNo:12)",
+            "======    #0 k.cpp:5:1",
+            "======    PIPE_V Read at RAW()+0x0 in block 2 (aiv) on device 0 at pc current 0xc00 (serialNo:13)",
+            "======    #0 k.cpp:9:1",
+        ],
+        {
+            "kernel": "blur",
+            "block": 2,
+            "pc_offset": 0xB70,
+            "reason": "Potential RAW hazard detected at UB: PIPE_MTE2 Write at k.cpp:5 and PIPE_V Read at k.cpp:9",
+        },
+    ),
+    "free": (["====== ERROR: illegal free()"], {"severity": "error"}),
+    "sync": (["====== ERROR: Sync error detected."], {"severity": "error"}),
+    "warning": (["====== WARNING: out of bounds of size 32"], {"severity": "warning"}),
+    "unfinished": (["[mssanitizer] Start memcheck sanitizer on kernel k"], {"severity": "warning", "kernel": "k"}),
+}
+
+
+@pytest.fixture
+def log(tmp_path):
+    def write(*lines, name="run.log"):
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize(("name", "case"), CASES)
+def test_field_cases(name, case, monkeypatch):
+    monkeypatch.chdir(FIELD / name)
+    done = run(*case["args"])
+    assert done.status == case["exit"]
+    assert all(text in done.out for text in case.get("stdout_has", []))
+    assert not any(text in done.out for text in case.get("stdout_lacks", []))
+    if "json_has" in case:
+        objects = done.records if "jsonl" in case["args"] else done.json
+        assert any(case["json_has"].items() <= one.items() for one in objects)
+
+
+@pytest.mark.parametrize("prefix", ["", "[rank1]: ", "2026-01-02T03:04:05.6Z ", PLOG])
+@pytest.mark.parametrize("name", REPORTS)
+def test_every_wording_with_every_prefix(log, name, prefix):
+    lines, expected = REPORTS[name]
+    path = log(*(line if line.startswith(PLOG) and prefix == PLOG else prefix + line for line in lines))
+    (fault,) = jsonl(path).of_type("fault")
+    assert {key: fault[key] for key in expected} == expected
+    assert run("check", path).status == (0 if expected.get("severity") == "warning" else 1)
+
+
+@pytest.mark.parametrize("options", [["-f", "text"], ["-H"], ["-f", "cann"], ["-f", "jsonl"]])
+def test_our_own_output_is_still_a_crash(log, options):
+    (found,) = run("check", log(run("parse", CRASH, *options).out), "-f", "json").json
+    assert (found["kind"], found["block"], found["core_id"], found["pc_offset"]) == ("fault", 2, 37, 0x6D4)
+    assert found["last_output"] == "AIV-2 last printed: tile 6 copy-out begins"
+
+
+@pytest.mark.parametrize("option", ["--core=AIV-0", "--core=AIC", "--desc=10", "--desc=99", "--type=tensor"])
+def test_no_filter_hides_a_crash(option):
+    done = run("check", CRASH, option)
+    assert done.status == 1
+    assert "tile 6 copy-out begins" in done.out
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'assert "error code is 507035" in output',
+        "// sync failed: 507015",
+        "If the error code is 507035, a vector core has crashed.",
+        "Look for `====== ERROR: illegal read of size 96`.",
+        'LOG("core id is %u, error code = %#x, pc start: %#x");',
+        "====== ERROR: test_add ======",
+        "[http] [ErrorCode] 404",
+        "[AIV Block 0/1] error=507035",
+    ],
+)
+def test_quotations_are_no_faults(log, line):
+    assert run("check", log("[AIV Block 0/1] fine", line)).status == 0
+
+
+def test_a_report_is_no_printf_and_spares_the_one_before_it(log):
+    done = jsonl(log("DumpHead: AIV-0", "one", f"twoEZ9999: {FIRST}", SECOND, KERNEL))
+    assert [one["text"] for one in done.of_type("print")] == ["one\n", "two"]
+
+
+def test_a_crash_amid_megabytes(log):
+    tensor = "DumpTensor: desc=1, addr=0, data_type=int32, position=UB, dump_size=2000\n" + str([1] * 2000)
+    path = log(*["host " * 200] * 1200, FIRST, SECOND, *[tensor] * 300, KERNEL)
+    (fault,) = jsonl(path, "--type", "fault").records
+    assert (fault["line"], fault["kernel"], fault["block"]) == (1201, "1_0_4_Op", 2)
+
+
+def test_ranks_are_grouped_and_a_mix_block_finds_its_core(log):
+    prints = [f"[rank0]: [AIV Block {core}/8] step {core}" for core in range(8)]
+    reports = [f"[rank{rank}]: {line}" for line in (FIRST, SECOND, KERNEL) for rank in (0, 1)]
+    (found,) = run("check", log(*prints, *reports), "-f", "json").json
+    assert (found["count"], found["last_output"]) == (2, "AIV-5 last printed: step 5")
+    assert "outside its GM buffer" in found["message"]  # from bit 23, since the reason says nothing
+
+
+def test_an_assert_gains_its_kernel_and_block():
+    found = run("check", FIELD / "aicore_error_only/assert_plog.log", "-f", "json").json[0]
+    assert (found["kind"], found["kernel"][:9], found["block"]) == ("assert", "PickRows_", 3)
