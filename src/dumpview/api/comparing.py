@@ -20,11 +20,12 @@ class Comparison:
 
     def __init__(self, result: Result) -> None:
         self._result, wrong = result, result.first_wrong
-        self.equal: bool = not wrong
+        self.equal: bool = result.equal
         self.compared: int = result.compared
         self.mismatched: int = result.mismatched
-        self.first: Difference | None = wrong.first if wrong else None
+        self.first: Difference | None = result.first
         self.patterns: tuple[str, ...] = tuple(pattern.name for pattern in wrong.patterns) if wrong else ()
+        self.failures: list[str] = [found.message for found in result.failures or result.shared_failures]
         self.origin: str | None = result.origin
         self.not_compared: dict[str, list[str]] = {"goldens": result.unused_goldens, "checkpoints": result.not_compared}
         self.tensors: list[Checkpoint] = result.checkpoints

@@ -12,13 +12,13 @@ from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.diff.voting import Run, Vote
 from dumpview.analysis.select import Selection
 from dumpview.api.diff_options import DiffOptions
-from dumpview.api.diff_reading import Collector, no_tensors, without
+from dumpview.api.diff_reading import Collector, NothingToCompare, no_tensors, without
 from dumpview.api.diff_sides import name_of, refuse_the_same_file, same_paths
 from dumpview.api.source import Filters, Listener, Source
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints
-from dumpview.model.errors import InputError, OptionError
+from dumpview.model.errors import OptionError
 from dumpview.tensors.view import View
 
 
@@ -69,7 +69,7 @@ class DumpPairer:
         ours, judged = self.collector.all_tensors(self.actual, self.options.filters)
         theirs, required = self.collector.all_tensors(expected, self.options.filters)
         if not judged.any() and not required.any():
-            raise InputError("there are no tensors to compare")
+            raise NothingToCompare("there are no tensors to compare")
         partners = self._partners(sources_in(ours), sources_in(theirs), expected)
         ours, places = self.view.apply(ours)
         pairings = pair_dumps(ours, self.view.apply(theirs).rows, partners, judged=judged, required=required)
@@ -95,7 +95,7 @@ class DumpPairer:
             raise OptionError("only one of the runs can come from standard input")
         rows, rows_of_each = self.collector.tensors_of_each(sources, self.options.filters)
         if not len(rows):
-            raise InputError("there are no tensors to compare")
+            raise NothingToCompare("there are no tensors to compare")
         dumps = [[*dict.fromkeys(one.source for one in rows.take(some).shared_in_use())] for some in rows_of_each]
         runs = [Run(name_of(self.actual), rows_of_each[0], dumps[0], {})]
         for source, some, theirs in zip(others, rows_of_each[1:], dumps[1:], strict=True):
@@ -116,9 +116,9 @@ class DumpPairer:
     def _pair(self, ours: TensorRows, theirs: TensorRows, partners: dict[str, str]) -> Iterator[Pairing]:
         against = self.options.against
         if against and not (len(ours) and len(theirs)):
-            raise InputError("there are no tensors to compare on both sides")
+            raise NothingToCompare("there are no tensors to compare on both sides")
         if not len(ours) and not len(theirs):
-            raise InputError("there are no tensors to compare")
+            raise NothingToCompare("there are no tensors to compare")
         for name in against:
             theirs = renamed_as(theirs, ours, name)
         required = None

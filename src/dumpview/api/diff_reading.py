@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.analysis.select import Selection
+from dumpview.analysis.check.failures import Failures
+from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.select import Filtered, Selection
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DamagedInputError, InputError
-from dumpview.model.records import Message, Notice
+from dumpview.model.records import Notice
 from dumpview.tensors.collect import collect_tensors
 from dumpview.tensors.fractal import likely_position
 
@@ -28,12 +30,12 @@ def without(filters: Filters, *names: str) -> Filters:
     return {name: value for name, value in filters.items() if name not in names}
 
 
+class NothingToCompare(InputError):
+    """No error if the run failed before it dumped anything: the failure is then the verdict."""
+
+
 def no_tensors(selection: Selection, rows: TensorRows) -> InputError:
-    return InputError(selection.no_match() if len(rows) else "there are no tensors to compare")
-
-
-def _is_a_failure(message: Message) -> bool:
-    return message.type == "assert" or ("kind", "fault") in message.details
+    return NothingToCompare(selection.no_match() if len(rows) else "there are no tensors to compare")
 
 
 class Collector:
@@ -42,7 +44,7 @@ class Collector:
     def __init__(self, listener: Listener, *, strict: bool) -> None:
         self._listener, self._strict = listener, strict
         self._notices: dict[str, None] = {}
-        self._failures: dict[str, str] = {}  # the first of each source
+        self._failures: dict[int, Failures] = {}  # by the `id` of each run's source
 
     def tensors(self, source: Source, filters: Filters) -> TensorRows:
         return collect_tensors(self._kept_batches(source, filters))
@@ -69,8 +71,7 @@ class Collector:
         masks = [np.zeros(0, bool)]
 
         def kept_then_the_rest() -> Iterator[Batch]:
-            for batch in reading.before_and_after():
-                self._note_failures(batch.whole)
+            for batch in self._watched(reading, source):
                 masks.append(batch.selection.passing(batch.whole.tensors))
                 yield batch.kept
                 if not masks[-1].all():
@@ -88,25 +89,21 @@ class Collector:
         notes = list(self._notices)
         if len(notes) > _MOST_NOTICES:
             notes[_MOST_NOTICES:] = [f"the readers have {len(notes) - _MOST_NOTICES:,} more warnings or problems"]
-        return [*list(self._failures.values())[:_MOST_NOTICES], *notes]
+        return notes
+
+    def failures(self) -> list[list[Finding]]:
+        """Of each run that was read."""
+        return [failures.findings() for failures in self._failures.values()]
 
     def _kept_batches(self, source: Source, filters: Filters) -> Iterator[Batch]:
-        def kept() -> Iterator[Batch]:
-            for batch in Reading(source, filters, self._listener, order_within_core=True).before_and_after():
-                self._note_failures(batch.whole)
-                yield batch.kept
+        reading = Reading(source, filters, self._listener, order_within_core=True)
+        return self._keeping_notices(batch.kept for batch in self._watched(reading, source))
 
-        return self._keeping_notices(kept())
-
-    def _note_failures(self, batch: Batch) -> None:
-        """All that a run dumped before it failed can be right."""
-        messages = batch.messages
-        failed = [index for index, shared in enumerate(messages.shared_fields) if _is_a_failure(shared)]
-        for row in np.flatnonzero(np.isin(messages.shared_index, failed)).tolist():
-            if (source := messages.shared_fields[messages.shared_index[row]].source) not in self._failures:
-                failure = messages.record(row)
-                core = f" ({failure.core})" if failure.core else ""
-                self._failures[source] = f"{failure.place}{core}: the run failed here; dumpview check says why"
+    def _watched(self, reading: Reading, source: Source) -> Iterator[Filtered]:
+        failures = self._failures[id(source)] = Failures()
+        for batch in reading.before_and_after():
+            failures.add(batch)
+            yield batch
 
     def _with_positions(self, batch: Batch) -> Batch:
         """A tree has none, and without one a cube core's tiles would not be looked for in fractal order."""

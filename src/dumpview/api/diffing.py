@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from dumpview.analysis.diff.arrays import ArrayPairer
+from dumpview.analysis.diff.failures import add_failures
 from dumpview.analysis.diff.judge import judge
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.result import Result
@@ -14,7 +15,7 @@ from dumpview.analysis.select import Selection
 from dumpview.api.diff_dumps import DumpPairer
 from dumpview.api.diff_golden import pair_with_golden
 from dumpview.api.diff_options import DiffOptions
-from dumpview.api.diff_reading import Collector, no_tensors, without
+from dumpview.api.diff_reading import Collector, NothingToCompare, no_tensors, without
 from dumpview.api.diff_sides import arrays_at, is_lone_raw, is_raw_golden, may_be_blank_dump, name_of, open_others
 from dumpview.api.source import Listener, Source
 from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory
@@ -50,22 +51,30 @@ class _Diff:
         forced = type_named(self._options.golden_type) if self._options.golden_type else None
         expected = open_others(self._actual, others, forced)
         arrays = arrays_at(self._actual) if in_memory is None else from_memory(in_memory)._replace(name="actual")
-        if arrays:
-            result = self._with_arrays(arrays, expected)
-        elif isinstance(expected, Golden):
-            result = self._with_golden(expected)
-        elif len(expected) > 1:
-            result = self._among_runs(expected)
-        else:
-            result = self._with_dump(expected[0] if expected else None)
+        try:
+            result = self._compare(arrays, expected)
+        except NothingToCompare as error:
+            result = Result([], [str(error)])
+            if not any(found.severity == "error" for run in self._collector.failures() for found in run):
+                raise
         result.notes = [*self._collector.notes(), *self._view.warnings(), *result.notes]
-        if not result.compared and not result.first_wrong:
+        add_failures(result, self._collector.failures())
+        if not result.compared and result.equal:
             raise InputError("; ".join(["no values were compared", *result.notes]))
         if path := self._options.save_labels:
             from dumpview.api.recipe import save_labels
 
             save_labels(result, self._actual.labels, path, self._options.force, layout=self._options.layout)
         return result
+
+    def _compare(self, arrays: Golden | None, expected: Golden | list[Source]) -> Result:
+        if arrays:
+            return self._with_arrays(arrays, expected)
+        if isinstance(expected, Golden):
+            return self._with_golden(expected)
+        if len(expected) > 1:
+            return self._among_runs(expected)
+        return self._with_dump(expected[0] if expected else None)
 
     def _judge(self, pairings: Iterable[Pairing], unused_goldens: Sequence[str] = ()) -> Result:
         self._listener.busy("comparing")

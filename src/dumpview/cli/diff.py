@@ -97,4 +97,4 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **gi
     result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)
     with status.reporting_a_verdict():
         (render.print_json if output_format == "json" else render.print_report)(Terminal(), result)
-    return listener.status or (status.FOUND if result.first_wrong else status.DONE)
+    return listener.status or (status.DONE if result.equal else status.FOUND)

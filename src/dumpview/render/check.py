@@ -14,10 +14,10 @@ _STYLES = {"error": "bold red", "note": "yellow"}
 
 
 def print_json(terminal: Terminal, verdict: Verdict) -> None:
-    json_out.write(terminal, json_out.document(map(_json_row, verdict.findings)))
+    json_out.write(terminal, json_out.document(map(finding_row, verdict.findings)))
 
 
-def _json_row(found: Finding) -> dict[str, Any]:
+def finding_row(found: Finding) -> dict[str, Any]:
     row = {"kind": found.kind, "severity": found.severity, **asdict(found), **found.more}
     del row["more"]
     return row
@@ -31,7 +31,7 @@ def print_text(terminal: Terminal, verdict: Verdict) -> None:
     for found in verdict.findings:
         shown[found.kind] += 1
         if shown[found.kind] <= _MOST_OF_A_KIND:
-            _print_finding(terminal, found, several_sources)
+            print_finding(terminal, found, several_sources)
         if shown[found.kind] == _MOST_OF_A_KIND < totals[found.kind]:
             terminal.line(f"\nand {totals[found.kind] - _MOST_OF_A_KIND:,} more of this kind; -f json lists them all")
 
@@ -47,7 +47,7 @@ def _headline(terminal: Terminal, verdict: Verdict) -> str:
     return f"{word}: {counted(severities['error'], 'error')}{notes}{tensors}{cores}"
 
 
-def _print_finding(terminal: Terminal, found: Finding, with_source: bool) -> None:
+def print_finding(terminal: Terminal, found: Finding, with_source: bool) -> None:
     title = terminal.styled(f"{found.severity} {found.kind}", _STYLES[found.severity])
     source = found.source if with_source else None
     place = place_name(source, found.launch, found.core, found.desc, found.label, found.loop)

@@ -1,32 +1,57 @@
 """The report of `diff`: the verdict first, then the evidence, then how it was compared."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
 from dumpview.model.names import counted, place_name, plural, short_list
 from dumpview.output.quantities import percent
 from dumpview.output.terminal import Terminal, wrapped
+from dumpview.render.check import print_finding
 from dumpview.render.diff_json import print_json
 from dumpview.render.diff_table import print_checkpoints, print_map
 
 __all__ = ["print_json", "print_report"]
 
 _MOST_ROWS = 40
+_MOST_FAILURES = 5
 _MOST_TOLERANCES = 12
-_STYLES = {"EQUAL": "bold green", "DIFFERENT": "bold red", "CANNOT TELL": "bold yellow"}
+_MATCHING_SO_FAR = "What was dumped matches"
+_STYLES = {"EQUAL": "bold green", _MATCHING_SO_FAR: "bold", "DIFFERENT": "bold red", "CANNOT TELL": "bold yellow"}
 _OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
 
 
 def print_report(terminal: Terminal, result: Result) -> None:
     wrong, points = result.first_wrong, result.checkpoints
     sources = len({point.source for point in points} - {None}) > 1
-    _print_headline(terminal, result, sources)
+    if result.failures:
+        _print_failures(terminal, result)
+    if points:
+        _print_headline(terminal, result, sources)
     if wrong and wrong.first:
         for text in _answer(result, wrong, wrong.first):
             terminal.paragraph(text, indent=2)
     for note in result.notes:
         terminal.paragraph(f"note: {note}", indent=2)
+    if points:
+        _print_evidence(terminal, result, sources)
+
+
+def _print_failures(terminal: Terminal, result: Result) -> None:
+    failures = result.failures
+    kinds = Counter("failed assert" if found.kind == "assert" else "fault" for found in failures)
+    listed = " and ".join(counted(count, kind) for kind, count in kinds.items())
+    terminal.line(f"{terminal.styled('FAILED', 'bold red')}: {listed}")
+    sources = {found.source for found in failures} | {point.source for point in result.checkpoints}
+    for found in failures[:_MOST_FAILURES]:
+        print_finding(terminal, found, with_source=len(sources - {None}) > 1)
+    if len(failures) > _MOST_FAILURES:
+        terminal.line(f"\nand {len(failures) - _MOST_FAILURES:,} more; -f json lists them all")
+    terminal.line()
+
+
+def _print_evidence(terminal: Terminal, result: Result, sources: bool) -> None:
+    wrong, points = result.first_wrong, result.checkpoints
     shown = _shown(points, wrong)
     terminal.line()
     print_checkpoints(terminal, shown, sources=sources)
@@ -58,10 +83,8 @@ def _print_headline(terminal: Terminal, result: Result, sources: bool) -> None:
         else:
             verdict, text = "DIFFERENT", f"first at {place or first.golden_key or 'the array'}"
     else:
-        verdict, text = (
-            "EQUAL",
-            f"{counted(result.compared, 'value')} in {counted(len(result.checkpoints), 'checkpoint')}",
-        )
+        verdict = _MATCHING_SO_FAR if result.failures else "EQUAL"
+        text = f"{counted(result.compared, 'value')} in {counted(len(result.checkpoints), 'checkpoint')}"
         if result.mismatched:
             text += f"; {result.mismatched:,} are off, within the share allowed"
     opening, *rest = wrapped("; ".join([f"{verdict}: {text}", *_limits(result)]), terminal.size.columns)
@@ -77,6 +100,8 @@ def _limits(result: Result) -> Iterator[str]:
     ]
     if partly:
         yield f"covers only {short_list(list(dict.fromkeys(partly)))}"
+    if result.shared_failures:
+        yield "but every run failed, and dumpview check says how"
     left_out = []
     if result.unused_goldens == [_golden_name(None)]:
         left_out.append(_golden_name(None))

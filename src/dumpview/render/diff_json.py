@@ -7,6 +7,7 @@ from typing import Any
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
 from dumpview.output import json_out
 from dumpview.output.terminal import Terminal
+from dumpview.render.check import finding_row
 
 
 @cache
@@ -29,12 +30,12 @@ def _row(point: Checkpoint) -> dict[str, Any]:
 
 
 def print_json(terminal: Terminal, result: Result) -> None:
-    wrong = result.first_wrong
     document = {
-        "equal": not wrong,
+        "equal": result.equal,
         "compared": result.compared,
         "mismatched": result.mismatched,
-        "first": _difference(wrong.first if wrong else None),
+        "first": _difference(result.first),
+        "failures": [finding_row(found) for found in result.failures or result.shared_failures],
         "origin": result.origin,
         "not_compared": {"goldens": result.unused_goldens, "checkpoints": result.not_compared},
         "tensors": map(_row, result.checkpoints),

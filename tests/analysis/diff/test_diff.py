@@ -314,12 +314,13 @@ def test_a_verdict_outlives_a_closed_pipe(words):
 @pytest.mark.parametrize("options", [(), ("--desc", 1), ("--type", "tensor"), ("--core", "AIV-0")])
 def test_equal_values_do_not_hide_a_failed_assert(dump, npy, options):
     cores = {core: [*calls, Printed("loop done\n")] for core, calls in tiled(GOLDEN).items()}
-    assert diff(dump(cores), npy(GOLDEN), *options).json["notes"] == []
+    assert diff(dump(cores), npy(GOLDEN), *options).json["failures"] == []
     for calls in cores.values():
         calls.append(Printed("index out of range\n", failed=True))
     for expected in (npy(GOLDEN), dump(tiled(GOLDEN), "good.bin")):
-        (note,) = diff(dump(cores), expected, *options).json["notes"]
-        assert "dump.bin" in note and "(AIV-0): the run failed" in note
+        (failure,) = diff(dump(cores), expected, *options).json["failures"]
+        assert (failure["kind"], failure["core"]) == ("assert", "AIV-0")
+        assert diff(dump(cores), expected, *options).status == 1
 
 
 def test_a_lone_golden_that_is_not_compared_is_named_once(dump, npy):
@@ -329,5 +330,5 @@ def test_a_lone_golden_that_is_not_compared_is_named_once(dump, npy):
 
 def test_equal_values_do_not_hide_an_operators_crash(put, npy):
     path = put(opdumpbuild.container("add", "AI Core error", output=[opdumpbuild.tensor(GOLDEN)]))
-    (note,) = diff(path, npy(GOLDEN)).json["notes"]
-    assert "the run failed" in note
+    done = diff(path, npy(GOLDEN))
+    assert (done.status, done.json["first"]["kind"]) == (1, "fault")

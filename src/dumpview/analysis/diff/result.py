@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.causes import CAUSES
 from dumpview.model.dtypes import Array
 from dumpview.model.names import checkpoint_name, number_list
@@ -11,7 +12,7 @@ from dumpview.model.records import CoreRank
 if TYPE_CHECKING:
     from dumpview.analysis.diff.pairing import InGolden
 
-Kind = Literal["value", "missing", "extra", "size", "unplaced"]
+Kind = Literal["value", "missing", "extra", "size", "unplaced", "assert", "fault"]
 
 
 class Rank(NamedTuple):
@@ -40,7 +41,7 @@ class Priority(NamedTuple):
 
 @dataclass
 class Difference:
-    """For a `value`, `actual` and `expected` are the two values; for the other kinds, counts of elements."""
+    """For a `value`, `actual` and `expected` are the two values; for sizes, counts of elements."""
 
     kind: Kind
     source: str | None
@@ -139,6 +140,33 @@ class Result:
     unused_goldens: list[str] = field(default_factory=list)
     not_compared: list[str] = field(default_factory=list)  # the names of checkpoints
     origin: str | None = None  # in words: where the fault began, and what only follows from it
+    failures: list[Finding] = field(default_factory=list)  # faults and failed asserts
+    shared_failures: list[Finding] = field(default_factory=list)  # the first run's, if every run failed
+
+    @property
+    def equal(self) -> bool:
+        return not self.failures and not self.first_wrong
+
+    @property
+    def first(self) -> Difference | None:
+        """A wrong tensor was dumped before the run ended, so it comes before a failure."""
+        if wrong := self.first_wrong:
+            return wrong.first
+        if not self.failures:
+            return None
+        failure = self.failures[0]
+        return Difference(
+            kind="assert" if failure.kind == "assert" else "fault",
+            source=failure.source,
+            launch=failure.launch,
+            core=failure.core,
+            desc=None,
+            loop=None,
+            label=None,
+            actual=None,
+            expected=None,
+            message=failure.message,
+        )
 
     @property
     def first_wrong(self) -> Checkpoint | None:
