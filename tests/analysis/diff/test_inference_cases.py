@@ -370,3 +370,22 @@ def test_global_memory_in_fractal_order_is_not_the_row_major_golden(put, diff):
     matrix = np.random.default_rng(3).uniform(1, 9, (32, 48)).astype("f2")
     calls = in_gm(nz(matrix).reshape(12, 128), range(0, 12 * 256, 256))
     assert diff(put(workspace(dealt(calls), SLOT)), x=matrix).status == 1
+
+
+def test_the_padding_rows_of_a_short_tile_are_not_blamed_for_an_idle_core(put, diff):
+    golden = np.random.default_rng(5).standard_normal((6, 40, 64)).astype("f4")
+    padded = np.pad(golden, ((0, 0), (0, 8), (0, 0)))
+    cores = {
+        core: tiles(1, [padded[batch, row : row + 16] for batch in (2 * core, 2 * core + 1) for row in (0, 16, 32)])
+        for core in (0, 2)
+    }
+    verdict = diff(put(workspace(cores, 4 * SLOT)), x=golden)
+    assert (verdict.first["kind"], verdict.first["golden_coordinates"]) == ("size", [2, 0, 0])
+    assert verdict.json["mismatched"] == 0
+
+
+def test_a_stale_tile_of_a_ramp_is_stale_as_well_as_offset(diff):
+    ramp = np.arange(1024, dtype="f4").reshape(16, 64)
+    actual = ramp.copy()
+    actual[10] = ramp[6]
+    assert "stale" in diff(dealt(tiles(1, actual)), desc1=ramp).patterns(1)

@@ -52,8 +52,13 @@ def _of_values(point: Checkpoint, compared: Compared, values: WrongValues) -> li
     if found := [pattern for pattern in (values.uniform(), values.saturated()) if pattern]:
         return found
     density = point.mismatched / compared.whole.rows.count[compared.wrong_tiles].sum()
-    pattern = values.rounding(density) or values.factor() or values.offset() or PreviousTiles(compared).pattern()
-    return [pattern] if pattern else []
+    if pattern := values.rounding(density) or values.factor():
+        return [pattern]
+    # On a ramp, the previous tile is off by a constant too, and nothing tells the two apart.
+    offset, previous = values.offset(), PreviousTiles(compared).pattern()
+    if offset and previous and previous.name != "stale":
+        return [offset]
+    return [pattern for pattern in (previous, offset) if pattern]
 
 
 def _sample(compared: Compared, count: int) -> Ints:

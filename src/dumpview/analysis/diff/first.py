@@ -27,17 +27,22 @@ class _Weakness(IntEnum):
 
 def set_first(point: Checkpoint, pairing: Pairing, compared: Compared | None, *, non_finite: bool) -> None:
     """`non_finite` says whether any checkpoint of this launch has a wrong NaN or infinity."""
-    found = [_ranked(flaw, point, _turn_of(flaw, pairing), _weakness_of(flaw)) for flaw in pairing.first_flaws]
-    if compared and compared.errors.fails:
+    values_fail = compared is not None and compared.errors.fails
+    found = [
+        _ranked(flaw, point, _turn_of(flaw, pairing), _weakness_of(flaw, values_fail)) for flaw in pairing.first_flaws
+    ]
+    if compared and values_fail:
         found.append(_first_value(point, compared, non_finite))
     if found:
         point.first, *others = sorted(found, key=lambda difference: difference._priority)
         point._other_flaws = [other for other in others if other.kind != "value"]
 
 
-def _weakness_of(flaw: Difference) -> _Weakness:
+def _weakness_of(flaw: Difference, values_fail: bool) -> _Weakness:
     if flaw.kind == "unplaced":
         return _Weakness.UNPLACED
+    if flaw._from_overlap and not values_fail:  # a wrong value names the tile, which a hole cannot
+        return _Weakness.NONE
     return _Weakness.SIZE if flaw.kind == "size" or flaw._rank == NEVER_DUMPED else _Weakness.NONE
 
 

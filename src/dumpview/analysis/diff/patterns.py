@@ -80,6 +80,8 @@ class WrongValues:
         return None
 
     def offset(self) -> Pattern | None:
+        if self._rule.actual.data_type.name == "bool":
+            return None
         if len(self._a) < FEWEST or not np.isfinite(self._a - self._g).all():
             return None
         for offset in _roundest_first(float(np.median(self._a - self._g))):

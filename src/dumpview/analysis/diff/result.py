@@ -58,6 +58,7 @@ class Difference:
     golden_key: str | None = None
     golden_index: int | None = None
     golden_coordinates: tuple[int, ...] | None = None
+    _from_overlap: bool = field(default=False, repr=False, compare=False)  # a hole that no missing dump explains
     _rank: Rank = field(default=NEVER_DUMPED, repr=False, compare=False)
     _priority: Priority = field(default=Priority(), repr=False, compare=False)
 

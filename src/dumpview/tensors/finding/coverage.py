@@ -19,7 +19,7 @@ def is_sample(tiles: Tiles, target: Target, tiling: Tiling) -> bool:
     """Two or more tiles at a regular pitch, each at most an eighth of it; or such a grid of blocks."""
     placed = np.flatnonzero(tiling.placed)
     starts, first = np.unique(tiling.starts[placed], return_index=True)
-    if len(starts) < 2:
+    if len(starts) < 2 or tiles.counts.sum() == target.size:  # tiles that add up to the golden are meant to fill it
         return False
     sizes = np.minimum(tiling.valid[placed].prod(axis=1), tiling.counts[placed])
     if np.median(sizes) * SAMPLE_SHARE > _pitch(starts, target.size):

@@ -89,7 +89,8 @@ def without_overlap_padding(matcher: Matcher, tiling: Tiling) -> Ints:
 def without_padding_over_holes(matcher: Matcher, tiling: Tiling) -> Ints:
     """Where a tile is missing, its neighbour's padding lies over the hole. The hole is then the finding."""
     coverage, pieces, valid = Coverage.of(tiling, matcher.target.size), tiling.pieces(), tiling.valid.copy()
-    below = pieces.start + tiling.layout_field("row_stride")[pieces.tile]
+    # Rows as wide as the golden's make one piece.
+    below = pieces.start + np.maximum(tiling.layout_field("row_stride")[pieces.tile], pieces.length)
     for axis, next_cells in ((COLUMNS, pieces.start + pieces.length), (ROWS, below)):
         near = np.unique(pieces.tile[coverage.in_hole(next_cells)])
         matching = matching_extent(matcher, tiling, near, tiling.valid)[near]

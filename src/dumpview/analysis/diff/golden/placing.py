@@ -184,14 +184,19 @@ class Placing:
         text = (
             f"the tiles cover {covered.covered:,} of the {covered.size:,} values of {golden_name(self.group.key)}, "
             f"and the {'largest' if is_sampled else 'first'} hole is at {list(place or [start])}. "
-            f"{idle_cores(self.group.tiles)}That work was not done, or not dumped; {accepts} accepts it"
         )
+        overlaps = self.group.total == covered.size and bool(tiling.placed.all())
+        if overlaps:
+            text += "They have as many values as it has, but overlap: an offset or a stride is probably wrong"
+        else:
+            text += f"{idle_cores(self.group.tiles)}That work was not done, or not dumped; {accepts} accepts it"
         candidates = np.flatnonzero(self.chosen & tiling.placed)
         if len(candidates):
             distance = start - tiling.starts[candidates]
             nearest = candidates[np.lexsort((np.abs(distance), distance < 0))[:1]]
             self._flag(nearest, "size", text, actual=covered.covered)
             self._pairing.first_flaws[-1].golden_index, self._pairing.first_flaws[-1].golden_coordinates = start, place
+            self._pairing.first_flaws[-1]._from_overlap = overlaps
 
     # By strides or addresses
 
