@@ -21,6 +21,7 @@ class Comparison:
     def __init__(self, result: Result) -> None:
         self._result, wrong = result, result.first_wrong
         self.equal: bool = result.equal
+        self.complete: bool = not result.not_read
         self.compared: int = result.compared
         self.mismatched: int = result.mismatched
         self.first: Difference | None = result.first

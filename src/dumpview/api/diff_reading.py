@@ -38,12 +38,21 @@ def no_tensors(selection: Selection, rows: TensorRows) -> InputError:
     return NothingToCompare(selection.no_match() if len(rows) else "there are no tensors to compare")
 
 
+def _why_incomplete(notice: Notice) -> str | None:
+    if notice.type == "problem":
+        return "part of the input is damaged"
+    if notice.kind == "overflow":
+        return "the device lost records, so loop numbers may be wrong"
+    return None
+
+
 class Collector:
     """With `strict`, damaged input raises."""
 
     def __init__(self, listener: Listener, *, strict: bool) -> None:
         self._listener, self._strict = listener, strict
         self._notices: dict[str, None] = {}
+        self.not_read: dict[str, None] = {}
         self._failures: dict[int, Failures] = {}  # by the `id` of each run's source
 
     def tensors(self, source: Source, filters: Filters) -> TensorRows:
@@ -120,6 +129,8 @@ class Collector:
             for notice in batch.notices():
                 core = f" ({notice.core})" if notice.core else ""
                 self._notices[f"{notice.place}{core}: {notice.message}"] = None
+                if why := _why_incomplete(notice):
+                    self.not_read[why] = None
                 if notice.type == "problem" and self._strict:
                     problems.append(notice)
             yield self._with_positions(batch)

@@ -58,6 +58,7 @@ class _Diff:
             if not any(found.severity == "error" for run in self._collector.failures() for found in run):
                 raise
         result.notes = [*self._collector.notes(), *self._view.warnings(), *result.notes]
+        result.not_read = list(self._collector.not_read)
         add_failures(result, self._collector.failures())
         if not result.compared and result.equal:
             raise InputError("; ".join(["no values were compared", *result.notes]))

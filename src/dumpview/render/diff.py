@@ -17,7 +17,13 @@ _MOST_ROWS = 40
 _MOST_FAILURES = 5
 _MOST_TOLERANCES = 12
 _MATCHING_SO_FAR = "What was dumped matches"
-_STYLES = {"EQUAL": "bold green", _MATCHING_SO_FAR: "bold", "DIFFERENT": "bold red", "CANNOT TELL": "bold yellow"}
+_STYLES = {
+    "EQUAL": "bold green",
+    _MATCHING_SO_FAR: "bold",
+    "DIFFERENT": "bold red",
+    "CANNOT TELL": "bold yellow",
+    "INCOMPLETE": "bold yellow",
+}
 _OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
 
 
@@ -85,6 +91,8 @@ def _print_headline(terminal: Terminal, result: Result, sources: bool) -> None:
     else:
         verdict = _MATCHING_SO_FAR if result.failures else "EQUAL"
         text = f"{counted(result.compared, 'value')} in {counted(len(result.checkpoints), 'checkpoint')}"
+        if result.not_read and not result.failures:
+            verdict, text = "INCOMPLETE", f"no difference in {text}"
         if result.mismatched:
             text += f"; {result.mismatched:,} are off, within the share allowed"
     opening, *rest = wrapped("; ".join([f"{verdict}: {text}", *_limits(result)]), terminal.size.columns)
@@ -93,6 +101,7 @@ def _print_headline(terminal: Terminal, result: Result, sources: bool) -> None:
 
 def _limits(result: Result) -> Iterator[str]:
     """What the verdict does not cover."""
+    yield from result.not_read[:_MOST_FAILURES]
     partly = [
         f"{percent(point.coverage)} of {point.golden_key or 'the golden'}"
         for point in result.checkpoints

@@ -32,6 +32,7 @@ def _row(point: Checkpoint) -> dict[str, Any]:
 def print_json(terminal: Terminal, result: Result) -> None:
     document = {
         "equal": result.equal,
+        "complete": not result.not_read,
         "compared": result.compared,
         "mismatched": result.mismatched,
         "first": _difference(result.first),

@@ -26,8 +26,10 @@ def typical_size(numbers: Array) -> float:
     sample = sample[np.isfinite(sample) & (sample != 0)]
     if not len(sample):
         return 0.0
-    values, counts = np.unique(sample, return_counts=True)
-    ordinary = counts <= _MUCH * len(sample)
-    if np.count_nonzero(ordinary) >= _VARIED:
-        sample = np.repeat(values[ordinary], counts[ordinary])
-    return float(np.median(np.abs(sample)))
+    sample.sort()
+    run_length = sample.searchsorted(sample, "right") - sample.searchsorted(sample)
+    ordinary = sample[run_length <= _MUCH * len(sample)]
+    if np.count_nonzero(ordinary[1:] != ordinary[:-1]) + 1 >= _VARIED:
+        sample = ordinary
+    sizes = np.sort(np.abs(sample))  # `np.median` takes several times as long for the many small tensors of an export
+    return float(sizes[(len(sizes) - 1) // 2] / 2 + sizes[len(sizes) // 2] / 2)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import dumpview
+from dumpbuild import Dumped, workspace
 from helpers import run
 
 TILE = "DumpTensor: desc=1, addr=0, data_type=float32, position=UB\n[1.000000, 2.000000, 3.500000, 4.000000]\n"
@@ -78,3 +79,16 @@ def test_the_library_agrees(failed, golden):
     assert (comparison.equal, comparison.first.kind) == (False, "assert")
     with pytest.raises(AssertionError, match="n is 0"):
         dumpview.assert_matches(failed, golden)
+
+
+def test_a_dump_that_lost_records_is_not_called_equal(put):
+    path = put(workspace({0: [Dumped(1, np.arange(8, dtype="f4")), Dumped(2, np.zeros(4096, "f4"))]}))
+    done = run("diff", path, path)
+    assert (done.status, done.out.split(":")[0]) == (0, "INCOMPLETE")
+    assert run("diff", path, path, "-f", "json").json["complete"] is False
+
+
+def test_a_damaged_log_is_not_called_equal(put):
+    path = put((TILE + TILE[:-25]).encode(), "cut.log")
+    done = run("diff", path, path)
+    assert (done.status, done.out.split(":")[0]) == (3, "INCOMPLETE")

@@ -142,6 +142,7 @@ class Result:
     not_compared: list[str] = field(default_factory=list)  # the names of checkpoints
     origin: str | None = None  # in words: where the fault began, and what only follows from it
     failures: list[Finding] = field(default_factory=list)  # faults and failed asserts
+    not_read: list[str] = field(default_factory=list)  # in a few words, why the input is not all of the run
     shared_failures: list[Finding] = field(default_factory=list)  # the first run's, if every run failed
 
     @property

@@ -2,6 +2,7 @@
 
 import io
 import math
+from functools import lru_cache
 from typing import IO, Any
 
 import numpy as np
@@ -17,6 +18,11 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]
     major, _ = np.lib.format.read_magic(file)
     length = file.read(2 if major == 1 else 4)
     text = file.read(min(int.from_bytes(length, "little"), _LONGEST_HEADER))
+    return _parse_header(major, length, text)
+
+
+@lru_cache(maxsize=64)  # an export has thousands of arrays of a few shapes
+def _parse_header(major: int, length: bytes, text: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     # NumPy saves float8_e5m2 under a name that it cannot read back. The other small floats are saved as void.
     header = io.BytesIO(length + text.replace(b"'descr': '<f1'", b"'descr': '|V1'"))
     return (np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0)(header)

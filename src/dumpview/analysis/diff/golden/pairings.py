@@ -26,7 +26,7 @@ from dumpview.tensors.labels import Label
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.view import View
 
-_IN_ORDER = Placement(place="order")
+_NONE_GIVEN, _IN_ORDER = Placement(), Placement(place="order")
 _MOST_INFERRED = 256  # checkpoints with a key; of more, those that have their golden's size lie end to end
 
 
@@ -122,7 +122,7 @@ class GoldenPairer:
             return True
         if len(names := checkpoint_names(picked)) == 1:
             return True
-        if self.placement != Placement() and not any(g.has_golden for launch in launches for g in launch.groups):
+        if self.placement != _NONE_GIVEN and not any(g.has_golden for launch in launches for g in launch.groups):
             raise OptionError(f"one golden needs one checkpoint; pick it with --desc or --label: {short_list(names)}")
         return False
 
@@ -132,7 +132,7 @@ class GoldenPairer:
     def _placement_of(self, group: Group) -> Placement | None:
         """None if it is left to the values, or to the tiles that a label lists."""
         label = self._label_of(group)
-        if self.placement != Placement():
+        if self.placement != _NONE_GIVEN:
             return self.placement
         if label and label.placement:
             return label.placement
@@ -151,7 +151,7 @@ class GoldenPairer:
     def _lists_tiles(self, group: Group) -> bool:
         label = self._label_of(group)
         is_exported = TENSOR_KEY.match(group.key or "")
-        return self.placement == Placement() and label is not None and bool(label.tiles) and not is_exported
+        return self.placement == _NONE_GIVEN and label is not None and bool(label.tiles) and not is_exported
 
     def _needs_tiling(self, group: Group) -> bool:
         return self._placement_of(group) is None and not self._lists_tiles(group)
