@@ -109,7 +109,7 @@ class Collector:
         return self._keeping_notices(batch.kept for batch in self._watched(reading, source))
 
     def _watched(self, reading: Reading, source: Source) -> Iterator[Filtered]:
-        failures = self._failures[id(source)] = Failures()
+        failures = self._failures[id(source)] = Failures(whatever_the_type=True)
         for batch in reading.before_and_after():
             failures.add(batch)
             yield batch

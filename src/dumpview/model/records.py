@@ -12,6 +12,7 @@ Triple = tuple[int, int, int]
 Details = tuple[tuple[str, Any], ...]  # further JSON keys that only some inputs have; the values are hashable
 SIX_DECIMALS, SIX_DIGITS, EXACT = "6 decimals", "6 digits", "exact"  # how a log rounded a tensor's values
 OVERFLOWED = 7  # a head's `rsv` when some record did not fit
+OVERFLOW_WARNING = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
 
 
 class CoreLaunch(NamedTuple):

@@ -1,4 +1,3 @@
-import gzip
 import random
 import struct
 
@@ -170,3 +169,9 @@ def test_slots_that_the_filter_excludes_are_not_read(put, monkeypatch):
     batches = list(Inputs([str(path)], ReadOptions(wants_core=lambda core: core == "AIV-5")))
     assert sum(len(batch.tensors) for batch in batches) == 1
     assert 800_000 < sum(sizes) < 1.25 * MIB
+
+
+def test_a_950_prints_doubles(put):
+    double = int.from_bytes(struct.pack("<d", 0.1), "little")
+    done = jsonl(put(workspace({0: [Printed("%.12f", [double])]})), "--chip", "950")
+    assert "0.100000000000" in done.out

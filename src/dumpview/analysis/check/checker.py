@@ -14,7 +14,7 @@ from dumpview.analysis.check.printf_formats import PrintfFormats
 from dumpview.analysis.check.stopped_early import StoppedEarly
 from dumpview.analysis.select import Filtered
 from dumpview.model.batch import MessageRows, TensorRows
-from dumpview.model.records import OVERFLOWED, CoreLaunch, Head, Message, Notice
+from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, CoreLaunch, Head, Message, Notice
 from dumpview.tensors.padding import Padding
 
 _OVERFLOW = "the debug buffer overflowed on the device, so records are missing; dump less on this core"
@@ -87,7 +87,9 @@ class _Checker:
             elif notice.kind == "overflow":
                 overflows.append(notice)
         for record in overflows:
-            self._overflows.setdefault(record._core_launch, finding_at(record, "overflow", _OVERFLOW))
+            # A ring or another printer has a cure of its own, which its notice names.
+            text = record.message if isinstance(record, Notice) and record.message != OVERFLOW_WARNING else _OVERFLOW
+            self._overflows.setdefault(record._core_launch, finding_at(record, "overflow", text))
 
     def verdict(self) -> Verdict:
         errors = [*self._failures.findings(), *self._non_finite.findings(), *self._overflows.values(), *self._reported]

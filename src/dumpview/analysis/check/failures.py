@@ -11,12 +11,17 @@ from dumpview.model.records import Fault, Message
 class Failures:
     """Give it every batch of a run, then ask for the findings."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, whatever_the_type: bool = False) -> None:
+        """`--type` can ask `check` to pass over asserts; to `diff` it says nothing about them."""
+        self._whatever_the_type = whatever_the_type
         self._faults, self._asserts, self._outputs = Faults(), Asserts(), LastOutputs()
         self._of_operators: list[Finding] = []
 
     def add(self, batch: Filtered) -> None:
         """A crash is no less a crash when the filters ask for something else."""
+
+        def is_assert(shared: Message) -> bool:
+            return shared.type == "assert" and batch.selection.is_affected_by(shared)
 
         def is_operators_fault(shared: Message) -> bool:
             return ("kind", "fault") in shared.details and batch.selection.is_affected_by(shared)
@@ -25,7 +30,8 @@ class Failures:
         for _, record in batch.whole.others:
             if isinstance(record, Fault):
                 self._faults.add(record)
-        for message in batch.kept.messages.where(lambda shared: shared.type == "assert"):
+        messages = (batch.whole if self._whatever_the_type else batch.kept).messages
+        for message in messages.where(is_assert):
             self._asserts.add(message)
         for message in batch.whole.messages.where(is_operators_fault):
             self._of_operators.append(finding_at(message, "fault", text_without_core(message)))

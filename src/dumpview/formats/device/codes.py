@@ -5,7 +5,6 @@ from dumpview.model import dtypes
 PRINT, TENSOR, SHAPE, ASSERT, META, TIME_STAMP, THREAD_MESSAGE, SKIP = 1, 2, 3, 4, 5, 6, 7, 10
 SIMT_PRINT, SIMT_ASSERT, SIMT_UNFINISHED = 0xF0F00F0F, 0xF0E00F0E, 0xF0A55A0F
 
-OVERFLOW_WARNING = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
 
 ASSERT_MARK = "[ASSERT]"  # in the text of a failed assert
 

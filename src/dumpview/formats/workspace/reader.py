@@ -17,7 +17,7 @@ from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import Ints
-from dumpview.model.records import OVERFLOWED, Head, Notice
+from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice
 
 MAX_SLOT_SIZE = 256 << 20
 _OPENING = DumpHead.size + Meta.size
@@ -207,9 +207,7 @@ class WorkspaceReader:
             if has_records:
                 yield Batch.of([self._head_record(at, head, meta, origin)])
             if overflowed:
-                yield Batch.of(
-                    [Notice(**origin, offset=at, type="warning", message=codes.OVERFLOW_WARNING, kind="overflow")]
-                )
+                yield Batch.of([Notice(**origin, offset=at, type="warning", message=OVERFLOW_WARNING, kind="overflow")])
             self._stream.skip(DumpHead.size)
             intact = yield from self._records(at + used, origin)
         if intact:
@@ -227,7 +225,8 @@ class WorkspaceReader:
 
     def _records(self, end: int, origin: Origin) -> Generator[Batch, None, bool]:
         """Yield the records up to `end`. Returns False after damage, when the head may be wrong too."""
-        decoder, want = Decoder(WORKSPACE, lambda block: origin), PIECE
+        doubles = (self._options.chip or self._chip) == ASCEND_950
+        decoder, want = Decoder(WORKSPACE, lambda block: origin, doubles=doubles), PIECE
         while (left := end - (base := self._stream.offset)) > 0:
             data = self._peek(min(left, want))
             bounds = walk(data, 0, len(data))

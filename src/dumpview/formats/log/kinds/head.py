@@ -3,9 +3,8 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from dumpview.formats.device.codes import OVERFLOW_WARNING
 from dumpview.formats.log.kinds.base import MAX_LINES, RecordKind, RecordStart, is_only_a_time
-from dumpview.model.records import OVERFLOWED, Head, Notice, Record
+from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice, Record
 
 if TYPE_CHECKING:
     from dumpview.formats.log.line_parser import LineParser
