@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from dumpview.analysis.check.failures import Failures
 from dumpview.analysis.select import Filtered
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.formats.tree.names import RECORDS_FILE
@@ -53,6 +54,8 @@ def export_tensors(
             listener.say("warning", warning)
     if to == "tree":
         listener.say("note", _TREE_WITH_LIST if with_list else _PLAIN_TREE)
+    elif any(found.severity == "error" for found in shaped.failures.findings()):
+        listener.say("warning", "the run failed, which these files do not show; dumpview check says how")
     return shaped.tensors
 
 
@@ -68,10 +71,12 @@ class _Shaped:
     def __init__(self, batches: Iterable[Filtered], view: View) -> None:
         self.tensors = 0
         self.any_timestamp = False
+        self.failures = Failures(whatever_the_type=True)
         self._batches, self._view = batches, view
 
     def __iter__(self) -> Iterator[Filtered]:
         for batch in self._batches:
+            self.failures.add(batch)
             self.tensors += len(batch.kept.tensors)
             self.any_timestamp |= any(isinstance(record, Timestamp) for _, record in batch.kept.others)
             tensors, _ = self._view.apply(batch.kept.tensors)

@@ -179,7 +179,7 @@ class Reading:
                 raise InputError(self.selection.no_match())
             self._listener.say("note", self.selection.no_match())
         elif not any_record:
-            self._listener.say("note", "the input is a dump, but holds no records")
+            self._listener.say("note", "the input was recognised, but holds no records")
 
     def _batches_of(self, inputs: Inputs) -> Iterator[Batch]:
         if not self.source.print_values:

@@ -182,3 +182,77 @@ def test_ranks_are_grouped_and_a_mix_block_finds_its_core(log):
 def test_an_assert_gains_its_kernel_and_block():
     found = run("check", FIELD / "aicore_error_only/assert_plog.log", "-f", "json").json[0]
     assert (found["kind"], found["kernel"][:9], found["block"]) == ("assert", "PickRows_", 3)
+
+
+def only_finding(path):
+    done = run("check", path, "-f", "json")
+    (finding,) = done.json
+    return done.status, finding
+
+
+@pytest.mark.parametrize("signal", ["SIGABRT", "SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGPIPE"])
+def test_every_signal(log, signal):
+    status, finding = only_finding(log(ABORT.format("CORE_1"), SIGNAL.replace("SIGSEGV", signal)))
+    assert (status, finding["kind"]) == (1, "fault")
+    assert signal in finding["message"]
+
+
+NPUCHK_NAMES = [f"{kind}{n}" for kind in ("Read", "Write", "Sync") for n in (1, 2, 3, 4)]
+
+
+@pytest.mark.parametrize("name", [*NPUCHK_NAMES, *(f"Buffer{n}" for n in range(5)), "Leak", "Free"])
+def test_every_npuchk_name(put, name):
+    path = put(f"### vadds(x);\n\n[V] [Error{name}] on 0x10 0x300 B\n".encode(), "k_1_0_vec_npuchk.log")
+    status, finding = only_finding(path)
+    assert (status, finding["severity"]) == ((0, "note") if name in ("Read2", "Write3") else (1, "error"))
+    assert name in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("level", "words"),
+    [
+        *(("ERROR", f"{what} of size 32") for what in ("illegal write", "misaligned access", "uninitialized read")),
+        ("ERROR", "illegal free()"),
+        ("ERROR", "Sync error detected."),
+        ("ERROR", "Potential WAR hazard detected at UB in k on device 0:"),
+        ("ERROR", "Potential WAW hazard detected at GM in k on device 0:"),
+        ("WARNING", "out of bounds of size 32"),
+        ("WARNING", "Unpaired set_flag instructions detected"),
+        ("WARNING", "Unused memory of 64 byte(s)"),
+    ],
+)
+def test_every_sanitizer_wording(log, level, words):
+    status, finding = only_finding(log(f"====== {level}: {words}", "======    in block aiv(0-7) on device 0"))
+    assert (status, finding["severity"]) == ((1, "error") if level == "ERROR" else (0, "note"))
+    assert words[:14] in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("bit", "word"),
+    [
+        (4, "instruction"),
+        (12, "L0A"),
+        (15, "L0B"),
+        (19, "L0C"),
+        (23, "GM"),
+        (32, "read"),
+        (33, "write"),
+        (53, "mask"),
+        (62, "UB"),
+    ],
+)
+def test_a_mask_gives_the_reason_where_no_text_does(log, bit, word):
+    status, finding = only_finding(log(FIRST.replace("0x800000", hex(1 << bit))))
+    assert status == 1
+    assert word in finding["message"]
+
+
+@pytest.mark.parametrize("opening", ["EZ9999[PID: 51] 2025-03-18-10:21:44.310.552 (EZ9999):  ", "EZ2001: [PID: 51] "])
+def test_every_opening(log, opening):
+    assert only_finding(log(opening + FIRST, SECOND))[0] == 1
+
+
+def test_an_export_says_that_its_arrays_do_not_show_the_crash(tmp_path):
+    done = run("export", CRASH, "-o", tmp_path / "crash.npz")
+    assert done.status == 0
+    assert "the run failed" in done.err

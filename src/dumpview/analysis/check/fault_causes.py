@@ -1,6 +1,7 @@
 """What usually lies behind the common faults. The vendor rewords its reasons, so only their key words are matched."""
 
 import re
+from typing import NamedTuple
 
 from dumpview.model.records import Fault
 
@@ -72,13 +73,23 @@ _CAUSES = {
         r"Unused memory": "more is allocated than the kernel uses, or a part of the data is never processed",
     },
 }
-_CAUSE_OF_BIT = {
-    4: _ILLEGAL_INSTRUCTION,
-    **dict.fromkeys((12, 15, 19), _BAD_L0),
-    23: _BAD_GM,
-    **dict.fromkeys((32, 33), _BAD_ON_CHIP),
-    53: _EMPTY_MASK,
-    62: _BAD_UB,
+
+
+class _Bit(NamedTuple):
+    meaning: str
+    cause: str
+
+
+_BITS = {
+    4: _Bit("an illegal instruction", _ILLEGAL_INSTRUCTION),
+    12: _Bit("an L0A address is out of range", _BAD_L0),
+    15: _Bit("an L0B address is out of range", _BAD_L0),
+    19: _Bit("an L0C address is out of range", _BAD_L0),
+    23: _Bit("a bad GM address", _BAD_GM),
+    32: _Bit("an on-chip read is out of range", _BAD_ON_CHIP),
+    33: _Bit("an on-chip write is out of range", _BAD_ON_CHIP),
+    53: _Bit("an empty vector mask", _EMPTY_MASK),
+    62: _Bit("a UB address is out of range", _BAD_UB),
 }
 _STATUSES = {
     507014: "an AI core timed out",
@@ -95,6 +106,8 @@ def reason_of(fault: Fault) -> str:
         return fault.reason
     if fault.status is not None:
         return f"{_STATUSES.get(fault.status, 'the runtime failed')} (status {fault.status})"
+    if bits := _bits_of(fault):
+        return f"{'; '.join(bit.meaning for bit in bits)} (error code {fault.error_code})"
     return f"error code {fault.error_code}" if fault.error_code else "the log gives no reason"
 
 
@@ -123,7 +136,11 @@ def _usual_cause(fault: Fault) -> str | None:
             return cause
     if fault.error_code == "0" and not fault.reason:
         return _STOPPED
+    return next((bit.cause for bit in _bits_of(fault)), None)
+
+
+def _bits_of(fault: Fault) -> list[_Bit]:
     if not re.fullmatch("0x[0-9a-fA-F]+", fault.error_code or ""):  # a 950's decimal codes are no mask
-        return None
+        return []
     mask = int(fault.error_code or "0", 16)
-    return next((cause for bit, cause in _CAUSE_OF_BIT.items() if mask >> bit & 1), None)
+    return [bit for number, bit in _BITS.items() if mask >> number & 1]
