@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.check.failures import Failures
-from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.check.findings import INCOMPLETE, Finding, opening_words
 from dumpview.analysis.select import Filtered, Selection
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.batch import Batch, TensorRows
@@ -43,6 +43,8 @@ def _why_incomplete(notice: Notice) -> str | None:
         return "part of the input is damaged"
     if notice.kind == "overflow":
         return "the device lost records, so loop numbers may be wrong"
+    if notice.kind == INCOMPLETE:
+        return opening_words(notice)
     return None
 
 

@@ -20,6 +20,7 @@ def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **
 
     Errors, which give exit status 1: assert, non_finite (nan or inf), overflow, fault, and damage (status 3).
     Notes: suspicious, all_zero, ub_on_cube, stopped_early, desc_changes, shape_mismatch, printf_format.
+    If part of the run is missing from the input, the note is incomplete and the verdict INCOMPLETE, not OK.
     Input and filters are as for parse.
 
     \b

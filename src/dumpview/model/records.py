@@ -148,7 +148,9 @@ class Notice(Located):
 
     type: Literal["problem", "warning"]
     message: str
-    kind: str | None = None  # "overflow" when the device dropped records, "untyped" when `--as` would help
+    # "overflow" when the device dropped records, "incomplete" when the input lacks part of the run or was not all
+    # read, "untyped" when `--as` would help
+    kind: str | None = None
 
 
 Other = Head | Timestamp | Fault | Notice  # few enough that a batch holds them as objects

@@ -38,13 +38,23 @@ def print_text(terminal: Terminal, verdict: Verdict) -> None:
 
 def _headline(terminal: Terminal, verdict: Verdict) -> str:
     severities = Counter(found.severity for found in verdict.findings)
-    word = terminal.styled("FAILED", "bold red") if verdict.failed else terminal.styled("OK", "bold green")
     notes = f" and {counted(severities['note'], 'note')}" if severities["note"] else ""
     cores = f" on {counted(verdict.cores, 'core')}" if verdict.cores else ""
     tensors = f" in {counted(verdict.tensors, 'tensor')}"
     if not verdict.tensors and any(found.kind == "fault" for found in verdict.findings):
         tensors = cores = ""
-    return f"{word}: {counted(severities['error'], 'error')}{notes}{tensors}{cores}"
+    counts = f"{counted(severities['error'], 'error')}{notes}{tensors}{cores}"
+    if verdict.failed:
+        incomplete = f"; incomplete: {_not_read(verdict)}" if verdict.not_read else ""
+        return f"{terminal.styled('FAILED', 'bold red')}: {counts}{incomplete}"
+    if verdict.not_read:
+        return f"{terminal.styled('INCOMPLETE', 'bold yellow')}: {_not_read(verdict)}; {counts}"
+    return f"{terminal.styled('OK', 'bold green')}: {counts}"
+
+
+def _not_read(verdict: Verdict) -> str:
+    first, *others = verdict.not_read
+    return escape_controls(first) + (f", and {len(others):,} more below" if others else "")
 
 
 def print_finding(terminal: Terminal, found: Finding, with_source: bool) -> None:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.analysis.check.findings import ERRORS, NOTES
+from dumpview.analysis.check.findings import ERRORS, INCOMPLETE, NOTES
 from dumpview.model.batch import TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Ranges
 
-_KINDS = (*ERRORS, "nan", "inf", *NOTES)
-_WITHOUT_DESC = ("assert", "overflow", "damage", "fault", "suspicious")
+_KINDS = (*ERRORS, "nan", "inf", INCOMPLETE, *NOTES)
+_WITHOUT_DESC = ("assert", "overflow", "damage", "fault", "suspicious", INCOMPLETE)
 
 
 class _Rule(NamedTuple):

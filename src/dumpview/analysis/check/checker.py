@@ -7,7 +7,7 @@ import numpy as np
 from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.asserts import text_without_core
 from dumpview.analysis.check.failures import Failures
-from dumpview.analysis.check.findings import Finding, Verdict, finding_at
+from dumpview.analysis.check.findings import INCOMPLETE, Finding, Verdict, finding_at, opening_words
 from dumpview.analysis.check.hints import Hints
 from dumpview.analysis.check.non_finite import NonFinite, contents_of
 from dumpview.analysis.check.printf_formats import PrintfFormats
@@ -40,7 +40,8 @@ class _Checker:
         self._hints = Hints()
         self._printf_formats = PrintfFormats()
         self._overflows: dict[CoreLaunch, Finding] = {}
-        self._reported: list[Finding] = []  # overflow reports and damage
+        self._reported: list[Finding] = []  # overflow reports, damage, and what else was not read
+        self._not_read: dict[str, None] = {}
 
     def add(self, batch: Filtered) -> None:
         self._add_tensors(batch)
@@ -50,7 +51,7 @@ class _Checker:
         self._stopped_early.add(batch)
         self._printf_formats.add(batch.kept.messages)
         self._add_reports(batch)
-        self._add_overflows_and_damage(batch)
+        self._add_losses(batch)
 
     def _add_cores(self, rows: TensorRows | MessageRows) -> None:
         in_use = np.flatnonzero(np.bincount(rows.shared_index))
@@ -79,13 +80,16 @@ class _Checker:
         for message in batch.whole.messages.where(reports_overflow):
             self._reported.append(finding_at(message, "overflow", text_without_core(message)))
 
-    def _add_overflows_and_damage(self, batch: Filtered) -> None:
+    def _add_losses(self, batch: Filtered) -> None:
         overflows: list[Head | Notice] = [head for head in batch.heads() if head.rsv == OVERFLOWED]
         for notice in batch.kept.notices():
             if notice.type == "problem":
                 self._reported.append(finding_at(notice, "damage", f"{notice.place}: {notice.message}"))
             elif notice.kind == "overflow":
                 overflows.append(notice)
+            elif notice.kind == INCOMPLETE and not self._allowed.covers(INCOMPLETE):
+                self._reported.append(finding_at(notice, INCOMPLETE, f"{notice.place}: {notice.message}"))
+                self._not_read[opening_words(notice)] = None
         for record in overflows:
             # A ring or another printer has a cure of its own, which its notice names.
             text = record.message if isinstance(record, Notice) and record.message != OVERFLOW_WARNING else _OVERFLOW
@@ -97,4 +101,5 @@ class _Checker:
         notes += self._printf_formats.findings()
         findings = [found for found in errors + notes if not self._allowed.covers(found.kind, found.desc, found.label)]
         findings.sort(key=lambda found: found.severity != "error")
-        return Verdict(findings=findings, tensors=self._tensor_count, cores=len(self._cores - {None}))
+        cores = len(self._cores - {None})
+        return Verdict(findings=findings, tensors=self._tensor_count, cores=cores, not_read=list(self._not_read))

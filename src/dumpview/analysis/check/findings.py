@@ -1,12 +1,14 @@
 """What `check` reports."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from dumpview.model.records import Located, Tensor
+from dumpview.model.records import Located, Notice, Tensor
 
 ERRORS = ("assert", "non_finite", "overflow", "damage", "fault")
 NOTES = ("suspicious", "all_zero", "ub_on_cube", "stopped_early", "desc_changes", "shape_mismatch", "printf_format")
+INCOMPLETE = "incomplete"  # the kind of a notice, and of the note that it becomes
 
 
 @dataclass(kw_only=True)
@@ -34,6 +36,7 @@ class Verdict:
     findings: list[Finding]  # errors, then notes; none that is allowed
     tensors: int  # how many were checked
     cores: int
+    not_read: list[str]  # in a few words, why the input is not all of the run
 
     @property
     def failed(self) -> bool:
@@ -42,6 +45,11 @@ class Verdict:
     @property
     def damaged(self) -> bool:
         return any(found.kind == "damage" for found in self.findings)
+
+
+def opening_words(notice: Notice) -> str:
+    """A notice of the kind `incomplete` opens with words for a headline, up to a colon or semicolon."""
+    return re.split(r"[:;]\s", notice.message, maxsplit=1)[0]
 
 
 def finding_at(record: Located, kind: str, message: str) -> Finding:
