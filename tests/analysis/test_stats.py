@@ -94,3 +94,13 @@ def test_a_filter_by_type_leaves_a_cores_buffer_as_it_was(put):
     path = put(workspace({0: [Printed("hi\n"), Dumped(1, np.ones(8, "f4"))], 1: [Printed("x\n")]}))
     cores = stats(path, "--type", "tensor")["cores"]
     assert [(core["core"], core["records"], core["bytes_used"]) for core in cores] == [("AIV-0", 1, 136)]
+
+
+def test_rows_that_are_packed_to_save_memory_merge_all_the_same(put, monkeypatch):
+    monkeypatch.setattr("dumpview.analysis.stats.merging._MOST_UNPACKED", 1)
+    arrays = [np.ones(3, "f4"), np.arange(200, dtype="f4") // 199, np.array([np.nan], "f4"), np.array([2**62 + 1, 5])]
+    calls = [Dumped(desc, values) for desc, values in enumerate(arrays)]
+    rows = stats(put(workspace({0: calls}) * 2))["tensors"]
+    assert [(row["desc"], row["dumps"], row["launch"]) for row in rows] == [(desc, 2, None) for desc in range(4)]
+    for row, values in zip(rows, arrays, strict=True):
+        assert_describes(row, values.tolist() * 2)

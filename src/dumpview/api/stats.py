@@ -10,7 +10,7 @@ from dumpview.tensors.padding import Padding
 
 
 def stats_of(source: Source, filters: Filters, listener: Listener, *, by: str) -> Stats:
-    """The input is read while the result's `tensors()` is iterated over."""
+    """The input is read by the result's `tensors()`."""
     padding = Padding(source.labels, partial(listener.say, "warning"))
 
     def without_padding(batch: Filtered) -> Filtered:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.stats.rows import CoreRow, Stats, TensorRow
+from dumpview.analysis.stats.results import CoreRow, TensorRow
+from dumpview.analysis.stats.rows import Stats
 from dumpview.analysis.stats.summary import Summary
 from dumpview.output import json_out
 from dumpview.output.csv_out import csv_lines
@@ -59,21 +61,27 @@ def print_json(terminal: Terminal, stats: Stats) -> None:
     if stats.by == "tensor":  # these rows stream, and the cores are known only after them
         document = {"tensors": map(_json_row, stats.tensors()), "cores": cores()}
     else:
-        document = {"cores": cores(), "tensors": iter([_json_row(row) for row in stats.tensors()])}
+        document = {"cores": cores(), "tensors": map(_json_row, stats.tensors())}
     json_out.write(terminal, json_out.document(document))
 
 
 def print_csv(terminal: Terminal, stats: Stats) -> None:
     """One table: by core, each row also has its core's figures, and a core without tensors has a row too."""
     header = [*_PLACE_KEYS, *_NUMBER_KEYS]
-    table: Any = map(_fields, stats.tensors())
+    table: Iterator[dict[str, Any]] = map(_fields, stats.tensors())
     if stats.by == "core":
         header += _CORE_KEYS
-        table = list(table)
-        cores = {core.core: {**asdict(core), "overflowed": str(core.overflowed).lower()} for core in stats.cores()}
-        named = {row["core"] for row in table}
-        table = [cores[row["core"]] | row for row in table] + [row for name, row in cores.items() if name not in named]
+        table = _with_core_figures(table, stats.cores())
     terminal.write_text(csv_lines(header, ([row.get(key) for key in header] for row in table)))
+
+
+def _with_core_figures(table: Iterator[dict[str, Any]], cores: list[CoreRow]) -> Iterator[dict[str, Any]]:
+    figures = {core.core: {**asdict(core), "overflowed": str(core.overflowed).lower()} for core in cores}
+    named = set()
+    for row in table:
+        named.add(row["core"])
+        yield figures[row["core"]] | row
+    yield from (row for name, row in figures.items() if name not in named)
 
 
 def spark(summary: Summary, unicode: bool) -> str:
@@ -125,11 +133,11 @@ def print_tables(terminal: Terminal, stats: Stats) -> None:
         terminal.line()
         _print_cores(terminal, stats.cores())
     else:
-        known = list(stats.tensors())
+        rows = stats.tensors()
         _print_cores(terminal, stats.cores())
-        if known:
+        if first := next(rows, None):
             terminal.line()
-        print_table(terminal, columns, map(cells, known))
+            print_table(terminal, columns, map(cells, chain([first], rows)))
 
 
 def _print_cores(terminal: Terminal, cores: list[CoreRow]) -> None:

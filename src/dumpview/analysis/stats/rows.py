@@ -1,64 +1,21 @@
 """What is in a dump, per core and per checkpoint."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from operator import itemgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from dumpview.analysis.select import Filtered
+from dumpview.analysis.stats.merging import MergedRows
+from dumpview.analysis.stats.results import CoreRow, TensorRow, core_order, forget_differing_origin
 from dumpview.analysis.stats.summary import Summary, summarise
 from dumpview.model.batch import ABSENT, Batch, TensorRows
 from dumpview.model.columns import Ints, chunks, group_rows, ints
 from dumpview.model.dtypes import DataType
-from dumpview.model.records import OVERFLOWED, VECTOR, Head, Located, Notice, Timestamp, core_rank
+from dumpview.model.records import OVERFLOWED, Head, Located, Notice, Timestamp
 
 _CHUNK = 1 << 16  # values at a time: enough to pay for the calls, few enough to stay in the cache
 _LARGEST_CHUNK = 1 << 20
-
-
-@dataclass(slots=True, kw_only=True)
-class CoreRow:
-    core: str | None
-    source: str | None
-    launch: int | None
-    records: int = 0
-    bytes_used: int | None = None
-    peak_use: float | None = None  # the fullest that its buffer was in one launch, from 0 to 1
-    overflowed: bool = False
-
-
-@dataclass(slots=True, kw_only=True)
-class TensorRow:
-    core: str | None
-    source: str | None
-    launch: int | None
-    desc: int | None
-    loop: int | None
-    label: str | None
-    data_type: str
-    dumps: int
-    summary: Summary
-
-
-def _forget_differing_origin(row: CoreRow | TensorRow, record: Located | TensorRow) -> None:
-    """A row that spans several sources or launches names none."""
-    row.source = row.source if row.source == record.source else None
-    row.launch = row.launch if row.launch == record.launch else None
-
-
-class _RowKey(NamedTuple):
-    core: str | None
-    desc: int | None
-    label: str | None
-    data_type: str
-
-
-def _core_order(row: CoreRow | TensorRow) -> tuple[bool, int, int]:
-    """Vector cores first, as the runtime prints them."""
-    rank = core_rank(row.core)
-    return rank.kind != VECTOR, rank.kind, rank.number
 
 
 class Stats:
@@ -71,28 +28,31 @@ class Stats:
         self._selected_cores: set[str | None] = set()  # those of which the filters keep something
 
     def cores(self) -> list[CoreRow]:
-        """Complete once `tensors` has been iterated over."""
-        return sorted((row for row in self._cores.values() if row.core in self._selected_cores), key=_core_order)
+        """Complete once `tensors` has read the input."""
+        selected = (row for row in self._cores.values() if row.core in self._selected_cores)
+        return sorted(selected, key=lambda row: core_order(row.core))
 
     def tensors(self) -> Iterator[TensorRow]:
-        """With `by="tensor"` the rows come as they are read, so that memory stays flat."""
-        merged: dict[_RowKey, TensorRow] = {}
+        """With `by="tensor"` the rows come as they are read, so that memory stays flat. Else this call reads all."""
+        if self.by == "tensor":
+            return self._read_rows()
+        merged = MergedRows()
+        for row in self._read_rows():
+            merged.add(row)
+        return iter(merged)
+
+    def _read_rows(self) -> Iterator[TensorRow]:
         for batch in self._batches:
             for head in batch.heads():
                 self._count_head(head)
             self._count_records(batch.kept)
-            rows = self._rows(batch.kept.tensors)
-            if self.by == "tensor":
-                yield from rows
-            else:
-                _merge_into(merged, rows)
-        yield from sorted(merged.values(), key=_core_order)
+            yield from self._rows(batch.kept.tensors)
 
     def _core(self, record: Located) -> CoreRow:
         row = self._cores.get(record.core)
         if row is None:
             row = self._cores[record.core] = CoreRow(core=record.core, source=record.source, launch=record.launch)
-        _forget_differing_origin(row, record)
+        forget_differing_origin(row, record)
         return row
 
     def _selected_core(self, record: Located) -> CoreRow:
@@ -146,15 +106,6 @@ class Stats:
                 )
                 found.append((order, row))
         return [row for _, row in sorted(found, key=itemgetter(0))]
-
-
-def _merge_into(merged: dict[_RowKey, TensorRow], rows: list[TensorRow]) -> None:
-    for row in rows:
-        known = merged.setdefault(_RowKey(row.core, row.desc, row.label, row.data_type), row)
-        if known is not row:
-            _forget_differing_origin(known, row)
-            known.dumps += row.dumps
-            known.summary.absorb(row.summary)
 
 
 def _summarise_groups(rows: TensorRows, data_type: DataType, members: Ints) -> Iterator[Summary]:
