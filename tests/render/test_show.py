@@ -80,3 +80,17 @@ def test_a_golden_can_be_shown(put, tmp_path):
     raw = put(RAMP.tobytes(), "golden.bin")
     for source in ((tmp_path / "golden.npz", "--label", "b"), (raw, "--as", "float32", "--shape", "200x300")):
         assert words(run("show", *source, "--slice", "1:2,2:4")) == [["2", "3"], ["1", "302", "303"]]
+
+
+@pytest.mark.parametrize("shape", [(200, 300), (2, 30_000)])
+def test_a_grid_of_many_blocks_has_every_value_and_straight_columns(put, shape):
+    done = run("show", put(workspace({0: [Dumped(1, RAMP, shape=shape)]}, 1 << 18)))
+    assert np.array_equal(np.array(words(done)[1:], "f4")[:, 1:], RAMP.reshape(shape))
+    assert len({len(line) for line in done.out.splitlines()[1:]}) == 1
+
+
+def test_the_checkpoints_to_pick_from_are_those_of_the_whole_input(put):
+    launches = [workspace({0: [Dumped(desc, np.ones(2, "f4"))]}) for desc in (7, 8, 9)]
+    done = run("show", put(b"".join(launches)))
+    assert done.status == 2
+    assert "desc 7, desc 8, desc 9" in done.err

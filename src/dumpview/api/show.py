@@ -1,7 +1,7 @@
 """`show`: what does one tensor look like?"""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from dumpview.analysis.matrix import Matrix, matrix_of, parse_slices
 from dumpview.api.source import Filters, Listener, Reading, Source
@@ -26,16 +26,28 @@ def matrix_to_show(
 ) -> Matrix:
     view = View(parse_shape(shape), layout, source.labels)
     cuts = parse_slices(slices)
-    rows = collect_tensors(_batches(Reading(source, filters, listener, must_match=True), listener))
+    batches = _batches(Reading(source, filters, listener, must_match=True), listener)
+    picked = filters.get("desc") or filters.get("label")
+    rows = collect_tensors(batches if picked else _of_one_checkpoint(batches))
     if not rows.count.any():
         raise InputError("there are no values to show")
-    names = checkpoint_names(rows)
-    if len(names) > 1 and not (filters.get("desc") or filters.get("label")):
-        raise OptionError(f"pick one with --desc or --label: {short_list(names)}")
     matrix = matrix_of(rows, view, cuts)
     for warning in view.warnings():
         listener.say("warning", warning)
     return matrix
+
+
+def _of_one_checkpoint(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Once there is a second checkpoint, the rest is read only for the names that the user can pick from."""
+    names: dict[str, None] = {}
+    any_value = False
+    for batch in batches:
+        names.update(dict.fromkeys(checkpoint_names(batch.tensors)))
+        any_value |= bool(batch.tensors.count.any())
+        if len(names) <= 1:
+            yield batch
+    if len(names) > 1 and any_value:
+        raise OptionError(f"pick one with --desc or --label: {short_list(list(names))}")
 
 
 def _batches(reading: Reading, listener: Listener) -> Iterable[Batch]:

@@ -29,7 +29,7 @@ def show(
     from dumpview.api.show import matrix_to_show
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
     from dumpview.output.terminal import Terminal
-    from dumpview.render.show import terminal as render
+    from dumpview.render.show import grid, heat_map
 
     source, listener, terminal = source_of(paths, given), ConsoleListener(), Terminal()
     matrix = matrix_to_show(
@@ -42,8 +42,8 @@ def show(
         with new_file(png, force) as path:
             write_png(path, matrix)
         status.print_message("note", f"wrote {png}")
-    elif output_format == "grid" or (output_format == "auto" and render.fits_as_grid(terminal, matrix)):
-        render.print_grid(terminal, matrix)
+    elif output_format == "grid" or (output_format == "auto" and grid.fits_as_grid(terminal, matrix)):
+        grid.print_grid(terminal, matrix)
     else:
-        render.print_heat_map(terminal, matrix)
+        heat_map.print_heat_map(terminal, matrix)
     return listener.status

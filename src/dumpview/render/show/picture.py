@@ -9,7 +9,7 @@ import numpy as np
 from dumpview.analysis.matrix import Matrix
 from dumpview.model.errors import DumpviewError
 from dumpview.output.terminal import one_line
-from dumpview.render.show.terminal import value_range
+from dumpview.render.show.heat_map import value_range
 
 _MOST_CELLS = 512  # a side; at this size each cell still gets a pixel, so that no NaN is lost in scaling
 _MOST_TICKS = 16

@@ -1,7 +1,6 @@
-"""A matrix of values as a labelled grid, or as a heat map that fits the window."""
+"""A matrix of values as a heat map that fits the window."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,6 @@ _RAMP = (17, 18, 25, 31, 37, 72, 114, 149, 185, 226)  # of the 256 colours: dark
 _PLAIN_RAMP = ".:-=+*#%@"
 _SPARE_LINES = 6  # the title, the ruler, the legend and the prompt
 _UNBOUNDED_COLUMNS, _UNBOUNDED_LINES = 80, 40
-_USUAL_LINES = 24  # of a terminal that does not tell
 
 
 class _Mark(NamedTuple):
@@ -33,69 +31,6 @@ _INF = _Mark("I", "inf", colour=201)
 class ValueRange(NamedTuple):
     low: float
     high: float
-
-
-def _value_texts(values: Array, short: bool) -> list[str]:
-    if short:
-        return [short_number(value) for value in values.tolist()]
-    return [str(value).removesuffix(".0") for value in values]  # the fewest digits that give the same number again
-
-
-def _grid_cells(matrix: Matrix, *, short: bool) -> list[list[str]]:
-    """The columns' names, and then the rows."""
-    cells = [_value_texts(row, short) for row in matrix.values]
-    if matrix.present is not None:
-        for row, column in np.argwhere(~matrix.present).tolist():
-            cells[row][column] = ""
-    return [[matrix.column_name(column) for column in range(matrix.values.shape[1])], *cells]
-
-
-def _column_widths(cells: list[list[str]]) -> list[int]:
-    return [max(map(len, column)) for column in zip(*cells, strict=True)]
-
-
-def fits_as_grid(terminal: Terminal, matrix: Matrix) -> bool:
-    columns, lines = terminal.size.columns, terminal.size.lines or _USUAL_LINES
-    height, width = matrix.values.shape
-    if not terminal.interactive or not columns:
-        return True
-    if height > lines * 2 or width > columns:
-        return False
-    room = columns - max(len(matrix.row_name(row)) for row in range(height))
-    needed = sum(_column_widths(_grid_cells(matrix, short=True))) + width
-    bands = math.ceil(needed / max(room, 1))
-    return needed <= room or bands * (height + 2) <= lines // 2
-
-
-def _bands(widths: list[int], room: float) -> Iterator[slice]:
-    """As many columns at a time as fit side by side, and at least one."""
-    start = 0
-    while start < len(widths):
-        fitting = int(np.searchsorted(np.cumsum(np.add(widths[start:], 1)), room, "right"))
-        stop = start + max(fitting, 1)
-        yield slice(start, stop)
-        start = stop
-
-
-def _grid_style(text: str, is_title: bool) -> str:
-    if is_title:
-        return "dim"
-    return "bold red" if "n" in text else ""  # only nan and inf have an n
-
-
-def print_grid(terminal: Terminal, matrix: Matrix) -> None:
-    """On a terminal with four digits, and in as many bands of columns as it takes; in a pipe exactly."""
-    terminal.paragraph(matrix.title)
-    cells = _grid_cells(matrix, short=terminal.interactive)
-    names = ["", *(one_line(matrix.row_name(row)) for row in range(len(matrix.values)))]
-    margin, widths = max(map(len, names)), _column_widths(cells)
-    for band in _bands(widths, room=(terminal.size.columns or math.inf) - margin):
-        if band.start:
-            terminal.line()
-        for number, (name, row) in enumerate(zip(names, cells, strict=True)):
-            texts = [text.rjust(width) for text, width in zip(row[band], widths[band], strict=True)]
-            texts = [terminal.styled(text, _grid_style(text, is_title=number == 0)) for text in texts]
-            terminal.line(" ".join([terminal.styled(name.rjust(margin), "dim"), *texts]).rstrip())
 
 
 def value_range(cells: Array) -> ValueRange:
