@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dumpview.io.signals import HeldSignals
 from dumpview.model.errors import DumpviewError
 
 
@@ -32,8 +33,6 @@ def _staging(folder: Path, name: Path) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         stage = tempfile.mkdtemp(prefix=".dumpview-", dir=folder)
         yield Path(stage)
-    except BrokenPipeError:
-        raise
     except OSError as error:
         why = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror or error
         raise OutputError(f"{name}: cannot write it ({why})") from None
@@ -50,8 +49,9 @@ def new_file(name: str | Path, force: bool) -> Iterator[Path]:
     """Gives a path to write to, which takes its place when the block ends well."""
     path = Path(name)
     _refuse_to_replace(path, force)
-    with _staging(path.parent, path) as stage:
-        yield stage / path.name
+    with HeldSignals() as signals, _staging(path.parent, path) as stage:
+        with signals.interruptible():
+            yield stage / path.name
         _refuse_to_replace(path, force)
         os.replace(stage / path.name, path)
 
@@ -60,8 +60,9 @@ def new_file(name: str | Path, force: bool) -> Iterator[Path]:
 def new_files(name: str | Path, force: bool) -> Iterator[Path]:
     """Gives a folder to fill. Its files join the named one when the block ends well and none is in the way."""
     folder = Path(name)
-    with _staging(folder, folder) as stage:
-        yield stage
+    with HeldSignals() as signals, _staging(folder, folder) as stage:
+        with signals.interruptible():
+            yield stage
         moves = [(path, folder / path.relative_to(stage)) for path in sorted(stage.rglob("*")) if path.is_file()]
         for _, target in moves:
             _refuse_to_replace(target, force)

@@ -1,6 +1,7 @@
 """How numbers, cores and places are named in messages and file names. Lists take the form that the filters take."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from itertools import groupby
 
@@ -74,9 +75,18 @@ def place_name(
     return ", ".join(parts)
 
 
-def file_safe(name: str) -> str:
+def cut_to_bytes(name: str, most: int) -> str:
+    """A name that is too long in UTF-8 is cut between characters, and ends in a checksum of all of it."""
+    encoded = name.encode()
+    if len(encoded) <= most:
+        return name
+    checksum = f"~{zlib.crc32(encoded):08x}"
+    return encoded[: most - len(checksum)].decode(errors="ignore") + checksum
+
+
+def file_safe(name: str, most_bytes: int = 150) -> str:
     """Text from a dump as one part of a path, which can lead nowhere else."""
-    return re.sub(r"[^\w.+-]|^[.-]|\.$", "_", name[:50])
+    return cut_to_bytes(re.sub(r"[^\w.+-]|^[.-]|\.$", "_", name[:50]), most_bytes)
 
 
 def tensor_key(tensor: Tensor) -> str:

@@ -10,9 +10,11 @@ import numpy as np
 from dumpview.analysis.select import Filtered
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
-from dumpview.model.names import file_safe, tensor_key
+from dumpview.model.names import cut_to_bytes, file_safe, tensor_key
 
 NamedArrays = Iterable[tuple[str, Array]]
+_LONGEST_STEM = 240  # bytes; a file system allows 255, and a number and a suffix may follow
+_SHORTENED_SOURCE = 40
 
 
 class _Names:
@@ -40,6 +42,13 @@ class _Names:
                 self._prefixes[source] = self.unused(file_safe(os.path.basename(path))) + "_"
         return self._prefixes[source]
 
+    def of(self, source: str, key: str) -> str:
+        """The source's part is cut first, as it is the key that tells tensors apart."""
+        prefix = self.prefix(source)
+        if len((prefix + key).encode()) > _LONGEST_STEM and prefix:
+            prefix = cut_to_bytes(prefix.removesuffix("_"), _SHORTENED_SOURCE) + "_"
+        return self.unused(cut_to_bytes(prefix + key, _LONGEST_STEM))
+
 
 def named_arrays(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[str, Array]]:
     """Each kept tensor in a type that plain NumPy loads, under a name of its own."""
@@ -50,13 +59,17 @@ def named_arrays(batches: Iterable[Filtered], sole_source: str | None) -> Iterat
         rows = batch.kept.tensors
         for tensor in map(rows.record, range(len(rows))):
             values = dtypes.named(tensor.data_type).numbers(tensor._raw)
-            name = names.unused(names.prefix(tensor.source) + tensor_key(tensor))
+            name = names.of(tensor.source, tensor_key(tensor))
             yield name, values.reshape(-1 if tensor.shape is None else tensor.shape)
 
 
 def write_npy(folder: Path, arrays: NamedArrays) -> None:
     for name, values in arrays:
-        np.save(folder / f"{name}.npy", values, allow_pickle=False)
+        # `np.save` writes through a C buffer, and does not notice if the disk refuses the last of it.
+        in_order = np.asarray(values, order="C")
+        with open(folder / f"{name}.npy", "wb") as file:
+            np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(in_order))
+            file.write(in_order.reshape(-1).data)
 
 
 def write_npz(path: Path, arrays: NamedArrays) -> None:

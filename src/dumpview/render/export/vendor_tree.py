@@ -82,7 +82,7 @@ class _Tree:
             return str(record.physical_core)
         kind, number = core_rank(record.core)
         if kind not in (CUBE, VECTOR):
-            return file_safe(record.core or "no_core")
+            return file_safe(record.core or "no_core", most_bytes=50)  # a file's name has the label too
         usual_slot = number + A2.first_cube_slot if kind == CUBE else number
         return str(self._slots.get(record._core_launch, usual_slot))
 
