@@ -26,6 +26,7 @@ class OpenFile:
     options: ReadOptions
     wide_encoding: str | None = None  # of text in UTF-16 or UTF-32
     lines_before: int = 0  # lines that the stream has passed already
+    opening: bytes = b""  # the first bytes, if the stream may have passed them
 
 
 class Reader(Protocol):

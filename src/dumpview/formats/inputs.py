@@ -202,6 +202,7 @@ class Inputs:
             options=self._options,
             wide_encoding=detection.wide_encoding,
             lines_before=detection.lines_before,
+            opening=detection.opening,
         )
         return detection.format.open_reader(opened)
 

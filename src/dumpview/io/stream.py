@@ -26,6 +26,7 @@ class FileSource:
         self.regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
         self._descriptor = descriptor
         self._on_progress = on_progress
+        self._size_at_start = os.fstat(descriptor).st_size
 
     def read(self, most: int) -> bytes:
         try:
@@ -33,6 +34,8 @@ class FileSource:
         except OSError as error:
             self.fault = f"reading failed ({error.strerror})"
             return b""
+        if not data and self.regular and os.fstat(self._descriptor).st_size < self._size_at_start:
+            self.fault = f"the file had {self._size_at_start:,} bytes, and was truncated while it was read"
         self._on_progress(len(data))
         return data
 
