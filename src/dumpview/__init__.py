@@ -1,9 +1,8 @@
 """Read Ascend C kernel dumps. The names in `__all__` are the public API; every submodule but `pti` is private."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False  # importing `typing` would widen the time in which Ctrl-C gives a traceback
 
 if TYPE_CHECKING:
     from dumpview.analysis.diff.result import Checkpoint, Difference
@@ -35,9 +34,11 @@ __all__ = [
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         # Resolved on first use: the command line imports this package and must not wait for NumPy.
         if name in __all__:
+            from importlib import import_module
+
             for home in ("model.errors", "model.records", "api.reading", "api.comparing"):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):

@@ -30,12 +30,13 @@ def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **
     """
     from dumpview.api.check import check_dump
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
+    from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal
     from dumpview.render import check as render
 
     verdict = check_dump(source_of(paths, given), filters_of(given), ConsoleListener(), allow=allow)
     printers = {"text": render.print_text, "json": render.print_json}
-    with status.reporting_a_verdict():
+    with until_the_pipe_closes():
         printers[output_format](Terminal(), verdict)
     if verdict.damaged:
         return status.DAMAGED

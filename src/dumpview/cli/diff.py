@@ -85,6 +85,7 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **gi
     from dumpview.api import diffing
     from dumpview.api.diff_options import DiffOptions
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
+    from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal
     from dumpview.render import diff as render
 
@@ -95,6 +96,6 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **gi
     )
     listener = ConsoleListener()
     result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)
-    with status.reporting_a_verdict():
+    with until_the_pipe_closes():
         (render.print_json if output_format == "json" else render.print_report)(Terminal(), result)
     return listener.status or (status.DONE if result.equal else status.FOUND)

@@ -1,5 +1,6 @@
 """The program's entry: the commands, and how every failure ends."""
 
+import errno
 import gc
 import os
 import sys
@@ -10,8 +11,9 @@ from typing import Any, NoReturn
 import click
 
 from dumpview import __version__
-from dumpview.cli import status
+from dumpview.cli import interrupts, status
 from dumpview.model.errors import DumpviewError
+from dumpview.output import streams
 
 _COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "prof", "pti")
 
@@ -28,6 +30,12 @@ class _Commands(click.Group):
             ctx.fail(f"No such command {cmd_name!r}. To print that input: dumpview parse {cmd_name}")
         return None
 
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        try:
+            return super().make_context(*args, **kwargs)
+        except KeyboardInterrupt:  # click would give status 1, which is a verdict
+            raise click.exceptions.Exit(status.INTERRUPTED) from None
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             code = super().invoke(ctx)
@@ -40,13 +48,14 @@ class _Commands(click.Group):
 
 
 def _explain(error: BaseException) -> int:
-    status.flush_output()
-    if isinstance(error, BrokenPipeError):
-        return status.DONE
-    if isinstance(error, KeyboardInterrupt):
+    with suppress(OSError):
+        sys.stdout.flush()
+    if isinstance(error, KeyboardInterrupt) or interrupts.received:
         return status.INTERRUPTED
     if isinstance(error, DumpviewError):
         message = str(error)
+    elif isinstance(error, OSError) and error.errno == errno.EBADF and sys.__stdout__ is None:
+        message = "cannot write the output: standard output is closed"
     elif isinstance(error, OSError):
         message = f"{error.filename or 'cannot write the output'}: {error.strerror or error}"
     elif isinstance(error, MemoryError):
@@ -55,8 +64,7 @@ def _explain(error: BaseException) -> int:
         raise error
     else:
         message = f"a bug in dumpview: {error!r}. Set DUMPVIEW_DEBUG=1 to see where, and please report it"
-    with suppress(OSError):
-        status.print_message("error", message)
+    status.print_message("error", message)
     return status.UNUSABLE
 
 
@@ -78,6 +86,19 @@ def cli() -> None:
     """
 
 
+def _run() -> int | str | None:
+    """Returns the exit status once all output has left, that of `--help` too."""
+    try:
+        try:
+            cli.main(prog_name="dumpview")
+        except SystemExit as leaving:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            return leaving.code
+    except Exception as error:
+        return _explain(error)
+
+
 def main() -> NoReturn:
     # Records come and go by the million but form no cycles, so the collector need hardly look.
     gc.set_threshold(200_000)
@@ -86,7 +107,14 @@ def main() -> NoReturn:
     # NumPy's BLAS would start a spinning thread per core, for nothing. A recorded program keeps its environment.
     if sys.argv[1:3] != ["pti", "record"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    streams.guard_standard_streams()
     try:
-        cli.main(prog_name="dumpview")
-    finally:
-        gc.freeze()  # spares a last sweep over everything that NumPy imported
+        interrupts.watch()
+        code = _run()
+        interrupts.leave_at_once_from_now()
+    except KeyboardInterrupt:
+        os._exit(status.INTERRUPTED)
+    gc.freeze()  # spares a last sweep over everything that NumPy imported
+    if interrupts.received:
+        sys.exit(status.INTERRUPTED)
+    sys.exit(status.UNUSABLE if streams.any_write_failed() else code)

@@ -33,6 +33,7 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
     """
     from dumpview.api.source import Reading
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
+    from dumpview.output.streams import results_are_unread
     from dumpview.output.terminal import Terminal
     from dumpview.render.parse.json_records import JsonPrinter
     from dumpview.render.parse.text import TextPrinter
@@ -52,8 +53,10 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
         printer = TextPrinter(terminal, output_format == "cann", floats, with_core, heads, given["op_type"])
     try:
         for batch in reading:
-            printer.print(batch)
-            terminal.flush()
+            if not results_are_unread():
+                printer.print(batch)
+                terminal.flush()
+            listener.stop_if_unread()
     except KeyboardInterrupt:
         printer.finish()  # the way to end --follow, so the JSON array must close
         raise

@@ -73,11 +73,13 @@ def parse(output_format: str, **given: Any) -> int:
       dumpview pti parse run/ --kind kernel --name '*Matmul*'
       dumpview pti parse buffers/ --strings strings.json -f jsonl
     """
+    from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal
     from dumpview.pti.render.records import print_records
 
     activity = _read(**given)
-    print_records(Terminal(), activity, output_format)
+    with until_the_pipe_closes():
+        print_records(Terminal(), activity, output_format)
     return _print_notices(activity)
 
 

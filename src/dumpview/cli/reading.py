@@ -14,8 +14,10 @@ from dumpview.io.paths import STDIN
 from dumpview.model.errors import InputError
 from dumpview.model.ranges import Choice
 from dumpview.model.records import Notice
+from dumpview.output.streams import results_are_unread
 
 _DEFAULT_INPUT = "dump.bin"
+_MOST_READ_UNSEEN = 128 << 20  # bytes that are still searched for damage after a pipe has closed
 
 
 def default_input() -> str:
@@ -59,16 +61,26 @@ class ConsoleListener(Listener):
 
     def __init__(self, *, streams: bool = False, progress: bool = True) -> None:
         self.status = status.DONE
+        self._bytes_left: int | None = None
         self._wants_bar = progress and not (streams and sys.stdout.isatty())
         self._bar = ProgressBar(wanted=False)
         self._notices = status.NoticePrinter("dumpview parse")
 
     def expect_bytes(self, total: int | None) -> None:
         self._bar = ProgressBar(wanted=self._wants_bar)
-        self._bar.total = total
+        self._bar.total = self._bytes_left = total
 
     def advance(self, count: int) -> None:
         self._bar.advance(count)
+        if self._bytes_left is not None:
+            self._bytes_left -= count
+        if count:
+            self.stop_if_unread()
+
+    def stop_if_unread(self) -> None:
+        """After `| head` the rest is read for the exit status alone, unless it is long or may never end."""
+        if results_are_unread() and (self._bytes_left is None or self._bytes_left > _MOST_READ_UNSEEN):
+            sys.exit(self.status or status.CUT_OFF)
 
     def working(self, task: str, done: int, total: int) -> None:
         if self._bar.task != task:

@@ -1,14 +1,13 @@
 """Exit statuses, and the messages that go to standard error."""
 
-import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from dumpview.output.terminal import Terminal, escape_controls
 
 DONE, FOUND, UNUSABLE, DAMAGED, INTERRUPTED = 0, 1, 2, 3, 130
+CUT_OFF = 141  # what a shell reports for a program that a closed pipe has ended
 _MOST_PRINTED = 30  # of problems, and of warnings
 _STYLES = {"error": "bold red", "problem": "bold red", "warning": "yellow"}
 
@@ -17,24 +16,6 @@ def print_message(level: str, text: str) -> None:
     terminal = Terminal(sys.stderr)
     terminal.line(f"dumpview: {terminal.styled(level, _STYLES.get(level, 'cyan'))}: {escape_controls(text)}")
     terminal.flush()
-
-
-def flush_output() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python flushes once more as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-@contextmanager
-def reporting_a_verdict() -> Iterator[None]:
-    """`diff | head` must not pass for equal."""
-    try:
-        yield
-        sys.stdout.flush()
-    except BrokenPipeError:
-        flush_output()
 
 
 class NoticePrinter:
