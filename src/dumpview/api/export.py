@@ -18,7 +18,7 @@ from dumpview.render.export.vendor_tree import write_tree
 from dumpview.tensors.shapes import parse_shape
 from dumpview.tensors.view import View
 
-_ARRAY_WRITERS = {"npy": arrays.write_npy, "npz": arrays.write_npz, "csv": arrays.write_csv}
+_ARRAY_WRITERS = {"npy": arrays.write_npy, "npz": arrays.write_npz}
 _PLAIN_TREE = (
     "a tree holds only values and time stamps: no printf text, shapes or positions, nor a ring's logical blocks"
 )
@@ -42,11 +42,13 @@ def export_tensors(
     every_core = bool(filters.get("core")) and _numbers_inputs(source, to)
     reading = Reading(source, filters, listener, must_match=True, every_core=every_core)
     shaped = _Shaped(reading.before_and_after(), view)
+    sole_source = source.paths[0] if len(source.paths) == 1 else None
     with (new_file if to == "npz" else new_files)(output, force) as path:
         if to == "tree":
             with_list = write_tree(path, shaped, Path(output))
+        elif to == "csv":
+            arrays.write_csv(path, shaped, sole_source)
         else:
-            sole_source = source.paths[0] if len(source.paths) == 1 else None
             _ARRAY_WRITERS[to](path, arrays.named_arrays(shaped, sole_source))
         if not shaped.tensors and not (shaped.any_timestamp and to == "tree"):
             raise InputError("there are no tensors to export")

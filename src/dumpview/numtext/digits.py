@@ -12,6 +12,7 @@ import orjson
 
 from dumpview.model.columns import Ints, ints, windows
 from dumpview.model.dtypes import Array, DataType
+from dumpview.numtext.reprs import python_reprs
 
 SEPARATOR = b", "
 _TABLE_WIDTH = 16
@@ -28,7 +29,7 @@ class Cells(NamedTuple):
 
 
 def cells_of(data_type: DataType, raw: Array, notation: str) -> Cells:
-    """`notation` is `fixed` (C's `%f`), `exact`, `hex` or `json`."""
+    """`notation` is `fixed` (C's `%f`), `exact`, `hex`, `json` or `repr` (Python's)."""
     if data_type.itemsize <= 2:
         so_far = _formatted_so_far[data_type] = _formatted_so_far.get(data_type, 0) + len(raw)
         if so_far > 256**data_type.itemsize // 2:  # a small dump is done sooner without the table
@@ -69,7 +70,10 @@ def shortest_digits(numbers: Array, quoted: bool) -> bytes:
 
 def _comma_separated(data_type: DataType, raw: Array, notation: str) -> bytes:
     if data_type.kind == "bool":
-        return orjson.dumps((raw != 0).tolist())[1:-1]
+        words = orjson.dumps((raw != 0).tolist())[1:-1]
+        return words.title() if notation == "repr" else words
+    if notation == "repr":
+        return python_reprs(data_type.numbers(raw))[:-1]
     if notation == "hex":
         return b",".join([b"0x%0*x" % (2 * data_type.itemsize, bits) for bits in data_type.bits(raw).tolist()])
     with np.errstate(invalid="ignore"):
@@ -80,7 +84,7 @@ def _comma_separated(data_type: DataType, raw: Array, notation: str) -> bytes:
 def _compute_cells(data_type: DataType, raw: Array, notation: str) -> Cells:
     if data_type.kind == "float" and notation == "fixed":
         return _fixed_cells(data_type.numbers(raw))
-    if data_type.kind == "float" or (data_type.kind == "bool" and notation == "json"):
+    if data_type.kind == "float" or (data_type.kind == "bool" and notation in ("json", "repr")):
         text = _comma_separated(data_type, raw, notation).replace(b",", SEPARATOR) + SEPARATOR
         ends = np.flatnonzero(np.frombuffer(text, "u1") == SEPARATOR[-1]) + 1
         lengths = np.diff(ends, prepend=0)
@@ -141,11 +145,12 @@ def _decimal_cells(magnitudes: Array, negative: Array, tail: tuple[bytes, ...], 
 def _table(data_type: DataType, notation: str) -> Cells:
     """The finished cell of every bit pattern of an 8- or 16-bit type."""
     block, lengths, negative = _compute_cells(data_type, data_type.every_pattern(), notation)
-    table = np.zeros((len(block), _TABLE_WIDTH), "u1")
-    kept = min(block.itemsize, _TABLE_WIDTH)
+    width = max(block.itemsize, _TABLE_WIDTH) if notation == "repr" else _TABLE_WIDTH  # most reprs are long
+    table = np.zeros((len(block), width), "u1")
+    kept = min(block.itemsize, width)
     table[:, -kept:] = block.view("u1").reshape(len(block), -1)[:, -kept:]
-    lengths[lengths > _TABLE_WIDTH] = 0
+    lengths[lengths > width] = 0
     if negative is not None:
         negative = negative[lengths[negative] > 0]
-        table[negative, _TABLE_WIDTH - lengths[negative]] = ord("-")
-    return Cells(table.view(f"V{_TABLE_WIDTH}").ravel(), lengths)
+        table[negative, width - lengths[negative]] = ord("-")
+    return Cells(table.view(f"V{width}").ravel(), lengths)

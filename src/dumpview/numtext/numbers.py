@@ -31,7 +31,7 @@ Piece = bytes | Iterator[bytes]  # one record's text; a huge tensor's comes in p
 
 
 class ValueFormat(NamedTuple):
-    notation: str  # `fixed` (C's `%f`), `exact`, `hex` or `json`
+    notation: str  # `fixed` (C's `%f`), `exact`, `hex`, `json` or `repr` (Python's)
     separator: bytes = SEPARATOR  # or COMMA
     find_breaks: BreakFinder | None = None
 

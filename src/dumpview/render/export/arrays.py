@@ -9,8 +9,11 @@ import numpy as np
 
 from dumpview.analysis.select import Filtered
 from dumpview.model import dtypes
+from dumpview.model.batch import TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.names import cut_to_bytes, file_safe, tensor_key
+from dumpview.numtext.lines import format_lines
+from dumpview.tensors.shapes import Shape
 
 NamedArrays = Iterable[tuple[str, Array]]
 _LONGEST_STEM = 240  # bytes; a file system allows 255, and a number and a suffix may follow
@@ -50,17 +53,25 @@ class _Names:
         return self.unused(cut_to_bytes(prefix + key, _LONGEST_STEM))
 
 
-def named_arrays(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[str, Array]]:
-    """Each kept tensor in a type that plain NumPy loads, under a name of its own."""
+def _named_rows(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[list[str], TensorRows]]:
+    """The kept tensors of each batch, each with a name of its own."""
     names = _Names(sole_source)
     for batch in batches:
         for shared in batch.whole.tensors.shared_fields:
             names.prefix(shared.source)  # a source takes its prefix even if none of its tensors is kept
         rows = batch.kept.tensors
-        for tensor in map(rows.record, range(len(rows))):
-            values = dtypes.named(tensor.data_type).numbers(tensor._raw)
-            name = names.of(tensor.source, tensor_key(tensor))
-            yield name, values.reshape(-1 if tensor.shape is None else tensor.shape)
+        tensors = map(rows.record, range(len(rows)))
+        yield [names.of(tensor.source, tensor_key(tensor)) for tensor in tensors], rows
+
+
+def named_arrays(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[str, Array]]:
+    """Each kept tensor in a type that plain NumPy loads."""
+    for names, rows in _named_rows(batches, sole_source):
+        for row, name in enumerate(names):
+            shared = rows.shared_of(row)
+            data_type = dtypes.named(shared.data_type)
+            raw = np.frombuffer(rows.data, data_type.storage, rows.count[row], rows.start[row])
+            yield name, data_type.numbers(raw).reshape(-1 if shared.shape is None else shared.shape)
 
 
 def write_npy(folder: Path, arrays: NamedArrays) -> None:
@@ -79,12 +90,14 @@ def write_npz(path: Path, arrays: NamedArrays) -> None:
                 np.lib.format.write_array(member, values, allow_pickle=False)
 
 
-def write_csv(folder: Path, arrays: NamedArrays) -> None:
+def write_csv(folder: Path, batches: Iterable[Filtered], sole_source: str | None) -> None:
     """A line for each row, or for each value if there are no rows. The digits read back exactly, as float64 too."""
-    for name, values in arrays:
-        table = values.reshape(-1, values.shape[-1] if values.ndim > 1 and values.size else 1)
-        with open(folder / f"{name}.csv", "w", newline="") as file:
-            for top in range(0, len(table), 4096):
-                part = table[top : top + 4096]
-                rows = (part.view("u1") if part.dtype == bool else part).tolist()
-                file.writelines(f"{','.join(map(repr, row))}\n" for row in rows)
+    for names, rows in _named_rows(batches, sole_source):
+        per_line = rows.broadcast([_values_to_a_line(shared.shape) for shared in rows.shared_fields])
+        for name, text in zip(names, format_lines(rows, per_line, bool_as_number=True), strict=True):
+            with open(f"{folder}/{name}.csv", "wb") as file:
+                file.writelines(text)
+
+
+def _values_to_a_line(shape: Shape | None) -> int:
+    return shape[-1] if shape and len(shape) > 1 and all(shape) else 1

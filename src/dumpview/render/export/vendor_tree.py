@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from dumpview.model.chips import A2
 from dumpview.model.columns import group_rows
 from dumpview.model.names import file_safe
 from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Head, Located, Record, Tensor, Timestamp, core_rank
+from dumpview.numtext.lines import format_lines
 from dumpview.output.csv_out import csv_lines
 from dumpview.render.export.tree_records import RecordList, bears_on_verdict, pointing_to
 
@@ -61,6 +63,7 @@ class _Tree:
         self._stamps: dict[str, list[_StampRow]] = defaultdict(list)  # by folder
         self._last_cycles: dict[str, int] = {}
         self._cores: dict[str, set[str | None]] = defaultdict(set)  # by folder
+        self._made_folders: set[str] = set()
         self._is_ring = False
         self._list = RecordList(root / RECORDS_FILE)
         self._files_mislead = False  # whether they need the list of records beside them
@@ -100,7 +103,7 @@ class _Tree:
     def loops_of(self, tensor: Tensor) -> _Loops:
         return self._loops[self._folder(tensor), _index_name(tensor)]
 
-    def write_tensor(self, tensor: Tensor, loop: int) -> str:
+    def write_tensor(self, tensor: Tensor, loop: int, lines: Iterable[bytes]) -> str:
         """Returns the path of its `.bin` within the tree."""
         folder, index = self._folder(tensor), _index_name(tensor)
         if tensor.physical_core is None:
@@ -111,14 +114,15 @@ class _Tree:
         self._files_mislead |= first_type != tensor.data_type or loop != tensor.loop or bears_on_verdict(tensor)
         self._cores[folder].add(tensor.core)
         self._is_ring |= tensor.physical_core is not None
-        path = self._root / folder / f"{stem}_index_{index}_loop_{loop}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        data_type = dtypes.named(tensor.data_type)
-        Path(f"{path}.bin").write_bytes(data_type.to_bytes(tensor._raw))
-        words = [f"{value!r}," for value in data_type.numbers(tensor._raw).tolist()]
-        lines = ("".join(words[at : at + _VALUES_TO_A_LINE]) for at in range(0, len(words), _VALUES_TO_A_LINE))
-        Path(f"{path}.txt").write_bytes("".join(f"{line}\n" for line in lines).encode())
-        return f"{folder}/{stem}_index_{index}_loop_{loop}.bin"
+        name = f"{folder}/{stem}_index_{index}_loop_{loop}"
+        if (parent := os.path.dirname(name)) not in self._made_folders:
+            (self._root / parent).mkdir(parents=True, exist_ok=True)
+            self._made_folders.add(parent)
+        with open(f"{self._root}/{name}.bin", "wb") as file:
+            file.write(dtypes.named(tensor.data_type).to_bytes(tensor._raw))
+        with open(f"{self._root}/{name}.txt", "wb") as file:
+            file.writelines(part.replace(b"\n", b",\n") for part in lines)  # a line's last value has a comma too
+        return f"{name}.bin"
 
     def _folders_tell_cores(self) -> bool:
         if self._is_ring:
@@ -187,10 +191,11 @@ def _write_tensors(trees: _Trees, batch: Filtered) -> list[Record]:
     """Returns all records that the filters keep, each tensor with the name of its file in place of its values."""
     kept = batch.kept
     every_loop = _loop_numbers(trees, batch.whole.tensors)
+    texts = format_lines(kept.tensors, np.full(len(kept.tensors), _VALUES_TO_A_LINE), bool_as_number=False)
     tensors: list[Record] = []
     for row, loop in enumerate(compress(every_loop, batch.selection.passing(batch.whole.tensors).tolist())):
         tensor = kept.tensors.record(row)
-        tensors.append(pointing_to(tensor, trees[tensor.source].write_tensor(tensor, loop)))
+        tensors.append(pointing_to(tensor, trees[tensor.source].write_tensor(tensor, loop, next(texts))))
     messages: list[Record] = [kept.messages.record(row) for row in range(len(kept.messages))]
     return kept.interleave(tensors, messages, [record for _, record in kept.others])
 
