@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 DUMPVIEW = str(Path(sys.executable).with_name("dumpview"))
 ROUNDS = int(os.environ.get("ROUNDS", 5))
@@ -16,8 +16,10 @@ import os, sys, time
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-print(time.perf_counter() - start, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+print(time.perf_counter() - start, usage.ru_utime, usage.ru_stime, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
 """
+
+Clock = Literal["wall", "cpu", "user"]
 
 
 class Cost(NamedTuple):
@@ -25,17 +27,20 @@ class Cost(NamedTuple):
     mib: float
 
 
-def run_once(command: Sequence[object]) -> Cost:
+def run_once(command: Sequence[object], clock: Clock, statuses: Sequence[int]) -> Cost:
     done = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True)
-    seconds, peak, status = done.stdout.split()
-    if int(status) not in (0, 1):
+    wall, user, system, peak, status = map(float, done.stdout.split())
+    if status not in statuses:
         sys.exit(f"{command} failed: {done.stderr.decode()}")
-    return Cost(float(seconds), int(peak) / (1 << (20 if sys.platform == "darwin" else 10)))
+    seconds = {"wall": wall, "cpu": user + system, "user": user}[clock]
+    return Cost(seconds, peak / (1 << (20 if sys.platform == "darwin" else 10)))
 
 
-def best(*commands: Sequence[object], rounds: int = ROUNDS) -> list[Cost]:
+def best(
+    *commands: Sequence[object], rounds: int = ROUNDS, clock: Clock = "wall", statuses: Sequence[int] = (0, 1)
+) -> list[Cost]:
     """For each command, its shortest time and its highest peak of memory."""
-    runs = zip(*([run_once(command) for command in commands] for _ in range(rounds)), strict=True)
+    runs = zip(*([run_once(command, clock, statuses) for command in commands] for _ in range(rounds)), strict=True)
     return [Cost(min(cost.seconds for cost in costs), max(cost.mib for cost in costs)) for costs in runs]
 
 

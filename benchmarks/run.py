@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "scripts"))
 
 import tilings  # noqa: E402
+from growth import growth  # noqa: E402
 from inputs import build  # noqa: E402
 from measure import DUMPVIEW, Cost, best, report  # noqa: E402
 
@@ -131,7 +132,9 @@ def start(folder: Path) -> None:
         report(work, cost, figure=cost.seconds / numpy.seconds, unit="x import numpy")
 
 
-SUITES = {suite.__name__: suite for suite in (speed, variety, finding, inference, logs, memory, prof, pti, start)}
+SUITES = {
+    suite.__name__: suite for suite in (speed, variety, finding, inference, logs, memory, prof, pti, start, growth)
+}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(dumpview.__file__).parent, quiet=1)  # as an install does
