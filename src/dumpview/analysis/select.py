@@ -14,7 +14,7 @@ from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TENSOR_COLUMNS, Batch, TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
-from dumpview.model.names import core_list, number_list
+from dumpview.model.names import core_list, number_list, short_list
 from dumpview.model.ranges import Choice, Ranges, words_of
 from dumpview.model.records import RECORD_TYPES, CoreLaunch, Head, Located, Message, Notice, Other, Record, Tensor
 
@@ -88,6 +88,7 @@ class Selection:
         self._asks_fields = bool(self._field_tests)
         self.active = any((self._asks_fields, self._cores, self._launches, self._types, self._nothing))
         self._seen: dict[str, set[Any]] = defaultdict(set)
+        self._partly_remembered: set[str] = set()
 
     def wants_type(self, kind: str) -> bool:
         return not self._types or kind in self._types
@@ -161,7 +162,9 @@ class Selection:
         values, title = self._seen[name] - {None, ABSENT}, name.replace("_", " ")
         if not values:
             return f"no {title}"
-        listing = _LISTINGS[name](values) if name in _LISTINGS else ", ".join(sorted(values)[:20])
+        listing = _LISTINGS[name](values) if name in _LISTINGS else short_list(sorted(values), most=20)
+        if name in self._partly_remembered:
+            return f"{title} {listing}, and others that were not counted"
         return f"{title} {listing}"
 
     def _keeps(self, record: Message | Other) -> bool:
@@ -187,6 +190,8 @@ class Selection:
     def _remember(self, name: str, values: Iterable[Any]) -> None:
         if len(self._seen[name]) < _MOST_REMEMBERED:
             self._seen[name].update(values)
+        elif name not in self._partly_remembered and set(values) - self._seen[name] - {None, ABSENT}:
+            self._partly_remembered.add(name)
 
     def _remember_values(self, batch: Batch) -> None:
         others = [record for _, record in batch.others if not isinstance(record, Notice)]

@@ -22,9 +22,9 @@ def _ranges(numbers: Iterable[int]) -> list[str]:
     return [str(first) if first == last else f"{first}..{last}" for first, last in spans]
 
 
-def short_list(items: list[str]) -> str:
-    more = len(items) - _MOST_SHOWN
-    return ", ".join(items[:_MOST_SHOWN]) + (f" and {more} more" if more > 0 else "")
+def short_list(items: list[str], most: int = _MOST_SHOWN, separator: str = ", ") -> str:
+    more = len(items) - most
+    return separator.join(items[:most]) + (f" and {more} more" if more > 0 else "")
 
 
 def number_list(numbers: Iterable[int]) -> str:

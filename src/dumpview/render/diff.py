@@ -102,6 +102,8 @@ def _print_headline(terminal: Terminal, result: Result, sources: bool) -> None:
 def _limits(result: Result) -> Iterator[str]:
     """What the verdict does not cover."""
     yield from result.not_read[:_MOST_FAILURES]
+    if len(result.not_read) > _MOST_FAILURES:
+        yield f"and {len(result.not_read) - _MOST_FAILURES:,} more"
     partly = [
         f"{percent(point.coverage)} of {point.golden_key or 'the golden'}"
         for point in result.checkpoints

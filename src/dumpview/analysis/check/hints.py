@@ -13,7 +13,7 @@ from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, TensorRows
 from dumpview.model.columns import group_rows
 from dumpview.model.dtypes import Array
-from dumpview.model.names import core_list, counted
+from dumpview.model.names import core_list, counted, short_list
 from dumpview.model.records import Tensor, core_rank
 from dumpview.tensors.shapes import format_shape
 
@@ -69,7 +69,8 @@ class Hints:
         for usages in self._usages.values():
             if len(usages) > 1:
                 _, second, *_ = usages.values()
-                text = f"this desc is {' and also '.join(list(usages)[:4])}; two dump calls may share it"
+                listed = short_list(list(usages), most=4, separator=" and also ")
+                text = f"this desc is {listed}; two dump calls may share it"
                 yield finding_at(second, "desc_changes", text)
 
 

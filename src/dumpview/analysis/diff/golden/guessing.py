@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, chains, golden_name, joined
+from dumpview.model.names import short_list
 from dumpview.tensors.finding.coverage import SAMPLE_SHARE
 from dumpview.tensors.finding.infer import Inference, assume, by_rank
 from dumpview.tensors.finding.orders import Sibling
@@ -115,7 +116,7 @@ class Guessing:
             pass
         for group in groups:
             if not group.has_golden and group.total and (keys := self._fitting(group, Fit.LOOSE)):
-                names = " or ".join(map(golden_name, keys[:6]))
+                names = short_list(list(map(golden_name, keys)), most=6, separator=" or ")
                 group.unplaced = (
                     f"{_what_it_holds(group) or 'its values are in no golden'}. It is wrong all over, or it has no "
                     f"golden; by its size it could be {names}. {HOW_TO_NAME.format(desc=group.desc)}, or leave it out "
@@ -247,7 +248,7 @@ def mark_steps_that_did_nothing(
         ]
         if rivals:
             as_well = f", as {twin.name} does" if twin else ", which is all zero"
-            left = " or ".join(map(golden_name, rivals[:6]))
+            left = short_list(list(map(golden_name, rivals)), most=6, separator=" or ")
             group.unplaced = (
                 f"it equals {golden_name(group.key)}{as_well}, and no checkpoint equals {left}, which has that size "
                 f"too. It is a copy, or a step that did nothing. {HOW_TO_NAME.format(desc=group.desc)}"
