@@ -1,7 +1,6 @@
 """`--labels FILE`: names for descs, and for each name what is known of its tiles and how to judge them."""
 
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,6 +13,7 @@ from dumpview.model.columns import Ints, group_rows, ints
 from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Ranges
 from dumpview.model.records import Other, Tensor, Timestamp
+from dumpview.tensors.label_file import read_toml
 from dumpview.tensors.label_values import LARGEST, one_of, refuse_unknown_keys, tolerance, whole_number
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import Shape, parse_layout, parse_shape
@@ -129,28 +129,13 @@ def as_table(entry: Any) -> dict[str, Any]:
     return {key: value for key, value in table.items() if value is not None}
 
 
-def _load(path: str) -> dict[str, Any]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-    from dumpview.io.text import decode_file
-
-    try:
-        with open(path, "rb") as file:
-            return dict(tomllib.loads(decode_file(file.read())))
-    except OSError as error:
-        raise OptionError(f"{path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise OptionError(f"{path}: this is no TOML ({error}); {_EXAMPLE}") from None
-
-
 class Labels:
     def __init__(self, given: str | Mapping[str, Any] | None = None) -> None:
         """`given` is the path of a TOML file, or a dict with what such a file holds."""
         self.unasked = False  # whether the file was found beside the input
         self.untold: str | None = None  # how these labels were chosen, until the user has heard it
-        self.entries: Mapping[str, Any] = _load(given) if isinstance(given, str) else given or {}  # as written
+        # As written.
+        self.entries: Mapping[str, Any] = read_toml(given, _EXAMPLE) if isinstance(given, str) else given or {}
         self.by_name: dict[str, Label] = {}
         origin = given if isinstance(given, str) else "labels"
         for name, entry in self.entries.items():

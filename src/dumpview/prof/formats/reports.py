@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 from difflib import get_close_matches
-from pathlib import Path
 
-from dumpview.io.text import decode_file
+from dumpview.io.limits import read_settings
 from dumpview.model.errors import OptionError
 
 _EXAMPLE = 'write {"json_process": {"ascend": true, "cann": false}}'
@@ -13,7 +12,9 @@ _EXAMPLE = 'write {"json_process": {"ascend": true, "cann": false}}'
 
 def _read_json_process(path: str) -> dict[str, object]:
     try:
-        document = json.loads(decode_file(Path(path).read_bytes()))
+        document = json.loads(read_settings(path, "--reports"))
+    except OptionError:
+        raise
     except OSError as error:
         raise OptionError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

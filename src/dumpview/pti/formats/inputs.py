@@ -5,11 +5,10 @@ import os
 import re
 import struct
 from collections.abc import Sequence
-from pathlib import Path
 
+from dumpview.io.limits import read_settings
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.stream import Stream
-from dumpview.io.text import decode_file
 from dumpview.model.errors import InputError, NoDumpError, OptionError
 from dumpview.model.names import counted
 from dumpview.pti.formats import schemas
@@ -24,9 +23,11 @@ _CHUNK_HEAD, _STRING_HEAD = (struct.Struct(layout.format) for layout in (ChunkHe
 
 def _read_strings(path: str) -> dict[int, bytes]:
     try:
-        table = json.loads(decode_file(Path(path).read_bytes()))
+        table = json.loads(read_settings(path, "--strings"))
         strings = {int(address, 16): text.encode(errors="backslashreplace") for address, text in table.items()}
         return {address: text for address, text in strings.items() if 0 < address < 1 << 64}
+    except OptionError:
+        raise
     except OSError as error:
         raise OptionError(f"{path}: {error.strerror}") from None
     except (ValueError, AttributeError, RecursionError) as error:
