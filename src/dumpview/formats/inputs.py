@@ -162,7 +162,7 @@ class Inputs:
                 yield from self._arrays_in(file, group, stream)
                 return
             passed = bytearray()
-            detection = sniff(stream, passed if self._options.raw_type else None)
+            detection = sniff(stream, passed if self._options.raw_type else None, may_be_endless=True)
             if detection.format:
                 passed.clear()
             try:

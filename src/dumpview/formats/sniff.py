@@ -8,14 +8,17 @@ from dumpview.formats.base import Format
 from dumpview.formats.device.schemas import DumpHead, RingHead
 from dumpview.formats.other_content import is_msprobe
 from dumpview.formats.registry import ANY_TEXT, FORMATS
+from dumpview.io.limits import MOST_PIPED_BYTES
 from dumpview.io.stream import PIECE, Stream
 from dumpview.io.text import looks_like_text, wide_encoding
+from dumpview.model.errors import InputError
 
 _SAMPLE = 1 << 14
 _WINDOW = 256
 _UNFINISHED_JSON = rb"\s*(?:\[\s*$|\{[^}]*$)"
 _LONGEST_OPENING = RingHead.size  # the most bytes that `Format.opens` needs
 _OVERLAP = DumpHead.size  # the most bytes that `Format.occurs_in` needs in one piece
+_NO_DUMP_SO_FAR = f"no dump starts in its first {MOST_PIPED_BYTES >> 30} GiB, the limit for a pipe or a device"
 
 
 class Detection(NamedTuple):
@@ -31,7 +34,7 @@ def _first_format(fits: Callable[[Format], bool]) -> Format | None:
     return next(filter(fits, FORMATS), None)
 
 
-def sniff(stream: Stream, passed_bytes: bytearray | None = None) -> Detection:
+def sniff(stream: Stream, passed_bytes: bytearray | None = None, *, may_be_endless: bool = False) -> Detection:
     """Leaves the stream at its start, or past a stretch that holds nothing: host output or unused slots.
 
     That stretch is added to `passed_bytes`.
@@ -44,7 +47,7 @@ def sniff(stream: Stream, passed_bytes: bytearray | None = None) -> Detection:
     if len(sample) < _WINDOW and re.match(_UNFINISHED_JSON, sample):  # JSON through a pipe, a line at a time
         sample = stream.peek_some(_WINDOW, _SAMPLE)
     detection = by_signature(sample) or _by_opening_text(sample)
-    return detection or _search(stream, looks_like_text(sample), passed_bytes)._replace(opening=sample)
+    return detection or _search(stream, looks_like_text(sample), passed_bytes, may_be_endless)._replace(opening=sample)
 
 
 def by_signature(sample: bytes) -> Detection | None:
@@ -67,7 +70,7 @@ def _by_opening_text(sample: bytes) -> Detection | None:
     return Detection(ANY_TEXT, encoding, opening=text) if encoding else None
 
 
-def _search(stream: Stream, opens_as_text: bool, passed_bytes: bytearray | None) -> Detection:
+def _search(stream: Stream, opens_as_text: bool, passed_bytes: bytearray | None, may_be_endless: bool) -> Detection:
     """Read on, a piece at a time, until some format occurs."""
     lines = kept = 0
     has_lines = False
@@ -75,6 +78,8 @@ def _search(stream: Stream, opens_as_text: bool, passed_bytes: bytearray | None)
         is_text = _holds_text(data)
         if found := _occurring_format(data, is_text):
             return Detection(found, lines_before=lines)
+        if may_be_endless and stream.offset > MOST_PIPED_BYTES:
+            raise InputError(_NO_DUMP_SO_FAR)
         passed = _passable_bytes(data, is_text)
         if is_text:
             lines += data.count(b"\n", 0, passed)

@@ -5,6 +5,7 @@ from typing import IO
 
 from dumpview.formats.golden.buffers import bytes_left, read_rest, seekable
 from dumpview.formats.golden.folders import named_as_container
+from dumpview.formats.golden.limits import bounded
 from dumpview.formats.golden.npy import read_npy
 from dumpview.formats.golden.safetensors import read_safetensors
 from dumpview.formats.golden.signatures import NPY, OLD_TORCH, SAMPLE, ZIP, opens_container
@@ -18,6 +19,7 @@ from dumpview.model.errors import InputError
 
 def read_contents(file: File, stream: Stream) -> Contents:
     """What has no signature is taken for raw numbers."""
+    stream = bounded(file, stream)
     opening = stream.peek(SAMPLE)
     if not opening:
         raise InputError(stream.fault or "it is empty")

@@ -7,6 +7,7 @@ from dumpview.formats.golden import signatures
 from dumpview.formats.golden.containers import read_contents
 from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
 from dumpview.formats.golden.golden import Golden, joined, merged
+from dumpview.formats.golden.limits import fitting_into_memory
 from dumpview.formats.golden.memory import from_memory
 from dumpview.formats.golden.stored import Stored
 from dumpview.formats.inputs import search_for_records, wraps_dump
@@ -47,7 +48,7 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
 
 
 def _read_golden(file: File, forced: DataType | None) -> Golden:
-    with open_stream(file) as stream:
+    with fitting_into_memory(file), open_stream(file) as stream:
         if is_msprobe(stream.peek(signatures.SAMPLE)):
             raise OtherContentError(MSPROBE)
         contents = read_contents(file, stream)
