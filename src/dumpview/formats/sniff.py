@@ -93,7 +93,9 @@ def _search(stream: Stream, opens_as_text: bool, passed_bytes: bytearray | None,
 def _occurring_format(data: bytes, is_text: bool) -> Format | None:
     found = _first_format(lambda entry: entry.occurs_in(data))
     if is_text and not found:
-        return _first_format(lambda entry: entry.occurs_in_text(data))
+        # Other formats can quote a log's words, so the log comes last.
+        found = _first_format(lambda entry: entry is not ANY_TEXT and entry.occurs_in_text(data))
+        return found or (ANY_TEXT if ANY_TEXT.occurs_in_text(data) else None)
     return found
 
 

@@ -16,6 +16,17 @@ _WIDE_MARKS = {
 _CONTROL = bytes(set(range(32)) - set(b"\a\b\t\n\f\r\x1b"))
 _RETURNS = re.compile(rb"\r{1,9}\n")
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+_COLOUR = r"\x1b(?:\[[0-?]{0,80}[ -/]{0,2}[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0B]|[=>78])"
+_COLOUR_IN_TEXT, _COLOUR_IN_BYTES = re.compile(_COLOUR), re.compile(_COLOUR.encode())
+
+
+def without_colour(text: str) -> str:
+    """Without a terminal's other escape sequences too."""
+    return _COLOUR_IN_TEXT.sub("", text) if "\x1b" in text else text
+
+
+def bytes_without_colour(text: bytes) -> bytes:
+    return _COLOUR_IN_BYTES.sub(b"", text) if b"\x1b" in text else text
 
 
 def looks_like_text(sample: bytes) -> bool:
@@ -23,7 +34,7 @@ def looks_like_text(sample: bytes) -> bool:
 
 
 def wide_encoding(sample: bytes) -> str | None:
-    """UTF-16 or UTF-32, if the sample reads as mostly ASCII in it."""
+    """UTF-16 or UTF-32, if the sample reads as mostly ASCII in it, or has its mark and reads as any text."""
     marked = next((name for mark, name in _WIDE_MARKS.items() if sample.startswith(mark)), None)
     if not marked and b"\0" not in sample:
         return None
@@ -33,7 +44,13 @@ def wide_encoding(sample: bytes) -> str | None:
         # Without a mark, small 16-bit numbers in unused memory could pass too; those hold no words.
         if 2 * len(plain) > len(text) and looks_like_text(plain) and (marked or re.search(rb"Dump|Block|type", plain)):
             return name
-    return None
+    return marked if marked and _is_writing(sample.decode(marked, "replace")[:-1]) else None
+
+
+def _is_writing(text: str) -> bool:
+    """Raw numbers can start like a mark, but soon hit a code that is no character, and are not laid out in lines."""
+    unprintable = sum(not (character.isprintable() or character.isspace()) for character in without_colour(text[:8192]))
+    return "\n" in text and "\ufffd" not in text and unprintable <= min(len(text), 8192) // 200
 
 
 def _decode_line(line: bytes) -> str:

@@ -1,8 +1,10 @@
 """Console logs: what the CANN runtime prints, amid whatever else was on the screen."""
 
+import re
+
 from dumpview.formats.base import Format, OpenFile, Reader
 from dumpview.formats.log import faults, printers
-from dumpview.io.text import Lines
+from dumpview.io.text import Lines, bytes_without_colour
 
 CHECKLIST = """\
 If the kernel printed nothing:
@@ -13,11 +15,16 @@ If the kernel printed nothing:
   - in a static graph, the output goes to files below ./printf or $ASCEND_WORK_PATH/printf
   - Python's redirect of sys.stdout misses the runtime; redirect in the shell: ./run_op > run.log 2>&1
   - in CPU debug mode DumpTensor prints nothing, and printf looks like any host output"""
+# journald may spell a message as a list of bytes, where no keyword shows.
+_JOURNAL_ENTRY = re.compile(rb'"MESSAGE" ?: ?(?:\[|null)')
 
 
 def _has_records(text: bytes) -> bool:
     from dumpview.formats.log.kinds import KINDS
 
+    if _JOURNAL_ENTRY.search(text):
+        return True
+    text = bytes_without_colour(text).replace(b"\n", b"")  # a hard wrap may fall within a keyword
     keywords = {keyword for kind in KINDS for keyword in kind.keywords}
     return (
         any(keyword in text for keyword in keywords) or printers.may_occur_in(text) or faults.may_occur_in_bytes(text)

@@ -7,7 +7,7 @@ from dumpview.formats.log.clean_tensors import CleanTensors
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.kinds import KINDS
 from dumpview.formats.log.kinds.base import OpenRecord, RecordKind, RecordStart
-from dumpview.formats.log.kinds.tensor import OpenTensor, starts_values
+from dumpview.formats.log.kinds.tensor import LostHeader, OpenTensor, starts_values
 from dumpview.formats.log.prefix import shared_prefix
 from dumpview.formats.log.printf_text import PrintfText
 from dumpview.model.records import Head, Message, Record
@@ -18,6 +18,7 @@ _KIND_PATTERNS = [(re.compile(kind.marker, MARKER.flags), kind) for kind in KIND
 _BLOCK_PREFIX = re.compile(r"\[(?P<type>AI[VC]) Block (?P<block>\d+)(?P<of_blocks>/)?", re.ASCII)
 # What `parse -H` writes: the core, and for SIMT the block and the thread.
 _OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
+_NO_FIELDS = re.compile(r"""(?<!["'`])DumpTensor:(?! call=| block=)""")
 
 
 def _kind_of(marker: re.Match[str]) -> RecordKind:
@@ -26,6 +27,13 @@ def _kind_of(marker: re.Match[str]) -> RecordKind:
         if pattern.match(line, at):
             return kind
     raise AssertionError(marker[0])
+
+
+def _belongs_to(block: re.Match[str], marker: re.Match[str], between: str) -> bool:
+    """Whether the core's prefix is that of the record at the next marker."""
+    if block["of_blocks"]:
+        return marker[0] == "[ASSERT]" and not between.strip()
+    return marker[0] == "desc=" or (marker[0] == "DumpTensor:" and not between.strip())
 
 
 class LineParser:
@@ -67,6 +75,11 @@ class LineParser:
             self.collector.add(self.process, [last])
         self.printf_text = None
 
+    def watch_for_lost_header(self, text: str, ending: str) -> None:
+        if not self.open_record and (found := _NO_FIELDS.search(text)):
+            is_cut = not ending and " desc=".startswith(text[found.end() :])
+            self.open_record = LostHeader(self.origin(), is_cut)
+
     def take_text(self, text: str, ending: str, is_printf: bool = False) -> None:
         """Text with no marker in it: part of the open record, printf text, or the host's."""
         if self.open_record:
@@ -92,6 +105,8 @@ class LineParser:
         marker = MARKER.search(line)
         if not marker:
             self.take_text(line, ending, is_printf)
+            if "DumpTensor:" in line:
+                self.watch_for_lost_header(line, ending)
         elif before := line[: marker.start()]:
             if not self._prefix and (not self.printf_text or marker[0] == "DumpTensor:"):
                 self._possible_prefix = before
@@ -145,10 +160,12 @@ class LineParser:
 
     def _learn_prefix(self, line: str) -> None:
         prefix = shared_prefix(self._possible_prefix, line)
-        self._possible_prefix = ""
         found = prefix.match(line) if prefix else None
-        if found and (not isinstance(self.open_record, OpenTensor) or starts_values(line[found.end() :])):
-            self._prefix = prefix
+        tensor = self.open_record if isinstance(self.open_record, OpenTensor) else None
+        if found and (not tensor or starts_values(line[found.end() :])):
+            self._prefix, self._possible_prefix = prefix, ""
+        elif not tensor or tensor.pieces or starts_values(line):  # else another's line may stand before the values
+            self._possible_prefix = ""
 
     def _follow_own_prefix(self, prefix: re.Match[str]) -> None:
         name, *coordinates = prefix.groups()
@@ -165,9 +182,10 @@ class LineParser:
         following = MARKER.search(line, marker.end())
         if block := _BLOCK_PREFIX.match(line, start, marker.end()):
             core = f"{block['type']}-{int(block['block'])}"
-            prefixed = "[ASSERT]" if block["of_blocks"] else "DumpTensor:"
-            if following and following[0] == prefixed and not line[marker.end() : following.start()].strip():
+            if following and _belongs_to(block, following, between=line[marker.end() : following.start()]):
                 marker, following = following, MARKER.search(line, following.end())
+        if following and following[0] == "desc=" and line[marker.start() : following.start()].strip() == "DumpTensor:":
+            following = MARKER.search(line, following.end())  # those are the header's own fields
         end = len(line)
         if following:
             end, ending = following.start(), ""

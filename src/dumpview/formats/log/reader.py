@@ -5,20 +5,33 @@ from collections.abc import Iterator
 
 from dumpview.formats.log.clean_tensors import CleanTensors
 from dumpview.formats.log.collector import Collector, Process
+from dumpview.formats.log.envelopes import Envelopes
 from dumpview.formats.log.faults.scanner import FaultScanner
+from dumpview.formats.log.hard_wraps import HardWraps, breaks_wording
 from dumpview.formats.log.line_parser import LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
 from dumpview.formats.log.printers import may_occur_in
+from dumpview.formats.log.printers.frame import EMPTY_FRAME
 from dumpview.formats.log.printers.parser import PrinterParser
+from dumpview.formats.log.signs import TAKEN_LINE
 from dumpview.formats.options import ReadOptions
-from dumpview.io.text import MAX_LINE, Lines, LineTooLong
+from dumpview.io.text import MAX_LINE, Lines, LineTooLong, without_colour
 from dumpview.model.batch import Batch
+from dumpview.model.errors import OtherContentError
+from dumpview.model.names import counted
 from dumpview.model.records import Notice
 
-_COLOUR = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\a\x1b\n]{0,200}(?:\a|\x1b\\)|\(B)")
+# What `script` writes around a session. The words depend on the locale, and the part in brackets on the version.
+_SCRIPT_LINE = re.compile(
+    r'^(?:Script started on |(\n)?Script done on |(\n)?.{0,80} \[COMMAND_EXIT_CODE="\d+"\]$).*', re.MULTILINE
+)
 _RANK = re.compile(r"\[(?:rank|default) ?\d+\]:|\[\d+,\d+\]<std(?:out|err)>:|\([\w.-]+ pid=\d+\)", re.ASCII)
 _RECORD_TEXT = re.compile(r"Dump|Block|\d, ?-?\d+\.")
 _MAX_PARSERS = 1024
+
+
+def _taken_lines(found: re.Match[str]) -> str:
+    return "\n".join(TAKEN_LINE for _ in found[0].split("\n"))
 
 
 class LogReader:
@@ -32,17 +45,42 @@ class LogReader:
         self._printers: dict[LineParser, PrinterParser] = {}
         self._expects_printers = False
         self._faults = FaultScanner(self._collector, source)
+        self._envelopes, self._wraps = Envelopes(), HardWraps()
+        self._has_records = False
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
         """The records up to the end. If the log is `growing`, a later call goes on from there."""
+        for batch in self._read_records(growing):
+            self._has_records = True
+            yield batch
+        unread = [
+            Notice(
+                source=self._source,
+                launch=None,
+                line=lost.first_line,
+                type="problem",
+                message=f"{counted(lost.lines, 'line')} not read: {reason}",
+            )
+            for reason, lost in self._envelopes.unread.items()
+        ]
+        self._envelopes.unread.clear()
+        if unread and not self._has_records and not growing:
+            raise OtherContentError(f"no record was read; from line {unread[0].line} on, {unread[0].message}")
+        if unread:
+            yield Batch.of(unread)
+        if not self._has_records and not growing and any(printer.saw_frame for printer in self._printers.values()):
+            raise OtherContentError(EMPTY_FRAME)
+
+    def _read_records(self, growing: bool) -> Iterator[Batch]:
         for text in self._lines.chunks(growing):
             if isinstance(text, LineTooLong):
                 message = f"a line is longer than {MAX_LINE >> 20} MiB; it was skipped"
                 notice = Notice(source=self._source, line=self._line_number + 1, type="problem", message=message)
                 self._collector.add_problem_of_file(notice)
-            self._scan(text)
+            self._scan(self._envelopes.unwrap(without_colour(text), self._line_number), is_last=False)
             yield from self._collector.flush()
         if not growing:
+            self._scan(self._envelopes.rest(), is_last=True)
             self._plog.end_print(self._line_number)
             for printer in self._printers.values():
                 printer.close()
@@ -54,11 +92,16 @@ class LogReader:
         if self._faults.knows_the_run:
             yield Batch()  # a clean run of a checker has no records, and is valid input
 
-    def _scan(self, text: str) -> None:
-        text = _COLOUR.sub("", text) if "\x1b" in text else text
-        text = text.replace("\0", "").replace("\xa0", " ")
+    def _scan(self, text: str, is_last: bool) -> None:
+        text = without_colour(text).replace("\0", "").replace("\xa0", " ")
         clean = CleanTensors(text)
         other_text = clean.text_between(text)
+        mended = _SCRIPT_LINE.sub(_taken_lines, text) if "Script " in other_text or "_EXIT_" in other_text else text
+        if self._wraps.width or breaks_wording(other_text):
+            mended = self._wraps.join(mended, is_last)
+        if mended != text:
+            text, clean = mended, CleanTensors(mended)
+            other_text = clean.text_between(text)
         is_busy = not all(printer.is_idle for printer in self._printers.values())
         self._expects_printers = is_busy or may_occur_in(other_text.encode(errors="replace"))
         self._faults.look_ahead(other_text)
@@ -89,6 +132,8 @@ class LogReader:
         return self._printers[parser]
 
     def _route(self, line: str, ending: str) -> None:
+        if line == TAKEN_LINE:
+            return
         rank, parser = "", self._untagged
         tag = _RANK.search(line, 0, 120) if "]:" in line or ">:" in line or "pid=" in line else None
         if tag and not _RECORD_TEXT.search(line, 0, tag.start()):  # else another process is cutting in

@@ -7,16 +7,23 @@ from typing import Any, NamedTuple, cast
 
 import orjson
 
+from dumpview.formats.log import faults
+from dumpview.formats.log.signs import RECORD
 from dumpview.formats.own_json.fields import fields_of
-from dumpview.io.text import MAX_LINE, Lines, LineTooLong
+from dumpview.io.text import MAX_LINE, Lines, LineTooLong, without_colour
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
+from dumpview.model.names import counted
 from dumpview.model.records import RECORD_CLASSES, Notice, Record, Tensor
 from dumpview.numtext.parsing import parse_numbers
 
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 _VALUES = re.compile(r'[{,]\s*"values"\s*:\s*\[')
 _NEXT_OBJECT = re.compile(r"\n[ \t]{0,16}\{")
+_OTHER_TEXT = re.compile(r'(?:[^{\n]+|\{(?!\s*(?:"|$)))*')  # up to the line's end, or to an object in it
+_PART_OF_OBJECT = re.compile(r'"\s*:|^["\d.,\s-]*(?:NaN|Infinity)?["\d.,\s-]*[,\]}]\s*$|[\]"\de]\},?\s*$')
+_OWN_MESSAGE = re.compile(r"dumpview: ")
+_REMARK = re.compile(rf"#|//|```|~~~|{_OWN_MESSAGE.pattern}")
 _BATCH = 20_000  # records
 
 
@@ -36,10 +43,12 @@ def _is_plain(value: Any) -> bool:
 
 
 class JsonReader:
-    def __init__(self, lines: Lines, source: str) -> None:
+    def __init__(self, lines: Lines, source: str, lines_before: int = 0) -> None:
         self._lines, self._source = lines, source
         self._unfinished: list[str] = []  # the start of an object that has not ended yet
-        self._line = 1
+        self._line = lines_before + 1
+        self._other_lines, self._first_other_line = lines_before, 1
+        self._has_objects = False
         self._records: list[Record] = []
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
@@ -48,11 +57,17 @@ class JsonReader:
                 self._problem(f"an object is longer than {MAX_LINE >> 20} MiB")
                 self._line += sum(part.count("\n") for part in self._unfinished)
                 self._unfinished.clear()
-            self._unfinished.append(text)
+            self._unfinished.append(without_colour(text))
             if "}" in text or len(self._unfinished) == 1:
                 yield from self._scan(last=False)
         if not growing:
             yield from self._scan(last=True)
+        if self._other_lines:
+            message = (
+                f"passed over text that is no JSON in {counted(self._other_lines, 'line')}, of which this is the first"
+            )
+            self._other_lines = 0
+            yield Batch.of([Notice(source=self._source, line=self._first_other_line, type="warning", message=message)])
 
     def _problem(self, why: str) -> None:
         message = f"{why}; the record is lost"
@@ -79,6 +94,10 @@ class JsonReader:
 
     def _read_object(self, text: str, at: int, last: bool) -> int:
         """Read the object at `at` and return its end, or `at` if the rest of it has yet to come."""
+        other = _OTHER_TEXT.match(text, at)[0]  # type: ignore[index]
+        if other and self._is_no_record(other, precedes_object=text.startswith("{", at + len(other))):
+            self._pass_over(other)
+            return at + len(other)
         try:
             found, values, end = _parse_object(text, at)
         except (ValueError, RecursionError):
@@ -87,11 +106,27 @@ class JsonReader:
                 return at
             self._problem("this is no whole JSON object")
             return following.start() if following else len(text)
+        self._has_objects = True
         try:
             self._records.append(self._record(found, values))
         except ValueError as error:
             self._problem(str(error))
         return end
+
+    def _is_no_record(self, text: str, precedes_object: bool) -> bool:
+        """Once the objects have begun, a line of unknown text may be what is left of one."""
+        if _REMARK.match(text) or RECORD.search(text):
+            return True
+        return (precedes_object or not self._has_objects) and not _PART_OF_OBJECT.search(text[-200:])
+
+    def _pass_over(self, text: str) -> None:
+        """A comment, a Markdown fence, or a message that came through `2>&1`."""
+        if not _OWN_MESSAGE.match(text) and (RECORD.search(text) or faults.may_occur_in(text)):
+            self._problem("this is a log's line amid JSON, and needs a file of its own")
+            return
+        if not self._other_lines:
+            self._first_other_line = self._line
+        self._other_lines += 1
 
     def _record(self, found: dict[str, Any], values: str | None) -> Record:
         name = found.get("type")
@@ -155,7 +190,9 @@ def _parse_object(text: str, at: int) -> _Parsed:
             continue
     # A failure's message costs time in step with all the text before it, so hand over this object only.
     following = _NEXT_OBJECT.search(text, at)
-    found, size = json.JSONDecoder().raw_decode(text[at : following.start() if following else len(text)])
+    found, size = json.JSONDecoder(parse_constant=str).raw_decode(
+        text[at : following.start() if following else len(text)]
+    )
     found = orjson.loads(json.dumps(found))  # refuses lone surrogates and numbers that JSON lacks
     listed = found.get("values")
     return _Parsed(found, json.dumps(listed)[1:-1] if isinstance(listed, list) else None, at + size)

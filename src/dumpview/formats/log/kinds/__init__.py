@@ -5,6 +5,7 @@ from dumpview.formats.log.kinds import assertion, head, prints, tensor, timestam
 KINDS = (
     prints.PREFIXED_PRINT,
     tensor.TENSOR,
+    tensor.BARE_FIELDS,
     timestamp.TIMESTAMP,
     assertion.ASSERT,
     prints.VERSION_LINE,

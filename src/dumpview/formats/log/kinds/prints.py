@@ -18,6 +18,7 @@ _MANGLED_HINT = (
 
 def _read_prefixed_print(parser: "LineParser", start: RecordStart) -> None:
     if "/" not in start.marker:  # `[AIV Block 3]` is a tensor's prefix; a print has `[AIV Block 3/8]`
+        parser.watch_for_lost_header(start.rest, start.ending)
         return
     origin = parser.origin(start.core)
     records: list[Record] = [Message(**origin, type="print", text=start.text + start.ending)]

@@ -67,6 +67,7 @@ class OpenTensor:
         self._shape: tuple[int, ...] | None = None
         self._depth = self._size = self._foreign_lines = 0
         self._nested = False
+        self._more_digits = ""  # a line after the header that may be the rest of its `dump_size`
         self._undisturbed_pieces: int | None = None  # how many pieces came before the first line of another's
         self._first_attempt: list[str] | None = None  # an array right after the header that may be the host's
 
@@ -107,6 +108,8 @@ class OpenTensor:
         return len(part)
 
     def _take_preamble(self, text: str) -> str:
+        if not self._foreign_lines and text.isascii() and text.isdigit() and len(text) < 10:
+            self._more_digits = text
         if (more := _FIELDS.match(text)) and (fields := _parse_fields(more[0])):  # a header broken over lines
             self._fields.update({key: value for key, value in fields.items() if value is not None})
             text = text[more.end() :]
@@ -168,6 +171,8 @@ class OpenTensor:
         name, doubt = self._data_type_name(), None
         pieces = self.pieces or self._first_attempt or []
         values = self._read(pieces, name)
+        if self._more_digits and f"{self._fields['dump_size']}{self._more_digits}" == str(len(values.raw)):
+            self._fields["dump_size"] = len(values.raw)
         if self._first_attempt and self.pieces and self._flaw(values):
             values = self._read(self._first_attempt, name)
         if name not in dtypes.KNOWN and (not name or "is no bytes" in (values.flaw or "")):
@@ -234,14 +239,49 @@ class OpenTensor:
 def _read_header(parser: "LineParser", start: RecordStart) -> None:
     written = _FIELDS.match(start.rest)
     if not written or not (fields := _parse_fields(written[0])):
+        parser.watch_for_lost_header(start.text, start.ending)
         return
+    is_disturbed = start.marker != "DumpTensor:"
+    if fields["dump_size"] is None and (later := _FIELDS.search(start.rest, written.end(), written.end() + 400)):
+        fields = _parse_fields(f"{written[0]} {later[0]}") or fields
+        written, is_disturbed = later, True
     parser.open_record = OpenTensor(parser.origin(start.core), fields)
+    if is_disturbed:
+        message = "a tensor's header is damaged, or has other text in it; its fields were read as they stand"
+        parser.collector.add(parser.process, [Notice(**parser.origin(start.core), type="warning", message=message)])
     if start.cut_tensor_short:
         message = "this header cut another tensor short, so the values after it may be that tensor's"
         parser.collector.add(parser.process, [Notice(**parser.origin(start.core), type="warning", message=message)])
     parser.take_text(start.rest[written.end() :], "")
 
 
+def _read_bare_fields(parser: "LineParser", start: RecordStart) -> None:
+    _read_header(parser, start._replace(rest=start.marker + start.rest))
+
+
+class LostHeader:
+    """A line with `DumpTensor:` but no fields. It was a header if values follow it, and else is someone's text."""
+
+    def __init__(self, origin: dict[str, Any], is_cut: bool) -> None:
+        self.done = False
+        self._origin, self._was_header = origin, is_cut
+
+    def take_line(self, text: str) -> str | None:
+        self.done, self._was_header = True, starts_values(text)
+        return "" if self._was_header else None
+
+    def close(self, parser: "LineParser") -> None:
+        if self._was_header:
+            message = "a tensor's header is cut or damaged; the tensor is lost"
+            parser.emit([Notice(**self._origin, type="problem", message=message)])
+
+
+# What is left of a header if other text came between `DumpTensor:` and its fields, or in place of that word.
+BARE_FIELDS = RecordKind(
+    marker=r"desc=(?<!DumpTensor: desc=)(?=\d{1,10}, addr=\w{1,18}, data_type=\w)",
+    keywords=(b", data_type=",),
+    read=_read_bare_fields,
+)
 TENSOR = RecordKind(
     marker=r"DumpTensor:(?= {0,9}(?:desc|addr|data_type|position|dump_size|label) ?=)",
     keywords=(b"Dump",),

@@ -10,6 +10,11 @@ CORE = r"=?=> (?:(?:Vec|Cube|Logical Block) \d{1,9}|Physical Block)\s*$"
 HOST_LINE = re.compile(
     r"\W{0,3}(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|Traceback|E[A-Z0-9]\d{4}\b|\w*Error:|\[[WEI]\d{3,4} |```"
 )
+EMPTY_FRAME = """\
+it holds a `HiIPU Print` frame, but no core printed anything in it.
+  - is TRITON_DEVICE_PRINT=1 set, and was the kernel compiled after that? An older one may come from the cache
+  - does the kernel reach its print call, or does a condition or an empty grid skip it?
+  - was the log cut after the frame's opening?"""
 _MAX_HELD = 2000
 _LOGICAL = "the log names logical blocks, not cores: block n is taken for AIV-n"
 _PHYSICAL = "the three physical blocks of logical block n have no names, and are taken for AIC-n, AIV-2n and AIV-(2n+1)"

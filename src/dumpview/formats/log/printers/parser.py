@@ -34,6 +34,7 @@ class PrinterParser:
         self._name: _Line | None = None  # a line that is a name if values follow
         self._titles: list[_Line] = []  # lines that are a tile's if one follows
         self._hex_names: set[str] = set()
+        self.saw_frame = False
 
     @property
     def is_idle(self) -> bool:
@@ -108,7 +109,7 @@ class PrinterParser:
         if opens:
             collector.end_launch(process)
         if opens or not self._frame:
-            self._frame = Frame()
+            self._frame, self.saw_frame = Frame(), True
         if not opens:
             self._release_held_lines()
             self._frame.enter(line.text)
