@@ -146,6 +146,7 @@ class Reading:
             raw_type=self.as_type,
             wants_core=(Selection() if every_core else self.selection).wants_core,
             on_progress=listener.advance,
+            on_passed_over=lambda summary: listener.say("note", summary),
         )
         self._tensors_so_far: Counter[CoreLaunch] = Counter()
         if source.labels.untold:

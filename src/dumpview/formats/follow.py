@@ -10,7 +10,7 @@ from dumpview.formats.base import Reader
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.sniff import sniff
 from dumpview.formats.tree.names import find_trees
-from dumpview.io.paths import File, list_files, open_stream
+from dumpview.io.paths import File, is_archive, list_files, open_stream
 from dumpview.io.stream import Stream
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, NoDumpError
@@ -41,8 +41,8 @@ class Following(Inputs):
         if not all(os.path.isfile(path) or os.path.isdir(path) for path, _ in self._listing):
             yield from super().__iter__()  # a pipe is live by nature, and a missing path is an error
             return
-        if any(find_trees(files) for _, files in self._listing):
-            yield from super().__iter__()  # a tree is written after the run, so there is nothing to wait for
+        if any(find_trees(files) or is_archive(path) for path, files in self._listing):
+            yield from super().__iter__()  # these are written after the run, so there is nothing to wait for
             return
         watched: dict[str, _Watched] = {}
         while True:
@@ -57,6 +57,12 @@ class Following(Inputs):
             time.sleep(_POLL_SECONDS)
 
     def _poll(self, file: File, state: _Watched) -> Iterator[Batch]:
+        if file.content or file.error:  # of an archive in the folder, which is read once
+            if not state.finished:
+                state.finished = True
+                with suppress(NoDumpError):
+                    yield from self.read_file(file)
+            return
         now = os.stat(file.path)
         if state.size and (now.st_size < state.size or now.st_ino != state.inode):
             yield Batch.of([Notice(source=file.name, type="warning", message="the file was written anew")])

@@ -2,23 +2,27 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from dumpview.formats.base import FileGroup, OpenFile, Reader
-from dumpview.formats.golden.folders import can_reopen, is_array_file, is_container, opening_of
+from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
 from dumpview.formats.golden.signatures import SAMPLE, is_text, opens_container
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.other_content import MSPROBE, is_msprobe, other_content
+from dumpview.formats.passed_over import PassedOver, incomplete_notices, summary
+from dumpview.formats.record_limit import RecordLimit
 from dumpview.formats.registry import ARRAYS, looked_for
 from dumpview.formats.sniff import Detection, by_signature, sniff
 from dumpview.formats.tree.names import Tree, files_outside, find_trees
-from dumpview.io.paths import STDIN, File, list_files, open_stream
+from dumpview.io.archives.signatures import opens_archive
+from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stream
+from dumpview.io.spool import Spool
 from dumpview.io.stream import BytesSource, Stream
 from dumpview.model.batch import Batch
-from dumpview.model.errors import InputError, NoDumpError, OtherContentError
+from dumpview.model.errors import InputError, NoDumpError, OtherContentError, UnopenedError
 from dumpview.model.names import counted
 from dumpview.model.records import Notice
 
@@ -57,9 +61,9 @@ def _may_be_raw(file: File, opening: bytes) -> bool:
     return bool(opening) and not (is_text(opening) or opens_container(opening) or _other_command_hint([file]))
 
 
-class _PassedOver(NamedTuple):
-    file: File
-    why: NoDumpError
+def _is_recipe_on_disk(file: File) -> bool:
+    """It is read as labels."""
+    return os.path.basename(file.path) == "dumpview.toml" and not file.content
 
 
 class Inputs:
@@ -73,10 +77,11 @@ class Inputs:
         self._listing = [(path, list(list_files(path))) for path in paths]
         self._files_in_folder = Counter(os.path.dirname(file.path) for _, files in self._listing for file in files)
         self._groups: dict[str, FileGroup] = {}
+        self._archive_limits: dict[Spool, RecordLimit] = defaultdict(RecordLimit)
 
     def total_bytes(self) -> int | None:
-        paths = [file.path for _, files in self._listing for file in files]
-        return sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
+        sizes = [file.stored_size for _, files in self._listing for file in files]
+        return None if None in sizes else sum(filter(None, sizes))
 
     def __iter__(self) -> Iterator[Batch]:
         failures: list[Notice] = []
@@ -96,27 +101,37 @@ class Inputs:
 
     def _read_all(self) -> Iterator[Batch | Notice]:
         for path, files in self._listing:
-            passed_over: list[_PassedOver] = []
-            trees = find_trees(files)
-            for tree in trees:
-                yield from self._read_tree(tree, path)
-            for file in files_outside(trees, files):
-                try:
-                    yield from self.read_file(file) if file.in_folder else self._read_named(file)
-                except InputError as error:
-                    if file.in_folder and isinstance(error, NoDumpError):
-                        passed_over.append(_PassedOver(file, error))
-                    else:
-                        yield _problem(file, str(error))
-            if len(passed_over) == len(files):
-                yield from self._read_folder_of_arrays(File(path, in_folder=False), passed_over)
+            yield from self._read_listed(File(path, in_folder=False), files)
+
+    def _read_listed(self, named: File, files: list[File]) -> Iterator[Batch | Notice]:
+        passed_over: list[PassedOver] = []
+        trees = find_trees(files)
+        for tree in trees:
+            yield from self._read_tree(tree, named.name if named.path == STDIN else named.path)
+        for file in files_outside(trees, files):
+            try:
+                yield from self.read_file(file) if file.in_folder else self._read_named(file)
+            except InputError as error:
+                if file.in_folder and isinstance(error, NoDumpError):
+                    passed_over.append(PassedOver(file, error))
+                else:
+                    yield _problem(file, str(error))
+        if len(passed_over) == len(files):
+            yield from self._read_folder_of_arrays(named, passed_over)
+        else:
+            yield from self._tell_passed_over(named, passed_over, files)
+
+    def _tell_passed_over(self, folder: File, passed_over: list[PassedOver], files: list[File]) -> Iterator[Notice]:
+        yield from incomplete_notices(passed_over, files)
+        if unread := [one.file for one in passed_over if not _is_recipe_on_disk(one.file)]:
+            self._options.on_passed_over(summary(folder, unread))
 
     def _read_tree(self, tree: Tree, named_folder: str) -> Iterator[Batch]:
         from dumpview.formats.tree.reader import TreeReader
 
         return TreeReader(tree, named_folder, self._options).read()
 
-    def _read_folder_of_arrays(self, folder: File, passed_over: list[_PassedOver]) -> Iterator[Batch | Notice]:
+    def _read_folder_of_arrays(self, folder: File, passed_over: list[PassedOver]) -> Iterator[Batch | Notice]:
         files = [one.file for one in passed_over]
         no_dump = f"no dump among its {counted(len(files), 'file')}"
         if hint := _other_command_hint(files):
@@ -124,7 +139,9 @@ class Inputs:
             return
         arrays = list(filter(is_array_file, files))
         if not arrays or not (self._options.raw_type or any(map(is_container, arrays))):
-            known = (f"{file.name}: {why}" for file, why in passed_over if isinstance(why, OtherContentError))
+            known = (
+                f"{file.name}: {why}" for file, why in passed_over if isinstance(why, OtherContentError | UnopenedError)
+            )
             yield _problem(folder, f"{no_dump}; {next(known, looked_for())}" + (f". {_RAW_HINT}" if arrays else ""))
             return
         message = f"{no_dump}, so it is read as {counted(len(arrays), 'file')} of arrays"
@@ -137,10 +154,12 @@ class Inputs:
                     yield batch
             except InputError as error:
                 yield _problem(file, str(error))
+        read = set(arrays)
+        yield from self._tell_passed_over(folder, [one for one in passed_over if one.file not in read], [])
 
-    def _read_named(self, file: File) -> Iterator[Batch]:
+    def _read_named(self, file: File) -> Iterator[Batch | Notice]:
         """A dump, or else plain arrays."""
-        if not can_reopen(file):
+        if not file.can_reopen:
             yield from self._read_pipe(file)
             return
         opening = opening_of(file)
@@ -153,10 +172,13 @@ class Inputs:
             self._require_raw(file, opening, error)
             yield from self._read_arrays(file, FileGroup(file.name))
 
-    def _read_pipe(self, file: File) -> Iterator[Batch]:
+    def _read_pipe(self, file: File) -> Iterator[Batch | Notice]:
         """The same for what can be read only once."""
         group = FileGroup(file.name)
         with open_stream(file, self._options.on_progress) as stream:
+            if opens_archive(stream):
+                yield from self._read_listed(file, list_archive(file, stream))
+                return
             opening = stream.peek_some(1, SAMPLE)
             if ARRAYS.opens(opening) and not by_signature(opening):
                 yield from self._arrays_in(file, group, stream)
@@ -215,9 +237,11 @@ class Inputs:
         if detection.unread_variant:
             raise InputError(detection.unread_variant)
         found = False
+        limit = self._archive_limits[file.content.spool] if file.content else RecordLimit()
         if detection.format:
             for batch in self._open_reader(file, stream, detection).read():
                 found = True
+                limit.count(batch, stream)
                 yield batch
         if not found and stream.fault:
             raise InputError(stream.fault)

@@ -14,3 +14,4 @@ class ReadOptions:
     raw_type: DataType | None = None  # for a file that is nothing but numbers
     wants_core: Callable[[str | None], bool] = lambda core: True  # a hint: other cores need not be read
     on_progress: Callable[[int], None] = lambda count: None  # told of each count of bytes passed
+    on_passed_over: Callable[[str], None] = lambda summary: None  # hears what a folder held that was not read

@@ -24,9 +24,6 @@ _SIGNATURES = {
     rb"%PDF-": "a PDF document",
     rb"SQLite format 3\0": "an SQLite database",
     rb"!<arch>\n": "a static library",
-    rb"PK\x03\x04": "a zip archive; unpack it first",
-    rb".{257}ustar": "a tar archive; unpack it first",
-    rb"\xfd7zXZ\0|\x28\xb5\x2f\xfd|BZh[1-9]1AY|7z\xbc\xaf\x27\x1c|Rar!\x1a\x07": "a compressed file; unpack it first",
 }
 _TEXT_OPENINGS = {
     rb'\{\s*"dump"\s*:': "acl.json, which only sets up a dump; name the folder that its dump_path gives",

@@ -17,5 +17,5 @@ ARRAYS = golden.FORMAT  # no dump, so it is read only where there is none
 
 def looked_for() -> str:
     *others, last = (entry.looked_for for entry in (*FORMATS, ARRAYS))
-    compressions = " or ".join(compression.name for compression in COMPRESSIONS)
-    return f"looked for {', '.join(others)} and {last}, each plain or in {compressions}"
+    compressions = ", ".join(compression.name for compression in COMPRESSIONS)
+    return f"looked for {', '.join(others)} and {last}, each plain or in {compressions}, tar or zip"

@@ -1,99 +1,200 @@
-"""Unpack compressed input on the fly. A new compression is a `Source` and an entry in `COMPRESSIONS`."""
+"""Unpack compressed input on the fly. A new compression is a `Decompressor` and an entry in `COMPRESSIONS`."""
 
+import re
+import sys
 import zlib
 from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, Protocol
 
-from dumpview.io.stream import Source, Stream
-from dumpview.model.errors import InputError
+from dumpview.io.packing import Unpacked
+from dumpview.io.stream import PIECE, Stream
+from dumpview.model.errors import InputError, UnopenedError
 
+SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 _GZIP_WINDOW_BITS = 16 + zlib.MAX_WBITS  # how zlib is told to expect gzip's header
-# A sparse workspace packs 1000 to 1, so the ratio alone says nothing; it counts only past this size.
-GZIP_FREE_BYTES = 2 << 30
-GZIP_MAX_RATIO = 200
+_XZ_MEMORY = 512 << 20  # `xz -9` needs 65 MiB
+_PACKED_PIECE = 1 << 14
+_SHORTEST_MAGIC, _LONGEST_MAGIC = 3, 10
 
 
-class GzipSource:
-    """Unlike `gzip.open`, hands out everything before a cut or a bad block, and never waits for more."""
+class Decompressor(Protocol):
+    """What `lzma`, `bz2` and `zstd` have in common."""
 
-    MAGIC = b"\x1f\x8b\x08"
+    @property
+    def eof(self) -> bool: ...
 
-    def __init__(self, packed: Stream) -> None:
+    @property
+    def needs_input(self) -> bool: ...
+
+    @property
+    def unused_data(self) -> bytes: ...
+
+    def decompress(self, data: bytes, max_length: int) -> bytes: ...
+
+
+class Inflater:
+    """zlib as a `Decompressor`. It hands out all that precedes a bad block, and fails only at the next call."""
+
+    def __init__(self, window_bits: int = _GZIP_WINDOW_BITS) -> None:
+        self.eof, self.needs_input, self.unused_data = False, True, b""
+        self._zlib = zlib.decompressobj(window_bits)
+        self._error: zlib.error | None = None
+
+    def decompress(self, data: bytes, max_length: int) -> bytes:
+        if self._error:
+            raise self._error
+        packed, before = self._zlib.unconsumed_tail + data, self._zlib.copy()
+        try:
+            content = self._zlib.decompress(packed, max_length)
+        except zlib.error as error:
+            self._error, self.needs_input = error, False
+            return _salvage(before, packed)
+        self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
+        self.needs_input = not self._zlib.unconsumed_tail and len(content) < max_length
+        return content
+
+
+def _salvage(inflater: "zlib._Decompress", packed: bytes) -> bytes:
+    """zlib drops the output of a call that fails, so go over that stretch again byte by byte."""
+    pieces = []
+    with suppress(zlib.error):
+        for at in range(len(packed)):
+            pieces.append(inflater.decompress(packed[at : at + 1]))
+    return b"".join(pieces)
+
+
+def _xz() -> Decompressor:
+    import lzma
+
+    return lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=_XZ_MEMORY)
+
+
+def _bz2() -> Decompressor:
+    import bz2
+
+    return bz2.BZ2Decompressor()
+
+
+def _zstd() -> Decompressor:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    return zstd.ZstdDecompressor()
+
+
+class Compression(NamedTuple):
+    name: str
+    magic: bytes  # a regular expression
+    new_decompressor: Callable[[], Decompressor]
+
+
+COMPRESSIONS = (
+    Compression("gzip", rb"\x1f\x8b\x08", Inflater),
+    Compression("xz", rb"\xfd7zXZ\0", _xz),
+    Compression("bz2", rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)", _bz2),
+    Compression("zstd", rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", _zstd),  # `pzstd` starts with a skippable frame
+)
+_UNOPENED = {
+    "7z": rb"7z\xbc\xaf\x27\x1c",
+    "rar": rb"Rar!\x1a\x07",
+    "lz4": rb"\x04\x22\x4d\x18|\x02\x21\x4c\x18",
+    "lzip": rb"LZIP\x01",
+    "lzop": rb"\x89LZO\0",
+}
+
+
+class UnpackingSource:
+    """Unlike `gzip.open` and its kin, hands out everything before a cut, and never waits for more."""
+
+    def __init__(self, packed: Stream, compression: Compression) -> None:
         self.fault: str | None = None
         self._packed = packed
-        self._inflater = zlib.decompressobj(_GZIP_WINDOW_BITS)
-        self._unpacked = 0
+        self._compression = compression
+        self._decompressor = compression.new_decompressor()
+        self._given = 0  # bytes that the decompressor has, and that `packed` has not passed yet
+        self._unpacked = Unpacked()
+
+    @property
+    def packed_size(self) -> int:
+        outer = self._packed.packed_size
+        return self._packed.offset + self._given if outer is None else outer
 
     def jump(self, count: int) -> int:
         return 0
 
     def read(self, most: int) -> bytes:
         while not self.fault and self._in_member():
-            if self._unpacked > max(GZIP_FREE_BYTES, GZIP_MAX_RATIO * self._packed.offset):
-                self.fault = (
-                    f"the gzip data unpacks to over {GZIP_FREE_BYTES >> 30} GiB at more than "
-                    f"{GZIP_MAX_RATIO} to 1; if that is meant, unpack it first"
-                )
-            elif data := self._inflate(most):
-                self._unpacked += len(data)
+            if excess := self._unpacked.excess(self.packed_size):
+                self._fail(excess)
+            elif data := self._decompress(min(most, PIECE)):
+                self._unpacked.add(data)
                 return data
         return b""
 
-    def _in_member(self) -> bool:
-        if not self._inflater.eof:
-            return True
-        following = self._packed.peek(len(self.MAGIC))
-        if following == self.MAGIC:
-            self._inflater = zlib.decompressobj(_GZIP_WINDOW_BITS)
-        elif following.strip(b"\0"):
-            self.fault = "the gzip data is followed by other bytes"
-        return following == self.MAGIC
+    def _fail(self, cause: str) -> None:
+        self.fault = self._packed.fault or f"the {self._compression.name} data {cause}"
 
-    def _inflate(self, most: int) -> bytes:
-        packed = self._packed.peek_some(1, 1 << 16)
-        before = self._inflater.copy()
+    def _in_member(self) -> bool:
+        """Compressed files may be joined, with zeros between them."""
+        if not self._decompressor.eof:
+            return True
+        self._packed.skip(max(self._given - len(self._decompressor.unused_data), 0))
+        self._given = 0
+        while (following := self._packed.peek_some(1, _PACKED_PIECE)).startswith(b"\0"):
+            self._packed.skip(len(following) - len(following.lstrip(b"\0")))
+        if re.match(self._compression.magic, self._packed.peek(_LONGEST_MAGIC)):
+            self._decompressor = self._compression.new_decompressor()
+        elif following or self._packed.fault:
+            self._fail("is followed by other bytes")
+        return not self._decompressor.eof
+
+    def _decompress(self, most: int) -> bytes:
+        packed, hungry = b"", self._decompressor.needs_input
+        if hungry:
+            self._packed.skip(self._given)
+            packed = self._packed.peek_some(1, _PACKED_PIECE)
+            self._given = len(packed)
         try:
-            data = self._inflater.decompress(packed, most)
-        except zlib.error as error:
-            self.fault = f"the gzip data is corrupt ({str(error).rpartition(': ')[2]})"
-            return _salvage(before, packed)
-        unused = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail
-        self._packed.skip(len(packed) - len(unused))
-        if not packed and not data and not self._inflater.eof:
-            self.fault = self._packed.fault or "the gzip data is cut short"
+            data = self._decompressor.decompress(packed, most)
+        except MemoryError:
+            raise
+        except Exception as error:  # each library has its own
+            self._fail(f"is corrupt ({str(error).rpartition(': ')[2]})")
+            return b""
+        if hungry and not packed and not data and not self._decompressor.eof:
+            self._fail("is cut short")
         return data
 
 
-def _salvage(inflater: "zlib._Decompress", packed: bytes) -> bytes:
-    """zlib drops the output of a call that fails, so go over that stretch again byte by byte."""
-    pieces = []
-    try:
-        for at in range(len(packed)):
-            pieces.append(inflater.decompress(packed[at : at + 1]))
-    except zlib.error:
-        pass
-    return b"".join(pieces)
+def _opening(stream: Stream) -> bytes:
+    """A short line from a live pipe must not wait for more."""
+    opening = stream.peek_some(_SHORTEST_MAGIC, _LONGEST_MAGIC)
+    return opening if b"\n" in opening else stream.peek(_LONGEST_MAGIC)
 
 
-class Compression(NamedTuple):
-    name: str
-    magic: bytes
-    open_source: Callable[[Stream], Source]
-
-
-COMPRESSIONS = (Compression("gzip", GzipSource.MAGIC, GzipSource),)
-
-
-def _compression_of(stream: Stream) -> Compression | None:
-    return next((one for one in COMPRESSIONS if stream.peek(len(one.magic)) == one.magic), None)
+def compression_of(stream: Stream) -> Compression | None:
+    opening = _opening(stream)
+    return next((one for one in COMPRESSIONS if re.match(one.magic, opening)), None)
 
 
 def unpacked(stream: Stream) -> Stream:
     """The stream itself, unless it is compressed."""
-    outer = _compression_of(stream)
-    if outer is None:
-        return stream
-    content = Stream(outer.open_source(stream))
-    if inner := _compression_of(content):
-        raise InputError(f"it is {inner.name} inside {outer.name}; unpack it once")
-    return content
+    if outer := compression_of(stream):
+        try:
+            stream = Stream(UnpackingSource(stream, outer))
+        except ImportError as error:
+            raise UnopenedError(f"it is {outer.name}, and this Python lacks {error.name}; unpack it first") from None
+        if inner := compression_of(stream):
+            raise InputError(f"it is {inner.name} inside {outer.name}; unpack it once")
+    opening = _opening(stream)
+    for name, magic in _UNOPENED.items():
+        if re.match(magic, opening):
+            raise UnopenedError(f"it is packed with {name}, which dumpview cannot open; unpack it first")
+    return stream
+
+
+def without_compression_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name

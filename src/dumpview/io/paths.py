@@ -1,58 +1,154 @@
-"""From the paths that a user names to streams of bytes."""
+"""From the paths that a user names to streams of bytes. An archive counts as a folder."""
 
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from functools import lru_cache
+from typing import IO, NamedTuple
 
+from dumpview.io.archives.signatures import DOCUMENT_SUFFIXES, opens_archive, opens_tar
 from dumpview.io.compression import unpacked
+from dumpview.io.spool import Content, ContentSource
 from dumpview.io.stream import FileSource, Stream
-from dumpview.model.errors import InputError
+from dumpview.model.errors import InputError, NoDumpError, UnopenedError
 
 STDIN = "-"
 
 
 class File(NamedTuple):
-    path: str
+    path: str  # of an archive's member: the archive's path and then its own, which is not on the disk
     in_folder: bool
-    fault: str | None = None  # for a folder that cannot be listed
+    error: InputError | None = None  # why it cannot be opened, if the listing has shown that
+    content: Content | None = None  # of an archive's member, or of a pipe that had to be copied
 
     @property
     def name(self) -> str:
         return "<stdin>" if self.path == STDIN else os.fsencode(self.path).decode("utf-8", "backslashreplace")
 
+    @property
+    def can_reopen(self) -> bool:
+        """On macOS, opening a descriptor's path does not start again from the beginning."""
+        if self.content:
+            return True
+        return self.path != STDIN and os.path.isfile(self.path) and not self.path.startswith(("/dev/stdin", "/dev/fd/"))
+
+    @property
+    def stored_size(self) -> int | None:
+        """None for a pipe, and for what is missing."""
+        if self.error:
+            return 0
+        if self.content:
+            return self.content.size
+        return os.path.getsize(self.path) if os.path.isfile(self.path) else None
+
 
 def natural_key(name: str) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
+    parts = re.split(r"([0-9]{1,255})", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def list_files(path: str, _seen: set[str] | None = None) -> Iterator[File]:
-    """The file itself, or every regular file below a folder, in natural order."""
-    if path == STDIN or not os.path.isdir(path):
-        yield File(path, in_folder=False)
-        return
-    seen = set() if _seen is None else _seen
+def list_files(path: str) -> Iterator[File]:
+    """The file itself, or every file below a folder or in an archive, in natural order. A pipe is not looked into."""
+    if path != STDIN and os.path.isdir(path):
+        return _list_folder(path, set())
+    return iter(_file_or_members(File(path, in_folder=False)))
+
+
+def is_archive(path: str) -> bool:
+    return os.path.isfile(path) and all(file.in_folder for file in list_files(path))
+
+
+def _list_folder(path: str, seen: set[str]) -> Iterator[File]:
     if (real := os.path.realpath(path)) in seen:
         return
     seen.add(real)
     try:
         names = sorted(os.listdir(path), key=natural_key)
     except OSError as error:
-        yield File(path, in_folder=True, fault=error.strerror)
+        yield File(path, in_folder=True, error=InputError(error.strerror))
         return
     for name in names:
         inside = os.path.join(path, name)
         if os.path.isdir(inside):
-            yield from list_files(inside, seen)
+            yield from _list_folder(inside, seen)
         elif os.path.isfile(inside):
-            yield File(inside, in_folder=True)
+            yield from _file_or_members(File(inside, in_folder=True))
+        elif os.path.exists(inside):
+            yield File(inside, in_folder=True, error=NoDumpError("it is a device or a pipe"))
+        else:
+            yield File(inside, in_folder=True, error=UnopenedError("it is a link to something that is missing"))
+
+
+def _file_or_members(file: File) -> list[File]:
+    if not file.can_reopen or (file.in_folder and file.path.endswith(DOCUMENT_SUFFIXES)):
+        return [file]
+    try:
+        with open_stream(file) as stream:
+            if not opens_archive(stream):
+                return [file]
+        now = os.stat(file.path)
+        return _list_stored_archive(file, (now.st_dev, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns))
+    except (InputError, OSError):
+        return [file]  # reading it tells what is wrong
+
+
+@lru_cache(maxsize=4)  # a command may list its inputs several times
+def _list_stored_archive(file: File, version: tuple[int, ...]) -> list[File]:
+    with open_stream(file) as stream:
+        return list_archive(file, stream)
+
+
+def list_archive(file: File, stream: Stream) -> list[File]:
+    """For a stream that `opens_archive`. Damage comes last, as a file with an error. An `.npz` stays one file."""
+    from dumpview.io.archives import reading
+
+    try:
+        if opens_tar(stream):
+            members = reading.members_of_tar(stream)
+        else:
+            is_plain = file.can_reopen and stream.packed_size is None
+            whole = file if is_plain else file._replace(content=reading.copy_of(stream))
+            with open_stored(whole) as opened:
+                found = reading.members_of_zip(opened, stream.packed_size)
+            if found is None and stream.fault:
+                return [file._replace(error=InputError(stream.fault))]
+            if found is None:
+                return [file if file.can_reopen else whole]
+            members = found
+            if stream.fault:
+                members.faults.append(stream.fault)
+    except OSError as error:
+        return [file._replace(error=InputError(f"unpacking it into a temporary file failed ({error.strerror})"))]
+    top = file.name if file.path == STDIN else file.path
+    in_order = sorted(members.by_name.items(), key=lambda item: list(map(natural_key, item[0].split("/"))))
+    files = [
+        File(os.path.join(top, *name.split("/")), in_folder=True, error=member.error, content=member.content)
+        for name, member in in_order
+    ]
+    return files + [File(top, in_folder=True, error=InputError(fault)) for fault in members.faults]
+
+
+def open_stored(file: File) -> IO[bytes]:
+    """The bytes as they are, even if they are compressed. Not for a pipe."""
+    _raise_its_error(file)
+    try:
+        return file.content.open() if file.content else open(file.path, "rb")
+    except OSError as error:
+        raise InputError(error.strerror) from None
+
+
+def _raise_its_error(file: File) -> None:
+    if file.error:
+        raise type(file.error)(*file.error.args)
 
 
 @contextmanager
 def open_stream(file: File, on_progress: Callable[[int], None] = lambda count: None) -> Iterator[Stream]:
-    if file.fault:
-        raise InputError(file.fault)
+    _raise_its_error(file)
+    if file.content:
+        yield unpacked(Stream(ContentSource(file.content, on_progress)))
+        return
     try:
         descriptor = os.dup(0) if file.path == STDIN else os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     except OSError as error:

@@ -77,6 +77,11 @@ class Stream:
         """Why the input ended early, if it did."""
         return self._source.fault
 
+    @property
+    def packed_size(self) -> int | None:
+        """How many packed bytes have been used so far. None if the input is not packed."""
+        return getattr(self._source, "packed_size", None)
+
     def peek(self, count: int) -> bytes:
         """The next `count` bytes; fewer only at the end."""
         self._fill(count, count)

@@ -17,6 +17,10 @@ class OtherContentError(NoDumpError):
     """A file without a dump is known for what it is, which is worth saying even if it lies in a folder."""
 
 
+class UnopenedError(NoDumpError):
+    """A file may hold a dump, but is packed or locked in a way that we cannot open."""
+
+
 class DamagedInputError(DumpviewError):
     """Part of an input was lost. Everything readable has been handed out before this is raised."""
 

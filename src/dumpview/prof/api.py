@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from dumpview.model.errors import DumpviewError
+from dumpview.model.errors import DumpviewError, OptionError
 from dumpview.prof.analysis.overview import Row, overview
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.steps import IterationId
 from dumpview.prof.formats.capture import Capture, find_captures
+from dumpview.prof.formats.packed import CapturePath, Opened, PackedPath, open_folder
 from dumpview.prof.formats.reports import read_reports
 from dumpview.prof.render import export as files
 from dumpview.prof.render.timeline import SWITCHES
@@ -34,10 +35,12 @@ class ExportOptions:
 
 
 def _for_each_profile(
-    folder: Path, use: Callable[[Profile], None], report: Report, iteration: IterationId | None = None
+    opened: Opened, use: Callable[[Profile], None], report: Report, iteration: IterationId | None = None
 ) -> Outcome:
     """One capture that fails does not stop the others."""
-    paths, failures, damaged = find_captures(folder), 0, False
+    for loss in opened.losses:
+        report("problem", loss)
+    paths, failures, damaged = find_captures(opened.top), 0, bool(opened.losses)
     gc.disable()  # millions of objects are made, and all are kept
     try:
         for path in paths:
@@ -55,9 +58,9 @@ def _for_each_profile(
     return Outcome(all_failed=failures == len(paths), damaged=damaged or failures > 0)
 
 
-def _write(profile: Profile, folder: str, options: ExportOptions, switches: Sequence[str]) -> Path:
-    path = profile.capture.path
-    destination = Path(options.into) / path.relative_to(folder) if options.into else path
+def _write(profile: Profile, top: CapturePath, options: ExportOptions, switches: Sequence[str]) -> Path:
+    path = Path(str(profile.capture.path))
+    destination = Path(options.into) / path.relative_to(str(top)) if options.into else path
     try:
         if options.database:
             return files.export_database(profile, destination)
@@ -71,17 +74,20 @@ def export(folder: str, options: ExportOptions, report: Report) -> Outcome:
     switches = SWITCHES if options.reports is None else read_reports(options.reports, SWITCHES)
     if options.database and options.reports:
         report("warning", "--reports picks the layers of a timeline, and has no effect on a database")
+    opened = open_folder(folder)
+    if not options.into and isinstance(opened.top, PackedPath):
+        raise OptionError(f"{opened.top}: nothing is written into an archive; --into DIR says where to write")
 
     def export_one(profile: Profile) -> None:
-        report("note", f"wrote {_write(profile, folder, options, switches)}")
+        report("note", f"wrote {_write(profile, opened.top, options, switches)}")
         if options.clear:
             files.clear(profile.capture)
 
-    return _for_each_profile(Path(folder), export_one, report, options.iteration)
+    return _for_each_profile(opened, export_one, report, options.iteration)
 
 
 def summarise(folder: str, top: int, report: Report) -> tuple[list[Row], Outcome]:
     """An overview of each capture that can be read, with its `top` operators and calls."""
     overviews: list[Row] = []
-    outcome = _for_each_profile(Path(folder), lambda profile: overviews.append(overview(profile, top)), report)
+    outcome = _for_each_profile(open_folder(folder), lambda profile: overviews.append(overview(profile, top)), report)
     return overviews, outcome

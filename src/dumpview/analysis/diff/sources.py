@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from dumpview.io.paths import is_archive
 from dumpview.model.names import counted
 
 _PACKED = re.compile(r"\.(gz|xz|bz2|zst)$")
@@ -28,9 +29,13 @@ class Side(NamedTuple):
         """Each source's path below the folder that was named, or else below the one that holds them all."""
         root = os.path.join(self.paths[0], "") if len(self.paths) == 1 else None
         if root is None or not all(os.path.join(source, "").startswith(root) for source in self.sources):
-            folders = [source.split(os.sep)[:-1] for source in self.sources]
-            shared = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
-            root = "".join(names[0] + os.sep for names in shared)
+            return self.names_below_shared_folder()
+        return {source: source[len(root) :] or "." for source in self.sources}
+
+    def names_below_shared_folder(self) -> dict[str, str]:
+        folders = [source.split(os.sep)[:-1] for source in self.sources]
+        shared = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
+        root = "".join(names[0] + os.sep for names in shared)
         return {source: source[len(root) :] or "." for source in self.sources}
 
 
@@ -70,6 +75,9 @@ def pair_sources(actual: Side, expected: Side) -> Partners:
     if _paired_by_the_user(actual, expected):
         return Partners(dict(zip(expected.sources, actual.sources, strict=True)), [])
     ours, theirs = actual.relative_names(), expected.relative_names()
+    if set(ours.values()).isdisjoint(theirs.values()) and any(map(is_archive, (*actual.paths, *expected.paths))):
+        # An archive usually holds the folder that was packed, and not only what was in it.
+        ours, theirs = actual.names_below_shared_folder(), expected.names_below_shared_folder()
     partners = Partners({}, [])
     for stable_part, left_out in _STABLE_PARTS:
         pairs, guessed = _with_equal(stable_part, ours, theirs)
@@ -86,11 +94,15 @@ def pair_sources(actual: Side, expected: Side) -> Partners:
     return partners
 
 
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) or is_archive(path)
+
+
 def _paired_by_the_user(actual: Side, expected: Side) -> bool:
     if len(actual.sources) != len(expected.sources):
         return False
     if len(actual.sources) == 1:
-        return not all(os.path.isdir(path) for path in (*actual.paths, *expected.paths)) or actual.names_its_files
+        return not all(map(_is_folder, (*actual.paths, *expected.paths))) or actual.names_its_files
     return actual.names_its_files and expected.names_its_files
 
 

@@ -8,8 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from dumpview.formats.golden.folders import can_reopen
-from dumpview.io.paths import File
+from dumpview.io.paths import File, open_stored
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError
@@ -56,8 +55,8 @@ def _pieces(stream: Stream) -> Iterator[bytes]:
 @contextmanager
 def seekable(file: File, stream: Stream) -> Iterator[IO[bytes]]:
     """The stream's bytes from its start. Those of a pipe or of compressed data go through a temporary file."""
-    if can_reopen(file):
-        with open(file.path, "rb") as plain:
+    if file.can_reopen:
+        with open_stored(file) as plain:
             if plain.read(_OPENING) == stream.peek(_OPENING):
                 plain.seek(0)
                 yield plain

@@ -11,7 +11,7 @@ from dumpview.formats.golden.safetensors import read_safetensors
 from dumpview.formats.golden.signatures import NPY, OLD_TORCH, SAMPLE, ZIP, opens_container
 from dumpview.formats.golden.stored import Contents, Stored
 from dumpview.formats.golden.torch_file import read_old_torch, read_torch_archive
-from dumpview.io.compression import GZIP_FREE_BYTES, GZIP_MAX_RATIO
+from dumpview.io.packing import FREE_BYTES, MAX_RATIO
 from dumpview.io.paths import File
 from dumpview.io.stream import Stream
 from dumpview.model.errors import InputError
@@ -48,11 +48,11 @@ def _read_container(file: IO[bytes], opening: bytes) -> Contents:
 
 
 def _read_archive(file: IO[bytes]) -> Contents:
-    limit = max(GZIP_FREE_BYTES, GZIP_MAX_RATIO * bytes_left(file))
+    limit = max(FREE_BYTES, MAX_RATIO * bytes_left(file))
     with zipfile.ZipFile(file) as archive:
         names = archive.namelist()
         if sum(member.file_size for member in archive.infolist()) > limit:
-            raise InputError(f"it unpacks to over {GZIP_FREE_BYTES >> 30} GiB at more than {GZIP_MAX_RATIO} to 1")
+            raise InputError(f"it unpacks to over {FREE_BYTES >> 30} GiB at more than {MAX_RATIO} to 1")
         if any(name.endswith("constants.pkl") for name in names):
             raise InputError("it is a TorchScript program, which is never loaded")
         if pickles := [name for name in names if name.endswith("data.pkl")]:

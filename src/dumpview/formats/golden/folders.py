@@ -3,17 +3,13 @@
 import os
 
 from dumpview.formats.golden import signatures
-from dumpview.io.paths import STDIN, File, open_stream
-from dumpview.model.errors import InputError
+from dumpview.io.compression import without_compression_suffix
+from dumpview.io.paths import File, open_stream
+from dumpview.model.errors import InputError, NoDumpError
 
 _ELF = b"\x7fELF"
 _CONTAINER_SUFFIXES = (".npy", ".npz", ".safetensors", ".pt", ".pth")
 _RAW_SUFFIXES = (".bin", ".raw", ".dat")
-
-
-def can_reopen(file: File) -> bool:
-    """On macOS, opening a descriptor's path does not start again from the beginning."""
-    return file.path != STDIN and os.path.isfile(file.path) and not file.path.startswith(("/dev/stdin", "/dev/fd/"))
 
 
 def opening_of(file: File) -> bytes:
@@ -22,7 +18,7 @@ def opening_of(file: File) -> bytes:
 
 
 def _suffix(file: File) -> str:
-    return os.path.splitext(file.name.lower().removesuffix(".gz"))[1]
+    return os.path.splitext(without_compression_suffix(file.name.lower()))[1]
 
 
 def named_as_container(file: File) -> bool:
@@ -41,7 +37,7 @@ def is_array_file(file: File) -> bool:
     """Raw numbers have no signature, so the name has to help."""
     if os.path.basename(file.name).startswith("."):
         return False
-    if file.fault or is_container(file):
+    if (file.error and not isinstance(file.error, NoDumpError)) or is_container(file):
         return True
     if _suffix(file) not in ("", *_RAW_SUFFIXES):
         return False

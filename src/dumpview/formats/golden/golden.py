@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dumpview.formats.golden.stored import Stored
+from dumpview.io.compression import without_compression_suffix
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
 from dumpview.model.dtypes import Array, DataType
@@ -106,4 +107,4 @@ def _key_of(file: str, key: str | None) -> str:
 
 
 def without_suffix(file: str) -> str:
-    return os.path.splitext(file.removesuffix(".gz"))[0]
+    return os.path.splitext(without_compression_suffix(file))[0]

@@ -13,10 +13,12 @@ from dumpview.formats.golden.stored import Stored
 from dumpview.formats.inputs import search_for_records, wraps_dump
 from dumpview.formats.other_content import MSPROBE, is_msprobe
 from dumpview.formats.tree.names import find_trees
-from dumpview.io.paths import File, list_files, open_stream
+from dumpview.io.archives.signatures import opens_archive
+from dumpview.io.paths import File, list_archive, list_files, open_stream
+from dumpview.io.stream import Stream
 from dumpview.io.text import looks_like_text
 from dumpview.model.dtypes import DataType
-from dumpview.model.errors import InputError, NoDumpError, OtherContentError
+from dumpview.model.errors import InputError, NoDumpError, OtherContentError, UnopenedError
 
 __all__ = ["DumpWithoutRecords", "Golden", "Stored", "from_memory", "merged", "open_golden"]
 
@@ -27,12 +29,18 @@ class DumpWithoutRecords(InputError):
 
 def open_golden(path: str, forced: DataType | None) -> Golden | None:
     """None if the path holds a dump instead. A pipe is looked into only if a type is `forced`."""
-    if os.path.isdir(path):
-        return _open_folder(path, forced)
+    files = list(list_files(path))
+    # Raw numbers may start as an archive does, and then give nothing but an error.
+    if os.path.isdir(path) or any(file.in_folder and file.path != path for file in files):
+        return _open_folder(path, files, forced)
     if not forced and not os.path.isfile(path):
         return None
     file = File(path, in_folder=False)
     try:
+        if files != [file]:
+            raise InputError(str(files[0].error) if files else "the archive is empty")
+        if not file.can_reopen and forced:
+            return _read_pipe(file, forced)
         return None if not forced and _holds_dump(file) else _read_golden(file, forced)
     except InputError as error:
         doubt = type(error)(f"{file.name}: {error}")
@@ -47,11 +55,27 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
         return Golden(file.name, {None: Stored(plain.read())}, forced, doubt)
 
 
+def _read_pipe(file: File, forced: DataType) -> Golden:
+    with fitting_into_memory(file), open_stream(file) as stream:
+        if not opens_archive(stream):
+            return _golden_in(file, stream, forced)
+        files = list_archive(file, stream)
+    if files and not files[0].in_folder:
+        return _read_golden(files[0], forced)
+    if golden := _open_folder(file.path, files, forced):
+        return golden
+    raise InputError("the archive holds a dump, or no arrays")
+
+
 def _read_golden(file: File, forced: DataType | None) -> Golden:
     with fitting_into_memory(file), open_stream(file) as stream:
-        if is_msprobe(stream.peek(signatures.SAMPLE)):
-            raise OtherContentError(MSPROBE)
-        contents = read_contents(file, stream)
+        return _golden_in(file, stream, forced)
+
+
+def _golden_in(file: File, stream: Stream, forced: DataType | None) -> Golden:
+    if is_msprobe(stream.peek(signatures.SAMPLE)):
+        raise OtherContentError(MSPROBE)
+    contents = read_contents(file, stream)
     passed_over = [f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over]
     return Golden(file.name, contents.tensors, forced, passed_over=passed_over)
 
@@ -76,16 +100,18 @@ def _holds_dump(file: File) -> bool:
     return True
 
 
-def _open_folder(path: str, forced: DataType | None) -> Golden | None:
-    files = list(list_files(path))
+def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golden | None:
     if find_trees(files) or any(_makes_folder_a_dump(file, forced) for file in files):
         return None
     name = File(path, in_folder=False).name
+    top = name if os.path.isdir(path) else _packed_folder(name, files)
     goldens: dict[str, Golden] = {}
     passed_over = []
     for file in files:
-        below = os.path.relpath(file.name, name).replace(os.sep, "/")
+        below = os.path.relpath(file.name, top).replace(os.sep, "/")
         try:
+            if isinstance(file.error, UnopenedError):
+                raise InputError(str(file.error))
             if is_array_file(file):
                 goldens[below] = _read_golden(file, forced)
             else:
@@ -98,9 +124,17 @@ def _open_folder(path: str, forced: DataType | None) -> Golden | None:
     return golden._replace(passed_over=passed_over + golden.passed_over)
 
 
+def _packed_folder(archive: str, files: list[File]) -> str:
+    """`tar cf golden.tar golden` gives the keys that the folder gives."""
+    firsts = {os.path.dirname(os.path.relpath(file.name, archive)).split(os.sep)[0] for file in files}
+    return os.path.join(archive, firsts.pop()) if len(firsts) == 1 else archive
+
+
 def _makes_folder_a_dump(file: File, forced: DataType | None) -> bool:
     try:
-        return _holds_dump(file)
+        return not file.error and _holds_dump(file)
+    except UnopenedError:
+        return False
     except InputError:
         # A dump that is broken, or that we do not read. A type says that raw numbers look like one by chance.
         return not forced and not is_container(file)

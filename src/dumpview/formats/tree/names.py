@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dumpview.io.paths import File
@@ -31,11 +31,7 @@ class Member(NamedTuple):
 class Tree(NamedTuple):
     top: str
     members: list[Member]
-
-
-def _is_about_tree(file: File, trees: Iterable[Tree]) -> bool:
-    folder, name = os.path.split(file.path)
-    return name in (TYPES_FILE, RECORDS_FILE) and any(tree.top == os.path.normpath(folder) for tree in trees)
+    descriptions: dict[str, File]  # those of `TYPES_FILE` and `RECORDS_FILE` that it has
 
 
 def _member(file: File) -> Member | None:
@@ -50,16 +46,21 @@ def _member(file: File) -> Member | None:
     return None
 
 
-def find_trees(files: Iterable[File]) -> list[Tree]:
+def find_trees(files: Sequence[File]) -> list[Tree]:
     """Among the files of a folder, which may hold several trees or be a part of one."""
     trees: dict[str, Tree] = {}
     for member in filter(None, map(_member, files)):
         steps_up = [os.pardir] * (member.name.count("/") + 1)
         top = os.path.normpath(os.path.join(member.file.path, *steps_up))
-        trees.setdefault(top, Tree(top, [])).members.append(member)
+        trees.setdefault(top, Tree(top, [], {})).members.append(member)
+    for file in files:
+        folder, name = os.path.split(file.path)
+        if name in (TYPES_FILE, RECORDS_FILE) and (tree := trees.get(os.path.normpath(folder))):
+            tree.descriptions[name] = file
     return list(trees.values())
 
 
 def files_outside(trees: list[Tree], files: Iterable[File]) -> list[File]:
     inside = {member.file for tree in trees for member in tree.members}
-    return [file for file in files if file not in inside and not _is_about_tree(file, trees)]
+    inside.update(file for tree in trees for file in tree.descriptions.values())
+    return [file for file in files if file not in inside]

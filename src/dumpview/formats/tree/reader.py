@@ -13,7 +13,7 @@ from dumpview.formats.own_json.reader import JsonReader
 from dumpview.formats.tree.names import RECORDS_FILE, SIZE_KEY, STAMP_HEADER, TYPES_FILE, VALUES_KEY, Member, Tree
 from dumpview.formats.tree.values import fitting_type, summarize
 from dumpview.formats.workspace.cores import chip_of_slots, core_name
-from dumpview.io.paths import File, natural_key, open_stream
+from dumpview.io.paths import File, natural_key, open_stored, open_stream
 from dumpview.io.stream import PIECE
 from dumpview.io.text import Lines, decode_file
 from dumpview.model import dtypes
@@ -40,7 +40,7 @@ def _number(name: str) -> int | None:
 
 def _ends_its_array(file: File) -> bool:
     with open_stream(file) as stream:
-        stream.skip(max(os.path.getsize(file.path) - _TAIL, 0))
+        stream.skip(max((file.stored_size or 0) - _TAIL, 0))
         return stream.read(_TAIL).rstrip().endswith(b"]")
 
 
@@ -65,16 +65,17 @@ class TreeReader:
         self._ring_kinds = {one.folder: one.ring_kind for one in tree.members if one.ring_kind is not None}
         slots = {_number(member.folder) for member in tree.members if member.folder not in self._ring_kinds}
         self._chip = options.chip or chip_of_slots({slot for slot in slots if slot is not None})
+        self._descriptions = tree.descriptions
         self._types: dict[str, Any] = {}
         self._said: set[str] = set()
 
     def read(self) -> Iterator[Batch]:
-        listed = os.path.lexists(os.path.join(self._top, RECORDS_FILE))
+        listed = RECORDS_FILE in self._descriptions or os.path.lexists(os.path.join(self._top, RECORDS_FILE))
         for batch in _batches(self._listed_records() if listed else self._named_records()):
             yield batch if self._ring_kinds or self._chip == A2 else replace(batch, chip=self._chip)
 
     def _file(self, name: str) -> File:
-        return File(os.path.join(self._top, name), in_folder=True)
+        return self._descriptions.get(name) or File(os.path.join(self._top, name), in_folder=True)
 
     def _notice(self, level: Literal["problem", "warning"], message: str, file: File | None = None) -> Notice:
         return Notice(source=self._source, launch=None, file=file.name if file else None, type=level, message=message)
@@ -87,7 +88,7 @@ class TreeReader:
     def _bytes_of(self, file: File) -> bytes:
         """As they are: raw numbers may start as gzip does."""
         try:
-            with open(file.path, "rb") as opened:
+            with open_stored(file) as opened:
                 data = opened.read()
         except OSError as error:
             raise InputError(error.strerror) from None

@@ -1,42 +1,44 @@
 """Finding captures, and the folders in one."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.folder import Folder
+from dumpview.prof.formats.packed import CapturePath, PackedPath
 
 _DEVICE = re.compile(r"device_([0-9]{1,4})")
 
 
 class Notice(NamedTuple):
     level: str  # problem, warning or note
-    path: Path
+    path: CapturePath
     message: str
 
 
-def _folders(path: Path) -> list[Path]:
+def _folders(path: CapturePath) -> list[CapturePath]:
     try:
-        return sorted(inner for inner in path.iterdir() if inner.is_dir())
+        return sorted((inner for inner in path.iterdir() if inner.is_dir()), key=str)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def _is_capture(path: Path) -> bool:
+def _is_capture(path: CapturePath) -> bool:
     return any(inner.name == "host" or _DEVICE.fullmatch(inner.name) for inner in _folders(path))
 
 
-def find_captures(path: Path) -> list[Path]:
+def find_captures(path: CapturePath) -> list[CapturePath]:
     """The folder itself, or the captures in it."""
     if _is_capture(path):
         return [path]
     if found := [inner for inner in _folders(path) if inner.name.startswith("PROF_") or _holds_capture(inner)]:
         return found
+    if isinstance(path, PackedPath) and len(inside := _folders(path)) == 1:
+        return find_captures(inside[0])  # an archive often holds the whole path to what was packed
     raise InputError(f"{path}: no capture here; looked for host/ or device_N/ in it, and in the folders directly below")
 
 
-def _holds_capture(path: Path) -> bool:
+def _holds_capture(path: CapturePath) -> bool:
     try:
         return _is_capture(path)
     except InputError:
@@ -44,7 +46,7 @@ def _holds_capture(path: Path) -> bool:
 
 
 class Capture:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: CapturePath) -> None:
         self.path = path
         self.notices: list[Notice] = []
         inside = _folders(path)
@@ -68,5 +70,5 @@ class Capture:
             level = "problem" if has_tasks else "note"
             self.report(level, self.path, "it has no host folder, so calls and names are unknown")
 
-    def report(self, level: str, path: Path, message: str) -> None:
+    def report(self, level: str, path: CapturePath, message: str) -> None:
         self.notices.append(Notice(level, path, message))

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
 from dumpview.prof.formats.clock import Clock
 from dumpview.prof.formats.codes import CHIPS, Chip
+from dumpview.prof.formats.packed import CapturePath
 from dumpview.prof.formats.slices import Report, Slice, whole_records
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Settings(dict[str, Any]):
 
 class _SliceFile(NamedTuple):
     number: int
-    path: Path
+    path: CapturePath
 
 
 class Folder:
@@ -64,7 +64,7 @@ class Folder:
     begin: int
     end: int | None
 
-    def __init__(self, path: Path, device: int | None, report: Report) -> None:
+    def __init__(self, path: CapturePath, device: int | None, report: Report) -> None:
         self.path, self.device, self.report = path, device, report
         self._slices: dict[tuple[str, str], list[_SliceFile]] = defaultdict(list)
         self._unread: set[str] = set()
@@ -79,14 +79,14 @@ class Folder:
         self.hardware = self.info.each("DeviceInfo")[0]
         self.chip = CHIPS.get(self.info.integer("platform_version"), Chip("UNKNOWN", ""))
 
-    def _data_files(self) -> list[Path]:
+    def _data_files(self) -> list[CapturePath]:
         try:
             return [file for file in (self.path / "data").iterdir() if not file.name.endswith(_NO_DATA)]
         except OSError as error:
             self.report("problem", self.path / "data", str(error.strerror))
             return []
 
-    def _bytes(self, path: Path, loss: str) -> bytes | None:
+    def _bytes(self, path: CapturePath, loss: str) -> bytes | None:
         try:
             if path.is_file():
                 return path.read_bytes()
@@ -190,8 +190,8 @@ class Folder:
         return [item for item in found if item is not None]
 
 
-def _closed_size(path: Path) -> int:
-    done = Path(f"{path}.done")
+def _closed_size(path: CapturePath) -> int:
+    done = path.with_name(f"{path.name}.done")
     with suppress(OSError):
         if done.is_file() and (match := re.search(rb"filesize:\s*([0-9]{1,18})", done.read_bytes())):
             return int(match[1])

@@ -1,7 +1,6 @@
 """Whole records out of a stream whose slices may be cut, or deleted from the front."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,16 @@ import numpy as np
 from dumpview.io.layout import Layout
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
+from dumpview.prof.formats.packed import CapturePath
 from dumpview.prof.formats.schemas import MAGICS
 
-Report = Callable[[str, Path, str], None]  # a level, the file, and what is the matter
+Report = Callable[[str, CapturePath, str], None]  # a level, the file, and what is the matter
 _PROBED = 16  # records that decide where the first one starts
 
 
 class Slice(NamedTuple):
     number: int
-    path: Path
+    path: CapturePath
     data: bytes
 
 
@@ -58,7 +58,7 @@ def _stretches(slices: list[Slice], layout: Layout) -> Iterator[tuple[int, list[
     yield skipped, stretch
 
 
-def _locate(stretch: list[Slice], offset: int) -> tuple[Path, int]:
+def _locate(stretch: list[Slice], offset: int) -> tuple[CapturePath, int]:
     for piece in stretch[:-1]:
         if offset < len(piece.data):
             return piece.path, offset

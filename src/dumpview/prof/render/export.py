@@ -109,7 +109,7 @@ def export_database(profile: Profile, destination: Path) -> Path:
 
 def clear(capture: Capture) -> None:
     """Remove the scratch databases that the vendor's exporter leaves. We leave none."""
-    for scratch in (folder.path / "sqlite" for folder in capture.folders):
+    for scratch in (folder.path / "sqlite" for folder in capture.folders if isinstance(folder.path, Path)):
         try:
             if scratch.is_dir() and not scratch.is_symlink():
                 shutil.rmtree(scratch)

@@ -6,10 +6,11 @@ import re
 import struct
 from collections.abc import Sequence
 
+from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.limits import read_settings
-from dumpview.io.paths import File, list_files, open_stream
+from dumpview.io.paths import File, list_archive, list_files, open_stream
 from dumpview.io.stream import Stream
-from dumpview.model.errors import InputError, NoDumpError, OptionError
+from dumpview.model.errors import InputError, NoDumpError, OptionError, UnopenedError
 from dumpview.model.names import counted
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
@@ -110,6 +111,9 @@ class _Reader:
 
     def _read_file(self, file: File) -> None:
         with open_stream(file) as stream:
+            if not file.can_reopen and opens_archive(stream):
+                self.read_listed(file.path, list_archive(file, stream))
+                return
             start = stream.peek(len(schemas.MAGIC))
             if start == schemas.MAGIC:
                 process = _read_recording(stream, file.name)
@@ -123,18 +127,18 @@ class _Reader:
             if stream.fault:
                 process.report("problem", f"{stream.fault}; whatever followed is lost", source=file.name)
 
-    def read_path(self, path: str) -> None:
-        files, passed_over = list(list_files(path)), []
+    def read_listed(self, path: str, files: list[File]) -> None:
+        passed_over = []
         for file in files:
             try:
                 self._read_file(file)
             except InputError as error:
-                if file.in_folder and isinstance(error, NoDumpError):
+                if file.in_folder and isinstance(error, NoDumpError) and not isinstance(error, UnopenedError):
                     passed_over.append(file)
                 else:
                     self._fail(file.name, str(error))
         for file in passed_over:
-            if _name_pattern(file) in self.name_patterns and os.path.getsize(file.path):
+            if _name_pattern(file) in self.name_patterns and file.stored_size:
                 self._fail(file.name, "it is named like the files beside it, but its first bytes are no activity")
         if not files:
             self._fail(path, "the folder is empty; `pti record` records only Python, run without -I, -E or -S")
@@ -149,7 +153,7 @@ def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Pr
     """A table of strings serves the raw buffers in its own folder, and those that have no table beside them."""
     reader = _Reader(strings)
     for path in paths:
-        reader.read_path(path)
+        reader.read_listed(path, list(list_files(path)))
     if not reader.processes:
         raise InputError("\n".join(f"{source}: {message}" for source, message in reader.failures))
     for process in reader.processes:

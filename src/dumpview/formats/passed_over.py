@@ -1,0 +1,71 @@
+"""What to say of the files in a folder or an archive that were not read."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dumpview.formats.golden.folders import opening_of
+from dumpview.formats.golden.signatures import is_text, opens_arrays
+from dumpview.io.compression import compression_of, without_compression_suffix
+from dumpview.io.paths import File, open_stored
+from dumpview.io.stream import BytesSource, Stream
+from dumpview.model.errors import InputError, NoDumpError, UnopenedError
+from dumpview.model.names import counted
+from dumpview.model.records import Notice
+
+_MOST_NAMED = 5
+_PACKED_NAME = re.compile(r".*\.(?:gz|xz|bz2|zst|tar|tgz|txz|tbz2?|tzst|zip|7z|rar|lz4|lzma|lz|br|z|z[0-9]{2})")
+_DUMP_NAME = re.compile(
+    r"(?:.*[-_.])?(?:dump|workspace)(?:[-_.]?[0-9]+)*\.bin|asc_kernel_data_.*\.bin|exception_info\..*"
+)
+
+
+class PassedOver(NamedTuple):
+    file: File
+    why: NoDumpError
+
+
+def _name_pattern(file: File) -> tuple[str, str]:
+    folder, name = os.path.split(without_compression_suffix(file.path))
+    return folder, re.sub("[0-9]+", "0", name)
+
+
+def _doubt(passed: PassedOver, dump_patterns: set[tuple[str, str]]) -> str | None:
+    """Why the file may hold a part of the run. Its content has told nothing, so its name has to help."""
+    file, name = passed.file, os.path.basename(passed.file.name).lower()
+    if isinstance(passed.why, UnopenedError):
+        return str(passed.why)
+    packed, like_dump = _PACKED_NAME.fullmatch(name), _DUMP_NAME.fullmatch(without_compression_suffix(name))
+    if file.error or name.startswith("._") or not (packed or like_dump or _name_pattern(file) in dump_patterns):
+        return None
+    try:
+        opening = opening_of(file)
+    except InputError as error:
+        return str(error)
+    if is_text(opening) or opens_arrays(opening):
+        return None
+    if like_dump or _name_pattern(file) in dump_patterns:
+        return f"it is named like a dump, but {'holds none' if opening else 'is empty'}"
+    return None if _was_unpacked(file) else "it is named like a packed file, but does not open as one"
+
+
+def _was_unpacked(file: File) -> bool:
+    with open_stored(file) as stored:
+        return compression_of(Stream(BytesSource(stored.read(64)))) is not None
+
+
+def incomplete_notices(passed_over: Sequence[PassedOver], files: Sequence[File]) -> Iterator[Notice]:
+    unread = {one.file for one in passed_over}
+    dump_patterns = {_name_pattern(file) for file in files if file not in unread} if unread else set()
+    for one in passed_over:
+        if doubt := _doubt(one, dump_patterns):
+            message = f"{os.path.basename(one.file.name)} was not read: {doubt}"
+            yield Notice(source=one.file.name, launch=None, type="warning", kind="incomplete", message=message)
+
+
+def summary(folder: File, files: Sequence[File]) -> str:
+    """One line that counts the files, and names the first few."""
+    names = [file.name.removeprefix(os.path.join(folder.name, "")) for file in files[:_MOST_NAMED]]
+    more = f" and {len(files) - len(names):,} more" if len(files) > len(names) else ""
+    return f"{folder.name}: passed over {counted(len(files), 'file')} with no dump: {', '.join(names)}{more}"

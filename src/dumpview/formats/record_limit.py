@@ -1,0 +1,28 @@
+"""Stop reading packed input that holds far more records than its size can account for."""
+
+from dumpview.io import packing
+from dumpview.io.stream import Stream
+from dumpview.model.batch import Batch
+from dumpview.model.errors import InputError
+
+_OBJECT_WEIGHT = 10  # a record that is held as an object takes about so many times longer than a row of columns
+
+
+class RecordLimit:
+    """For one file, or for all the members of one archive."""
+
+    def __init__(self) -> None:
+        self._records = 0
+        self._packed_size = 0
+        self._stream: Stream | None = None
+
+    def count(self, batch: Batch, stream: Stream) -> None:
+        if stream.packed_size is None:
+            return
+        if self._stream and stream is not self._stream:
+            self._packed_size += self._stream.packed_size or 0
+        self._stream = stream
+        self._records += len(batch) + (_OBJECT_WEIGHT - 1) * len(batch.others)
+        allowed = packing.MAX_PER_PACKED_BYTE * (self._packed_size + stream.packed_size)
+        if self._records > max(packing.FREE_RECORDS, allowed):
+            raise InputError(f"it unpacks to too many records for its size, so the rest is lost; {packing.IF_MEANT}")

@@ -1,0 +1,84 @@
+"""Captures in an archive, with as much of `pathlib.Path` as reading them takes."""
+
+import errno
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from dumpview.io.archives.signatures import opens_archive
+from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stored, open_stream
+from dumpview.model.errors import InputError
+
+
+class _Index(NamedTuple):
+    files: dict[PurePath, File]
+    children: dict[PurePath, set[PurePath]]
+
+
+@dataclass(frozen=True, order=True)
+class PackedPath:
+    _path: PurePath
+    _index: _Index = field(compare=False)
+
+    def __str__(self) -> str:
+        return str(self._path)
+
+    def __truediv__(self, name: str) -> "PackedPath":
+        return PackedPath(self._path / name, self._index)
+
+    @property
+    def name(self) -> str:
+        return self._path.name
+
+    def with_name(self, name: str) -> "PackedPath":
+        return PackedPath(self._path.with_name(name), self._index)
+
+    def is_dir(self) -> bool:
+        return self._path in self._index.children
+
+    def is_file(self) -> bool:
+        return self._path in self._index.files
+
+    def iterdir(self) -> Iterator["PackedPath"]:
+        if not self.is_dir():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return (PackedPath(child, self._index) for child in sorted(self._index.children[self._path]))
+
+    def read_bytes(self) -> bytes:
+        try:
+            with open_stored(self._index.files[self._path]) as stored:
+                return stored.read()
+        except InputError as error:
+            raise OSError(errno.EIO, str(error)) from None
+
+
+CapturePath = Path | PackedPath
+
+
+class Opened(NamedTuple):
+    top: CapturePath
+    losses: list[str]  # what an archive held that cannot be read
+
+
+def open_folder(path: str) -> Opened:
+    """A folder, or an archive that stands for one."""
+    named = File(path, in_folder=False)
+    if os.path.isdir(path) or not (path == STDIN or os.path.exists(path)):
+        return Opened(Path(path), [])
+    try:
+        with open_stream(named) as stream:
+            if not opens_archive(stream):
+                raise InputError(stream.fault or "it is neither a folder nor a tar or zip archive")
+            files = list(list_files(path)) if named.can_reopen else list_archive(named, stream)
+    except InputError as error:
+        raise InputError(f"{named.name}: {error}") from None
+    top = PurePath(named.name if path == STDIN else path)
+    index = _Index({PurePath(file.path): file for file in files}, defaultdict(set, {top: set()}))
+    for inner in index.files:
+        while top in inner.parents and inner not in index.children[inner.parent]:
+            index.children[inner.parent].add(inner)
+            inner = inner.parent
+    return Opened(PackedPath(top, index), [f"{file.name}: {file.error}" for file in files if file.error])
