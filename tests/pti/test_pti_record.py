@@ -159,6 +159,17 @@ for n in range(200): npu('mark', 'm', 'default')"""
     assert 20 < len(names(recorded())) < 200
 
 
+def test_a_recording_whose_head_does_not_fit_leaves_no_file(python, tmp_path):
+    code = """
+import resource
+from dumpview import pti
+with pti.record("first"): pass
+resource.setrlimit(resource.RLIMIT_FSIZE, (5, 5))
+try: pti.record("out").__enter__()
+except pti.RecordingError as error: print(error)"""
+    assert "File too large" in python(code, None).out and not list(tmp_path.glob("out/*"))
+
+
 IN_PYTHON = """
 from dumpview import pti
 with pti.record("out", kinds=["marker", "kernel", "external_correlation"]) as recording:

@@ -67,7 +67,14 @@ class Session:
             if not os.path.lexists(self.path):
                 break
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
-        os.write(descriptor, bytes.fromhex(self._plan["head"]) + self.pid.to_bytes(4, "little"))
+        head = bytes.fromhex(self._plan["head"]) + self.pid.to_bytes(4, "little")
+        try:
+            while head:
+                head = head[os.write(descriptor, head) :]
+        except OSError:
+            os.close(descriptor)
+            os.unlink(self.path)
+            raise
         return descriptor
 
     def subscribe(self, descriptor: int | None = None) -> None:
