@@ -101,3 +101,10 @@ def test_a_filter_says_when_it_has_stopped_counting(put):
     first, second = tensors(put, ({"desc": n} for n in range(10_000))), tensors(put, [{"desc": 20_000}], "more.jsonl")
     assert run("parse", first, "--desc", 30_000).err.endswith("desc 0..9999\n")
     assert run("parse", first, second, "--desc", 30_000).err.endswith("0..9999, and others that were not counted\n")
+
+
+def test_a_profile_says_how_many_rows_it_leaves_out():
+    (whole,) = run("prof", "summary", SAMPLES / "prof", "--top", 1000, "-f", "json").json
+    counts = [len(whole["devices"][0]["operators"]), len(whole["calls"])]
+    lines = run("prof", "summary", SAMPLES / "prof", "--top", 1).out.splitlines()
+    assert [line for line in lines if "--top" in line] == [f"and {count - 1} more; see --top" for count in counts]

@@ -13,6 +13,7 @@ from dumpview.render.diff_table import print_checkpoints, print_map
 
 __all__ = ["print_json", "print_report"]
 
+_MOST_CORRECT = 4
 _MOST_ROWS = 40
 _MOST_FAILURES = 5
 _MOST_TOLERANCES = 12
@@ -137,7 +138,8 @@ def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[st
         point for point in result.checkpoints if (point.source, point.launch) == (first.source, first.launch)
     )
     if clean := [point.name for point in same_launch if point.equal and point._flow < wrong._flow]:
-        yield f"correct before it: {short_list(clean[-4:])}"
+        earlier = f" and {len(clean) - _MOST_CORRECT:,} earlier" if len(clean) > _MOST_CORRECT else ""
+        yield f"correct before it: {', '.join(clean[-_MOST_CORRECT:])}{earlier}"
 
 
 def _causes(point: Checkpoint) -> list[str]:

@@ -1,7 +1,6 @@
 """Where a profile's time went. The keys are those of `prof summary -f json`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from dumpview.prof.analysis.profile import Device, Profile
@@ -26,7 +25,8 @@ def _busiest_pipe(device: Device, tasks: list[Task]) -> tuple[str | None, float 
     return max(shares.items(), key=lambda pair: pair[1]) if any(shares.values()) else (None, None)
 
 
-def _operators(device: Device, top: int) -> Iterator[Row]:
+def _operators(device: Device, top: int) -> tuple[list[Row], int]:
+    """Those that took most time, and how many there are in all."""
     executions: dict[Any, list[Task]] = defaultdict(list)
     for task in device.operators:
         if operator := task.operator:
@@ -36,15 +36,18 @@ def _operators(device: Device, top: int) -> Iterator[Row]:
         ((collective.type, collective.type, "COMMUNICATION"), collective.end - collective.start)
         for collective in device.collectives
     ]
-    for key, lengths, share in totals(durations)[:top]:
+    ranked, rows = totals(durations), []
+    for key, lengths, share in ranked[:top]:
         pipe, busy = _busiest_pipe(device, executions[key])
-        yield {
+        row = {
             **dict(zip(("name", "type", "engine"), key, strict=True)),
             **_times(len(lengths), sum(lengths) / 1000, max(lengths) / 1000),
             "share": share,
             "bound": pipe,
             "bound_ratio": busy,
         }
+        rows.append(row)
+    return rows, len(ranked)
 
 
 def _times(count: int, total: float, longest: float) -> Row:
@@ -57,6 +60,7 @@ def _times(count: int, total: float, longest: float) -> Row:
 
 
 def _device(device: Device, top: int) -> Row:
+    operators, count = _operators(device, top)
     computing, _, exposed, idle = (sum(end - start for start, end in spans) for spans in device.overlap or [[]] * 4)
     times = {"span": computing + exposed + idle, "computing": computing, "communication": exposed, "idle": idle}
     return {
@@ -64,7 +68,8 @@ def _device(device: Device, top: int) -> Row:
         "chip": device.folder.chip.name,
         **{f"{name}_us": ns / 1000 for name, ns in times.items()},
         "idle_share": idle / times["span"] if times["span"] else None,
-        "operators": list(_operators(device, top)),
+        "operators": operators,
+        "operators_left_out": max(count - top, 0),
     }
 
 
@@ -77,4 +82,5 @@ def overview(profile: Profile, top: int) -> Row:
         "capture": str(profile.capture.path),
         "devices": [_device(device, top) for device in profile.devices],
         "calls": sorted(calls, key=lambda row: -row["total_us"])[:top],
+        "calls_left_out": max(len(calls) - top, 0),
     }

@@ -21,6 +21,11 @@ def _operator_cells(operator: Row) -> list[Cell]:
     return [operator["name"], operator["engine"], *time_cells(operator), percent(operator["share"]), bound]
 
 
+def _print_left_out(terminal: Terminal, count: int) -> None:
+    if count:
+        terminal.line(f"and {count:,} more; see --top")
+
+
 def _print_device(terminal: Terminal, device: Row) -> None:
     name = f"NPU {device['device']} ({device['chip']})"
     if not device["span_us"]:
@@ -31,6 +36,7 @@ def _print_device(terminal: Terminal, device: Row) -> None:
     terminal.paragraph("; ".join([f"{name} was idle for {idle}", *busy]))
     terminal.line()
     print_table(terminal, _OPERATORS, map(_operator_cells, device["operators"]))
+    _print_left_out(terminal, device["operators_left_out"])
 
 
 def _print_overview(terminal: Terminal, overview: Row) -> None:
@@ -41,6 +47,7 @@ def _print_overview(terminal: Terminal, overview: Row) -> None:
     if calls := overview["calls"]:
         terminal.line()
         print_table(terminal, _CALLS, ([call["name"], call["level"], *time_cells(call)] for call in calls))
+        _print_left_out(terminal, overview["calls_left_out"])
 
 
 def print_overviews(terminal: Terminal, overviews: list[Row], output_format: str) -> None:
