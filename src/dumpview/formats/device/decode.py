@@ -15,6 +15,7 @@ from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, Batch, MessageRows, TensorRows
 from dumpview.model.columns import Ints, continue_ranks, group_rows, ints
 from dumpview.model.dtypes import Array
+from dumpview.model.names import counted
 from dumpview.model.records import Message, Notice, Other, Tensor, Timestamp
 
 Origin = dict[str, Any]  # the fields of `Located` that many records share
@@ -119,7 +120,20 @@ class Decoder:
             what = f"a record with tag {tag} is too short" if tag in least else f"unknown record tag {tag}"
             lost = f"it and {more} more like it were skipped" if more else "the record was skipped"
             self._notice("problem", offsets[first], f"{what}; {lost} ({sizes[first:stop].sum()} bytes)")
+        self._report_surplus(offsets, tags, sizes)
         return np.where(sound, tags, 0)
+
+    def _report_surplus(self, offsets: Ints, tags: Array, sizes: Ints) -> None:
+        """A record of a fixed size that is too long has swallowed the next, or was of another type."""
+        fixed = {codes.SHAPE: schemas.Shape, codes.TIME_STAMP: self.layouts.stamp}
+        if self.layouts is WORKSPACE:
+            fixed[codes.META] = schemas.Meta
+        for tag, layout in fixed.items():
+            rows = np.flatnonzero((tags == tag) & (sizes > layout.size))
+            if len(rows):
+                surplus = counted(int((sizes[rows] - layout.size).sum()), "byte")
+                text = f"{surplus} not read: a record with tag {tag} is longer than its {layout.size} bytes"
+                self._notice("warning", offsets[rows[0]], text).kind = "incomplete"
 
     def _stamps(self, data: bytes, offsets: Ints) -> None:
         if not len(offsets):
@@ -244,6 +258,9 @@ class Decoder:
             firsts, shared_index = group_rows(*owners.T)
             for row, why in messages.lost.items():
                 self._notice("problem", at[row], f"a message is lost: {why}")
+            for row, size in messages.swallowed.items():
+                text = f"a message's length takes in the records after it; they are lost ({size} bytes)"
+                self._notice("problem", at[row], text)
             for row, why in list(messages.doubts.items())[:1]:
                 self._notice("warning", at[row], f"in a message, {why}")
             place = at + self._base

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.formats.device.schemas import Cell
+from dumpview.formats.device.framing import walk
+from dumpview.formats.device.schemas import RECORD_ALIGNMENT, Cell, RecordHead
 from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, windows
 from dumpview.model.dtypes import Array
 
@@ -44,6 +45,7 @@ class Messages:
         self._doubles = doubles
         self.lost: dict[int, str] = {}  # row: why it has no text
         self.doubts: dict[int, str] = {}
+        self.swallowed: dict[int, int] = {}  # row: the bytes of other records that its wrong length takes in
         self._data, self._starts, self._ends = data, starts, ends
         self._cells = windows(data, Cell.size).view("<u8")
         self._string_room = 16 * (ends - starts)
@@ -83,6 +85,7 @@ class Messages:
 
     def _fill_in(self, rows: Ints, format_string: bytes, arguments: int) -> list[str]:
         literals, conversions = _parse(format_string, arguments)
+        self._look_past_strings(int(rows[0]), format_string, conversions)
         template, columns = literals[0], []
         for conversion, literal in zip(conversions, literals[1:], strict=True):
             spec, column = self._column(rows, conversion)
@@ -96,6 +99,18 @@ class Messages:
             flat[number :: len(columns)] = column
         texts = ("\0".join([template] * len(rows)) % tuple(flat)).split("\0")
         return texts if len(texts) == len(rows) else [template % values for values in zip(*columns, strict=True)]
+
+    def _look_past_strings(self, row: int, format_string: bytes, conversions: Iterable[Conversion]) -> None:
+        """Only padding should follow them. A wrong length sets a row apart, so one row can stand for its group."""
+        start, end = int(self._starts[row]), int(self._ends[row])
+        used = start + int(self._cells[start]) + len(format_string) + 1
+        for cell in (start + Cell.size * one.cell for one in conversions if one.letter == "s"):
+            used = max(used, self._data.find(0, min(cell + int(self._cells[cell]), end), end) + 1)
+        at = used + (start - used) % RECORD_ALIGNMENT
+        if end - at > RecordHead.size and not at % RECORD_ALIGNMENT:
+            first = RecordHead.read(self._data, at)
+            if first.tag and first.length and walk(self._data, at, end)[-1] == end:
+                self.swallowed[row] = end - at
 
     def _column(self, rows: Ints, conversion: Conversion) -> tuple[str, list[Any]]:
         """A conversion of Python's and its argument for each row."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
-from dumpview.formats.opdump import overflow
+from dumpview.formats.opdump import has_version_2, overflow
 from dumpview.formats.opdump.header import (
     DATA_TYPES,
     FORMATS,
@@ -59,12 +59,17 @@ class ContainerReader:
         return Batch.of([Message(source=self._source, offset=at, type="print", text=text, details=(*details.items(),))])
 
     def _read_header(self) -> Header:
+        """After an error the stream has not passed the header, whose length may be wrong."""
+        if not has_version_2(self._stream.peek(2 * Opening.size)):
+            raise HeaderError("it does not open with the version 2.0")
         length = Opening.read(self._stream.read(Opening.size)).header_length
         if not 0 < length <= MAX_HEADER:
             raise HeaderError(f"it claims {length:,} bytes, and the limit is {MAX_HEADER >> 20} MiB")
-        if len(data := self._stream.read(length)) < length:
+        if len(data := self._stream.peek(length)) < length:
             raise HeaderError("the input ends inside it")
-        return parse_header(data)
+        header = parse_header(data)
+        self._stream.skip(length)
+        return header
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
         yield from self._read_container()
@@ -74,7 +79,9 @@ class ContainerReader:
         try:
             header = self._read_header()
         except HeaderError as error:
-            yield self._notice("problem", 0, f"an operator dump's header is unreadable ({error}); all of it is lost")
+            text = f"an operator dump's header is unreadable ({error}); all of it is lost but a kernel's debug area"
+            yield self._notice("problem", 0, text)
+            yield from WorkspaceReader(self._stream, self._source, self._options)
             return
         if header.dfx_message or any(payload.role != "space" for payload in header.payloads):
             yield Batch.of([Head(source=self._source, offset=0, op_type=self._options.op_type)])

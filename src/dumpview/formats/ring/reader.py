@@ -13,6 +13,7 @@ from dumpview.formats.device import codes
 from dumpview.formats.device.decode import RING, Decoder, Origin, ordered_by_offset
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, RING_MAGIC, RING_OVERHEAD, RecordHead, RingHead
 from dumpview.formats.options import ReadOptions
+from dumpview.formats.ring import MAX_RING_SIZE
 from dumpview.formats.ring.finder import Piece, RecordFinder
 from dumpview.formats.ring.heads import chip_of, core_type_in_head, core_type_in_records
 from dumpview.io.stream import Stream
@@ -20,7 +21,6 @@ from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950
 from dumpview.model.records import Head, Notice, Timestamp, core_rank
 
-MAX_RING_SIZE = 256 << 20
 _ANOTHER_PROCESS = (
     "another process wrote to this file from here on, so the loops of two processes are counted as one and their "
     "records may be mixed; give each rank its own dump path"
@@ -170,6 +170,8 @@ class _PartReader:
 def _ring_size_and_flaws(head: Any) -> tuple[int, list[str]]:
     """The size is 0 if the head has none that can be believed."""
     flaws = []
+    if head.magic != RING_MAGIC:
+        flaws.append(f"the magic {head.magic:x}, not {RING_MAGIC:x}")
     if head.core_type not in codes.RING_CORE_TYPES:
         flaws.append(f"core type {head.core_type}; its cores are named as vector cores")
     sizes = (head.ring_size, head.block_size - RING_OVERHEAD)

@@ -10,13 +10,16 @@ from dumpview.formats.device import codes
 from dumpview.formats.device.decode import WORKSPACE, Decoder, Origin, disagrees, payload_sizes
 from dumpview.formats.device.framing import walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, DumpHead, Meta, RecordHead
+from dumpview.formats.golden.signatures import SAMPLE, opens_arrays
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.workspace import MAGIC_AT, find_head, simt
+from dumpview.formats.workspace import MAGIC_AT, find_damaged_head, find_head, simt
 from dumpview.formats.workspace.cores import core_name, proven_chip
+from dumpview.formats.workspace.missing import Claim, HeadCount
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import Ints
+from dumpview.model.names import counted
 from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice
 
 MAX_SLOT_SIZE = 256 << 20
@@ -47,23 +50,33 @@ def _core_type(meta: SimpleNamespace | None) -> str | None:
 
 
 class WorkspaceReader:
-    """Reads to the stream's end, or to `end`. `start` is where the area began, if unused slots have been passed.
+    """Reads to the stream's end, or to `end`. `start` is where the area began, if unused slots have been passed,
+    and `opening` then holds its first bytes.
 
     An *image* is one launch's array of slots.
     """
 
     def __init__(
-        self, stream: Stream, source: str, options: ReadOptions, end: int | None = None, start: int | None = None
+        self,
+        stream: Stream,
+        source: str,
+        options: ReadOptions,
+        *,
+        end: int | None = None,
+        start: int | None = None,
+        opening: bytes = b"",
     ) -> None:
         self.found = False
         self._stream, self._source, self._options = stream, source, options
         self._start, self._end = stream.offset if start is None else start, end
+        self._opening = opening or self._peek(SAMPLE)
         self._image_start = self._slot_size = 0
         self._used_end = 0  # where the last slot's records ended
         self._launch = -1
         self._chip: Chip | None = None  # by which this image's cores are named
         self._proven_chip: Chip | None = None
         self._bad_heads: list[tuple[int, str]] = []  # the offset and the flaw of each impossible head
+        self._count = HeadCount()
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
         yield from self
@@ -71,8 +84,9 @@ class WorkspaceReader:
             yield Batch()  # it is a dump, even if every slot is idle
 
     def __iter__(self) -> Iterator[Batch]:
-        while self._seek_head():
+        while (yield from self._seek_head()):
             yield from self._at_magic()
+        yield from self._leave_image(self._stream.offset)
         if not self.found:
             yield from self._report_bad_heads(self._start, _SMALLEST_USUAL_SLOT)
 
@@ -82,19 +96,35 @@ class WorkspaceReader:
     def _skip_to(self, offset: int) -> None:
         self._stream.skip((offset if self._end is None else min(offset, self._end)) - self._stream.offset)
 
-    def _seek_head(self) -> bool:
-        most = _OPENING  # mostly the next slot follows at once, and may be one to skip unread
-        while (found := find_head(data := self._peek(most))) < 0:
-            if len(data) < most:
+    def _seek_head(self) -> Generator[Batch, None, bool]:
+        """Move on to the next magic, and report the damaged heads on the way. Returns False at the end."""
+        most = 2 * _OPENING  # mostly the next slot follows at once, and may be one to skip unread
+        while True:
+            found = find_head(data := self._peek(most))
+            meta_at = find_damaged_head(data if found < 0 else data[: found + Meta.size])
+            if meta_at >= 0:
+                at = max(self._stream.offset + meta_at - DumpHead.size, self._start)
+                yield self._lost_slot(at, "a DumpHead is damaged: its magic is wrong or out of place")
+                self._stream.skip(meta_at + Meta.size)
+            elif found >= 0:
+                self._stream.skip(found)
+                return True
+            elif len(data) < most:
+                self._stream.skip(len(data))
                 return False
-            self._stream.skip(most - DumpHead.size)
-            most = min(8 * most, PIECE)
-        self._stream.skip(found)
-        return True
+            else:
+                self._stream.skip(most - _OPENING)
+                most = min(8 * most, PIECE)
 
-    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None) -> Batch:
-        launch = max(self._launch, 0)
-        return Batch.of([Notice(source=self._source, launch=launch, core=core, offset=at, type=level, message=text)])
+    def _notice(
+        self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None, kind: str | None = None
+    ) -> Batch:
+        return Batch.of([Notice(**self._origin(core), offset=at, type=level, message=text, kind=kind)])
+
+    def _lost_slot(self, at: int, why: str) -> Batch:
+        self.found = True
+        self._count.heads += 1
+        return self._notice("problem", at, f"{why}; its slot is lost")
 
     def _slot_at(self, offset: int) -> int | None:
         """The number of the current image's slot that starts at this offset."""
@@ -118,7 +148,11 @@ class WorkspaceReader:
         in_place = expected is not None or at - self._start == head.core * head.block_initial_space
         if not flaw and (meta or in_place):
             yield from self._enter_image(at, head)
+            self._count_head(head, meta)
             yield from self._slot(at, head, meta)
+        elif meta and meta.core_type in codes.META_CORE_TYPES:  # too much for chance, wherever it is
+            yield self._lost_slot(at, f"a DumpHead is impossible: it has {flaw}")
+            self._stream.skip(_OPENING)
         else:
             yield from self._pass_over_magic(at, expected, flaw)
 
@@ -139,14 +173,17 @@ class WorkspaceReader:
     def _report_bad_heads(self, image_start: int, slot_size: int) -> Iterator[Batch]:
         for at, flaw in self._bad_heads:
             if at == self._start or (at >= image_start and (at - image_start) % slot_size == 0):
-                self.found = True
-                yield self._notice("problem", at, f"a DumpHead is impossible: it has {flaw}; its slot is lost")
+                yield self._lost_slot(at, f"a DumpHead is impossible: it has {flaw}")
         self._bad_heads.clear()
 
     def _enter_image(self, at: int, head: SimpleNamespace) -> Iterator[Batch]:
         start = at - head.core * head.block_initial_space
         if self._launch < 0 or (start, head.block_initial_space) != (self._image_start, self._slot_size):
             overlaps = self._launch >= 0 and start < self._used_end
+            if self._launch < 0:
+                yield from self._report_lead(start - self._start, head.block_initial_space)
+            else:
+                yield from self._leave_image(start)
             self._launch += 1
             self._image_start, self._slot_size = start, head.block_initial_space
             self._chip = self._proven_chip = None
@@ -155,7 +192,39 @@ class WorkspaceReader:
         self.found = True
         yield from self._report_bad_heads(self._image_start, self._slot_size)
 
-    def _origin(self, core: str) -> Origin:
+    def _report_lead(self, size: int, slot_size: int) -> Iterator[Batch]:
+        """Of the bytes before the first slot. Scratch memory can follow an image, but never comes first."""
+        is_blank = size <= len(self._opening) and len(set(self._opening[:size])) == 1
+        if size > 0 and size % slot_size and not is_blank and not opens_arrays(self._opening):
+            text = f"{counted(size, 'byte')} not read: what comes before the workspace's first slot is no part of it"
+            text += ", and may be a damaged dump of another kind"
+            yield self._notice("warning", self._start, text, kind="incomplete")
+
+    def _count_head(self, head: SimpleNamespace, meta: SimpleNamespace | None) -> None:
+        self._count.heads += 1
+        if meta:
+            free_from = (head.core + 1) * head.block_initial_space - head.block_remain_len
+            claim = Claim(
+                slot=head.core,
+                core_type=_core_type(meta),
+                block_dim=meta.block_dim,
+                total_block_num=head.total_block_num,
+                mix=bool(meta.mix),
+                free=head.block_remain_len,
+                image_address=head.dump_addr - free_from if head.dump_addr else None,
+            )
+            self._count.claims.append(claim)
+
+    def _leave_image(self, end: int) -> Iterator[Batch]:
+        if self._launch < 0:
+            return
+        slots_begun = -((self._image_start - end) // self._slot_size)
+        for shortfall in self._count.shortfalls(self._options.chip or self._chip or A2, slots_begun):
+            kind = "incomplete" if shortfall.proven else None
+            yield self._notice("warning", min(self._used_end, self._stream.offset), shortfall.message, kind=kind)
+        self._count = HeadCount()
+
+    def _origin(self, core: str | None) -> Origin:
         return {"source": self._source, "launch": max(self._launch, 0), "core": core}
 
     def _identify_chip(self, slot: int, core_type: str | None) -> Iterator[Batch]:
@@ -207,7 +276,7 @@ class WorkspaceReader:
             if has_records:
                 yield Batch.of([self._head_record(at, head, meta, origin)])
             if overflowed:
-                yield Batch.of([Notice(**origin, offset=at, type="warning", message=OVERFLOW_WARNING, kind="overflow")])
+                yield self._notice("warning", at, OVERFLOW_WARNING, core, kind="overflow")
             self._stream.skip(DumpHead.size)
             intact = yield from self._records(at + used, origin)
         if intact:

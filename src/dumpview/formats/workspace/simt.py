@@ -35,6 +35,11 @@ def read_threads(stream: Stream, data: bytes, origin: Origin) -> Iterator[Batch]
     ours = np.flatnonzero(marked & (foreign.cumsum() == 0))
     busy = ours[(heads["block_remain_len"][ours] != SLOT_SIZE - _OPENING) | (heads["rsv"][ours] == OVERFLOWED)]
     decoder = _ThreadDecoder(data, stream.offset, origin)
+    wrong_bytes = np.count_nonzero((heads["magic"] ^ WORKSPACE_MAGIC).view("u1").reshape(len(slots), -1), axis=1)
+    damaged = (wrong_bytes == 1) & (heads["block_initial_space"] == SLOT_SIZE) & (metas["tag"] == codes.META)
+    last = int(np.flatnonzero((marked | damaged) & (foreign.cumsum() == 0))[-1])
+    for start in slots[: last + 1][damaged[: last + 1]].tolist():
+        decoder.add_damaged_slot(start)
     for row in busy.tolist():
         start = int(slots[row])
         slot = _ThreadSlot(
@@ -46,7 +51,7 @@ def read_threads(stream: Stream, data: bytes, origin: Origin) -> Iterator[Batch]
         )
         decoder.add_slot(slot)
     yield Batch.of(decoder.finish())
-    stream.skip(min(int(slots[ours[-1]]) + SLOT_SIZE, len(data)))
+    stream.skip(min(int(slots[last]) + SLOT_SIZE, len(data)))
 
 
 class _ThreadSlot(NamedTuple):
@@ -73,6 +78,9 @@ class _ThreadDecoder:
 
     def _notice(self, level: Literal["problem", "warning"], at: int, text: str, kind: str | None = None) -> None:
         self._records.append(Notice(**self._origin, offset=self._base + at, type=level, message=text, kind=kind))
+
+    def add_damaged_slot(self, start: int) -> None:
+        self._notice("problem", start, "a thread's DumpHead is damaged: its magic is wrong; its slot is lost")
 
     def add_slot(self, slot: _ThreadSlot) -> None:
         owner = f"block {slot.block}, thread {slot.thread}"
