@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from dumpview.analysis.diff.assembled import Assembled
 from dumpview.analysis.diff.compared import Compared, checkpoint_of, descs_in
 from dumpview.analysis.diff.cores import Cores
 from dumpview.analysis.diff.explain import explain
@@ -118,6 +119,7 @@ class _Judge:
         typical = self._typical(whole)
         compared = Compared(whole, pairing, tolerance, typical=typical, upstream=step.upstream, exact=step.exact)
         compared.fill_in(point)
+        point._assembled = Assembled(pairing, compared.errors.wrong if point.mismatched else None)
         if compared.errors.fails:
             return compared
         if not step.exact and not point.mismatched and (way := bias(compared.rule)):

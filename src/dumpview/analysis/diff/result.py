@@ -10,6 +10,7 @@ from dumpview.model.names import checkpoint_name, number_list
 from dumpview.model.records import CoreRank
 
 if TYPE_CHECKING:
+    from dumpview.analysis.diff.assembled import Assembled
     from dumpview.analysis.diff.pairing import InGolden
 
 Kind = Literal["value", "missing", "extra", "size", "unplaced", "assert", "fault"]
@@ -122,6 +123,7 @@ class Checkpoint:
     _picture: ErrorMap | None = field(default=None, repr=False)
     _other_flaws: list[Difference] = field(default_factory=list, repr=False)  # that `first` outranks
     _golden: "InGolden | None" = field(default=None, repr=False)
+    _assembled: "Assembled | None" = field(default=None, repr=False, compare=False)  # None if nothing was compared
     _flow: int = field(default=0, repr=False)  # its place in the flow of data
     _rank: Rank = field(default=NEVER_DUMPED, repr=False)
 
