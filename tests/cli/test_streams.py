@@ -65,7 +65,7 @@ def test_a_closed_pipe_ends_the_reading_of_an_endless_input(closed_pipe):
     pipes = {"stdin": subprocess.PIPE, "stdout": closed_pipe, "stderr": subprocess.PIPE}
     with subprocess.Popen([*PROGRAM, "parse"], bufsize=0, **pipes) as process:
         process.stdin.write(TENSOR * 3)
-        assert (process.wait(60), process.stderr.read()) == (141, b"")
+        assert (process.wait(60), process.stderr.read()) == (0, b"")
 
 
 @pytest.mark.parametrize("words", [["--version"], ["check", DUMP]])

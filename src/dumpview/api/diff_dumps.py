@@ -62,12 +62,14 @@ class DumpPairer:
             ours = self.collector.tensors(self.actual, self.options.filters)
         ours, places = self.view.apply(ours)
         theirs = self.view.apply(self.collector.tensors(expected, self._their_filters)).rows
+        _refuse_piped_golden(ours, theirs, expected)
         partners = self._partners(sources_in(ours), sources_in(theirs), expected)
         return _with_places(self._pair(ours, theirs, partners), places)
 
     def _whole_dumps(self, expected: Source) -> Iterable[Pairing]:
         ours, judged = self.collector.all_tensors(self.actual, self.options.filters)
         theirs, required = self.collector.all_tensors(expected, self.options.filters)
+        _refuse_piped_golden(ours, theirs, expected)
         if not judged.any() and not required.any():
             raise NothingToCompare("there are no tensors to compare")
         partners = self._partners(sources_in(ours), sources_in(theirs), expected)
@@ -126,6 +128,16 @@ class DumpPairer:
             # Cores and descs differ in how many loops they have, so a loop that nobody named is not missed.
             required = Selection(loop=against["loop"]).passing(theirs)
         return pair_dumps(ours, theirs, partners, required=required)
+
+
+def _refuse_piped_golden(ours: TensorRows, theirs: TensorRows, expected: Source) -> None:
+    """A pipe can be read only once, so it is taken for a dump unless a golden's type is given."""
+
+    def are_plain_arrays(rows: TensorRows) -> bool:
+        return all(one.core is None and one.desc is None and one.line is None for one in rows.shared_in_use())
+
+    if expected.live and len(theirs) and are_plain_arrays(theirs) and not are_plain_arrays(ours):
+        raise OptionError(f"{name_of(expected)} is a golden in a pipe; save it as a file, or give --golden-type")
 
 
 def _with_places(pairings: Iterable[Pairing], places: dict[int, Ints]) -> Iterator[Pairing]:

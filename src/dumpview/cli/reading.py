@@ -80,7 +80,7 @@ class ConsoleListener(Listener):
     def stop_if_unread(self) -> None:
         """After `| head` the rest is read for the exit status alone, unless it is long or may never end."""
         if results_are_unread() and (self._bytes_left is None or self._bytes_left > _MOST_READ_UNSEEN):
-            sys.exit(self.status or status.CUT_OFF)
+            sys.exit(self.status)
 
     def working(self, task: str, done: int, total: int) -> None:
         if self._bar.task != task:

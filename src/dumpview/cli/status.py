@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dumpview.output.terminal import Terminal, escape_controls
 
 DONE, FOUND, UNUSABLE, DAMAGED, INTERRUPTED = 0, 1, 2, 3, 130
-CUT_OFF = 141  # what a shell reports for a program that a closed pipe has ended
 _MOST_PRINTED = 30  # of problems, and of warnings
 _STYLES = {"error": "bold red", "problem": "bold red", "warning": "yellow"}
 

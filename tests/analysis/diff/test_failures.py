@@ -7,7 +7,7 @@ import pytest
 
 import dumpview
 from dumpbuild import Dumped, workspace
-from helpers import run
+from helpers import run, spawn
 
 TILE = "DumpTensor: desc=1, addr=0, data_type=float32, position=UB\n[1.000000, 2.000000, 3.500000, 4.000000]\n"
 ASSERT = "[AIV Block 0/1] [ASSERT] /src/k.cpp:7: Assertion `n > 0' n is 0\n"
@@ -92,3 +92,9 @@ def test_a_damaged_log_is_not_called_equal(put):
     path = put((TILE + TILE[:-25]).encode(), "cut.log")
     done = run("diff", path, path)
     assert (done.status, done.out.split(":")[0]) == (3, "INCOMPLETE")
+
+
+def test_a_golden_in_a_pipe_is_not_taken_for_a_dump_that_differs(clean, golden):
+    done = spawn("diff", clean, "-", stdin=golden.read_bytes())
+    assert done.status == 2
+    assert "golden in a pipe" in done.err
