@@ -212,7 +212,7 @@ def test_a_broken_link_in_a_folder(put, tmp_path):
 @pytest.mark.parametrize("pack", [*COMPRESSIONS.values(), lambda data: zip_of({"a": data})])
 def test_a_bomb_of_lines_is_refused(put, pack):
     done = jsonl(put(pack(b"\n" * (5 << 20) + GOOD)))
-    assert done.status == 2 and "2,000,000 lines" in done.err
+    assert done.status == 2 and "500,000 lines" in done.err
 
 
 def test_a_bomb_of_records_is_refused(put, monkeypatch):
@@ -222,8 +222,8 @@ def test_a_bomb_of_records_is_refused(put, monkeypatch):
 
 
 def test_compressed_members_share_the_limits(put):
-    lines = gzip.compress(b"\n" * 900_000)
-    assert "2,000,000 lines" in jsonl(put(tar_of({f"{number}.gz": lines for number in range(5)}))).err
+    lines = gzip.compress(b"\n" * 200_000)
+    assert "500,000 lines" in jsonl(put(tar_of({f"{number}.gz": lines for number in range(5)}))).err
 
 
 def test_unused_memory_may_pack_well(put, monkeypatch):

@@ -12,15 +12,16 @@ from dumpview.formats.golden.folders import is_array_file, is_container, opening
 from dumpview.formats.golden.signatures import SAMPLE, is_text, opens_container
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.other_content import MSPROBE, is_msprobe, other_content
-from dumpview.formats.passed_over import PassedOver, incomplete_notices, summary
+from dumpview.formats.passed_over import PassedOver, incomplete_notices
 from dumpview.formats.record_limit import RecordLimit
 from dumpview.formats.registry import ARRAYS, looked_for
 from dumpview.formats.sniff import Detection, by_signature, sniff
 from dumpview.formats.tree.names import Tree, files_outside, find_trees
 from dumpview.io.archives.signatures import opens_archive
-from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stream
+from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stream, some_names
 from dumpview.io.spool import Spool
 from dumpview.io.stream import BytesSource, Stream
+from dumpview.io.text import looks_like_text
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, NoDumpError, OtherContentError, UnopenedError
 from dumpview.model.names import counted
@@ -124,7 +125,8 @@ class Inputs:
     def _tell_passed_over(self, folder: File, passed_over: list[PassedOver], files: list[File]) -> Iterator[Notice]:
         yield from incomplete_notices(passed_over, files)
         if unread := [one.file for one in passed_over if not _is_recipe_on_disk(one.file)]:
-            self._options.on_passed_over(summary(folder, unread))
+            count, names = counted(len(unread), "file"), some_names(folder, unread)
+            self._options.on_passed_over(f"{folder.name}: passed over {count} with no dump: {names}")
 
     def _read_tree(self, tree: Tree, named_folder: str) -> Iterator[Batch]:
         from dumpview.formats.tree.reader import TreeReader
@@ -239,9 +241,10 @@ class Inputs:
         found = False
         limit = self._archive_limits[file.content.spool] if file.content else RecordLimit()
         if detection.format:
+            from_text = bool(detection.wide_encoding) or looks_like_text(stream.peek_some(1, SAMPLE))
             for batch in self._open_reader(file, stream, detection).read():
                 found = True
-                limit.count(batch, stream)
+                limit.count(batch, stream, from_text=from_text)
                 yield batch
         if not found and stream.fault:
             raise InputError(stream.fault)

@@ -11,10 +11,8 @@ from dumpview.io.compression import compression_of, without_compression_suffix
 from dumpview.io.paths import File, open_stored
 from dumpview.io.stream import BytesSource, Stream
 from dumpview.model.errors import InputError, NoDumpError, UnopenedError
-from dumpview.model.names import counted
 from dumpview.model.records import Notice
 
-_MOST_NAMED = 5
 _PACKED_NAME = re.compile(r".*\.(?:gz|xz|bz2|zst|tar|tgz|txz|tbz2?|tzst|zip|7z|rar|lz4|lzma|lz|br|z|z[0-9]{2})")
 _DUMP_NAME = re.compile(
     r"(?:.*[-_.])?(?:dump|workspace)(?:[-_.]?[0-9]+)*\.bin|asc_kernel_data_.*\.bin|exception_info\..*"
@@ -62,10 +60,3 @@ def incomplete_notices(passed_over: Sequence[PassedOver], files: Sequence[File])
         if doubt := _doubt(one, dump_patterns):
             message = f"{os.path.basename(one.file.name)} was not read: {doubt}"
             yield Notice(source=one.file.name, launch=None, type="warning", kind="incomplete", message=message)
-
-
-def summary(folder: File, files: Sequence[File]) -> str:
-    """One line that counts the files, and names the first few."""
-    names = [file.name.removeprefix(os.path.join(folder.name, "")) for file in files[:_MOST_NAMED]]
-    more = f" and {len(files) - len(names):,} more" if len(files) > len(names) else ""
-    return f"{folder.name}: passed over {counted(len(files), 'file')} with no dump: {', '.join(names)}{more}"

@@ -127,10 +127,11 @@ class UnpackingSource:
 
     def read(self, most: int) -> bytes:
         while not self.fault and self._in_member():
+            data = self._decompress(min(most, PIECE))
+            self._unpacked.add(data)
             if excess := self._unpacked.excess(self.packed_size):
                 self._fail(excess)
-            elif data := self._decompress(min(most, PIECE)):
-                self._unpacked.add(data)
+            elif data:
                 return data
         return b""
 

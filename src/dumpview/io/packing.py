@@ -6,9 +6,9 @@ FREE_BYTES = 2 << 30
 FREE_FILLED_BYTES = 256 << 20
 MAX_RATIO = 200
 # Reading takes time by the line and by the record, however short they are.
-FREE_LINES = 2_000_000
+FREE_LINES = 500_000
 FREE_RECORDS = 1_000_000
-MAX_PER_PACKED_BYTE = 2
+MAX_LINES_PER_PACKED_BYTE = 4
 IF_MEANT = "if that is meant, unpack it first"
 _PAGE = 4096
 
@@ -38,8 +38,8 @@ class Unpacked:
             amount = f"{FREE_BYTES >> 30} GiB at more than {MAX_RATIO} to 1"
         elif self._filled > max(FREE_FILLED_BYTES, MAX_RATIO * packed_size):
             amount = f"{FREE_FILLED_BYTES >> 20} MiB, unused memory aside, at more than {MAX_RATIO} to 1"
-        elif self._lines > max(FREE_LINES, MAX_PER_PACKED_BYTE * packed_size):
-            amount = f"{FREE_LINES:,} lines at more than {MAX_PER_PACKED_BYTE} for each packed byte"
+        elif self._lines > max(FREE_LINES, MAX_LINES_PER_PACKED_BYTE * packed_size):
+            amount = f"{FREE_LINES:,} lines at more than {MAX_LINES_PER_PACKED_BYTE} for each packed byte"
         else:
             return None
         return f"unpacks to over {amount}; {IF_MEANT}"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import IO, NamedTuple
@@ -14,6 +14,7 @@ from dumpview.io.stream import FileSource, Stream
 from dumpview.model.errors import InputError, NoDumpError, UnopenedError
 
 STDIN = "-"
+_MOST_NAMED = 5
 
 
 class File(NamedTuple):
@@ -157,3 +158,10 @@ def open_stream(file: File, on_progress: Callable[[int], None] = lambda count: N
         yield unpacked(Stream(FileSource(descriptor, on_progress)))
     finally:
         os.close(descriptor)
+
+
+def some_names(folder: File, files: Sequence[File]) -> str:
+    """The first few paths below the folder, and how many more there are."""
+    names = [file.name.removeprefix(os.path.join(folder.name, "")) for file in files[:_MOST_NAMED]]
+    more = f" and {len(files) - len(names):,} more" if len(files) > len(names) else ""
+    return ", ".join(names) + more

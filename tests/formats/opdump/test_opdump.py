@@ -84,7 +84,7 @@ def test_a_crash_folder(put, tmp_path):
     put(b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x01\0" + bytes(99), "0/kernel.o")
     put('{"kernelName": "gather"}', "0/kernel.json")
     done = jsonl(tmp_path)
-    assert done.status == 0 and not done.err
+    assert done.status == 0 and "passed over 3 files" in done.err and "warning" not in done.err
     assert [(head["core"], head["op_type"]) for head in done.of_type("head")] == [
         (None, "Long"),
         (None, "GatherV2"),

@@ -95,9 +95,9 @@ class Members:
         return name
 
     def _count(self, piece: bytes) -> None:
+        self._unpacked.add(piece)
         if excess := self._unpacked.excess(self._packed_size()):
             raise OverLimit(f"the archive {excess}")
-        self._unpacked.add(piece)
 
     def _count_all(self, stream: Stream) -> None:
         while piece := stream.read(PIECE):
