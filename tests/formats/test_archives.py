@@ -142,7 +142,8 @@ def test_the_profilers(put, pack, tmp_path):
     assert run("prof", "export", path, "--into", tmp_path / "out").status == 0
     assert list((tmp_path / "out").rglob("op_summary*.csv"))
     assert run("prof", "summary", put(path.read_bytes()[:-9], "cut")).status == 3
-    recordings = put(pack(files_in(SAMPLES / "pti")), "recordings")
+    recordings = put(pack({**files_in(SAMPLES / "pti"), "notes": b"Notes.\n"}), "recordings")
+    assert "with no activity: notes" in run("pti", "stats", recordings).err
     assert run("pti", "stats", recordings).out == run("pti", "stats", SAMPLES / "pti").out != ""
 
 
@@ -195,6 +196,7 @@ UNREAD = {
 def test_what_may_hold_a_dump_makes_the_run_incomplete(put, name):
     path = put(tar_of({"a.log": GOOD, name: UNREAD[name], "kernel.o": b"\x7fELF" + bytes(60)}))
     assert [one["source"] for one in incomplete(path)] == [f"{path}/{name}"]
+    assert run("check", path).out.startswith("INCOMPLETE")
 
 
 def test_an_encrypted_member(put):
@@ -249,4 +251,4 @@ def test_a_packed_failure_never_passes_in_silence(kind, compression, beside_good
         path.write_bytes(packed)
         Path(folder, "good.log").write_bytes(GOOD)
         done = run("check", folder if beside_good else path)
-    assert done.status != 0 or "was not read" in done.err
+    assert done.status != 0 or done.out.startswith("INCOMPLETE")

@@ -35,7 +35,7 @@ def picked(rows, *keys):
 @pytest.mark.parametrize("path", sample_cases("mspti/*/expected.json"))
 def test_every_field(path):
     done = pti("parse", path.parent.name, "-f", "json")
-    assert (done.status, done.err) == (0, "")
+    assert done.status == 0 and done.err.endswith("with no activity: expected.json\n") and done.err.count("\n") == 1
     assert [{k: v for k, v in r.items() if k not in ("source", "kind_name")} for r in done.json] == expected(
         path.parent.name
     )
@@ -222,7 +222,7 @@ def test_a_buffer_whose_first_record_is_damaged_is_not_passed_over(put):
     one = ptibuild.Activity().records(schemas.EXTERNAL, externalId=1).tobytes()
     put(one, "raw/buffer_0.bin"), put("notes", "raw/README")
     done = run("pti", "parse", put(bytes(4) + one[4:], "raw/buffer_1.bin").parent)
-    assert done.status == 3 and "buffer_1.bin" in done.err and "README" not in done.err
+    assert done.status == 3 and "buffer_1.bin" in done.err and "README:" not in done.err
 
 
 def test_an_api_record_is_preferred_as_the_launch(put):

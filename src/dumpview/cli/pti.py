@@ -56,6 +56,9 @@ def _print_notices(activity: "Activity") -> int:
     for notice in activity.notices:
         printer.print_message(notice.type, f"{notice.place}: {notice.message}")
     printer.finish()
+    for process in activity.processes:
+        for summary in process.passed_over:
+            status.print_message("note", summary)
     return printer.status
 
 

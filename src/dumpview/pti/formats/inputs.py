@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.limits import read_settings
-from dumpview.io.paths import File, list_archive, list_files, open_stream
+from dumpview.io.paths import File, list_archive, list_files, open_stream, some_names
 from dumpview.io.stream import Stream
 from dumpview.model.errors import InputError, NoDumpError, OptionError, UnopenedError
 from dumpview.model.names import counted
@@ -94,6 +94,8 @@ def _name_pattern(file: File) -> tuple[str, str]:
 class _Reader:
     def __init__(self, strings: Sequence[str]) -> None:
         self._strings = [(os.path.dirname(os.path.abspath(path)), _read_strings(path)) for path in strings]
+        self._string_files = set(map(os.path.abspath, strings))
+        self.passed_over: list[str] = []
         self._folders: dict[str, Process] = {}
         self.processes: list[Process] = []
         self.failures: list[tuple[str, str]] = []  # the source and the message
@@ -144,6 +146,10 @@ class _Reader:
             self._fail(path, "the folder is empty; `pti record` records only Python, run without -I, -E or -S")
         elif len(passed_over) == len(files):
             self._fail(File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {_LOOKED_FOR}")
+        elif unread := [file for file in passed_over if os.path.abspath(file.path) not in self._string_files]:
+            folder = File(path, in_folder=False)
+            count, names = counted(len(unread), "file"), some_names(folder, unread)
+            self.passed_over.append(f"{folder.name}: passed over {count} with no activity: {names}")
 
     def _fail(self, source: str, message: str) -> None:
         self.failures.append((source, message))
@@ -163,4 +169,5 @@ def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Pr
             process.report("warning", f"the texts of {counted(len(process.unresolved), 'pointer')} are unknown{hint}")
     for source, message in reader.failures:
         reader.processes[0].report("problem", message, source=source)
+    reader.processes[0].passed_over = reader.passed_over
     return reader.processes

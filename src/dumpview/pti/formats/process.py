@@ -57,6 +57,7 @@ class Process:
         self.source, self.pid = source, pid
         self.buffers: list[Buffer] = []
         self.notices: list[Notice] = []
+        self.passed_over: list[str] = []  # what folders held that was not read, in words
         self.tables: dict[int, Table] = {}
         self.texts: list[str] = []
         self.unresolved: set[int] = set()  # the texts that are only addresses
