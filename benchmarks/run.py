@@ -13,6 +13,7 @@ sys.path.insert(0, str(HERE.parent / "scripts"))
 import tilings  # noqa: E402
 from growth import growth  # noqa: E402
 from inputs import build  # noqa: E402
+from long_lines import long_lines  # noqa: E402
 from measure import DUMPVIEW, Cost, best, report  # noqa: E402
 
 import dumpview  # noqa: E402
@@ -133,7 +134,8 @@ def start(folder: Path) -> None:
 
 
 SUITES = {
-    suite.__name__: suite for suite in (speed, variety, finding, inference, logs, memory, prof, pti, start, growth)
+    suite.__name__: suite
+    for suite in (speed, variety, finding, inference, logs, long_lines, memory, prof, pti, start, growth)
 }
 
 if __name__ == "__main__":

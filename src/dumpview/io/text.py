@@ -2,11 +2,12 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from dumpview.io.stream import Stream
 
 MAX_LINE = 256 << 20  # bytes; also the most text that one tensor may take
+LONG_LINE = 2 << 20  # bytes; a reader may ask for such a line in parts
 _WIDE_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -86,16 +87,25 @@ class LineTooLong(str):
     """Stands in for a line that was passed over."""
 
 
+class LinePart(str):
+    """Of a long line, which goes on in the next chunk."""
+
+
 class Lines:
     def __init__(self, stream: Stream, wide: str | None = None) -> None:
         self._stream = stream
         self._wide = codecs.getincrementaldecoder(wide)("replace") if wide else None
         self._rest: list[bytes] = []
-        self._rest_size = 0
+        self._rest_size = 0  # of the unfinished line, with the parts that were handed out
+        self._handed_out = 0
         self._returns_end_lines: bool | None = None
 
-    def chunks(self, growing: bool = False) -> Iterator[str]:
-        """Whole lines, as soon as they arrive. The last one may lack its newline, unless more is to come."""
+    def chunks(self, growing: bool = False, find_cut: Callable[[bytes], int] | None = None) -> Iterator[str]:
+        """Whole lines, as soon as they arrive. The last one may lack its newline, unless more is to come.
+
+        `find_cut` is shown what has come of a long line, and says how much of that can be a part. If it says 0, the
+        rest of the line is kept whole.
+        """
         while data := self._stream.peek_some(1):
             self._stream.skip(len(data))
             data = self._wide.decode(data).encode() if self._wide else data
@@ -110,6 +120,8 @@ class Lines:
             self._rest.append(rest)
             if self._rest_size > MAX_LINE:
                 self._rest.clear()
+            elif find_cut and LONG_LINE < self._rest_size - self._handed_out <= LONG_LINE + len(rest):
+                yield from self._take_part(find_cut)
         if self._rest_size and not growing:
             yield LineTooLong("\n") if self._rest_size > MAX_LINE else self._take()
 
@@ -122,7 +134,14 @@ class Lines:
             self._returns_end_lines = True
         return data.replace(b"\r", b"\n") if self._returns_end_lines else data
 
+    def _take_part(self, find_cut: Callable[[bytes], int]) -> Iterator[LinePart]:
+        data = b"".join(self._rest)
+        if cut := find_cut(data):
+            self._rest = [data[cut:]]
+            self._handed_out += cut
+            yield LinePart(_decode(data[:cut]))
+
     def _take(self, *more: bytes) -> str:
         data = b"".join([*self._rest, *more])
-        self._rest, self._rest_size = [], 0
+        self._rest, self._rest_size, self._handed_out = [], 0, 0
         return _decode(data)

@@ -5,10 +5,12 @@ import re
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dumpview
 from helpers import jsonl, run
 
 HEAD = (
@@ -198,3 +200,13 @@ def test_the_lines_of_script_are_no_cores(put, ending):
 def test_an_empty_frame_gets_its_own_advice():
     done = check(["-" * 77, "-" * 33 + "HiIPU Print" + "-" * 33, "-" * 77, "=> Vec 0", ""])
     assert done.status == 2 and "HiIPU Print" in done.err and "ASCENDC_DUMP" not in done.err
+
+
+@pytest.mark.parametrize("prefix", ["", "[rank3]: ", "7 "])
+def test_a_line_of_many_megabytes_is_read_in_parts(put, prefix):
+    count = 500_000
+    values = "[" + ", ".join(f"{n:f}" for n in range(count)) + "]"
+    lines = [*SOUND, HEADER.replace("=12", f"={count}"), values, "é" * 3_000_000 + HEADER, VALUES]
+    _, long, last = dumpview.read(put(text_of(prefix + line for line in lines))).tensors()
+    assert np.array_equal(long.values, np.arange(count)) and (long.shape, long.rounding) == (None, "6 decimals")
+    assert (long.line, last.line, last.values[1:].tolist()) == (3, 5, list(range(1, 12)))

@@ -51,16 +51,16 @@ class Envelopes:
         self._has_entries = False
 
     def unwrap(self, text: str, lines_before: int) -> str:
-        # A search for one character is the quickest, and most logs lack these.
-        if '"' not in text and "\\" not in text and not ("-" in text and _has_cri_entries(text)):
-            return text
-        lines = text.split("\n")
-        last = lines.pop()
-        parts = []
-        for self._line_number, line in enumerate(lines, lines_before + 1):
-            parts.append(self._unwrap_line(line + "\n"))
-        self._line_number = lines_before + len(lines) + 1
-        return "".join([*parts, self._unwrap_line(last)])
+        is_cri = _has_cri_entries(text)
+        parts, done = [], 0
+        self._line_number = lines_before + 1
+        for start, end in _lines_with(text, " " if is_cri else '"\\'):
+            line = text[start:end]
+            if is_cri or _may_be_wrapped(line):
+                self._line_number += text.count("\n", done, start)
+                parts += [text[done:start], self._unwrap_line(line)]
+                self._line_number, done = self._line_number + 1, end
+        return "".join([*parts, text[done:]])
 
     def rest(self) -> str:
         """The lines that never ended."""
@@ -122,9 +122,24 @@ class Envelopes:
         return TAKEN_LINE + "\n"
 
 
+def _lines_with(text: str, characters: str) -> list[tuple[int, int]]:
+    """The start and end of each line with one of them. A search for one character is by far the quickest."""
+    spans = set()
+    for character in characters:
+        end = 0
+        while (at := text.find(character, end)) >= 0:
+            end = text.find("\n", at) + 1 or len(text)
+            spans.add((text.rfind("\n", 0, at) + 1, end))
+    return sorted(spans)
+
+
+def _may_be_wrapped(line: str) -> bool:
+    return "{" in line or "\\" in line or "Dump" in line or "[A" in line or "core id" in line or '"o"' in line
+
+
 def _has_cri_entries(text: str) -> bool:
     """All lines of such a log are entries, so a few tell."""
-    return bool(_CRI.search(text, 0, 4096) or _CRI.search(text, max(len(text) - 20_000, 0)))
+    return any(" std" in part and _CRI.search(part) for part in (text[:4096], text[-20_000:]))
 
 
 def _parsed(text: str) -> Any:

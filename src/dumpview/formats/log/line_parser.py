@@ -45,6 +45,7 @@ class LineParser:
         self.next_op_type: str | None = None  # this and the next are printed in front of a head
         self.next_overflowed = False
         self.hints_given: set[str] = set()
+        self.last_prefix = process.rank  # what stood in front of the last line
         self._source = source
         self._line_number = 0
         self._core: str | None = None
@@ -121,6 +122,15 @@ class LineParser:
             if self.open_record.done:
                 self.close()
 
+    def continue_values(self, text: str) -> str:
+        """Give a later part of a long line to the tensor whose values it holds. Returns what is not the tensor's."""
+        if not isinstance(self.open_record, OpenTensor) or not self.open_record.pieces:
+            return text
+        rest = self.open_record.take_line(text)
+        if self.open_record.done:
+            self.close()
+        return text if rest is None else rest
+
     @property
     def is_between_records(self) -> bool:
         return not self.open_record and not self._possible_prefix
@@ -150,9 +160,9 @@ class LineParser:
         if self._possible_prefix and line.strip():
             self._learn_prefix(line)
         if self._prefix and (found := self._prefix.match(line)):
-            line = line[found.end() :]
+            self.last_prefix, line = f"{self.process.rank} {found[0]}".removeprefix(" "), line[found.end() :]
         elif self._prefix and MARKER.search(line):
-            self._prefix = None
+            self.last_prefix, self._prefix = self.process.rank, None
         if own := _OWN_CORE_PREFIX.match(line):
             self._follow_own_prefix(own)
             line = line[own.end() :]

@@ -9,13 +9,14 @@ from dumpview.formats.log.envelopes import Envelopes
 from dumpview.formats.log.faults.scanner import FaultScanner
 from dumpview.formats.log.hard_wraps import HardWraps, breaks_wording
 from dumpview.formats.log.line_parser import LineParser
+from dumpview.formats.log.long_lines import find_cut
 from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
 from dumpview.formats.log.printers import may_occur_in
 from dumpview.formats.log.printers.frame import EMPTY_FRAME
 from dumpview.formats.log.printers.parser import PrinterParser
 from dumpview.formats.log.signs import TAKEN_LINE
 from dumpview.formats.options import ReadOptions
-from dumpview.io.text import MAX_LINE, Lines, LineTooLong, without_colour
+from dumpview.io.text import MAX_LINE, LinePart, Lines, LineTooLong, without_colour
 from dumpview.model.batch import Batch
 from dumpview.model.errors import OtherContentError
 from dumpview.model.names import counted
@@ -47,6 +48,8 @@ class LogReader:
         self._faults = FaultScanner(self._collector, source)
         self._envelopes, self._wraps = Envelopes(), HardWraps()
         self._has_records = False
+        self._last_parser = self._untagged
+        self._is_within_line = False
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
         """The records up to the end. If the log is `growing`, a later call goes on from there."""
@@ -72,12 +75,12 @@ class LogReader:
             raise OtherContentError(EMPTY_FRAME)
 
     def _read_records(self, growing: bool) -> Iterator[Batch]:
-        for text in self._lines.chunks(growing):
+        for text in self._lines.chunks(growing, self._find_cut):
             if isinstance(text, LineTooLong):
                 message = f"a line is longer than {MAX_LINE >> 20} MiB; it was skipped"
                 notice = Notice(source=self._source, line=self._line_number + 1, type="problem", message=message)
                 self._collector.add_problem_of_file(notice)
-            self._scan(self._envelopes.unwrap(without_colour(text), self._line_number), is_last=False)
+            self._take_chunk(text)
             yield from self._collector.flush()
         if not growing:
             self._scan(self._envelopes.rest(), is_last=True)
@@ -91,6 +94,20 @@ class LogReader:
         yield from self._collector.flush()
         if self._faults.knows_the_run:
             yield Batch()  # a clean run of a checker has no records, and is valid input
+
+    def _find_cut(self, line: bytes) -> int:
+        return 0 if self._expects_printers else find_cut(line)
+
+    def _take_chunk(self, chunk: str) -> None:
+        text = without_colour(chunk)
+        if self._is_within_line:
+            line, newline, following = text.partition("\n")
+            rest = self._last_parser.continue_values(line)
+            if rest:
+                self._line_number -= 1
+            text = self._last_parser.last_prefix + rest + newline + following if rest else following
+        self._scan(self._envelopes.unwrap(text, self._line_number), is_last=False)
+        self._is_within_line = isinstance(chunk, LinePart)
 
     def _scan(self, text: str, is_last: bool) -> None:
         text = without_colour(text).replace("\0", "").replace("\xa0", " ")
@@ -139,6 +156,7 @@ class LogReader:
         if tag and not _RECORD_TEXT.search(line, 0, tag.start()):  # else another process is cutting in
             rank, line = tag[0], line[tag.end() :].removeprefix(" ")
             parser = self._parser_of(rank)
+        self._last_parser = parser
         if self._faults.is_watching and self._took_fault(parser, line):
             return
         if self._expects_printers and self._printer_of(parser).take_line(line, self._line_number, ending):

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from dumpview.formats.log.kinds.base import RecordKind, RecordStart
 from dumpview.formats.log.values import MAX_RANK, Values, all_fixed, read_values
-from dumpview.io.text import MAX_LINE
+from dumpview.io.text import LONG_LINE, MAX_LINE
 from dumpview.model import dtypes
 from dumpview.model.records import Details, Notice, Tensor
 from dumpview.model.rounding import with_decimals
@@ -67,6 +69,7 @@ class OpenTensor:
         self._shape: tuple[int, ...] | None = None
         self._depth = self._size = self._foreign_lines = 0
         self._nested = False
+        self._read_early: list[Values] = []  # from a long line, whose text has made room for them
         self._more_digits = ""  # a line after the header that may be the rest of its `dump_size`
         self._undisturbed_pieces: int | None = None  # how many pieces came before the first line of another's
         self._first_attempt: list[str] | None = None  # an array right after the header that may be the host's
@@ -91,7 +94,20 @@ class OpenTensor:
             # A host array can slip in right after the header; see whether the next line does better.
             self._first_attempt, self.pieces = self.pieces, []
             self._depth, self.done = 0, False
+        if not self.done and len(part) > LONG_LINE // 2:
+            self._read_so_far()
         return text[taken:]
+
+    def _read_so_far(self) -> None:
+        """Only the last value stays as text, for the next piece to go on from."""
+        name, text = self._data_type_name(), "".join(self.pieces).strip()
+        if name not in dtypes.KNOWN or self._nested or self._foreign_lines or self._first_attempt:
+            return
+        before, _, last = text.removesuffix(",").rpartition(",")
+        values = read_values(before + "]", dtypes.named(name), self._fields["dump_size"] is not None)
+        if text.startswith("[") and text.endswith(",") and not values.flaw:
+            self._read_early.append(values)
+            self.pieces = [f"[{last.strip()},"]
 
     def append(self, part: str) -> int:
         """Add value text up to the closing bracket, unchecked. Returns how much that was."""
@@ -187,7 +203,11 @@ class OpenTensor:
         parser.emit([tensor, *self._notices(tensor, flaw, doubt)])
 
     def _read(self, pieces: list[str], name: str) -> Values:
-        return read_values("".join(pieces).strip(), dtypes.named(name), self._fields["dump_size"] is not None)
+        values = read_values("".join(pieces).strip(), dtypes.named(name), self._fields["dump_size"] is not None)
+        if not self._read_early:
+            return values
+        raw = np.concatenate([part.raw for part in (*self._read_early, values)])
+        return self._read_early[0]._replace(raw=raw, shape=raw.shape if values.shape else None, flaw=values.flaw)
 
     def _flaw(self, values: Values) -> str | None:
         size, count = self._fields["dump_size"], len(values.raw)
