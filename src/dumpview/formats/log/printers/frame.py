@@ -11,8 +11,8 @@ HOST_LINE = re.compile(
     r"\W{0,3}(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|Traceback|E[A-Z0-9]\d{4}\b|\w*Error:|\[[WEI]\d{3,4} |```"
 )
 EMPTY_FRAME = """\
-it holds a `HiIPU Print` frame, but no core printed anything in it.
-  - is TRITON_DEVICE_PRINT=1 set, and was the kernel compiled after that? An older one may come from the cache
+it holds the `HiIPU Print` frame of Triton, PTO or CATLASS, but no core printed anything in it.
+  - was printing switched on when the kernel was compiled? An older kernel may have come from a cache
   - does the kernel reach its print call, or does a condition or an empty grid skip it?
   - was the log cut after the frame's opening?"""
 _MAX_HELD = 2000
