@@ -49,6 +49,8 @@ def _headline(terminal: Terminal, verdict: Verdict) -> str:
         return f"{terminal.styled('FAILED', 'bold red')}: {counts}{incomplete}"
     if verdict.not_read:
         return f"{terminal.styled('INCOMPLETE', 'bold yellow')}: {_not_read(verdict)}; {counts}"
+    if not (verdict.tensors or verdict.cores):
+        return f"{terminal.styled('NOTHING TO CHECK', 'bold yellow')}: no tensor, no core's output and no error{notes}"
     return f"{terminal.styled('OK', 'bold green')}: {counts}"
 
 

@@ -210,3 +210,9 @@ def test_a_line_of_many_megabytes_is_read_in_parts(put, prefix):
     _, long, last = dumpview.read(put(text_of(prefix + line for line in lines))).tensors()
     assert np.array_equal(long.values, np.arange(count)) and (long.shape, long.rounding) == (None, "6 decimals")
     assert (long.line, last.line, last.values[1:].tolist()) == (3, 5, list(range(1, 12)))
+
+
+@pytest.mark.parametrize("text", ["[]", "CANN Version: 8.5.0", "[SUCCESS][CORE_0][pid 1] exit success!"])
+def test_text_with_nothing_to_check_is_not_called_ok(put, text):
+    done = run("check", put(f"{text}\n"))
+    assert done.status == 0 and done.out.startswith("NOTHING TO CHECK")
