@@ -154,6 +154,13 @@ def test_a_line_that_was_split_at_16_kib_keeps_its_values_and_the_line_numbers(p
     assert [tensor["line"] for tensor in done.records] == [1, len(entries) - 1]
 
 
+def test_an_abort_in_cpu_mode_at_any_width():
+    for width in range(20, 50):
+        assert errors(check([*SOUND, *pieces("[ERROR][CORE_2][pid 40412] error happened! =========", width)])) == [
+            "fault"
+        ]
+
+
 def test_a_message_that_journalctl_left_out():
     done = check([*journald(SOUND), '{"_PID":"7","MESSAGE":null}'])
     assert done.status == 3 and "--all" in done.err

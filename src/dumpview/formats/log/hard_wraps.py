@@ -15,6 +15,8 @@ _WORDINGS = (
     r"block_initial_space=\d+, rsv=\d+, magic=(?:5aa5bccd|ae86)",
     r"\[(?:ASSERT\](?: [^\s\[]{1,300}:\d+:)?|AI[VC] Block \d+(?:/\d+)?\](?: DumpTensor:| \[ASSERT\])?)",
     r"core id is \d+, error code = \d",
+    r"\[(?:ERROR\]\[\w+\]\[pid \d+\] error happened|NPUCHECK ERROR\]:)",
+    r"====== (?:ERROR|WARNING): ",
     rf"error code(?: is|:| =) {STATUS}",
     rf"failed(?:, |\. |: | )(?:ERROR: |ret ?= ?|ret: )?{STATUS}",
     *(re.escape(keyword).replace("\\ ", " ") for keyword in KEYWORDS if len(keyword) > 12 and keyword[0] != "["),

@@ -6,7 +6,7 @@ from dumpview.model.records import RECORD_CLASSES
 
 RECORD = re.compile(
     r"DumpTensor: desc=\d+, addr=|DumpHead: AI[VC]-\d|\[ASSERT\] ?\S+:\d|\[AI[VC] Block \d+/\d+\]"
-    r"|(?P<crash>core id is \d+, error code = \d)"
+    r"|(?P<crash>core id is \d+, error code = \d|\[pid \d+\] error happened|====== ERROR: \w)"
 )
 # An object with one of our types, and keys that every record has.
 OWN_JSON = re.compile(
