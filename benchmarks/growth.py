@@ -101,7 +101,7 @@ def diff_with_large_golden(folder: Path) -> None:
         dump.write_bytes(slot(0, [Dumped(0, values[0])]))
         if not golden.exists():
             np.savez(golden, **{"0": values})
-        (cost,) = best(_command("diff", dump, golden), rounds=1, clock="cpu", statuses=(0,))
+        (cost,) = best(_command("diff --coverage any", dump, golden), rounds=1, clock="cpu", statuses=(0,))
         size = golden.stat().st_size / MIB
         report(f"diff with an .npz of {size:.0f} MiB", cost, figure=cost.mib / size, unit="x its size in memory")
 
