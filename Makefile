@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint installs bench samples
+.PHONY: demo test lint lint-viewer installs bench samples
 
 demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
@@ -15,6 +15,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs Node, which nothing else does.
+lint-viewer: node_modules/.package-lock.json
+	node_modules/.bin/tsc
+	node_modules/.bin/biome check --error-on-warnings
 
 installs:
 	$(PYTHON) scripts/check_installs.py
@@ -34,3 +39,6 @@ samples: .venv/installed
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
 	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
