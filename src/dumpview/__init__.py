@@ -7,6 +7,7 @@ TYPE_CHECKING = False  # importing `typing` would widen the time in which Ctrl-C
 if TYPE_CHECKING:
     from dumpview.analysis.diff.result import Checkpoint, Difference
     from dumpview.api.comparing import Comparison, assert_matches, compare
+    from dumpview.api.inspecting import Findings, Statistics, check, stats
     from dumpview.api.reading import Dump, read
     from dumpview.model.errors import DamagedInputError, DumpviewError, InputError, OptionError
     from dumpview.model.records import Fault, Head, Message, Notice, Record, Tensor, Timestamp
@@ -19,17 +20,21 @@ __all__ = [
     "Dump",
     "DumpviewError",
     "Fault",
+    "Findings",
     "Head",
     "InputError",
     "Message",
     "Notice",
     "OptionError",
     "Record",
+    "Statistics",
     "Tensor",
     "Timestamp",
     "assert_matches",
+    "check",
     "compare",
     "read",
+    "stats",
 ]
 
 if not TYPE_CHECKING:
@@ -39,7 +44,7 @@ if not TYPE_CHECKING:
         if name in __all__:
             from importlib import import_module
 
-            for home in ("model.errors", "model.records", "api.reading", "api.comparing"):
+            for home in ("model.errors", "model.records", "api.reading", "api.comparing", "api.inspecting"):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):
                     return getattr(module, name)

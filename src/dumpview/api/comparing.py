@@ -1,18 +1,25 @@
 """Comparing dumps from Python."""
 
-import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
+from dumpview.api.printed import printed
 from dumpview.api.reading import Dump, Path, read
 from dumpview.api.source import GivenLabels, Listener, Source, labels_in
 from dumpview.model.errors import OptionError
+from dumpview.model.html import html_table
+from dumpview.model.names import counted, short_list
 from dumpview.model.ranges import Choice
+
+_ROW_KEYS = (
+    *("name", "source", "launch", "desc", "label", "golden_key", "data_type", "equal", "compared", "mismatched"),
+    *("max_abs", "max_rel", "max_ulp", "cosine", "coverage", "missing", "extra", "size_differs"),
+)
 
 
 class Comparison:
@@ -35,16 +42,43 @@ class Comparison:
     def __bool__(self) -> bool:
         return self.equal
 
-    def __repr__(self) -> str:
-        return f"<dumpview.Comparison: {self.mismatched} of {self.compared} values differ, first={self.first}>"
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat row for each checkpoint."""
+        return [
+            {key: getattr(point, key) for key in _ROW_KEYS} | {"patterns": [one.name for one in point.patterns]}
+            for point in self.tensors
+        ]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.rows)
+
+    def checkpoint(self, name: int | str, *, launch: int | None = None) -> Checkpoint:
+        """By desc, label or golden's key."""
+        found = [
+            point
+            for point in self.tensors
+            if name in (*point.descs, point.label, point.golden_key) and launch in (None, point.launch)
+        ]
+        if len(found) != 1:
+            names = short_list([point.name for point in self.tensors])
+            raise OptionError(f"{name!r} names {counted(len(found), 'checkpoint')}; there are {names}")
+        return found[0]
 
     def __str__(self) -> str:
-        from dumpview.output.terminal import Terminal
         from dumpview.render.diff import print_report
 
-        out = io.BytesIO()
-        print_report(Terminal(text := io.TextIOWrapper(out, "utf-8")), self._result)
-        return text.detach().getvalue().decode()
+        return printed(print_report, self._result)
+
+    def __repr__(self) -> str:
+        headline = str(self).partition("\n")[0]
+        return f"<dumpview.Comparison: {headline}>"
+
+    def _repr_html_(self) -> str:
+        paragraphs = str(self).split("\n\n")
+        answer = paragraphs[: 2 * len(self._result.failures[:1]) + 1]
+        columns = ("name", "golden_key", "equal", "compared", "mismatched", "max_abs", "max_rel", "coverage")
+        return html_table("\n\n".join(answer), self.rows, columns)
 
 
 def compare(

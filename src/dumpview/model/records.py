@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
+from dumpview.model.html import html_table
 
 Triple = tuple[int, int, int]
 Details = tuple[tuple[str, Any], ...]  # further JSON keys that only some inputs have; the values are hashable
 SIX_DECIMALS, SIX_DIGITS, EXACT = "6 decimals", "6 digits", "exact"  # how a log rounded a tensor's values
+_SHOWN_VALUES = 12  # of a tensor in a notebook
 OVERFLOWED = 7  # a head's `rsv` when some record did not fit
 OVERFLOW_WARNING = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
 
@@ -96,6 +98,16 @@ class Tensor(Located):
     def values(self) -> Array:
         """All that was dumped, flat, in its real type (float32 for a type that ml_dtypes lacks)."""
         return dtypes.named(self.data_type).array(self._raw)
+
+    def __repr__(self) -> str:
+        place = {"core": self.core, "desc": self.desc, "label": self.label, "loop": self.loop}
+        named = ", ".join(f"{key}={value!r}" for key, value in place.items() if value is not None)
+        return f"<dumpview.Tensor {named}: {self.data_type}{list(self.shape or [len(self._raw)])}>"
+
+    def _repr_html_(self) -> str:
+        data_type = dtypes.named(self.data_type)
+        first = {str(index): value for index, value in enumerate(data_type.numbers(self._raw[:_SHOWN_VALUES]).tolist())}
+        return html_table(repr(self).strip("<>"), [first] if first else [], list(first))
 
 
 @dataclass(kw_only=True, slots=True)

@@ -23,7 +23,7 @@ _NUMBER_KEYS = ("count", "nan", "inf", "zero", "min", "max", "mean", "std")
 _CORE_KEYS = ("records", "bytes_used", "overflowed")
 
 
-def _fields(row: TensorRow) -> dict[str, Any]:
+def row_fields(row: TensorRow) -> dict[str, Any]:
     summary = row.summary
     numbers = (
         summary.count,
@@ -42,7 +42,7 @@ def _fields(row: TensorRow) -> dict[str, Any]:
 
 
 def _json_row(row: TensorRow) -> dict[str, Any]:
-    fields, histogram = _fields(row), row.summary.histogram
+    fields, histogram = row_fields(row), row.summary.histogram
     fields.update(mean=json_out.number(fields["mean"]), std=json_out.number(fields["std"]), histogram=None)
     if histogram:
         width = math.ldexp(1, histogram.exponent)
@@ -68,7 +68,7 @@ def print_json(terminal: Terminal, stats: Stats) -> None:
 def print_csv(terminal: Terminal, stats: Stats) -> None:
     """One table: by core, each row also has its core's figures, and a core without tensors has a row too."""
     header = [*_PLACE_KEYS, *_NUMBER_KEYS]
-    table: Iterator[dict[str, Any]] = map(_fields, stats.tensors())
+    table: Iterator[dict[str, Any]] = map(row_fields, stats.tensors())
     if stats.by == "core":
         header += _CORE_KEYS
         table = _with_core_figures(table, stats.cores())

@@ -1,17 +1,15 @@
 """What a comparison finds. Each public attribute of `Difference` and `Checkpoint` is a JSON key."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.causes import CAUSES
+from dumpview.analysis.diff.checkpoint_arrays import CheckpointArrays
 from dumpview.model.dtypes import Array
+from dumpview.model.html import html_table
 from dumpview.model.names import checkpoint_name, number_list
 from dumpview.model.records import CoreRank
-
-if TYPE_CHECKING:
-    from dumpview.analysis.diff.assembled import Assembled
-    from dumpview.analysis.diff.pairing import InGolden
 
 Kind = Literal["value", "missing", "extra", "size", "unplaced", "assert", "fault"]
 
@@ -88,7 +86,7 @@ class ErrorMap(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Checkpoint:
+class Checkpoint(CheckpointArrays):
     """The tensors of one desc or label, in one launch."""
 
     source: str | None = None
@@ -122,8 +120,6 @@ class Checkpoint:
     error_map: list[float] = field(default_factory=list)  # the share that is wrong in each part, in order
     _picture: ErrorMap | None = field(default=None, repr=False)
     _other_flaws: list[Difference] = field(default_factory=list, repr=False)  # that `first` outranks
-    _golden: "InGolden | None" = field(default=None, repr=False)
-    _assembled: "Assembled | None" = field(default=None, repr=False, compare=False)  # None if nothing was compared
     _flow: int = field(default=0, repr=False)  # its place in the flow of data
     _rank: Rank = field(default=NEVER_DUMPED, repr=False)
 
@@ -134,6 +130,18 @@ class Checkpoint:
     @property
     def name(self) -> str:
         return name_of_descs(self.descs, self.label)
+
+    @property
+    def _state(self) -> str:
+        state = f"{self.mismatched:,} of {self.compared:,} values differ"
+        return f"{state}; {self.first.message}" if self.first and self.first.kind != "value" else state
+
+    def __repr__(self) -> str:
+        return f"<dumpview.Checkpoint {self.name}: {self._state}>"
+
+    def _repr_html_(self) -> str:
+        keys = ("golden_key", "data_type", "max_abs", "max_rel", "coverage", "placement")
+        return html_table(f"{self.name}: {self._state}", [vars(self)], keys)
 
 
 @dataclass

@@ -1,0 +1,140 @@
+"""`check` and `stats` from Python."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from dumpview.analysis.check.findings import Verdict
+from dumpview.api.check import check_dump
+from dumpview.api.printed import printed
+from dumpview.api.reading import Dump, Path, read
+from dumpview.api.source import Filters, GivenLabels, Listener, Source, labels_in
+from dumpview.api.stats import stats_of
+from dumpview.model.errors import DamagedInputError, OptionError
+from dumpview.model.html import html_table
+from dumpview.model.names import counted
+from dumpview.model.ranges import Choice
+from dumpview.model.records import Notice
+from dumpview.render.check import finding_row, print_text
+from dumpview.render.stats import row_fields
+
+_FILTERS = ("core", "desc", "loop", "launch", "data_type", "position", "label")
+_GROUPINGS = ("core", "desc", "tensor")
+_FINDING_COLUMNS = ("severity", "kind", "core", "desc", "label", "loop", "message")
+_STATS_COLUMNS = ("core", "desc", "label", "loop", "data_type", "count", "min", "max", "mean", "std", "nan", "inf")
+
+Row = dict[str, Any]
+
+
+class _Remarks(Listener):
+    """Keeps what a command would say on standard error."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.problems: list[str] = []
+
+    def say(self, level: str, text: str) -> None:
+        self.notes.append(text)
+
+    def notice(self, notice: Notice) -> None:
+        self.notes.append(f"{notice.place}: {notice.message}")
+        if notice.type == "problem":
+            self.problems.append(self.notes[-1])
+
+
+class Findings:
+    """What `check` returns. `str()` gives the report of `dumpview check`, and it is true if there is no error."""
+
+    def __init__(self, verdict: Verdict, notes: list[str]) -> None:
+        self._verdict = verdict
+        self.ok: bool = not verdict.failed
+        self.complete: bool = not verdict.not_read and not verdict.damaged
+        self.rows: list[Row] = [finding_row(found) for found in verdict.findings]
+        self.notes: list[str] = notes
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __str__(self) -> str:
+        return printed(print_text, self._verdict)
+
+    @property
+    def _headline(self) -> str:
+        return str(self).partition("\n")[0]
+
+    def __repr__(self) -> str:
+        return f"<dumpview.Findings: {self._headline}>"
+
+    def _repr_html_(self) -> str:
+        return html_table(self._headline, self.rows, _FINDING_COLUMNS)
+
+
+class Statistics:
+    """What `stats` returns."""
+
+    def __init__(self, rows: list[Row], cores: list[Row], notes: list[str]) -> None:
+        self.rows, self.cores, self.notes = rows, cores, notes
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    @property
+    def _headline(self) -> str:
+        return f"{counted(len(self.rows), 'row')} from {counted(len(self.cores), 'core')}"
+
+    def __repr__(self) -> str:
+        return f"<dumpview.Statistics: {self._headline}>"
+
+    def _repr_html_(self) -> str:
+        return html_table("\n".join([self._headline, *self.notes[:5]]), self.rows, _STATS_COLUMNS)
+
+
+def check(
+    dump: Dump | Path | Iterable[Path],
+    *,
+    allow: str | Sequence[str] = (),
+    labels: GivenLabels = None,
+    as_type: str | None = None,
+    **filters: Choice,
+) -> Findings:
+    """`dumpview check`, with the filters of `Dump.tensors`. Damage is a finding, and raises nothing."""
+    remarks = _Remarks()
+    allowed = [allow] if isinstance(allow, str) else allow
+    verdict = check_dump(_source_of(dump, labels, as_type), _known(filters), remarks, allow=allowed)
+    return Findings(verdict, remarks.notes)
+
+
+def stats(
+    dump: Dump | Path | Iterable[Path],
+    *,
+    by: str = "core",
+    labels: GivenLabels = None,
+    as_type: str | None = None,
+    strict: bool = True,
+    **filters: Choice,
+) -> Statistics:
+    """`dumpview stats`, with the filters of `Dump.tensors`. Damaged input raises, unless `strict` is false."""
+    if by not in _GROUPINGS:
+        raise OptionError(f"by: {by!r} is none of {', '.join(_GROUPINGS)}")
+    remarks = _Remarks()
+    found = stats_of(_source_of(dump, labels, as_type), _known(filters), remarks, by=by)
+    rows = [row_fields(row) for row in found.tensors()]
+    if strict and remarks.problems:
+        raise DamagedInputError(remarks.problems[0])
+    return Statistics(rows, [asdict(core) for core in found.cores()], remarks.notes)
+
+
+def _source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels, as_type: str | None) -> Source:
+    if not isinstance(dump, Dump):
+        return replace(read(dump, labels=labels)._source, as_type=as_type)
+    return replace(dump._source, as_type=as_type, labels=dump._source.labels if labels is None else labels_in(labels))
+
+
+def _known(filters: Filters) -> Filters:
+    for name in filters:
+        if name not in _FILTERS:
+            raise OptionError(f"{name!r} is no option; the filters are {', '.join(_FILTERS)}")
+    return {name: value for name, value in filters.items() if value is not None}
