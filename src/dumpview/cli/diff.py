@@ -21,6 +21,7 @@ def _number(text: str) -> int:
 @click.argument("actual", type=options.PATH, required=False)
 @click.argument("expected", type=options.PATH, nargs=-1)
 @options.output_format("text", "json")
+@click.option("--worst", type=click.IntRange(1), metavar="N", help="List the N largest errors, with their places.")
 @options.stacked(
     *(
         click.option(
@@ -64,7 +65,7 @@ def _number(text: str) -> int:
 @options.force
 @options.viewing
 @options.reading
-def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **given: Any) -> int:
+def diff(actual: str | None, expected: tuple[str, ...], output_format: str, worst: int | None, **given: Any) -> int:
     """Find where a dump first differs from what it should be.
 
     EXPECTED is another dump or log, or goldens: .npy, raw .bin, .npz, .safetensors or .pt files, or a folder of them.
@@ -76,6 +77,7 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **gi
       dumpview diff dump.bin golden.npz
       dumpview diff dump.bin golden.bin --desc 300 --golden-type float32
       dumpview diff output.bin golden.bin --as float16
+      dumpview diff dump.bin golden.npz --worst 10
       dumpview diff bad.log good.log
       dumpview diff run1.log run2.log run3.log
       dumpview diff dump.bin --desc 200 --against-desc 100
@@ -97,5 +99,5 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, **gi
     listener = ConsoleListener()
     result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)
     with until_the_pipe_closes():
-        (render.print_json if output_format == "json" else render.print_report)(Terminal(), result)
+        (render.print_json if output_format == "json" else render.print_report)(Terminal(), result, worst=worst)
     return listener.status or (status.DONE if result.equal else status.FOUND)

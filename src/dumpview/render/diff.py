@@ -4,12 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.analysis.diff.window import window_of
+from dumpview.analysis.diff.worst import largest_errors
 from dumpview.model.names import counted, place_name, plural, short_list
 from dumpview.output.quantities import percent
 from dumpview.output.terminal import Terminal, wrapped
 from dumpview.render.check import print_finding
 from dumpview.render.diff_json import print_json
 from dumpview.render.diff_table import print_checkpoints, print_map
+from dumpview.render.diff_values import print_largest, print_window
 
 __all__ = ["print_json", "print_report"]
 
@@ -28,7 +31,8 @@ _STYLES = {
 _OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
 
 
-def print_report(terminal: Terminal, result: Result) -> None:
+def print_report(terminal: Terminal, result: Result, *, worst: int | None = None) -> None:
+    """`worst` is how many of the largest errors to list."""
     wrong, points = result.first_wrong, result.checkpoints
     sources = len({point.source for point in points} - {None}) > 1
     if result.failures:
@@ -40,6 +44,12 @@ def print_report(terminal: Terminal, result: Result) -> None:
             terminal.paragraph(text, indent=2)
     for note in result.notes:
         terminal.paragraph(f"note: {note}", indent=2)
+    if wrong and (window := window_of(wrong)):
+        terminal.line()
+        print_window(terminal, wrong, window)
+    if points and worst:
+        terminal.line()
+        print_largest(terminal, largest_errors(result, worst), sources=sources)
     if points:
         _print_evidence(terminal, result, sources)
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.analysis.diff.worst import LargeError, largest_errors
 from dumpview.output import json_out
 from dumpview.output.terminal import Terminal
 from dumpview.render.check import finding_row
@@ -29,7 +30,11 @@ def _row(point: Checkpoint) -> dict[str, Any]:
     return _public_fields(point) | {"equal": point.equal, "first": _difference(point.first), "patterns": patterns}
 
 
-def print_json(terminal: Terminal, result: Result) -> None:
+def _error_row(error: LargeError) -> dict[str, Any]:
+    return {name: json_out.number(value) for name, value in vars(error).items()}
+
+
+def print_json(terminal: Terminal, result: Result, *, worst: int | None = None) -> None:
     document = {
         "equal": result.equal,
         "complete": not result.not_read,
@@ -42,4 +47,6 @@ def print_json(terminal: Terminal, result: Result) -> None:
         "tensors": map(_row, result.checkpoints),
         "notes": result.notes,
     }
+    if worst:
+        document["worst"] = map(_error_row, largest_errors(result, worst))
     json_out.write(terminal, json_out.document(document))

@@ -94,6 +94,15 @@ class Segments:
     def places(self, positions: Ints) -> Ints:
         return positions + self._shifts[self._bounds.searchsorted(positions, "right") - 1]
 
+    def positions_of(self, place: int) -> Ints:
+        """None in a hole, and several where segments overlap."""
+        positions = place - self._shifts
+        return ints(positions[(self._bounds[:-1] <= positions) & (positions < self._bounds[1:])])
+
+    def numbers_at(self, positions: Ints) -> Array:
+        """The values at these positions, in a type of plain NumPy."""
+        return self.data_type.numbers(self.store[self.places(positions)])
+
     def at(self, positions: Ints) -> Array:
         """The values at these positions, widened."""
         return self.data_type.widen(self.store[self.places(positions)])

@@ -135,7 +135,8 @@ class Rule:
     def allowance(self, expected: Array) -> Array:
         return np.abs(expected) * self.rtol + self.atol
 
-    def distance(self, actual: Array, expected: Array) -> Array:
+    @staticmethod
+    def distance(actual: Array, expected: Array) -> Array:
         if actual.dtype.kind == expected.dtype.kind != "f":  # as floats, 64-bit integers could look equal
             return (np.maximum(actual, expected) - np.minimum(actual, expected)).view("u8").astype("f8")
         difference = np.subtract(actual, expected, dtype="f8")
