@@ -3,7 +3,7 @@
 import filecmp
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,6 +28,14 @@ Filters = Mapping[str, Choice]  # by the names of `Selection`'s fields
 GivenLabels = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
+@dataclass(eq=False)
+class Replay:
+    """Keeps the batches of these paths, for a command that goes through its input more than once."""
+
+    paths: tuple[str, ...]
+    by_cores: dict[str, list[Batch]] = field(default_factory=dict)  # by the filter that the readers were given
+
+
 @dataclass(frozen=True, kw_only=True)
 class Source:
     """The inputs, and how to read them."""
@@ -39,6 +47,7 @@ class Source:
     as_type: str | None = None
     follow: bool = False
     print_values: bool = False
+    replay: Replay | None = None
 
     def __post_init__(self) -> None:
         if self.follow and self.print_values:
@@ -140,6 +149,9 @@ class Reading:
         self._order_within_core = order_within_core
         self._must_match = must_match
         self.as_type = type_named(source.as_type) if source.as_type else None
+        self._replay = source.replay if source.replay and source.replay.paths == source.paths else None
+        every_core |= bool(self._replay) and source.live  # a pipe cannot be read again for other cores
+        self._cores_read = repr(None if every_core else filters.get("core"))
         self._options = ReadOptions(
             chip=chip_named(source.chip),
             op_type=source.op_type,
@@ -159,12 +171,10 @@ class Reading:
 
     def before_and_after(self) -> Iterator[Filtered]:
         """Each batch together with what it was before the filters."""
-        inputs = (Following if self.source.follow else Inputs)(self.source.paths, self._options)
-        self._listener.expect_bytes(inputs.total_bytes())
         any_record = False
         hint = PrintValuesHint()
         try:
-            for batch in map(self.prepare, self._batches_of(inputs)):
+            for batch in map(self.prepare, self._batches_of(self._inputs())):
                 hint.add(batch.whole)
                 yield batch
                 any_record |= len(batch.kept) > 0
@@ -182,7 +192,14 @@ class Reading:
         elif not any_record:
             self._listener.say("note", "the input was recognised, but holds no records")
 
-    def _batches_of(self, inputs: Inputs) -> Iterator[Batch]:
+    def _inputs(self) -> Iterable[Batch]:
+        if self._replay and self._cores_read in self._replay.by_cores:
+            return self._replay.by_cores[self._cores_read]
+        inputs = (Following if self.source.follow else Inputs)(self.source.paths, self._options)
+        self._listener.expect_bytes(inputs.total_bytes())
+        return self._replay.by_cores.setdefault(self._cores_read, list(inputs)) if self._replay else inputs
+
+    def _batches_of(self, inputs: Iterable[Batch]) -> Iterator[Batch]:
         if not self.source.print_values:
             return iter(inputs)
         from dumpview.formats.printed.tensors import with_printed_values

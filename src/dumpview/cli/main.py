@@ -15,7 +15,7 @@ from dumpview.cli import interrupts, status
 from dumpview.model.errors import DumpviewError
 from dumpview.output import streams
 
-_COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "prof", "pti")
+_COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "report", "prof", "pti")
 
 
 class _Commands(click.Group):

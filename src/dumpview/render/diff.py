@@ -28,7 +28,7 @@ _STYLES = {
     "CANNOT TELL": "bold yellow",
     "INCOMPLETE": "bold yellow",
 }
-_OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
+OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
 
 
 def print_report(terminal: Terminal, result: Result, *, worst: int | None = None) -> None:
@@ -153,7 +153,7 @@ def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[st
 
 
 def _causes(point: Checkpoint) -> list[str]:
-    telling = [pattern for pattern in point.patterns if pattern.name not in _OF_PLACE] or point.patterns[:1]
+    telling = [pattern for pattern in point.patterns if pattern.name not in OF_PLACE] or point.patterns[:1]
     return [f"{pattern.name}: {pattern.cause}" for pattern in telling if pattern.cause]
 
 

@@ -72,6 +72,11 @@ class Segments:
     def __len__(self) -> int:
         return int(self._bounds[-1])
 
+    @property
+    def bounds(self) -> Ints:
+        """The position at which each segment starts, and the end."""
+        return self._bounds
+
     def whole(self) -> "Segments":
         return Segments(self.data_type, self.store, ints([0]), ints([len(self.store)]))
 

@@ -1,0 +1,58 @@
+from typing import Any
+
+import click
+
+from dumpview.cli import options, status
+from dumpview.cli.check import check
+from dumpview.cli.diff import diff
+
+_ONLY_FOR_THE_TERMINAL = ("output_format", "worst")
+
+
+@click.command()
+@click.argument("actual", type=options.PATH, required=False, metavar="INPUT")
+@click.argument("expected", type=options.PATH, nargs=-1, metavar="[GOLDEN]...")
+@click.option(
+    "-o", "--output", type=click.Path(), default="report.html", show_default=True, metavar="FILE", help="The page."
+)
+@click.option("--full", is_flag=True, help="Keep every value and message, even above 25 MB.")
+def report(
+    actual: str | None, expected: tuple[str, ...], output: str, full: bool, allow: tuple[str, ...], **given: Any
+) -> int:
+    """Write one HTML file to look around in, or to send to a colleague.
+
+    It holds what diff and check say, each tensor as actual, expected and error, the messages and the time stamps.
+    INPUT and GOLDEN are as for diff; with no GOLDEN it shows the values. The exit status is 0 whatever the verdict.
+
+    \b
+    Examples:
+      dumpview report dump.bin golden.npz -o report.html
+      ./run_op | dumpview report - -o run.html
+    """
+    from dataclasses import fields
+
+    from dumpview.api.diff_options import DiffOptions
+    from dumpview.api.report import Request, write_report
+    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
+    from dumpview.output.streams import until_the_pipe_closes
+    from dumpview.output.terminal import Terminal, escape_controls
+
+    against = {name.removeprefix("against_"): given[name] for name in given if name.startswith("against_")}
+    diff_options = DiffOptions(
+        filters=filters_of(given),
+        against={name: value for name, value in against.items() if value},
+        **{field.name: given[field.name] for field in fields(DiffOptions) if field.name in given},
+    )
+    source = source_of([actual] if actual else [], given)
+    request = Request(source=source, others=expected, options=diff_options, allow=allow, full=full)
+    written = write_report(request, output, ConsoleListener())
+    if written.reduced:
+        status.print_message("note", "to stay small, the report leaves some detail out; --full keeps everything")
+    with until_the_pipe_closes():
+        Terminal().line(f"{written.verdict}: wrote {escape_controls(click.format_filename(output))}")
+    return status.DAMAGED if written.damaged else status.DONE
+
+
+# The very options of `check` and `diff`, so that the three commands cannot drift apart.
+_SHARED = {option.name: option for option in (*diff.params, *check.params) if isinstance(option, click.Option)}
+report.params += [option for name, option in _SHARED.items() if name not in _ONLY_FOR_THE_TERMINAL]

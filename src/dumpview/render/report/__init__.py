@@ -1,0 +1,1 @@
+"""The report as one HTML file. `viewer/data.d.ts` describes its data."""

@@ -1,0 +1,98 @@
+"""A checkpoint's data for the page, apart from its tensor."""
+
+import numpy as np
+
+from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.report.layout import Layout
+from dumpview.analysis.report.tiles import magnitudes_of, map_of, outliers_of, summary_of
+from dumpview.render.diff import OF_PLACE
+from dumpview.render.report.packing import Json, number, packed_floats
+
+_MOST_OUTLIERS = 20
+_PLACE = ("source", "launch", "core", "desc", "loop", "label", "index")
+
+
+def place_data(found: Finding | Difference) -> Json:
+    return {key: getattr(found, key) for key in _PLACE}
+
+
+def difference_data(difference: Difference) -> Json:
+    return place_data(difference) | {
+        "kind": difference.kind,
+        "actual": number(difference.actual),
+        "expected": number(difference.expected),
+        "message": difference.message,
+        "golden_key": difference.golden_key,
+        "golden_coordinates": difference.golden_coordinates,
+    }
+
+
+def checkpoint_data(point: Checkpoint, layout: Layout | None, *, compared: bool) -> Json:
+    data: Json = {key: getattr(point, key) for key in ("source", "launch", "descs", "label", "data_type", "dumps")}
+    data |= {
+        "name": point.name or point.golden_key or "the array",
+        "state": _state(point) if compared else "not_compared",
+        "comparison": _comparison(point) if compared else None,
+        "statistics": _statistics(layout) if layout else None,
+        "outliers": [],
+        "map": None,
+        "tensor": None,
+    }
+    if layout and compared:
+        data["map"] = _map(layout, "wrong", layout.wrong_in_tiles / np.maximum(layout.rows.count, 1))
+    elif layout:
+        magnitudes = magnitudes_of(layout)
+        data["map"], data["outliers"] = _map(layout, "magnitude", magnitudes), _outliers(layout, magnitudes)
+    return data
+
+
+def _state(point: Checkpoint) -> str:
+    if not point.first:
+        return "equal"
+    if point.first.kind == "unplaced":
+        return "unplaced"
+    return "follows" if point.follows_from_first else "wrong"
+
+
+def _comparison(point: Checkpoint) -> Json:
+    plain = ("compared", "mismatched", "tolerance", "golden_key", "coverage", "placement", "guesses")
+    data = {key: getattr(point, key) for key in (*plain, "missing", "extra", "size_differs")}
+    data |= {key: number(getattr(point, key)) for key in ("max_abs", "max_rel", "cosine")}
+    patterns = sorted(point.patterns, key=lambda pattern: pattern.name in OF_PLACE)
+    return data | {
+        "first": difference_data(point.first) if point.first else None,
+        "other_flaws": [difference_data(flaw) for flaw in point._other_flaws],
+        "patterns": [{"name": one.name, "message": one.message, "cause": one.cause} for one in patterns],
+    }
+
+
+def _statistics(layout: Layout) -> Json:
+    summary = summary_of(layout)
+    figures = {"min": summary.low, "max": summary.high, "mean": summary.mean, "std": summary.std}
+    counts = {"count": summary.count, "nan": summary.nan, "inf": summary.inf, "zero": summary.zero}
+    return {key: number(value) for key, value in (counts | figures).items()}
+
+
+def _map(layout: Layout, measure: str, by_tile: np.ndarray) -> Json:
+    found = map_of(layout.rows, by_tile)
+    return {
+        "cores": found.cores,
+        "loops": found.loops.tolist(),
+        "loops_per_column": found.loops_per_column,
+        "measure": measure,
+        "values": packed_floats(found.values),
+    }
+
+
+def _outliers(layout: Layout, magnitudes: np.ndarray) -> list[Json]:
+    return [
+        {
+            "core": layout.rows.shared_of(outlier.tile).core,
+            "loop": int(layout.rows.loop[outlier.tile]),
+            "reason": outlier.reason,
+            "value": number(outlier.value),
+            "usual": number(outlier.usual),
+        }
+        for outlier in outliers_of(magnitudes, _MOST_OUTLIERS)
+    ]

@@ -1,0 +1,129 @@
+"""The whole of the page's data: the `Report` of `viewer/data.d.ts`."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from dumpview import __version__
+from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.diff.result import Checkpoint, Result
+from dumpview.analysis.report.contents import Contents
+from dumpview.analysis.report.layout import Layout
+from dumpview.render.report import budget
+from dumpview.render.report.checkpoints import checkpoint_data, difference_data, place_data
+from dumpview.render.report.messages import messages_data, timeline_data
+from dumpview.render.report.packing import Json, to_json
+from dumpview.render.report.tensor import MOST_CELLS, TensorWriter
+
+_MOST_OF_A_KIND = 100
+
+
+class _Shown(NamedTuple):
+    point: Checkpoint
+    layout: Layout | None
+    compared: bool
+
+
+def report_data(contents: Contents, *, full: bool) -> Json:
+    result = contents.result or Result([], [])
+    shown = _shown(contents, result, full=full)
+    first = next((at for at, one in enumerate(shown) if one.point is result.first_wrong), None)
+    findings = contents.findings
+    listed = findings if full else _some_of_each_kind(findings)
+    in_all = len(result.checkpoints) + len(contents.uncompared) + contents.uncompared_left_out
+    data: Json = {
+        "version": __version__,
+        "inputs": contents.inputs,
+        "against": contents.against,
+        "compared": contents.result is not None,
+        "verdict": _verdict(contents, result),
+        "first": None if first is None else _first(result, shown[first].point) | {"checkpoint": first},
+        "findings": [_finding(found) for found in listed],
+        "findings_left_out": len(findings) - len(listed),
+        "notes": list(dict.fromkeys([*result.notes, *contents.notes])),
+        "checkpoints": [checkpoint_data(one.point, one.layout, compared=one.compared) for one in shown],
+        "checkpoints_left_out": in_all - len(shown),
+        "messages": messages_data(contents.batches, full=full),
+        "timeline": timeline_data(contents.timeline, contents.chip, full=full),
+    }
+    _add_tensors(data, shown, first=first, full=full)
+    data["reduced"] = _is_reduced(data)
+    return data
+
+
+def _shown(contents: Contents, result: Result, *, full: bool) -> list[_Shown]:
+    """Of too many checkpoints, the first wrong one is kept, and then the other wrong ones."""
+    every = [(point, point._assembled, True) for point in result.checkpoints]
+    every += [(point, tiles, False) for point, tiles in contents.uncompared]
+    first = result.first_wrong
+    importance = [(point is not first, point.equal) for point, _, _ in every]
+    kept = sorted(range(len(every)), key=importance.__getitem__)[: None if full else budget.MOST_CHECKPOINTS]
+    return [
+        _Shown(point, Layout(tiles) if tiles and len(tiles.actual_values) else None, compared)
+        for point, tiles, compared in (every[at] for at in sorted(kept))
+    ]
+
+
+def _add_tensors(data: Json, shown: list[_Shown], *, first: int | None, full: bool) -> None:
+    """The values get the room that all else leaves."""
+    writers: dict[int, TensorWriter] = {}
+    for at, (point, layout, compared) in enumerate(shown):
+        if layout and layout.cells > MOST_CELLS:
+            data["notes"].append(f"{point.name} has too many cells to draw")
+        elif layout:
+            writers[at] = TensorWriter(layout, compared=compared, first=point.first)
+            data["checkpoints"][at]["tensor"] = writers[at].outline()
+    needs = [writer.need for writer in writers.values()]
+    first_wrong = list(writers).index(first) if first in writers else None
+    rooms = budget.rooms_for(needs, used=len(to_json(data)), first_wrong=first_wrong)
+    for (at, writer), room in zip(writers.items(), rooms, strict=True):
+        data["checkpoints"][at]["tensor"] |= writer.values(None if full else room)
+
+
+def _is_reduced(data: Json) -> bool:
+    overviews = [point["tensor"]["overview"] for point in data["checkpoints"] if point["tensor"]]
+    left_out = [part["left_out"] for part in (data["messages"], data["timeline"]) if part]
+    return any([*overviews, *left_out, data["checkpoints_left_out"], data["findings_left_out"]])
+
+
+def _verdict(contents: Contents, result: Result) -> Json:
+    partly = dict.fromkeys(
+        (point.golden_key, point.coverage)
+        for point in result.checkpoints
+        if point.coverage is not None and point.coverage < 1 and point.compared
+    )
+    return {
+        "word": contents.verdict,
+        "comparison": contents.comparison,
+        "errors": Counter(found.kind for found in contents.findings if found.severity == "error"),
+        "compared": result.compared,
+        "mismatched": result.mismatched,
+        "checkpoints": len(result.checkpoints),
+        "tensors": contents.checked.tensors if contents.checked else 0,
+        "cores": contents.checked.cores if contents.checked else 0,
+        "not_read": contents.not_read,
+        "partly_covered": [{"golden_key": key, "coverage": coverage} for key, coverage in partly],
+        "unused_goldens": result.unused_goldens,
+        "not_compared": result.not_compared,
+    }
+
+
+def _first(result: Result, wrong: Checkpoint) -> Json:
+    assert wrong.first is not None
+    launch = (wrong.first.source, wrong.first.launch)
+    same_launch = [point for point in result.checkpoints if (point.source, point.launch) == launch]
+    correct = [point.name for point in same_launch if point.equal and point._flow < wrong._flow]
+    return difference_data(wrong.first) | {"origin": result.origin, "correct_before": correct}
+
+
+def _some_of_each_kind(findings: list[Finding]) -> list[Finding]:
+    seen: Counter[str] = Counter()
+    kept = []
+    for found in findings:
+        seen[found.kind] += 1
+        if seen[found.kind] <= _MOST_OF_A_KIND:
+            kept.append(found)
+    return kept
+
+
+def _finding(found: Finding) -> Json:
+    return place_data(found) | {"kind": found.kind, "severity": found.severity, "message": found.message}
