@@ -1,0 +1,167 @@
+// Draws one panel: colours and marks first, then borders, numbers, rings and names.
+
+const NUMBER_ROOM = { width: 44, height: 15 };
+const NUMBER_FONT = '11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
+const DIGIT_WIDTH = 6.7;
+const RING_RADIUS = 9;
+
+/**
+ * @typedef {"actual" | "expected" | "error"} PanelName
+ * @typedef {object} Scene What all panels draw.
+ * @property {TensorCells} cells
+ * @property {Viewport} viewport
+ * @property {number} slice
+ * @property {PixelCells} pixels
+ * @property {TileBorders | null} borders
+ * @property {ErrorSpot[]} spots
+ * @property {Palette} palette
+ * @property {TensorTexts} texts
+ */
+
+class PanelPainter {
+  /** @param {Scene} scene @param {PanelName} name */
+  constructor(scene, name) {
+    const { cells } = scene;
+    this.scene = scene;
+    this.name = name;
+    this.values = name === "expected" && cells.expected ? cells.expected : cells.actual;
+    this.numberAt = name === "error" ? cells.errorAt.bind(cells) : this.values.numberAt;
+    // A golden has its values even where nothing was dumped.
+    this.lacking = name === "expected" && !cells.data.stacked ? CELL_PADDING : CELL_NO_VALUE;
+    this.showsErrors = name === "error" || !cells.expected;
+  }
+
+  /** @param {HTMLCanvasElement} canvas */
+  paint(canvas) {
+    const { width, height, cellWidth, cellHeight } = this.scene.viewport;
+    const context = scaledContext(canvas, width, height);
+    const colours = new OffscreenCanvas(width, height);
+    colours.getContext("2d")?.putImageData(this.image(), 0, 0);
+    context.imageSmoothingEnabled = false;
+    context.drawImage(colours, 0, 0);
+    if (cellWidth >= NUMBER_ROOM.width && cellHeight >= NUMBER_ROOM.height) this.paintNumbers(context);
+    if (this.showsErrors) {
+      this.paintTileNames(context);
+      this.paintSpots(context);
+    }
+  }
+
+  /** @param {number} cell @param {number} x @param {number} y */
+  colourOf(cell, x, y) {
+    const { cells, palette } = this.scene;
+    const flag = cells.flags[cell];
+    if (flag & this.lacking) return (flag & CELL_PADDING ? palette.marks.padding : palette.marks.hole)(x, y);
+    const value = this.numberAt(cell);
+    if (this.name === "error") return this.errorColour(Math.abs(value), flag, x, y);
+    if (!Number.isFinite(value)) return (Number.isNaN(value) ? palette.marks.nan : palette.marks.infinity)(x, y);
+    const { low, high } = cells.survey;
+    return colourAt(palette.values, high > low ? (value / 2 - low / 2) / (high / 2 - low / 2) : 0.5);
+  }
+
+  /** @param {number} size @param {number} flag @param {number} x @param {number} y */
+  errorColour(size, flag, x, y) {
+    const { cells, palette } = this.scene;
+    if (!(flag & CELL_WRONG)) return colourAt(palette.right, size / cells.survey.rightError);
+    if (!Number.isFinite(size)) return (Number.isNaN(size) ? palette.marks.nan : palette.marks.infinity)(x, y);
+    const { low, high } = cells.survey.wrongError;
+    return colourAt(palette.wrong, high > low ? Math.log(size / low) / Math.log(high / low) : 0.5);
+  }
+
+  image() {
+    const { pixels, cells, borders } = this.scene;
+    const { width, height } = pixels;
+    const image = new ImageData(width, height);
+    const colours = new Uint32Array(image.data.buffer);
+    for (let pixel = 0; pixel < colours.length; pixel++) {
+      const cell = pixels.cells[pixel];
+      if (cell < 0) continue;
+      const x = pixel % width;
+      const colour = this.colourOf(cell, x, (pixel - x) / width);
+      const striped = cells.flags[cell] & CELL_OVERVIEW && isOverviewStripe(x);
+      colours[pixel] = striped ? contrasted(colour, 0.25) : colour;
+    }
+    for (const pixel of borders?.pixels ?? []) {
+      if (colours[pixel] && !cells.isError(pixels.cells[pixel])) colours[pixel] = contrasted(colours[pixel], 0.6);
+    }
+    return image;
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  paintNumbers(context) {
+    const { cells, viewport, slice } = this.scene;
+    const { top, left, bottom, right } = viewport.visible;
+    const { cellWidth, cellHeight } = viewport;
+    context.font = NUMBER_FONT;
+    context.textAlign = "center";
+    context.textBaseline = "middle";
+    for (let row = top; row < bottom; row++) {
+      for (let column = left; column < right; column++) {
+        const cell = cells.layout.cellAt(slice, row, column);
+        if (cell >= cells.layout.size) return;
+        const [x, y] = [viewport.xOf(column), viewport.yOf(row)];
+        const ink = inkOn(this.colourOf(cell, 3, 2));
+        context.fillStyle = context.strokeStyle = ink;
+        context.fillText(this.textOf(cell), x + cellWidth / 2, y + cellHeight * 0.6, cellWidth - 4);
+        const wrong = cells.flags[cell] & CELL_WRONG;
+        context.globalAlpha = wrong ? 0.9 : 0.08;
+        if (wrong) context.strokeRect(x + 2.5, y + 2.5, cellWidth - 4, cellHeight - 4);
+        else context.strokeRect(x + 0.5, y + 0.5, cellWidth, cellHeight);
+        context.globalAlpha = 1;
+      }
+    }
+  }
+
+  /** @param {number} cell */
+  textOf(cell) {
+    const flag = this.scene.cells.flags[cell];
+    if (flag & (CELL_OVERVIEW | (this.lacking & CELL_HOLE))) return "";
+    if (flag & CELL_PADDING && this.name !== "actual") return "";
+    return roundedText(this.numberAt(cell), Math.floor((this.scene.viewport.cellWidth - 8) / DIGIT_WIDTH));
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  paintTileNames(context) {
+    const { borders, cells, pixels, texts, viewport } = this.scene;
+    const hasNumbers = viewport.cellWidth >= NUMBER_ROOM.width && viewport.cellHeight >= NUMBER_ROOM.height;
+    if (!borders || (hasNumbers && viewport.cellHeight < LARGEST_CELL.height)) return;
+    context.font = "10px system-ui, sans-serif";
+    context.textAlign = "left";
+    context.textBaseline = "top";
+    for (const { x, y, width, tile } of borders.labels) {
+      const { core, loop } = cells.owners.describe(tile);
+      const names = borders.between === "tiles" ? [`${core} ${texts.loop} ${loop}`, `${core}·${loop}`, core] : [core];
+      const name = names.find((one) => context.measureText(one).width + 5 <= width);
+      if (!name) continue;
+      const ink = inkOn(this.colourOf(pixels.cells[y * pixels.width + x], 3, 2));
+      context.fillStyle = ink;
+      context.strokeStyle = ink === "#000" ? "#fff9" : "#0009";
+      context.lineWidth = 2;
+      context.strokeText(name, x + 3, y + 2);
+      context.fillText(name, x + 3, y + 2);
+    }
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  paintSpots(context) {
+    const { spots, palette } = this.scene;
+    context.strokeStyle = cssColour(colourAt(palette.wrong, 0.5));
+    context.lineWidth = 2;
+    for (const { x, y, cell, alone } of spots) {
+      context.fillStyle = cssColour(this.colourOf(cell, 3, 2));
+      context.fillRect(x - 1, y - 1, SPOT_SIZE, SPOT_SIZE);
+      if (!alone) continue;
+      context.beginPath();
+      context.arc(x + 1, y + 1, RING_RADIUS, 0, 2 * Math.PI);
+      context.stroke();
+    }
+  }
+}
+
+/** Clears a canvas and makes it sharp on a dense screen. @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
+function scaledContext(canvas, width, height) {
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(canvas.width / width, canvas.height / height);
+  return context;
+}

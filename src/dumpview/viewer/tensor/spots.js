@@ -1,0 +1,30 @@
+// An error of one pixel is easy to miss, so it is drawn larger, and ringed if it stands alone.
+
+const SPOT_SIZE = 4; // in pixels
+const SPOT_NEIGHBOURHOOD = 12;
+const MOST_RINGS = 40;
+const MOST_SPOTS = 4000; // more errors than this show by themselves
+
+/** @typedef {{x: number, y: number, cell: number, alone: boolean}} ErrorSpot */
+
+/** @param {TensorCells} cells @param {Viewport} viewport @param {PixelCells} pixels @returns {ErrorSpot[]} */
+function findErrorSpots(cells, viewport, { width, cells: shown }) {
+  if (!cells.hasErrors || Math.min(viewport.cellWidth, viewport.cellHeight) >= SPOT_SIZE) return [];
+  /** The errors in each square of a coarse grid. @type {Map<number, ErrorSpot[]>} */
+  const squares = new Map();
+  for (let pixel = 0; pixel < shown.length; pixel++) {
+    const cell = shown[pixel];
+    if (cell < 0 || !cells.isError(cell)) continue;
+    const [x, y] = [pixel % width, Math.floor(pixel / width)];
+    const square = Math.floor(y / SPOT_NEIGHBOURHOOD) * width + Math.floor(x / SPOT_NEIGHBOURHOOD);
+    const spots = squares.get(square) ?? [];
+    squares.set(square, spots);
+    spots.push({ x, y, cell, alone: false });
+  }
+  const sparse = [...squares].filter(([, spots]) => spots.length <= SPOT_NEIGHBOURHOOD * 2);
+  const around = [-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1];
+  const alone = sparse.filter(([square]) => around.every((step) => !squares.has(square + step)));
+  if (alone.length <= MOST_RINGS) for (const [, spots] of alone) spots[spots.length >> 1].alone = true;
+  const spots = sparse.flatMap(([, inSquare]) => inSquare);
+  return spots.length <= MOST_SPOTS ? spots : alone.flatMap(([, inSquare]) => inSquare);
+}

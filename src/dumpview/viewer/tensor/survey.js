@@ -1,0 +1,57 @@
+// One look at every cell, for the ends of the colour scales and for the marks that the legend has to explain.
+
+/** @param {CellValues} actual @param {CellValues | null} expected @param {Uint8Array} flags */
+function surveyCells(actual, expected, flags) {
+  const ofActual = surveyValues(actual, flags);
+  const ofExpected = expected && surveyValues(expected, flags);
+  /** @type {Set<MarkName>} */
+  const marks = new Set();
+  if (ofActual.nan || ofExpected?.nan) marks.add("nan");
+  if (ofActual.infinity || ofExpected?.infinity) marks.add("infinity");
+  if (ofActual.flagsSeen & CELL_HOLE) marks.add("hole");
+  if (ofActual.flagsSeen & CELL_PADDING) marks.add("padding");
+  if (ofActual.flagsSeen & CELL_OVERVIEW) marks.add("overview");
+  // The expected values set the scale, so that garbage cannot wash the picture out.
+  const { low, high, mean } = ofExpected && ofExpected.low < ofExpected.high ? ofExpected : ofActual;
+  const errors = expected ? surveyErrors(actual, expected, flags) : { rightError: 0, wrongError: { low: 0, high: 0 } };
+  const clipped = { below: ofActual.low < low, above: ofActual.high > high };
+  return { low, high, mean, clipped, largest: ofActual.largest, marks, ...errors };
+}
+
+/** @param {CellValues} values @param {Uint8Array} flags */
+function surveyValues({ numberAt }, flags) {
+  const found = { low: Infinity, high: -Infinity, nan: false, infinity: false };
+  let [lowCell, highCell, flagsSeen, sum, count] = [0, 0, 0, 0, 0];
+  for (let cell = 0; cell < flags.length; cell++) {
+    flagsSeen |= flags[cell];
+    if (flags[cell] & CELL_NO_VALUE) continue;
+    const value = numberAt(cell);
+    if (!Number.isFinite(value)) {
+      found[Number.isNaN(value) ? "nan" : "infinity"] = true;
+      continue;
+    }
+    sum += value;
+    count++;
+    if (value < found.low) [found.low, lowCell] = [value, cell];
+    if (value > found.high) [found.high, highCell] = [value, cell];
+  }
+  if (!count) return { ...found, low: 0, high: 0, mean: 0, largest: null, flagsSeen };
+  return { ...found, mean: sum / count, largest: -found.low > found.high ? lowCell : highCell, flagsSeen };
+}
+
+/** @param {CellValues} actual @param {CellValues} expected @param {Uint8Array} flags */
+function surveyErrors({ numberAt: actualAt }, { numberAt: expectedAt }, flags) {
+  let [rightError, low, high] = [0, Infinity, 0];
+  for (let cell = 0; cell < flags.length; cell++) {
+    const flag = flags[cell];
+    const size = Math.abs(actualAt(cell) - expectedAt(cell));
+    if (flag & CELL_NO_VALUE || !(size > 0 && size < Infinity)) continue;
+    if (flag & CELL_WRONG) {
+      low = Math.min(low, size);
+      high = Math.max(high, size);
+    } else if (size > rightError && !(flag & CELL_OVERVIEW)) {
+      rightError = size; // in an overview, a right cell may carry the value of a wrong one
+    }
+  }
+  return { rightError, wrongError: { low: Math.min(low, high), high } };
+}
