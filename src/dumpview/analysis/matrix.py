@@ -27,6 +27,8 @@ class Matrix:
     title: str
     values: Array
     present: Array | None = None  # where rows are of unequal length
+    holes: Array | None = None  # of an assembled tensor; these are not present either
+    wrong: Array | None = None
     row_name: Callable[[int], str]
     column_names: range
     wrapped: bool = False  # one flat tensor, whose columns count on from each row's name
@@ -34,6 +36,11 @@ class Matrix:
     def column_name(self, column: int) -> str:
         name = self.column_names[column]
         return f"+{name}" if self.wrapped else str(name)
+
+    def blocks_with_holes(self, down: int, across: int) -> Array:
+        if self.holes is None:
+            return np.zeros((math.ceil(len(self.values) / down), math.ceil(self.values.shape[1] / across)), bool)
+        return block_maxima(self.holes, down, across)
 
     def reduced(self, down: int, across: int) -> Array:
         """The mean of each block. NaN in a block wins, then infinity; a block without values is masked."""
@@ -48,6 +55,12 @@ class Matrix:
             mean[np.isnan(mean) & ~np.logical_or.reduceat(np.isnan(band).any(axis=0), lefts)] = np.inf
             cells.append(np.ma.masked_array(mean, count == 0))
         return np.ma.stack(cells)
+
+
+def block_maxima(values: Array, down: int, across: int) -> Array:
+    height, width = values.shape
+    narrowed = np.maximum.reduceat(values, np.arange(0, width, across), axis=1)
+    return np.maximum.reduceat(narrowed, np.arange(0, height, down), axis=0)
 
 
 def parse_slices(text: str | None) -> Slices:
@@ -102,9 +115,9 @@ def matrix_of(rows: TensorRows, view: View, slices: Slices) -> Matrix:
         title = checkpoint_name(first.desc, first.label) + (" and more" if np.ptp(rows.desc) else "")
         title += f", {counted(len(rows), 'tensor')} on {core_list(shared.core for shared in shared_fields)}"
     if len(types) == 1 and (whole := view.claim(int(rows.count.sum()), first.label)):
-        matrix = _single(_numbers(rows), whole, slices)
+        matrix = single_matrix(_numbers(rows), whole, slices)
     elif len(rows) == 1:
-        matrix = _single(_numbers(rows), first.shape or (int(rows.count[0]),), slices)
+        matrix = single_matrix(_numbers(rows), first.shape or (int(rows.count[0]),), slices)
     else:
         matrix = _stacked(rows, slices)
     if not matrix.values.size:
@@ -112,7 +125,7 @@ def matrix_of(rows: TensorRows, view: View, slices: Slices) -> Matrix:
     return replace(matrix, title=f"{title}: {', '.join(types)}{matrix.title}")
 
 
-def _single(numbers: Array, shape: Shape, slices: Slices) -> Matrix:
+def single_matrix(numbers: Array, shape: Shape, slices: Slices) -> Matrix:
     axes = _axes(shape, slices)
     values, title = _cut(numbers, shape, axes)[0], f", {format_shape(shape)}"
     width = 8 if values.size <= 128 else 16 if values.size <= 512 else 64

@@ -25,6 +25,10 @@ _PLAIN_TREE = (
 _TREE_WITH_LIST = f"a tree cannot hold all that a verdict on this run rests on, so keep {RECORDS_FILE} with it"
 
 
+def default_format(output: str) -> str:
+    return "npz" if output.lower().endswith(".npz") else "npy"
+
+
 def export_tensors(
     source: Source,
     filters: Filters,
@@ -37,7 +41,7 @@ def export_tensors(
     layout: str | None = None,
 ) -> int:
     """Write all files or none, and return the number of tensors. Filters change no file's name."""
-    to = to or ("npz" if output.lower().endswith(".npz") else "npy")
+    to = to or default_format(output)
     view = View(parse_shape(shape), layout, source.labels)
     every_core = bool(filters.get("core")) and _numbers_inputs(source, to)
     reading = Reading(source, filters, listener, must_match=True, every_core=every_core)

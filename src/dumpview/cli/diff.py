@@ -2,19 +2,9 @@ from typing import Any
 
 import click
 
-from dumpview.cli import options, status
+from dumpview.cli import golden_options, options, status
 
 _AGAINST = ("core", "desc", "loop", "launch")
-_STRIDES = {
-    "core-stride": "Elements from one core's first tile to the next core's.",
-    "loop-stride": "Elements from one tile of a core to its next.",
-    "row-stride": "The golden's row length, if shaped tiles are blocks of it.",
-    "offset": "The element of the golden at which the first tile starts.",
-}
-
-
-def _number(text: str) -> int:
-    return int(text, 16 if "x" in text.lower() else 10)
 
 
 @click.command()
@@ -34,9 +24,8 @@ def _number(text: str) -> int:
         for name in _AGAINST
     )
 )
-@click.option("--golden-type", metavar="TYPE", help="The type of a raw golden, if it is not the dump's.")
-@click.option("--rtol", type=float, help="Relative tolerance. Default: that of the coarsest type on the way.")
-@click.option("--atol", type=float, help="Absolute tolerance. Default: scaled to the data. Integers are always exact.")
+@golden_options.golden_type
+@golden_options.tolerance
 @click.option(
     "--share", type=float, default=0, help="The share of a checkpoint's values that may be off, such as 1e-3."
 )
@@ -46,19 +35,12 @@ def _number(text: str) -> int:
     help="Judge by CANN's mean and largest relative error, or by the rule of the operator contests.",
 )
 @click.option(
-    "--place",
-    type=options.choice(("auto", "order", "address")),
-    default="auto",
-    help="How tiles lie in the golden. Default: auto, which finds them by their values.",
-)
-@click.option(
     "--coverage",
     type=options.choice(("full", "regular", "any")),
     default="regular",
     help="Which parts of a golden may go undumped: none, all but a regular sample (the default), or any.",
 )
-@click.option("--base", type=_number, metavar="ADDR", help="The golden's GM address. Default: the lowest dumped.")
-@options.stacked(*(click.option(f"--{name}", type=_number, metavar="N", help=text) for name, text in _STRIDES.items()))
+@golden_options.placing
 @click.option(
     "--save-labels", type=click.Path(), metavar="FILE", help="Write what was inferred as a labels file, to pin it."
 )
@@ -82,20 +64,14 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, wors
       dumpview diff run1.log run2.log run3.log
       dumpview diff dump.bin --desc 200 --against-desc 100
     """
-    from dataclasses import fields
-
     from dumpview.api import diffing
-    from dumpview.api.diff_options import DiffOptions
-    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
+    from dumpview.cli.reading import ConsoleListener, source_of
     from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal
     from dumpview.render import diff as render
 
-    diff_options = DiffOptions(
-        filters=filters_of(given),
-        against={name: given[f"against_{name}"] for name in _AGAINST if given[f"against_{name}"]},
-        **{field.name: given[field.name] for field in fields(DiffOptions) if field.name in given},
-    )
+    against = {name: given[f"against_{name}"] for name in _AGAINST if given[f"against_{name}"]}
+    diff_options = golden_options.diff_options_of(given, against)
     listener = ConsoleListener()
     result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)
     with until_the_pipe_closes():

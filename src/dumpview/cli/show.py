@@ -1,8 +1,16 @@
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import click
 
-from dumpview.cli import options, status
+from dumpview.cli import golden_options, options, status
+
+
+class _Output(NamedTuple):
+    format: str
+    png: str | None
+    force: bool
 
 
 @click.command()
@@ -10,6 +18,8 @@ from dumpview.cli import options, status
 @options.output_format("auto", "grid", "heat")
 @click.option("--slice", "slices", metavar="0:8,16:32", help="The part of each tensor to show, as in NumPy.")
 @click.option("--png", type=click.Path(), metavar="FILE", help="Save a heat map instead. Needs matplotlib.")
+@golden_options.assembling("Draw actual, expected and error. GOLDEN is anything that diff takes.")
+@golden_options.tolerance
 @options.force
 @options.viewing
 @options.reading
@@ -24,26 +34,60 @@ def show(
     \b
     Examples:
       dumpview show dump.bin --desc 5
+      dumpview show dump.bin --desc 5 --against golden.npz
       dumpview show dump.bin --core AIC-0 --desc 1 --loop 0 --shape 32x48 --layout nz --slice :8,-8:
     """
     from dumpview.api.show import matrix_to_show
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
+
+    wants_whole, output = golden_options.wants_whole(given), _Output(output_format, png, force)
+    source, listener = source_of(paths, given), ConsoleListener()
+    if not wants_whole:
+        shape, layout = given["shape"], given["layout"]
+        _draw(matrix_to_show(source, filters_of(given), listener, shape=shape, layout=layout, slices=slices), output)
+        return listener.status
+
+    from dumpview.api.show_whole import sides_to_show, whole_to_show
+
+    arguments = source, given["goldens"], golden_options.diff_options_of(given), listener
+    if given["assemble"]:
+        _draw(whole_to_show(*arguments, slices=slices), output)
+    else:
+        _draw_sides(sides_to_show(*arguments, slices=slices), output)
+    return listener.status
+
+
+def _draw(matrix: Any, output: _Output) -> None:
     from dumpview.output.terminal import Terminal
     from dumpview.render.show import grid, heat_map
 
-    source, listener, terminal = source_of(paths, given), ConsoleListener(), Terminal()
-    matrix = matrix_to_show(
-        source, filters_of(given), listener, shape=given["shape"], layout=given["layout"], slices=slices
-    )
-    if png:
-        from dumpview.io.writing import new_file
+    terminal = Terminal()
+    if output.png:
         from dumpview.render.show.picture import write_png
 
-        with new_file(png, force) as path:
-            write_png(path, matrix)
-        status.print_message("note", f"wrote {png}")
-    elif output_format == "grid" or (output_format == "auto" and grid.fits_as_grid(terminal, matrix)):
+        _save(partial(write_png, matrix=matrix), output.png, output.force)
+    elif output.format == "grid" or (output.format == "auto" and grid.fits_as_grid(terminal, matrix)):
         grid.print_grid(terminal, matrix)
     else:
         heat_map.print_heat_map(terminal, matrix)
-    return listener.status
+
+
+def _draw_sides(sides: Any, output: _Output) -> None:
+    from dumpview.output.terminal import Terminal
+    from dumpview.render.show import against, picture
+
+    terminal = Terminal()
+    if output.png:
+        _save(partial(picture.write_png_against, sides=sides), output.png, output.force)
+    elif output.format == "grid" or (output.format == "auto" and against.fits_as_grids(terminal, sides)):
+        against.print_grids(terminal, sides)
+    else:
+        against.print_heat_maps(terminal, sides)
+
+
+def _save(write: Callable[[Any], None], png: str, force: bool) -> None:
+    from dumpview.io.writing import new_file
+
+    with new_file(png, force) as path:
+        write(path)
+    status.print_message("note", f"wrote {png}")

@@ -20,7 +20,7 @@ _LONGEST_STEM = 240  # bytes; a file system allows 255, and a number and a suffi
 _SHORTENED_SOURCE = 40
 
 
-class _Names:
+class Names:
     """Hands out names that differ from each other, also where letter case is ignored."""
 
     def __init__(self, sole_source: str | None) -> None:
@@ -55,7 +55,7 @@ class _Names:
 
 def _named_rows(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[list[str], TensorRows]]:
     """The kept tensors of each batch, each with a name of its own."""
-    names = _Names(sole_source)
+    names = Names(sole_source)
     for batch in batches:
         for shared in batch.whole.tensors.shared_fields:
             names.prefix(shared.source)  # a source takes its prefix even if none of its tensors is kept

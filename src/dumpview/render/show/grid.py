@@ -37,6 +37,12 @@ def _value_texts(matrix: Matrix, rows: slice, columns: slice, *, short: bool) ->
     if matrix.present is not None:
         for absent in np.flatnonzero(~matrix.present[rows, columns]).tolist():
             texts[absent] = ""
+    if matrix.holes is not None:
+        for hole in np.flatnonzero(matrix.holes[rows, columns]).tolist():
+            texts[hole] = "--"
+    if matrix.wrong is not None:
+        for wrong in np.flatnonzero(matrix.wrong[rows, columns]).tolist():
+            texts[wrong] = f"*{texts[wrong]}"
     return texts
 
 
@@ -55,8 +61,9 @@ def _column_widths(matrix: Matrix, *, short: bool) -> Ints:
     return widths
 
 
-def fits_as_grid(terminal: Terminal, matrix: Matrix) -> bool:
-    columns, lines = terminal.size.columns, terminal.size.lines or _USUAL_LINES
+def fits_as_grid(terminal: Terminal, matrix: Matrix, *, among: int = 1) -> bool:
+    """`among` is how many grids share the window."""
+    columns, lines = terminal.size.columns, (terminal.size.lines or _USUAL_LINES) // among
     height, width = matrix.values.shape
     if not terminal.interactive or not columns:
         return True
@@ -80,7 +87,7 @@ def _aligned_rows(terminal: Terminal, texts: list[str], widths: Ints, *, are_nam
 def _style(text: str, is_name: bool) -> str:
     if is_name:
         return "dim"
-    return "bold red" if "n" in text else ""  # only nan and inf have an n
+    return "bold red" if "n" in text or "*" in text else ""  # only nan and inf have an n
 
 
 def _print_lines(terminal: Terminal, names: list[str], margin: int, blocks: list[list[str]]) -> None:

@@ -17,7 +17,7 @@ _UNBOUNDED_COLUMNS, _UNBOUNDED_LINES = 80, 40
 
 
 class _Mark(NamedTuple):
-    """How the heat map shows a value that is not finite."""
+    """How the heat map shows what is no finite value."""
 
     letter: str
     name: str
@@ -26,6 +26,7 @@ class _Mark(NamedTuple):
 
 _NAN = _Mark("N", "NaN", colour=196)
 _INF = _Mark("I", "inf", colour=201)
+HOLE = _Mark("?", "not covered", colour=240)
 
 
 class ValueRange(NamedTuple):
@@ -38,6 +39,12 @@ def value_range(cells: Array) -> ValueRange:
     present = np.ma.compressed(cells)
     finite = present[np.isfinite(present)]
     return ValueRange(float(finite.min()), float(finite.max())) if len(finite) else ValueRange(0, 0)
+
+
+def shared_range(actual: Array, expected: Array) -> ValueRange:
+    """That of the expected values, unless they are all alike: one wild value must not flatten both pictures."""
+    scale = value_range(expected)
+    return scale if scale.low < scale.high else value_range(np.ma.stack([actual, expected]))
 
 
 def _shade_count(terminal: Terminal) -> int:
@@ -64,32 +71,48 @@ def _heat_cell(terminal: Terminal, value: float | None, scale: ValueRange, width
     half_span = scale.high / 2 - scale.low / 2  # in halves, as the whole span can overflow
     share = (value / 2 - scale.low / 2) / half_span if half_span > 0 else 0
     shades = _shade_count(terminal)
-    return _shade(terminal, min(int(share * shades), shades - 1), width)
+    return _shade(terminal, min(int(min(max(share, 0), 1) * shades), shades - 1), width)
 
 
-def _ruler(matrix: Matrix, *, across: int, cell_width: int, room: int) -> str:
+def shaded_rows(terminal: Terminal, cells: Array, *, holes: Array, scale: ValueRange, cell_width: int) -> list[str]:
+    def shade(value: float | None, has_hole: bool) -> str:
+        if has_hole and (value is None or math.isfinite(value)):
+            return _marked(terminal, HOLE, cell_width)
+        return _heat_cell(terminal, value, scale, cell_width)
+
+    return ["".join(map(shade, *row)) for row in zip(cells.tolist(), holes.tolist(), strict=True)]
+
+
+def window_size(terminal: Terminal) -> tuple[int, int]:
+    """Columns and lines."""
+    return terminal.size.columns or _UNBOUNDED_COLUMNS, terminal.size.lines or _UNBOUNDED_LINES
+
+
+def ruler(matrix: Matrix, *, across: int, cell_width: int, room: int) -> str:
     """The names of some columns, a power of two of cells apart."""
     width = matrix.values.shape[1]
     every = 1 << ((len(matrix.column_name(width - 1)) + 1) // cell_width).bit_length()
-    ruler = ""
+    names = ""
     for cell in range(0, math.ceil(width / across), every):
         name = matrix.column_name(cell * across)
         if cell * cell_width + len(name) <= room:
-            ruler = ruler.ljust(cell * cell_width) + name
-    return ruler
+            names = names.ljust(cell * cell_width) + name
+    return names
 
 
-def _legend(terminal: Terminal, matrix: Matrix, scale: ValueRange) -> str:
+def legend(terminal: Terminal, matrix: Matrix, scale: ValueRange) -> str:
     ramp = "".join(_shade(terminal, level, width=2) for level in range(_shade_count(terminal)))
-    legend = f"{short_number(scale.low)} {ramp} {short_number(scale.high)}"
+    text = f"{short_number(scale.low)} {ramp} {short_number(scale.high)}"
     for mark, test in ((_NAN, np.isnan), (_INF, np.isinf)):
         if count := np.count_nonzero(test(matrix.values)):
-            legend += f"  {_marked(terminal, mark, width=1)} {count:,} {mark.name}"
-    return legend
+            text += f"  {_marked(terminal, mark, width=1)} {count:,} {mark.name}"
+    if matrix.holes is not None and matrix.holes.any():
+        text += f"  {_marked(terminal, HOLE, width=1)} {HOLE.name}"
+    return text
 
 
 def print_heat_map(terminal: Terminal, matrix: Matrix) -> None:
-    columns, lines = terminal.size.columns or _UNBOUNDED_COLUMNS, terminal.size.lines or _UNBOUNDED_LINES
+    columns, lines = window_size(terminal)
     height, width = matrix.values.shape
     down = math.ceil(height / max(lines - _SPARE_LINES, 4))
     names = [one_line(matrix.row_name(row))[-columns // 2 :] for row in range(0, height, down)]
@@ -101,12 +124,14 @@ def print_heat_map(terminal: Terminal, matrix: Matrix) -> None:
     scale = value_range(cells)
 
     terminal.paragraph(matrix.title)
-    ruler = _ruler(matrix, across=across, cell_width=cell_width, room=room)
-    terminal.line(f"{'':{margin}} {terminal.styled(ruler, 'dim')}")
-    for name, row in zip(names, cells.tolist(), strict=True):
-        shades = "".join(_heat_cell(terminal, value, scale, cell_width) for value in row)
+    column_names = ruler(matrix, across=across, cell_width=cell_width, room=room)
+    terminal.line(f"{'':{margin}} {terminal.styled(column_names, 'dim')}")
+    rows = shaded_rows(
+        terminal, cells, holes=matrix.blocks_with_holes(down, across), scale=scale, cell_width=cell_width
+    )
+    for name, shades in zip(names, rows, strict=True):
         terminal.line(f"{terminal.styled(name.rjust(margin), 'dim')} {shades}".rstrip())
-    terminal.line(_legend(terminal, matrix, scale))
+    terminal.line(legend(terminal, matrix, scale))
     if down * across > 1:
         terminal.paragraph(f"A cell is the mean of {down}x{across} values; --slice zooms in.")
     else:

@@ -1,0 +1,136 @@
+"""For `show` and `export`: each checkpoint as one tensor, placed by a golden, a labels file or strides."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.analysis.diff.compared import descs_in
+from dumpview.analysis.diff.golden.checkpoints import groups_in
+from dumpview.analysis.diff.result import Checkpoint, name_of_descs
+from dumpview.api import diffing
+from dumpview.api.diff_options import DiffOptions
+from dumpview.api.diff_reading import Collector
+from dumpview.api.source import Listener, Source
+from dumpview.model.batch import TensorRows
+from dumpview.model.columns import Ints, index_of_each, ints, rows_by_group
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import InputError, OptionError
+from dumpview.model.names import file_safe, short_list
+from dumpview.tensors.collect import dump_order
+from dumpview.tensors.labels import Label
+from dumpview.tensors.placement import Placement
+from dumpview.tensors.shapes import parse_shape
+from dumpview.tensors.view import View
+from dumpview.tensors.whole import PlacedTiles, Whole
+
+_RUN_FAILED = "the run failed, which this does not show; dumpview check says how"
+_HOW_TO_PLACE = "name a golden with --against, or give the tiles' places in a labels file or with --place"
+
+
+class Compared(NamedTuple):
+    points: list[Checkpoint]  # those with values
+    first_wrong: Checkpoint | None
+
+
+def compared_with(source: Source, against: Sequence[str], options: DiffOptions, listener: Listener) -> Compared:
+    result = diffing.diff(source, against, options, listener)
+    if result.failures:
+        listener.say("warning", _RUN_FAILED)
+    points = [point for point in result.checkpoints if point._assembled]
+    lost = [
+        f"{point.name}: {point.first.message}" for point in result.checkpoints if point.first and not point.compared
+    ]
+    if not points:
+        raise InputError("; ".join(["no tile has a place", *lost[:1]]))
+    for text in lost:
+        listener.say("warning", f"left out {text}")
+    if result.not_compared:
+        listener.say("note", f"left out, with no golden: {short_list(result.not_compared)}")
+    return Compared(points, result.first_wrong)
+
+
+def whole_of(point: Checkpoint) -> Whole:
+    assembled = point._whole
+    ours, theirs = assembled.actual_values.data_type, assembled.expected_values.data_type
+    warnings = [f"{point.name}: a guess: {guess}" for guess in point.guesses]
+    flaws = [flaw for flaw in (point.first, *point._other_flaws) if flaw and flaw.kind != "value"]
+    warnings += [f"{point.name}: {flaw.message}" for flaw in flaws]
+    if point.compared > np.count_nonzero(assembled.covered):
+        warnings.append(f"tiles of {point.name} overlap; where they do, a wrong value is given if there is one")
+    in_golden = f" = {point.golden_key}" if point.golden_key and point.golden_key != point.label else ""
+    return Whole(
+        name=point.name + (in_golden if point._golden else ", tile by tile"),
+        key=_key(point.descs, point.label or point.golden_key, point.launch),
+        launch=point.launch,
+        data_type=ours.name,
+        values=ours.numbers(assembled.raw_actual),
+        covered=assembled.covered,
+        expected=theirs.numbers(assembled.raw_expected),
+        wrong=assembled.wrong,
+        warnings=warnings,
+    )
+
+
+def _key(descs: list[int], label: str | None, launch: int | None) -> str:
+    name = file_safe(label) if label else "_".join(f"desc{desc}" for desc in descs[:1]) or "tensor"
+    return f"launch{launch}_{name}" if launch else name
+
+
+def wholes(source: Source, against: Sequence[str], options: DiffOptions, listener: Listener) -> Iterator[Whole]:
+    if not against:
+        yield from _without_a_golden(source, options, listener)
+        return
+    for point in compared_with(source, against, options, listener).points:
+        if not point._golden:
+            raise OptionError("another dump does not say where tiles lie; to assemble them, name a golden")
+        yield whole_of(point)
+
+
+def _without_a_golden(source: Source, options: DiffOptions, listener: Listener) -> Iterator[Whole]:
+    collector, view = Collector(listener, strict=False), View(None, None, source.labels)
+    if options.layout:
+        raise OptionError("with no golden, --shape is the whole's; give the tiles' shape and layout in a labels file")
+    rows, chosen = collector.all_tensors(source, options.filters)
+    listener.done_reading()
+    if any(found.severity == "error" for run in collector.failures() for found in run):
+        listener.say("warning", _RUN_FAILED)
+    order, given = dump_order(rows), options.placement()
+    rows, chosen = view.apply(rows.take(order), keep_listed=given == Placement()).rows, chosen[order]
+    placeless, any_placed = [], False
+    for members in _checkpoints(rows, chosen):
+        tiles = rows.take(members)
+        first, descs = tiles.shared_of(0), descs_in(tiles)
+        name = name_of_descs(descs, first.label)
+        if placed := _placed(tiles, chosen[members], source.labels.of(first), given):
+            any_placed = True
+            yield placed.whole(name=name, key=_key(descs, first.label, first.launch), shape=parse_shape(options.shape))
+        else:
+            placeless.append(name)
+    for warning in view.warnings():
+        listener.say("warning", warning)
+    if not placeless and not any_placed:
+        raise InputError("there are no tensors to assemble with these filters")
+    if not any_placed:
+        raise OptionError(f"nothing says where the tiles of {short_list(placeless)} lie; {_HOW_TO_PLACE}")
+    if placeless:
+        listener.say("note", f"left out, as nothing says where their tiles lie: {short_list(placeless)}")
+
+
+def _checkpoints(rows: TensorRows, chosen: Array) -> list[Ints]:
+    """The rows of each, launch by launch, if any of them is chosen."""
+    if not chosen.any():
+        return []
+    launches = [(shared.source, shared.launch) for shared in rows.shared_fields]
+    numbers = index_of_each(launches)
+    by_launch = rows_by_group(ints(rows.broadcast([numbers[launch] for launch in launches])))
+    return [group.members for some in by_launch for group in groups_in(rows, some) if chosen[group.members].any()]
+
+
+def _placed(tiles: TensorRows, chosen: Array, label: Label | None, given: Placement) -> PlacedTiles | None:
+    """The options outrank the label."""
+    if given != Placement():
+        return PlacedTiles.strided(tiles, given, chosen)
+    if label and label.tiles:
+        return PlacedTiles.listed(tiles.take(chosen), label)
+    return PlacedTiles.strided(tiles, label.placement, chosen) if label and label.placement else None

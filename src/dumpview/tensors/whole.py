@@ -1,0 +1,121 @@
+"""A checkpoint's tiles put together as one tensor, and how to do that with no golden."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dumpview.model import dtypes
+from dumpview.model.batch import TensorRows
+from dumpview.model.columns import ints, ranks_within
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import OptionError
+from dumpview.model.names import counted
+from dumpview.tensors.labels import Label
+from dumpview.tensors.placement import Placement
+from dumpview.tensors.shapes import Shape, format_shape
+from dumpview.tensors.tiling import Pieces, without_padding
+
+_MOST_CELLS = 1 << 28
+_EXACT_IN_FLOAT64 = 1 << 53
+
+
+@dataclass(kw_only=True)
+class Whole:
+    """The arrays have one shape, and types of plain NumPy."""
+
+    name: str
+    key: str  # for a file
+    launch: int | None
+    data_type: str
+    values: Array
+    covered: Array  # False in a hole, where `values` means nothing
+    expected: Array | None = None
+    wrong: Array | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def holes(self) -> int:
+        return self.covered.size - int(np.count_nonzero(self.covered))
+
+    def with_nan_in_holes(self) -> Array:
+        """Integers have no NaN, so with holes they become float64."""
+        values = self.values
+        if not self.holes:
+            return values
+        if values.dtype.kind != "f":
+            if max(int(values.max()), -int(values.min())) > _EXACT_IN_FLOAT64:
+                raise OptionError(f"{self.name} has holes, and float64 cannot hold its integers; export the tiles")
+            values = values.astype("f8")
+        return np.where(self.covered, values, values.dtype.type(np.nan))
+
+
+@dataclass(frozen=True)
+class PlacedTiles:
+    """Tiles of one type with only their valid values, and the pieces of the whole that these fill in turn."""
+
+    rows: TensorRows
+    pieces: Pieces
+    inner_shape: Shape  # all axes but the first, as far as the strides tell them
+    unlisted: int = 0
+
+    @staticmethod
+    def listed(rows: TensorRows, label: Label) -> "PlacedTiles":
+        tiling = label.extents(rows)
+        placed = np.flatnonzero(tiling.placed)
+        if not len(placed):
+            raise OptionError(f"the labels file gives no tile of {label.name} a place")
+        tiling = tiling.take(placed)
+        layouts = [layout for layout, _ in tiling.by_layout(np.arange(len(tiling)))]
+        row_strides = {int(layout.row_stride) for layout in layouts} - {0}
+        plane_strides = {int(layout.plane_stride) for layout in layouts} - {0}
+        inner: Shape = tuple(row_strides) if len(row_strides) == 1 else ()
+        if inner and len(plane_strides) == 1 and not min(plane_strides) % inner[0]:
+            inner = (min(plane_strides) // inner[0], *inner)
+        trimmed, _ = without_padding(rows.take(placed), tiling)
+        return PlacedTiles(trimmed, tiling.pieces(), inner, unlisted=len(rows) - len(placed))
+
+    @staticmethod
+    def strided(rows: TensorRows, placement: Placement, chosen: Array) -> "PlacedTiles":
+        """The tiles that are not chosen still take up their room."""
+        if not all(shared.complete for shared in rows.shared_in_use()):
+            raise OptionError("a tile has lost values, so the others could be misplaced; assemble with --against")
+        pieces = Pieces(*placement.segments(rows, placement.starts(rows)))
+        kept = Pieces(*(column[chosen[pieces.tile]] for column in pieces))
+        return PlacedTiles(rows.take(chosen), kept, (placement.row_stride,) if placement.row_stride else ())
+
+    def whole(self, *, name: str, key: str, shape: Shape | None) -> Whole:
+        first, (_, starts, lengths) = self.rows.shared_of(0), self.pieces
+        if starts.min(initial=0) < 0:
+            raise OptionError(f"a tile of {name} lies before the start of the whole")
+        full = _shape_that_holds(int((starts + lengths).max(initial=0)), shape or (-1, *self.inner_shape), name)
+        data_type = dtypes.named(first.data_type)
+        raw, cells = self.rows.raw(data_type), np.repeat(starts, lengths) + ranks_within(ints(lengths))
+        laid_out, covered = np.zeros(math.prod(full), raw.dtype), np.zeros(math.prod(full), bool)
+        laid_out[cells], covered[cells] = raw, True
+        warnings = []
+        if clashes := int(np.count_nonzero(data_type.bits(laid_out[cells]) != data_type.bits(raw))):
+            warnings.append(f"tiles of {name} overlap and disagree; {counted(clashes, 'value')} gave way to later ones")
+        if self.unlisted:
+            warnings.append(f"{name} lacks {counted(self.unlisted, 'tile')} that the labels file does not list")
+        if not shape or -1 in shape:
+            warnings.append(f"{name} is taken to end with its last dumped tile, at {format_shape(full)}")
+        return Whole(
+            name=name,
+            key=key,
+            launch=first.launch,
+            data_type=first.data_type,
+            values=data_type.numbers(laid_out).reshape(full),
+            covered=covered.reshape(full),
+            warnings=warnings,
+        )
+
+
+def _shape_that_holds(end: int, shape: Shape, name: str) -> Shape:
+    known = max(math.prod(size for size in shape if size != -1), 1)
+    full = tuple(-(-end // known) if size == -1 else size for size in shape)
+    if math.prod(full) < end:
+        raise OptionError(f"the tiles of {name} reach to {end:,}, beyond the shape {format_shape(full)} of their whole")
+    if math.prod(full) > _MOST_CELLS:
+        raise OptionError(f"{name} would have {math.prod(full):,} values, which is too many to assemble")
+    return full
