@@ -91,6 +91,18 @@ def inference(folder: Path) -> None:
             report("  a tenth of the tiles", tenth[work], figure=growth, unit="x as quick")
 
 
+def reports(folder: Path) -> None:
+    page = folder / "report.html"
+    cases: dict[str, list[Path]] = {}
+    for name, tiling in tilings.TILINGS.items():
+        files = tilings.build(name, tiling.loops, folder)
+        cases |= {f"{name}, clean": [files.dump, files.golden], f"{name}, all wrong": [files.dump, files.other_golden]}
+    for work, paths in cases.items():
+        diff, cost = best(command("diff", *paths), command("report --force -o", page, *paths))
+        unit = f"x diff, {page.stat().st_size / 1e6:.1f} MB"
+        report(f"{work}: report", cost, figure=cost.seconds / diff.seconds, unit=unit)
+
+
 def logs(folder: Path) -> None:
     for name in ("float32.log", "float16.log", "small.log"):
         path = build(name, folder)
@@ -135,7 +147,7 @@ def start(folder: Path) -> None:
 
 SUITES = {
     suite.__name__: suite
-    for suite in (speed, variety, finding, inference, logs, long_lines, memory, prof, pti, start, growth)
+    for suite in (speed, variety, finding, inference, reports, logs, long_lines, memory, prof, pti, start, growth)
 }
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dumpview.api.comparing import Comparison, assert_matches, compare
     from dumpview.api.inspecting import Findings, Statistics, check, stats
     from dumpview.api.reading import Dump, read
+    from dumpview.api.reporting import report
     from dumpview.model.errors import DamagedInputError, DumpviewError, InputError, OptionError
     from dumpview.model.records import Fault, Head, Message, Notice, Record, Tensor, Timestamp
 
@@ -34,6 +35,7 @@ __all__ = [
     "check",
     "compare",
     "read",
+    "report",
     "stats",
 ]
 
@@ -44,7 +46,14 @@ if not TYPE_CHECKING:
         if name in __all__:
             from importlib import import_module
 
-            for home in ("model.errors", "model.records", "api.reading", "api.comparing", "api.inspecting"):
+            for home in (
+                "model.errors",
+                "model.records",
+                "api.reading",
+                "api.comparing",
+                "api.inspecting",
+                "api.reporting",
+            ):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):
                     return getattr(module, name)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from dumpview.analysis.diff.result import Checkpoint, Difference, Result
 from dumpview.api.diff_options import DiffOptions
@@ -147,6 +147,21 @@ def compare(
         force=force,
         strict=strict,
     )
+    sides = sides_of(actual, expected, options, as_type=as_type, labels=labels, print_values=print_values)
+    return Comparison(diff(sides.source, sides.others, options, Listener(), in_memory=sides.in_memory))
+
+
+class Sides(NamedTuple):
+    """As `diff` takes them."""
+
+    source: Source
+    others: list[Any]
+    in_memory: Any
+
+
+def sides_of(
+    actual: Any, expected: Any, options: DiffOptions, *, as_type: str | None, labels: GivenLabels, print_values: bool
+) -> Sides:
     others = [] if expected is None else list(expected) if _lists_inputs(expected) else [expected]
     if _lists_inputs(actual) and len(actual) > 2 and not others and not options.against:
         actual, *others = actual
@@ -156,7 +171,7 @@ def compare(
     if print_values:
         source = replace(source, print_values=True)
         others = [replace(other, print_values=True) if isinstance(other, Source) else other for other in others]
-    return Comparison(diff(source, others, options, Listener(), in_memory=in_memory))
+    return Sides(source, others, in_memory)
 
 
 def _lists_inputs(side: Any) -> bool:

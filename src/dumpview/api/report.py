@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from dumpview import __version__
 from dumpview.analysis.report.contents import Contents
 from dumpview.analysis.report.stacking import stacked, uncompared_groups
 from dumpview.analysis.timeline import Timeline
@@ -124,7 +125,7 @@ def _contents(request: Request, listener: _OnceEach) -> Contents:
     else:
         _refuse_options_of_comparing(options)
     against = [name for other in request.others for name in _names_of(other)]
-    contents = Contents(inputs=_names_of(source), against=against, result=result, chip=source.chip)
+    contents = Contents(version=__version__, inputs=_names_of(source), against=against, result=result, chip=source.chip)
     if source.paths:
         _add_the_dump(contents, replace(request, source=source), listener)
     if listener.problems and options.strict:

@@ -17,6 +17,7 @@ class Uncompared(NamedTuple):
 
 @dataclass(kw_only=True)
 class Contents:
+    version: str  # of dumpview
     inputs: list[str]
     against: list[str]
     result: Result | None  # None if there was nothing to compare with

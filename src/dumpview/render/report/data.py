@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import NamedTuple
 
-from dumpview import __version__
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.result import Checkpoint, Result
 from dumpview.analysis.report.contents import Contents
@@ -31,7 +30,7 @@ def report_data(contents: Contents, *, full: bool) -> Json:
     listed = findings if full else _some_of_each_kind(findings)
     in_all = len(result.checkpoints) + len(contents.uncompared) + contents.uncompared_left_out
     data: Json = {
-        "version": __version__,
+        "version": contents.version,
         "inputs": contents.inputs,
         "against": contents.against,
         "compared": contents.result is not None,

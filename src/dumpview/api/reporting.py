@@ -1,0 +1,51 @@
+"""Writing a report from Python."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from dumpview.analysis.select import Selection
+from dumpview.api.comparing import sides_of
+from dumpview.api.diff_options import DiffOptions
+from dumpview.api.report import Request, write_report
+from dumpview.api.source import GivenLabels, Listener
+
+_AGAINST = ("core", "desc", "loop", "launch")
+
+
+def report(
+    actual: Any,
+    expected: Any = None,
+    *,
+    output: str | os.PathLike[str] = "report.html",
+    full: bool = False,
+    allow: str | Sequence[str] = (),
+    as_type: str | None = None,
+    labels: GivenLabels = None,
+    print_values: bool = False,
+    **options: Any,
+) -> Path:
+    """`dumpview report`: write the page, and give its path. The sides and the other options are those of `compare`.
+
+    A file that is already there is replaced only with `force`. Damaged input is told on the page, unless `strict`.
+    """
+    filters = {field.name: options.pop(field.name, None) for field in fields(Selection) if field.init}
+    against = {name: options.pop(f"against_{name}", None) for name in _AGAINST}
+    diff_options = DiffOptions(
+        filters={name: value for name, value in filters.items() if value is not None},
+        against={name: value for name, value in against.items() if value is not None},
+        **options,
+    )
+    sides = sides_of(actual, expected, diff_options, as_type=as_type, labels=labels, print_values=print_values)
+    request = Request(
+        source=sides.source,
+        others=sides.others,
+        in_memory=sides.in_memory,
+        options=diff_options,
+        allow=[allow] if isinstance(allow, str) else allow,
+        full=full,
+    )
+    write_report(request, output, Listener())
+    return Path(output)
