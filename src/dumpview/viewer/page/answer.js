@@ -72,7 +72,7 @@ function firstWrongText(report, first) {
 
 /** @param {Report} report @param {ReportDifference} difference */
 function differencePlace(report, difference) {
-  const key = difference.golden_key?.includes(String(difference.desc)) ? null : difference.golden_key;
+  const key = tellingKey(difference.golden_key, difference.desc);
   return placeInReport(report, { ...difference, label: difference.label ?? key }) || say("theArray");
 }
 

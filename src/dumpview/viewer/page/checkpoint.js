@@ -123,8 +123,10 @@ function outlierTable(outliers, showTile) {
   const rows = outliers.map(({ core, loop, reason, value, usual }) => [
     actionButton({ class: "link" }, () => showTile(core ?? "", loop), placeText({ core, loop })),
     sayNamed("kind", reason),
-    figureText(value),
+    reason === "non_finite" ? null : figureText(value),
     figureText(usual),
   ]);
-  return numberTable([say("outliers"), say("why"), say("magnitude"), say("ofPeers")], rows);
+  const table = numberTable([say("outlierCount", outliers.length), say("why"), say("magnitude"), say("ofPeers")], rows);
+  table.classList.add("outliers");
+  return table;
 }

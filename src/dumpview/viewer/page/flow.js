@@ -36,9 +36,9 @@ function checkpointLook(report, number) {
 }
 
 /** @param {ReportCheckpoint} checkpoint */
-function checkpointTitle({ name, label, comparison }) {
-  const key = comparison?.golden_key;
-  return key && !label && !name.includes(key) ? `${name} (${key})` : name;
+function checkpointTitle({ name, label, descs, comparison }) {
+  const key = label || !descs.length ? null : tellingKey(comparison?.golden_key ?? null, descs[0]);
+  return key ? `${name} (${key})` : name;
 }
 
 /** @param {ReportCheckpoint} checkpoint */

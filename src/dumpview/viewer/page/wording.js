@@ -53,8 +53,15 @@ function launchNamer(items) {
   return (item) => placeText({ source: sources ? item.source : null, launch: launches ? item.launch : null });
 }
 
-/** A place, with its file only if the report has several. @param {Report} report @param {ReportPlace} place */
+/** A place, with its file and launch only if there are several. @param {Report} report @param {ReportPlace} place */
 function placeInReport(report, place) {
-  const sources = new Set([...report.checkpoints, ...report.findings].map((item) => item.source).filter(Boolean));
-  return placeText({ ...place, source: sources.size > 1 ? place.source : null });
+  const items = [...report.checkpoints, ...report.findings];
+  const sources = new Set(items.map((item) => item.source).filter(Boolean));
+  const launch = place.launch || items.some((item) => item.launch) ? place.launch : null;
+  return placeText({ ...place, source: sources.size > 1 ? place.source : null, launch });
+}
+
+/** The golden's key, where it says more than the desc does. @param {string | null} key @param {number | null} desc */
+function tellingKey(key, desc) {
+  return key?.includes(String(desc)) ? null : key;
 }
