@@ -34,7 +34,9 @@ def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **
     from dumpview.output.terminal import Terminal
     from dumpview.render import check as render
 
-    verdict = check_dump(source_of(paths, given), filters_of(given), ConsoleListener(), allow=allow)
+    listener = ConsoleListener()
+    with listener.results_report_overflow(output_format == "text"):
+        verdict = check_dump(source_of(paths, given), filters_of(given), listener, allow=allow)
     printers = {"text": render.print_text, "json": render.print_json}
     with until_the_pipe_closes():
         printers[output_format](Terminal(), verdict)

@@ -73,7 +73,8 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, wors
     against = {name: given[f"against_{name}"] for name in _AGAINST if given[f"against_{name}"]}
     diff_options = golden_options.diff_options_of(given, against)
     listener = ConsoleListener()
-    result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)
+    with listener.results_report_overflow(output_format != "json"):
+        result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)
     with until_the_pipe_closes():
         (render.print_json if output_format == "json" else render.print_report)(Terminal(), result, worst=worst)
     return listener.status or (status.DONE if result.equal else status.FOUND)

@@ -43,7 +43,8 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
     if output_format == "table":
         from dumpview.render.parse.record_table import print_records
 
-        print_records(terminal, reading, floats, source.live)
+        with listener.results_report_overflow(terminal.interactive):
+            print_records(terminal, reading, floats, source.live)
         return listener.status
     printer: JsonPrinter | TextPrinter
     if output_format in ("json", "jsonl"):

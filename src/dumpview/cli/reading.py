@@ -3,7 +3,8 @@
 import os
 import stat
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from dumpview.api.source import Listener, Source, labels_for
@@ -11,9 +12,9 @@ from dumpview.cli import status
 from dumpview.cli.options import FILTERS
 from dumpview.cli.progress import ProgressBar
 from dumpview.io.paths import STDIN
-from dumpview.model.errors import InputError
+from dumpview.model.errors import DumpviewError, InputError
 from dumpview.model.ranges import Choice
-from dumpview.model.records import Notice
+from dumpview.model.records import CoreLaunch, Notice
 from dumpview.output.streams import results_are_unread
 
 _DEFAULT_INPUT = "dump.bin"
@@ -60,6 +61,7 @@ class ConsoleListener(Listener):
     """
 
     def __init__(self, *, streams: bool = False, progress: bool = True) -> None:
+        self._held_overflows: dict[CoreLaunch, Notice] | None = None
         self.status = status.DONE
         self._bytes_left: int | None = None
         self._wants_bar = progress and not (streams and sys.stdout.isatty())
@@ -94,9 +96,25 @@ class ConsoleListener(Listener):
         self._bar = ProgressBar(wanted=self._wants_bar, task=task)
         self._bar.pulse()
 
+    @contextmanager
+    def results_report_overflow(self, they_do: bool) -> Iterator[None]:
+        """If they do, a warning would say it twice, so it is printed only when an error leaves no results."""
+        held: dict[CoreLaunch, Notice] = {}
+        self._held_overflows = held if they_do else None
+        try:
+            yield
+        except DumpviewError:
+            self._held_overflows = None
+            for notice in held.values():
+                self.notice(notice)
+            raise
+
     def notice(self, notice: Notice) -> None:
         if notice.type == "problem":
             self.status = status.DAMAGED
+        held = self._held_overflows
+        if held is not None and notice.kind == "overflow" and held.setdefault(notice._core_launch, notice) == notice:
+            return
         core = f" ({notice.core})" if notice.core else ""
         self._notices.print_message(notice.type, f"{notice.place}{core}: {notice.message}", self._bar.clear)
 

@@ -20,6 +20,7 @@ class Column(NamedTuple):
     spare: int = 0  # on a narrow terminal the columns with the highest number go first; 0 never goes
     least: int | None = None  # it may be cut down to this width
     optional: bool = False  # left out while it is empty
+    usual: str = ""  # an optional column is also left out while it holds nothing but this
 
 
 class _Text(NamedTuple):
@@ -40,7 +41,8 @@ def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Se
     shown: list[int] = []
     for page in _pages(rows):
         for index, cells in enumerate(zip(*page, strict=True)):
-            if widest := max(_width(cell.text) for cell in cells):
+            widest, usual = max(_width(cell.text) for cell in cells), columns[index].usual
+            if widest and not (usual and all(cell.text in ("", usual) for cell in cells)):
                 natural[index] = max(natural[index], widest, len(columns[index].title))
         widths = _fit(columns, natural, room)
         body = [_aligned(row, columns, widths, ellipsis) for row in page]

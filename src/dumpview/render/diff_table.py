@@ -11,7 +11,7 @@ from dumpview.output.terminal import Terminal, escape_controls
 
 _COLUMNS = (
     Column("source", least=10, spare=7, optional=True),
-    Column("launch", right=True, optional=True),
+    Column("launch", right=True, optional=True, usual="0"),
     Column("desc", right=True, least=8, optional=True),
     Column("label", least=16, optional=True),
     Column("type", spare=6),
@@ -43,7 +43,7 @@ def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
     names = (point.source if sources else None, point.launch, number_list(point.descs), point.label, point.data_type)
     strip = "".join(_shade(terminal, share) for share in point.error_map)
     return [
-        *(str(name or "") for name in names),
+        *("" if name is None else str(name) for name in names),
         str(point.compared),
         (percent(point.mismatched / point.compared) if point.compared else "-", style),
         short_number(point.max_abs, 3),

@@ -67,14 +67,16 @@ def print_csv(terminal: Terminal, timeline: Timeline, mhz: float) -> None:
 
 def print_tables(terminal: Terminal, timeline: Timeline, mhz: float, each: bool) -> None:
     several = len({source for source, _, _ in timeline.intervals}) > 1
-    source, launch = Column("source", least=10, optional=True), Column("launch", right=True, optional=True)
+    source = Column("source", least=10, optional=True)
+    launch = Column("launch", right=True, optional=True, usual="0")
     ends, times = (
         (Column("from", least=9), Column("to", least=9)),
         (Column("cycles", right=True), Column("us", right=True)),
     )
 
     def cells(row: Row, *keys: str) -> list[Cell]:
-        row = {**row, "source": row["source"] if several else "", "launch": str(row.get("launch") or "")}
+        number = "" if row.get("launch") is None else str(row["launch"])
+        row = {**row, "source": row["source"] if several else "", "launch": number}
         return [row[key] if isinstance(row[key], str) else short_number(row[key], 5) for key in ("source", *keys)]
 
     keys: tuple[str, ...]

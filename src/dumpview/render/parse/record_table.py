@@ -10,7 +10,7 @@ from dumpview.render.parse.descriptions import DESCRIPTIONS, tensor_content
 
 _LONGEST_CONTENT = 400
 _COLUMNS = (
-    Column("launch", right=True, optional=True),
+    Column("launch", right=True, optional=True, usual="0"),
     Column("core"),
     Column("type"),
     Column("desc", right=True, optional=True),
@@ -37,7 +37,9 @@ def print_records(terminal: Terminal, batches: Iterable[Batch], floats: str, liv
 
 def _cells(record: Record, floats: str) -> dict[str, Cell]:
     """The cells that the record has, by their column's title."""
-    cells: dict[str, Cell] = {"launch": str(record.launch or ""), "core": record.core or "-"}
+    cells: dict[str, Cell] = {"core": record.core or "-"}
+    if record.launch is not None:
+        cells["launch"] = str(record.launch)
     if (desc := getattr(record, "desc", None)) is not None:
         cells["desc"] = str(desc)
     if isinstance(record, Tensor):
