@@ -11,6 +11,7 @@ import numpy as np
 from dumpview.analysis.stats.results import CoreRow, TensorRow
 from dumpview.analysis.stats.rows import Stats
 from dumpview.analysis.stats.summary import Summary
+from dumpview.model.names import core_list
 from dumpview.output import json_out
 from dumpview.output.csv_out import csv_lines
 from dumpview.output.quantities import short_number
@@ -95,10 +96,21 @@ def spark(summary: Summary, unicode: bool) -> str:
     return "".join([bars[level] for level in np.ceil(heights / heights.max() * 8 - 1e-9).astype(int).tolist()])
 
 
+def summary_cells(summary: Summary, unicode: bool) -> list[Cell]:
+    """The cells from `count` to `histogram`."""
+    return [
+        str(summary.count),
+        *(short_number(value) for value in (summary.low, summary.high, summary.mean, summary.std)),
+        *((str(count or ""), "bold red") for count in (summary.nan, summary.inf)),
+        ("all", "yellow") if summary.zero == summary.count > 0 else str(summary.zero),
+        spark(summary, unicode),
+    ]
+
+
 def print_tables(terminal: Terminal, stats: Stats) -> None:
     each = stats.by == "tensor"
     columns = (
-        Column("launch", right=True, optional=True),
+        Column("launch", right=True, optional=True, usual="0"),
         Column("core", optional=True),
         Column("desc", right=True, optional=True),
         Column("label", least=8, optional=True),
@@ -117,44 +129,48 @@ def print_tables(terminal: Terminal, stats: Stats) -> None:
     )
 
     def cells(row: TensorRow) -> list[Cell]:
-        summary = row.summary
-        launch = row.launch if each and row.launch else None
+        launch = row.launch if each else None
         place = (launch, row.core, row.desc, row.label, row.loop, row.data_type)
         return [
-            *("" if value is None else str(value) for value in (*place, None if each else row.dumps, summary.count)),
-            *(short_number(value) for value in (summary.low, summary.high, summary.mean, summary.std)),
-            *((str(count or ""), "bold red") for count in (summary.nan, summary.inf)),
-            ("all", "yellow") if summary.zero == summary.count > 0 else str(summary.zero),
-            spark(summary, terminal.unicode),
+            *("" if value is None else str(value) for value in (*place, None if each else row.dumps)),
+            *summary_cells(row.summary, terminal.unicode),
         ]
 
     if each:
         print_table(terminal, columns, map(cells, stats.tensors()))
         terminal.line()
-        _print_cores(terminal, stats.cores())
+        print_cores(terminal, stats.cores())
     else:
         rows = stats.tensors()
-        _print_cores(terminal, stats.cores())
+        print_cores(terminal, stats.cores())
         if first := next(rows, None):
             terminal.line()
             print_table(terminal, columns, map(cells, chain([first], rows)))
 
 
-def _print_cores(terminal: Terminal, cores: list[CoreRow]) -> None:
+def print_cores(terminal: Terminal, cores: list[CoreRow], *, fold: bool = False) -> None:
+    """With `fold`, cores that have the same figures share a row."""
     titles = ("records", "bytes used", "buffer full")
     columns = [
-        Column("core"),
+        Column("cores", least=20) if fold else Column("core"),
         *(Column(title, right=True, optional=True) for title in titles),
         Column("overflow"),
     ]
-    rows: list[list[Cell]] = [
-        [
-            core.core or "-",
-            str(core.records),
-            "" if core.bytes_used is None else str(core.bytes_used),
-            "" if core.peak_use is None else f"{core.peak_use:.1%}",
-            ("YES", "bold red") if core.overflowed else "no",
-        ]
-        for core in cores
-    ]
-    print_table(terminal, columns, rows)
+    if not fold:
+        print_table(terminal, columns, ([core.core or "-", *_core_cells(core)] for core in cores))
+        return
+    alike: dict[tuple[Cell, ...], list[str | None]] = {}
+    for core in cores:
+        alike.setdefault(_core_cells(core), []).append(core.core)
+    print_table(
+        terminal, columns, ([core_list(names) if any(names) else "-", *cells] for cells, names in alike.items())
+    )
+
+
+def _core_cells(core: CoreRow) -> tuple[Cell, ...]:
+    return (
+        str(core.records),
+        "" if core.bytes_used is None else str(core.bytes_used),
+        "" if core.peak_use is None else f"{core.peak_use:.1%}",
+        ("YES", "bold red") if core.overflowed else "no",
+    )
