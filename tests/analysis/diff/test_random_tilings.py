@@ -12,7 +12,7 @@ from random_kernels import FAULTS, PADDING, draw, shortfall
 KNOWN_MISSES = {12: "ragged boxes of several planes, most of them all mask, are put into each other's holes"}
 SEEDS = [
     pytest.param(n, marks=pytest.mark.xfail(reason=KNOWN_MISSES[n], run=False)) if n in KNOWN_MISSES else n
-    for n in range(120)
+    for n in (*range(120), 3001, 3237)
 ]
 
 

@@ -52,6 +52,7 @@ class Launch:
         self._place_all()
         for group in [group for group in self.groups if not group.has_golden][:64] if self._siblings else ():
             matching.match_by_siblings(group, self._siblings_for(group))
+        self._join_later_loops()
         self._place_all()
         self.groups = [part for group in self.groups for part in self._without_other_descs(group)]
         self._place_all()
@@ -93,6 +94,19 @@ class Launch:
                 self._assume(group)
         mark_empty_copies(self.groups, self._goldens)
         mark_steps_that_did_nothing(self.groups, self._goldens, unclaimed, elsewhere)
+
+    def _join_later_loops(self) -> None:
+        """The first loop of a sample can pass for all of it. Another checkpoint's descs tell how many loops follow."""
+        sizes = {len(one.tiles) for one in self._siblings if np.ptp(one.tiles.rows.desc)}
+        left = {(group.kind, group.desc): group for group in self.groups if not (group.has_golden or group.label)}
+        for group in [group for group in self.groups if group.has_golden and not group.named] if sizes else ():
+            parts = [group]
+            while later := left.get((group.kind, int(parts[-1].rows.desc.max()) + 1)):
+                parts.append(later)
+            whole = joined(parts)
+            fits = whole.total <= self._goldens.target(group.key, group.data_type).size
+            if len(parts) > 1 and len(whole.members) in sizes and fits:
+                self.groups = [one for one in self.groups if one not in parts] + [whole.assign(group.key)]
 
     @staticmethod
     def _without_other_descs(group: Group) -> list[Group]:

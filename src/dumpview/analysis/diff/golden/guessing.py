@@ -62,7 +62,8 @@ def _is_like(group: Group, sibling: Sibling) -> bool:
 
 
 def _has_the_rows_of(group: Group, sibling: Sibling) -> bool:
-    rows, width = sibling.tiling.layout_field("rows"), sibling.tiling.valid[:, 2]
+    rows = sibling.tiling.layout_field("rows") * sibling.tiling.layout_field("planes")
+    width = sibling.tiling.valid[:, 2]
     columns, rest = np.divmod(group.tiles.counts, rows)
     return bool(not rest.any() and (columns >= width).all() and columns.max() < width.max() + group.tiles.c0)
 
