@@ -75,7 +75,7 @@ def parse_slices(text: str | None) -> Slices:
 def _axes(shape: Shape, slices: Slices) -> list[range]:
     if len(slices) > len(shape):
         raise OptionError(
-            f"slice: {len(slices)} indices for the shape {format_shape(shape)}; --shape gives it more axes"
+            f"slice: {len(slices)} indices for the shape {format_shape(shape)}; use fewer, or a --shape with more axes"
         )
     axes = []
     for size, index in zip_longest(shape, slices):
@@ -151,7 +151,8 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
     heights = np.array([math.prod(map(len, one[:-1])) for one in axes])[variant]
     columns, tops = max((one[-1] for one in axes), key=len), starts_of(heights)
     if int(heights.sum()) * len(columns) > _MOST_CELLS:
-        raise OptionError("these tensors are too many or too unequal for one picture; pick fewer, or use --slice")
+        cut = "a smaller slice" if slices else "use --slice"
+        raise OptionError(f"these tensors are too many or too unequal for one picture; pick fewer, or {cut}")
     plans = zip(rows_by_group(variant), shapes, axes, strict=True)
     blocks = [_cut(_numbers(rows.take(alike)), shape, kept) for alike, shape, kept in plans]
     values = np.zeros((heights.sum(), len(columns)), np.result_type(*{block.dtype for block in blocks}))

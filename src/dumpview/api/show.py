@@ -58,7 +58,7 @@ def _batches(reading: Reading, listener: Listener) -> Iterable[Batch]:
     golden = open_golden(paths[0], None)
     if not golden or not golden.doubt:
         return reading
-    batch = reading.prepare(golden.as_batch(reading.as_type)).kept
+    batch = reading.prepare(golden._replace(forced=reading.as_type).as_batch(reading.as_type)).kept
     listener.say("warning", f"{golden.doubt}; {read_as_raw(reading.as_type.name)}")
     if not len(batch):
         raise InputError(reading.selection.no_match())

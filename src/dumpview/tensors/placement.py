@@ -104,5 +104,5 @@ class Placement:
 
 def _widths(tiles: TensorRows) -> Ints:
     if not all(shared.shape and shared.shape[-1] for shared in tiles.shared_in_use()):
-        raise OptionError("--row-stride needs the tiles' shape; give it with --shape")
+        raise OptionError("--row-stride needs the shape of each tile, and neither the dump nor a --shape fits them all")
     return ints(tiles.broadcast([shared.shape[-1] if shared.shape else 1 for shared in tiles.shared_fields]))

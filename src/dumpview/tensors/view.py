@@ -101,7 +101,10 @@ class View:
 
     def _fractal(self, shared: Tensor, name: str, count: int, shape: Shape | None, layout: str) -> Plan | None:
         if shape is None or len(shape) < 2 or 0 in shape:
-            text = f"the layout {layout} needs a matrix's shape, and {name} has none; give one with --shape"
+            lack = f"{name} has none; give one with --shape"
+            if self.shape:
+                lack = f"--shape {format_shape(self.shape)} lacks rows or columns; write it like 32x48"
+            text = f"the layout {layout} needs a matrix's shape, and {lack}"
             self._complain(text, _UNCHANGED)
             return None
         shape = resolve_shape(shape, count)

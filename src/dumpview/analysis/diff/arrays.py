@@ -19,6 +19,8 @@ from dumpview.model.records import Tensor
 from dumpview.tensors.shapes import Shape, fitting_shape, format_shape
 from dumpview.tensors.view import View
 
+_IS_IT_CUT = "either --as names the wrong type, or the file is cut short"
+
 
 class _Values(NamedTuple):
     data_type: DataType
@@ -58,7 +60,8 @@ class ArrayPairer:
         keys = [key for key in other_side.tensors if key is None or self.selection.wants_checkpoint(None, key)]
         if len(keys) != 1:
             names = short_list(list(map(str, other_side.tensors)))
-            raise OptionError(f"one array needs one of {other_side.name}; pick it with --label: {names}")
+            how = f"--label keeps {len(keys):,} of" if self.selection.label else "pick it with --label"
+            raise OptionError(f"one array needs one of {other_side.name}; {how}: {names}")
         label = keys[0] or os.path.basename(self.actual.name)
         return [_Pair(label, None, keys[0]) if None in ours else _Pair(label, keys[0], None)]
 
@@ -122,7 +125,7 @@ class ArrayPairer:
             raise OptionError(f"neither side names the type of {pair.label}; say it with --as, such as --as float16")
         if (self.as_type or not ours.data_type) and len(ours.data) % likely.itemsize:
             text = f"the {len(ours.data):,} bytes of {pair.label} are no whole number of {likely.name} values"
-            raise OptionError(f"{text}; say their type with --as")
+            raise OptionError(f"{text}; {_IS_IT_CUT}" if self.as_type else f"{text}; say their type with --as")
         if not (self.as_type or _named_type(ours)):
             self.notes.append(f"{pair.label} names no type, so it was read as {likely.name}, the golden's type")
         return _Values(*self.actual._replace(forced=self.as_type).values(pair.our_key, likely))
@@ -140,9 +143,11 @@ class ArrayPairer:
         text = f"it has {counted(size, 'value')}, where {their_size:,} are expected"
         if max(size, their_size) in (factor * min(size, their_size) for factor in (2, 4, 8)):
             if self.golden.is_raw_at(pair.their_key):
+                if self.golden.forced or self.golden.tensors[pair.their_key].forced:
+                    return f"{text}. Is --golden-type right?"
                 return f"{text}. If the golden has another type, give --golden-type"
             if self.actual.is_raw_at(pair.our_key):
-                return f"{text}. If it has another type, give --as"
+                return f"{text}. Is --as right?" if self.as_type else f"{text}. If it has another type, give --as"
         return text
 
 

@@ -92,7 +92,7 @@ def _hints(point: Checkpoint, compared: Compared, regions: Regions, values: Wron
     golden, tile = compared.pairing.golden, regions.tile_shape
     if not (golden and golden.tiling is None and golden.shape and tile) or 2 * point.mismatched <= point.compared:
         return []
-    if len(golden.shape) < 2 or tile[-1] >= golden.shape[-1]:
+    if golden.row_stride is not None or len(golden.shape) < 2 or tile[-1] >= golden.shape[-1]:
         return []
     text = f"tiles of {format_shape(tile)} were laid end to end in a golden of {format_shape(golden.shape)}"
     return [f"{text}; if they are blocks of it, add --row-stride {golden.shape[-1]}"]

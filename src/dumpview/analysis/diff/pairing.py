@@ -29,6 +29,7 @@ class InGolden:
     placement: str | None = None  # in words, such as "3 rows of 777 (+7 padding) a tile, core by core"
     guesses: list[str] = field(default_factory=list)  # what the values did not settle
     patterns: list[Pattern] = field(default_factory=list)  # that finding the tiles brought to light
+    row_stride: int | None = None  # if the user gave one
     tiles: TensorRows | None = None  # the pairing's rows, as they were dumped
     tiling: Tiling | None = None  # of these tiles, if it was inferred or comes from a recipe
 

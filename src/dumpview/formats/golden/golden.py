@@ -49,10 +49,10 @@ class Golden(NamedTuple):
         if data_type is None:
             raise InputError(f"{place}: it does not name its type; say it with --golden-type")
         if len(stored.data) % data_type.itemsize:
-            raise InputError(
-                f"{place}: its {len(stored.data):,} bytes are no whole number of {data_type.name} values; "
-                "say its type with --golden-type"
-            )
+            text = f"{place}: its {len(stored.data):,} bytes are no whole number of {data_type.name} values"
+            if stored.forced or self.forced:
+                raise InputError(f"{text}; either that is the wrong type, or the file is cut short")
+            raise InputError(f"{text}; say its type with --golden-type")
         if stored.width == 1 and data_type.packed:  # ml_dtypes keeps one to a byte
             raw = np.frombuffer(stored.data, "u1") & 15
         else:

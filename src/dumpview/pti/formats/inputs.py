@@ -165,7 +165,9 @@ def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Pr
     for process in reader.processes:
         process.finish()
         if process.unresolved:
-            hint = "; --strings FILE gives them" if process.pid is None else ""
+            hint = ""
+            if process.pid is None:
+                hint = "; the file of --strings lacks them" if strings else "; --strings FILE gives them"
             process.report("warning", f"the texts of {counted(len(process.unresolved), 'pointer')} are unknown{hint}")
     for source, message in reader.failures:
         reader.processes[0].report("problem", message, source=source)

@@ -18,7 +18,9 @@ _NOT_FINITE, _RIGHT = "X", "."
 
 
 def fits_as_grids(terminal: Terminal, sides: SideBySide) -> bool:
-    return all(grid.fits_as_grid(terminal, one, among=3) for one in (sides.actual, sides.expected, sides.error))
+    if terminal.interactive and len(sides.actual.values) > heat_map.window_size(terminal)[1] // 2:
+        return False
+    return all(grid.fits_as_grid(terminal, one) for one in (sides.actual, sides.expected, sides.error))
 
 
 def print_grids(terminal: Terminal, sides: SideBySide) -> None:

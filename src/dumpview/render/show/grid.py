@@ -61,9 +61,8 @@ def _column_widths(matrix: Matrix, *, short: bool) -> Ints:
     return widths
 
 
-def fits_as_grid(terminal: Terminal, matrix: Matrix, *, among: int = 1) -> bool:
-    """`among` is how many grids share the window."""
-    columns, lines = terminal.size.columns, (terminal.size.lines or _USUAL_LINES) // among
+def fits_as_grid(terminal: Terminal, matrix: Matrix) -> bool:
+    columns, lines = terminal.size.columns, terminal.size.lines or _USUAL_LINES
     height, width = matrix.values.shape
     if not terminal.interactive or not columns:
         return True

@@ -60,7 +60,7 @@ def write_png_against(path: Path, sides: SideBySide) -> None:
     _draw(left, actual, scale)
     figure.colorbar(_draw(middle, expected, scale), ax=[left, middle], label=block.caption("mean"), extend="both")
     image = _draw(right, errors, ValueRange(0, value_range(errors).high or 1), colours="plasma_r")
-    figure.colorbar(image, ax=right, label=f"{block.caption('largest')} (white: none is wrong)".strip())
+    figure.colorbar(image, ax=right, label=f"{block.caption('largest') or 'error'}; white where none is wrong")
     ours, theirs = _marks_of(sides.actual, actual, block), _marks_of(sides.expected, expected, block)
     of_errors = [mark for mark in ours if mark.name == HOLE.name]
     of_errors = [mark._replace(cells=mark.cells & np.ma.getmaskarray(errors)) for mark in of_errors]

@@ -123,7 +123,9 @@ class GoldenPairer:
         if len(names := checkpoint_names(picked)) == 1:
             return True
         if self.placement != _NONE_GIVEN and not any(g.has_golden for launch in launches for g in launch.groups):
-            raise OptionError(f"one golden needs one checkpoint; pick it with --desc or --label: {short_list(names)}")
+            is_filtered = self.selection.desc is not None or self.selection.label
+            how = f"the filters keep {len(names):,}" if is_filtered else "pick it with --desc or --label"
+            raise OptionError(f"one golden needs one checkpoint; {how}: {short_list(names)}")
         return False
 
     def _label_of(self, group: Group) -> Label | None:

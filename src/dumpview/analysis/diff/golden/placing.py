@@ -219,6 +219,7 @@ class Placing:
         pairing.golden = replace(
             self._in_golden(), coverage=covered / max(target.size, 1), placement=words, tiles=tiles
         )
+        pairing.golden.row_stride = placement.row_stride
         if misfit := self._misfit(placement, starts, counts):
             self._flag(np.arange(len(self.chosen)), "size", misfit[1], actual=misfit[0])
         return pairing
