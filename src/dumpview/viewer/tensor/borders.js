@@ -1,6 +1,6 @@
 // Where tiles meet on the screen, and where their names fit.
 
-const DENSEST_BORDERS = 0.14; // as a share of the pixels; more would hide the values
+const DENSEST_BORDERS = 0.1; // as a share of the pixels; more would hide the values
 const LABEL_ROOM = { width: 28, height: 12 };
 
 /**

@@ -7,7 +7,7 @@ const CELL_OVERVIEW = 8; // has the value of its block, not its own
 const CELL_NO_VALUE = CELL_HOLE | CELL_PADDING;
 
 // What a pixel shows first. Finite sizes are squeezed into the room between two ranks.
-const SCORE = { padding: -2, hole: 1000, nonFinite: 2000, wrong: 3000 };
+const SCORE = { padding: -2, commonHole: -1, rareHole: 1000, nonFinite: 2000, wrong: 3000 };
 
 class TensorCells {
   /**
@@ -51,11 +51,13 @@ class TensorCells {
     const usual = expectedAt ? 0 : survey.mean;
     const rightScale = 900 / ((expectedAt ? survey.rightError : survey.high - survey.low) || 1);
     const wrongScale = 900 / (survey.wrongError.high || 1);
+    // Where only a sample was dumped, holes would otherwise hide every value.
+    const holeScore = this.owners.cellCount > 0.99 * flags.length ? SCORE.rareHole : SCORE.commonHole;
     return (cell) => {
       const flag = flags[cell];
       const size = Math.abs(actualAt(cell) - (expectedAt ? expectedAt(cell) : usual));
       if (flag & CELL_WRONG) return SCORE.wrong + (size < Infinity ? Math.min(900, size * wrongScale) : 1000);
-      if (flag & CELL_NO_VALUE) return flag & CELL_PADDING ? SCORE.padding : SCORE.hole;
+      if (flag & CELL_NO_VALUE) return flag & CELL_PADDING ? SCORE.padding : holeScore;
       return size < Infinity ? Math.min(900, size * rightScale) : SCORE.nonFinite;
     };
   }

@@ -31,13 +31,11 @@ function legendSwatch(width, pattern) {
   return canvas;
 }
 
-/** What holds for the whole tensor. @param {TensorCells} cells @param {TensorTexts} texts */
-function tensorNotes({ data, owners }, texts) {
+/** Empty unless part of the tensor is only an overview. @param {TensorCells} cells @param {TensorTexts} texts */
+function overviewNote({ data }, texts) {
   const notes = [];
   if (data.overview) notes.push(texts.overviewNote);
   if (data.overview && !data.overview.all_wrong_exact) notes.push(texts.overviewOfWrong);
-  const padding = owners.tiles.padding.reduce((sum, count) => sum + count, 0);
-  if (padding && !data.padding) notes.push(texts.paddingCut(padding));
   return notes.join(" ");
 }
 
@@ -55,5 +53,6 @@ function sceneCaption({ cells, viewport, borders, texts }) {
   }
   if (borders?.between === "cores") parts.push(texts.coreBorders);
   if (borders?.between === "none") parts.push(texts.noBorders);
+  if (cells.owners.paddingCount && !data.padding) parts.push(texts.paddingCut(cells.owners.paddingCount));
   return parts.join(" ");
 }

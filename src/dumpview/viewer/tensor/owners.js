@@ -9,6 +9,8 @@ class TileOwners {
     this.coreNames = coreNames;
     this.tiles = tiles;
     this.runs = runs;
+    this.paddingCount = tiles.padding.reduce((sum, count) => sum + count, 0);
+    this.cellCount = runs.length.reduce((sum, count) => sum + count, 0);
     this.lastRun = 0; // neighbouring pixels mostly share a run
   }
 

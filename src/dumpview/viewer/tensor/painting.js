@@ -3,7 +3,7 @@
 const NUMBER_ROOM = { width: 44, height: 15 };
 const NUMBER_FONT = '11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
 const DIGIT_WIDTH = 6.7;
-const RING_RADIUS = 9;
+const RING_GAP = 10;
 
 /**
  * @typedef {"actual" | "expected" | "error"} PanelName
@@ -133,25 +133,38 @@ class PanelPainter {
       const name = names.find((one) => context.measureText(one).width + 5 <= width);
       if (!name) continue;
       const ink = inkOn(this.colourOf(pixels.cells[y * pixels.width + x], 3, 2));
+      if (this.name !== "error") {
+        context.fillStyle = ink === "#000" ? "#fffa" : "#000a"; // values are too busy a ground for text
+        context.fillRect(x + 1, y + 1, context.measureText(name).width + 4, LABEL_ROOM.height - 1);
+      }
       context.fillStyle = ink;
-      context.strokeStyle = ink === "#000" ? "#fff9" : "#0009";
-      context.lineWidth = 2;
-      context.strokeText(name, x + 3, y + 2);
       context.fillText(name, x + 3, y + 2);
     }
   }
 
   /** @param {CanvasRenderingContext2D} context */
   paintSpots(context) {
-    const { spots, palette } = this.scene;
+    const { spots, palette, viewport } = this.scene;
+    const [width, height] = [Math.max(SPOT_SIZE, viewport.cellWidth), Math.max(SPOT_SIZE, viewport.cellHeight)];
     context.strokeStyle = cssColour(colourAt(palette.wrong, 0.5));
     context.lineWidth = 2;
     for (const { x, y, cell, alone } of spots) {
       context.fillStyle = cssColour(this.colourOf(cell, 3, 2));
-      context.fillRect(x - 1, y - 1, SPOT_SIZE, SPOT_SIZE);
+      const [left, top] = [x - (width - viewport.cellWidth) / 2, y - (height - viewport.cellHeight) / 2].map(
+        Math.round,
+      );
+      context.fillRect(left, top, width, height);
       if (!alone) continue;
       context.beginPath();
-      context.arc(x + 1, y + 1, RING_RADIUS, 0, 2 * Math.PI);
+      context.ellipse(
+        left + width / 2,
+        top + height / 2,
+        width / 2 + RING_GAP,
+        height / 2 + RING_GAP,
+        0,
+        0,
+        2 * Math.PI,
+      );
       context.stroke();
     }
   }

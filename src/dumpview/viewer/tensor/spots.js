@@ -5,23 +5,28 @@ const SPOT_NEIGHBOURHOOD = 12;
 const MOST_RINGS = 40;
 const MOST_SPOTS = 4000; // more errors than this show by themselves
 
-/** @typedef {{x: number, y: number, cell: number, alone: boolean}} ErrorSpot */
+/** @typedef {{x: number, y: number, cell: number, alone: boolean}} ErrorSpot at the first pixel of its cell */
 
 /** @param {TensorCells} cells @param {Viewport} viewport @param {PixelCells} pixels @returns {ErrorSpot[]} */
 function findErrorSpots(cells, viewport, { width, cells: shown }) {
-  if (!cells.hasErrors || Math.min(viewport.cellWidth, viewport.cellHeight) >= SPOT_SIZE) return [];
+  const { cellWidth, cellHeight } = viewport;
+  if (!cells.hasErrors || Math.min(cellWidth, cellHeight) >= SPOT_SIZE) return [];
   /** The errors in each square of a coarse grid. @type {Map<number, ErrorSpot[]>} */
   const squares = new Map();
   for (let pixel = 0; pixel < shown.length; pixel++) {
     const cell = shown[pixel];
-    if (cell < 0 || !cells.isError(cell)) continue;
+    if (cell < 0 || !cells.isError(cell) || cell === shown[pixel - 1] || cell === shown[pixel - width]) continue;
     const [x, y] = [pixel % width, Math.floor(pixel / width)];
     const square = Math.floor(y / SPOT_NEIGHBOURHOOD) * width + Math.floor(x / SPOT_NEIGHBOURHOOD);
     const spots = squares.get(square) ?? [];
     squares.set(square, spots);
     spots.push({ x, y, cell, alone: false });
   }
-  const sparse = [...squares].filter(([, spots]) => spots.length <= SPOT_NEIGHBOURHOOD * 2);
+  const side = (/** @type {number} */ pixels) => Math.max(1, Math.min(SPOT_NEIGHBOURHOOD, pixels));
+  const area = side(cellWidth) * side(cellHeight);
+  const sparse = [...squares].filter(
+    ([, spots]) => spots.length === 1 || spots.length * area <= SPOT_NEIGHBOURHOOD * 2,
+  );
   const around = [-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1];
   const alone = sparse.filter(([square]) => around.every((step) => !squares.has(square + step)));
   if (alone.length <= MOST_RINGS) for (const [, spots] of alone) spots[spots.length >> 1].alone = true;

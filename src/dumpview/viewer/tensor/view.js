@@ -57,6 +57,7 @@ class TensorView {
     this.toolbar = null;
     /** The cell under the mouse. @type {number | null} */
     this.pointed = null;
+    this.painted = ""; // what the canvases show, so that moving the cursor paints nothing
     this.frame = 0;
     this.linkTimer = 0;
     /** @type {PanelName[]} */
@@ -71,6 +72,7 @@ class TensorView {
       caption: tensorElement("p", "tensor-caption tensor-muted"),
       keys: tensorElement("p", "tensor-muted"),
     };
+    this.parts.panels.style.setProperty("--tallest", `${cells.layout.rows * LARGEST_CELL.height}px`);
     this.parts.panels.tabIndex = 0;
     this.parts.panels.setAttribute("role", "application");
     this.parts.readout.setAttribute("aria-live", "polite");
@@ -111,7 +113,7 @@ class TensorView {
     this.texts = texts;
     this.toolbar = new TensorToolbar(this.navigation, texts, () => this.moved());
     parts.toolbar.replaceChildren(...this.toolbar.groups);
-    parts.notes.textContent = tensorNotes(cells, texts);
+    parts.notes.textContent = overviewNote(cells, texts);
     parts.keys.textContent = texts.keys;
     parts.panels.setAttribute("aria-label", texts.picture);
     for (const { name, title } of this.panels) {
@@ -128,6 +130,7 @@ class TensorView {
   restyle() {
     this.palette = tensorPalette(document.documentElement.dataset.theme === "dark");
     this.parts.legend.replaceChildren(...tensorLegend(this.cells, this.palette, this.texts));
+    this.painted = "";
     this.draw();
   }
 
@@ -150,29 +153,26 @@ class TensorView {
   draw() {
     cancelAnimationFrame(this.frame);
     this.frame = 0;
-    const { cells, palette, texts } = this;
     const { viewport, slice, showsBorders, cursor } = this.navigation;
+    const picture = JSON.stringify([viewport, slice, showsBorders]);
+    if (picture !== this.painted) this.paint();
+    this.painted = picture;
+    for (const panel of this.panels) this.frameCell(panel.cursor, cursor);
+    this.toolbar?.update();
+    this.point(this.pointed);
+  }
+
+  paint() {
+    const { cells, palette, texts } = this;
+    const { viewport, slice, showsBorders } = this.navigation;
     if (this.summary.slice !== slice) this.summary = new SliceSummary(cells.layout, slice, this.summary.scoreOf);
     const pixels = this.summary.pixels(viewport);
     const borders = showsBorders ? findTileBorders(cells, viewport, slice) : null;
-    const scene = {
-      cells,
-      viewport,
-      slice,
-      pixels,
-      borders,
-      spots: findErrorSpots(cells, viewport, pixels),
-      palette,
-      texts,
-    };
-    for (const panel of this.panels) {
-      new PanelPainter(scene, panel.name).paint(panel.canvas);
-      this.frameCell(panel.cursor, cursor);
-    }
+    const spots = findErrorSpots(cells, viewport, pixels);
+    const scene = { cells, viewport, slice, pixels, borders, spots, palette, texts };
+    for (const panel of this.panels) new PanelPainter(scene, panel.name).paint(panel.canvas);
     this.pixels = pixels;
     this.parts.caption.textContent = sceneCaption(scene);
-    this.toolbar?.update();
-    this.point(this.pointed);
   }
 
   /** Reads out the cell under the mouse, or else the cursor's. @param {number | null} cell */
