@@ -98,6 +98,7 @@ function comparisonFacts(report, showFirst) {
       actionButton({ class: "link" }, showFirst, differenceText(first)),
     ],
     ...(comparison ? explanationFacts(comparison) : []),
+    [say("guess"), comparison?.guesses.map(translated).join("\n") ?? null],
     [say("origin"), translated(first.origin)],
     [say("correctBefore"), listText(first.correct_before)],
   ];

@@ -99,7 +99,8 @@ function checkpointFacts(report, number, comparison) {
   const guesses = [say("guess"), comparison.guesses.map(translated).join("\n")];
   const { first } = comparison;
   // The answer above has already explained the first wrong checkpoint.
-  if (!first || report.first?.checkpoint === number) return factList([guesses]);
+  if (report.first?.checkpoint === number) return null;
+  if (!first) return factList([guesses]);
   const where = `${differencePlace(report, first)}\n${differenceText(first)}`;
   // What only follows from an earlier fault has no cause of its own.
   const follows = report.checkpoints[number].state === "follows";
