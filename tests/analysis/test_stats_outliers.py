@@ -115,7 +115,7 @@ def test_another_input_is_no_peer(put, tmp_path):
 
 
 def test_a_long_input_is_compared_in_stretches(put, monkeypatch):
-    monkeypatch.setattr(peers, "_WINDOW", 1)
+    monkeypatch.setattr(peers, "_WINDOW", CORES * LOOPS * 2 // 3)
     tiles = normal()
-    tiles[7, 5] = 0
-    assert marks(put, tiles) == ["AIV-7 loop 5: only zeros"]
+    tiles[0, 1] = tiles[7, 5] = 0
+    assert marks(put, tiles) == ["AIV-0 loop 1: only zeros", "AIV-7 loop 5: only zeros"]

@@ -25,7 +25,8 @@ def log_of_48_cores(put, tmp_path):
 
 def test_a_terminal_leads_with_the_checkpoint_and_folds_the_cores(log_of_48_cores):
     shown = on_terminal("stats", log_of_48_cores, NO_COLOR="1")
-    lines = re.sub(r"\x1b\[[0-9;]*m", "", shown).splitlines()
+    report = shown.rpartition("\x1b[2K")[2]  # on a slow machine a progress bar comes first, and is erased
+    lines = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]|\r", "", report).strip().splitlines()
     assert len(lines) < 25 and max(map(len, lines)) <= 80
     assert lines[2].split()[:7] == ["!", "5", "float32", "AIV-0..47", "48", "-3", "5"]
     assert "! desc 5, AIV-47: only zeros" in lines
@@ -86,3 +87,11 @@ def test_launch_0_is_printed_beside_other_launches_only(put, tmp_path, command):
         shown = run(*command.split(), *[log] * (2 if command == "diff" else 1)).out.splitlines()
         titles = [number for number, line in enumerate(shown) if line.split()[:1] == ["launch"]]
         assert [shown[number + 2][:6].strip() for number in titles] == ["0"] * (launches - 1)
+
+
+def test_the_widest_figures_fit_80_columns(put):
+    extremes = np.array([-(1 << 63), (1 << 63) - 1])
+    cores = {core: [Dumped(4_000_000_000, extremes), Dumped(1, VALUES * -1.2345e30)] for core in range(0, 48, 2)}
+    cores[4][1] = Dumped(1, np.array([np.nan, np.inf] * 300, "f4"))
+    shown = run("stats", put(workspace(cores)), "--overview", env={"COLUMNS": "80"}).out
+    assert "! desc 1, AIV-4: NaN" in shown and max(map(len, shown.splitlines())) <= 80

@@ -13,7 +13,7 @@ from dumpview.render.stats import print_cores, summary_cells
 
 _MOST_LISTED = 5  # outliers of one checkpoint
 _MARK = ("!", "bold red")
-_NAME_COLUMNS = (Column("desc", right=True, optional=True), Column("label", least=8, optional=True))
+_NAME_COLUMNS = (Column("desc", right=True, optional=True), Column("label", least=12, optional=True))
 _COLUMNS = (
     Column("!", optional=True),
     *_NAME_COLUMNS,
@@ -30,6 +30,9 @@ _COLUMNS = (
     Column("zero", right=True, spare=6),
     Column("histogram", spare=5, optional=True),
 )
+# Where the window is too narrow for all of them, the overview gives up the cores and their own table the range.
+_CHECKPOINT_COLUMNS = tuple(column._replace(spare=1) if column.title == "cores" else column for column in _COLUMNS)
+_GROUP_COLUMNS = tuple(column._replace(spare=1) if column.title in ("min", "max") else column for column in _COLUMNS)
 _PLACE_COLUMNS = (
     *_NAME_COLUMNS,
     Column("type", spare=1, optional=True),
@@ -54,41 +57,43 @@ class _Places:
         self._several_launches = any(core.launch != 0 for core in overview.cores)
 
     def origin(self, place: Place | Outlier) -> list[str]:
-        words = [place.source] if self._several_sources else []
+        """It follows the core and the loop, as a narrow cell is cut at its end."""
+        words = []
         if self._several_launches and place.launch is not None:
             words.append(f"launch {place.launch}")
+        if self._several_sources:
+            words.append(place.source)
         return words
 
-    def of_tensor(self, place: Place | None) -> str:
+    def of_tensor(self, place: Place | None, others: int = 0) -> str:
         if place is None:
             return ""
-        core = [place.core] if place.core else []
-        return " ".join([*self.origin(place), *core, f"loop {place.loop}"])
+        name = f"{place.core or ''} loop {place.loop}".lstrip()
+        return ", ".join([name, *self.origin(place)]) + (f" +{others}" if others else "")
 
     def of_extreme(self, extreme: Extreme | None, dumps: int) -> str:
         if extreme is None:
             return ""
         if extreme.tensors == dumps > 1:
             return "every dump"
-        others = f" +{extreme.tensors - 1}" if extreme.tensors > 1 else ""
-        return self.of_tensor(extreme.first) + others
+        return self.of_tensor(extreme.first, others=extreme.tensors - 1)
 
     def of_outlier(self, outlier: Outlier) -> str:
-        words = self.origin(outlier)
+        words = []
         if any(outlier.cores):
             words.append(core_list(outlier.cores))
         if outlier.loops:
             words.append(f"loop {number_list(outlier.loops)}")
-        return " ".join(words)
+        return ", ".join(filter(None, [" ".join(words), *self.origin(outlier)]))
 
 
 def print_overview(terminal: Terminal, overview: Overview) -> None:
     points, places = overview.checkpoints, _Places(overview)
     if points:
-        print_table(terminal, _COLUMNS, (_row(terminal, point, point.whole) for point in points))
+        print_table(terminal, _CHECKPOINT_COLUMNS, (_row(terminal, point, point.whole) for point in points))
         _print_outliers(terminal, points, places)
         groups = (_row(terminal, point, group) for point in points for group in point.differing_groups())
-        _print_section(terminal, _COLUMNS, groups, heading="Cores that differ:")
+        _print_section(terminal, _GROUP_COLUMNS, groups, heading="Cores that differ:")
         _print_section(terminal, _PLACE_COLUMNS, _place_rows(points, places))
         terminal.line()
     print_cores(terminal, overview.cores, fold=True)

@@ -9,11 +9,11 @@ import numpy as np
 from dumpview.analysis.stats.figures import figures_of
 from dumpview.analysis.stats.outliers import FEWEST_TENSORS, Kind, Unlike, unlike_their_peers
 from dumpview.model.batch import ABSENT, TensorRows
-from dumpview.model.columns import group_rows, rows_by_group
+from dumpview.model.columns import group_rows, index_of_each, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.model.records import core_rank
 
-_WINDOW = 1 << 18  # tensors that are compared at a time, so that memory stays flat
+_WINDOW = 1 << 17  # tensors that are compared at a time, so that memory stays flat
 _MOST_OUTLIERS = 100  # that are kept of one checkpoint
 
 
@@ -82,12 +82,12 @@ class Peers:
                 self._waiting.append(figures_of(filled, data_type))
                 self._waiting_count += len(filled)
                 self._number(filled, self._waiting[-1])
-        if self._waiting_count >= _WINDOW:
-            self._compare_waiting()
+        if self._waiting_count >= _WINDOW + _WINDOW // 2:  # so that the last core is never left without peers
+            self._compare_waiting(keep=_WINDOW // 2)
 
     def landmarks(self) -> dict[CheckpointKey, Landmarks]:
         """Call it after the last `add`."""
-        self._compare_waiting()
+        self._compare_waiting(keep=0)
         return self._landmarks
 
     def _number(self, rows: TensorRows, figures: Array) -> None:
@@ -101,14 +101,18 @@ class Peers:
             cores.append(self._core_numbers.setdefault(shared.core, len(self._core_numbers)))
         figures["peers"], figures["core"] = np.take(peers, group), np.take(cores, group)
 
-    def _compare_waiting(self) -> None:
+    def _compare_waiting(self, *, keep: int) -> None:
+        """The latest `keep` tensors wait on."""
         if not self._waiting:
             return
         waiting, keys = np.concatenate(self._waiting), list(self._peer_numbers)
-        self._waiting, self._waiting_count, self._peer_numbers = [], 0, {}
+        waiting, kept = waiting[: len(waiting) - keep], waiting[len(waiting) - keep :].copy()
+        numbers, kept["peers"] = np.unique(kept["peers"], return_inverse=True)
+        self._waiting, self._waiting_count = [kept], keep
+        self._peer_numbers = index_of_each(keys[number] for number in numbers.tolist())
         self._cores = list(self._core_numbers)
         for rows in rows_by_group(waiting["peers"]):
-            figures = waiting[rows]
+            figures = waiting if len(rows) == len(waiting) else waiting[rows]
             self._compare(keys[figures["peers"][0]], figures)
 
     def _compare(self, key: _PeersKey, figures: Array) -> None:
