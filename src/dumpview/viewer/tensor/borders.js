@@ -1,6 +1,7 @@
 // Where tiles meet on the screen, and where their names fit.
 
-const DENSEST_BORDERS = 0.1; // as a share of the pixels; more would hide the values
+// As a share of the pixels; more would hide the values.
+const DENSEST_BORDERS = { tiles: 0.1, cores: 0.22 };
 const LABEL_ROOM = { width: 28, height: 12 };
 
 /**
@@ -19,7 +20,7 @@ function findTileBorders(cells, viewport, slice) {
     const { core } = cells.owners.tiles;
     const regions = between === "tiles" ? tiles : tiles.map((tile) => (tile < 0 ? tile : core[tile]));
     const pixels = borderPixels(regions, width);
-    if (pixels.length > DENSEST_BORDERS * width * height) continue;
+    if (pixels.length > DENSEST_BORDERS[between] * width * height) continue;
     const labels = [0, ...pixels]
       .filter((pixel) => isCorner(regions, width, pixel))
       .map((pixel) => ({

@@ -72,9 +72,9 @@ function fillWithPattern(canvas, pattern) {
   canvas.getContext("2d")?.putImageData(image, 0, 0);
 }
 
-/** @param {number} x */
-function isOverviewStripe(x) {
-  return x % 8 === 0;
+/** Slanted, so that it cannot be taken for a tile's border. @param {number} x @param {number} y */
+function isOverviewStripe(x, y) {
+  return (x - y) % 10 === 0;
 }
 
 /** A colour moved towards black or white, whichever is further. @param {number} colour @param {number} share */

@@ -76,8 +76,9 @@ class PanelPainter {
       const cell = pixels.cells[pixel];
       if (cell < 0) continue;
       const x = pixel % width;
-      const colour = this.colourOf(cell, x, (pixel - x) / width);
-      const striped = cells.flags[cell] & CELL_OVERVIEW && isOverviewStripe(x);
+      const y = (pixel - x) / width;
+      const colour = this.colourOf(cell, x, y);
+      const striped = cells.flags[cell] & CELL_OVERVIEW && isOverviewStripe(x, y);
       colours[pixel] = striped ? contrasted(colour, 0.25) : colour;
     }
     for (const pixel of borders?.pixels ?? []) {

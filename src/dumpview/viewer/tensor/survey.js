@@ -20,37 +20,55 @@ function surveyCells(actual, expected, flags) {
 
 /** @param {CellValues} values @param {Uint8Array} flags */
 function surveyValues({ numberAt }, flags) {
-  const found = { low: Infinity, high: -Infinity, nan: false, infinity: false };
-  let [lowCell, highCell, flagsSeen, sum, count] = [0, 0, 0, 0, 0];
+  let low = Infinity;
+  let high = -Infinity;
+  let lowCell = 0;
+  let highCell = 0;
+  let flagsSeen = 0;
+  let sum = 0;
+  let count = 0;
+  const nonFinite = { nan: false, infinity: false };
   for (let cell = 0; cell < flags.length; cell++) {
-    flagsSeen |= flags[cell];
-    if (flags[cell] & CELL_NO_VALUE) continue;
+    const flag = flags[cell];
+    flagsSeen |= flag;
+    if (flag & CELL_NO_VALUE) continue;
     const value = numberAt(cell);
     if (!Number.isFinite(value)) {
-      found[Number.isNaN(value) ? "nan" : "infinity"] = true;
+      nonFinite.nan ||= Number.isNaN(value);
+      nonFinite.infinity ||= !Number.isNaN(value);
       continue;
     }
     sum += value;
     count++;
-    if (value < found.low) [found.low, lowCell] = [value, cell];
-    if (value > found.high) [found.high, highCell] = [value, cell];
+    if (value < low) {
+      low = value;
+      lowCell = cell;
+    }
+    if (value > high) {
+      high = value;
+      highCell = cell;
+    }
   }
-  if (!count) return { ...found, low: 0, high: 0, mean: 0, largest: null, flagsSeen };
-  return { ...found, mean: sum / count, largest: -found.low > found.high ? lowCell : highCell, flagsSeen };
+  if (!count) return { ...nonFinite, low: 0, high: 0, mean: 0, largest: null, flagsSeen };
+  return { ...nonFinite, low, high, mean: sum / count, largest: -low > high ? lowCell : highCell, flagsSeen };
 }
 
 /** @param {CellValues} actual @param {CellValues} expected @param {Uint8Array} flags */
 function surveyErrors({ numberAt: actualAt }, { numberAt: expectedAt }, flags) {
-  let [rightError, low, high] = [0, Infinity, 0];
+  let rightError = 0;
+  let low = Infinity;
+  let high = 0;
   for (let cell = 0; cell < flags.length; cell++) {
     const flag = flags[cell];
+    // In an overview, a right cell may carry the value of a wrong one.
+    if (flag & CELL_NO_VALUE || flag === CELL_OVERVIEW) continue;
     const size = Math.abs(actualAt(cell) - expectedAt(cell));
-    if (flag & CELL_NO_VALUE || !(size > 0 && size < Infinity)) continue;
+    if (!(size > 0 && size < Infinity)) continue;
     if (flag & CELL_WRONG) {
       low = Math.min(low, size);
       high = Math.max(high, size);
-    } else if (size > rightError && !(flag & CELL_OVERVIEW)) {
-      rightError = size; // in an overview, a right cell may carry the value of a wrong one
+    } else if (size > rightError) {
+      rightError = size;
     }
   }
   return { rightError, wrongError: { low: Math.min(low, high), high } };

@@ -40,10 +40,7 @@ async function unpackCellValues(type, size, exact) {
   const all = new Uint8Array(size * itemsize);
   const cells = bitPatterns(all.buffer, itemsize);
   const blocks = bitPatterns(ownBuffer(await unpackArray(type.block_bytes)).buffer, itemsize);
-  for (let block = 0; block < blocks.length; block++) {
-    // Both arrays are of one type, which the checker cannot know.
-    cells.fill(/** @type {never} */ (blocks[block]), block * exact.block, (block + 1) * exact.block);
-  }
+  spreadBlocks(blocks, exact.block, cells);
   let taken = 0;
   exact.starts.forEach((start, range) => {
     const end = taken + exact.lengths[range] * itemsize;
@@ -51,6 +48,14 @@ async function unpackCellValues(type, size, exact) {
     taken = end;
   });
   return new CellValues(type, all);
+}
+
+/** @param {ArrayLike<number | bigint>} blocks @param {number} size @param {{length: number, [cell: number]: number | bigint}} cells */
+function spreadBlocks(blocks, size, cells) {
+  for (let block = 0, cell = 0; block < blocks.length; block++) {
+    const bits = blocks[block];
+    for (const end = Math.min(cells.length, cell + size); cell < end; cell++) cells[cell] = bits;
+  }
 }
 
 /** @param {Uint8Array} bytes */
