@@ -136,7 +136,8 @@ def order_without_holes(matcher: Matcher, found: Tiling, orders: Sequence[Order]
             continue
         # Tiles that add up to the golden need little more to speak for them. A pitch must lead through the found ones.
         enough = 0.001 if order.kind == "end to end" else 0.5
-        if order.kind == "pitch" and np.isin(found.starts[found.placed], order.tiling.starts).mean() < _NEARLY_ALL:
+        on_pitch = np.isin(found.starts[found.placed], order.tiling.starts)
+        if order.kind == "pitch" and on_pitch.sum() < _NEARLY_ALL * len(on_pitch):
             continue
         if likeness >= enough and is_whole_or_sample(tiles, target, with_padding(order.tiling, target.size)):
             return order
