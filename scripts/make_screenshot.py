@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 import dumpview
 
 ROOT = Path(__file__).resolve().parent.parent
-WINDOW = {"width": 1280, "height": 1000}
+WINDOW = {"width": 1280, "height": 1280}
 
 
 def screenshot(report: Path) -> bytes:

@@ -12,6 +12,7 @@ import dumpview
 from dumpbuild import Dumped, Printed, Stamped, workspace
 from dumpview.render.report import budget
 from helpers import SAMPLES, run, spawn, strict_json
+from random_kernels import draw
 
 TAIL_BUG = [SAMPLES / "tail_bug/dump.bin", SAMPLES / "tail_bug/golden.npz"]
 ATTENTION = [SAMPLES / "attention/dump.bin.gz", SAMPLES / "attention/golden.npz"]
@@ -85,12 +86,20 @@ def test_the_tensor_and_its_errors(report, kernel):
     assert point["statistics"]["mean"] == pytest.approx(actual.mean(dtype="f8"))
 
 
-@pytest.mark.parametrize(
-    "inputs", [TAIL_BUG, ATTENTION, [SAMPLES / "dump.bin"], [*TAIL_BUG, "--core", "AIV-1"], [ATTENTION[0]]]
-)
+@pytest.mark.parametrize("inputs", [TAIL_BUG, ATTENTION, [*TAIL_BUG, "--core", "AIV-1"], [ATTENTION[0]]])
 def test_every_cell_names_the_dumped_value_that_it_shows(report, inputs):
-    dumped = {(t.core, t.desc, t.loop): t.values for t in dumpview.read(inputs[0]).tensors()}
-    points = [point for point in report(*inputs)["checkpoints"] if len(point["descs"]) == 1]
+    assert_cells_are_as_dumped(report(*inputs), inputs[0])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_so_it_does_however_the_kernel_is_tiled(report, tmp_path, seed):
+    dump, golden = draw(seed).write(tmp_path)
+    assert_cells_are_as_dumped(report(dump, golden), dump)
+
+
+def assert_cells_are_as_dumped(data, dump):
+    dumped = {(t.core, t.desc, t.loop): t.values for t in dumpview.read(dump).tensors()}
+    points = [point for point in data["checkpoints"] if len(point["descs"]) == 1]
     assert points
     for point in points:
         tensor, tiles = point["tensor"], point["tensor"]["tiles"]
@@ -151,6 +160,14 @@ def test_a_checkpoint_with_no_golden_is_still_shown(report, kernel):
         ([7], "equal"),
         ([9], "not_compared"),
     ]
+
+
+def test_tiles_that_cannot_be_placed_are_still_shown(report, kernel):
+    actual = noise(16, 64)
+    data = report(*kernel(actual, np.random.default_rng(2).standard_normal((16, 61)).astype("f4")))
+    (point,) = data["checkpoints"]
+    assert (data["verdict"]["word"], point["state"], point["tensor"]["expected"]) == ("CANNOT TELL", "unplaced", None)
+    assert sorted(values(point["tensor"]["actual"])) == sorted(actual.ravel())
 
 
 @pytest.fixture

@@ -158,7 +158,8 @@ def _add_the_dump(contents: Contents, request: Request, listener: Listener) -> N
     batches = list(Reading(source, filters, listener, order_within_core=True).before_and_after())
     contents.batches = [batch.kept for batch in batches]
     contents.timeline = Timeline(batches)
-    if not contents.result or contents.result.not_compared:
+    result = contents.result
+    if not result or result.not_compared or any(not point.compared for point in result.checkpoints):
         _add_uncompared(contents, request)
 
 
@@ -172,7 +173,7 @@ def _add_uncompared(contents: Contents, request: Request) -> None:
         view = View(parse_shape(options.shape), parse_layout(options.layout), request.source.labels)
     rows, dumped_places = view.apply(rows.take(dump_order(rows)))
     contents.notes += view.warnings()
-    groups = uncompared_groups(rows, result.checkpoints if result else [])
+    groups = uncompared_groups(rows, [point for point in result.checkpoints if point.compared] if result else [])
     kept = groups if request.full else groups[:MOST_CHECKPOINTS]
     contents.uncompared = [stacked(rows.take(group), dumped_places) for group in kept]
     contents.uncompared_left_out = len(groups) - len(kept)

@@ -220,7 +220,7 @@ interface TensorData {
   shape: number[];
   stacked: boolean;
   actual: TensorValues;
-  /** Null if nothing was compared. Its type may differ from the actual one. */
+  /** Null if no value was compared, as in a checkpoint that is `unplaced`. Its type may differ from the actual one. */
   expected: TensorValues | null;
   /** A mask of all cells, complete even in an overview. Null if none is wrong. */
   wrong: Packed<"uint8"> | null;

@@ -28,18 +28,19 @@ def difference_data(difference: Difference) -> Json:
     }
 
 
-def checkpoint_data(point: Checkpoint, layout: Layout | None, *, compared: bool) -> Json:
-    data: Json = {key: getattr(point, key) for key in ("source", "launch", "descs", "label", "data_type", "dumps")}
+def checkpoint_data(point: Checkpoint, layout: Layout | None, *, judged: bool) -> Json:
+    data: Json = {key: getattr(point, key) for key in ("source", "launch", "descs", "label", "data_type")}
     data |= {
         "name": point.name or point.golden_key or "the array",
-        "state": _state(point) if compared else "not_compared",
-        "comparison": _comparison(point) if compared else None,
+        "dumps": len(layout.rows) if layout else point.dumps,
+        "state": _state(point) if judged else "not_compared",
+        "comparison": _comparison(point) if judged else None,
         "statistics": _statistics(layout) if layout else None,
         "outliers": [],
         "map": None,
         "tensor": None,
     }
-    if layout and compared:
+    if layout and point.compared:
         data["map"] = _map(layout, "wrong", layout.wrong_in_tiles / np.maximum(layout.rows.count, 1))
     elif layout:
         magnitudes = magnitudes_of(layout)

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.diff.assembled import Assembled
 from dumpview.analysis.diff.result import Checkpoint, Result
 from dumpview.analysis.report.contents import Contents
 from dumpview.analysis.report.layout import Layout
@@ -11,7 +12,7 @@ from dumpview.render.report import budget
 from dumpview.render.report.checkpoints import checkpoint_data, difference_data, place_data
 from dumpview.render.report.messages import messages_data, timeline_data
 from dumpview.render.report.packing import Json, to_json
-from dumpview.render.report.tensor import MOST_CELLS, TensorWriter
+from dumpview.render.report.tensor import TensorWriter, can_be_drawn
 
 _MOST_OF_A_KIND = 100
 
@@ -19,16 +20,16 @@ _MOST_OF_A_KIND = 100
 class _Shown(NamedTuple):
     point: Checkpoint
     layout: Layout | None
-    compared: bool
+    judged: bool  # by `diff`
 
 
 def report_data(contents: Contents, *, full: bool) -> Json:
     result = contents.result or Result([], [])
-    shown = _shown(contents, result, full=full)
-    first = next((at for at, one in enumerate(shown) if one.point is result.first_wrong), None)
+    every, first_wrong = _every_checkpoint(contents, result), result.first_wrong
+    shown = every if full else _most_important(every, first_wrong)
+    first = next((at for at, one in enumerate(shown) if one.point is first_wrong), None)
     findings = contents.findings
     listed = findings if full else _some_of_each_kind(findings)
-    in_all = len(result.checkpoints) + len(contents.uncompared) + contents.uncompared_left_out
     data: Json = {
         "version": contents.version,
         "inputs": contents.inputs,
@@ -39,8 +40,8 @@ def report_data(contents: Contents, *, full: bool) -> Json:
         "findings": [_finding(found) for found in listed],
         "findings_left_out": len(findings) - len(listed),
         "notes": list(dict.fromkeys([*result.notes, *contents.notes])),
-        "checkpoints": [checkpoint_data(one.point, one.layout, compared=one.compared) for one in shown],
-        "checkpoints_left_out": in_all - len(shown),
+        "checkpoints": [checkpoint_data(one.point, one.layout, judged=one.judged) for one in shown],
+        "checkpoints_left_out": len(every) - len(shown) + contents.uncompared_left_out,
         "messages": messages_data(contents.batches, full=full),
         "timeline": timeline_data(contents.timeline, contents.chip, full=full),
     }
@@ -49,27 +50,42 @@ def report_data(contents: Contents, *, full: bool) -> Json:
     return data
 
 
-def _shown(contents: Contents, result: Result, *, full: bool) -> list[_Shown]:
-    """Of too many checkpoints, the first wrong one is kept, and then the other wrong ones."""
-    every = [(point, point._assembled, True) for point in result.checkpoints]
-    every += [(point, tiles, False) for point, tiles in contents.uncompared]
-    first = result.first_wrong
-    importance = [(point is not first, point.equal) for point, _, _ in every]
-    kept = sorted(range(len(every)), key=importance.__getitem__)[: None if full else budget.MOST_CHECKPOINTS]
-    return [
-        _Shown(point, Layout(tiles) if tiles and len(tiles.actual_values) else None, compared)
-        for point, tiles, compared in (every[at] for at in sorted(kept))
-    ]
+def _every_checkpoint(contents: Contents, result: Result) -> list[_Shown]:
+    """One that `diff` could not place keeps its state, and is drawn as the stack of its tiles."""
+    stacks = list(contents.uncompared)
+    every = []
+    for point in result.checkpoints:
+        tiles = point._assembled
+        if not point.compared:
+            own = next((at for at, stack in enumerate(stacks) if _identity(stack.point) == _identity(point)), None)
+            tiles = None if own is None else stacks.pop(own).tiles
+        every.append(_Shown(point, _layout_of(tiles), judged=True))
+    return every + [_Shown(point, _layout_of(tiles), judged=False) for point, tiles in stacks]
+
+
+def _identity(point: Checkpoint) -> tuple[object, ...]:
+    return point.source, point.launch, point.label, point.descs
+
+
+def _layout_of(tiles: Assembled | None) -> Layout | None:
+    return Layout(tiles) if tiles and len(tiles.actual_values) else None
+
+
+def _most_important(every: list[_Shown], first: Checkpoint | None) -> list[_Shown]:
+    """The first wrong one, and then the other wrong ones. They keep their order."""
+    importance = [(one.point is not first, one.point.equal) for one in every]
+    kept = sorted(range(len(every)), key=importance.__getitem__)[: budget.MOST_CHECKPOINTS]
+    return [every[at] for at in sorted(kept)]
 
 
 def _add_tensors(data: Json, shown: list[_Shown], *, first: int | None, full: bool) -> None:
     """The values get the room that all else leaves."""
     writers: dict[int, TensorWriter] = {}
-    for at, (point, layout, compared) in enumerate(shown):
-        if layout and layout.cells > MOST_CELLS:
-            data["notes"].append(f"{point.name} has too many cells to draw")
+    for at, (point, layout, _) in enumerate(shown):
+        if layout and not can_be_drawn(layout):
+            data["notes"].append(f"{point.name} is too large to draw, or its tiles differ too much in size")
         elif layout:
-            writers[at] = TensorWriter(layout, compared=compared, first=point.first)
+            writers[at] = TensorWriter(layout, compared=point.compared > 0, first=point.first)
             data["checkpoints"][at]["tensor"] = writers[at].outline()
     needs = [writer.need for writer in writers.values()]
     first_wrong = list(writers).index(first) if first in writers else None

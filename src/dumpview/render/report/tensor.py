@@ -13,13 +13,20 @@ from dumpview.model.dtypes import Array, DataType
 from dumpview.render.report.budget import Need, Room
 from dumpview.render.report.packing import Json, number, packed_bytes, packed_counts, packed_mask
 
-MOST_CELLS = (1 << 31) - 1  # the page counts them in 32 bits
+_MOST_CELLS = (1 << 31) - 1  # the page counts them in 32 bits
+_MOST_EMPTY_CELLS = 1 << 26  # of a stack, which is as wide as its longest tile
 _WINDOW = 256  # cells that stay exact around a wrong one, when whole tiles do not fit
 
 
 class _Ranges(NamedTuple):
     start: Ints
     length: Ints
+
+
+def can_be_drawn(layout: Layout) -> bool:
+    if layout.assembled.pairing.golden:
+        return layout.cells <= _MOST_CELLS
+    return layout.cells <= min(len(layout.assembled.actual_values) + _MOST_EMPTY_CELLS, _MOST_CELLS)
 
 
 class TensorWriter:
