@@ -131,7 +131,8 @@ def test_the_verdict_is_never_better_than_that_of_check(report, kernel):
         verdict = report(*failed, *allowed)["verdict"]
         assert (verdict["word"], verdict["comparison"], verdict["errors"]) == ("FAILED", "EQUAL", {"assert": 1})
     golden[2, 2] = np.inf
-    assert report(*kernel(golden, golden))["verdict"]["errors"] == {"non_finite": 1}
+    dump, _ = kernel(golden, golden)
+    assert report(dump, dump)["verdict"]["errors"] == {"non_finite": 1}
     assert report(*kernel(golden, golden), "--allow", "inf")["verdict"]["word"] == "EQUAL"
 
 
@@ -247,3 +248,19 @@ def test_from_python(tmp_path):
         dumpview.report(*TAIL_BUG, output=path)
     data = data_in(dumpview.report(dumpview.read(TAIL_BUG[0]), TAIL_BUG[1], desc=300, output=path, force=True))
     assert [point["descs"] for point in data["checkpoints"]] == [[300]]
+
+
+def test_a_nan_in_padding_fails_no_report_that_has_a_golden(put, tmp_path):
+    golden = np.random.default_rng(8).standard_normal((4, 26)).astype("f4")
+    np.savez(tmp_path / "golden.npz", y=golden)
+    padded = np.pad(golden, ((0, 0), (0, 6)), constant_values=np.nan)
+
+    def verdict(*more):
+        dump = put(workspace({core: [Dumped(1, padded[core]), *more] for core in range(4)}))
+        assert run("report", dump, tmp_path / "golden.npz", "-o", tmp_path / "r.html", "--force").status == 0
+        return data_in(tmp_path / "r.html")["verdict"]["word"]
+
+    assert verdict() == "EQUAL"
+    assert verdict(Dumped(2, np.array([1, np.nan, 2], "f4"))) == "FAILED"
+    padded[2, 5] = np.nan
+    assert verdict() == "DIFFERENT"
