@@ -311,3 +311,12 @@ def test_a_narrow_dark_window_in_chinese(show):
     assert all(box["x"] + box["width"] <= 420 for box in boxes)
     assert np.median(view.picture("error")) < 80
     assert view.click("最大错误")["state"] == "错误"
+
+
+def test_choosing_a_tile_elsewhere_on_the_page_shows_it(show):
+    values = normal(64, 128)
+    values[42] *= 1e6
+    view = show(values, loops=8)
+    view.page.get_by_role("button", name=re.compile("AIV-5.*2")).first.click()
+    expect(view.root.locator("[data-field=coordinates]")).to_have_text("[42, 0]")
+    assert (view.readout()["core"], view.readout()["loop"]) == ("AIV-5", "2")

@@ -132,7 +132,7 @@ class PanelPainter {
       const { core, loop } = cells.owners.describe(tile);
       const names = borders.between === "tiles" ? [`${core} ${texts.loop} ${loop}`, `${core}·${loop}`, core] : [core];
       const name = names.find((one) => context.measureText(one).width + 5 <= width);
-      if (!name) continue;
+      if (!name || (!hasNumbers && this.hidesErrors(x, y, context.measureText(name).width + 5))) continue;
       const ink = inkOn(this.colourOf(pixels.cells[y * pixels.width + x], 3, 2));
       if (this.name !== "error") {
         context.fillStyle = ink === "#000" ? "#fffa" : "#000a"; // values are too busy a ground for text
@@ -141,6 +141,17 @@ class PanelPainter {
       context.fillStyle = ink;
       context.fillText(name, x + 3, y + 2);
     }
+  }
+
+  /** Whether a name here would cover a few errors. @param {number} left @param {number} top @param {number} width */
+  hidesErrors(left, top, width) {
+    const { cells, pixels } = this.scene;
+    let errors = 0;
+    for (let y = top; y < top + LABEL_ROOM.height; y++) {
+      const start = y * pixels.width + left;
+      errors += pixels.cells.subarray(start, start + width).filter((cell) => cell >= 0 && cells.isError(cell)).length;
+    }
+    return errors > 0 && errors < 0.75 * width * LABEL_ROOM.height;
   }
 
   /** @param {CanvasRenderingContext2D} context */
