@@ -122,7 +122,7 @@ class PanelPainter {
 
   /** @param {CanvasRenderingContext2D} context */
   paintTileNames(context) {
-    const { borders, cells, pixels, texts, viewport } = this.scene;
+    const { borders, cells, texts, viewport } = this.scene;
     const hasNumbers = viewport.cellWidth >= NUMBER_ROOM.width && viewport.cellHeight >= NUMBER_ROOM.height;
     if (!borders || (hasNumbers && viewport.cellHeight < LARGEST_CELL.height)) return;
     context.font = "10px system-ui, sans-serif";
@@ -133,14 +133,20 @@ class PanelPainter {
       const names = borders.between === "tiles" ? [`${core} ${texts.loop} ${loop}`, `${core}·${loop}`, core] : [core];
       const name = names.find((one) => context.measureText(one).width + 5 <= width);
       if (!name || (!hasNumbers && this.hidesErrors(x, y, context.measureText(name).width + 5))) continue;
-      const ink = inkOn(this.colourOf(pixels.cells[y * pixels.width + x], 3, 2));
-      if (this.name !== "error") {
-        context.fillStyle = ink === "#000" ? "#fffa" : "#000a"; // values are too busy a ground for text
-        context.fillRect(x + 1, y + 1, context.measureText(name).width + 4, LABEL_ROOM.height - 1);
-      }
-      context.fillStyle = ink;
-      context.fillText(name, x + 3, y + 2);
+      this.paintName(context, name, x, y);
     }
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {string} name @param {number} x @param {number} y */
+  paintName(context, name, x, y) {
+    const { pixels } = this.scene;
+    const ink = inkOn(this.colourOf(pixels.cells[y * pixels.width + x], 3, 2));
+    if (this.name !== "error") {
+      context.fillStyle = ink === "#000" ? "#fffa" : "#000a"; // values are too busy a ground for text
+      context.fillRect(x + 1, y + 1, context.measureText(name).width + 4, LABEL_ROOM.height - 1);
+    }
+    context.fillStyle = ink;
+    context.fillText(name, x + 3, y + 2);
   }
 
   /** Whether a name here would cover a few errors. @param {number} left @param {number} top @param {number} width */

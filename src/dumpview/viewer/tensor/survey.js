@@ -55,13 +55,14 @@ function surveyValues({ numberAt }, flags) {
 
 /** @param {CellValues} actual @param {CellValues} expected @param {Uint8Array} flags */
 function surveyErrors({ numberAt: actualAt }, { numberAt: expectedAt }, flags) {
+  // In an overview, a right cell may carry the value of a wrong one.
+  const doubtful = flags.includes(CELL_WRONG) || flags.includes(CELL_WRONG | CELL_OVERVIEW) ? CELL_OVERVIEW : null;
   let rightError = 0;
   let low = Infinity;
   let high = 0;
   for (let cell = 0; cell < flags.length; cell++) {
     const flag = flags[cell];
-    // In an overview, a right cell may carry the value of a wrong one.
-    if (flag & CELL_NO_VALUE || flag === CELL_OVERVIEW) continue;
+    if (flag & CELL_NO_VALUE || flag === doubtful) continue;
     const size = Math.abs(actualAt(cell) - expectedAt(cell));
     if (!(size > 0 && size < Infinity)) continue;
     if (flag & CELL_WRONG) {
