@@ -228,8 +228,6 @@ interface TensorData {
   /** Cells. The first is that of the verdict, and need not be the lowest. */
   first_error: number | null;
   worst_error: number | null;
-  /** A mask of the cells that are padding. Only stacked tiles have such cells; see also `tiles.padding`. */
-  padding: Packed<"uint8"> | null;
   tiles: TensorTiles;
   runs: TensorRuns;
   /** Null if every value is exact. */

@@ -62,7 +62,6 @@ class TensorWriter:
             "wrong_count": 0 if layout.wrong is None else int(np.count_nonzero(layout.wrong)),
             "first_error": self._first_cell,
             "worst_error": layout.worst_cell,
-            "padding": None,
             "tiles": {"count": len(rows), "core_names": names} | {key: packed_counts(tiles[key]) for key in tiles},
             "runs": {key: packed_counts(column) for key, column in runs.items()},
         }

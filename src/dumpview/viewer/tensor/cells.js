@@ -2,12 +2,10 @@
 
 const CELL_WRONG = 1;
 const CELL_HOLE = 2;
-const CELL_PADDING = 4;
-const CELL_OVERVIEW = 8; // has the value of its block, not its own
-const CELL_NO_VALUE = CELL_HOLE | CELL_PADDING;
+const CELL_OVERVIEW = 4; // has the value of its block, not its own
 
 // What a pixel shows first. Finite sizes are squeezed into the room between two ranks.
-const SCORE = { padding: -2, commonHole: -1, rareHole: 1000, nonFinite: 2000, wrong: 3000 };
+const SCORE = { commonHole: -1, rareHole: 1000, nonFinite: 2000, wrong: 3000 };
 
 class TensorCells {
   /**
@@ -57,7 +55,7 @@ class TensorCells {
       const flag = flags[cell];
       const size = Math.abs(actualAt(cell) - (expectedAt ? expectedAt(cell) : usual));
       if (flag & CELL_WRONG) return SCORE.wrong + (size < Infinity ? Math.min(900, size * wrongScale) : 1000);
-      if (flag & CELL_NO_VALUE) return flag & CELL_PADDING ? SCORE.padding : holeScore;
+      if (flag & CELL_HOLE) return holeScore;
       return size < Infinity ? Math.min(900, size * rightScale) : SCORE.nonFinite;
     };
   }
@@ -65,7 +63,7 @@ class TensorCells {
   /** A wrong value or, with nothing to compare with, NaN or infinity. @param {number} cell */
   isError(cell) {
     if (this.expected) return (this.flags[cell] & CELL_WRONG) !== 0;
-    return !(this.flags[cell] & CELL_NO_VALUE) && !Number.isFinite(this.actual.numberAt(cell));
+    return !(this.flags[cell] & CELL_HOLE) && !Number.isFinite(this.actual.numberAt(cell));
   }
 
   get hasErrors() {
@@ -112,7 +110,6 @@ async function unpackTensorCells(data) {
   const flags = new Uint8Array(size).fill(CELL_HOLE);
   const { runs } = owners;
   for (let run = 0; run < runs.start.length; run++) flags.fill(0, runs.start[run], runs.start[run] + runs.length[run]);
-  if (data.padding) forEachSetBit(await unpackArray(data.padding), (cell) => (flags[cell] = CELL_PADDING));
   if (data.wrong) forEachSetBit(await unpackArray(data.wrong), (cell) => (flags[cell] |= CELL_WRONG));
   if (exact) flagOverview(flags, exact);
   return new TensorCells(data, { actual, expected, owners, flags });

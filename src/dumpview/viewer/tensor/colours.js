@@ -6,7 +6,7 @@ const VIRIDIS = [0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5
 
 /**
  * @typedef {(x: number, y: number) => number} Pattern the colour of a pixel
- * @typedef {"nan" | "infinity" | "hole" | "padding" | "overview"} MarkName
+ * @typedef {"nan" | "infinity" | "hole" | "overview"} MarkName
  * @typedef {{values: Uint32Array, right: Uint32Array, wrong: Uint32Array, marks: Record<MarkName, Pattern>}} Palette
  */
 
@@ -21,7 +21,6 @@ function tensorPalette(dark) {
       nan: twoTone(0xff8ad8, 0x7a0a55, (x, y) => (x + y) % 6 === 0),
       infinity: twoTone(0xb8f0ff, 0x00506e, (_, y) => y % 5 === 0),
       hole: twoTone(paper, ink, (x, y) => (x + y) % 8 === 0 || (x - y) % 8 === 0),
-      padding: twoTone(dark ? 0x3c414a : 0xd9dce1, ink, (x, y) => x % 4 < 2 && y % 4 < 2),
       overview: twoTone(paper, ink, isOverviewStripe),
     },
   };

@@ -53,6 +53,6 @@ function sceneCaption({ cells, viewport, borders, texts }) {
   }
   if (borders?.between === "cores") parts.push(texts.coreBorders);
   if (borders?.between === "none") parts.push(texts.noBorders);
-  if (cells.owners.paddingCount && !data.padding) parts.push(texts.paddingCut(cells.owners.paddingCount));
+  if (cells.owners.paddingCount) parts.push(texts.paddingCut(cells.owners.paddingCount));
   return parts.join(" ");
 }

@@ -27,7 +27,7 @@ class PanelPainter {
     this.values = name === "expected" && cells.expected ? cells.expected : cells.actual;
     this.numberAt = name === "error" ? cells.errorAt.bind(cells) : this.values.numberAt;
     // A golden has its values even where nothing was dumped.
-    this.lacking = name === "expected" && !cells.data.stacked ? CELL_PADDING : CELL_NO_VALUE;
+    this.lacking = name === "expected" && !cells.data.stacked ? 0 : CELL_HOLE;
     this.showsErrors = name === "error" || !cells.expected;
   }
 
@@ -50,7 +50,7 @@ class PanelPainter {
   colourOf(cell, x, y) {
     const { cells, palette } = this.scene;
     const flag = cells.flags[cell];
-    if (flag & this.lacking) return (flag & CELL_PADDING ? palette.marks.padding : palette.marks.hole)(x, y);
+    if (flag & this.lacking) return palette.marks.hole(x, y);
     const value = this.numberAt(cell);
     if (this.name === "error") return this.errorColour(Math.abs(value), flag, x, y);
     if (!Number.isFinite(value)) return (Number.isNaN(value) ? palette.marks.nan : palette.marks.infinity)(x, y);
@@ -116,7 +116,6 @@ class PanelPainter {
   textOf(cell) {
     const flag = this.scene.cells.flags[cell];
     if (flag & (CELL_OVERVIEW | (this.lacking & CELL_HOLE))) return "";
-    if (flag & CELL_PADDING && this.name !== "actual") return "";
     return roundedText(this.numberAt(cell), Math.floor((this.scene.viewport.cellWidth - 8) / DIGIT_WIDTH));
   }
 

@@ -28,8 +28,8 @@ function valueFields(cells, cell, texts) {
     readoutField(name, texts[name], kept ? `${values.textAt(cell)} (${values.bitsAt(cell)})` : texts.notKept);
   const fields = flag & CELL_HOLE ? [] : [field("actual", cells.actual)];
   if (!cells.expected) return fields;
-  if (!(flag & CELL_NO_VALUE && cells.data.stacked)) fields.push(field("expected", cells.expected));
-  if (kept && !(flag & CELL_NO_VALUE)) fields.push(readoutField("error", texts.error, cells.errorTextAt(cell)));
+  if (!(flag & CELL_HOLE && cells.data.stacked)) fields.push(field("expected", cells.expected));
+  if (kept && !(flag & CELL_HOLE)) fields.push(readoutField("error", texts.error, cells.errorTextAt(cell)));
   return fields;
 }
 
@@ -38,7 +38,6 @@ function cellState(cells, cell, texts) {
   const flag = cells.flags[cell];
   const states = [];
   if (flag & CELL_HOLE) states.push(texts.hole);
-  else if (flag & CELL_PADDING) states.push(texts.padding);
   else if (cells.expected) states.push(flag & CELL_WRONG ? texts.wrong : texts.right);
   if (flag & CELL_OVERVIEW) states.push(texts.overview);
   return states.join(", ");

@@ -9,7 +9,6 @@ function surveyCells(actual, expected, flags) {
   if (ofActual.nan || ofExpected?.nan) marks.add("nan");
   if (ofActual.infinity || ofExpected?.infinity) marks.add("infinity");
   if (ofActual.flagsSeen & CELL_HOLE) marks.add("hole");
-  if (ofActual.flagsSeen & CELL_PADDING) marks.add("padding");
   if (ofActual.flagsSeen & CELL_OVERVIEW) marks.add("overview");
   // The expected values set the scale, so that garbage cannot wash the picture out.
   const { low, high, mean } = ofExpected && ofExpected.low < ofExpected.high ? ofExpected : ofActual;
@@ -31,7 +30,7 @@ function surveyValues({ numberAt }, flags) {
   for (let cell = 0; cell < flags.length; cell++) {
     const flag = flags[cell];
     flagsSeen |= flag;
-    if (flag & CELL_NO_VALUE) continue;
+    if (flag & CELL_HOLE) continue;
     const value = numberAt(cell);
     if (!Number.isFinite(value)) {
       nonFinite.nan ||= Number.isNaN(value);
@@ -62,7 +61,7 @@ function surveyErrors({ numberAt: actualAt }, { numberAt: expectedAt }, flags) {
   let high = 0;
   for (let cell = 0; cell < flags.length; cell++) {
     const flag = flags[cell];
-    if (flag & CELL_NO_VALUE || flag === doubtful) continue;
+    if (flag & CELL_HOLE || flag === doubtful) continue;
     const size = Math.abs(actualAt(cell) - expectedAt(cell));
     if (!(size > 0 && size < Infinity)) continue;
     if (flag & CELL_WRONG) {
