@@ -28,8 +28,9 @@ def tiles_of(cores, descs, loops, count=64, launch=0, shape=None):
 
 def checkpoint(rows, tiling=None, key="y", **fields):
     tiling = tiling or Tiling.flat(rows.count, np.arange(len(rows)) * 64)
-    golden = InGolden(key=key, tiles=rows, tiling=tiling)
-    return Checkpoint(descs=np.unique(rows.desc).tolist(), dumps=len(rows), _golden=golden, **fields)
+    point = Checkpoint(descs=np.unique(rows.desc).tolist(), dumps=len(rows), **fields)
+    point._golden = InGolden(key=key, tiles=rows, tiling=tiling)
+    return point
 
 
 @pytest.fixture
