@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TEST_TOOLS = ("hypothesis", "pytest", "pytest-xdist", "safetensors")
+TEST_TOOLS = ("hypothesis", "pandas", "pytest", "pytest-xdist", "safetensors")
 MAIN_TESTS = ["render/test_parse.py", "test_docs.py", "pti/test_pti_record.py"]
 
 

@@ -36,6 +36,7 @@ def watch() -> None:
 
 def leave_at_once_from_now() -> None:
     """For when nothing is left to clean up."""
-    for name in ("SIGINT", "SIGALRM"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) is _interrupt:
-            signal.signal(number, lambda number, frame: os._exit(status.INTERRUPTED))
+    if signal.getsignal(signal.SIGINT) is _interrupt:
+        signal.signal(signal.SIGINT, lambda number, frame: os._exit(status.INTERRUPTED))
+    if received and hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_REAL, 0)  # while Python shuts down, the alarm would kill the process
