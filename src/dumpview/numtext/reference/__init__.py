@@ -1,0 +1,3 @@
+"""What each compiled function has to do. The tests hold the C to these, and they run where it was not built."""
+
+from dumpview.numtext.reference.walking import walk_records as walk_records
