@@ -1,6 +1,7 @@
 """The benchmarks' inputs: 48 cores, each with a full 1 MiB of records whose values all differ."""
 
 import itertools
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -82,13 +83,22 @@ def _write_capture(folder: Path, operators: int) -> None:
 
 def _write_log(path: Path, workspace: Path) -> None:
     with path.open("wb") as file:
-        subprocess.run([DUMPVIEW, "parse", "-f", "cann", "--core", "AIV-0..15", workspace], stdout=file, check=True)
+        subprocess.run([DUMPVIEW, "parse", "-f", "cann", workspace], stdout=file, check=True)
 
 
-def _write_tenfold(path: Path, original: Path) -> None:
+def _write_chatty_log(path: Path, log: Path) -> None:
+    """The same log with a line of other output before each tensor."""
+    with log.open("rb") as lines, path.open("wb") as file:
+        for number, line in enumerate(lines):
+            if line.startswith(b"DumpTensor"):
+                file.write(b"tile %d row %d done\n" % divmod(number, 64))
+            file.write(line)
+
+
+def _write_repeated(path: Path, original: Path, times: int) -> None:
     data = original.read_bytes()
     with path.open("wb") as file:
-        file.writelines(itertools.repeat(data, 10))
+        file.writelines(itertools.repeat(data, times))
 
 
 def build(name: str, folder: Path) -> Path:
@@ -106,10 +116,12 @@ def build(name: str, folder: Path) -> Path:
         _write_capture(path, operators=int(name.removeprefix("prof-")))
     elif name.endswith("-wrong"):  # the same records with other values
         _write_workspace(path, name.removesuffix("-wrong"), first_seed=CORES)
+    elif name.endswith("-chatty.log"):
+        _write_chatty_log(path, build(name.replace("-chatty", ""), folder))
     elif name.endswith(".log"):
         _write_log(path, build(path.stem, folder))
-    elif name.endswith("-x10"):
-        _write_tenfold(path, build(name.removesuffix("-x10"), folder))
+    elif repeated := re.fullmatch(r"(.+)-x(\d+)", name):  # that many launches in one file
+        _write_repeated(path, build(repeated[1], folder), times=int(repeated[2]))
     else:
         raise KeyError(name)
     return path
