@@ -68,8 +68,31 @@ def _explain(error: BaseException) -> int:
     return status.UNUSABLE
 
 
+def _show_version(ctx: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if not wanted or ctx.resilient_parsing:
+        return
+    from dumpview import numtext
+
+    if numtext.COMPILED:
+        core = "compiled"
+    elif numtext.PURE_REQUESTED:
+        core = "pure Python, because DUMPVIEW_PURE is set"
+    else:
+        core = "pure Python, because the compiled one was not built or does not load"
+    # Scripts take the last word of the first line.
+    click.echo(f"dumpview, version {__version__}\ncore: {core}")
+    ctx.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(__version__, prog_name="dumpview")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
 def cli() -> None:
     """Read Ascend C kernel dumps, with no CANN install.
 

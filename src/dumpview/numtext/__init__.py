@@ -5,14 +5,31 @@ arguments and results. `loops` is the compiled module if it was built, unless DU
 """
 
 import os
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING or os.environ.get("DUMPVIEW_PURE", "") not in ("", "0"):
+
+def _compiled_core_loads() -> bool:
+    try:
+        import_module("dumpview.numtext._speedups")
+    except ImportError:
+        return False
+    return True
+
+
+PURE_REQUESTED = os.environ.get("DUMPVIEW_PURE", "") not in ("", "0")
+COMPILED = not PURE_REQUESTED and _compiled_core_loads()
+
+if TYPE_CHECKING:
     from dumpview.numtext import reference as loops
 else:
-    try:
-        import dumpview.numtext._speedups as loops
-    except ImportError:
-        from dumpview.numtext import reference as loops
 
-__all__ = ["loops"]
+    def __getattr__(name: str) -> ModuleType:
+        """Loads `loops` on first use, because `--version` has no need of NumPy, which the reference imports."""
+        if name != "loops":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module("dumpview.numtext._speedups" if COMPILED else "dumpview.numtext.reference")
+
+
+__all__ = ["COMPILED", "PURE_REQUESTED", "loops"]
