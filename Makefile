@@ -1,13 +1,19 @@
 # Each target sets up what it needs in .venv. PYTHON=python3.12 picks the interpreter.
 PYTHON ?= python3
 BIN := .venv/bin
+CORE := src/dumpview/numtext/c
+PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
+# Python's calling convention has unused parameters, and its tables end in {NULL}.
+STRICT := -std=gnu11 -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers
 
 .PHONY: demo test lint lint-viewer installs bench samples
 
 demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
 
+# An install goes on without the compiled core. The tests must not, unless DUMPVIEW_PURE=1 asks for that.
 test: .venv/installed-dev
+	test "$$DUMPVIEW_PURE" = 1 || $(BIN)/python -c 'import dumpview.numtext._speedups'
 	$(BIN)/python -m pytest -q -n auto
 
 lint: .venv/installed-dev
@@ -15,6 +21,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	for file in $(CORE)/*.c; do $(CC) $(STRICT) -I"$(PYTHON_HEADERS)" -c $$file -o /dev/null || exit; done
 
 # Needs Node, which nothing else does.
 lint-viewer: node_modules/.package-lock.json
@@ -31,12 +38,14 @@ samples: .venv/installed
 	$(BIN)/python scripts/make_samples.py
 	$(BIN)/python scripts/make_picture.py
 
-.venv/installed: pyproject.toml
+# The folder is listed so that a deleted file counts as a change.
+.venv/installed: pyproject.toml setup.py $(CORE) $(wildcard $(CORE)/*)
 	$(PYTHON) -m venv .venv
+	rm -f $(CORE)/../_speedups.*so
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml | .venv/installed
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
 	touch $@
 
