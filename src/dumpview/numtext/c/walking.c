@@ -1,10 +1,25 @@
 #include "speedups.h"
 
+static int is_among(const char *tag, const char *tags, Py_ssize_t tags_size) {
+    for (Py_ssize_t at = 0; at < tags_size; at += 4)
+        if (!memcmp(tag, tags + at, 4)) return 1;
+    return 0;
+}
+
+static PyObject *bytes_of(int64_t *offsets, Py_ssize_t count) {
+    PyObject *result = PyBytes_FromStringAndSize((const char *)offsets, count * sizeof *offsets);
+    free(offsets);
+    return result;
+}
+
 static PyObject *walk_records(PyObject *module, PyObject *args) {
-    const char *data;
-    Py_ssize_t size, at, end, head_size, length_at, alignment, count = 0;
-    if (!PyArg_ParseTuple(args, "y#nnnnn", &data, &size, &at, &end, &head_size, &length_at, &alignment)) return NULL;
-    if (at < 0 || end < 0 || length_at < 0 || head_size < 4 || length_at > head_size - 4 || alignment < 1)
+    const char *data, *tags = NULL;
+    Py_ssize_t size, at, end, head_size, length_at, alignment, tag_at = 0, tags_size = 0, count = 0;
+    if (!PyArg_ParseTuple(args, "y#nnnnn|ny#", &data, &size, &at, &end, &head_size, &length_at, &alignment, &tag_at,
+                          &tags, &tags_size))
+        return NULL;
+    if (at < 0 || end < 0 || head_size < 4 || length_at < 0 || length_at > head_size - 4 || alignment < 1 ||
+        tag_at < 0 || tag_at > head_size - 4 || tags_size % 4)
         return value_error("impossible record layout");
     if (end > size) end = size;
     int64_t *bounds = malloc(((end > at ? end - at : 0) / head_size + 1) * sizeof *bounds);
@@ -14,13 +29,51 @@ static PyObject *walk_records(PyObject *module, PyObject *args) {
     while (end - at >= head_size) {
         uint32_t length;
         memcpy(&length, data + at + length_at, sizeof length);
-        if (length % alignment || length > (size_t)(end - at - head_size)) break;
+        if (length % (size_t)alignment || length > (size_t)(end - at - head_size)) break;
+        if (tags_size && !is_among(data + at + tag_at, tags, tags_size)) break;
         bounds[count++] = at += head_size + length;
     }
     Py_END_ALLOW_THREADS
-    PyObject *result = PyBytes_FromStringAndSize((const char *)bounds, count * sizeof *bounds);
-    free(bounds);
-    return result;
+    return bytes_of(bounds, count);
 }
 
-PyMethodDef walking_methods[] = {{"walk_records", walk_records, METH_VARARGS, NULL}, {NULL}};
+static int64_t offset_at(const char *offsets, Py_ssize_t index) {
+    int64_t offset;
+    memcpy(&offset, offsets + index * sizeof offset, sizeof offset);
+    return offset;
+}
+
+static int are_rising_offsets(const char *offsets, Py_ssize_t size) {
+    for (Py_ssize_t i = 0; i < size / 8; i++)
+        if (offset_at(offsets, i) < (i ? offset_at(offsets, i - 1) : 0)) return 0;
+    return size % 8 == 0;
+}
+
+static PyObject *equal_stretches(PyObject *module, PyObject *args) {
+    const char *data, *other, *starts, *ends;
+    Py_ssize_t size, other_size, starts_size, ends_size, count = 0, next_end = 0;
+    if (!PyArg_ParseTuple(args, "y#y#y#y#", &data, &size, &other, &other_size, &starts, &starts_size, &ends, &ends_size))
+        return NULL;
+    if (!are_rising_offsets(starts, starts_size) || !are_rising_offsets(ends, ends_size))
+        return value_error("impossible offsets");
+    if (size > other_size) size = other_size;
+    int64_t *found = malloc(((size_t)starts_size / 8 + 1) * 2 * sizeof *found), equal_to = 0;
+    if (!found) return PyErr_NoMemory();
+    Py_BEGIN_ALLOW_THREADS
+    for (Py_ssize_t i = 0; i < starts_size / 8; i++) {
+        int64_t start = offset_at(starts, i), end = start;
+        if (start < equal_to || start >= size) continue;
+        for (equal_to = start; size - equal_to >= 8 && !memcmp(data + equal_to, other + equal_to, 8);) equal_to += 8;
+        while (equal_to < size && data[equal_to] == other[equal_to]) equal_to++;
+        while (next_end < ends_size / 8 && offset_at(ends, next_end) <= equal_to) end = offset_at(ends, next_end++);
+        if (end > start) found[count++] = start, found[count++] = end;
+    }
+    Py_END_ALLOW_THREADS
+    return bytes_of(found, count);
+}
+
+PyMethodDef walking_methods[] = {
+    {"walk_records", walk_records, METH_VARARGS, NULL},
+    {"equal_stretches", equal_stretches, METH_VARARGS, NULL},
+    {NULL},
+};

@@ -1,3 +1,4 @@
 """What each compiled function has to do. The tests hold the C to these, and they run where it was not built."""
 
+from dumpview.numtext.reference.walking import equal_stretches as equal_stretches
 from dumpview.numtext.reference.walking import walk_records as walk_records
