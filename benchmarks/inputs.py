@@ -55,6 +55,7 @@ WORKSPACES: dict[str, Callable[[int], Iterator[bytes]]] = {
     "float16": lambda core: _tensors(core, "float16", [8192]),
     "float32": lambda core: _tensors(core, "float32", [4096]),
     "small": lambda core: _tensors(core, "float16", [32]),
+    "medium": lambda core: _tensors(core, "float16", [2048]),
     "printf": _prints,
     "bfloat16": lambda core: _tensors(core, "bfloat16", [8192]),
     "int32": lambda core: _tensors(core, "int32", [4096]),

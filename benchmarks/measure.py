@@ -27,6 +27,10 @@ class Cost(NamedTuple):
     mib: float
 
 
+def command(words: str, *paths: Path) -> list[object]:
+    return [DUMPVIEW, *words.split(), *paths]
+
+
 def run_once(command: Sequence[object], clock: Clock, statuses: Sequence[int]) -> Cost:
     done = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True)
     wall, user, system, peak, status = map(float, done.stdout.split())

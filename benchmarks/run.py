@@ -14,42 +14,23 @@ import tilings  # noqa: E402
 from growth import growth  # noqa: E402
 from inputs import build  # noqa: E402
 from long_lines import long_lines  # noqa: E402
-from measure import DUMPVIEW, Cost, best, report  # noqa: E402
+from measure import Cost, best, command, report  # noqa: E402
+from speed import COMMANDS, count_values, fallback, logs, rings, speed  # noqa: E402
 
 import dumpview  # noqa: E402
 
-COMMANDS = ("parse", "parse -f jsonl", "stats")
-# Input: the commands that are compared with the C baseline on it.
-AGAINST_BASELINE = {"float16": COMMANDS, "float32": COMMANDS, "small": COMMANDS, "printf": ("parse",)}
 # Input: the one whose time per value it is held against.
 NEAREST = {
     "bfloat16": "float16",
     "int32": "float32",
     "shaped": "float16",
     "mixed": "float16",
-    "ring": "float16",
-    "ring-small": "small",
 }
-
-
-def command(words: str, *paths: Path) -> list[object]:
-    return [DUMPVIEW, *words.split(), *paths]
-
-
-def speed(folder: Path) -> None:
-    baseline = folder / "baseline"
-    subprocess.run(["cc", "-O2", "-o", baseline, HERE / "baseline.c", "-lm"], check=True)
-    for name, commands in AGAINST_BASELINE.items():
-        path = build(name, folder)
-        plain, *ours = best([baseline, path], *(command(words, path) for words in commands))
-        report(f"{name}: C baseline", plain)
-        for words, cost in zip(commands, ours, strict=True):
-            report(f"{name}: {words}", cost, figure=plain.seconds / cost.seconds, unit="x the baseline")
 
 
 def variety(folder: Path) -> None:
     paths = {name: build(name, folder) for name in {*NEAREST, *NEAREST.values()}}
-    values = {name: sum(t.dump_size for t in dumpview.read(path).tensors()) for name, path in paths.items()}
+    values = {name: count_values(path) for name, path in paths.items()}
     for words in COMMANDS:
         costs = dict(zip(paths, best(*(command(words, path) for path in paths.values())), strict=True))
         per_value = {name: cost.seconds / values[name] for name, cost in costs.items()}
@@ -103,19 +84,14 @@ def reports(folder: Path) -> None:
         report(f"{work}: report", cost, figure=cost.seconds / diff.seconds, unit=unit)
 
 
-def logs(folder: Path) -> None:
-    for name in ("float32.log", "float16.log", "small.log"):
-        path = build(name, folder)
-        for words, cost in zip(("parse", "stats"), best(command("parse", path), command("stats", path)), strict=True):
-            report(f"{name}: {words}", cost, figure=path.stat().st_size / 1e6 / cost.seconds, unit="MB/s")
-
-
 def memory(folder: Path) -> None:
-    for name in ("float16", "small", "float32.log"):
-        small, large = build(name, folder), build(f"{name}-x10", folder)
-        for words in ("parse", "stats"):
-            once, tenfold = best(command(words, small), command(words, large), rounds=1)
-            report(f"{name}, ten times as much: {words}", tenfold, figure=tenfold.mib / once.mib, unit="x the memory")
+    """These commands start no other process, so the peak of one is the whole."""
+    for name in ("float16", "float32", "small", "printf", "float32.log", "small-chatty.log"):
+        times = 4 if name.endswith(".log") else 10
+        small, large = build(name, folder), build(f"{name}-x{times}", folder)
+        for words in COMMANDS:
+            once, more = best(command(words, small), command(words, large), rounds=1)
+            report(f"{name} x{times}: {words}", more, figure=more.mib / once.mib, unit="x the memory of one")
 
 
 def prof(folder: Path) -> None:
@@ -147,7 +123,22 @@ def start(folder: Path) -> None:
 
 SUITES = {
     suite.__name__: suite
-    for suite in (speed, variety, finding, inference, reports, logs, long_lines, memory, prof, pti, start, growth)
+    for suite in (
+        speed,
+        fallback,
+        rings,
+        variety,
+        finding,
+        inference,
+        reports,
+        logs,
+        long_lines,
+        memory,
+        prof,
+        pti,
+        start,
+        growth,
+    )
 }
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """Install dumpview as users do, each time into a new environment outside the checkout, and test that copy.
 
-The wheel gets the oldest dependencies that we declare, and all tests. The git URL gets the newest, and the main ones.
+The source distribution is installed with no compiler and the oldest dependencies that we declare, and gets all tests,
+which so run on the fallback. The git URL is installed with the compiled core and the newest, and gets the main ones.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TEST_TOOLS = ("hypothesis", "pandas", "pytest", "pytest-xdist", "safetensors")
-MAIN_TESTS = ["render/test_parse.py", "test_docs.py", "pti/test_pti_record.py"]
+MAIN_TESTS = ["formats/test_conformance.py", "render/test_parse.py", "test_docs.py", "pti/test_pti_record.py"]
 
 
 def oldest() -> list[str]:
@@ -19,13 +21,25 @@ def oldest() -> list[str]:
     return [requirement.replace(">=", "==") for requirement in re.findall(r'"(.*)"', declared[1])]
 
 
-def pip(python: Path | str, *words: object) -> None:
-    subprocess.run([python, "-m", "pip", "-q", "--disable-pip-version-check", *map(str, words)], check=True)
+def pip(python: Path | str, *words: object, **env: str) -> None:
+    command = [python, "-m", "pip", "-q", "--disable-pip-version-check", *map(str, words)]
+    subprocess.run(command, env={**os.environ, **env}, check=True)
 
 
-def check(folder: Path, requirements: list[str], tests: list[str]) -> None:
+def source_distribution(folder: Path) -> Path:
+    pip(sys.executable, "install", "--target", folder / "tools", "build")
+    command = [sys.executable, "-m", "build", "--sdist", "-o", folder, ROOT]
+    subprocess.run(command, cwd=folder / "tools", check=True, stdout=subprocess.DEVNULL)
+    (archive,) = folder.glob("dumpview-*.tar.gz")
+    return archive
+
+
+def check(folder: Path, requirements: list[str], tests: list[str], *, compiled: bool) -> None:
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    pip(python := folder / "bin/python", "install", *requirements)
+    python, compiler = folder / "bin/python", {} if compiled else {"CC": str(folder / "no-such-compiler")}
+    pip(python, "install", *requirements, **compiler)
+    version = subprocess.check_output([folder / "bin/dumpview", "--version"], text=True)
+    assert ("core: compiled" if compiled else "was not built") in version, version
     subprocess.run(
         [folder / "bin/dumpview", "parse", ROOT / "samples/dump.bin"], cwd=folder, check=True, stdout=subprocess.DEVNULL
     )
@@ -41,7 +55,5 @@ def check(folder: Path, requirements: list[str], tests: list[str]) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        pip(sys.executable, "wheel", "--no-deps", "-w", scratch, ROOT)
-        (wheel,) = scratch.glob("dumpview-*-py3-none-any.whl")
-        check(scratch / "wheel", [str(wheel), *oldest()], ["."])
-        check(scratch / "git", [f"git+{ROOT.as_uri()}"], MAIN_TESTS)
+        check(scratch / "source", [str(source_distribution(scratch)), *oldest()], ["."], compiled=False)
+        check(scratch / "git", [f"git+{ROOT.as_uri()}"], MAIN_TESTS, compiled=True)

@@ -1,12 +1,16 @@
 """The reference samples against their known results. `tests/data/README.md` says where those come from."""
 
 import gzip
+import os
+import subprocess
+import sys
 from itertools import groupby
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+from dumpview import numtext
 from helpers import jsonl, run, sample_cases, strict_json
 
 # Keys that the contract promises, but whose values the samples do not always list.
@@ -92,3 +96,10 @@ def test_logs(log):
         # Only the expected side is rounded to the type, so a value that the type cannot hold would show.
         rounded = exact(values, data_type, FLOAT_TYPES.get(data_type))
         assert exact(tensor["values"], data_type) == rounded
+
+
+@pytest.mark.skipif(not numtext.COMPILED, reason="the tests above ran on the fallback")
+def test_all_of_these_on_the_fallback():
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
+    done = subprocess.run(command, env={**os.environ, "DUMPVIEW_PURE": "1"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

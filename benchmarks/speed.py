@@ -1,0 +1,87 @@
+"""The speed of reading and printing: against the C baseline, and of one form of a dump against another."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from inputs import build
+from measure import ROUNDS, Cost, best, command, report
+
+import dumpview
+from dumpview import numtext
+
+HERE = Path(__file__).resolve().parent
+COMMANDS = ("parse", "parse -f jsonl", "stats")
+TENSOR_INPUTS = ("float16", "float32", "small")
+AGAINST_BASELINE = {**dict.fromkeys(TENSOR_INPUTS, COMMANDS), "printf": ("parse", "parse -f jsonl")}
+# Log: the dump that it was printed from.
+LOGS = {"float16.log": "float16", "float32.log": "float32", "small.log": "small", "small-chatty.log": "small"}
+# Wrapped rings: the workspace with tensors of the same size.
+RINGS = {"ring": "medium", "ring-small": "small"}
+
+
+def _floor(words: str, path: Path) -> list[object]:
+    with subprocess.Popen(command(words, path), stdout=subprocess.PIPE) as process:
+        output_bytes = sum(map(len, iter(lambda: process.stdout.read(1 << 20), b"")))
+    return [sys.executable, HERE / "floor.py", path, output_bytes, *words.split()]
+
+
+def _baseline(folder: Path) -> Path:
+    program = folder / "baseline"
+    subprocess.run(["cc", "-O2", "-o", program, HERE / "baseline.c", "-lm"], check=True)
+    return program
+
+
+def _report_speed_ups(name: str, baseline: Cost, costs: dict[str, Cost]) -> None:
+    report(f"{name}: C baseline", baseline)
+    for work, cost in costs.items():
+        report(f"{name}: {work}", cost, figure=baseline.seconds / cost.seconds, unit="x the baseline")
+
+
+def speed(folder: Path) -> None:
+    if not numtext.COMPILED:
+        sys.exit("the compiled core is not in use; see dumpview --version")
+    baseline = _baseline(folder)
+    for name, commands in AGAINST_BASELINE.items():
+        path, works = build(f"{name}-x4", folder), {}
+        for words in commands:
+            works |= {words: command(words, path), f"{words}, floor": _floor(words, path)}
+        # The baseline takes half a minute, so it runs only before and after the others.
+        (before,) = best([baseline, path], rounds=1)
+        costs = best(*works.values())
+        (after,) = best([baseline, path], rounds=1)
+        _report_speed_ups(name, min(before, after), dict(zip(works, costs, strict=True)))
+
+
+def fallback(folder: Path) -> None:
+    """One launch is enough here, where start-up hides nothing."""
+    baseline, pure = _baseline(folder), [shutil.which("env"), "DUMPVIEW_PURE=1"]
+    for name in TENSOR_INPUTS:
+        path = build(name, folder)
+        works = {f"{words}, fallback": pure + command(words, path) for words in COMMANDS}
+        plain, *costs = best([baseline, path], *works.values(), rounds=min(ROUNDS, 2))
+        _report_speed_ups(name, plain, dict(zip(works, costs, strict=True)))
+
+
+def logs(folder: Path) -> None:
+    for name, origin in LOGS.items():
+        log, dump = build(name, folder), build(origin, folder)
+        binary, stats, parse = best(command("stats", dump), command("stats", log), command("parse", log))
+        report(f"{name}: stats", stats, figure=stats.seconds / binary.seconds, unit="x stats of the binary")
+        for words, cost in (("stats", stats), ("parse", parse)):
+            report(f"{name}: {words}", cost, figure=log.stat().st_size / 1e6 / cost.seconds, unit="MB/s")
+
+
+def count_values(path: Path) -> int:
+    return sum(tensor.dump_size for tensor in dumpview.read(path).tensors())
+
+
+def rings(folder: Path) -> None:
+    """The ratios are per value, because a ring's records have longer heads, and so fewer fit."""
+    for name, nearest in RINGS.items():
+        ring, workspace = build(name, folder), build(nearest, folder)
+        share = count_values(ring) / count_values(workspace)
+        for words in COMMANDS:
+            cost, other = best(command(words, ring), command(words, workspace))
+            report(f"{name}: {words}", cost, figure=cost.seconds / other.seconds / share, unit="x a workspace")
