@@ -2,21 +2,19 @@
 
 import math
 import re
-import struct
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-import orjson
 
+from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array, DataType
+from dumpview.numtext import loops
 
-_PIECE = 1 << 21  # characters at a time: a Python float takes four times the room of its text
-_PLAIN = b"0123456789.,-+eE \t\n"
+_PIECE = 1 << 20  # characters at a time: a float64 can take four times the room of its text
 _FLOAT = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.ASCII | re.IGNORECASE)
 _INTEGER = re.compile(r"[-+]?\d{1,20}", re.ASCII)
+_HALF_INFINITY = 65536.0
 _BITS = re.compile(r"0x[0-9a-f]{1,16}")
-_STRUCT_CODES = {"f2": "e", "f4": "f", "f8": "d", "i1": "b", "i2": "h", "i4": "i", "i8": "q"}
 
 
 def parse_numbers(text: str, data_type: DataType) -> tuple[Array, str | None]:
@@ -32,6 +30,22 @@ def parse_numbers(text: str, data_type: DataType) -> tuple[Array, str | None]:
     return np.concatenate(parts), wrong
 
 
+def parse_spans(text: bytes, spans: Ints, data_type: DataType) -> tuple[Array, Ints]:
+    """The values of many tensors end to end, and how many each has. `spans` are as `loops.read_numbers` takes them.
+
+    A tensor has none here if one of its words is unusual, and is then for `parse_numbers` to judge.
+    """
+    data, count_data = loops.read_numbers(text, spans.tobytes(), data_type.kind != "float")
+    counts = np.frombuffer(count_data, np.int64)
+    if data_type.kind == "float":
+        return _nearest_floats(np.frombuffer(data, "f8"), data_type), counts
+    integers = np.frombuffer(data, np.int64)
+    raw = integers.astype(data_type.storage)
+    if (raw != integers).any():  # out of the type's range
+        return raw[:0], np.zeros_like(counts)
+    return raw, counts
+
+
 def _pieces(text: str) -> Iterator[str]:
     start = 0
     while (end := text.find(",", start + _PIECE)) >= 0:
@@ -41,13 +55,12 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _parse_piece(text: str, data_type: DataType) -> tuple[Array, str | None]:
-    data = text.encode(errors="replace")
-    # As JSON, a bare -0 would be the integer and lose its sign.
-    if not data.translate(None, _PLAIN) and b"-0," not in data and not data.rstrip().endswith(b"-0"):
-        try:
-            return _from_json_numbers(orjson.loads(b"[%b]" % data), data_type), None
-        except (orjson.JSONDecodeError, struct.error, OverflowError):
-            pass
+    data = text.encode("ascii", "replace")
+    raw, counts = parse_spans(data, np.array([0, len(data)], np.int64), data_type)
+    return (raw, None) if counts[0] else _parse_words(text, data_type)
+
+
+def _parse_words(text: str, data_type: DataType) -> tuple[Array, str | None]:
     words = [word.strip() for word in text.split(",")]
     as_bits = data_type.kind == "float" and words[0].startswith("0x")
     numbers = []
@@ -57,27 +70,18 @@ def _parse_piece(text: str, data_type: DataType) -> tuple[Array, str | None]:
             break
         numbers.append(number)
     if data_type.kind == "float" and not as_bits:
-        raw = _nearest_floats(numbers, data_type)
+        raw = _nearest_floats(np.array(numbers, "f8"), data_type)
     else:
         raw = np.array(numbers, f"<u{data_type.itemsize}" if as_bits else data_type.storage).view(data_type.storage)
     return raw, words[len(numbers)] if len(numbers) < len(words) else None
 
 
-def _from_json_numbers(numbers: list[Any], data_type: DataType) -> Array:
-    """`struct` is quicker than NumPy on a short list, and refuses what does not fit."""
-    storage = data_type.storage
-    if data_type.kind == "float" and storage.kind != "f":
-        return _nearest_floats(numbers, data_type)
-    code = _STRUCT_CODES[f"i{storage.itemsize}"].upper() if storage.kind == "u" else _STRUCT_CODES[storage.str[1:]]
-    return np.frombuffer(struct.pack(f"<{len(numbers)}{code}", *numbers), storage)
-
-
-def _nearest_floats(numbers: list[Any], data_type: DataType) -> Array:
-    values = np.array(numbers, "f8")
+def _nearest_floats(values: Array, data_type: DataType) -> Array:
     if data_type.storage == np.float16:
         # Before CANN 9 the runtime widens a half as if it were finite: infinity prints as 65536, and NaN as more.
-        hidden_nan = np.isfinite(values) & (np.abs(values) > 2.0 ** np.finfo(data_type.storage).maxexp)
-        values[hidden_nan] = np.copysign(math.nan, values[hidden_nan])
+        beyond = np.abs(values) > _HALF_INFINITY
+        if beyond.any():
+            values = np.where(beyond & np.isfinite(values), np.copysign(math.nan, values), values)
     return data_type.nearest(values)
 
 

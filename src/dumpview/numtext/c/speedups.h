@@ -11,6 +11,7 @@
 #error "needs a little-endian machine"
 #endif
 
+extern PyMethodDef parsing_methods[];
 extern PyMethodDef walking_methods[];
 
 static inline PyObject *value_error(const char *message) {

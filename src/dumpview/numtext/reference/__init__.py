@@ -1,4 +1,6 @@
 """What each compiled function has to do. The tests hold the C to these, and they run where it was not built."""
 
+from dumpview.numtext.reference.parsing import find_tensors as find_tensors
+from dumpview.numtext.reference.parsing import read_numbers as read_numbers
 from dumpview.numtext.reference.walking import equal_stretches as equal_stretches
 from dumpview.numtext.reference.walking import walk_records as walk_records

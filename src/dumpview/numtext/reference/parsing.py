@@ -1,0 +1,70 @@
+"""Finding printed tensors in a text, and reading their numbers."""
+
+import re
+from array import array
+
+# The int64 columns of `find_tensors`. The first five and `end` are offsets in the text.
+TENSOR_FIELDS = (
+    "start",  # of the header's line
+    "marker",  # where `DumpTensor` stands in it
+    "names",  # from the data type's name to the end of the position's
+    "names_end",
+    "opening",  # the first bracket
+    "rank",  # how many brackets open there
+    "end",  # past the newline after the last bracket
+    "lines",
+    "desc",
+    "addr",
+    "dump_size",  # -1 if the header has none
+    "decimals",  # of the first value; -1 unless it is a plain number that a comma and a space follow
+)
+_HEADER = re.compile(
+    rb"DumpTensor: desc=(?P<desc>\d{1,10}), addr=(?:0x)?(?P<addr>[0-9a-f]{1,15}), "
+    rb"data_type=(?P<names>\w+, position=\w+)(?:, dump_size=(?P<dump_size>\d{1,10}))?\n"
+    rb"(?P<brackets>\[+)(?P<first>-?\d+(?:\.(?P<decimals>\d+))?, )?"
+)
+_INTEGER = rb"-?+\d{1,19}+"
+_FLOAT = rb"-?+(?![-+.\deE]{400})(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d{1,4}+)?+|nan|inf)"
+_INTEGERS, _FLOATS = (rb"[ \n\t]*+%b[ \n\t]*+(?:,[ \n\t]*+%b[ \n\t]*+)*+" % (one, one) for one in (_INTEGER, _FLOAT))
+
+
+def find_tensors(text: bytes, /) -> bytes:
+    """A row of `TENSOR_FIELDS` for each header whose next line opens brackets that close at the end of a line."""
+    rows, at = array("q"), 0
+    while header := _HEADER.search(text, at):
+        opening, at = header.span("brackets")
+        rank = at - opening
+        limit = text.find(b"D", at)  # no value has this letter, and the next header has
+        close = text.find(b"]" * rank, at, len(text) if limit < 0 else limit)
+        if close < 0 or not text.startswith(b"\n", close + rank):
+            continue
+        start, at = text.rfind(b"\n", 0, header.start()) + 1, close + rank + 1
+        rows.extend((start, header.start(), *header.span("names"), opening, rank, at, text.count(b"\n", start, at)))
+        rows.extend((int(header["desc"]), int(header["addr"], 16), int(header["dump_size"] or -1)))
+        rows.append(len(header["decimals"] or b"") if header["first"] else -1)
+    return rows.tobytes()
+
+
+def read_numbers(text: bytes, spans: bytes, as_integers: bool, /) -> tuple[bytes, bytes]:
+    """The numbers between commas in all spans, as float64 or int64, and how many each span gave, as int64.
+
+    `spans` holds a start and an end for each, as int64. They are in order, and each ends at a `]` or with the text.
+    A span gives nothing unless all of its words are plain numbers.
+    """
+    bounds = array("q", spans)
+    parts, previous_end = [], -1
+    for start, end in zip(bounds[::2], bounds[1::2], strict=True):
+        if not previous_end < start <= end <= len(text) or text[end : end + 1] not in (b"]", b""):
+            raise ValueError("impossible spans")
+        parts.append(_numbers_in(text[start:end], as_integers))
+        previous_end = end
+    return b"".join(parts), array("q", [len(part) // 8 for part in parts]).tobytes()
+
+
+def _numbers_in(text: bytes, as_integers: bool) -> bytes:
+    if not re.fullmatch(_INTEGERS if as_integers else _FLOATS, text):
+        return b""
+    if not as_integers:
+        return array("d", map(float, text.split(b","))).tobytes()
+    integers = list(map(int, text.split(b",")))
+    return array("q", integers).tobytes() if max(map(abs, integers)) < 2**63 else b""
