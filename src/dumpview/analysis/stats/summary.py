@@ -7,6 +7,7 @@ import numpy as np
 
 from dumpview.model.columns import Ints, ints, starts_of
 from dumpview.model.dtypes import Array, DataType
+from dumpview.numtext import loops
 
 BINS = 32
 _WORTH_COUNTING = 1 << 16  # from here on, counting a small type's bit patterns beats visiting its values
@@ -84,9 +85,9 @@ class Summary:
 def summarise(data_type: DataType, raw: Array, counts: Ints) -> list[Summary]:
     """One summary for each of the groups that lie end to end in `raw`."""
     if len(counts) == 1 and data_type.itemsize <= 2 and len(raw) >= _WORTH_COUNTING:
-        tally = np.bincount(data_type.bits(raw))
-        patterns = np.flatnonzero(tally != 0)
-        groups = _Groups(data_type.value_table.take(patterns), ints([len(patterns)]), tally.take(patterns))
+        counted = loops.count_patterns(np.ascontiguousarray(raw), data_type.itemsize)
+        patterns, tally = (np.frombuffer(column, "u4") for column in counted)
+        groups = _Groups(data_type.value_table.take(patterns), ints([len(patterns)]), tally.astype("f8"))
     else:
         groups = _Groups(data_type.widen(raw), counts, None)
     summaries = [Summary(count) for count in counts.tolist()]
@@ -151,8 +152,8 @@ def _histograms(groups: _Groups, low: Array, high: Array, integers: bool) -> lis
     exponent = np.where(step > 0, np.maximum(np.frexp(step)[1], finest), np.where(integers | (low != 0), finest, -1000))
     scale = np.ldexp(1.0, -exponent)
     first = np.floor(low * scale)
-    scaled = groups.values * groups.broadcast(scale)
-    np.floor(scaled, out=scaled)
-    scaled -= groups.broadcast(first - BINS * np.arange(len(low)))
-    counts = ints(np.bincount(scaled.astype(np.intp), groups.weights, BINS * len(low))).reshape(-1, BINS)
-    return list(map(Histogram, exponent.tolist(), ints(first).tolist(), counts))
+    values = np.ascontiguousarray(groups.values, "f8")
+    weights = b"" if groups.weights is None else groups.weights.tobytes()
+    sizes = groups.counts[groups.filled].tobytes()
+    counts = np.frombuffer(loops.count_bins(values, weights, sizes, scale.tobytes(), first.tobytes(), BINS))
+    return list(map(Histogram, exponent.tolist(), ints(first).tolist(), ints(counts).reshape(-1, BINS)))

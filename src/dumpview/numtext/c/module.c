@@ -3,6 +3,7 @@
 static int add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
         parsing_methods,
+        figures_methods,
         walking_methods,
     };
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)

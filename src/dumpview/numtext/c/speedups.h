@@ -12,6 +12,7 @@
 #endif
 
 extern PyMethodDef parsing_methods[];
+extern PyMethodDef figures_methods[];
 extern PyMethodDef walking_methods[];
 
 static inline PyObject *value_error(const char *message) {

@@ -1,5 +1,7 @@
 """What each compiled function has to do. The tests hold the C to these, and they run where it was not built."""
 
+from dumpview.numtext.reference.figures import count_bins as count_bins
+from dumpview.numtext.reference.figures import count_patterns as count_patterns
 from dumpview.numtext.reference.parsing import find_tensors as find_tensors
 from dumpview.numtext.reference.parsing import read_numbers as read_numbers
 from dumpview.numtext.reference.walking import equal_stretches as equal_stretches
