@@ -7,7 +7,9 @@ from dumpbuild import Dumped, workspace
 from dumpview.model import dtypes
 from helpers import run
 
-SHAPES = [(3, 11), (5,), (0,), (16,), (7, 5000), (1,)]  # one is formatted in several parts
+pytestmark = pytest.mark.usefixtures("either_loop")
+
+SHAPES = [(3, 11), (5,), (0,), (16,), (7, 9400), (1,)]  # one is formatted in several parts
 
 
 def lines(words, per_line, end):
@@ -20,7 +22,7 @@ def test_csv_and_tree(put, tmp_path, name):
     raws = [np.frombuffer(rng.bytes(np.prod(shape) * data_type.itemsize), data_type.storage) for shape in SHAPES]
     calls = [Dumped(desc, raws[desc], name, shape if len(shape) > 1 else None) for desc, shape in enumerate(SHAPES)]
     calls.insert(1, Dumped(99, np.ones(2, "i4")))
-    path = put(workspace({0: calls}, 1 << 19))
+    path = put(workspace({0: calls}, 1 << 20))
     for kind in ("csv", "tree"):
         assert run("export", path, "--to", kind, "-o", tmp_path / kind).status == 0
     for desc, shape in enumerate(SHAPES):

@@ -9,8 +9,10 @@ import pytest
 
 from dumpbuild import MIB, Dumped, workspace
 from dumpview.model import dtypes
-from dumpview.numtext import digits, numbers
+from dumpview.numtext import rows
 from helpers import jsonl, run
+
+pytestmark = pytest.mark.usefixtures("either_loop")
 
 EVERY_16 = np.arange(1 << 16, dtype="u2")
 EVERY_8 = np.arange(256, dtype="u1")
@@ -47,18 +49,12 @@ def printed(put, values, data_type=None, *options):
     return run("parse", path, *options).out.splitlines()[-1][1:-1].split(", ")
 
 
-@pytest.fixture(params=["table", "computed"])
-def either_path(request, monkeypatch):
-    start = 0 if request.param == "table" else -(1 << 40)
-    monkeypatch.setattr(digits, "_formatted_so_far", dict.fromkeys(dtypes.KNOWN.values(), start + (1 << 16)))
-
-
-def test_every_float16(put, either_path):
+def test_every_float16(put):
     assert printed(put, EVERY_16, "float16") == c_text(widen(EVERY_16.view("f2")), signed_nan=True)
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e5m2", "float8_e4m3fn", "float8_e8m0"])
-def test_every_pattern_of_the_other_floats(put, either_path, name):
+def test_every_pattern_of_the_other_floats(put, name):
     real, bits = ML_TYPES[name]
     assert printed(put, bits, name) == c_text(widen(bits.view(real)), signed_nan=False)
 
@@ -73,7 +69,7 @@ def test_float64(put):
 
 
 @pytest.mark.parametrize("code", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
-def test_integers(put, either_path, code):
+def test_integers(put, code):
     limits = np.iinfo(code)
     near = [sign * 10**n + step for n in range(20) for step in (-1, 0) for sign in (1, -1)]
     values = [limits.min, limits.max, *(n for n in near if limits.min <= n <= limits.max)]
@@ -110,20 +106,11 @@ def test_decoding_and_rounding_agree_with_ml_dtypes(name):
     assert np.array_equal(ours.nearest(values * (1 + 1e-4))[~np.isnan(values)], bits[~np.isnan(values)])
 
 
-def test_output_does_not_rest_on_numpys_order_of_stores(put, monkeypatch):
-    monkeypatch.setattr(numbers, "_assigns_in_order", lambda: False)
-    assert printed(put, floats32()[:5000]) == c_text(widen(floats32()[:5000]), signed_nan=True)
-
-
 @pytest.mark.parametrize("output_format", ["text", "cann", "json"])
 @pytest.mark.parametrize("shape", [None, (10, 7, 11)])
 def test_a_huge_tensor_prints_like_any_other(put, monkeypatch, output_format, shape):
-    from dumpview.render.parse import json_records, pieces, uniform
-
     calls = [Dumped(n, np.arange(size, dtype="f4"), shape=shape) for n, size in enumerate((5, 770, 765, 5))]
     path = put(workspace({0: calls}, MIB))
     whole = run("parse", path, "-f", output_format, "-H").out
-    monkeypatch.setattr(numbers, "CHUNK", 61)
-    for module in (numbers, pieces, json_records, uniform):
-        monkeypatch.setattr(module, "HUGE", 100)
+    monkeypatch.setattr(rows, "CHUNK", 61)
     assert run("parse", path, "-f", output_format, "-H").out == whole

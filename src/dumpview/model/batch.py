@@ -141,10 +141,13 @@ class Batch:
     def __len__(self) -> int:
         return len(self.tensors) + len(self.messages) + len(self.others)
 
+    def orders(self) -> Ints:
+        """Of the other records, then of the tensors, then of the messages."""
+        return np.concatenate([ints([at for at, _ in self.others]), self.tensors.order, self.messages.order])
+
     def interleave(self, tensors: list[T], messages: list[T], others: list[T]) -> list[T]:
         """Put one item per record, given kind by kind, into the records' sequence."""
-        items = others + tensors + messages
-        order = np.concatenate([ints([at for at, _ in self.others]), self.tensors.order, self.messages.order])
+        items, order = others + tensors + messages, self.orders()
         if (order[1:] >= order[:-1]).all():
             return items
         return [items[index] for index in np.argsort(order, kind="stable").tolist()]

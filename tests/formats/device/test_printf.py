@@ -74,3 +74,10 @@ def test_one_string_cannot_be_printed_over_and_over(put):
 def test_a_broken_message_costs_itself_only(put, body):
     done = jsonl(put(workspace({0: [record(schemas.RecordHead, codes.PRINT, body), Printed("next")]})))
     assert (done.status, [found["type"] for found in done.records]) == (3, ["head", "problem", "print"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="compares with glibc")
+@given(st.lists(st.tuples(st.integers(-(2**63), 2**63 - 1), FLOATS), min_size=1, max_size=20))
+def test_plain_conversions_as_c_would(put, arguments):
+    cases = [("é 5%% %lld %hhi %llu %hx %f\n", (*[integer] * 4, number)) for integer, number in arguments]
+    assert texts(put, *(Printed(*case) for case in cases)) == [c_printf(*case) for case in cases]

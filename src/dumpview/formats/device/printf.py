@@ -13,9 +13,12 @@ from dumpview.formats.device.framing import walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, Cell, RecordHead
 from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, windows
 from dumpview.model.dtypes import Array
+from dumpview.numtext.rows import Rows
+from dumpview.numtext.templates import Template
 
 MAX_WIDTH = 1024  # of a field or a precision
 _CONVERSION = re.compile(r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXpcsfFeEgGaA]))")
+_PLAIN = {"d": "%d", "i": "%d", "u": "%u", "x": "%x", "p": "0x%x", "f": "%f"}  # as a template spells them
 _INTEGER_BYTES = {"hh": 1, "h": 2}
 
 
@@ -27,6 +30,10 @@ class Conversion(NamedTuple):
     size: str
     letter: str
     cell: int  # the first that it takes: `*` takes one too
+
+    @property
+    def is_plain(self) -> bool:
+        return self.letter in _PLAIN and not self.flags and not self.width and self.precision is None
 
 
 class _SameFormat(NamedTuple):
@@ -86,19 +93,30 @@ class Messages:
     def _fill_in(self, rows: Ints, format_string: bytes, arguments: int) -> list[str]:
         literals, conversions = _parse(format_string, arguments)
         self._look_past_strings(int(rows[0]), format_string, conversions)
+        if all(conversion.is_plain for conversion in conversions) and (
+            texts := self._plain(rows, literals, conversions)
+        ):
+            return texts
         template, columns = literals[0], []
         for conversion, literal in zip(conversions, literals[1:], strict=True):
             spec, column = self._column(rows, conversion)
             template += spec + literal
             columns.append(column)
-        if not columns:
-            return [template % ()] * len(rows)
-        # One `%` for all rows is a third quicker. Only a `%c` can put a NUL into a text.
-        flat: list[Any] = [None] * (len(rows) * len(columns))
-        for number, column in enumerate(columns):
-            flat[number :: len(columns)] = column
-        texts = ("\0".join([template] * len(rows)) % tuple(flat)).split("\0")
-        return texts if len(texts) == len(rows) else [template % values for values in zip(*columns, strict=True)]
+        return [template % values for values in zip(*columns, strict=True)]
+
+    def _plain(self, rows: Ints, literals: list[str], conversions: list[Conversion]) -> list[str] | None:
+        """By the loop that fills in header lines, unless a NaN is among the arguments: there it would have no sign."""
+        opening, fields = literals[0], []
+        for conversion, literal in zip(conversions, literals[1:], strict=True):
+            cells = self._cells[self._starts[rows] + Cell.size * conversion.cell]
+            values = _arguments_as_read_by(cells, conversion, doubles=self._doubles)
+            if np.isnan(values).any():
+                return None
+            opening += _PLAIN[conversion.letter] + literal
+            fields.append(values.astype(f"{values.dtype.kind}8").view(np.int64))
+        template = Template(opening.encode(), closing=b"\0")  # which no format string holds
+        text = b"".join(Rows.of([template], np.zeros_like(rows), start=0, count=0, fields=fields).blocks())
+        return text.decode().split("\0")[:-1]
 
     def _look_past_strings(self, row: int, format_string: bytes, conversions: Iterable[Conversion]) -> None:
         """Only padding should follow them. A wrong length sets a row apart, so one row can stand for its group."""

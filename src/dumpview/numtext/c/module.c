@@ -4,8 +4,10 @@ static int add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
         parsing_methods,
         figures_methods,
+        formatting_methods,
         walking_methods,
     };
+    fill_digit_tables();
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) return -1;
     return 0;

@@ -13,6 +13,8 @@
 
 extern PyMethodDef parsing_methods[];
 extern PyMethodDef figures_methods[];
+void fill_digit_tables(void);
+extern PyMethodDef formatting_methods[];
 extern PyMethodDef walking_methods[];
 
 static inline PyObject *value_error(const char *message) {

@@ -2,6 +2,7 @@
 
 from dumpview.numtext.reference.figures import count_bins as count_bins
 from dumpview.numtext.reference.figures import count_patterns as count_patterns
+from dumpview.numtext.reference.formatting import format_rows as format_rows
 from dumpview.numtext.reference.parsing import find_tensors as find_tensors
 from dumpview.numtext.reference.parsing import read_numbers as read_numbers
 from dumpview.numtext.reference.walking import equal_stretches as equal_stretches

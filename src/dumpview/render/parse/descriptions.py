@@ -12,11 +12,11 @@ import numpy as np
 from dumpview.model import dtypes
 from dumpview.model.records import OVERFLOWED, Fault, Head, Message, Notice, Tensor, Timestamp
 from dumpview.model.rounding import decimals_of
-from dumpview.numtext.digits import format_each
+from dumpview.numtext.templates import SKIP
+from dumpview.numtext.words import comma_separated
 from dumpview.output.quantities import short_number
 from dumpview.output.tables import Cell
 from dumpview.output.terminal import one_line
-from dumpview.render.parse.pieces import SKIP
 from dumpview.tensors.padding import valid_shape
 
 _OVERFLOW = "Remain block space is not enough, printing information may be incomplete!\n"
@@ -159,7 +159,7 @@ def tensor_content(tensor: Tensor, floats: str) -> Cell:
     data_type = dtypes.named(tensor.data_type)
     numbers = data_type.numbers(tensor._raw)
     if data_type.kind == "float" and floats != "fixed" and len(numbers):
-        words = [word.decode() for word in format_each(data_type, tensor._raw[:_PREVIEW], floats)]
+        words = comma_separated(data_type, tensor._raw[:_PREVIEW], floats).split(",")
     else:
         # Adding 0 turns True into 1, and -0.0 into 0.0.
         words = [short_number(number + 0) for number in numbers[:_PREVIEW].tolist()]

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dumpview.model.batch import Batch, MessageRows
 from dumpview.model.records import Fault, Head, Message, Notice, Other, Record, Triple
-from dumpview.numtext.numbers import Piece
+from dumpview.numtext.rows import Piece, Rows, parts_of
 from dumpview.output.terminal import Terminal, escape_controls
 from dumpview.render.parse.descriptions import DESCRIPTIONS, printable
-from dumpview.render.parse.pieces import blocks_to_write
 from dumpview.render.parse.tensor_text import TensorFormatter
-from dumpview.render.parse.uniform import is_uniform
+
+_WORTH_A_WRITE = 1 << 16  # bytes
 
 
 class _SimtThread(NamedTuple):
@@ -37,48 +37,30 @@ class TextPrinter:
         self._mid_line = False
 
     def print(self, batch: Batch) -> None:
-        if self._continues_printf_output(batch):
-            if text := "".join(batch.messages.texts):
-                self._mid_line = not text.endswith("\n")
-                self.terminal.write(text.encode())
-            return
-        for block in self._blocks(batch):
+        others = Rows.of_texts([self._line(record).encode() for _, record in batch.others])
+        messages = Rows.of_texts(self._messages(batch.messages))
+        rows = Rows.merged([others, self._tensors.rows(batch.tensors), messages], batch.orders())
+        if self._needs_transitions(batch):
+            blocks = _gathered(self._with_transitions(batch, rows.pieces()))
+        else:
+            blocks = rows.blocks()
+        for block in blocks:
             self.terminal.write(block)
 
     def finish(self) -> None:
         if self._mid_line and not self.cann:
             self.terminal.write(b"\n")
 
-    def _continues_printf_output(self, batch: Batch) -> bool:
-        """Whether the batch holds only more `printf`s of the same core, which can be written as they are."""
-        if self.terminal.interactive or self.core_on_each_line or self._thread or len(batch) != len(batch.messages):
-            return False
-        return all(
-            shared.type == "print" and shared.core == self._core and shared.thread is None
-            for shared in batch.messages.shared_fields
-        )
-
-    def _blocks(self, batch: Batch) -> Iterable[Any]:
-        others: list[Piece] = [self._line(record).encode() for _, record in batch.others]
-        needs_transitions = self._needs_transitions(batch)
-        layout = self._tensors.layout(batch.tensors)
-        if not needs_transitions and not self.terminal.colour and is_uniform(batch) and layout.is_uniform:
-            return chain(others, self._tensors.format_together(layout))
-        pieces = batch.interleave(self._tensors.format_apart(layout), self._messages(batch.messages), others)
-        if needs_transitions:
-            pieces = list(self._with_transitions(batch, pieces))
-        return blocks_to_write(batch, pieces)
-
     def _line(self, record: Other) -> str:
         description = DESCRIPTIONS[record.type]
         line = description.line(record, self.cann)
         return self.terminal.styled(line, description.style) + "\n" if line else ""
 
-    def _messages(self, rows: MessageRows) -> list[Piece]:
+    def _messages(self, rows: MessageRows) -> list[bytes]:
         if not self.terminal.interactive:
             return list(map(str.encode, rows.texts))
         styles = [DESCRIPTIONS[shared.type].style for shared in rows.shared_fields]
-        pieces: list[Piece] = []
+        pieces = []
         for shared_index, text in zip(rows.shared_index.tolist(), rows.texts, strict=True):
             lines = escape_controls(text).split("\n")
             pieces.append("\n".join(self.terminal.styled(line, styles[shared_index]) for line in lines).encode())
@@ -98,7 +80,7 @@ class TextPrinter:
             (self._core,) = cores  # the head itself announces the change of core
         return bool(cores - {self._core})
 
-    def _with_transitions(self, batch: Batch, pieces: list[Piece]) -> Iterator[Piece]:
+    def _with_transitions(self, batch: Batch, pieces: Iterable[Piece]) -> Iterator[Piece]:
         """The pieces, with an open line ended and a new core or thread announced wherever that is due."""
         for record, piece in zip(_shared_fields_in_order(batch), pieces, strict=True):
             if piece == b"":
@@ -130,6 +112,17 @@ class TextPrinter:
             line = f"DumpHead: SIMT, block={_triple(thread.block)}, thread={_triple(thread.thread)}"
             return self.terminal.styled(line, DESCRIPTIONS["head"].style) + "\n"
         return self._line(Head(source=record.source, core=record.core or "unknown", op_type=self.op_type))
+
+
+def _gathered(pieces: Iterable[Piece]) -> Iterator[bytes]:
+    """The pieces as blocks worth a write each."""
+    block = bytearray()
+    for part in chain.from_iterable(map(parts_of, pieces)):
+        block += part
+        if len(block) >= _WORTH_A_WRITE:
+            yield bytes(block)
+            block.clear()
+    yield bytes(block)
 
 
 def _opens_with_head(batch: Batch) -> bool:

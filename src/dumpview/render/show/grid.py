@@ -7,7 +7,7 @@ import numpy as np
 
 from dumpview.analysis.matrix import Matrix
 from dumpview.model.columns import Ints, chunks
-from dumpview.numtext.reprs import numpy_strs
+from dumpview.numtext.words import numpy_strs
 from dumpview.output.quantities import short_number
 from dumpview.output.terminal import Terminal, one_line
 
@@ -33,7 +33,7 @@ def _value_texts(matrix: Matrix, rows: slice, columns: slice, *, short: bool) ->
     if short:
         texts = [short_number(value) for value in values.tolist()]
     else:  # the fewest digits that give the same number again
-        texts = numpy_strs(values).replace(".0,", ",")[:-1].split(",")
+        texts = [word.removesuffix(".0") for word in numpy_strs(values)]
     if matrix.present is not None:
         for absent in np.flatnonzero(~matrix.present[rows, columns]).tolist():
             texts[absent] = ""

@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
-from dumpview.numtext.reprs import numpy_strs, python_reprs
+from dumpview.model import dtypes
+from dumpview.numtext.words import comma_separated, numpy_strs
+
+pytestmark = pytest.mark.usefixtures("either_loop")
 
 
 def floats(storage):
@@ -26,9 +29,11 @@ def floats(storage):
 @pytest.mark.parametrize("storage", ["f4", "f8"])
 def test_floats(storage):
     numbers = floats(storage)
-    assert python_reprs(numbers).decode().split(",") == [*map(repr, numbers.tolist()), ""]
-    assert numpy_strs(numbers).split(",") == [*map(str, numbers), ""]
+    assert comma_separated(dtypes.KNOWN[numbers.dtype.name], numbers, "repr").split(",") == list(
+        map(repr, numbers.tolist())
+    )
+    assert numpy_strs(numbers) == list(map(str, numbers))
 
 
 def test_integers_keep_all_their_digits():
-    assert numpy_strs(np.array([0, 2**64 - 1], "u8")) == "0,18446744073709551615,"
+    assert numpy_strs(np.array([0, 2**64 - 1], "u8")) == ["0", "18446744073709551615"]

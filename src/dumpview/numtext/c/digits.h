@@ -1,0 +1,173 @@
+/* One number as text. Each `put_` function writes at `out`, which has room for LONGEST bytes, and returns the end. */
+#include <math.h>
+#include <stdio.h>
+
+#define LONGEST 352 /* `%f` of the largest double takes 317 bytes */
+#define EIGHT_DIGITS 100000000
+#define LEAST_POWER (-292)
+#define GREATEST_POWER 324
+
+static char digit_quads[10000][4]; /* "0000" to "9999" */
+static uint64_t small_powers[20];
+static uint64_t powers_of_ten[GREATEST_POWER - LEAST_POWER + 1][2]; /* the leading 128 bits, rounded up */
+
+/* Multiplies or divides a long integer by ten, again and again. */
+static void fill_powers(int step) {
+    enum { WORDS = 40 };
+    uint32_t number[WORDS] = {0};
+    number[step > 0 ? 4 : WORDS - 1] = 1;
+    for (int power = 0; power >= LEAST_POWER && power <= GREATEST_POWER; power += step) {
+        uint64_t leading[2] = {0, 0}, carry = 0;
+        int bit = 32 * WORDS - 1;
+        while (!(number[bit / 32] >> bit % 32 & 1)) bit -= number[bit / 32] ? 1 : 32;
+        for (int i = 0; i < 128; i++, bit--) leading[i / 64] = leading[i / 64] << 1 | (number[bit / 32] >> bit % 32 & 1);
+        leading[1]++;
+        memcpy(powers_of_ten[power - LEAST_POWER], leading, sizeof leading);
+        for (int i = 0; i < WORDS; i++) {
+            uint32_t *word = &number[step > 0 ? i : WORDS - 1 - i];
+            uint64_t wide = step > 0 ? *word * (uint64_t)10 + carry : carry << 32 | *word;
+            *word = (uint32_t)(step > 0 ? wide : wide / 10);
+            carry = step > 0 ? wide >> 32 : wide % 10;
+        }
+    }
+}
+
+void fill_digit_tables(void) {
+    for (int i = 0; i < 10000; i++)
+        for (int place = 3, rest = i; place >= 0; place--, rest /= 10) digit_quads[i][place] = (char)('0' + rest % 10);
+    for (int i = 0; i < 20; i++) small_powers[i] = i ? 10 * small_powers[i - 1] : 1;
+    fill_powers(1);
+    fill_powers(-1);
+}
+
+static inline char *put_bytes(char *out, const char *bytes, size_t size) { return (char *)memcpy(out, bytes, size) + size; }
+
+static inline char *put_word(char *out, const char *word) { return put_bytes(out, word, strlen(word)); }
+
+/* Signs are random in real data, so a branch would often be mispredicted. */
+static inline char *put_sign(char *out, int negative) { return *out = '-', out + (negative != 0); }
+
+/* The last `count` of eight digits. The lengths of numbers are random too, so this always stores eight bytes. */
+static inline char *put_eight(char *out, uint32_t number, int count) {
+    uint32_t first, last;
+    memcpy(&first, digit_quads[number / 10000], 4);
+    memcpy(&last, digit_quads[number % 10000], 4);
+    uint64_t text = (first | (uint64_t)last << 32) >> 8 * (8 - count);
+    memcpy(out, &text, 8);
+    return out + count;
+}
+
+static inline char *put_digits(char *out, uint64_t number, int count) {
+    if (count <= 8) return put_eight(out, (uint32_t)number, count);
+    uint64_t high = number / EIGHT_DIGITS;
+    if (count > 16) out = put_eight(out, (uint32_t)(high / EIGHT_DIGITS), count - 16), high %= EIGHT_DIGITS, count = 16;
+    return put_eight(put_eight(out, (uint32_t)high, count - 8), number % EIGHT_DIGITS, 8);
+}
+
+static inline int count_digits(uint64_t number) {
+    int count = 1;
+    for (; number >= EIGHT_DIGITS; number /= EIGHT_DIGITS) count += 8;
+    count += (number >= 10) + (number >= 100) + (number >= 1000);
+    return count + (number >= 10000) + (number >= 100000) + (number >= 1000000) + (number >= 10000000);
+}
+
+static inline char *put_unsigned(char *out, uint64_t number) { return put_digits(out, number, count_digits(number)); }
+
+static inline char *put_signed(char *out, int64_t number) {
+    return put_unsigned(put_sign(out, number < 0), number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+}
+
+static char *put_hex(char *out, uint64_t number, int count) {
+    while (count < 16 && number >> 4 * count) count++;
+    while (count--) *out++ = "0123456789abcdef"[number >> 4 * count & 15];
+    return out;
+}
+
+/* C's `%f` of a finite number. */
+static char *put_fixed(char *out, double number) {
+    char text[LONGEST];
+    int length = snprintf(text, sizeof text, "%f", number);
+    out = put_bytes(out, text, strspn(text, "-0123456789"));
+    *out = '.'; /* whatever the locale has */
+    return put_bytes(out + 1, text + length - 6, 6);
+}
+
+static inline char *put_fixed_float32(char *out, float number) {
+    if (!(fabsf(number) < 4e9f)) return put_fixed(out, number);
+    /* A float32 times a million is exact in a double, and adding 2**52 rounds it to the nearest, ties to even. */
+    uint64_t millionths = (uint64_t)(int64_t)(fabsf(number) * 1e6 + 0x1p52) - ((uint64_t)1 << 52);
+    uint32_t whole = (uint32_t)(millionths / 1000000);
+    out = put_sign(out, signbit(number));
+    out = whole < 1000 ? put_eight(out, whole, 1 + (whole >= 10) + (whole >= 100)) : put_unsigned(out, whole);
+    *out = '.';
+    return put_eight(out + 1, millionths % 1000000, 6);
+}
+
+static inline uint64_t high_product(uint64_t a, uint64_t b) {
+#if defined(__SIZEOF_INT128__) && !defined(PORTABLE_PRODUCT)
+    return (uint64_t)(__extension__(unsigned __int128) a * b >> 64);
+#else
+    uint64_t first = (a >> 32) * (uint32_t)b + ((uint64_t)(uint32_t)a * (uint32_t)b >> 32);
+    uint64_t second = (b >> 32) * (uint32_t)a + (uint32_t)first;
+    return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
+#endif
+}
+
+/* The product over 2**128, made odd if a fraction was cut off. A float32 needs only half of the power's bits. */
+static inline uint64_t scale(const uint64_t power[2], uint64_t number, int single) {
+    if (single) return high_product(power[0] + 1, number) | ((power[0] + 1) * number >> 33 != 0);
+    uint64_t low = high_product(power[1], number), fraction = power[0] * number + low;
+    return (high_product(power[0], number) + (fraction < low)) | (fraction > 1);
+}
+
+/* The fewest digits that read back as the float with these bits, and their power of ten, by Raffaello Giulietti's
+ * Schubfach method. The power is chosen so that the numbers which round to the float span one to ten units. So at most
+ * one multiple of ten is among them, and if none is, one of the float's two neighbouring integers is. */
+static inline uint64_t shortest_digits(uint64_t bits, int single, int *power) {
+    const int fraction_bits = single ? 23 : 52, bias = single ? 127 : 1023;
+    uint64_t one = (uint64_t)1 << fraction_bits, fraction = bits & (one - 1), biased = bits >> fraction_bits;
+    uint64_t whole = biased ? one | fraction : fraction, odd = whole & 1;
+    int exponent = (biased ? (int)biased : 1) - bias - fraction_bits, narrow_below = !fraction && biased > 1;
+    /* These are the floors of logarithms, in fixed point. */
+    *power = (exponent * 1262611 - (narrow_below ? 524031 : 0)) >> 22;
+    int shift = exponent + (-*power * 1741647 >> 19) + 1;
+    const uint64_t *factor = powers_of_ten[-*power - LEAST_POWER];
+    /* All three count quarters of a unit. */
+    uint64_t least = scale(factor, (4 * whole - 2 + narrow_below) << shift, single) + odd;
+    uint64_t exact = scale(factor, 4 * whole << shift, single);
+    uint64_t greatest = scale(factor, (4 * whole + 2) << shift, single) - odd;
+    uint64_t below = exact / 4, tens = below / 10;
+    uint64_t fits_down = least <= 4 * below, fits_up = 4 * below + 4 <= greatest, nearer_up = exact % 4 + (below & 1) > 2;
+    uint64_t ten_down = least <= 40 * tens, ten_up = 40 * tens + 40 <= greatest, by_ten = (tens != 0) & (ten_down != ten_up);
+    uint64_t candidates[2] = {below + (fits_up & (nearer_up | !fits_down)), tens + ten_up}, digits = candidates[by_ten];
+    for (*power += (int)by_ten; digits % 10 == 0; digits /= 10) ++*power;
+    return digits;
+}
+
+/* A finite number with its fewest digits, as a float32 if `single`, in the style of orjson or of Python's `repr`. */
+static inline char *put_shortest(char *out, double number, int single, int as_repr) {
+    double size = fabs(number);
+    out = put_sign(out, signbit(number));
+    if (size == 0) return put_word(out, "0.0");
+    uint64_t bits = 0;
+    float narrow = single ? (float)size : 0;
+    /* The digits of this one float32, read as a double first, round to its neighbour. */
+    single = single && narrow != 7.038530691851209e-26f;
+    single ? memcpy(&bits, &narrow, 4) : memcpy(&bits, &size, 8);
+    int power;
+    uint64_t digits = single ? shortest_digits(bits, 1, &power) : shortest_digits(bits, 0, &power);
+    int count = count_digits(digits), point = count + power;
+    if (point > (single ? 13 : 16) || point < (as_repr ? -3 : single ? -5 : -4)) {
+        put_digits(out + 1, digits, count);
+        out[0] = out[1], out[1] = '.';
+        out = put_word(out + count + (count > 1), point > 0 ? "e+" : "e-");
+        if (as_repr && abs(point - 1) < 10) *out++ = '0';
+        return put_unsigned(out, abs(point - 1));
+    }
+    if (point <= 0) return put_digits(put_word(out, "0."), digits, count - point);
+    if (point >= count) return put_word((char *)memset(put_digits(out, digits, count), '0', power) + power, ".0");
+    uint64_t whole = (uint64_t)(int64_t)size; /* shorter digits never cross an integer, which is a float itself here */
+    out = put_digits(out, whole, point);
+    *out = '.';
+    return put_digits(out + 1, digits - whole * small_powers[-power], -power);
+}

@@ -1,0 +1,101 @@
+"""Rows of text and numbers, written a chunk at a time. Every tensor that is printed or exported as text passes here."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.model.columns import Ints, chunks, ints, starts_of
+from dumpview.numtext import loops
+from dumpview.numtext.templates import Template
+
+CHUNK = 1 << 16  # values at a time: enough to pay for the call, few enough for their text to stay in the cache
+_BYTES_A_VALUE = 8  # roughly; it weighs fixed text against values
+_INDEX, _START, _COUNT, _FIELDS = range(4)  # the columns of a table
+
+Piece = bytes | Iterator[bytes]  # one row's text, which comes in parts if it has more than a chunk of values
+
+
+class Rows(NamedTuple):
+    templates: tuple[Template, ...]
+    table: Ints
+
+    @staticmethod
+    def of(
+        templates: Iterable[Template], index: Ints, *, start: Ints | int, count: Ints | int, fields: Sequence[Ints] = ()
+    ) -> "Rows":
+        """Each row has the template at its `index`, and `count` values from the byte `start` of that one's data."""
+        table = np.empty((len(index), _FIELDS + len(fields)), np.int64)
+        for column, items in enumerate((index, start, count, *fields)):
+            table[:, column] = items
+        return Rows(tuple(templates), table)
+
+    @staticmethod
+    def of_texts(
+        texts: Sequence[bytes],
+        templates: Iterable[Template] = (Template(),),
+        index: Ints | None = None,
+        fields: Sequence[Ints] = (),
+    ) -> "Rows":
+        data, sizes = b"".join(texts), np.fromiter(map(len, texts), np.int64, len(texts))
+        return Rows.of(
+            [template._replace(data=data) for template in templates],
+            np.zeros_like(sizes) if index is None else index,
+            start=starts_of(sizes),
+            count=sizes,
+            fields=fields,
+        )
+
+    @staticmethod
+    def merged(parts: Sequence["Rows"], order: Ints) -> "Rows":
+        """The rows of all parts, sorted by `order`."""
+        templates: tuple[Template, ...] = ()
+        table, at = np.zeros((len(order), max(part.table.shape[1] for part in parts)), np.int64), 0
+        for part in parts:
+            length, width = part.table.shape
+            table[at : at + length, :width] = part.table
+            table[at : at + length, _INDEX] += len(templates)
+            templates += part.templates
+            at += length
+        in_order = (order[1:] >= order[:-1]).all()
+        return Rows(templates, table if in_order else table[np.argsort(order, kind="stable")])
+
+    def blocks(self) -> Iterator[bytes]:
+        """The text of all rows."""
+        for table in self._chunks():
+            yield from self._parts(table)
+
+    def pieces(self) -> Iterator[Piece]:
+        """The text of each row."""
+        for table in self._chunks():
+            if self._is_huge(table):
+                yield self._parts(table)
+            else:
+                text, ends = self._format(table)
+                bounds = [0, *np.frombuffer(ends, np.int64).tolist()]
+                yield from [text[start:end] for start, end in pairwise(bounds)]
+
+    def _chunks(self) -> Iterator[Ints]:
+        fixed = ints([1 + (len(one.opening) + len(one.closing)) // _BYTES_A_VALUE for one in self.templates])
+        for chunk in chunks(self.table[:, _COUNT] + fixed[self.table[:, _INDEX]], CHUNK):
+            yield self.table[chunk]
+
+    def _is_huge(self, table: Ints) -> bool:
+        """Such a row is a chunk of its own. Text stays whole, as a cut could fall inside a character."""
+        return bool(table[0, _COUNT] > CHUNK) and self.templates[table[0, _INDEX]].values.kind != "t"
+
+    def _parts(self, table: Ints) -> Iterator[bytes]:
+        if self._is_huge(table):
+            for first in range(0, table[0, _COUNT], CHUNK):
+                yield self._format(table, first, first + CHUNK)[0]
+        else:
+            yield self._format(table)[0]
+
+    def _format(self, table: Ints, first: int = 0, stop: int | None = None) -> tuple[bytes, bytes]:
+        stop = int(table[:, _COUNT].max()) if stop is None else stop
+        return loops.format_rows(self.templates, table.tobytes(), table.shape[1], first, stop)
+
+
+def parts_of(piece: Piece) -> Iterable[bytes]:
+    return [piece] if isinstance(piece, bytes) else piece
