@@ -65,7 +65,14 @@ class JsonPrinter:
             Template(opening=self._before + _message_opening(shared), closing=b"}" + self._after)
             for shared in rows.shared_fields
         ]
-        return Rows.of_texts(list(map(orjson.dumps, rows.texts)), templates, rows.shared_index, fields=[rows.place])
+        return Rows.of_texts(_json_strings(rows.texts), templates, rows.shared_index, fields=[rows.place])
+
+
+def _json_strings(texts: list[str]) -> list[bytes]:
+    """In one call, which puts each on an indented line: every result of orjson holds on to some KiB."""
+    if not texts:
+        return []
+    return orjson.dumps(texts, option=orjson.OPT_INDENT_2).removeprefix(b"[\n  ").removesuffix(b"\n]").split(b",\n  ")
 
 
 def _origin(record: Record) -> dict[str, Any]:
