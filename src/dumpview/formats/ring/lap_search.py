@@ -1,25 +1,24 @@
 """List the ways in which one lap of a ring can be read. `laps.py` chooses among them."""
 
-from bisect import bisect_left
+from array import array
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from itertools import islice, pairwise
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from dumpview.formats.device import codes
 from dumpview.formats.device.decode import RING
-from dumpview.formats.device.framing import words_of
+from dumpview.formats.device.framing import walk_tagged, words_of
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, RecordHead
-from dumpview.model.columns import ints, windows
+from dumpview.numtext import loops
 
 HEAD_SIZE = RecordHead.size
 _LEAST_SIZES = RING.least_sizes()
-_CONTENT_TAGS = frozenset(_LEAST_SIZES) - {codes.SKIP}
-_FIRST_GUESS = 17  # bounds, after which a pattern is looked for
-_MAX_GUESSED = 512  # repeats at a time
+_CONTENT_TAGS = np.array([tag for tag in _LEAST_SIZES if tag != codes.SKIP], RecordHead.dtype["tag"]).tobytes()
 _MAX_WALKS = 24  # per lap; with these limits, no input makes the search quadratic
 _MAX_TRIES = 64
 _MAX_RUNS = 1024
@@ -27,12 +26,14 @@ _MAX_TRIMMED = 6
 
 # What a walk puts up with: nothing, unknown tags, or any damage, after which it looks for the next record.
 Leniency = Literal["none", "tags", "damage"]
+# Rising offsets. A lap has too few for NumPy to pay, and the compiled loops take an array without a conversion.
+Offsets: TypeAlias = "array[int]"
 
 
 class Chain(NamedTuple):
     """Records that follow one another: where each starts, then where they stop, and why."""
 
-    bounds: list[int]
+    bounds: Offsets
     stop: Literal["skip", "end", "break"]
     skip_end: int = 0
 
@@ -52,22 +53,22 @@ class StaleRun(NamedTuple):
 class _Region(NamedTuple):
     """A stretch that equals the lap before: where in it a stale run could start, and where it could end."""
 
-    starts: list[int]
-    ends: list[int]
+    starts: Offsets
+    ends: Offsets
 
 
 class Image(NamedTuple):
     """A lap as it was in the ring."""
 
     data: bytes
-    bounds: list[int]
+    bounds: Offsets
 
     def records(self, start: int, end: int) -> list[bytes]:
         inside = self.bounds[bisect_left(self.bounds, start) : bisect_left(self.bounds, end + 1)]
         return [self.data[at:stop] for at, stop in pairwise(inside)]
 
 
-NO_IMAGE = Image(b"", [])
+NO_IMAGE = Image(b"", array("q"))
 
 
 class LapSearch:
@@ -98,13 +99,13 @@ class LapSearch:
 
     def repeats_old_records(self) -> bool:
         """Whether several records that the lap before had only once stand here again."""
-        inside = [self.previous.records(starts[0], ends[-1]) for starts, ends in self._repeated_regions()[:1]]
+        inside = [self.previous.records(starts[0], ends[-1]) for starts, ends in islice(self._repeated_regions(), 1)]
         seen = Counter(self.previous.records(0, self.ring_size) if inside else ())
         return any(sum(seen[record] == 1 for record in records) > 1 for records in inside)
 
     def closes_early(self, run: StaleRun) -> bool:
         """Whether the run leaves several one-off old records in, and so ends the lap just short of some damage."""
-        starts, ends = self._repeated_regions()[0]
+        starts, ends = next(self._repeated_regions())
         old = self.previous.records(starts[0], ends[-1])
         left_in = len(old) - len(self.previous.records(run.start, run.end))
         damaged = run.after.stop == "break" and run.after.bounds[-1] < self.ring_size + ends[-1] - starts[0] - HEAD_SIZE
@@ -114,7 +115,7 @@ class LapSearch:
         """Runs a few records short of the longest match, which records that repeat can have stretched."""
         return [
             StaleRun(start, end, self._chain(end))
-            for starts, ends in self._repeated_regions()[:1]
+            for starts, ends in islice(self._repeated_regions(), 1)
             for start in starts[:_MAX_TRIMMED]
             for end in ends[-_MAX_TRIMMED:]
             if start < end and self._closes(self._chain(end), end - start)
@@ -126,68 +127,49 @@ class LapSearch:
         before, after = chain.bounds[max(index - 1, 0)], chain.bounds[min(index + 1, len(chain.bounds) - 1)]
         return self.data[before:at], self.data[at:after]
 
-    def bounds(self, run: StaleRun) -> list[int]:
+    def bounds(self, run: StaleRun) -> Offsets:
         """Where the records start that are left without this run, and where the last one ends."""
         before, after = self.first_chain.bounds, run.after.bounds
         last = bisect_left(after, self.ring_size + run.length + 1)
         return before[: bisect_left(before, run.start)] + after[bisect_left(after, run.end) : last]
 
     def image(self, run: StaleRun) -> Image:
-        bounds, stale = self.bounds(run), run.length
-        split = bisect_left(bounds, run.end)
-        data = self.data[: run.start] + self.data[run.end : self.ring_size + stale]
-        return Image(data, bounds[:split] + [at - stale for at in bounds[split:]])
+        bounds = self.bounds(run)
+        np.frombuffer(bounds, np.int64)[bisect_left(bounds, run.end) :] -= run.length
+        return Image(self.data[: run.start] + self.data[run.end : self.ring_size + run.length], bounds)
 
     def damage_in(self, run: StaleRun) -> set[int]:
         return self.damage.intersection(self.bounds(run)[:-1]) if self.damage else set()
 
-    def whole_records(self) -> list[int]:
+    def whole_records(self) -> Offsets:
         """The bounds of the records before any damage."""
         end = min([self.ring_size, *self.damage])
-        return [at for at in self.first_chain.bounds if at <= end]
+        return self.first_chain.bounds[: bisect_right(self.first_chain.bounds, end)]
 
     def _chain(self, at: int) -> Chain:
         for known in self._chains:
             index = bisect_left(known.bounds, at)
-            if known.bounds[index : index + 1] == [at]:
+            if at in known.bounds[index : index + 1]:
                 return known
         if len(self._chains) >= _MAX_WALKS:
-            return Chain([at], "break")
+            return Chain(array("q", [at]), "break")
         self._chains.append(self._walk(at))
         return self._chains[-1]
 
     def _walk(self, at: int) -> Chain:
-        words, size, bounds = self._words, len(self.data), [at]
-        guess_at = _FIRST_GUESS
-        while at < size:
-            if len(bounds) == guess_at:
-                bounds += self._repeats(bounds)
-                at, guess_at = bounds[-1], len(bounds) + _FIRST_GUESS
-                continue
+        words, size, bounds = self._words, len(self.data), walk_tagged(self.data, at, _CONTENT_TAGS)
+        while (at := bounds[-1]) < size:
             tag, length = (words[at >> 2], words[(at >> 2) + 1]) if at + HEAD_SIZE <= size else (0, 0)
-            at += HEAD_SIZE + length
-            if tag not in _CONTENT_TAGS or length % RECORD_ALIGNMENT or at > size:
-                if tag == codes.SKIP and not length % RECORD_ALIGNMENT and length < self.ring_size:
-                    return Chain(bounds, "skip", at)
-                if length % RECORD_ALIGNMENT or at > size or not (self.leniency == "tags" and tag and length):
-                    if self.leniency != "damage":
-                        return Chain(bounds, "break")
-                    self.damage.add(bounds[-1])
-                    at = self._record_starts[bisect_left(self._record_starts, bounds[-1] + 1)]
-            bounds.append(at)
+            end, is_aligned = at + HEAD_SIZE + length, not length % RECORD_ALIGNMENT
+            if tag == codes.SKIP and is_aligned and length < self.ring_size:
+                return Chain(bounds, "skip", end)
+            if self.leniency == "damage":
+                self.damage.add(at)
+                end = self._record_starts[bisect_right(self._record_starts, at)]
+            elif not (self.leniency == "tags" and tag and length and is_aligned and end <= size):
+                return Chain(bounds, "break")
+            bounds += walk_tagged(self.data, end, _CONTENT_TAGS)
         return Chain(bounds, "end")
-
-    def _repeats(self, bounds: list[int]) -> list[int]:
-        """The ends of the sound records that go on as the last ones did, which a kernel's loop makes likely."""
-        sizes = [stop - at for at, stop in pairwise(bounds[-_FIRST_GUESS:])]
-        period = next((n for n in range(1, _FIRST_GUESS // 2 + 1) if sizes[n:] == sizes[:-n]), 0)
-        if not period or self.leniency != "none":
-            return []
-        ahead = np.tile(sizes[-period:], min((len(self.data) - bounds[-1]) // sum(sizes[-period:]), _MAX_GUESSED))
-        ends = bounds[-1] + ahead.cumsum()
-        heads = windows(self.data, HEAD_SIZE).view("u8")
-        sound = (heads[ends - ahead].reshape(-1, period) == heads[bounds[-period - 1 : -1]]).ravel()
-        return ends[: len(ends) if sound.all() else sound.argmin()].tolist()
 
     @cached_property
     def _record_starts(self) -> list[int]:
@@ -221,32 +203,31 @@ class LapSearch:
         # Too little room for a skip record is left as it is.
         return last >= 0 and chain.bounds[last] >= end - HEAD_SIZE and self._opens_lap(end)
 
-    def _repeated_regions(self) -> list[_Region]:
+    def _repeated_regions(self) -> Iterator[_Region]:
         """Stretches that equal the lap before, longest first."""
-        image, old = self.previous.data, ints(self.previous.bounds)
-        count = min(len(image), len(self.data)) // RECORD_ALIGNMENT
-        differ = np.frombuffer(image, "u8", count) != np.frombuffer(self.data, "u8", count)
-        stops = np.append(np.flatnonzero(differ), count) * RECORD_ALIGNMENT
-        starts = ints(self.first_chain.bounds[: bisect_left(self.first_chain.bounds, count * RECORD_ALIGNMENT)])
-        first, last = old.searchsorted(starts, "right"), old.searchsorted(stops[stops.searchsorted(starts)], "right")
-        starts, first, last = (column[first < last] for column in (starts, first, last))
-        rows = np.flatnonzero(np.diff(last, prepend=-1, append=-1)).tolist()
-        found = [_Region(starts[a:b].tolist(), self.previous.bounds[first[a] : last[a]]) for a, b in pairwise(rows)]
-        return sorted(found, key=lambda region: region.starts[0] - region.ends[-1])
+        new, old = self.first_chain.bounds, self.previous.bounds
+        found = array("q", loops.equal_stretches(self.data, self.previous.data, new.tobytes(), old.tobytes()))
+        stretches = zip(found[::2], found[1::2], strict=True)
+        for start, end in sorted(stretches, key=lambda stretch: stretch[0] - stretch[1]):
+            yield _Region(
+                starts=new[bisect_left(new, start) : bisect_left(new, end)],
+                ends=old[bisect_right(old, start) : bisect_right(old, end)],
+            )
 
-    def _runs(self, starts: list[int], ends: list[int]) -> list[StaleRun]:
+    def _runs(self, starts: Offsets, ends: Offsets) -> list[StaleRun]:
         lengths = self._lengths(starts, ends, self._chain(ends[-1]))
         return next(filter(None, (self._fitting(starts, ends, length) for length in lengths)), [])
 
-    def _fitting(self, starts: list[int], ends: list[int], length: int) -> list[StaleRun]:
+    def _fitting(self, starts: Offsets, ends: Offsets, length: int) -> list[StaleRun]:
         # Within a region the old records lead from one possible end to the next, so all share one fate.
         if not (0 < length <= ends[-1] - starts[0] and self._closes(self._chain(ends[-1]), length)):
             return []
-        possible = set(ends)
-        fitting = [start for start in starts if start + length in possible][:_MAX_TRIES]
+        possible = set(ends[bisect_left(ends, starts[0] + length) :])
+        early_enough = starts[: bisect_right(starts, ends[-1] - length)]
+        fitting = [start for start in early_enough if start + length in possible][:_MAX_TRIES]
         return [StaleRun(start, start + length, self._chain(start + length)) for start in fitting]
 
-    def _lengths(self, starts: list[int], ends: list[int], after: Chain) -> Iterator[int]:
+    def _lengths(self, starts: Offsets, ends: Offsets, after: Chain) -> Iterator[int]:
         yield after.skip_end - self.ring_size
         longest = ends[-1] - starts[0]
         reached = after.bounds[: bisect_left(after.bounds, self.ring_size + longest + 1)][-_MAX_TRIES:]

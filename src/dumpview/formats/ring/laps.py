@@ -9,14 +9,14 @@ from collections import Counter
 from itertools import accumulate, pairwise
 from typing import NamedTuple, get_args
 
-from dumpview.formats.ring.lap_search import HEAD_SIZE, NO_IMAGE, LapSearch, Leniency, StaleRun
+from dumpview.formats.ring.lap_search import HEAD_SIZE, NO_IMAGE, LapSearch, Leniency, Offsets, StaleRun
 
 _MAX_CHOICES = 4
 _LENIENCIES: tuple[Leniency, ...] = get_args(Leniency)
 
 
 class Lap(NamedTuple):
-    offsets: list[int]  # of its real records, from its start in the file
+    offsets: Offsets  # of its real records, from its start in the file
     size: int  # in the file
     closed: bool  # whether it reached the ring's end
     broken_at: int | None = None

@@ -12,7 +12,7 @@ import numpy as np
 
 from dumpview.formats.device import codes
 from dumpview.formats.device.schemas import Cell, RecordHead, RingMessageHead, RingTensorHead, RingTimeStamp
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, windows
+from dumpview.model.columns import Ints, group_rows, ints, windows
 from dumpview.model.dtypes import Array
 
 _MAX_ARGUMENTS = 6
@@ -56,19 +56,19 @@ class OverwriteWatch:
         ):
             if key in earlier:
                 series = _Series(*map(np.concatenate, zip(earlier[key], series, strict=True)))
-            recent = series.places >= self._passed - 3 * self._ring_size
-            self._recent[key] = _Series(series.places[recent], series.numbers[recent])
+            old = series.places.searchsorted(self._passed - 3 * self._ring_size)
+            self._recent[key] = _Series(series.places[old:], series.numbers[old:])
             if any(self._is_rotated(series.places, column, start) for column in series.numbers.T):
                 return "a number that counts up falls back by just one lap"
         return None
 
     def _is_rotated(self, places: Ints, numbers: Array, start: int) -> bool:
         """Whether one lap's worth of a counter stands with its later part first, and ends after `start`."""
+        drops = np.count_nonzero(numbers[1:] < numbers[:-1])
+        if not drops or drops * _LEAST_PER_LAP > len(numbers):
+            return False
         with np.errstate(invalid="ignore"):
             steps = np.diff(numbers)
-            drops = np.flatnonzero(steps < 0)
-            if not len(drops) or len(drops) * _LEAST_PER_LAP > len(numbers):
-                return False
             step = np.partition(steps, len(steps) // 2)[len(steps) // 2]
             if not 0 < step < np.inf:
                 return False
@@ -83,20 +83,19 @@ class OverwriteWatch:
 
 def _calls(*columns: Array) -> Iterator[tuple[tuple[int, ...], Ints]]:
     if len(columns[0]):
-        _, group = group_rows(*columns)
-        common = np.flatnonzero(np.bincount(group)[group] * _MAX_SERIES >= len(group))
-        for some in rows_by_group(group[common]) if len(common) else ():
-            yield tuple(int(column[common[some[0]]]) for column in columns), common[some]
+        firsts, group = group_rows(*columns)
+        for common in np.flatnonzero(np.bincount(group) * _MAX_SERIES >= len(group)):
+            yield tuple(int(column[firsts[common]]) for column in columns), np.flatnonzero(group == common)
 
 
 def _tensor_series(data: bytes, offsets: Ints, places: Ints) -> Iterator[tuple[tuple[int, ...], _Series]]:
     """An address can count, and so can the first value if the data is a ramp."""
     heads = RingTensorHead.gather(data, offsets)
+    first = windows(data, 4)[offsets + RingTensorHead.size]
+    with np.errstate(invalid="ignore"):
+        numbers = np.array([heads["addr"], first.view("<i4"), first.view("<f4")], float)
     for key, rows in _calls(heads["block"], heads["desc"]):
-        first = windows(data, 4)[offsets[rows] + RingTensorHead.size]
-        with np.errstate(invalid="ignore"):
-            numbers = np.array([heads["addr"][rows], first.view("<i4"), first.view("<f4")], float).T
-        yield key, _Series(places[rows], numbers)
+        yield key, _Series(places[rows], numbers.take(rows, axis=1).T)
 
 
 def _print_series(data: bytes, offsets: Ints, places: Ints, sizes: Ints) -> Iterator[tuple[tuple[int, ...], _Series]]:
