@@ -6,7 +6,7 @@ PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get
 # Python's calling convention has unused parameters, and its tables end in {NULL}.
 STRICT := -std=gnu11 -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers
 
-.PHONY: demo test lint lint-viewer installs bench samples
+.PHONY: demo test lint lint-viewer installs fuzz bench samples
 
 demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
@@ -30,6 +30,11 @@ lint-viewer: node_modules/.package-lock.json
 
 installs:
 	$(PYTHON) scripts/check_installs.py
+
+# Needs GCC's sanitizers, on Linux.
+FUZZ_SECONDS ?= 20
+fuzz: .venv/installed-dev
+	$(BIN)/python scripts/fuzz_speedups.py $(FUZZ_SECONDS)
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/run.py $(SUITES)
