@@ -1,4 +1,5 @@
 /* One number as text. Each `put_` function writes at `out`, which has room for LONGEST bytes, and returns the end. */
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -11,6 +12,8 @@ static char digit_quads[10000][4]; /* "0000" to "9999" */
 static uint64_t small_powers[20];
 static uint64_t powers_of_ten[GREATEST_POWER - LEAST_POWER + 1][2]; /* the leading 128 bits, rounded up */
 
+static int bit_of(const uint32_t *number, int bit) { return number[bit / 32] >> bit % 32 & 1; }
+
 /* Multiplies or divides a long integer by ten, again and again. */
 static void fill_powers(int step) {
     enum { WORDS = 40 };
@@ -19,8 +22,8 @@ static void fill_powers(int step) {
     for (int power = 0; power >= LEAST_POWER && power <= GREATEST_POWER; power += step) {
         uint64_t leading[2] = {0, 0}, carry = 0;
         int bit = 32 * WORDS - 1;
-        while (!(number[bit / 32] >> bit % 32 & 1)) bit -= number[bit / 32] ? 1 : 32;
-        for (int i = 0; i < 128; i++, bit--) leading[i / 64] = leading[i / 64] << 1 | (number[bit / 32] >> bit % 32 & 1);
+        while (!bit_of(number, bit)) bit -= number[bit / 32] ? 1 : 32;
+        for (int i = 0; i < 128; i++) leading[i / 64] = leading[i / 64] << 1 | bit_of(number, bit - i);
         leading[1]++;
         memcpy(powers_of_ten[power - LEAST_POWER], leading, sizeof leading);
         for (int i = 0; i < WORDS; i++) {
@@ -40,12 +43,23 @@ void fill_digit_tables(void) {
     fill_powers(-1);
 }
 
-static inline char *put_bytes(char *out, const char *bytes, size_t size) { return (char *)memcpy(out, bytes, size) + size; }
+static inline char *put_bytes(char *out, const char *bytes, size_t size) {
+    memcpy(out, bytes, size);
+    return out + size;
+}
+
+static inline char *put_repeated(char *out, char letter, size_t count) {
+    memset(out, letter, count);
+    return out + count;
+}
 
 static inline char *put_word(char *out, const char *word) { return put_bytes(out, word, strlen(word)); }
 
 /* Signs are random in real data, so a branch would often be mispredicted. */
-static inline char *put_sign(char *out, int negative) { return *out = '-', out + (negative != 0); }
+static inline char *put_sign(char *out, int negative) {
+    *out = '-';
+    return out + (negative != 0);
+}
 
 /* The last `count` of eight digits. The lengths of numbers are random too, so this always stores eight bytes. */
 static inline char *put_eight(char *out, uint32_t number, int count) {
@@ -60,8 +74,9 @@ static inline char *put_eight(char *out, uint32_t number, int count) {
 static inline char *put_digits(char *out, uint64_t number, int count) {
     if (count <= 8) return put_eight(out, (uint32_t)number, count);
     uint64_t high = number / EIGHT_DIGITS;
-    if (count > 16) out = put_eight(out, (uint32_t)(high / EIGHT_DIGITS), count - 16), high %= EIGHT_DIGITS, count = 16;
-    return put_eight(put_eight(out, (uint32_t)high, count - 8), number % EIGHT_DIGITS, 8);
+    if (count > 16) out = put_eight(out, (uint32_t)(high / EIGHT_DIGITS), count - 16);
+    out = put_eight(out, high % EIGHT_DIGITS, Py_MIN(count - 8, 8));
+    return put_eight(out, number % EIGHT_DIGITS, 8);
 }
 
 static inline int count_digits(uint64_t number) {
@@ -137,10 +152,12 @@ static inline uint64_t shortest_digits(uint64_t bits, int single, int *power) {
     uint64_t exact = scale(factor, 4 * whole << shift, single);
     uint64_t greatest = scale(factor, (4 * whole + 2) << shift, single) - odd;
     uint64_t below = exact / 4, tens = below / 10;
-    uint64_t fits_down = least <= 4 * below, fits_up = 4 * below + 4 <= greatest, nearer_up = exact % 4 + (below & 1) > 2;
-    uint64_t ten_down = least <= 40 * tens, ten_up = 40 * tens + 40 <= greatest, by_ten = (tens != 0) & (ten_down != ten_up);
-    uint64_t candidates[2] = {below + (fits_up & (nearer_up | !fits_down)), tens + ten_up}, digits = candidates[by_ten];
-    for (*power += (int)by_ten; digits % 10 == 0; digits /= 10) ++*power;
+    int up_fits = 4 * below + 4 <= greatest, down_fits = least <= 4 * below, up_is_nearer = exact % 4 + below % 2 > 2;
+    int ten_up_fits = 40 * tens + 40 <= greatest, ten_down_fits = least <= 40 * tens;
+    int by_ten = (tens != 0) & (ten_up_fits != ten_down_fits);
+    uint64_t candidates[2] = {below + (up_fits & (up_is_nearer | !down_fits)), tens + ten_up_fits};
+    uint64_t digits = candidates[by_ten];
+    for (*power += by_ten; digits % 10 == 0; digits /= 10) ++*power;
     return digits;
 }
 
@@ -153,19 +170,22 @@ static inline char *put_shortest(char *out, double number, int single, int as_re
     float narrow = single ? (float)size : 0;
     /* The digits of this one float32, read as a double first, round to its neighbour. */
     single = single && narrow != 7.038530691851209e-26f;
-    single ? memcpy(&bits, &narrow, 4) : memcpy(&bits, &size, 8);
+    if (single) memcpy(&bits, &narrow, 4);
+    else memcpy(&bits, &size, 8);
     int power;
     uint64_t digits = single ? shortest_digits(bits, 1, &power) : shortest_digits(bits, 0, &power);
     int count = count_digits(digits), point = count + power;
-    if (point > (single ? 13 : 16) || point < (as_repr ? -3 : single ? -5 : -4)) {
+    int most_whole_digits = single ? 13 : 16, most_leading_zeros = as_repr ? 3 : single ? 5 : 4;
+    if (point > most_whole_digits || point < -most_leading_zeros) {
         put_digits(out + 1, digits, count);
-        out[0] = out[1], out[1] = '.';
+        out[0] = out[1];
+        out[1] = '.';
         out = put_word(out + count + (count > 1), point > 0 ? "e+" : "e-");
         if (as_repr && abs(point - 1) < 10) *out++ = '0';
         return put_unsigned(out, abs(point - 1));
     }
     if (point <= 0) return put_digits(put_word(out, "0."), digits, count - point);
-    if (point >= count) return put_word((char *)memset(put_digits(out, digits, count), '0', power) + power, ".0");
+    if (point >= count) return put_word(put_repeated(put_digits(out, digits, count), '0', power), ".0");
     uint64_t whole = (uint64_t)(int64_t)size; /* shorter digits never cross an integer, which is a float itself here */
     out = put_digits(out, whole, point);
     *out = '.';
