@@ -134,9 +134,9 @@ class LapSearch:
         return before[: bisect_left(before, run.start)] + after[bisect_left(after, run.end) : last]
 
     def image(self, run: StaleRun) -> Image:
-        bounds = self.bounds(run)
+        bounds, data = self.bounds(run), memoryview(self.data)
         np.frombuffer(bounds, np.int64)[bisect_left(bounds, run.end) :] -= run.length
-        return Image(self.data[: run.start] + self.data[run.end : self.ring_size + run.length], bounds)
+        return Image(b"".join([data[: run.start], data[run.end : self.ring_size + run.length]]), bounds)
 
     def damage_in(self, run: StaleRun) -> set[int]:
         return self.damage.intersection(self.bounds(run)[:-1]) if self.damage else set()

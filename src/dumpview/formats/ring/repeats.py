@@ -27,8 +27,7 @@ def has_no_laps(data: bytes, ring_size: int) -> bool:
     """Whether whole records run on past the places where laps would have to end. `data` starts with the first."""
     if len(data) <= ring_size:
         return False
-    data_start = data[: 2 * _LAPS_TRIED * ring_size]
-    bounds = walk(data_start, 0, len(data_start))
+    bounds = walk(data, 0, 2 * _LAPS_TRIED * ring_size)
     tags = RecordHead.gather(data, bounds[:-1])["tag"]
     foreign = np.flatnonzero(~np.isin(tags, _CONTENT_TAGS))
     if len(foreign) and tags[foreign[0]] == codes.SKIP:
