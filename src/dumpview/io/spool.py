@@ -2,7 +2,6 @@
 
 import io
 import os
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable
@@ -13,6 +12,8 @@ from dumpview.io.stream import PIECE
 
 class Spool:
     def __init__(self) -> None:
+        import tempfile  # only archives need it, and it slows every start
+
         self.size = 0
         self.packed_size = 0  # of the archive
         self._file: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as its members)

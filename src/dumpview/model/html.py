@@ -1,13 +1,14 @@
 """The small tables that a notebook shows for a tensor or a result. All text is escaped."""
 
 from collections.abc import Mapping, Sequence
-from html import escape
 from typing import Any
 
 _MOST_ROWS = 30
 
 
 def _cell(value: Any) -> str:
+    from html import escape  # only notebooks need it, and it slows every start
+
     text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
     # Jupyter would typeset the text between two dollar signs of one element.
     return escape(text).replace("$", "<span>$</span>")
