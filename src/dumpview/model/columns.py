@@ -11,6 +11,7 @@ from dumpview.model.dtypes import Array
 
 Ints = NDArray[np.int64]
 T = TypeVar("T")
+_WORTH_NARROWING = 1024  # rows
 
 
 def ints(values: Any = ()) -> Ints:
@@ -32,10 +33,22 @@ def index_of_each(items: Iterable[T]) -> dict[T, int]:
     return {item: number for number, item in enumerate(dict.fromkeys(items))}
 
 
+def _narrowed(column: Array) -> Array:
+    """In 8 or 16 bits if its numbers fit, as NumPy sorts those in linear time."""
+    if len(column) < _WORTH_NARROWING or column.dtype.kind not in "iu" or column.min() < 0:
+        return column
+    return column.astype(np.min_scalar_type(column.max()))
+
+
+def stable_order(column: Array) -> Ints:
+    """The rows by rising value; equal ones keep their order."""
+    return _narrowed(column).argsort(kind="stable")
+
+
 def group_rows(*columns: Array) -> tuple[Ints, Ints]:
     """Group equal rows: the first row of each group, in order of appearance, and each row's group."""
     count = len(columns[0])
-    varying = [column for column in columns if count and (column != column[0]).any()]
+    varying = [_narrowed(column) for column in columns if count and (column != column[0]).any()]
     if not varying:
         return np.zeros(min(count, 1), np.int64), np.zeros(count, np.int64)
     order = np.lexsort(varying)
@@ -46,14 +59,17 @@ def group_rows(*columns: Array) -> tuple[Ints, Ints]:
         opens[1:] |= ordered[1:] != ordered[:-1]
     firsts = order[opens]
     group = np.empty(count, np.int64)
-    group[order] = firsts.argsort().argsort()[opens.cumsum() - 1]
+    sizes = np.diff(np.append(np.flatnonzero(opens), count))
+    group[order] = firsts.argsort().argsort().repeat(sizes)
     return np.sort(firsts), group
 
 
 def rows_by_group(group: Array) -> Iterator[Ints]:
     """The rows of each group that has any, by rising group number."""
-    if len(group):
-        order = np.argsort(group, kind="stable")
+    if len(group) and (group == group[0]).all():
+        yield np.arange(len(group))
+    elif len(group):
+        order = stable_order(group)
         ordered = group[order]
         yield from np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
 
@@ -71,7 +87,7 @@ def ranks_within(counts: Array) -> Ints:
 def ranks_in_groups(group: Ints) -> Ints:
     """For each row, how many of its group come before it."""
     ranks = np.empty(len(group), np.int64)
-    ranks[np.argsort(group, kind="stable")] = ranks_within(np.bincount(group))
+    ranks[stable_order(group)] = ranks_within(np.bincount(group))
     return ranks
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from dumpview.analysis.select import Filtered
 from dumpview.analysis.stats.merging import MergedRows
 from dumpview.analysis.stats.results import CoreRow, TensorRow, core_order, forget_differing_origin
-from dumpview.analysis.stats.summary import Summary, summarise
+from dumpview.analysis.stats.summary import Summary, is_worth_counting, summarise
 from dumpview.model.batch import ABSENT, Batch, TensorRows
-from dumpview.model.columns import Ints, chunks, group_rows, ints
+from dumpview.model.columns import Ints, chunks, group_rows, ints, stable_order
 from dumpview.model.dtypes import DataType
 from dumpview.model.records import OVERFLOWED, Head, Located, Notice, Timestamp
 
 _CHUNK = 1 << 16  # values at a time: enough to pay for the calls, few enough to stay in the cache
+_COUNTED_CHUNK = 1 << 19  # of these, only the distinct values have to stay in the cache
 _LARGEST_CHUNK = 1 << 20
 
 
@@ -88,7 +89,7 @@ class Stats:
             else:
                 firsts, group = group_rows(rows.shared_index[typed], rows.desc[typed])
             dumps = np.bincount(group)
-            summaries = _summarise_groups(rows.take(typed[np.argsort(group, kind="stable")]), data_type, dumps)
+            summaries = _summarise_groups(rows.take(typed[stable_order(group)]), data_type, dumps)
             first = rows.take(typed[firsts])
             columns = (column.tolist() for column in (first.order, first.shared_index, first.desc, first.loop, dumps))
             for order, shared_index, desc, loop, count, summary in zip(*columns, summaries, strict=True):
@@ -112,7 +113,7 @@ def _summarise_groups(rows: TensorRows, data_type: DataType, members: Ints) -> I
     """`rows` holds each group's tensors together, `members` of them at a time."""
     bounds = np.append(0, np.cumsum(members))
     counts = np.add.reduceat(rows.count, bounds[:-1])
-    for chunk in chunks(counts, _CHUNK):
+    for chunk in chunks(counts, _COUNTED_CHUNK if is_worth_counting(data_type, counts) else _CHUNK):
         raw = rows.take(slice(bounds[chunk.start], bounds[chunk.stop])).raw(data_type)
         if len(raw) <= _LARGEST_CHUNK:
             yield from summarise(data_type, raw, counts[chunk])

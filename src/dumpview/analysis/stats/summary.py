@@ -82,12 +82,14 @@ class Summary:
         self.zero += other.zero
 
 
+def is_worth_counting(data_type: DataType, counts: Ints) -> bool:
+    return data_type.itemsize <= 2 and bool(counts.min() >= _WORTH_COUNTING)
+
+
 def summarise(data_type: DataType, raw: Array, counts: Ints) -> list[Summary]:
     """One summary for each of the groups that lie end to end in `raw`."""
-    if len(counts) == 1 and data_type.itemsize <= 2 and len(raw) >= _WORTH_COUNTING:
-        counted = loops.count_patterns(np.ascontiguousarray(raw), data_type.itemsize)
-        patterns, tally = (np.frombuffer(column, "u4") for column in counted)
-        groups = _Groups(data_type.value_table.take(patterns), ints([len(patterns)]), tally.astype("f8"))
+    if is_worth_counting(data_type, counts):
+        groups = _distinct_values(data_type, np.ascontiguousarray(raw), counts)
     else:
         groups = _Groups(data_type.widen(raw), counts, None)
     summaries = [Summary(count) for count in counts.tolist()]
@@ -127,6 +129,14 @@ class _Groups:
         return per_group if len(per_group) == 1 else np.repeat(per_group, self.counts[self.filled])
 
 
+def _distinct_values(data_type: DataType, raw: Array, counts: Ints) -> _Groups:
+    """Each value once in a group, weighted by how often it occurs there."""
+    counted = [loops.count_patterns(group, data_type.itemsize) for group in np.split(raw, counts.cumsum()[:-1])]
+    patterns, weights = ([np.frombuffer(part, "u4") for part in column] for column in zip(*counted, strict=True))
+    values = data_type.value_table.take(np.concatenate(patterns, dtype=np.intp))
+    return _Groups(values, ints([len(part) for part in patterns]), np.concatenate(weights, dtype="f8"))
+
+
 def _fill_in(summaries: list[Summary], groups: _Groups, integers: bool) -> None:
     values = groups.values
     low, high = np.minimum.reduceat(values, groups.starts), np.maximum.reduceat(values, groups.starts)
@@ -153,7 +163,7 @@ def _histograms(groups: _Groups, low: Array, high: Array, integers: bool) -> lis
     scale = np.ldexp(1.0, -exponent)
     first = np.floor(low * scale)
     values = np.ascontiguousarray(groups.values, "f8")
-    weights = b"" if groups.weights is None else groups.weights.tobytes()
+    weights = b"" if groups.weights is None else groups.weights
     sizes = groups.counts[groups.filled].tobytes()
     counts = np.frombuffer(loops.count_bins(values, weights, sizes, scale.tobytes(), first.tobytes(), BINS))
     return list(map(Histogram, exponent.tolist(), ints(first).tolist(), ints(counts).reshape(-1, BINS)))

@@ -110,18 +110,24 @@ class Decoder:
 
     def _readable_tags(self, offsets: Ints, heads: Array) -> Array:
         """Each record's tag, or 0 for one that cannot be read."""
-        tags, sizes = heads["tag"], ints(heads["length"]) + schemas.RecordHead.size
-        least, sound = self.layouts.least_sizes(), np.zeros(len(tags), bool)
-        for tag, size in least.items():
+        tags, sizes = heads["tag"].copy(), ints(heads["length"]) + schemas.RecordHead.size
+        sound = np.zeros(len(tags), bool)
+        for tag, size in self.layouts.least_sizes().items():
             sound |= (tags == tag) & (sizes >= size)
-        edges = np.flatnonzero(np.diff(~sound, prepend=False, append=False))
+        if not sound.all():
+            self._report_unreadable(offsets, tags, sizes, ~sound)
+        self._report_surplus(offsets, tags, sizes)
+        return np.where(sound, tags, 0)
+
+    def _report_unreadable(self, offsets: Ints, tags: Array, sizes: Ints, unreadable: Array) -> None:
+        """Once for each run of such records."""
+        least = self.layouts.least_sizes()
+        edges = np.flatnonzero(np.diff(unreadable, prepend=False, append=False))
         for first, stop in edges.reshape(-1, 2).tolist():
             tag, more = int(tags[first]), stop - first - 1
             what = f"a record with tag {tag} is too short" if tag in least else f"unknown record tag {tag}"
             lost = f"it and {more} more like it were skipped" if more else "the record was skipped"
             self._notice("problem", offsets[first], f"{what}; {lost} ({sizes[first:stop].sum()} bytes)")
-        self._report_surplus(offsets, tags, sizes)
-        return np.where(sound, tags, 0)
 
     def _report_surplus(self, offsets: Ints, tags: Array, sizes: Ints) -> None:
         """A record of a fixed size that is too long has swallowed the next, or was of another type."""
@@ -150,6 +156,9 @@ class Decoder:
 
     def _shapes(self, data: bytes, tensors: Ints, heads: Array, shapes: Ints) -> Ints:
         """A row per tensor: its rank, then its sizes. A shape record counts for the next tensor only."""
+        has_own = self.layouts is RING and heads["rank"].any()
+        if not (len(shapes) or has_own or self._shape["rank"].any()):
+            return np.zeros((len(tensors), 1), np.int64)
         known = np.concatenate([self._shape, schemas.Shape.gather(data, shapes)])
         latest = np.searchsorted(shapes, tensors)
         waiting = not len(tensors) or latest[-1] < len(shapes)

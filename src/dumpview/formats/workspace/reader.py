@@ -18,7 +18,7 @@ from dumpview.formats.workspace.missing import Claim, HeadCount
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950, Chip
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, ints
 from dumpview.model.names import counted
 from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice
 
@@ -26,7 +26,8 @@ MAX_SLOT_SIZE = 256 << 20
 _OPENING = DumpHead.size + Meta.size
 _SMALLEST_USUAL_SLOT = 1024
 _MAX_BAD_HEADS = 1000
-_KNOWN_TAGS = list(WORKSPACE.least_sizes())
+_IS_KNOWN_TAG = np.zeros(max(WORKSPACE.least_sizes()) + 2, bool)  # the last stands for all larger tags
+_IS_KNOWN_TAG[list(WORKSPACE.least_sizes())] = True
 
 
 def _flaw(head: SimpleNamespace) -> str | None:
@@ -325,7 +326,7 @@ def _count_sound_records(data: bytes, bounds: Ints, end: int) -> int:
     """How many of the records come before one whose length looks sound but leads astray."""
     offsets = bounds[:-1]
     heads = RecordHead.gather(data, offsets)
-    known = np.isin(heads["tag"], _KNOWN_TAGS)
+    known = _IS_KNOWN_TAG.take(ints(heads["tag"]), mode="clip")
     if known.all() and (bounds[-1] == end or len(data) < end):
         return len(offsets)
     # A tensor's count vouches for its length; when it does not, and nothing sensible follows, the length is wrong.

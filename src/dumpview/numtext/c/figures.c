@@ -1,5 +1,7 @@
 #include "speedups.h"
 
+#define STRETCH 32 /* patterns that are passed over together if none of them occurs */
+
 static PyObject *count_patterns(PyObject *module, PyObject *args) {
     const char *bytes;
     Py_ssize_t size, itemsize, found = 0;
@@ -8,19 +10,29 @@ static PyObject *count_patterns(PyObject *module, PyObject *args) {
     if (itemsize < 1 || itemsize > 2 || size % itemsize || (uint64_t)size > UINT32_MAX)
         return value_error("impossible size");
     size_t possible = (size_t)1 << 8 * itemsize;
-    uint32_t *counts = calloc(2 * possible, sizeof *counts);
+    uint32_t *counts = malloc(2 * possible * sizeof *counts);
     if (!counts) return PyErr_NoMemory();
+    memset(counts, 0, possible * sizeof *counts);
     uint32_t *patterns = counts + possible;
     Py_BEGIN_ALLOW_THREADS
     if (itemsize == 1)
         for (Py_ssize_t at = 0; at < size; at++) counts[data[at]]++;
     else
-        for (Py_ssize_t at = 0; at < size; at += 2) counts[data[at] | data[at + 1] << 8]++;
-    for (uint32_t pattern = 0; pattern < possible; pattern++) {
-        uint32_t count = counts[pattern];
-        patterns[found] = pattern;
-        counts[found] = count;
-        found += count != 0;
+        for (Py_ssize_t at = 0; at < size; at += 2) {
+            uint16_t pattern;
+            memcpy(&pattern, data + at, sizeof pattern);
+            counts[pattern]++;
+        }
+    for (size_t first = 0; first < possible; first += STRETCH) {
+        uint32_t any = 0;
+        for (size_t step = 0; step < STRETCH; step++) any |= counts[first + step];
+        if (!any) continue;
+        for (size_t pattern = first; pattern < first + STRETCH; pattern++) {
+            uint32_t count = counts[pattern];
+            patterns[found] = (uint32_t)pattern;
+            counts[found] = count;
+            found += count != 0;
+        }
     }
     Py_END_ALLOW_THREADS
     Py_ssize_t used = found * sizeof *counts;

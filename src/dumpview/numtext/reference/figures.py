@@ -16,7 +16,13 @@ def count_patterns(data: bytes | NDArray[Any], itemsize: int, /) -> tuple[bytes,
 
 
 def count_bins(
-    values: bytes | NDArray[Any], weights: bytes, counts: bytes, scales: bytes, firsts: bytes, bins: int, /
+    values: bytes | NDArray[Any],
+    weights: bytes | NDArray[Any],
+    counts: bytes,
+    scales: bytes,
+    firsts: bytes,
+    bins: int,
+    /,
 ) -> bytes:
     """A histogram of `bins` bins for each of the groups that lie end to end in `values`.
 
