@@ -78,7 +78,17 @@ def test_a_found_tensor(twin):
     row = dict(zip(TENSOR_FIELDS, array("q", twin.find_tensors(text)), strict=True))
     assert text[row.pop("names") : row.pop("names_end")] == b"float16, position=UB"
     assert text[row.pop("opening") : row.pop("end")] == b"[1.500000, \n-2.000000]\n"
-    assert row == {"start": 5, "marker": 7, "rank": 1, "lines": 3, "desc": 7, "addr": 31, "dump_size": 2, "decimals": 6}
+    assert row == {
+        "start": 5,
+        "marker": 7,
+        "rank": 1,
+        "lines": 3,
+        "desc": 7,
+        "addr": 31,
+        "dump_size": 2,
+        "decimals": 6,
+        "like": 0,
+    }
 
 
 def test_twins_agree_on_damaged_text():
@@ -92,3 +102,10 @@ def test_twins_agree_on_damaged_text():
         words = "".join(rng.choices([*"0011229.,,- eE+\n", "nan", "inf"], k=rng.randrange(8)))
         for as_integers in (False, True):
             assert read(loops, words, as_integers) == read(reference, words, as_integers)
+
+
+@both
+def test_rows_point_to_an_earlier_one_with_their_header(twin):
+    other = TENSOR.replace(b"UB", b"GM")
+    rows = array("q", twin.find_tensors(TENSOR + other + b"> " + TENSOR + TENSOR + other * 16 + TENSOR))
+    assert list(rows[TENSOR_FIELDS.index("like") :: len(TENSOR_FIELDS)]) == [0, 1, 2, 0, *[1] * 16, 20]

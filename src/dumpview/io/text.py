@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 
-from dumpview.io.stream import Stream
+from dumpview.io.stream import PIECE, Stream
 
 MAX_LINE = 256 << 20  # bytes; also the most text that one tensor may take
 LONG_LINE = 2 << 20  # bytes; a reader may ask for such a line in parts
@@ -92,8 +92,9 @@ class LinePart(str):
 
 
 class Lines:
-    def __init__(self, stream: Stream, wide: str | None = None) -> None:
-        self._stream = stream
+    def __init__(self, stream: Stream, wide: str | None = None, header: bytes | None = None) -> None:
+        """A chunk of full size ends before the last line with `header` in it, so that its record stays in one piece."""
+        self._stream, self._header = stream, header
         self._wide = codecs.getincrementaldecoder(wide)("replace") if wide else None
         self._rest: list[bytes] = []
         self._rest_size = 0  # of the unfinished line, with the parts that were handed out
@@ -106,8 +107,7 @@ class Lines:
         `find_cut` is shown what has come of a long line, and says how much of that can be a part. If it says 0, the
         rest of the line is kept whole.
         """
-        while data := self._stream.peek_some(1):
-            self._stream.skip(len(data))
+        for data in self._pieces():
             data = self._wide.decode(data).encode() if self._wide else data
             data = self._with_newlines(data)
             whole, newline, rest = data.rpartition(b"\n")
@@ -124,6 +124,15 @@ class Lines:
                 yield from self._take_part(find_cut)
         if self._rest_size and not growing:
             yield LineTooLong("\n") if self._rest_size > MAX_LINE else self._take()
+
+    def _pieces(self) -> Iterator[bytes]:
+        left = 0
+        while data := self._stream.peek_some(left + 1, left + PIECE):
+            header_at = data.rfind(self._header) if self._header and len(data) >= PIECE else -1
+            end = data.rfind(b"\n", 0, max(header_at, 0)) + 1 or len(data)
+            self._stream.skip(end)
+            left = len(data) - end
+            yield data[:end]
 
     def _with_newlines(self, data: bytes) -> bytes:
         """Carriage returns end the lines of a text that has shown several of them and no newline."""

@@ -41,7 +41,7 @@ def parse_spans(text: bytes, spans: Ints, data_type: DataType) -> tuple[Array, I
         return _nearest_floats(np.frombuffer(data, "f8"), data_type), counts
     integers = np.frombuffer(data, np.int64)
     raw = integers.astype(data_type.storage)
-    if (raw != integers).any():  # out of the type's range
+    if np.count_nonzero(raw != integers):  # out of the type's range
         return raw[:0], np.zeros_like(counts)
     return raw, counts
 
@@ -80,7 +80,7 @@ def _nearest_floats(values: Array, data_type: DataType) -> Array:
     if data_type.storage == np.float16:
         # Before CANN 9 the runtime widens a half as if it were finite: infinity prints as 65536, and NaN as more.
         beyond = np.abs(values) > _HALF_INFINITY
-        if beyond.any():
+        if np.count_nonzero(beyond):
             values = np.where(beyond & np.isfinite(values), np.copysign(math.nan, values), values)
     return data_type.nearest(values)
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumpview.formats.log import clean_tensors
+from dumpview.formats.log.kinds.tensor import OpenTensor
 from helpers import jsonl
 
 PLOG = "[INFO] RUNTIME(40211,python3):2026-05-14-09:31:07.412.107 [printf.cc:806] 40388 PrintTensor: "
@@ -63,7 +64,7 @@ def tensors(draw):
 @given(st.lists(tensors() | st.sampled_from(OTHER_LINES), min_size=1, max_size=12))
 def test_the_fast_path_changes_nothing(put, parts):
     path = put("\n".join([*parts, ""]).encode())
-    with mock.patch.object(clean_tensors, "_find_tensors", return_value=[]):
+    with mock.patch.object(clean_tensors.loops, "find_tensors", return_value=b""):
         parsed = jsonl(path)
     assert jsonl(path) == parsed
 
@@ -75,3 +76,12 @@ def test_it_serves_large_shaped_and_separated_tensors():
     cut = header.format(3) + "[1, 2]\n"
     found = clean_tensors.CleanTensors(f"{large}text\n{shaped}{cut}")
     assert list(found.row_at) == [0, len(large) + len("text\n")]
+
+
+def test_no_tensor_is_split_between_the_pieces_of_a_long_log(put):
+    tensor = f"DumpTensor: desc=1, addr=0, data_type=int32, position=UB, dump_size=9000\n{list(range(9000))}\n"
+    path = put(tensor.encode() * 50)
+    with mock.patch.object(OpenTensor, "append", autospec=True, side_effect=OpenTensor.append) as slow:
+        lines = jsonl(path).stdout.splitlines()
+    assert [json.loads(line)["values"] for line in lines] == [list(range(9000))] * 50
+    assert slow.call_count <= 1  # the first piece is only the sample that told the format

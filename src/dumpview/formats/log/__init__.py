@@ -34,7 +34,7 @@ def _has_records(text: bytes) -> bool:
 def _open_reader(opened: OpenFile) -> Reader:
     from dumpview.formats.log.reader import LogReader
 
-    lines = Lines(opened.stream, opened.wide_encoding)
+    lines = Lines(opened.stream, opened.wide_encoding, header=b"DumpTensor: desc=")
     return LogReader(lines, opened.file.name, opened.options, opened.lines_before)
 
 

@@ -4,10 +4,8 @@
 """
 
 import re
-from collections import defaultdict
+from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,40 +13,26 @@ import numpy as np
 from dumpview.formats.log.values import rounding_of, without_brackets
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, starts_of
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, rows_by_group, starts_of
+from dumpview.model.dtypes import Array
 from dumpview.model.records import EXACT, SIX_DECIMALS, SIX_DIGITS, Tensor
-from dumpview.numtext.parsing import parse_numbers
+from dumpview.numtext import loops
+from dumpview.numtext.parsing import parse_numbers, parse_spans
+from dumpview.numtext.reference.parsing import TENSOR_FIELDS
 
-_HEADER = re.compile(
-    r"(?:\[(AI[VC] Block (?:0|[1-9]\d{0,8}))\] )?DumpTensor: desc=(\d{1,10}), addr=(?:0x)?([0-9a-f]{1,15}), "
-    r"data_type=(\w+), position=(\w+)(?:, dump_size=(\d{1,10}))?\n(\[+)(-?\d+(\.\d{6})?, )?",
-    re.ASCII,
-)
-_MAX_JOINED = 4096  # characters; shorter tensors are parsed together, as a call costs more than their values do
+_FOUND = np.dtype([(name, np.int64) for name in TENSOR_FIELDS])
+_BLOCK_PREFIX = re.compile(r"\[(AI[VC]) Block (0|[1-9]\d{0,8})\] ", re.ASCII)
 
 
 class _SharedFields(NamedTuple):
-    block: str | None  # `AIV Block 3`, if the header has that prefix
+    core: str | None  # if the header's prefix names it
     data_type: str
     position: str
     shape: tuple[int, ...] | None
     rounding: str
 
 
-# Numbers the distinct `_SharedFields`. Its keys are plain tuples, which are much quicker to build.
-_SharedIndex = dict[tuple[Any, ...], int]
-
-
-@dataclass(slots=True)
-class _Found:
-    start: int  # in the text
-    end: int
-    shared_index: int
-    data_type: str
-    desc: str
-    addr: str
-    values: str  # without brackets
-    size: int
+_IN_DOUBT = _SharedFields(None, "", "", None, EXACT)  # a header that is left to the parser
 
 
 class TakenRows(NamedTuple):
@@ -61,104 +45,113 @@ class TakenRows(NamedTuple):
     launch: int
 
 
-def _find_tensors(text: str, shared: _SharedIndex) -> Iterator[_Found]:
-    at = 0  # always the start of a line
-    while True:
-        header = _HEADER.match(text, at)
-        if header and (found := _with_values(text, header, shared)):
-            yield found
-            at = found.end
-            continue
-        line_end = text.find("\n", at)
-        following = text.find("DumpTensor: desc=", line_end) if line_end >= 0 else -1
-        if following < 0:
-            return
-        at = text.rfind("\n", line_end, following) + 1
+def _usual_fields(prefix: str, names: str) -> _SharedFields:
+    """Those of a flat tensor with this header, as the runtime prints it today."""
+    name, _, position = names.partition(", position=")
+    block = _BLOCK_PREFIX.fullmatch(prefix)
+    if name not in dtypes.KNOWN or (prefix and not block):
+        return _IN_DOUBT
+    rounding = SIX_DECIMALS if dtypes.KNOWN[name].kind == "float" else EXACT
+    return _SharedFields(f"{block[1]}-{block[2]}" if block else None, name, position, None, rounding)
 
 
-def _with_values(text: str, header: re.Match[str], shared: _SharedIndex) -> _Found | None:
-    block, desc, addr, name, position, dump_size, brackets, first_value, decimals = header.groups()
-    data_type = dtypes.KNOWN.get(name)
-    start = header.end(7)
-    limit = text.find("D", start)  # no value has this letter, and the next header has
-    # A search for a single character is much faster, so the newline is checked afterwards.
-    close = text.find("]" * len(brackets), start, len(text) if limit < 0 else limit)
-    end = close + len(brackets)
-    if not data_type or close < 0 or text[end : end + 1] != "\n":
-        return None
-    values, shape = text[start:close], None
-    if dump_size and first_value and brackets == "[" and bool(decimals) == (data_type.kind == "float"):
-        rounding = SIX_DECIMALS if decimals else EXACT  # the usual case, which the header's pattern has settled
-    else:
-        values, shape, flaw = without_brackets(brackets + text[start:end])
-        rounding = rounding_of(values, data_type, has_dump_size=bool(dump_size))
-        if flaw or (dump_size and rounding == SIX_DIGITS):
-            return None
-    # A long tensor is parsed alone, which checks its size anyway.
-    size = int(dump_size) if dump_size and len(values) > _MAX_JOINED else values.count(",") + 1
-    if dump_size and int(dump_size) != size:
-        return None
-    shared_index = shared.setdefault((block, name, position, shape, rounding), len(shared))
-    return _Found(header.start(), end + 1, shared_index, name, desc, addr, values, size)
+def _slices(text: str, starts: Ints, ends: Ints) -> list[str]:
+    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
-def _parse_together(tensors: list[_Found]) -> Iterator[tuple[list[_Found], bytes]]:
-    """Tensors of one type with their raw values end to end. Those with a word that is no value are left out."""
-    raw, wrong = parse_numbers(",".join([one.values for one in tensors]), dtypes.KNOWN[tensors[0].data_type])
-    if wrong is None and len(raw) == sum([one.size for one in tensors]):
-        yield tensors, raw.tobytes()
-    elif len(tensors) > 1:
-        for one in tensors:
-            yield from _parse_together([one])
+class _Candidates:
+    """The tensors that look whole, before their values are read."""
 
+    def __init__(self, text: str) -> None:
+        self._flat_text = text.encode("ascii", "replace")  # a byte for each character, so offsets hold for both
+        self.found = found = np.frombuffer(loops.find_tensors(self._flat_text), _FOUND)
+        is_first = found["like"] == np.arange(len(found))
+        firsts = found[is_first]
+        prefixes = _slices(text, firsts["start"], firsts["marker"])
+        headers = list(zip(prefixes, _slices(text, firsts["names"], firsts["names_end"]), strict=True))
+        self.shared = [_usual_fields(*header) for header in dict.fromkeys(headers)]
+        self.shared_index = _numbered(headers)[is_first.cumsum()[found["like"]] - 1]
+        self.sizes = found["dump_size"].copy()
+        self._spans = np.stack([found["opening"] + 1, found["end"] - len("]\n")], axis=1)
+        self._is_sound = np.array([one is not _IN_DOUBT for one in self.shared], bool)[self.shared_index]
+        usual_decimals = ints([6 if one.rounding == SIX_DECIMALS else 0 for one in self.shared])
+        is_usual = (found["rank"] == 1) & (self.sizes >= 0) & (found["decimals"] == usual_decimals[self.shared_index])
+        self._flatten(text, np.flatnonzero(self._is_sound & ~is_usual))
 
-def _parsing_groups(tensors: Iterator[_Found]) -> list[list[_Found]]:
-    by_type: dict[str, list[_Found]] = defaultdict(list)
-    alone = []
-    for found in tensors:
-        # A `nan`, an `inf` or hex digits would put a whole group on the slow way of `parse_numbers`.
-        if len(found.values) > _MAX_JOINED or "n" in found.values or "x" in found.values:
-            alone.append([found])
-        else:
-            by_type[found.data_type].append(found)
-    return [*by_type.values(), *alone]
+    def _flatten(self, text: str, rows: Ints) -> None:
+        """Settle the shape and rounding of unusual tensors, and put their values without brackets after the text."""
+        parts, size = [self._flat_text], len(self._flat_text)
+        numbers: dict[tuple[int, tuple[int, ...] | None, str], int] = {}
+        printed = _slices(text, self.found["opening"][rows], self.found["end"][rows] - 1)
+        for row, index, dump_size, bracketed in zip(
+            rows.tolist(), self.shared_index[rows].tolist(), self.sizes[rows].tolist(), printed, strict=True
+        ):
+            usual = self.shared[index]
+            values, shape, flaw = without_brackets(bracketed)
+            rounding = rounding_of(values, dtypes.KNOWN[usual.data_type], has_dump_size=dump_size >= 0)
+            if flaw or (dump_size >= 0 and rounding == SIX_DIGITS):
+                self._is_sound[row] = False
+                continue
+            if dump_size < 0:
+                self.sizes[row] = values.count(",") + 1
+            if (index, shape, rounding) not in numbers:
+                numbers[index, shape, rounding] = len(self.shared)
+                self.shared.append(usual._replace(shape=shape, rounding=rounding))
+            self.shared_index[row] = numbers[index, shape, rounding]
+            self._spans[row] = size, size + len(values)
+            parts.append(values.encode("ascii", "replace") + b"]")
+            size += len(values) + 1
+        self._flat_text = b"".join(parts)
+
+    def read(self) -> Iterator[tuple[Ints, Ints, Array]]:
+        """Rows of one type, how many values each gave, and those values end to end."""
+        sound = np.flatnonzero(self._is_sound)
+        sound = sound[np.argsort(self._spans[sound, 0], kind="stable")]
+        type_numbers = _numbered([one.data_type for one in self.shared])
+        for group in rows_by_group(type_numbers[self.shared_index[sound]]):
+            rows = sound[group]
+            data_type = dtypes.KNOWN[self.shared[self.shared_index[rows[0]]].data_type]
+            raw, counts = parse_spans(self._flat_text, self._spans[rows], data_type)
+            yield rows, counts, raw
+            for row in rows[counts == 0].tolist():
+                raw, wrong = parse_numbers(self._flat_text[slice(*self._spans[row])].decode(), data_type)
+                if wrong is None:
+                    yield ints([row]), ints([len(raw)]), raw
 
 
 class CleanTensors:
     """All clean tensors in a piece of a log, a row each, in the order of the text."""
 
     def __init__(self, text: str) -> None:
-        shared: _SharedIndex = {}
-        parsed = [part for group in _parsing_groups(_find_tensors(text, shared)) for part in _parse_together(group)]
-        found = [one for tensors, _ in parsed for one in tensors]
-        self._shared = [_SharedFields(*key) for key in shared]
-        self._data = b"".join([data for _, data in parsed])
-        shared_index, sizes = ints([one.shared_index for one in found]), ints([one.size for one in found])
-        byte_counts = sizes * ints([dtypes.KNOWN[one.data_type].itemsize for one in self._shared])[shared_index]
-        starts = ints([one.start for one in found])
-        order = np.argsort(starts, kind="stable")
-        self._found = [found[index] for index in order.tolist()]
-        self._shared_index, self._sizes = shared_index[order], sizes[order]
-        self._data_starts = starts_of(byte_counts)[order]
-        self._bytes_before = [0, *byte_counts[order].cumsum().tolist()]
-        self._lines_before = [0, *accumulate([text.count("\n", one.start, one.end) for one in self._found])]
-        self.row_at = dict(zip(starts[order].tolist(), range(len(found)), strict=True))
+        candidates = _Candidates(text)
+        counts, byte_counts, data_starts = np.zeros((3, len(candidates.found)), np.int64)
+        parts, size = [], 0
+        for rows, given, raw in candidates.read():
+            counts[rows], byte_counts[rows] = given, given * raw.itemsize
+            data_starts[rows] = size + starts_of(byte_counts[rows])
+            parts.append(raw.tobytes())
+            size += raw.nbytes
+        clean = np.flatnonzero((counts == candidates.sizes) & (counts > 0))
+        self._data, self._data_starts, self._sizes = b"".join(parts), data_starts[clean], counts[clean]
+        self._shared, self._shared_index = candidates.shared, candidates.shared_index[clean]
+        self._found = found = candidates.found[clean]
+        self._bytes_before: list[int] = [0, *byte_counts[clean].cumsum().tolist()]
+        self._lines_before: list[int] = [0, *found["lines"].cumsum().tolist()]
+        self._ends: list[int] = found["end"].tolist()
+        self.row_at = dict(zip(found["start"].tolist(), range(len(found)), strict=True))
+        self._stops: list[int] = [*(np.flatnonzero(found["start"][1:] != found["end"][:-1]) + 1).tolist(), len(found)]
 
     def adjacent_rows(self, first: int) -> range:
         """This row and those that follow it with nothing in between."""
-        found, stop = self._found, first + 1
-        while stop < len(found) and found[stop].start == found[stop - 1].end:
-            stop += 1
-        return range(first, stop)
+        return range(first, self._stops[bisect_right(self._stops, first)])
 
     def text_between(self, text: str) -> str:
         """All of the text that is no clean tensor."""
-        ends = [0, *[one.end for one in self._found]]
-        starts = [*self.row_at, len(text)]
-        return "".join([text[end:start] for end, start in zip(ends, starts, strict=True) if end < start])
+        starts, ends = np.append(0, self._found["end"]), np.append(self._found["start"], len(text))
+        return "".join(_slices(text, starts[starts < ends], ends[starts < ends]))
 
     def end_of(self, rows: range) -> int:
-        return self._found[rows[-1]].end
+        return self._ends[rows.stop - 1]
 
     def line_count(self, rows: range) -> int:
         return self._lines_before[rows.stop] - self._lines_before[rows.start]
@@ -167,12 +160,11 @@ class CleanTensors:
         return self._bytes_before[rows.stop] - self._bytes_before[rows.start]
 
     def record(self, row: int, taken: TakenRows) -> Tensor:
-        found = self._found[row]
+        found, size = self._found[row], int(self._sizes[row])
         tensor = self._shared_record(row, taken)
         tensor.line = taken.line + self.line_count(range(taken.rows.start, row))
-        tensor.desc, tensor.addr, tensor.dump_size = int(found.desc), int(found.addr, 16), found.size
-        storage = dtypes.KNOWN[found.data_type].storage
-        tensor._raw = np.frombuffer(self._data, storage, found.size, self._data_starts[row])
+        tensor.desc, tensor.addr, tensor.dump_size = int(found["desc"]), int(found["addr"]), size
+        tensor._raw = np.frombuffer(self._data, dtypes.KNOWN[tensor.data_type].storage, size, self._data_starts[row])
         return tensor
 
     def columns(self, taken: list[TakenRows], order: Ints) -> TensorRows:
@@ -181,7 +173,6 @@ class CleanTensors:
         part_of_row = np.repeat(np.arange(len(taken)), lengths)
         first_of_part = ints([part.rows.start for part in taken])[part_of_row]
         rows = first_of_part + ranks_within(lengths)
-        found = [self._found[row] for row in rows.tolist()]
         contexts = _numbered([(part.core, part.launch) for part in taken])[part_of_row]
         firsts, shared_index = group_rows(self._shared_index[rows], contexts)
         lines_before = ints(self._lines_before)
@@ -193,9 +184,9 @@ class CleanTensors:
             shared_index=shared_index,
             order=order,
             place=lines,
-            desc=ints([int(one.desc) for one in found]),
+            desc=self._found["desc"][rows],
             loop=np.zeros_like(lines),
-            addr=ints([int(one.addr, 16) for one in found]),
+            addr=self._found["addr"][rows],
             dump_size=sizes,
             start=self._data_starts[rows],
             count=sizes,
@@ -206,7 +197,7 @@ class CleanTensors:
         return Tensor(
             source=taken.source,
             launch=taken.launch,
-            core=shared.block.replace(" Block ", "-") if shared.block else taken.core,
+            core=shared.core or taken.core,
             line=taken.line,
             desc=0,
             addr=0,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -88,11 +88,10 @@ class Collector:
     def launch_number(self, process: Process) -> int:
         return self._launch_of(process).number
 
-    def add_clean_tensors(self, process: Process, tensors: CleanTensors, rows: range, origin: dict[str, Any]) -> None:
+    def add_clean_tensors(self, process: Process, tensors: CleanTensors, taken: TakenRows) -> None:
         """All that are added between two flushes must be of the same `tensors`."""
-        taken = TakenRows(rows, **origin, launch=self._launch_of(process).number)
         if self._copies.awaits_tensor:
-            for row in rows:
+            for row in taken.rows:
                 self.add(process, [tensors.record(row, taken)])
             return
         self._copies.remember_clean_tensors(tensors, taken)

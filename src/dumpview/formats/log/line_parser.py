@@ -1,9 +1,10 @@
 """Turn the lines of one process into records. Each rank that tags its lines has a parser, and so has its plog."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
-from dumpview.formats.log.clean_tensors import CleanTensors
+from dumpview.formats.log.clean_tensors import CleanTensors, TakenRows
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.kinds import KINDS
 from dumpview.formats.log.kinds.base import OpenRecord, RecordKind, RecordStart
@@ -18,6 +19,7 @@ _KIND_PATTERNS = [(re.compile(kind.marker, MARKER.flags), kind) for kind in KIND
 _BLOCK_PREFIX = re.compile(r"\[(?P<type>AI[VC]) Block (?P<block>\d+)(?P<of_blocks>/)?", re.ASCII)
 # What `parse -H` writes: the core, and for SIMT the block and the thread.
 _OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
+_ONLY_NUMBERS = re.compile(r"[-0-9., \[\]]*+")  # many times quicker than a search for markers
 _NO_FIELDS = re.compile(r"""(?<!["'`])DumpTensor:(?! call=| block=)""")
 
 
@@ -103,7 +105,7 @@ class LineParser:
         """`is_printf` says that the line is known to be printf text."""
         self._line_number = number
         line = self._without_prefix(line)
-        marker = MARKER.search(line)
+        marker = None if _ONLY_NUMBERS.fullmatch(line) else MARKER.search(line)
         if not marker:
             self.take_text(line, ending, is_printf)
             if "DumpTensor:" in line:
@@ -141,7 +143,8 @@ class LineParser:
             self.printf_text.count_tensors(len(rows), tensors.payload_bytes(rows))
             self._release_held_lines()
         self._line_number = number
-        self.collector.add_clean_tensors(self.process, tensors, rows, self.origin())
+        taken = TakenRows(rows, self._source, self._core, number, self.collector.launch_number(self.process))
+        self.collector.add_clean_tensors(self.process, tensors, taken)
 
     def close(self) -> None:
         record, self.open_record = self.open_record, None
@@ -149,7 +152,8 @@ class LineParser:
             record.close(self)
 
     def _printed(self, text: str) -> Message:
-        return Message(**self.origin(), **self.thread, type="print", text=text)
+        message = Message(source=self._source, core=self._core, line=self._line_number, type="print", text=text)
+        return replace(message, **self.thread) if self.thread else message
 
     def _release_held_lines(self) -> None:
         if self.printf_text:

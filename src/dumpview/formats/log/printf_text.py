@@ -17,7 +17,6 @@ _GLUED_TO_HOST = re.compile(
     r"(?P<own>(?![\W\dTZ]*\d:\d\d).*?(?:[\w.!]|[ ,=][-\d.]+,? ))\[(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\]"
 )
 _NUMBER = re.compile(r"0x[0-9a-f]+|-?(?:\d+\.\d{6}|\d+|\bnan\b|\binf\b)")
-_DIGITS = dict.fromkeys(map(ord, "0123456789"))
 _VERSION_LINE_BYTES = 80
 _MAX_HELD = 2000
 _LONGEST_GLUED = 2000
@@ -88,7 +87,7 @@ class PrintfText:
             self._room -= schemas.RecordHead.size + schemas.Cell.size
             self._new_call = False
         room, text = self._room, line.text
-        self._room -= len(text.translate(_DIGITS))
+        self._room -= _length_without_digits(text)
         self._lines += 1
         self._last_line = text
         if not self._held:
@@ -148,5 +147,9 @@ class PrintfText:
         return self._own_start
 
 
+def _length_without_digits(text: str) -> int:
+    return len(text.encode("ascii", "replace").translate(None, b"0123456789"))
+
+
 def _fits(text: str, room: float) -> bool:
-    return len(text.translate(_DIGITS)) <= room
+    return _length_without_digits(text) <= room

@@ -110,7 +110,9 @@ class LogReader:
         self._is_within_line = isinstance(chunk, LinePart)
 
     def _scan(self, text: str, is_last: bool) -> None:
-        text = without_colour(text).replace("\0", "").replace("\xa0", " ")
+        text = without_colour(text)
+        if "\0" in text or "\xa0" in text:  # much quicker than a `replace` that finds nothing
+            text = text.replace("\0", "").replace("\xa0", " ")
         clean = CleanTensors(text)
         other_text = clean.text_between(text)
         mended = _SCRIPT_LINE.sub(_taken_lines, text) if "Script " in other_text or "_EXIT_" in other_text else text

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ _NOT_FIXED = re.compile(r"\.(?!\d{6}(?![0-9e]))|(?<![0-9.])\d+(?![0-9.])")
 _SEVEN_DIGITS = re.compile(r"[1-9](?:\.?\d){5}\.?\d{0,12}[1-9]")
 _OPENINGS = re.compile(r"\[\[*")  # a literal first character makes the search several times faster than `\[+`
 _ROW_BREAK = re.compile(r"\]\]*,\[+")
+_MISPLACED_BRACKET = re.compile(r"\][^\],]|\[(?<=[^\[,]\[)")
+_LONGEST_CACHED = 1 << 18  # characters
 
 
 class Values(NamedTuple):
@@ -60,12 +63,22 @@ def _nested_shape(text: str) -> tuple[int, ...] | None:
     return shape if arrays[0] == 1 and math.prod(shape) == text.count(",") + 1 else None
 
 
+_shape_of_outline = lru_cache(maxsize=16)(_nested_shape)
+
+
+def _shape(text: str) -> tuple[int, ...] | None:
+    """Only the brackets and commas matter, and a log has few such outlines."""
+    if len(text) > _LONGEST_CACHED or _MISPLACED_BRACKET.search(text):
+        return _nested_shape(text)
+    return _shape_of_outline(text.encode("ascii", "replace").translate(None, b"0123456789.-").decode())
+
+
 def without_brackets(text: str) -> FlatText:
     """`text` goes from the first bracket to the last, or to where the values stop."""
     shape, flaw, closed = None, None, text.endswith("]")
     if "[" in text[1:]:
         text = "".join(text.split())
-        shape = _nested_shape(text)
+        shape = _shape(text)
         flaw = "its rows are of unequal length" if closed and not shape else None
         flat = text.replace("[", "").replace("]", "")
     else:

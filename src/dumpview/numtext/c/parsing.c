@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* The text is always a bytes object, which ends with a NUL. No loop below takes a NUL, so none can leave it. */
-enum { LONGEST_NUMBER = 400, MOST_DIGITS = 19, LARGEST_EXACT_POWER = 22 };
+enum { LONGEST_NUMBER = 400, MOST_DIGITS = 19, LARGEST_EXACT_POWER = 22, LOOK_BACK = 16 };
 static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
@@ -110,7 +110,7 @@ static PyObject *read_numbers(PyObject *module, PyObject *args) {
     return result;
 }
 
-typedef struct { int64_t start, marker, names, names_end, opening, rank, end, lines, desc, addr, dump_size, decimals; } Tensor;
+typedef struct { int64_t start, marker, names, names_end, opening, rank, end, lines, desc, addr, dump_size, decimals, like; } Tensor;
 
 static int take_name(const char **at) {
     const char *start = *at;
@@ -157,6 +157,19 @@ static int read_tensor(const char *text, const char *at, const char *text_end, T
     return 1;
 }
 
+static int is_same_text(const char *text, int64_t start, int64_t end, int64_t other_start, int64_t other_end) {
+    return end - start == other_end - other_start && !memcmp(text + start, text + other_start, end - start);
+}
+
+static int64_t like(const char *text, const Tensor *found, Py_ssize_t row) {
+    const Tensor *own = found + row;
+    for (Py_ssize_t i = row - 1; i >= 0 && i >= row - LOOK_BACK; i--)
+        if (is_same_text(text, own->start, own->marker, found[i].start, found[i].marker) &&
+            is_same_text(text, own->names, own->names_end, found[i].names, found[i].names_end))
+            return found[i].like;
+    return row;
+}
+
 static PyObject *find_tensors(PyObject *module, PyObject *args) {
     PyObject *text_object;
     if (!PyArg_ParseTuple(args, "S", &text_object)) return NULL;
@@ -167,6 +180,7 @@ static PyObject *find_tensors(PyObject *module, PyObject *args) {
     Py_BEGIN_ALLOW_THREADS
     for (const char *at = text; (at = memchr(at, 'D', end - at));)
         at = read_tensor(text, at, end, found + count) ? text + found[count++].end : at + 1;
+    for (Py_ssize_t row = 0; row < count; row++) found[row].like = like(text, found, row);
     Py_END_ALLOW_THREADS
     PyObject *result = PyBytes_FromStringAndSize((const char *)found, count * sizeof *found);
     free(found);

@@ -17,7 +17,9 @@ TENSOR_FIELDS = (
     "addr",
     "dump_size",  # -1 if the header has none
     "decimals",  # of the first value; -1 unless it is a plain number that a comma and a space follow
+    "like",  # the first row with the same prefix and names, as far as each comes within `_LOOK_BACK` rows of the last
 )
+_LOOK_BACK = 16
 _HEADER = re.compile(
     rb"DumpTensor: desc=(?P<desc>\d{1,10}), addr=(?:0x)?(?P<addr>[0-9a-f]{1,15}), "
     rb"data_type=(?P<names>\w+, position=\w+)(?:, dump_size=(?P<dump_size>\d{1,10}))?\n"
@@ -31,6 +33,7 @@ _INTEGERS, _FLOATS = (rb"[ \n\t]*+%b[ \n\t]*+(?:,[ \n\t]*+%b[ \n\t]*+)*+" % (one
 def find_tensors(text: bytes, /) -> bytes:
     """A row of `TENSOR_FIELDS` for each header whose next line opens brackets that close at the end of a line."""
     rows, at = array("q"), 0
+    latest: dict[tuple[bytes, bytes], tuple[int, int]] = {}  # a row and its `like`, by prefix and names
     while header := _HEADER.search(text, at):
         opening, at = header.span("brackets")
         rank = at - opening
@@ -42,6 +45,10 @@ def find_tensors(text: bytes, /) -> bytes:
         rows.extend((start, header.start(), *header.span("names"), opening, rank, at, text.count(b"\n", start, at)))
         rows.extend((int(header["desc"]), int(header["addr"], 16), int(header["dump_size"] or -1)))
         rows.append(len(header["decimals"] or b"") if header["first"] else -1)
+        row, key = len(rows) // len(TENSOR_FIELDS), (text[start : header.start()], header["names"])
+        last_row, like = latest.get(key, (row, row))
+        rows.append(like if row - last_row <= _LOOK_BACK else row)
+        latest[key] = row, rows[-1]
     return rows.tobytes()
 
 
