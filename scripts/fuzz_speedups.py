@@ -73,6 +73,11 @@ def main(seconds: str, seed: str = "") -> None:
         prove_the_sanitizers_work(folder, env)
         fuzzer = [sys.executable, "-X", "faulthandler", ROOT / "tests/numtext/fuzzer.py", seconds, seed, folder]
         if subprocess.run(fuzzer, env=env).returncode:
+            if (folder / "input").exists():
+                print(
+                    "The last input is kept as",
+                    shutil.copy(folder / "input", tempfile.mkdtemp(prefix="dumpview-fuzz-")),
+                )
             sys.exit(f"To repeat this: python scripts/fuzz_speedups.py {seconds} {seed}")
 
 

@@ -142,8 +142,10 @@ def main(seconds, seed, folder):
         sys.exit(f"fuzz_arguments.py has no generator for {', '.join(sorted(missing))}")
     samples = sorted([*DATA.glob("logs/*.log"), *DATA.glob("kernel/**/*.bin")])
     seeds = [*SEEDS.values(), *(path.read_bytes() for path in samples if path.stat().st_size < 100_000)]
+    # Each half starts from the seed, so that it repeats however far the other one got.
     fuzzer = Fuzzer(seed)
     repeat(fuzzer.generated_calls, float(seconds) / 2)
+    fuzzer.rng.seed(seed)
     fuzzer.watch_real_calls()
     repeat(lambda: fuzzer.mutated_input(seeds, Path(folder, "input")), float(seconds) / 2)
     for name in COMPILED:
