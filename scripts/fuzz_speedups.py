@@ -40,7 +40,7 @@ def environment(folder: Path) -> dict[str, str]:
         **os.environ,
         "LD_PRELOAD": " ".join(runtimes),
         # Python does not free everything at exit, and a hostile count should end in MemoryError.
-        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=256",
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=256:malloc_context_size=2",
         "UBSAN_OPTIONS": "print_stacktrace=1",
         "PYTHONMALLOC": "malloc",  # Python's own allocator would hide overruns of small objects
         "PYTHONPATH": os.pathsep.join(map(str, (folder, ROOT / "scripts", ROOT / "tests/support"))),

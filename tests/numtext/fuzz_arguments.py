@@ -1,6 +1,7 @@
 """Random but sound arguments for each function of the compiled core. `fuzzer.py` spoils them."""
 
 import struct
+from collections import deque
 
 import numpy as np
 
@@ -24,6 +25,7 @@ ODD_WORDS = [
     "\0",
     "D",
 ]
+_recent_formats = deque(maxlen=8)
 
 
 def int64s(numbers):
@@ -69,13 +71,20 @@ def count_bins(rng):
     return values, weights, int64s(counts), scales, firsts, bins
 
 
-def _template(rng, fields):
-
+def _value_format(rng):
     data_type = rng.choice(list(dtypes.KNOWN.values()))
     notation = rng.choice(["fixed", "exact", "hex", "json", "repr"])
     values = value_format(data_type, notation, *rng.choice([(b"", b""), (b"\x1b[1;31m", b"\x1b[0m")]))
-    if rng.random() < 0.1:
-        values = ValueFormat("t")
+    if data_type.kind != "float" or data_type.itemsize != 2:
+        return values
+    # The reference first works out all 65,536 patterns of such a format, so a new one comes in only now and then.
+    if not _recent_formats or rng.random() < 0.05:
+        _recent_formats.append(values)
+    return rng.choice(_recent_formats)
+
+
+def _template(rng, fields):
+    values = ValueFormat("t") if rng.random() < 0.1 else _value_format(rng)
     conversions = rng.choices([b"%d", b"%u", b"%x", b"%f", b"%%", SKIP], k=rng.randint(0, fields))
     sizes = np.cumprod([rng.randint(1, 6) for _ in range(rng.randrange(4))]).tolist()
     breaks = Breaks(rng.choice([b",", b", ", b""]), b",\n", periods_of(sizes), rng.randrange(2), rng.random() < 0.5)

@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -83,8 +84,8 @@ def outcome(function, arguments):
 
 
 class Fuzzer:
-    def __init__(self, seed):
-        self.rng = random.Random(seed)
+    def __init__(self):
+        self.rng = random.Random()
         self.sound, self.spoiled, self.inputs = Counter(), Counter(), 0
 
     def call(self, name, arguments, spoilings):
@@ -99,9 +100,8 @@ class Fuzzer:
                 COMPILED[name](*copied(changed, tight=number == 0 or self.rng.random() < 0.5))
         self.spoiled[name] += spoilings
 
-    def generated_calls(self):
-        for name in COMPILED:
-            self.call(name, GENERATORS[name](self.rng), spoilings=12)
+    def generated_call(self, name):
+        self.call(name, GENERATORS[name](self.rng), spoilings=12)
 
     def watch_real_calls(self):
         def watched(name):
@@ -142,9 +142,11 @@ def main(seconds, seed, folder):
         sys.exit(f"fuzz_arguments.py has no generator for {', '.join(sorted(missing))}")
     samples = sorted([*DATA.glob("logs/*.log"), *DATA.glob("kernel/**/*.bin")])
     seeds = [*SEEDS.values(), *(path.read_bytes() for path in samples if path.stat().st_size < 100_000)]
-    # Each half starts from the seed, so that it repeats however far the other one got.
-    fuzzer = Fuzzer(seed)
-    repeat(fuzzer.generated_calls, float(seconds) / 2)
+    # Each part starts from the seed, so that it repeats however far the others got.
+    fuzzer = Fuzzer()
+    for name in COMPILED:
+        fuzzer.rng.seed(seed)
+        repeat(partial(fuzzer.generated_call, name), float(seconds) / 2 / len(COMPILED))
     fuzzer.rng.seed(seed)
     fuzzer.watch_real_calls()
     repeat(lambda: fuzzer.mutated_input(seeds, Path(folder, "input")), float(seconds) / 2)
