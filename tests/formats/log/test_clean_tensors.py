@@ -82,6 +82,6 @@ def test_no_tensor_is_split_between_the_pieces_of_a_long_log(put):
     tensor = f"DumpTensor: desc=1, addr=0, data_type=int32, position=UB, dump_size=9000\n{list(range(9000))}\n"
     path = put(tensor.encode() * 50)
     with mock.patch.object(OpenTensor, "append", autospec=True, side_effect=OpenTensor.append) as slow:
-        lines = jsonl(path).stdout.splitlines()
+        lines = jsonl(path).out.splitlines()
     assert [json.loads(line)["values"] for line in lines] == [list(range(9000))] * 50
     assert slow.call_count <= 1  # the first piece is only the sample that told the format
