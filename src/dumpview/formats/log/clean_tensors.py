@@ -66,7 +66,7 @@ class _Candidates:
         self._flat_text = text.encode("ascii", "replace")  # a byte for each character, so offsets hold for both
         self.found = found = np.frombuffer(loops.find_tensors(self._flat_text), _FOUND)
         is_first = found["like"] == np.arange(len(found))
-        firsts = found[is_first]
+        firsts = found.compress(is_first)
         prefixes = _slices(text, firsts["start"], firsts["marker"])
         headers = list(zip(prefixes, _slices(text, firsts["names"], firsts["names_end"]), strict=True))
         self.shared = [_usual_fields(*header) for header in dict.fromkeys(headers)]
@@ -134,7 +134,7 @@ class CleanTensors:
         clean = np.flatnonzero((counts == candidates.sizes) & (counts > 0))
         self._data, self._data_starts, self._sizes = b"".join(parts), data_starts[clean], counts[clean]
         self._shared, self._shared_index = candidates.shared, candidates.shared_index[clean]
-        self._found = found = candidates.found[clean]
+        self._found = found = candidates.found.take(clean)
         self._bytes_before: list[int] = [0, *byte_counts[clean].cumsum().tolist()]
         self._lines_before: list[int] = [0, *found["lines"].cumsum().tolist()]
         self._ends: list[int] = found["end"].tolist()

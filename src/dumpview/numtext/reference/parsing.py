@@ -69,9 +69,15 @@ def read_numbers(text: bytes, spans: bytes, as_integers: bool, /) -> tuple[bytes
 
 
 def _numbers_in(text: bytes, as_integers: bool) -> bytes:
-    if not re.fullmatch(_INTEGERS if as_integers else _FLOATS, text):
+    words = text.split(b",")
+    # Of short words with only these characters, `int` and `float` take just what the slow patterns would.
+    is_simple = not text.translate(None, b"0123456789.-, \n\t") and max(map(len, words)) < 19
+    if not is_simple and not re.fullmatch(_INTEGERS if as_integers else _FLOATS, text):
         return b""
-    if not as_integers:
-        return array("d", map(float, text.split(b","))).tobytes()
-    integers = list(map(int, text.split(b",")))
+    try:
+        if not as_integers:
+            return array("d", list(map(float, words))).tobytes()
+        integers = list(map(int, words))
+    except ValueError:
+        return b""
     return array("q", integers).tobytes() if max(map(abs, integers)) < 2**63 else b""
