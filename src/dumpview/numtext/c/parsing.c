@@ -52,7 +52,8 @@ static inline int take_float(const char **at, double *value, PyThreadState **thr
     if (*at - start >= LONGEST_NUMBER) return 0;
     power -= decimals;
     /* Both operands are exact, so the one rounding is the right one, unless the machine rounds twice. */
-    if ((FLT_EVAL_METHOD == 0 || FLT_EVAL_METHOD == 16) && whole + decimals <= MOST_DIGITS && digits <= 1ULL << 53 && llabs(power) <= LARGEST_EXACT_POWER) {
+    if ((FLT_EVAL_METHOD == 0 || FLT_EVAL_METHOD == 16) && whole + decimals <= MOST_DIGITS &&
+        digits <= 1ULL << 53 && llabs(power) <= LARGEST_EXACT_POWER) {
         *value = power < 0 ? (double)(int64_t)digits / powers[-power] : (double)(int64_t)digits * powers[power];
         return 1;
     }
@@ -71,7 +72,8 @@ static int64_t read_span(const char *at, const char *end, int as_integers, Numbe
         while (is_space(*at)) at++;
         int is_negative = *at == '-';
         at += is_negative;
-        if (!(as_integers ? take_integer(&at, &number.integer, MOST_DIGITS) : take_float(&at, &number.real, thread))) return 0;
+        if (!(as_integers ? take_integer(&at, &number.integer, MOST_DIGITS) : take_float(&at, &number.real, thread)))
+            return 0;
         if (at > end) return 0;
         if (as_integers) number.integer = is_negative ? -number.integer : number.integer;
         else number.bits |= (uint64_t)is_negative << 63;
@@ -93,7 +95,8 @@ static PyObject *read_numbers(PyObject *module, PyObject *args) {
     if (PyBytes_Size(spans_object) % sizeof span) return value_error("impossible spans");
     for (Py_ssize_t i = 0; i < span_count; i++, previous_end = span.end) {
         memcpy(&span, spans + i * sizeof span, sizeof span);
-        if (span.start <= previous_end || span.end < span.start || span.end > size) return value_error("impossible spans");
+        if (span.start <= previous_end || span.end < span.start || span.end > size)
+            return value_error("impossible spans");
         if (text[span.end] != ']' && span.end < size) return value_error("impossible spans");
     }
     int64_t *counts = malloc((span_count + size / 2 + 1) * sizeof(Number)); /* a number and its comma take two bytes */
@@ -105,12 +108,16 @@ static PyObject *read_numbers(PyObject *module, PyObject *args) {
         total += counts[i] = read_span(text + span.start, text + span.end, as_integers, numbers + total, &thread);
     }
     if (thread) PyEval_RestoreThread(thread);
-    PyObject *result = PyErr_Occurred() ? NULL : Py_BuildValue("y#y#", numbers, total * sizeof *numbers, counts, span_count * sizeof *counts);
+    PyObject *result = NULL;
+    if (!PyErr_Occurred())
+        result = Py_BuildValue("y#y#", numbers, total * sizeof *numbers, counts, span_count * sizeof *counts);
     free(counts);
     return result;
 }
 
-typedef struct { int64_t start, marker, names, names_end, opening, rank, end, lines, desc, addr, dump_size, decimals, like; } Tensor;
+typedef struct { /* TENSOR_FIELDS of the twin */
+    int64_t start, marker, names, names_end, opening, rank, end, lines, desc, addr, dump_size, decimals, like;
+} Tensor;
 
 static int take_name(const char **at) {
     const char *start = *at;
@@ -141,7 +148,8 @@ static int read_tensor(const char *text, const char *at, const char *text_end, T
     uint64_t unused = 0;
     found->decimals = -1;
     if (take_digits(&first, &unused)) {
-        Py_ssize_t decimals = first[0] == '.' && is_digit(first[1]) && take(&first, ".") ? take_digits(&first, &unused) : 0;
+        int has_point = first[0] == '.' && is_digit(first[1]) && take(&first, ".");
+        Py_ssize_t decimals = has_point ? take_digits(&first, &unused) : 0;
         if (take(&first, ", ")) found->decimals = decimals;
     }
     int64_t closed = 0;
@@ -152,7 +160,8 @@ static int read_tensor(const char *text, const char *at, const char *text_end, T
     if (closed > found->rank || !take(&at, "\n")) return 0;
     found->end = at - text;
     found->lines = 0;
-    for (const char *line = text + found->marker; line < at; found->lines++) line = (const char *)memchr(line, '\n', at - line) + 1;
+    for (const char *line = text + found->marker; line < at; found->lines++)
+        line = (const char *)memchr(line, '\n', at - line) + 1;
     while (found->start && text[found->start - 1] != '\n') found->start--;
     return 1;
 }

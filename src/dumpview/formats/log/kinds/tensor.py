@@ -22,10 +22,10 @@ _FIELDS = re.compile(rf"(?:[\s,]{{0,9}}(?:{_KEYS}) ?= ?[^\s,\[]{{0,200}}){{1,9}}
 _FIELD = re.compile(rf"({_KEYS}) ?= ?([^\s,\[]*)")
 _SIZES = re.compile(r"[0-9]{1,18}(?:x[0-9]{1,18}){0,31}")
 _NUMBERS = {
-    "decimals": ("[0-5]", 10),
-    "desc": (r"[0-9]{1,18}", 10),
-    "addr": (r"(0[xX])?[0-9a-fA-F]{1,15}", 16),
-    "dump_size": (r"[0-9]{1,18}", 10),
+    "decimals": (re.compile("[0-5]"), 10),
+    "desc": (re.compile(r"[0-9]{1,18}"), 10),
+    "addr": (re.compile(r"(0[xX])?[0-9a-fA-F]{1,15}"), 16),
+    "dump_size": (re.compile(r"[0-9]{1,18}"), 10),
 }
 _SHAPE_NOTICE = re.compile(
     rf"\s*shape is \[((?:\d{{1,20}}, ?){{0,{MAX_RANK}}}\d{{1,20}})\], dumpSize is (\d{{1,18}})[^.\[]*\.?"
@@ -44,7 +44,7 @@ def _parse_fields(text: str) -> dict[str, Any] | None:
     if "%" in text or "{" in text:
         return None
     for key, (pattern, base) in _NUMBERS.items():
-        fields[key] = int(fields[key], base) if re.fullmatch(pattern, fields.get(key, "")) else None
+        fields[key] = int(fields[key], base) if pattern.fullmatch(fields.get(key, "")) else None
     return fields
 
 
