@@ -19,7 +19,7 @@ _KIND_PATTERNS = [(re.compile(kind.marker, MARKER.flags), kind) for kind in KIND
 _BLOCK_PREFIX = re.compile(r"\[(?P<type>AI[VC]) Block (?P<block>\d+)(?P<of_blocks>/)?", re.ASCII)
 # What `parse -H` writes: the core, and for SIMT the block and the thread.
 _OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
-_ONLY_NUMBERS = re.compile(r"[-0-9., \[\]]*+")  # many times quicker than a search for markers
+_ONLY_NUMBERS = re.compile(r"[-0-9., \[\]]*")  # many times quicker than a search for markers
 _NO_FIELDS = re.compile(r"""(?<!["'`])DumpTensor:(?! call=| block=)""")
 
 
@@ -105,7 +105,8 @@ class LineParser:
         """`is_printf` says that the line is known to be printf text."""
         self._line_number = number
         line = self._without_prefix(line)
-        marker = None if _ONLY_NUMBERS.fullmatch(line) else MARKER.search(line)
+        numbers = _ONLY_NUMBERS.match(line)  # `fullmatch` would go back over a long line that ends in a word
+        marker = None if numbers and numbers.end() == len(line) else MARKER.search(line)
         if not marker:
             self.take_text(line, ending, is_printf)
             if "DumpTensor:" in line:

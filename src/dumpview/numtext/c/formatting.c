@@ -13,7 +13,8 @@ typedef struct { Py_ssize_t first, stop; } Window; /* the values of each row tha
 
 /* The fields of Template, ValueFormat and Breaks. */
 typedef struct {
-    Bytes opening, closing, data;
+    Bytes opening, closing;
+    Py_buffer data;
     int kind, itemsize, notation, signed_nan;
     Bytes mark, unmark, widened;
     char *cells;
@@ -162,12 +163,13 @@ static char *put_opening(char *out, Bytes opening, const char *fields, Py_ssize_
 
 static int write_row(Output *out, const Template *t, const char *row, Py_ssize_t width, Window window) {
     int64_t start = item(row, START), count = item(row, COUNT);
-    if (start < 0 || start > t->data.size) return IMPOSSIBLE;
-    if (count < 0 || count > (t->data.size - start) / t->itemsize) return IMPOSSIBLE;
+    if (start < 0 || start > t->data.len) return IMPOSSIBLE;
+    if (count < 0 || count > (t->data.len - start) / t->itemsize) return IMPOSSIBLE;
     if (!reserve(out, t->opening.size + (size_t)width * LONGEST)) return NO_MEMORY;
     if (window.first == 0) out->at = put_opening(out->at, t->opening, row + 8 * FIELDS, width - FIELDS);
     if (!out->at) return IMPOSSIBLE;
-    if (!write_values(out, t->data.at + start, count, window, t) || !reserve(out, t->closing.size)) return NO_MEMORY;
+    if (!write_values(out, (const char *)t->data.buf + start, count, window, t)) return NO_MEMORY;
+    if (!reserve(out, t->closing.size)) return NO_MEMORY;
     if (window.stop >= count) out->at = put_bytes(out->at, t->closing.at, t->closing.size);
     return DONE;
 }
@@ -188,7 +190,7 @@ static int is_sound(const Template *t, Py_ssize_t cells_size) {
 static int read_template(PyObject *fields, Template *t) {
     PyObject *values, *breaks, *cells;
     int readable = PyTuple_Check(fields) &&
-                   PyArg_ParseTuple(fields, "y#y#y#O!O!", BYTES(opening), BYTES(closing), BYTES(data), &PyTuple_Type,
+                   PyArg_ParseTuple(fields, "y#y#y*O!O!", BYTES(opening), BYTES(closing), &t->data, &PyTuple_Type,
                                     &values, &PyTuple_Type, &breaks) &&
                    PyArg_ParseTuple(values, "CiCpy#y#y#Y", &t->kind, &t->itemsize, &t->notation, &t->signed_nan,
                                     BYTES(mark), BYTES(unmark), BYTES(widened), &cells) &&
@@ -227,6 +229,7 @@ static PyObject *format_rows(PyObject *module, PyObject *args) {
     if (status == DONE) result = Py_BuildValue("y#y#", out.start, out.at - out.start, ends, 8 * row_count);
     else if (status == NO_MEMORY) PyErr_NoMemory();
     else if (!PyErr_Occurred()) value_error("impossible template or row");
+    for (Py_ssize_t index = 0; templates && index < template_count; index++) PyBuffer_Release(&templates[index].data);
     free(templates);
     free(ends);
     free(out.start);

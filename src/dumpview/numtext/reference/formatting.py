@@ -36,7 +36,7 @@ def format_rows(
         index, start, count = struct.unpack_from("<3q", rows, at)
         opening, closing, data, values, breaks = templates[index]
         text = opening % struct.unpack_from(_field_types(opening), rows, at + 3 * 8) if first == 0 else b""
-        raw = data[start + first * values.itemsize : start + min(stop, count) * values.itemsize]
+        raw = bytes(data[start + first * values.itemsize : start + min(stop, count) * values.itemsize])
         if values.kind == "t":
             text += raw
         elif raw:

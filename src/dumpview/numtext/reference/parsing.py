@@ -25,9 +25,9 @@ _HEADER = re.compile(
     rb"data_type=(?P<names>\w+, position=\w+)(?:, dump_size=(?P<dump_size>\d{1,10}))?\n"
     rb"(?P<brackets>\[+)(?P<first>-?\d+(?:\.(?P<decimals>\d+))?, )?"
 )
-_INTEGER = rb"-?+\d{1,19}+"
-_FLOAT = rb"-?+(?![-+.\deE]{400})(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d{1,4}+)?+|nan|inf)"
-_INTEGERS, _FLOATS = (rb"[ \n\t]*+%b[ \n\t]*+(?:,[ \n\t]*+%b[ \n\t]*+)*+" % (one, one) for one in (_INTEGER, _FLOAT))
+_INTEGER = rb"-?\d{1,19}"
+_FLOAT = rb"-?(?![-+.\deE]{400})(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?|nan|inf)"
+_INTEGER_WORD, _FLOAT_WORD = (re.compile(rb"[ \n\t]*%b[ \n\t]*" % number) for number in (_INTEGER, _FLOAT))
 
 
 def find_tensors(text: bytes, /) -> bytes:
@@ -72,7 +72,7 @@ def _numbers_in(text: bytes, as_integers: bool) -> bytes:
     words = text.split(b",")
     # Of short words with only these characters, `int` and `float` take just what the slow patterns would.
     is_simple = not text.translate(None, b"0123456789.-, \n\t") and max(map(len, words)) < 19
-    if not is_simple and not re.fullmatch(_INTEGERS if as_integers else _FLOATS, text):
+    if not is_simple and not all(map((_INTEGER_WORD if as_integers else _FLOAT_WORD).fullmatch, words)):
         return b""
     try:
         if not as_integers:
