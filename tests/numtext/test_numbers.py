@@ -10,6 +10,7 @@ import pytest
 from dumpbuild import MIB, Dumped, workspace
 from dumpview.model import dtypes
 from dumpview.numtext import rows
+from dumpview.output import ordered
 from helpers import jsonl, run
 
 pytestmark = pytest.mark.usefixtures("either_loop")
@@ -114,3 +115,18 @@ def test_a_huge_tensor_prints_like_any_other(put, monkeypatch, output_format, sh
     whole = run("parse", path, "-f", output_format, "-H").out
     monkeypatch.setattr(rows, "CHUNK", 61)
     assert run("parse", path, "-f", output_format, "-H").out == whole
+
+
+@pytest.mark.parametrize("output_format", ["text", "json"])
+def test_blocks_that_threads_make_keep_their_order(put, monkeypatch, output_format):
+    wide = [Dumped(n, np.arange(n, 200, dtype="f4")) for n in range(20)]
+    path = put(workspace({0: wide, 1: [Dumped(0, np.ones(3, "f2"))], 2: wide}, MIB))
+    whole = run("parse", path, "-f", output_format).out
+    monkeypatch.setattr(rows, "CHUNK", 61)
+    monkeypatch.setattr(ordered, "_WORTH_THREADS", 0)
+    assert run("parse", path, "-f", output_format).out == whole
+
+
+def test_values_of_an_array_file(tmp_path):
+    np.save(tmp_path / "x.npy", np.array([1.5, -2], "f4"))
+    assert run("parse", tmp_path / "x.npy").out.splitlines()[-1] == "[1.500000,-2.000000]"

@@ -1,6 +1,8 @@
 """Rows of text and numbers, written a chunk at a time. Every tensor that is printed or exported as text passes here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -63,14 +65,24 @@ class Rows(NamedTuple):
 
     def blocks(self) -> Iterator[bytes]:
         """The text of all rows."""
+        return (make() for make in self.makers())
+
+    @property
+    def suits_threads(self) -> bool:
+        """Only wide values take long enough. Narrow ones are copied from cells, which two threads must not fill."""
+        sizes = {template.values.itemsize for template in self.templates if template.values.kind != "t"}
+        return min(sizes, default=0) > 2
+
+    def makers(self) -> Iterator[Callable[[], bytes]]:
+        """A function for each block of that text."""
         for table in self._chunks():
-            yield from self._parts(table)
+            yield from self._makers(table)
 
     def pieces(self) -> Iterator[Piece]:
         """The text of each row."""
         for table in self._chunks():
             if self._is_huge(table):
-                yield self._parts(table)
+                yield (make() for make in self._makers(table))
             else:
                 text, ends = self._format(table)
                 bounds = [0, *np.frombuffer(ends, np.int64).tolist()]
@@ -85,15 +97,17 @@ class Rows(NamedTuple):
         """Such a row is a chunk of its own. Text stays whole, as a cut could fall inside a character."""
         return bool(table[0, _COUNT] > CHUNK) and self.templates[table[0, _INDEX]].values.kind != "t"
 
-    def _parts(self, table: Ints) -> Iterator[bytes]:
+    def _makers(self, table: Ints) -> Iterator[Callable[[], bytes]]:
         if self._is_huge(table):
             for first in range(0, table[0, _COUNT], CHUNK):
-                yield self._format(table, first, first + CHUNK)[0]
+                yield partial(self._text, table, first, first + CHUNK)
         else:
-            yield self._format(table)[0]
+            yield partial(self._text, table)
 
-    def _format(self, table: Ints, first: int = 0, stop: int | None = None) -> tuple[bytes, bytes]:
-        stop = int(table[:, _COUNT].max()) if stop is None else stop
+    def _text(self, table: Ints, first: int = 0, stop: int = sys.maxsize) -> bytes:
+        return self._format(table, first, stop)[0]
+
+    def _format(self, table: Ints, first: int = 0, stop: int = sys.maxsize) -> tuple[bytes, bytes]:
         return loops.format_rows(self.templates, table.tobytes(), table.shape[1], first, stop)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from dumpview.model.batch import Batch
 
 _FIRST_MESSAGES, _LATER_MESSAGES = 600, 60  # that are tried: of the input, and then of each batch
+_MOST_MESSAGES = 4000  # in all, which reaches the last core of a launch
 _LONGEST = 1000  # characters of one that are tried
 
 
@@ -16,7 +17,7 @@ class PrintValuesHint:
 
     def add(self, batch: Batch) -> None:
         self._has_tensors |= len(batch.tensors) > 0
-        if self._has_tensors or self._name or not len(batch.messages):
+        if self._has_tensors or self._name or not len(batch.messages) or self._messages_seen > _MOST_MESSAGES:
             return
         # Their patterns are slow to compile, and most inputs never need them.
         from dumpview.formats.printed.numbers import first_unreadable

@@ -46,6 +46,7 @@ class RecordList:
         with self._path.open("a", encoding="utf-8") as file:
             printer = JsonPrinter(Terminal(file), as_array=True, started=self._started)
             printer.print(batch := Batch.of(records))
+            printer.writer.drain()
         self._started |= len(batch) > 0
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """Records as JSON Lines, or as one JSON array. The keys are the fields of the records' dataclasses."""
 
-from collections.abc import Iterator
 from dataclasses import fields
 from functools import cache
 from typing import Any
@@ -13,6 +12,7 @@ from dumpview.model.records import Head, Located, Message, Notice, Other, Record
 from dumpview.numtext.rows import Rows
 from dumpview.numtext.templates import SKIP, Breaks, Template, literal, value_format
 from dumpview.output import json_out
+from dumpview.output.ordered import OrderedWriter
 from dumpview.output.terminal import Terminal
 
 _ONLY_IF_KNOWN = {(Head, "slot"), (Notice, "kind"), (Message, "block"), (Message, "thread")}  # other keys are null
@@ -22,29 +22,27 @@ _TENSOR_COLUMNS = ("desc", "loop", "addr", "dump_size")  # they differ from row 
 
 class JsonPrinter:
     def __init__(self, terminal: Terminal, as_array: bool, *, started: bool = False) -> None:
+        self.writer = OrderedWriter(self._write)
         self._terminal = terminal
         self._as_array = as_array
         self._started = started
         self._before, self._after = (b",\n", b"") if as_array else (b"", b"\n")  # each object
 
     def print(self, batch: Batch) -> None:
-        if not len(batch):
-            return
-        for block in filter(None, self._blocks(batch)):
-            if self._as_array and not self._started:
-                block = b"[" + block[1:]  # in place of the first comma
-            json_out.write(self._terminal, [block])
-            self._started = True
+        others = Rows.of_texts([self._before + _other_object(record) + self._after for _, record in batch.others])
+        rows = Rows.merged([others, self._tensors(batch.tensors), self._messages(batch.messages)], batch.orders())
+        self.writer.add(rows.makers(), on_threads=rows.suits_threads)
 
     def finish(self) -> None:
+        self.writer.drain()
         if self._as_array:
             self._terminal.write(b"\n]\n" if self._started else b"[]\n")
 
-    def _blocks(self, batch: Batch) -> Iterator[bytes]:
-        others = Rows.of_texts([self._before + _other_object(record) + self._after for _, record in batch.others])
-        return Rows.merged(
-            [others, self._tensors(batch.tensors), self._messages(batch.messages)], batch.orders()
-        ).blocks()
+    def _write(self, block: bytes) -> None:
+        if self._as_array and not self._started:
+            block = b"[" + block[1:]  # in place of the first comma
+        json_out.write(self._terminal, [block])
+        self._started = True
 
     def _tensors(self, rows: TensorRows) -> Rows:
         templates = [

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dumpview.model.batch import Batch, MessageRows
 from dumpview.model.records import Fault, Head, Message, Notice, Other, Record, Triple
 from dumpview.numtext.rows import Piece, Rows, parts_of
+from dumpview.output.ordered import OrderedWriter
 from dumpview.output.terminal import Terminal, escape_controls
 from dumpview.render.parse.descriptions import DESCRIPTIONS, printable
 from dumpview.render.parse.tensor_text import TensorFormatter
@@ -30,6 +31,7 @@ class TextPrinter:
     op_type: str | None = None
 
     def __post_init__(self) -> None:
+        self.writer = OrderedWriter(self.terminal.write)
         self._tensors = TensorFormatter(self.terminal, cann=self.cann, floats=self.floats)
         # Who printed last, and whether that left a line open.
         self._core: str | None = None
@@ -37,19 +39,31 @@ class TextPrinter:
         self._mid_line = False
 
     def print(self, batch: Batch) -> None:
+        if self._continues_printf_output(batch):
+            if text := "".join(batch.messages.texts):
+                self._mid_line = not text.endswith("\n")
+                self.writer.write(text.encode())
+            return
         others = Rows.of_texts([self._line(record).encode() for _, record in batch.others])
         messages = Rows.of_texts(self._messages(batch.messages))
         rows = Rows.merged([others, self._tensors.rows(batch.tensors), messages], batch.orders())
         if self._needs_transitions(batch):
-            blocks = _gathered(self._with_transitions(batch, rows.pieces()))
+            for block in _gathered(self._with_transitions(batch, rows.pieces())):
+                self.writer.write(block)
         else:
-            blocks = rows.blocks()
-        for block in blocks:
-            self.terminal.write(block)
+            self.writer.add(rows.makers(), on_threads=rows.suits_threads)
 
     def finish(self) -> None:
-        if self._mid_line and not self.cann:
-            self.terminal.write(b"\n")
+        self.writer.write(b"\n" if self._mid_line and not self.cann else b"")
+
+    def _continues_printf_output(self, batch: Batch) -> bool:
+        """Whether the batch holds only more `printf`s of the same core, which are written as they are."""
+        if self.terminal.interactive or self.core_on_each_line or self._thread or len(batch) != len(batch.messages):
+            return False
+        return all(
+            shared.type == "print" and shared.core == self._core and shared.thread is None
+            for shared in batch.messages.shared_fields
+        )
 
     def _line(self, record: Other) -> str:
         description = DESCRIPTIONS[record.type]
