@@ -88,7 +88,7 @@ def _stamped_lines(folder: Folder, kind: str, names: tuple[str, ...], last: Any 
         fields = dict(zip(names, [*numbers, *last][: len(names)], strict=True))
         return Sample(time=int(folder.clock.device_monotonic(stamp)), **fields)
 
-    return folder.lines(kind, parse)
+    return list(folder.lines(kind, parse))
 
 
 def hccs(folder: Folder) -> Iterator[Sample]:

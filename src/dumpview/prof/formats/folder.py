@@ -2,9 +2,10 @@
 
 import json
 import math
+import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -18,7 +19,7 @@ from dumpview.model.names import counted
 from dumpview.prof.formats.clock import Clock
 from dumpview.prof.formats.codes import CHIPS, Chip
 from dumpview.prof.formats.packed import CapturePath
-from dumpview.prof.formats.slices import Report, Slice, whole_records
+from dumpview.prof.formats.slices import Report, Slice, text_lines, whole_records
 
 T = TypeVar("T")
 PREFIXES = ("unaging", "aging", "")
@@ -66,14 +67,15 @@ class Folder:
 
     def __init__(self, path: CapturePath, device: int | None, report: Report) -> None:
         self.path, self.device, self.report = path, device, report
-        self._slices: dict[tuple[str, str], list[_SliceFile]] = defaultdict(list)
+        self._listed: dict[tuple[str, str], list[_SliceFile]] = defaultdict(list)
         self._unread: set[str] = set()
-        self._records: dict[tuple[str, str], Array] = {}
+        self._checked: dict[tuple[str, str], list[Slice]] = {}
+        self._reported: set[tuple[str, str]] = set()
         for file in self._data_files():
             match = _SLICE.fullmatch(file.name)
             self._unread.add(match["kind"] if match else file.name)
             if match:
-                self._slices[match["prefix"] or "", match["kind"]].append(_SliceFile(int(match["number"]), file))
+                self._listed[match["prefix"] or "", match["kind"]].append(_SliceFile(int(match["number"]), file))
         self.info = self._settings("info.json", "the chip and its clock rates are unknown")
         self.sample = self._settings("sample.json", "the profiling level and the PMU events are unknown")
         self.hardware = self.info.each("DeviceInfo")[0]
@@ -138,56 +140,88 @@ class Folder:
         return True
 
     def has(self, kind: str) -> bool:
-        return any((prefix, kind) in self._slices for prefix in PREFIXES)
+        return any((prefix, kind) in self._listed for prefix in PREFIXES)
 
     @property
     def skipped(self) -> list[str]:
         return sorted(self._unread)
 
-    def _read(self, prefix: str, kind: str) -> list[Slice]:
-        self._unread.discard(kind)
-        listed = sorted(self._slices.get((prefix, kind), []))
-        found = [(number, path, self._bytes(path, "its records are lost")) for number, path in listed]
+    def _report_once(self, level: str, path: CapturePath, message: str) -> None:
+        """A stream may be read several times."""
+        if (notice := (str(path), message)) not in self._reported:
+            self._reported.add(notice)
+            self.report(level, path, message)
+
+    def _readable_size(self, path: CapturePath) -> int | None:
+        cause = "it is missing"
+        try:
+            if path.is_file():
+                with path.open("rb") as file:
+                    return file.seek(0, os.SEEK_END)
+        except OSError as error:
+            cause = str(error.strerror)
+        self.report("problem", path, f"{cause}, so its records are lost")
+        return None
+
+    def _check_slices(self, listed: list[_SliceFile]) -> list[Slice]:
+        """Those that can be read."""
+        found = [(number, path, self._readable_size(path)) for number, path in listed]
         if listed and listed[0].number:
             self.report("warning", listed[0].path, "the slices before it are gone, as when storage is capped")
         for (before, _), (number, path) in pairwise(listed):
             if number > before + 1:
                 self.report("problem", path, f"{counted(number - before - 1, 'slice')} missing before it")
-        slices = [Slice(number, path, data) for number, path, data in found if data is not None]
-        shortfalls = [_closed_size(piece.path) - len(piece.data) for piece in slices]
-        for piece, lost in zip(slices, shortfalls, strict=True):
-            if lost > 0:  # if other slices make up for it, the stream may only have been split anew
-                level = "problem" if sum(shortfalls) > 0 else "warning"
-                self.report(level, piece.path, f"it is {counted(lost, 'byte')} shorter than its .done file says")
+        slices = [Slice(number, path, size) for number, path, size in found if size is not None]
+        shortfalls = [_closed_size(part.path) - part.size for part in slices]
+        level = "problem" if sum(shortfalls) > 0 else "warning"  # else the stream may only have been split anew
+        for part, lost in zip(slices, shortfalls, strict=True):
+            if lost > 0:
+                self.report(level, part.path, f"it is {counted(lost, 'byte')} shorter than its .done file says")
         return slices
 
-    def records(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> Array:
-        """A stream with several kinds of record can be asked for again, with another layout of the same size."""
-        opaque = np.dtype(f"V{layout.size}")  # NumPy would drop the gaps of a structured type when it joins arrays
-        for prefix in prefixes:
-            if (prefix, kind) not in self._records:
-                slices = self._read(prefix, kind)
-                parts = [part.view(opaque) for part in whole_records(slices, layout, self.report)] if slices else []
-                self._records[prefix, kind] = np.concatenate([np.empty(0, opaque), *parts])
-        return np.concatenate([self._records[prefix, kind] for prefix in prefixes]).view(layout.dtype)
+    def _slices_of(self, prefix: str, kind: str) -> list[Slice]:
+        """Their sizes are taken once, so that every reading gives the same records even if a file grows."""
+        self._unread.discard(kind)
+        if (prefix, kind) not in self._checked:
+            self._checked[prefix, kind] = self._check_slices(sorted(self._listed.get((prefix, kind), [])))
+        return self._checked[prefix, kind]
 
-    def lines(self, kind: str, parse: Callable[[str], T | None]) -> list[T]:
+    def most_records(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> int:
+        """How many there are if none is damaged, for making room before they are read."""
+        return sum(part.size for prefix in prefixes for part in self._slices_of(prefix, kind)) // layout.size
+
+    def pieces(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> Iterator[Array]:
+        """A stream's whole records in order, a few MiB at a time. Without any, there is one empty piece.
+
+        A stream with several kinds of record can be asked for again, with another layout of the same size.
+        """
+        is_empty = True
+        for prefix in prefixes:
+            for piece in whole_records(self._slices_of(prefix, kind), layout, self._report_once):
+                is_empty = False
+                yield piece
+        if is_empty:
+            yield np.empty(0, layout.dtype)
+
+    def records(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> Array:
+        """All at once, for a stream that is small."""
+        opaque = np.dtype(f"V{layout.size}")  # NumPy would drop the gaps of a structured type when it joins arrays
+        return np.concatenate([piece.view(opaque) for piece in self.pieces(kind, layout, prefixes)]).view(layout.dtype)
+
+    def lines(self, kind: str, parse: Callable[[str], T | None]) -> Iterator[T]:
         """What `parse` makes of each line. It gives None for a title, and fails on a damaged line."""
-        found: list[T | None] = []
-        for slices in filter(None, (self._read(prefix, kind) for prefix in PREFIXES)):
-            text, bad = b"".join(piece.data for piece in slices).decode(errors="backslashreplace"), []
-            for number, line in enumerate(text.split("\n"), 1):
+        for prefix in PREFIXES:
+            slices, first_bad, bad_count = self._slices_of(prefix, kind), 0, 0
+            for number, line in enumerate(text_lines(slices, self._report_once), 1):
                 try:
-                    found.append(parse(line.rstrip("\r")) if line.strip() else None)
+                    item = parse(line.rstrip("\r")) if line.strip() else None
                 except (ValueError, LookupError):
-                    bad.append(number)
-            if text.strip() and not text.endswith("\n"):
-                self.report("warning", slices[-1].path, "its last line has no end, and so may be cut short")
-            if bad:
-                self.report(
-                    "problem", slices[0].path, f"line {bad[0]}: unreadable; {counted(len(bad), 'line')} left out"
-                )
-        return [item for item in found if item is not None]
+                    item, first_bad, bad_count = None, first_bad or number, bad_count + 1
+                if item is not None:
+                    yield item
+            if bad_count:
+                lost = counted(bad_count, "line")
+                self._report_once("problem", slices[0].path, f"line {first_bad}: unreadable; {lost} left out")
 
 
 def _closed_size(path: CapturePath) -> int:

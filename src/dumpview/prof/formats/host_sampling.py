@@ -38,7 +38,7 @@ def _blocks(
         elif entry := parse(line):
             blocks[-1].entries.append(entry)
 
-    folder.lines(kind, read)
+    list(folder.lines(kind, read))
     return blocks
 
 
@@ -70,7 +70,7 @@ def memory(folder: Folder) -> Iterator[Sample]:
         return Sample(time=int(folder.clock.monotonic(stamp)), used=resident * _PAGE)
 
     total = folder.info.integer("memoryTotal") * 1024
-    for sample, before, _ in with_intervals(folder.lines("host_mem.data", parse)):
+    for sample, before, _ in with_intervals(list(folder.lines("host_mem.data", parse))):
         if before and total:
             yield Sample(time=before.time, used=sample.used, total=total, usage=100 * sample.used / total)
 

@@ -5,8 +5,9 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BufferedReader
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stored, open_stream
@@ -47,12 +48,16 @@ class PackedPath:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
         return (PackedPath(child, self._index) for child in sorted(self._index.children[self._path]))
 
-    def read_bytes(self) -> bytes:
+    def open(self, mode: Literal["rb"]) -> BufferedReader:
+        """A member has been unpacked into a temporary file, so seeking in it costs nothing."""
         try:
-            with open_stored(self._index.files[self._path]) as stored:
-                return stored.read()
+            return cast(BufferedReader, open_stored(self._index.files[self._path]))
         except InputError as error:
             raise OSError(errno.EIO, str(error)) from None
+
+    def read_bytes(self) -> bytes:
+        with self.open("rb") as stored:
+            return stored.read()
 
 
 CapturePath = Path | PackedPath
