@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dumpview.prof.formats import codes, schemas
-from dumpview.prof.formats.device import StepPoint
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
+from dumpview.prof.formats.step_points import StepPoints
 
-_MARK_POINTS = (11, 12)
+_MARK, _RANGE = 11, 12
 _FIRST_CONNECTION = 4_000_000_000
 
 
@@ -66,22 +68,26 @@ def _mark(segments: list[dict[str, Any]], names: Names) -> Mark:
     )
 
 
-def _on_device(mark: Mark, device: int, points: list[StepPoint]) -> Iterator[DeviceMark]:
+def _on_device(mark: Mark, instants: list[DeviceMark]) -> Iterator[DeviceMark]:
     """A range logs two points each time it runs, and an instant one."""
-    step = 2 if len(points) == 2 or mark.end > mark.start else 1
-    for at in range(0, len(points), step):
-        first, last = points[at], points[at : at + step][-1]
-        yield DeviceMark(device, first.stream, first.task, start=first.time, end=last.time)
+    step = 2 if len(instants) == 2 or mark.end > mark.start else 1
+    for at in range(0, len(instants), step):
+        yield instants[at]._replace(end=instants[at : at + step][-1].end)
 
 
-def marks(host: Folder, names: Names, points_by_device: dict[int, list[StepPoint]]) -> list[Mark]:
+def _instants_by_mark(device: int, points: StepPoints) -> dict[int, list[DeviceMark]]:
+    points = points.take(np.flatnonzero((points.point == _MARK) | (points.point == _RANGE)))
+    by_mark = defaultdict(list)
+    columns = (column.tolist() for column in (points.index_id, points.stream, points.task, points.time))
+    for mark_id, stream, task, time in zip(*columns, strict=True):
+        by_mark[mark_id].append(DeviceMark(device, stream, task, start=time, end=time))
+    return by_mark
+
+
+def marks(host: Folder, names: Names, points_by_device: dict[int, StepPoints]) -> list[Mark]:
     by_key = {key: _mark(segments, names) for key, segments in _segments(host).items()}
     for device, points in points_by_device.items():
-        by_mark = defaultdict(list)
-        for point in points:
-            if point.point in _MARK_POINTS:
-                by_mark[point.index_id].append(point)
-        for mark_id, logged in by_mark.items():
+        for mark_id, instants in _instants_by_mark(device, points).items():
             if mark := by_key.get(("id", mark_id)):
-                mark.on_devices += _on_device(mark, device, logged)
+                mark.on_devices += _on_device(mark, instants)
     return list(by_key.values())

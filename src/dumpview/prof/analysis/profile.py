@@ -12,13 +12,14 @@ from dumpview.prof.analysis.losses import report_losses
 from dumpview.prof.analysis.marks import marks
 from dumpview.prof.analysis.overlap import Spans, overlap
 from dumpview.prof.analysis.pmu import Column, pmu_columns
-from dumpview.prof.analysis.steps import Iteration, IterationId, iterations
+from dumpview.prof.analysis.steps import Iteration, IterationId, Iterations, iterations
 from dumpview.prof.analysis.tasks import Task, device_tasks
 from dumpview.prof.formats.capture import Capture
-from dumpview.prof.formats.device import NO_DIE, FrequencySamples, frequencies, step_points
+from dumpview.prof.formats.device import NO_DIE, FrequencySamples, frequencies
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
 from dumpview.prof.formats.sampling import samples_of
+from dumpview.prof.formats.step_points import step_points
 
 _NO_ENGINES = ("WRITE_BACK", "INVALID")
 
@@ -35,7 +36,7 @@ class Device:
     folder: Folder
     all_tasks: list[Task] = field(default_factory=list)
     pmu: list[Column] = field(default_factory=list)
-    iterations: list[Iteration] = field(default_factory=list)
+    iterations: Iterations = field(default_factory=Iterations)
     collectives: list[Collective] = field(default_factory=list)
     overlap: list[Spans] = field(default_factory=list)
     frequencies: list[Frequency] = field(default_factory=list)
@@ -65,11 +66,12 @@ class Device:
         self.frequencies = _frequency_curve(folder, sampled, tasks)
 
     def keep_iteration(self, wanted: IterationId) -> None:
-        self.iterations = [iteration for iteration in self.iterations if iteration.id == wanted]
+        self.iterations = self.iterations.with_id(wanted)
+        kept = list(self.iterations)
         self.all_tasks = [
             task
             for task in self.all_tasks
-            if any(task.end >= iteration.start and task.start <= iteration.end for iteration in self.iterations)
+            if any(task.end >= iteration.start and task.start <= iteration.end for iteration in kept)
         ]
 
     def keep_frequencies(self, start: int, end: int) -> None:

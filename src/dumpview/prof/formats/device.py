@@ -15,7 +15,7 @@ NO_STREAM = 65535
 NO_DIE = -1
 SUB_TASK = 256  # added to a sub-task's type, to tell it from a queue entry's
 MAIN, BLOCK, OTHER_SIDE = range(3)  # the roles of PMU records
-_STEP, _FLIP, _BLOCKS = 10, 14, 15
+_FLIP, _BLOCKS = 14, 15
 _STREAM_BITS = 0x7FF
 
 
@@ -101,33 +101,6 @@ def flips(folder: Folder) -> Columns:
 def block_counts(folder: Folder, wide_streams: bool) -> Columns:
     records = _track(folder, schemas.BlockCount, _BLOCKS)
     return {**_ids(folder, records, wide_streams), "stamp": records["stamp"], "blocks": records["blocks"]}
-
-
-class StepPoint(NamedTuple):
-    time: int
-    point: int  # what happened
-    model: int
-    index_id: int  # the number of a user's step, or the id of a mark
-    stream: int
-    task: int
-
-
-def step_points(folder: Folder, wide_streams: bool) -> list[StepPoint]:
-    """In time order."""
-    if folder.chip.family == "950":
-        records, stream_bits = _track(folder, schemas.StepPoint950, _STEP), 0xFFFF
-    else:
-        records, stream_bits = _track(folder, schemas.StepPoint, _STEP), 0x7FFF if wide_streams else _STREAM_BITS
-    columns = {
-        "time": folder.clock.device(records["stamp"]),
-        "point": records["point"],
-        "model": records["model"] & np.uint64(NO_ID),
-        "index_id": records["index"],
-        "stream": records["stream"] & stream_bits,
-        "task": records["task"],
-    }
-    points = map(StepPoint, *(columns[name].tolist() for name in StepPoint._fields))
-    return sorted(points, key=lambda point: point.time)
 
 
 class FrequencySamples(NamedTuple):
