@@ -63,6 +63,13 @@ def test_a_malformed_word_leaves_its_span_out(twin, word):
 
 
 @both
+@pytest.mark.parametrize("word", ["-0", "-0 ", "-00", "-0.0", "007", "1.", "9007199254740993", "0.1000000000000000055"])
+def test_words_that_json_reads_otherwise_or_not_at_all(twin, word):
+    check_floats(twin, [word, "1.5"])
+    check_floats(twin, ["1.5", word])
+
+
+@both
 def test_spans(twin):
     text = b"[1,2] [3,x] [4]"
     numbers, counts = twin.read_numbers(text, array("q", [1, 4, 7, 10, 13, 14]).tobytes(), True)

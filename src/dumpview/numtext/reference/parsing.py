@@ -1,7 +1,10 @@
 """Finding printed tensors in a text, and reading their numbers."""
 
 import re
+import struct
 from array import array
+
+import orjson
 
 # The int64 columns of `find_tensors`. The first five and `end` are offsets in the text.
 TENSOR_FIELDS = (
@@ -28,6 +31,12 @@ _HEADER = re.compile(
 _INTEGER = rb"-?\d{1,19}"
 _FLOAT = rb"-?(?![-+.\deE]{400})(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?|nan|inf)"
 _INTEGER_WORD, _FLOAT_WORD = (re.compile(rb"[ \n\t]*%b[ \n\t]*" % number) for number in (_INTEGER, _FLOAT))
+# Each digit becomes 0, the other characters of a plain list a comma, and all else a question mark.
+_CHARACTER_CLASSES = b"".join(
+    b"0" if byte in b"0123456789" else b"," if byte in b".-, \n\t" else b"?" for byte in range(256)
+)
+_TOO_MANY_DIGITS = b"0" * 19
+_BARE_MINUS_ZERO = re.compile(rb"-0(?!\.)")  # JSON would lose its sign
 
 
 def find_tensors(text: bytes, /) -> bytes:
@@ -69,15 +78,23 @@ def read_numbers(text: bytes, spans: bytes, as_integers: bool, /) -> tuple[bytes
 
 
 def _numbers_in(text: bytes, as_integers: bool) -> bytes:
+    code = "q" if as_integers else "d"
+    if _is_simple(text):
+        try:
+            numbers = orjson.loads(b"[%b]" % text)  # several times quicker than `float` for each word
+            return struct.pack(f"{len(numbers)}{code}", *numbers)
+        except (orjson.JSONDecodeError, struct.error):
+            pass
     words = text.split(b",")
-    # Of short words with only these characters, `int` and `float` take just what the slow patterns would.
-    is_simple = not text.translate(None, b"0123456789.-, \n\t") and max(map(len, words)) < 19
-    if not is_simple and not all(map((_INTEGER_WORD if as_integers else _FLOAT_WORD).fullmatch, words)):
+    if not all(map((_INTEGER_WORD if as_integers else _FLOAT_WORD).fullmatch, words)):
         return b""
-    try:
-        if not as_integers:
-            return array("d", list(map(float, words))).tobytes()
-        integers = list(map(int, words))
-    except ValueError:
-        return b""
-    return array("q", integers).tobytes() if max(map(abs, integers)) < 2**63 else b""
+    if not as_integers:
+        return array(code, map(float, words)).tobytes()
+    integers = list(map(int, words))
+    return array(code, integers).tobytes() if max(map(abs, integers)) < 2**63 else b""
+
+
+def _is_simple(text: bytes) -> bool:
+    """Whether JSON, if it takes these words, reads them as the patterns would."""
+    classes = text.translate(_CHARACTER_CLASSES)
+    return b"?" not in classes and _TOO_MANY_DIGITS not in classes and not _BARE_MINUS_ZERO.search(text)
