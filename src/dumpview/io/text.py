@@ -110,12 +110,13 @@ class Lines:
         for data in self._pieces():
             data = self._wide.decode(data).encode() if self._wide else data
             data = self._with_newlines(data)
-            whole, newline, rest = data.rpartition(b"\n")
-            if newline:
+            end = data.rfind(b"\n") + 1
+            whole, rest = data[:end], data[end:]
+            if whole:
                 if self._rest_size > MAX_LINE:
                     yield LineTooLong("\n")
-                    whole, newline = (whole + newline).partition(b"\n")[2], b""
-                yield self._take(whole, newline)
+                    whole = whole.partition(b"\n")[2]
+                yield self._take(whole)
             self._rest_size += len(rest)
             self._rest.append(rest)
             if self._rest_size > MAX_LINE:
@@ -150,7 +151,7 @@ class Lines:
             self._handed_out += cut
             yield LinePart(_decode(data[:cut]))
 
-    def _take(self, *more: bytes) -> str:
-        data = b"".join([*self._rest, *more])
+    def _take(self, more: bytes = b"") -> str:
+        data = b"".join([*self._rest, more]) if any(self._rest) else more
         self._rest, self._rest_size, self._handed_out = [], 0, 0
         return _decode(data)

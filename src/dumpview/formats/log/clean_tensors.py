@@ -36,13 +36,23 @@ _IN_DOUBT = _SharedFields(None, "", "", None, EXACT)  # a header that is left to
 
 
 class TakenRows(NamedTuple):
-    """Adjacent clean tensors, with what only the lines before them can tell."""
+    """Consecutive clean tensors, with what only the lines before them can tell."""
 
     rows: range
     source: str
     core: str | None
-    line: int
     launch: int
+
+
+class GapLines(NamedTuple):
+    """Plain lines that stand between clean tensors."""
+
+    texts: list[str]
+    numbers: Ints
+    gap_count: int
+
+    def without_first(self) -> "GapLines":
+        return GapLines(self.texts[1:], self.numbers[1:], self.gap_count)
 
 
 def _usual_fields(prefix: str, names: str) -> _SharedFields:
@@ -122,7 +132,7 @@ class _Candidates:
 class CleanTensors:
     """All clean tensors in a piece of a log, a row each, in the order of the text."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, first_line: int = 1) -> None:
         candidates = _Candidates(text)
         counts, byte_counts, data_starts = np.zeros((3, len(candidates.found)), np.int64)
         parts, size = [], 0
@@ -136,25 +146,31 @@ class CleanTensors:
         self._shared, self._shared_index = candidates.shared, candidates.shared_index[clean]
         self._found = found = candidates.found.take(clean)
         self._bytes_before: list[int] = [0, *byte_counts[clean].cumsum().tolist()]
-        self._lines_before: list[int] = [0, *found["lines"].cumsum().tolist()]
         self._ends: list[int] = found["end"].tolist()
         self.row_at = dict(zip(found["start"].tolist(), range(len(found)), strict=True))
-        self._stops: list[int] = [*(np.flatnonzero(found["start"][1:] != found["end"][:-1]) + 1).tolist(), len(found)]
+        self.row_after_gap = np.flatnonzero(found["start"][1:] != found["end"][:-1]) + 1
+        self._stops: list[int] = [*self.row_after_gap.tolist(), len(found)]
+        self.gaps = _slices(text, found["end"][self.row_after_gap - 1], found["start"][self.row_after_gap])
+        self.gap_line_counts = ints([gap.count("\n") for gap in self.gaps])
+        before, after = (text[: found["start"][0]], text[self._ends[-1] :]) if len(found) else ("", text)
+        self.other_text = "".join([before, *self.gaps, after])  # all that is no clean tensor
+        line_counts = found["lines"].copy()
+        line_counts[self.row_after_gap - 1] += self.gap_line_counts
+        self.first_lines = first_line + before.count("\n") + starts_of(line_counts)
+        self._last_lines = self.first_lines + found["lines"] - 1
+
+    def __len__(self) -> int:
+        return len(self._found)
 
     def adjacent_rows(self, first: int) -> range:
         """This row and those that follow it with nothing in between."""
         return range(first, self._stops[bisect_right(self._stops, first)])
 
-    def text_between(self, text: str) -> str:
-        """All of the text that is no clean tensor."""
-        starts, ends = np.append(0, self._found["end"]), np.append(self._found["start"], len(text))
-        return "".join(_slices(text, starts[starts < ends], ends[starts < ends]))
-
     def end_of(self, rows: range) -> int:
         return self._ends[rows.stop - 1]
 
-    def line_count(self, rows: range) -> int:
-        return self._lines_before[rows.stop] - self._lines_before[rows.start]
+    def last_line_of(self, rows: range) -> int:
+        return int(self._last_lines[rows.stop - 1])
 
     def payload_bytes(self, rows: range) -> int:
         return self._bytes_before[rows.stop] - self._bytes_before[rows.start]
@@ -162,30 +178,27 @@ class CleanTensors:
     def record(self, row: int, taken: TakenRows) -> Tensor:
         found, size = self._found[row], int(self._sizes[row])
         tensor = self._shared_record(row, taken)
-        tensor.line = taken.line + self.line_count(range(taken.rows.start, row))
         tensor.desc, tensor.addr, tensor.dump_size = int(found["desc"]), int(found["addr"]), size
         tensor._raw = np.frombuffer(self._data, dtypes.KNOWN[tensor.data_type].storage, size, self._data_starts[row])
         return tensor
 
-    def columns(self, taken: list[TakenRows], order: Ints) -> TensorRows:
-        """The rows that were taken, still without their loops."""
+    def columns(self, taken: list[TakenRows]) -> TensorRows:
+        """The rows that were taken, still without their order and loops."""
         lengths = ints([len(part.rows) for part in taken])
         part_of_row = np.repeat(np.arange(len(taken)), lengths)
         first_of_part = ints([part.rows.start for part in taken])[part_of_row]
         rows = first_of_part + ranks_within(lengths)
         contexts = _numbered([(part.core, part.launch) for part in taken])[part_of_row]
         firsts, shared_index = group_rows(self._shared_index[rows], contexts)
-        lines_before = ints(self._lines_before)
-        lines = ints([part.line for part in taken])[part_of_row] + lines_before[rows] - lines_before[first_of_part]
         sizes = self._sizes[rows]
         return TensorRows(
             shared_fields=[self._shared_record(rows[first], taken[part_of_row[first]]) for first in firsts],
             data=self._data,
             shared_index=shared_index,
-            order=order,
-            place=lines,
+            order=np.zeros_like(rows),
+            place=self.first_lines[rows],
             desc=self._found["desc"][rows],
-            loop=np.zeros_like(lines),
+            loop=np.zeros_like(rows),
             addr=self._found["addr"][rows],
             dump_size=sizes,
             start=self._data_starts[rows],
@@ -198,7 +211,7 @@ class CleanTensors:
             source=taken.source,
             launch=taken.launch,
             core=shared.core or taken.core,
-            line=taken.line,
+            line=int(self.first_lines[row]),
             desc=0,
             addr=0,
             data_type=shared.data_type,

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.formats.device.schemas import RING_MAGIC
-from dumpview.formats.log.clean_tensors import CleanTensors, TakenRows
+from dumpview.formats.log.clean_tensors import CleanTensors, GapLines, TakenRows
 from dumpview.formats.log.copies import CopyFilter
-from dumpview.model.batch import TENSOR_COLUMNS, Batch, TensorRows
-from dumpview.model.columns import continue_ranks, group_rows, index_of_each, ints
+from dumpview.model.batch import TENSOR_COLUMNS, Batch, MessageRows, TensorRows
+from dumpview.model.columns import Ints, continue_ranks, group_rows, index_of_each, ints
 from dumpview.model.records import Fault, Head, Notice, Record
 
 _MAX_LOOP_COUNTERS = 100_000  # beyond this, those of finished launches are dropped
@@ -52,6 +52,7 @@ class Collector:
         self._clean: CleanTensors | None = None
         self._taken: list[TakenRows] = []
         self._records_before_taken: list[int] = []
+        self._gap_lines: dict[int, GapLines] = {}  # by the number of records before them
 
     def starts_launch(self, process: Process, head: Head) -> bool:
         launch = self._launch_of(process)
@@ -88,22 +89,34 @@ class Collector:
     def launch_number(self, process: Process) -> int:
         return self._launch_of(process).number
 
-    def add_clean_tensors(self, process: Process, tensors: CleanTensors, taken: TakenRows) -> None:
-        """All that are added between two flushes must be of the same `tensors`."""
+    @property
+    def awaits_copy(self) -> bool:
+        return self._copies.awaits_copy
+
+    def add_clean_tensors(
+        self, process: Process, tensors: CleanTensors, taken: TakenRows, lines: GapLines | None = None
+    ) -> None:
+        """All that are added between two flushes must be of the same `tensors`.
+
+        The `lines` among them become messages like the record that was added last.
+        """
         if self._copies.awaits_tensor:
             for row in taken.rows:
                 self.add(process, [tensors.record(row, taken)])
             return
-        self._copies.remember_clean_tensors(tensors, taken)
+        self._copies.remember_clean_tensors(tensors, taken, lines)
         self._clean = tensors
         self._taken.append(taken)
         self._records_before_taken.append(len(self._records))
+        if lines:
+            self._gap_lines[len(self._records)] = lines
 
     def flush(self) -> Iterator[Batch]:
         batch = Batch.of(self._records)
         if self._clean:
             self._insert_clean_tensors(batch, self._clean)
         self._records, self._taken, self._records_before_taken, self._clean = [], [], [], None
+        self._gap_lines = {}
         if len(batch.tensors):
             self._number_loops(batch.tensors)
         if len(batch):
@@ -124,14 +137,24 @@ class Collector:
         head.op_type = self._op_type or head.op_type
 
     def _insert_clean_tensors(self, batch: Batch, clean: CleanTensors) -> None:
-        records_before = np.repeat(self._records_before_taken, [len(taken.rows) for taken in self._taken])
-        rows = clean.columns(self._taken, order=records_before + np.arange(len(records_before)))
+        rows = clean.columns(self._taken)
+        before_rows = np.repeat(self._records_before_taken, [len(taken.rows) for taken in self._taken])
+        gaps = self._gap_lines.values()
+        before_lines = np.repeat(ints(list(self._gap_lines)), ints([len(lines.texts) for lines in gaps]))
+        line_numbers = np.concatenate([ints(), *(lines.numbers for lines in gaps)])
+        # Each takes its place after the records, the tensors and the lines that came before it.
+        rows.order = before_rows + np.arange(len(rows)) + np.searchsorted(line_numbers, rows.place)
+        line_order = before_lines + np.arange(len(line_numbers)) + np.searchsorted(rows.place, line_numbers)
         old_order = np.arange(len(self._records))
-        new_order = old_order + np.searchsorted(records_before, old_order, "right")
+        new_order = old_order + before_rows.searchsorted(old_order, "right")
+        new_order += before_lines.searchsorted(old_order, "right")
         batch.others = [(int(new_order[order]), record) for order, record in batch.others]
         batch.messages.order = new_order[batch.messages.order]
         batch.tensors.order = new_order[batch.tensors.order]
         batch.tensors = _merged(batch.tensors, rows)
+        if len(line_numbers):
+            texts = [text for lines in gaps for text in lines.texts]
+            batch.messages = _with_lines(batch.messages, texts, line_numbers, line_order)
 
     def _number_loops(self, rows: TensorRows) -> None:
         owners = [
@@ -146,6 +169,19 @@ class Collector:
             current = {launch.number for launch in self._launches.values()}
             for owner, desc in [(owner, desc) for owner, desc in self._loops if owner.launch not in current]:
                 del self._loops[owner, desc]
+
+
+def _with_lines(messages: MessageRows, texts: list[str], numbers: Ints, order: Ints) -> MessageRows:
+    """Each line shares its other fields with the last of the messages before it."""
+    like = np.searchsorted(messages.order, order) - 1
+    both = MessageRows(
+        shared_fields=messages.shared_fields,
+        texts=messages.texts + texts,
+        shared_index=np.concatenate([messages.shared_index, messages.shared_index[like]]),
+        order=np.concatenate([messages.order, order]),
+        place=np.concatenate([messages.place, numbers]),
+    )
+    return both.take(ints(np.argsort(both.order, kind="stable")))
 
 
 def _merged(first: TensorRows, second: TensorRows) -> TensorRows:

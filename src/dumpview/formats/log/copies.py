@@ -1,9 +1,10 @@
 """With plog sent to the console, the runtime prints each record twice. Only the first copy is kept."""
 
 from collections import deque
+from operator import itemgetter
 from typing import NamedTuple
 
-from dumpview.formats.log.clean_tensors import CleanTensors, TakenRows
+from dumpview.formats.log.clean_tensors import CleanTensors, GapLines, TakenRows
 from dumpview.model.records import Head, Message, Record, Tensor, Timestamp
 
 _MAX_UNMATCHED = 64
@@ -23,6 +24,8 @@ def _same(first: object, second: Record) -> bool:
         return alike and (not (first.complete and second.complete) or first._raw.tobytes() == second._raw.tobytes())
     if isinstance(first, Message) and isinstance(second, Message):
         return first.text.strip() == second.text.strip()
+    if isinstance(first, str) and isinstance(second, Message):  # a plain line between clean tensors
+        return first.strip() == second.text.strip()
     if isinstance(first, Timestamp) and isinstance(second, Timestamp):
         return (first.desc, first.cycle) == (second.desc, second.cycle)
     if isinstance(first, Head) and isinstance(second, Head):
@@ -33,8 +36,8 @@ def _same(first: object, second: Record) -> bool:
 class CopyFilter:
     def __init__(self) -> None:
         # The latest records of each side whose copy has not come.
-        self._console: deque[Record | _CleanRow] = deque(maxlen=_MAX_UNMATCHED)
-        self._plog: deque[Record | _CleanRow] = deque(maxlen=_MAX_UNMATCHED)
+        self._console: deque[Record | _CleanRow | str] = deque(maxlen=_MAX_UNMATCHED)
+        self._plog: deque[Record | _CleanRow | str] = deque(maxlen=_MAX_UNMATCHED)
         self._copying_pids: set[str | None] = set()
 
     @property
@@ -42,9 +45,19 @@ class CopyFilter:
         """Whether a tensor on the console could be a copy."""
         return bool(self._plog) and any(isinstance(record, Tensor) for record in self._plog)
 
-    def remember_clean_tensors(self, tensors: CleanTensors, taken: TakenRows) -> None:
-        for row in taken.rows[-_MAX_UNMATCHED:]:
-            self._console.append(_CleanRow(tensors, row, taken))
+    @property
+    def awaits_copy(self) -> bool:
+        """Whether any record on the console could be one."""
+        return bool(self._plog)
+
+    def remember_clean_tensors(self, tensors: CleanTensors, taken: TakenRows, lines: GapLines | None) -> None:
+        rows = [_CleanRow(tensors, row, taken) for row in taken.rows[-_MAX_UNMATCHED:]]
+        if not lines:
+            self._console.extend(rows)
+            return
+        by_line: list[tuple[int, _CleanRow | str]] = [(int(tensors.first_lines[one.row]), one) for one in rows]
+        by_line += zip(lines.numbers[-_MAX_UNMATCHED:].tolist(), lines.texts[-_MAX_UNMATCHED:], strict=True)
+        self._console.extend(latest for _, latest in sorted(by_line, key=itemgetter(0)))
 
     def is_copy(self, record: Record, plog_pid: str | None) -> bool:
         own, other = (self._plog, self._console) if plog_pid else (self._console, self._plog)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from dumpview.formats.log.clean_tensors import CleanTensors, TakenRows
+from dumpview.formats.log.clean_tensors import CleanTensors, GapLines, TakenRows
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.kinds import KINDS
 from dumpview.formats.log.kinds.base import OpenRecord, RecordKind, RecordStart
@@ -18,7 +18,8 @@ MARKER = re.compile("|".join(kind.marker for kind in KINDS), re.ASCII | re.MULTI
 _KIND_PATTERNS = [(re.compile(kind.marker, MARKER.flags), kind) for kind in KINDS]
 _BLOCK_PREFIX = re.compile(r"\[(?P<type>AI[VC]) Block (?P<block>\d+)(?P<of_blocks>/)?", re.ASCII)
 # What `parse -H` writes: the core, and for SIMT the block and the thread.
-_OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
+OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
+CODE_FENCE = "```"
 _ONLY_NUMBERS = re.compile(r"[-0-9., \[\]]*")  # many times quicker than a search for markers
 _NO_FIELDS = re.compile(r"""(?<!["'`])DumpTensor:(?! call=| block=)""")
 
@@ -94,7 +95,9 @@ class LineParser:
                 return  # what follows a record on its line is someone's remark
         if is_printf:
             self.collector.add(self.process, [self._printed(text + ending)])
-        elif self.printf_text and not self.process.is_plog and not text.startswith("```") and (ending or text.strip()):
+        elif self.printf_text and not self.process.is_plog and not text.startswith(CODE_FENCE):
+            if not ending and not text.strip():
+                return
             line = self._printed(text + ending)
             if self.printf_text.admits(line):
                 self.collector.add(self.process, [line])
@@ -138,14 +141,24 @@ class LineParser:
     def is_between_records(self) -> bool:
         return not self.open_record and not self._possible_prefix
 
-    def take_clean_tensors(self, tensors: CleanTensors, rows: range, number: int) -> None:
-        """Has the effect of parsing their lines, the first of which has this number."""
+    @property
+    def takes_plain_lines(self) -> bool:
+        """Whether lines that look plain are so: none can have a prefix to take off, or be the copy of plog's."""
+        return not self._prefix and not self.collector.awaits_copy
+
+    def take_clean_tensors(self, tensors: CleanTensors, rows: range, lines: GapLines | None = None) -> None:
+        """Has the effect of parsing their lines, and the plain `lines` that stand before and between them."""
+        taken = TakenRows(rows, self._source, self._core, self.collector.launch_number(self.process))
         if self.printf_text:
             self.printf_text.count_tensors(len(rows), tensors.payload_bytes(rows))
             self._release_held_lines()
-        self._line_number = number
-        taken = TakenRows(rows, self._source, self._core, number, self.collector.launch_number(self.process))
-        self.collector.add_clean_tensors(self.process, tensors, taken)
+        if self.printf_text and lines:
+            self.printf_text.count_lines(lines.texts, calls=lines.gap_count)
+            self._line_number = int(lines.numbers[0])
+            self.collector.add(self.process, [self._printed(lines.texts[0])])
+            self.collector.add_clean_tensors(self.process, tensors, taken, lines.without_first())
+        else:
+            self.collector.add_clean_tensors(self.process, tensors, taken)
 
     def close(self) -> None:
         record, self.open_record = self.open_record, None
@@ -168,7 +181,7 @@ class LineParser:
             self.last_prefix, line = f"{self.process.rank} {found[0]}".removeprefix(" "), line[found.end() :]
         elif self._prefix and MARKER.search(line):
             self.last_prefix, self._prefix = self.process.rank, None
-        if own := _OWN_CORE_PREFIX.match(line):
+        if own := OWN_CORE_PREFIX.match(line):
             self._follow_own_prefix(own)
             line = line[own.end() :]
         return line

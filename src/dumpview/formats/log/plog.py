@@ -40,11 +40,15 @@ class PlogEntries:
         elif MARKER.search(text) or text.startswith("shape is"):
             parser.parse_line(text, number)
 
+    @property
+    def awaits_row(self) -> bool:
+        record = self._last_parser.open_record if self._last_parser else None
+        return isinstance(record, OpenTensor) and bool(record.pieces)
+
     def take_row(self, line: str) -> bool:
         """Take a further row of a shaped tensor, if the line is one. Only the first row has plog's prefix."""
-        parser = self._last_parser
-        if parser and isinstance(parser.open_record, OpenTensor) and parser.open_record.pieces and _ROW.fullmatch(line):
-            parser.append_values(line)
+        if self._last_parser and self.awaits_row and _ROW.fullmatch(line):
+            self._last_parser.append_values(line)
             return True
         return False
 

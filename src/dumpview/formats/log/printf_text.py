@@ -17,8 +17,10 @@ _GLUED_TO_HOST = re.compile(
     r"(?P<own>(?![\W\dTZ]*\d:\d\d).*?(?:[\w.!]|[ ,=][-\d.]+,? ))\[(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\]"
 )
 _NUMBER = re.compile(r"0x[0-9a-f]+|-?(?:\d+\.\d{6}|\d+|\bnan\b|\binf\b)")
+# A call stores its head, a cell and its text; numbers can be longer than what they are stored in.
+_CALL_BYTES = schemas.RecordHead.size + schemas.Cell.size
 _VERSION_LINE_BYTES = 80
-_MAX_HELD = 2000
+MAX_HELD = 2000
 _LONGEST_GLUED = 2000
 
 
@@ -82,9 +84,8 @@ class PrintfText:
         return self._room != math.inf
 
     def admits(self, line: Message) -> bool:
-        # A call stores its head, a cell and its text; numbers can be longer than what they are stored in.
         if self._new_call:
-            self._room -= schemas.RecordHead.size + schemas.Cell.size
+            self._room -= _CALL_BYTES
             self._new_call = False
         room, text = self._room, line.text
         self._room -= _length_without_digits(text)
@@ -96,7 +97,7 @@ class PrintfText:
                 return True
             if own:
                 self._own_start = replace(line, text=own)
-        if len(self._held) < _MAX_HELD:
+        if len(self._held) < MAX_HELD:
             self._held.append(line)
         return False
 
@@ -125,6 +126,12 @@ class PrintfText:
             return text  # it starts with the core's last message, but nothing shows where that ends
         return None
 
+    def count_lines(self, texts: list[str], calls: int) -> None:
+        """For lines that need not be admitted, since a tensor follows each call."""
+        self._room -= calls * _CALL_BYTES + _length_without_digits("".join(texts))
+        self._lines += len(texts)
+        self._last_line = texts[-1]
+
     def count_tensors(self, count: int, payload: int) -> None:
         self.at_start = False
         self._room -= count * schemas.DumpTensorHead.size + payload
@@ -140,7 +147,7 @@ class PrintfText:
         """The launch's output goes on, which vouches for the lines held so far."""
         held, self._held, self._new_call = self._held, [], True
         self._own_start, self._is_finished = None, False
-        return held if len(held) < _MAX_HELD else []
+        return held if len(held) < MAX_HELD else []
 
     def last_message(self) -> Message | None:
         """The launch's output is over, so what is held is the host's, except for this."""

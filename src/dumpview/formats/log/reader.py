@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from dumpview.formats.log.clean_tensors import CleanTensors
 from dumpview.formats.log.collector import Collector, Process
@@ -10,11 +11,11 @@ from dumpview.formats.log.faults.scanner import FaultScanner
 from dumpview.formats.log.hard_wraps import HardWraps, breaks_wording
 from dumpview.formats.log.line_parser import LineParser
 from dumpview.formats.log.long_lines import find_cut
+from dumpview.formats.log.plain_gaps import PlainGaps
 from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
 from dumpview.formats.log.printers import may_occur_in
 from dumpview.formats.log.printers.frame import EMPTY_FRAME
-from dumpview.formats.log.printers.parser import PrinterParser
-from dumpview.formats.log.signs import TAKEN_LINE
+from dumpview.formats.log.signs import RANK_TAG, TAKEN_LINE
 from dumpview.formats.options import ReadOptions
 from dumpview.io.text import MAX_LINE, LinePart, Lines, LineTooLong, without_colour
 from dumpview.model.batch import Batch
@@ -22,11 +23,13 @@ from dumpview.model.errors import OtherContentError
 from dumpview.model.names import counted
 from dumpview.model.records import Notice
 
+if TYPE_CHECKING:
+    from dumpview.formats.log.printers.parser import PrinterParser
+
 # What `script` writes around a session. The words depend on the locale, and the part in brackets on the version.
 _SCRIPT_LINE = re.compile(
     r'^(?:Script started on |(\n)?Script done on |(\n)?.{0,80} \[COMMAND_EXIT_CODE="\d+"\]$).*', re.MULTILINE
 )
-_RANK = re.compile(r"\[(?:rank|default) ?\d+\]:|\[\d+,\d+\]<std(?:out|err)>:|\([\w.-]+ pid=\d+\)", re.ASCII)
 _RECORD_TEXT = re.compile(r"Dump|Block|\d, ?-?\d+\.")
 _MAX_PARSERS = 1024
 
@@ -113,23 +116,27 @@ class LogReader:
         text = without_colour(text)
         if "\0" in text or "\xa0" in text:  # much quicker than a `replace` that finds nothing
             text = text.replace("\0", "").replace("\xa0", " ")
-        clean = CleanTensors(text)
-        other_text = clean.text_between(text)
+        clean = CleanTensors(text, self._line_number + 1)
+        other_text = clean.other_text
         mended = _SCRIPT_LINE.sub(_taken_lines, text) if "Script " in other_text or "_EXIT_" in other_text else text
         if self._wraps.width or breaks_wording(other_text):
             mended = self._wraps.join(mended, is_last)
         if mended != text:
-            text, clean = mended, CleanTensors(mended)
-            other_text = clean.text_between(text)
+            text, clean = mended, CleanTensors(mended, self._line_number + 1)
+            other_text = clean.other_text
         is_busy = not all(printer.is_idle for printer in self._printers.values())
         self._expects_printers = is_busy or may_occur_in(other_text.encode(errors="replace"))
         self._faults.look_ahead(other_text)
+        self._take_lines(text, clean)
+
+    def _take_lines(self, text: str, clean: CleanTensors) -> None:
+        others_read_lines = self._expects_printers or self._faults.is_watching
+        gaps = PlainGaps(clean) if clean.gaps and not others_read_lines else None
         at, size = 0, len(text)
         while at < size:
             if at in clean.row_at and self._untagged.is_between_records:
-                rows = clean.adjacent_rows(clean.row_at[at])
-                self._untagged.take_clean_tensors(clean, rows, self._line_number + 1)
-                self._line_number += clean.line_count(rows)
+                rows = self._take_clean_tensors(clean, clean.row_at[at], gaps)
+                self._line_number = clean.last_line_of(rows)
                 at = clean.end_of(rows)
                 continue
             self._line_number += 1
@@ -140,13 +147,27 @@ class LogReader:
             self._route(text[at:end], ending="\n")
             at = end + 1
 
+    def _take_clean_tensors(self, clean: CleanTensors, first: int, gaps: PlainGaps | None) -> range:
+        """Take as many as can be taken at once, and return their rows."""
+        rows = clean.adjacent_rows(first)
+        self._untagged.take_clean_tensors(clean, rows)
+        following = gaps.after(rows) if gaps and self._untagged.takes_plain_lines else None
+        if not following or self._plog.awaits_row:
+            return rows
+        more_rows, lines = following
+        self._last_parser = self._untagged
+        self._untagged.take_clean_tensors(clean, more_rows, lines)
+        return range(first, more_rows.stop)
+
     def _parser_of(self, rank: str, plog_pid: str | None = None) -> LineParser:
         if (rank, plog_pid) not in self._parsers and len(self._parsers) < _MAX_PARSERS:
             self._parsers[rank, plog_pid] = LineParser(self._collector, self._source, Process(rank, plog_pid))
         return self._parsers.get((rank, plog_pid), self._untagged)
 
-    def _printer_of(self, parser: LineParser) -> PrinterParser:
+    def _printer_of(self, parser: LineParser) -> "PrinterParser":
         if parser not in self._printers:
+            from dumpview.formats.log.printers.parser import PrinterParser  # most logs never need its patterns
+
             self._printers[parser] = PrinterParser(parser, self._source)
         return self._printers[parser]
 
@@ -154,7 +175,7 @@ class LogReader:
         if line == TAKEN_LINE:
             return
         rank, parser = "", self._untagged
-        tag = _RANK.search(line, 0, 120) if "]:" in line or ">:" in line or "pid=" in line else None
+        tag = RANK_TAG.search(line, 0, 120) if "]:" in line or ">:" in line or "pid=" in line else None
         if tag and not _RECORD_TEXT.search(line, 0, tag.start()):  # else another process is cutting in
             rank, line = tag[0], line[tag.end() :].removeprefix(" ")
             parser = self._parser_of(rank)

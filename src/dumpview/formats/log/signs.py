@@ -13,5 +13,7 @@ OWN_JSON = re.compile(
     rb'\{(?=[^{}]{0,2000}?"(?:source|launch)"\s*:)(?=[^{}]{0,2000}?"core"\s*:)[^{}]{0,2000}?"type"\s*:\s*"(?:%b)"'
     % "|".join(RECORD_CLASSES).encode()
 )
+# What a launcher puts in front of each process's lines.
+RANK_TAG = re.compile(r"\[(?:rank|default) ?\d+\]:|\[\d+,\d+\]<std(?:out|err)>:|\([\w.-]+ pid=\d+\)", re.ASCII)
 # Stands for a line that was joined to another or passed over, so that the lines after it keep their numbers.
 TAKEN_LINE = "\ufdd0"

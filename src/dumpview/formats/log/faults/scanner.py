@@ -6,13 +6,7 @@ from functools import partial
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.faults import may_occur_in
 from dumpview.formats.log.faults.base import Line, OriginReader
-from dumpview.formats.log.faults.cpu_mode import CpuAborts
-from dumpview.formats.log.faults.device import DeviceCrashes
-from dumpview.formats.log.faults.npuchk import NpuchkErrors
-from dumpview.formats.log.faults.own_text import OwnText
-from dumpview.formats.log.faults.sanitizer import SanitizerReports
 
-_ORIGINS = (OwnText, DeviceCrashes, CpuAborts, NpuchkErrors, SanitizerReports)
 # Some line of every report, and every line that tells more of one, has a match. Most lines of a log have none.
 _WORTH_READING = re.compile(r"rror|ERROR|5070|failed|====|\[#|###|EZ\d|Signal|Fault: |TraceBack|\[[ASRTFm][SUETBs]")
 # How the host's text opens, where it continues the line of a printf that had no newline.
@@ -64,8 +58,19 @@ class FaultScanner:
 
     def _readers_of(self, rank: str) -> list[OriginReader]:
         if rank not in self._readers:
-            self._readers[rank] = [origin(self._collector.add_fault) for origin in _ORIGINS]
+            self._readers[rank] = [origin(self._collector.add_fault) for origin in _origins()]
         return self._readers[rank]
+
+
+def _origins() -> list[type[OriginReader]]:
+    # Imported late, since most logs have no use for their many patterns.
+    from dumpview.formats.log.faults.cpu_mode import CpuAborts
+    from dumpview.formats.log.faults.device import DeviceCrashes
+    from dumpview.formats.log.faults.npuchk import NpuchkErrors
+    from dumpview.formats.log.faults.own_text import OwnText
+    from dumpview.formats.log.faults.sanitizer import SanitizerReports
+
+    return [OwnText, DeviceCrashes, CpuAborts, NpuchkErrors, SanitizerReports]
 
 
 def _kernels_part(text: str) -> str:
