@@ -3,6 +3,7 @@
 import itertools
 import re
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -77,9 +78,12 @@ def _write_rings(folder: Path, counts: list[int]) -> None:
         (folder / f"asc_kernel_data_aiv_{core}.bin").write_bytes(data)
 
 
-def _write_capture(folder: Path, operators: int) -> None:
-    steps = operators // len(profbuild.LAYER)
-    profbuild.training(steps, jitter=5).write(folder, end=(steps + 1) * profbuild.PERIOD)
+def _write_capture(folder: Path, size: str) -> None:
+    """The size is a count of operators, or `comm` for 100,000 steps that each end with an all-reduce."""
+    rank = profbuild.Rank(slowest=1.1) if size == "comm" else None
+    steps = 100_000 if rank else int(size) // len(profbuild.LAYER)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:  # an interrupted one must not pass for whole
+        profbuild.write_training(Path(scratch, folder.name), steps, jitter=5, rank=rank).rename(folder)
 
 
 def _write_log(path: Path, workspace: Path) -> None:
@@ -114,7 +118,7 @@ def build(name: str, folder: Path) -> Path:
     elif name == "pti":
         path.write_bytes(ptibuild.training(1_000_000 // ptibuild.RECORDS_A_STEP + 1))
     elif name.startswith("prof-"):
-        _write_capture(path, operators=int(name.removeprefix("prof-")))
+        _write_capture(path, name.removeprefix("prof-"))
     elif name.endswith("-wrong"):  # the same records with other values
         _write_workspace(path, name.removesuffix("-wrong"), first_seed=CORES)
     elif name.endswith("-chatty.log"):

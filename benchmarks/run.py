@@ -15,6 +15,7 @@ from growth import growth  # noqa: E402
 from inputs import build  # noqa: E402
 from long_lines import long_lines  # noqa: E402
 from measure import Cost, best, command, report  # noqa: E402
+from prof import prof  # noqa: E402
 from speed import COMMANDS, count_values, fallback, logs, rings, speed  # noqa: E402
 
 import dumpview  # noqa: E402
@@ -92,16 +93,6 @@ def memory(folder: Path) -> None:
         for words in COMMANDS:
             once, more = best(command(words, small), command(words, large), rounds=1)
             report(f"{name} x{times}: {words}", more, figure=more.mib / once.mib, unit="x the memory of one")
-
-
-def prof(folder: Path) -> None:
-    small, large = (build(f"prof-{operators}", folder) for operators in (100_000, 1_000_000))
-    for words in ("prof export", "prof export --type=db", "prof summary"):
-        with tempfile.TemporaryDirectory() as scratch:
-            into = ["--into", scratch] if "export" in words else []
-            once, tenfold = best(command(words, small) + into, command(words, large) + into, rounds=1)
-        report(f"100,000 operators: {words}", once)
-        report(f"ten times as many: {words}", tenfold, figure=tenfold.seconds / once.seconds, unit="x the time")
 
 
 def pti(folder: Path) -> None:

@@ -4,8 +4,9 @@ Times are given in microseconds since the start. The host counts at 100 MHz, and
 """
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ BEGIN_US = 1_768_469_400_000_000
 PID = THREAD = 4100
 HOST_ZERO, DEVICE_ZERO, MONOTONIC_ZERO = 7_000_000_000, 3_000_000_000, 70_000_000_000
 CUBE_EVENTS, VECTOR_EVENTS = "0x416,0x417,0x9,0x302,0xc,0x303,0x54,0x55", "0x8,0xa,0x9,0xb,0xc,0xd,0x54,0x55"
+SLICE = 2 << 20  # bytes
 _ENGINES = {name: code for code, name in codes.ENGINES.items()}
 
 
@@ -29,6 +31,10 @@ def records(layout: Layout, **fields) -> np.ndarray:
     }.items():
         found[name] = value
     return found
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([part.view(f"V{part.itemsize}") for part in parts])
 
 
 def host_stamp(us):
@@ -54,7 +60,8 @@ class CaptureBuilder:
         self.sample.update(aiv_metrics="PipeUtilization", aiv_profiling_events=VECTOR_EVENTS)
         self._hashes: dict[str, int] = {}
         self._types: dict[tuple[int, str], int] = {}
-        self._files: dict[str, list[bytes]] = defaultdict(list)
+        self._files: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._written: Counter[str] = Counter()  # bytes, by stream
 
     def hash(self, text: str) -> int:
         return self._hashes.setdefault(text, (1 << 63) + len(self._hashes)) if text else 0
@@ -65,17 +72,17 @@ class CaptureBuilder:
 
     def on_host(self, kind: str, layout: Layout, at, /, **fields) -> None:
         data = records(layout, thread=THREAD, stamp=host_stamp(at), **fields)
-        self._files[f"host/data/aging.{kind}.slice_0"].append(data.tobytes())
+        self._files[f"host/data/aging.{kind}.slice_0"].append(data)
 
     def on_device(self, kind: str, layout: Layout, device: int = 0, **fields) -> None:
-        self._files[f"device_{device}/data/{kind}.{device}.slice_0"].append(records(layout, **fields).tobytes())
+        self._files[f"device_{device}/data/{kind}.{device}.slice_0"].append(records(layout, **fields))
 
     def call(self, level: int, name: str, begin, end, item: str = "") -> None:
         times = {"begin": host_stamp(begin), "end": host_stamp(end)}
         data = records(
             schemas.Api, level=level, type=self.type(level, name), thread=THREAD, item=self.hash(item), **times
         )
-        self._files["host/data/aging.api_event.data.slice_0"].append(data.tobytes())
+        self._files["host/data/aging.api_event.data.slice_0"].append(data)
 
     def queue(self, type_: str, at, task, stream: int = 2, kernel: str = "", **fields) -> None:
         names = {"type": self.type(codes.RUNTIME, type_), "kernel": self.hash(kernel)}
@@ -137,7 +144,22 @@ class CaptureBuilder:
             if suffix:
                 texts[f"{name}/dev_start.log{suffix}"] = f"clock_monotonic_raw: 60000000000\ncntvct: {DEVICE_ZERO}\n"
         found = {name: text.encode() for name, text in texts.items()}
-        return {**found, **{name: b"".join(parts) for name, parts in self._files.items()}}
+        return {**found, **{name: _joined(parts).tobytes() for name, parts in self._files.items()}}
+
+    def write_slices(self, folder: Path) -> None:
+        """Move the records so far to the ends of their streams: in time order and in slices, as a collector does."""
+        for name, parts in self._files.items():
+            times = np.concatenate([part["end" if "end" in part.dtype.names else "stamp"] for part in parts])
+            data = _joined(parts)[times.argsort(kind="stable")].view("u1")
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            while len(data):
+                number, filled = divmod(self._written[name], SLICE)
+                with (folder / f"{name.removesuffix('0')}{number}").open("ab") as file:
+                    count = file.write(data[: SLICE - filled])
+                Path(f"{file.name}.done").write_text(f"filesize:{filled + count}\n")
+                self._written[name] += count
+                data = data[count:]
+        self._files.clear()
 
     def write(self, folder: Path, end: int = 1_000_000) -> Path:
         for name in ("host", *(f"device_{number}" for number in self.devices)):
@@ -157,24 +179,116 @@ LAYER = (
 PERIOD = 250  # microseconds from one step to the next
 
 
-def training(steps: int, jitter: float = 0) -> CaptureBuilder:
-    """A 910B that runs `LAYER` once a step, with 10 us after each operator."""
-    capture, step, rng = CaptureBuilder(), np.arange(steps), np.random.default_rng(0)
-    queued, started = 100 + PERIOD * step, 120 + PERIOD * step
-    capture.point(0, started - 1)
-    for number, (name, op_type, engine, us, shares) in enumerate(LAYER):
-        task, ended = (len(LAYER) * step + number) & 0xFFFF, started + us + jitter * rng.random(steps)
-        capture.call(codes.ACL, f"aclnn{op_type}", queued - 1, queued + 6 + number)
-        capture.launch(name, op_type, engine, queued, task)
-        inputs = [(128, 256), (256, 256)] if number % 2 == 0 else [(128, 256)]
-        capture.tensors(queued, inputs, (128, 256))
-        capture.ran(started, ended, task)
-        cycles = np.rint((ended - started - 1) * 1800 * 20)
-        counters = np.outer(cycles, shares) * (1 + jitter / 10 * rng.random((steps, 8)))
-        capture.counted(ended, task, cycles, counters.round(), vector=engine != "AI_CORE")
-        queued, started = queued + 15, started + us + 10
-    capture.point(1, started - 2)
-    for wrap in range(1 << 14, steps, 1 << 14):
-        capture.flip(PERIOD * wrap + 90, PERIOD * wrap + 119)
-    capture.call(codes.ACL, "aclrtSynchronizeStream", queued[-1], started[-1])
-    return capture
+_BUSY = sum(us for _, _, _, us, _ in LAYER)
+_STEPS_AT_A_TIME = 1 << 14
+
+
+class Rank(NamedTuple):
+    """One of `count` devices that end each step with an all-reduce."""
+
+    id: int = 0
+    count: int = 8
+    slowness: float = 1  # its operators take this many times as long
+    slowest: float = 1  # the greatest slowness of any rank, for which the all-reduce waits
+
+    @property
+    def wait(self) -> float:
+        return _BUSY * max(self.slowest - self.slowness, 0)
+
+    @property
+    def period(self) -> float:
+        return PERIOD + _BUSY * (self.slowness - 1) + self.wait + ALL_REDUCE_US + 10
+
+
+class _Transfer(NamedTuple):
+    name: str
+    task_type: str
+    us: int
+    size: int = 0  # bytes
+
+
+_RECORD, _WAIT = _Transfer("Notify_Record", "NOTIFY_RECORD", 1), _Transfer("Notify_Wait", "NOTIFY_WAIT", 4)
+_COPY, _REDUCE = (_Transfer(name, "MEMCPY_ASYNC", 20, 1 << 19) for name in ("Memcpy", "Reduce_Inline"))
+# The tasks of an all-reduce, by the call that queues them. Each call has a plane and a stream.
+ALL_REDUCE = {"master": (_WAIT, _RECORD, _REDUCE, _COPY, _RECORD, _WAIT), "slave": (_WAIT, _REDUCE, _COPY, _RECORD)}
+ALL_REDUCE_US = sum(transfer.us + 1 for transfer in ALL_REDUCE["master"]) - 1  # if no rank is late
+_GROUP = "example_group"
+
+
+def _flip_where_ids_wrap(capture: CaptureBuilder, serial, queued, started, stream: int) -> None:
+    wraps = (serial > 0) & (serial & 0xFFFF == 0)
+    for at, ran in zip(queued[wraps], started[wraps], strict=True):
+        capture.flip(at, ran, stream=stream)
+
+
+def _all_reduce(capture: CaptureBuilder, rank: Rank, step, queued, started) -> None:
+    group, float16 = capture.hash(_GROUP), 3
+    capture.call(codes.NODE, "launch", queued, queued + 30, "hcom_allReduce_")
+    info = {"group": group, "data_type": float16, "algorithm": capture.hash("MESH-RING"), "count": 1 << 19}
+    capture.on_host("compact.hccl_op_info", schemas.Collective, queued + 29, level=codes.NODE, **info)
+    for plane, (mode, transfers) in enumerate(ALL_REDUCE.items()):
+        stream, called, start = 3 + plane, queued + 1 + 14 * plane, started
+        capture.call(codes.COMMUNICATION, mode, called, called + 13, "hcom_allReduce_")
+        for number, transfer in enumerate(transfers):
+            serial, at = len(transfers) * step + number, called + 1 + 2 * number
+            end = start + transfer.us + (rank.wait if number == 0 else 0)
+            _flip_where_ids_wrap(capture, serial, at - 0.5, start - 0.5, stream)
+            capture.queue(transfer.task_type, at, serial & 0xFFFF, stream)
+            capture.ran(start, end, serial & 0xFFFF, stream)
+            info = {"name": capture.hash(transfer.name), "group": group, "plane": plane, "context": codes.NO_ID}
+            info.update(local_rank=rank.id, remote_rank=(rank.id + 1 + plane) % rank.count, ranks=rank.count)
+            info.update(size=transfer.size, estimate=transfer.us, data_type=float16, link=1, rdma=codes.UNKNOWN)
+            capture.on_host("additional.hccl_info", schemas.Transfer, at + 1, level=codes.COMMUNICATION, **info)
+            start = end + 1
+
+
+class Training:
+    """A 910B that runs `LAYER` once a step, with 10 us after each operator. As a `rank` it adds `ALL_REDUCE`."""
+
+    def __init__(self, jitter: float = 0, rank: Rank | None = None) -> None:
+        self.capture, self._jitter, self._rank = CaptureBuilder(), jitter, rank
+        self.period = rank.period if rank else PERIOD
+        self._rng = np.random.default_rng(rank.id if rank else 0)
+        if rank:
+            self.capture.info["rank_id"] = rank.id
+
+    def add_steps(self, steps: range, is_last: bool = True) -> None:
+        capture, rank, jitter, rng = self.capture, self._rank, self._jitter, self._rng
+        step = np.arange(steps.start, steps.stop)
+        queued, started = 100 + self.period * step, 120 + self.period * step
+        capture.point(0, started - 1)
+        for number, (name, op_type, engine, usual_us, shares) in enumerate(LAYER):
+            serial, us = len(LAYER) * step + number, usual_us * (rank.slowness if rank else 1)
+            task, ended = serial & 0xFFFF, started + us + jitter * rng.random(len(step))
+            _flip_where_ids_wrap(capture, serial, queued - 10, started - 1, stream=2)
+            capture.call(codes.ACL, f"aclnn{op_type}", queued - 1, queued + 6 + number)
+            capture.launch(name, op_type, engine, queued, task)
+            inputs = [(128, 256), (256, 256)] if number % 2 == 0 else [(128, 256)]
+            capture.tensors(queued, inputs, (128, 256))
+            capture.ran(started, ended, task)
+            cycles = np.rint((ended - started - 1) * 1800 * 20)
+            counters = np.outer(cycles, shares) * (1 + jitter / 10 * rng.random((len(step), 8)))
+            capture.counted(ended, task, cycles, counters.round(), vector=engine != "AI_CORE")
+            queued, started = queued + 15, started + us + 10
+        if rank:
+            _all_reduce(capture, rank, step, queued, started)
+            queued, started = queued + 35, started + rank.wait + ALL_REDUCE_US + 10
+        capture.point(1, started - 2)
+        if is_last:
+            capture.call(codes.ACL, "aclrtSynchronizeStream", queued[-1], started[-1])
+
+
+def training(steps: int, jitter: float = 0, rank: Rank | None = None) -> CaptureBuilder:
+    run = Training(jitter, rank)
+    run.add_steps(range(steps))
+    return run.capture
+
+
+def write_training(folder: Path, steps: int, jitter: float = 0, rank: Rank | None = None) -> Path:
+    """Of any length in the same memory."""
+    run = Training(jitter, rank)
+    for first in range(0, steps, _STEPS_AT_A_TIME):
+        stop = min(first + _STEPS_AT_A_TIME, steps)
+        run.add_steps(range(first, stop), is_last=stop == steps)
+        run.capture.write_slices(folder)
+    return run.capture.write(folder, end=round((steps + 1) * run.period))
