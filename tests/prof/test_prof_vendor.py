@@ -16,6 +16,19 @@ CASES = shared_cases("prof/*/raw")
 MODEL = SHARED / "data/prof/synthetic-model"
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e-?[0-9]+)?\t?")
 ONE_NS = Decimal("0.001")
+# From the three lines of the synthetic capture's nic.data, which its roce.data repeats.
+PORT = {
+    "Timestamp(us)": "1767225600020000.000\t",
+    "Rx Bandwidth efficiency(%)": str(100 * 1310720 * 8 / (100 << 20)),
+    "rxPacket/s": "10",
+    "rxError rate(%)": str(100 * 3 * 1 / (100 + 200 + 300)),
+    "rxDropped rate(%)": str(100 * 3 * 2 / (100 + 200 + 300)),
+    "Tx Bandwidth efficiency(%)": str(100 * 2621440 * 8 / (100 << 20)),
+    "txPacket/s": "20",
+    "txError rate(%)": str(100 * 3 * 3 / (200 + 400 + 600)),
+    "txDropped rate(%)": str(100 * 3 * 4 / (200 + 400 + 600)),
+}
+CORRECTIONS = {"step_trace": {"Reduce Duration(us)": "650"}, "nic": PORT, "roce": PORT}
 
 
 def exported(raw, into, *options):
@@ -57,10 +70,9 @@ def read_csv(path):
 
 def corrected(name, rows):
     """The vendor's rows, without its known defects."""
-    right = {"step_trace": (-1, "650"), **dict.fromkeys(("nic", "roce"), (1, "1767225600020000.000\t"))}
-    for row in rows[1:] if name in right else ():
-        row[right[name][0]] = right[name][1]
-    return rows
+    header, *body = rows
+    right = CORRECTIONS.get(name, {})
+    return [header, *([right.get(column, cell) for column, cell in zip(header, row, strict=True)] for row in body)]
 
 
 @pytest.mark.parametrize("raw", CASES)

@@ -18,8 +18,8 @@ from dumpview.prof.formats.capture import Capture
 from dumpview.prof.formats.device import NO_DIE, FrequencySamples, frequencies
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
-from dumpview.prof.formats.sampling import samples_of
 from dumpview.prof.formats.step_points import step_points
+from dumpview.prof.sampling.registry import samples_of
 
 _NO_ENGINES = ("WRITE_BACK", "INVALID")
 
@@ -140,8 +140,7 @@ class Profile:
         previous_end = min(iteration.previous_end or 0 for iteration in found)
         self.calls.shown &= (self.calls.end > previous_end) & (self.calls.start <= end)
         self.marks = [mark for mark in self.marks if mark.overlaps(start, end)]
-        for sampled in self.sampled:
-            sampled.samples[:] = [sample for sample in sampled.samples if start <= sample.time <= end]
+        self.sampled = [sampled.between(start, end) for sampled in self.sampled]
 
 
 def _has_known_layout(folder: Folder) -> bool:

@@ -15,7 +15,8 @@ from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import NA, NO_ID
-from dumpview.prof.render.sampling import LAYERS, InDatabase
+from dumpview.prof.sampling.layer import InDatabase
+from dumpview.prof.sampling.registry import LAYERS
 
 Row = Sequence[Any]
 _SCHEMA_VERSION = ("1", "2", "0")

@@ -41,7 +41,7 @@ Summaries
   msprof_tx                  each of your marks and ranges
   hbm, ddr, llc_read_write   memory traffic
   npu_mem, npu_module_mem    device memory in use
-  hccs, pcie, nic, roce      link traffic; for nic and roce, trust the timeline over the summary
+  hccs, pcie, nic, roce      link traffic; nic and roce are means of the timeline's figures, unlike the vendor's
   host_*_usage               peaks of the host's CPUs, memory, disk and network
 """
 

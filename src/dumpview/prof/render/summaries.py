@@ -12,7 +12,8 @@ from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.analysis.totals import by_api, totals
 from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.render.cells import duration_cell, time_cell
-from dumpview.prof.render.sampling import LAYERS, InSummary
+from dumpview.prof.sampling.layer import EpochNs, InSummary
+from dumpview.prof.sampling.registry import LAYERS
 
 Row = Sequence[Any]
 _OPERATOR = (
@@ -141,7 +142,9 @@ def _mark_rows(profile: Profile) -> Iterator[Row]:
 def _layer_rows(profile: Profile, name: str, summary: InSummary) -> Iterator[Row]:
     for folder, layer, samples in profile.sampled:
         if layer == name and samples:
-            yield from (("host" if folder.device is None else folder.device, *row) for row in summary.rows(samples))
+            for row in summary.rows(samples):
+                cells = (time_cell(cell) if isinstance(cell, EpochNs) else cell for cell in row)
+                yield "host" if folder.device is None else folder.device, *cells
 
 
 def _collective_totals(device: Device) -> Iterator[Row]:

@@ -17,9 +17,8 @@ from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import name_in
 from dumpview.prof.formats.device import NO_DIE
-from dumpview.prof.formats.sampling import Sampled
 from dumpview.prof.render.cells import format_us
-from dumpview.prof.render.sampling import LAYERS
+from dumpview.prof.sampling.registry import LAYERS, Sampled
 
 Events = Iterator[Event]
 _HOST = 31  # in place of a device's number
