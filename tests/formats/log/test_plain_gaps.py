@@ -99,3 +99,17 @@ def test_plain_lines_become_prints_without_the_parser(put):
     ]
     assert {record["core"] for record in records} == {"AIV-5"}
     assert slow.call_count == 1  # for the head
+
+
+def test_lines_taken_at_once_show_where_a_twins_text_ends(put):
+    start = [tensor(0), "first", tensor(0), "second", tensor(0)]
+    lines = [head(0, used=900), *start, "last 1", tensor(0), head(1, used=900), *start, "last 2", "the host's", ""]
+    records = [json.loads(line) for line in jsonl(put("\n".join(lines).encode())).out.splitlines()]
+    assert records[-1]["text"] == "last 2\n"
+
+
+@pytest.mark.parametrize("number", [5, 20, 39])
+def test_plog_copies_are_looked_for_among_the_same_latest_records(put, number):
+    lines = [line for desc in range(40) for line in (f"tile {desc}", tensor(desc))]
+    path = put("\n".join([head(0, used=8000), *lines, f"{PLOG}PrintInfo: tile {number}", ""]).encode())
+    assert jsonl(path) == line_by_line(path)
