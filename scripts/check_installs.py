@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TEST_TOOLS = ("hypothesis", "pandas", "pytest", "pytest-xdist", "safetensors")
+TEST_TOOLS = ("dask[distributed]", "hypothesis", "pandas", "pytest", "pytest-xdist", "safetensors")
 MAIN_TESTS = ["formats/test_conformance.py", "render/test_parse.py", "test_docs.py", "pti/test_pti_record.py"]
 
 
@@ -43,6 +43,8 @@ def check(folder: Path, requirements: list[str], tests: list[str], *, compiled: 
     subprocess.run(
         [folder / "bin/dumpview", "parse", ROOT / "samples/dump.bin"], cwd=folder, check=True, stdout=subprocess.DEVNULL
     )
+    export = [folder / "bin/dumpview", "prof", "export", ROOT / "samples/prof", "--into", folder / "exported"]
+    subprocess.run(export, cwd=folder, check=True)  # before any extra is installed
     pip(python, "install", *TEST_TOOLS, "matplotlib", *requirements[1:])
     home = subprocess.check_output([python, "-c", "import dumpview; print(dumpview.__file__)"], cwd=folder, text=True)
     assert Path(home).is_relative_to(folder), home

@@ -10,6 +10,7 @@ from dumpview.output.terminal import Terminal
 _PATIENCE = 0.7  # seconds before it appears
 _INTERVAL = 0.1
 _READING = "reading"  # the one task that counts bytes
+CAPTURES = "captures"  # the one that shows how many of how many are done
 
 
 class ProgressBar:
@@ -54,13 +55,14 @@ class ProgressBar:
             self._bar = None
 
     def _start(self, *, by_itself: bool = False) -> Any:
+        from rich import progress
         from rich.console import Console
-        from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-        amount = DownloadColumn(binary_units=True) if self.task == _READING else TaskProgressColumn()
-        columns = (self.task, BarColumn(), amount, TimeRemainingColumn())
+        amounts = {_READING: progress.DownloadColumn(binary_units=True), CAPTURES: progress.MofNCompleteColumn()}
+        amount = amounts.get(self.task, progress.TaskProgressColumn())
+        columns = (self.task, progress.BarColumn(), amount, progress.TimeRemainingColumn())
         options: dict[str, Any] = {"auto_refresh": by_itself, "redirect_stdout": False, "redirect_stderr": False}
-        bar = Progress(*columns, console=Console(stderr=True), transient=True, **options)
+        bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, **options)
         bar.add_task("", total=self.total, completed=self._done)
         bar.start()
         return bar

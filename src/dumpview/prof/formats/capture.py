@@ -1,13 +1,17 @@
-"""Finding captures, and the folders in one."""
+"""One capture, and the folders in it."""
 
 import re
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
+from dumpview.io.paths import natural_key
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.folder import Folder
-from dumpview.prof.formats.packed import CapturePath, PackedPath
+from dumpview.prof.formats.packed import CapturePath
 
-_DEVICE = re.compile(r"device_([0-9]{1,4})")
+DEVICE_FOLDER = re.compile(r"device_([0-9]{1,4})")
+_RANK_FILE = re.compile(r"profiler_info_([0-9]{1,9})\.json")
 
 
 class Notice(NamedTuple):
@@ -16,41 +20,32 @@ class Notice(NamedTuple):
     message: str
 
 
-def _folders(path: CapturePath) -> list[CapturePath]:
+def folders_in(path: CapturePath) -> list[CapturePath]:
+    """In natural order."""
     try:
-        return sorted((inner for inner in path.iterdir() if inner.is_dir()), key=str)
+        folders = [inner for inner in path.iterdir() if inner.is_dir()]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    return sorted(folders, key=lambda inner: (natural_key(inner.name), inner.name))
 
 
-def _is_capture(path: CapturePath) -> bool:
-    return any(inner.name == "host" or _DEVICE.fullmatch(inner.name) for inner in _folders(path))
-
-
-def find_captures(path: CapturePath) -> list[CapturePath]:
-    """The folder itself, or the captures in it."""
-    if _is_capture(path):
-        return [path]
-    if found := [inner for inner in _folders(path) if inner.name.startswith("PROF_") or _holds_capture(inner)]:
-        return found
-    if isinstance(path, PackedPath) and len(inside := _folders(path)) == 1:
-        return find_captures(inside[0])  # an archive often holds the whole path to what was packed
-    raise InputError(f"{path}: no capture here; looked for host/ or device_N/ in it, and in the folders directly below")
-
-
-def _holds_capture(path: CapturePath) -> bool:
+def _rank_beside(path: CapturePath) -> int | None:
+    """PyTorch's profiler puts the rank in the name of a file next to the capture."""
+    parent = path.resolve().parent if isinstance(path, Path) else path.parent
     try:
-        return _is_capture(path)
-    except InputError:
-        return False
+        ranks = {int(match[1]) for file in parent.iterdir() if (match := _RANK_FILE.fullmatch(file.name))}
+    except OSError:
+        return None
+    return ranks.pop() if len(ranks) == 1 else None
 
 
 class Capture:
-    def __init__(self, path: CapturePath) -> None:
+    def __init__(self, path: CapturePath, name: str | None = None) -> None:
         self.path = path
+        self.name = name or path.name  # tells it from the others that are read with it
         self.notices: list[Notice] = []
-        inside = _folders(path)
-        numbered = sorted((int(match[1]), inner) for inner in inside if (match := _DEVICE.fullmatch(inner.name)))
+        inside = folders_in(path)
+        numbered = sorted((int(match[1]), inner) for inner in inside if (match := DEVICE_FOLDER.fullmatch(inner.name)))
         self.device_numbers = {number for number, _ in numbered}
         hosts = [Folder(inner, None, self.report) for inner in inside if inner.name == "host"]
         devices = [Folder(inner, number, self.report) for number, inner in numbered]
@@ -61,6 +56,13 @@ class Capture:
         self.main = self.folders[0]  # the host's, if there is one
         self.host = self.main if self.main.device is None else None
         self.devices = [folder for folder in self.folders if folder.device is not None]
+
+    @cached_property
+    def rank(self) -> int | None:
+        """Its place in a distributed run, if that is known."""
+        stated = (folder.info.integer("rank_id", -1) for folder in self.folders)
+        rank = next((rank for rank in stated if rank >= 0), None)
+        return _rank_beside(self.path) if rank is None else rank
 
     def _report_missing_folders(self, hosts: list[Folder], devices: list[Folder]) -> None:
         if not devices:

@@ -34,6 +34,10 @@ class PackedPath:
     def name(self) -> str:
         return self._path.name
 
+    @property
+    def parent(self) -> "PackedPath":
+        return PackedPath(self._path.parent, self._index)
+
     def with_name(self, name: str) -> "PackedPath":
         return PackedPath(self._path.with_name(name), self._index)
 

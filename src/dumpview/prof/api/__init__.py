@@ -1,0 +1,84 @@
+"""Where the steps of `prof` are wired together: find the captures, read each, and export or summarise it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+
+from dumpview.io.signals import HeldSignals
+from dumpview.model.errors import OptionError
+from dumpview.model.names import counted
+from dumpview.prof.analysis.overview import Row, overview
+from dumpview.prof.analysis.profile import Profile
+from dumpview.prof.api.batch import Batch, Outcome, Progress, Work, Workers
+from dumpview.prof.api.exporting import Exporting, ExportOptions
+from dumpview.prof.api.inputs import Found, find_inputs
+from dumpview.prof.api.messages import FEW_CAPTURES, Report
+from dumpview.prof.formats.packed import PackedPath
+from dumpview.prof.formats.reports import read_reports
+from dumpview.prof.render.timeline import SWITCHES
+
+__all__ = ["ExportOptions", "Outcome", "Report", "Workers", "export", "summarise"]
+_THIS_PROCESS = Workers()
+
+
+def _as_list(paths: str | Sequence[str]) -> list[str]:
+    return [paths] if isinstance(paths, str) else list(paths)
+
+
+def _check(options: ExportOptions, report: Report) -> None:
+    if options.parquet and not options.into:
+        raise OptionError("--type=parquet gathers all captures in one folder; --into DIR says which")
+    if options.database or options.parquet:
+        output = "a database" if options.database else "Parquet tables"
+        if options.reports:
+            report("warning", f"--reports picks the layers of a timeline, and has no effect on {output}")
+        if options.relative_time:
+            report("warning", f"--relative-time shifts a timeline, and has no effect on {output}")
+
+
+def export(
+    folder: str | Sequence[str],
+    options: ExportOptions,
+    report: Report,
+    *,
+    workers: Workers = _THIS_PROCESS,
+    progress: Progress | None = None,
+) -> Outcome:
+    switches = SWITCHES if options.reports is None else read_reports(options.reports, SWITCHES)
+    _check(options, report)
+    paths = _as_list(folder)
+    inputs = find_inputs(paths)
+    for capture in inputs.captures:
+        if not options.into and isinstance(capture.top, PackedPath):
+            raise OptionError(f"{capture.top}: nothing is written into an archive; --into DIR says where to write")
+    total = len(inputs.captures)
+    work = Exporting(options, tuple(switches), by_name=len(paths) > 1, tell_each=total <= FEW_CAPTURES)
+    batch = Batch(inputs, work, report, progress)
+    with HeldSignals() as signals, closing(work), signals.interruptible():
+        outcome = batch.run(workers)
+    if total > FEW_CAPTURES and batch.done:
+        place = options.into or "their own folders"
+        report("note", f"wrote {len(batch.done):,} of {counted(total, 'capture')} into {place}")
+    return outcome
+
+
+class _Summarising(Work):
+    def __init__(self, top: int) -> None:
+        self._top = top
+
+    def prepare(self, capture: Found) -> Callable[[Profile], Row]:
+        return partial(overview, top=self._top)
+
+
+def summarise(
+    folder: str | Sequence[str],
+    top: int,
+    report: Report,
+    *,
+    workers: Workers = _THIS_PROCESS,
+    progress: Progress | None = None,
+) -> tuple[list[Row], Outcome]:
+    """An overview of each capture that can be read, with its `top` operators and calls."""
+    batch = Batch(find_inputs(_as_list(folder)), _Summarising(top), report, progress)
+    outcome = batch.run(workers)
+    return [row | {"capture": str(capture.path)} for capture, row in batch.done], outcome

@@ -1,0 +1,85 @@
+"""The work on one capture. It is the same in this process, in another, and on a cluster."""
+
+import os
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dumpview.model.errors import DumpviewError
+from dumpview.prof.analysis.profile import Profile
+from dumpview.prof.analysis.steps import IterationId
+from dumpview.prof.api.messages import Message, with_path_replaced
+from dumpview.prof.formats.capture import Capture
+from dumpview.prof.formats.packed import CapturePath, open_folder
+
+
+class Member(NamedTuple):
+    """A capture in an archive, which another process must open for itself."""
+
+    archive: Path
+    inside: Path
+
+
+class Job(NamedTuple):
+    number: int
+    location: CapturePath | Member
+    shown_path: str  # as the user knows it; a worker's is absolute
+    name: str
+    iteration: IterationId | None
+    use: Callable[[Profile], Any]
+
+
+class Result(NamedTuple):
+    number: int  # the job's
+    messages: list[Message]
+    value: Any = None
+
+    @property
+    def failed(self) -> bool:
+        return any(message.level == "error" for message in self.messages)
+
+
+def failure(job: Job, why: str) -> Result:
+    return Result(job.number, [Message("error", f"{job.shown_path}: {why}")])
+
+
+@lru_cache(maxsize=1)
+def _open_archive(archive: Path, modified: int) -> CapturePath:
+    return open_folder(str(archive)).top
+
+
+def _open(location: CapturePath | Member) -> CapturePath:
+    if not isinstance(location, Member):
+        return location
+    return _open_archive(location.archive, location.archive.stat().st_mtime_ns) / str(location.inside)
+
+
+def _explain(error: BaseException, path: str) -> str:
+    if isinstance(error, DumpviewError):
+        return str(error) if path in str(error) else f"{path}: {error}"
+    if isinstance(error, MemoryError):
+        return f"{path}: out of memory"
+    if isinstance(error, OSError):
+        return f"{path}: {error}"
+    if os.environ.get("DUMPVIEW_DEBUG"):
+        raise error
+    return f"{path}: a bug in dumpview: {error!r}. Set DUMPVIEW_DEBUG=1 to see where, and please report it"
+
+
+def run_job(job: Job) -> Result:
+    """Whatever goes wrong comes back as a message."""
+    location = job.location
+    path = str(location.archive / location.inside if isinstance(location, Member) else location)
+    profile, value, errors = None, None, []
+    try:
+        profile = Profile(Capture(_open(location), job.name), job.iteration)
+        value = job.use(profile)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in Polars is no Exception
+        errors.append(Message("error", _explain(error, path)))
+    notices = profile.capture.notices if profile else []
+    messages = [Message(notice.level, f"{notice.path}: {notice.message}") for notice in notices] + errors
+    shown = [Message(level, with_path_replaced(text, path, job.shown_path)) for level, text in messages]
+    return Result(job.number, shown, value)
