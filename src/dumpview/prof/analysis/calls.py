@@ -1,16 +1,20 @@
 """The host's API calls, and which of them encloses a record."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
+from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, take
 from dumpview.model.dtypes import Array
+from dumpview.prof.analysis.joins import NO_ROW, Coder, gathered, order_by, pieces, piecewise, rows_where, taken
 from dumpview.prof.formats import codes, schemas
+from dumpview.prof.formats.device import Columns
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
 
-NO_CALL = -1
+NO_CALL = NO_ROW
 
 
 class Api(NamedTuple):
@@ -20,86 +24,159 @@ class Api(NamedTuple):
     name: str
     mode: str
     item: str
+    item_id: int  # a model's id, or the hash of `item`
 
     @property
     def level_name(self) -> str:
         return codes.name_in(codes.LEVELS, self.level)
 
 
+class CallRows(NamedTuple):
+    connection: Ints
+    api: Array  # an index into `Calls.apis`
+    thread: Ints
+    start: Ints
+    end: Ints
+
+
 def _api(names: Names, level: int, type_: int, item: int) -> Api:
     name, text = names.of_type(level, type_), str(item) if level == codes.MODEL else names.of_hash(item)
     mode = codes.name_in(codes.ACL_FAMILIES, type_ >> 16) if level == codes.ACL else name
-    return Api(level, text if level == codes.COMMUNICATION else name, mode, text)
+    return Api(level, text if level == codes.COMMUNICATION else name, mode, text, item)
 
 
-def _call_records(host: Folder) -> Array:
+def _call_columns(host: Folder | None, apis: Coder) -> Columns:
     """Two successive events of one kind make a call."""
-    records = host.records("api_event.data", schemas.Api)
-    records = records[records["begin"] != 0]
-    events = np.flatnonzero(records["end"] == schemas.EVENT)
-    events = events[np.argsort(records["begin"][events], kind="stable")]
-    kinds = group_rows(*(records[name][events] for name in ("level", "type", "thread", "request", "item")))[1]
+    requests = []
+
+    def columns_of(records: Array) -> Columns:
+        if not records["begin"].all():
+            records = records[records["begin"] != 0]
+        requests.append(records["request"][records["end"] == schemas.EVENT])
+        api = apis.codes(records["level"], records["type"], records["item"])
+        return {"api": api, "thread": records["thread"], "begin": records["begin"], "end": records["end"]}
+
+    parts = host.pieces("api_event.data", schemas.Api) if host else [np.empty(0, schemas.Api.dtype)]
+    columns = gathered(map(columns_of, parts))
+    begin, end = columns["begin"], columns["end"]
+    events = np.flatnonzero(end == schemas.EVENT)
+    if not host or not len(events):
+        return columns
+    by_time = np.argsort(begin[events], kind="stable")
+    events = events[by_time]
+    kinds = group_rows(columns["api"][events], columns["thread"][events], np.concatenate(requests)[by_time])[1]
     unpaired = 0
     for some in rows_by_group(kinds):
-        records["end"][events[some[:-1:2]]] = records["begin"][events[some[1::2]]]
+        end[events[some[:-1:2]]] = begin[events[some[1::2]]]
         unpaired += len(some) % 2
     if unpaired:
         host.report("warning", host.path, f"calls left out because they never ended: {unpaired:,}")
-    return records[records["end"] != schemas.EVENT]
+    return take(columns, end != schemas.EVENT)
+
+
+class _Nesting(NamedTuple):
+    """One thread's calls by their begin."""
+
+    rows: Array
+    begins: Ints
+    outer: Array  # for each, the place of the nearest earlier one that outlasts it
+
+
+def _outer_places(ends: Ints) -> Array:
+    """Each call tries the one before it, and then that one's candidate, so that the steps grow as they are taken."""
+    outer = np.arange(-1, len(ends) - 1, dtype=np.int32)
+    reach = ends[0]
+    for piece in pieces(len(ends)):
+        # No search is needed for a call that outlasts all before it, as most outermost ones do.
+        reaches = np.maximum(np.maximum.accumulate(ends[piece]), reach)
+        is_outermost, reach = ends[piece] == reaches, reaches[-1]
+        outer[piece][is_outermost] = NO_ROW
+        unsettled = piece.start + np.flatnonzero(~is_outermost)
+        while len(unsettled := unsettled[ends[outer[unsettled]] <= ends[unsettled]]):
+            outer[unsettled] = outer[outer[unsettled]]
+    return outer
 
 
 class Calls:
     """Columns. A call's row number is its connection id."""
 
     def __init__(self, host: Folder | None, names: Names) -> None:
-        records = _call_records(host) if host else np.empty(0, schemas.Api.dtype)
-        firsts, self.api = group_rows(records["level"], records["type"], records["item"])
-        self.apis = [_api(names, *key) for key in records[["level", "type", "item"]][firsts].tolist()]
-        self.level, self.thread, self.item = ints(records["level"]), ints(records["thread"]), records["item"].copy()
-        self._begin, self._end = records["begin"].copy(), records["end"].copy()
-        self.start, self.end = (host.clock.host(stamps) if host else ints() for stamps in (self._begin, self._end))
-        self._nesting: dict[int | None, dict[int, tuple[Ints, Ints]]] = {}
-        self.shown = np.ones(len(records), bool)
-        if host and (early := self.end < host.begin).any():
-            loading = np.append(self.named("ModelLoad"), False)
-            self.shown = ~early | loading[:-1] | loading[self.enclosing(self.thread, self._end, codes.MODEL)]
-            if dropped := np.count_nonzero(~self.shown):
-                host.report("note", host.path, f"calls left out because they ended before the capture: {dropped:,}")
+        coder = Coder()
+        columns = _call_columns(host, coder)
+        self.apis = [_api(names, *key) for key in coder.keys]
+        self.api, self._thread, self._begin, self._end = (columns[name] for name in ("api", "thread", "begin", "end"))
+        self._time_of: Callable[[Array], Ints] = host.clock.host if host else ints
+        self._nesting: dict[int | None, dict[int, _Nesting]] = {}
+        self._shown = np.ones(len(self), bool)
+        if host:
+            self._hide_early(host)
+
+    def _hide_early(self, host: Folder) -> None:
+        early = rows_where(piecewise(lambda end: self._time_of(end) < host.begin, self._end))
+        if len(early):
+            loading = self.of_apis(lambda api: api.name == "ModelLoad", bool)
+            around = self.enclosing(self._thread[early], self._end[early], codes.MODEL)
+            self._shown[early] = loading[self.api[early]] | taken(loading, self.api_codes(around), False)
+        if dropped := np.count_nonzero(~self._shown):
+            host.report("note", host.path, f"calls left out because they ended before the capture: {dropped:,}")
 
     def __len__(self) -> int:
         return len(self.api)
 
-    def api_of(self, call: int) -> Api:
-        return self.apis[self.api[call]]
+    def of_apis(self, fact: Callable[[Api], Any], dtype: Any) -> Array:
+        """An array by API."""
+        return np.array([fact(api) for api in self.apis], dtype)
 
-    def named(self, *names: str) -> Array:
-        return np.array([api.name in names for api in self.apis], bool)[self.api]
+    def api_codes(self, calls: Array) -> Array:
+        """NO_ROW for NO_CALL."""
+        return taken(self.api, calls, NO_ROW)
 
-    def _nesting_of(self, rows: Ints) -> tuple[Ints, Ints]:
-        """One thread's calls by begin, and for each the place of the nearest earlier one that outlasts it."""
-        rows = rows[np.lexsort((~self._end[rows], self._begin[rows]))]
-        ends, outer, stack = self._end[rows].tolist(), [], list[int]()
-        for place, end in enumerate(ends):
-            while stack and ends[stack[-1]] <= end:
-                stack.pop()
-            outer.append(stack[-1] if stack else NO_CALL)
-            stack.append(place)
-        return rows, ints(outer)
+    def starts(self, calls: Array) -> Ints:
+        return self._time_of(self._begin[calls])
 
-    def enclosing(self, threads: Array, stamps: Array, level: int | None = None) -> Ints:
+    def last_end(self, default: int) -> int:
+        return max(int(self._time_of(self._end.max())), default) if len(self) else default
+
+    def keep_within(self, after: int, until: int) -> None:
+        for piece in pieces(len(self)):
+            self._shown[piece] &= (self._time_of(self._end[piece]) > after) & (
+                self._time_of(self._begin[piece]) <= until
+            )
+
+    def pieces(self) -> Iterator[CallRows]:
+        """The calls that an export shows."""
+        for piece in pieces(len(self)):
+            if len(rows := piece.start + np.flatnonzero(self._shown[piece])):
+                times = self._time_of(self._begin[rows]), self._time_of(self._end[rows])
+                yield CallRows(rows, self.api[rows], ints(self._thread[rows]), *times)
+
+    def _nesting_of(self, level: int | None) -> dict[int, _Nesting]:
+        rows = rows_where(self.of_apis(lambda api: level in (None, api.level), bool)[self.api])
+        by_thread = {}
+        for thread in np.unique(self._thread[rows]).tolist():
+            own = rows[self._thread[rows] == thread]
+            own = own[order_by(self._begin[own], ~self._end[own])]
+            by_thread[thread] = _Nesting(own, outer=_outer_places(self._end[own]), begins=self._begin[own])
+        return by_thread
+
+    def enclosing(self, threads: Array, stamps: Array, level: int | None = None) -> Array:
         """The innermost call, of one level or of any, with begin < stamp <= end on the same thread."""
-        if level not in self._nesting:
-            rows = np.arange(len(self)) if level is None else np.flatnonzero(self.level == level)
-            by_thread = (rows[some] for some in rows_by_group(self.thread[rows]))
-            self._nesting[level] = {int(self.thread[some[0]]): self._nesting_of(some) for some in by_thread}
-        found = np.full(len(stamps), NO_CALL)
-        for asked in rows_by_group(threads):
+        found = np.full(len(stamps), NO_CALL, np.int32)
+        if len(stamps) and level not in self._nesting:
+            self._nesting[level] = self._nesting_of(level)
+        for asked in rows_by_group(threads) if self._nesting.get(level) else ():
             if nest := self._nesting[level].get(int(threads[asked[0]])):
-                rows, outer = nest
-                place = self._begin[rows].searchsorted(stamps[asked]) - 1
+                place = nest.begins.searchsorted(stamps[asked]) - 1
                 while len(asked := asked[place >= 0]):
                     place = place[place >= 0]
-                    inside = self._end[rows[place]] >= stamps[asked]
-                    found[asked[inside]] = rows[place[inside]]
-                    asked, place = asked[~inside], outer[place[~inside]]
+                    inside = self._end[nest.rows[place]] >= stamps[asked]
+                    found[asked[inside]] = nest.rows[place[inside]]
+                    asked, place = asked[~inside], nest.outer[place[~inside]]
         return found
+
+    def around(self, records: Array) -> Callable[[int | None], Array]:
+        """Given a level, the calls that enclose these records."""
+        return partial(self.enclosing, records["thread"].copy(), records["stamp"].copy())
+
+    def forget_nesting(self) -> None:
+        self._nesting.clear()

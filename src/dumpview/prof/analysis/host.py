@@ -1,239 +1,236 @@
 """The tasks that the host queued, with all that its other records say about them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
-from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from dumpview.io.layout import Layout
-from dumpview.model.columns import ints, rows_by_group, take
+from dumpview.model.columns import ints, ranks_within, take
 from dumpview.model.dtypes import Array
-from dumpview.prof.analysis.batches import batches, wraps
-from dumpview.prof.analysis.calls import NO_CALL, Calls
+from dumpview.prof.analysis import keys
+from dumpview.prof.analysis.calls import NO_CALL, Api, Calls
+from dumpview.prof.analysis.joins import NO_ROW, Coder, SortedKeys, gathered, piecewise, rows_where, sums_before, taken
+from dumpview.prof.analysis.nodes import Nodes, Operator
+from dumpview.prof.analysis.spill import Spill
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.formats.device import Columns
-from dumpview.prof.formats.folder import PREFIXES, Folder
+from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
 
 _WITH_CONTEXTS = {"KERNEL_AICORE", "KERNEL_AIVEC", "KERNEL_MIX_AIC", "KERNEL_MIX_AIV", "FFTS_PLUS"}
 _DPU = 1
+_HEAD = ("host_magic", "level", "thread", "stamp")
 
 
-class TensorTexts(NamedTuple):
-    """An operator's inputs or its outputs, as op_summary prints them."""
+class QueuedKind(NamedTuple):
+    """What queued tasks have in common."""
 
-    shapes: str = NA
-    data_types: str = NA
-    formats: str = NA
-
-
-class Operator(NamedTuple):
-    name: str
-    type: str = NA
-    state: str = NA
-    engine: str = NA
-    blocks: int = 0
-    mix_blocks: int = 0
-    hf32: str = NA
-    inputs: TensorTexts = TensorTexts()
-    outputs: TensorTexts = TensorTexts()
-    attributes: str = ""
-
-
-@dataclass(slots=True)
-class HostTask:
     device: int
     stream: int
-    task: int
-    batch: int
-    time: int
     type: str
     kernel: str
     model: int
-    call: int  # the node call, or else the innermost one
-    communication: int  # the enclosing call of that level
-    context: int = NO_ID
-    operator: Operator | None = None
-    details: Any = None  # its record of Transfer or Memcpy
+    communication: Api | None  # of the enclosing call of that level
+    operator: Operator | None
 
 
-def _named(numbers: Array, name_of: Callable[[int], str]) -> Array:
-    distinct, which = np.unique(numbers, return_inverse=True)
-    return np.array([name_of(number) for number in distinct.tolist()], object)[which]
+class Queued(NamedTuple):
+    """Columns. A task with several contexts has a row for each."""
+
+    kinds: list[QueuedKind]
+    kind: Array
+    key: Array
+    time: Array
+    call: Array  # the node call, or else the innermost one
+    details: Array  # its row among the transfers if it communicates, or else among the copies
 
 
-def _format(code: int) -> str:
-    name = "UNDEFINED" if code == NO_ID else codes.name_in(codes.FORMATS, code & 0xFF)
-    return f"{name}:{code >> 8 & 0xFFFF}" if code >> 8 & 0xFFFF and code != NO_ID else name
+class Details(NamedTuple):
+    """Records that describe a call's tasks."""
 
-
-@cache
-def _tensor_texts(data: bytes, output: bool) -> TensorTexts:
-    tensors = np.frombuffer(data, schemas.Tensors.dtype["tensors"].base)
-    tensors = tensors[tensors["output"] == int(output)]
-    if not len(tensors):
-        return TensorTexts()
-    shapes = ";".join(",".join(str(size) for size in sizes if size) for sizes in tensors["sizes"].tolist())
-    return TensorTexts(
-        shapes=f'"{shapes}"',
-        data_types=";".join(codes.DATA_TYPES.get(code, "UNDEFINED") for code in tensors["data_type"].tolist()),
-        formats=";".join(map(_format, tensors["format"].tolist())),
-    )
+    records: Spill
+    call: Array
+    context: Array
 
 
 class Host:
     def __init__(self, folder: Folder, names: Names, calls: Calls) -> None:
         self._folder, self._names, self._calls = folder, names, calls
-        self.detailed = (folder.sample.text("prof_level") or folder.sample.text("profLevel")) not in ("level0", "l0")
         self.wide_streams = bool(folder.records("compact.expand_stream_spec", schemas.WideStreams)["wide"].any())
-        self.collectives = self._by_call("compact.hccl_op_info", schemas.Collective, codes.NODE)
-        self.model_names = {
-            int(calls.item[call]): names.of_hash(int(found[0]["name"]))
-            for call, found in self._by_call("additional.graph_id_map", schemas.ModelName, codes.MODEL).items()
-        }
+        self.model_names = self._model_names()
         self.logical_streams = {
             physical: int(record["stream"])
             for record in folder.records("additional.logic_stream_info", schemas.LogicalStream)
             for physical in record["physical"][: record["count"]].tolist()
         }
-        self._contexts = {
-            level: self._by_call("additional.context_id_info", schemas.Contexts, level, of_level=True)
-            for level in (codes.NODE, codes.COMMUNICATION)
-        }
-        self._transfers = self._by_call("additional.hccl_info", schemas.Transfer, codes.COMMUNICATION)
-        self._copies = self._by_call("compact.memcpy_info", schemas.Memcpy, None)
-        self._operators = self._node_operators()
-        self.wraps: dict[int, dict[int, int]] = {}  # by device and stream
-        self.tasks = list(self._tasks())
+        self.collectives = self._details("compact.hccl_op_info", schemas.Collective, codes.NODE)
+        transfers = self._details("additional.hccl_info", schemas.Transfer, codes.COMMUNICATION)
+        copies = self._details("compact.memcpy_info", schemas.Memcpy, None)
+        self.transfers, self.copies = transfers.records, copies.records
+        nodes = Nodes(folder, names, calls)
+        self.detailed = nodes.detailed
+        reader = _TaskReader(folder, names, calls, nodes)
+        del nodes
+        columns, kinds, flips = reader.read()
+        del reader
+        calls.forget_nesting()
+        self.wraps = _add_batches(folder, columns, kinds, flips)  # by device and stream
+        details = _details_rows(columns, kinds, transfers, copies)
+        time = piecewise(folder.clock.host, columns.pop("stamp"))
+        self.queued = Queued(kinds, columns["kind"], columns["key"], time, columns["call"], details)
 
-    def _by_call(self, kind: str, layout: Layout, level: int | None, of_level: bool = False) -> dict[int, list[Any]]:
-        records, found = self._folder.records(kind, layout), defaultdict(list)
-        records = records[records["level"] == level] if of_level else records
-        calls = self._calls.enclosing(records["thread"], records["stamp"], level)
-        for call, record in zip(calls.tolist(), records, strict=True):
-            found[call].append(record)
-        found.pop(NO_CALL, None)
-        return dict(found)
+    def _model_names(self) -> dict[int, str]:
+        records = self._folder.records("additional.graph_id_map", schemas.ModelName)
+        apis = self._calls.api_codes(self._calls.around(records)(codes.MODEL)).tolist()
+        named = [(api, name) for api, name in zip(apis, records["name"].tolist(), strict=True) if api != NO_ROW]
+        return {self._calls.apis[api].item_id: self._names.of_hash(name) for api, name in reversed(named)}
 
-    def _node_rows(self, kind: str, layout: Layout, *names: str, prefixes: Any = PREFIXES) -> Iterator[Any]:
-        """The node call and the fields of each record, those that bear their call's own name last."""
-        records = self._folder.records(kind, layout, prefixes)
-        calls = self._calls.enclosing(records["thread"], records["stamp"], codes.NODE)
-        rows = np.flatnonzero(calls != NO_CALL)
-        rows = rows[np.argsort(records["name"][rows] == self._calls.item[calls[rows]], kind="stable")]
-        return zip(calls[rows].tolist(), *(records[name][rows].tolist() for name in names), strict=True)
+    def _details(self, kind: str, layout: Layout, level: int | None) -> Details:
+        fields = [name for name in layout.names if name not in _HEAD]
+        spill = Spill(repack_fields(layout.dtype[fields]))
 
-    def _node_tensors(self) -> dict[int, bytes]:
-        records, found = self._folder.records("additional.tensor_info", schemas.Tensors), defaultdict[int, bytes](bytes)
-        calls = self._calls.enclosing(records["thread"], records["stamp"], codes.NODE)
-        entries = np.ascontiguousarray(records["tensors"])
-        for call, count, tensors in zip(calls.tolist(), records["count"].tolist(), entries, strict=True):
-            found[call] += tensors[:count].tobytes()
-        return found
+        def columns_of(records: Array) -> Columns:
+            spill.append(records[fields])
+            context = records["context"] if "context" in fields else np.full(len(records), NO_ID, np.uint32)
+            return {"call": self._calls.around(records)(level), "context": context}
 
-    def _node_operators(self) -> dict[int, Operator]:
-        by_call, made = {}, dict[tuple[Any, ...], Operator]()  # most launches repeat an earlier one
-        tensors = self._node_tensors()
-        attributes = dict(self._node_rows("compact.node_attr_info", schemas.NodeAttributes, "text"))
-        for prefix in PREFIXES:
-            names, state = ("type", "engine", "blocks", "mix", "hf32"), "dynamic" if prefix == "aging" else "static"
-            rows = self._node_rows("compact.node_basic_info", schemas.NodeInfo, *names, prefixes=(prefix,))
-            for call, type_, engine, blocks, mix, hf32 in rows if self.detailed else ():
-                name, data, attribute = self._calls.api_of(call).item, tensors.get(call, b""), attributes.get(call, 0)
-                key = (name, state, type_, engine, blocks, mix, hf32, data, attribute)
-                if key not in made:
-                    made[key] = Operator(
-                        name=name,
-                        type=self._names.of_hash(type_) or NA,
-                        state=state,
-                        engine=codes.name_in(codes.ENGINES, engine),
-                        blocks=blocks,
-                        mix_blocks=blocks * mix,
-                        hf32="YES" if hf32 else "NO",
-                        inputs=_tensor_texts(data, output=False),
-                        outputs=_tensor_texts(data, output=True),
-                        attributes=self._names.of_hash(attribute),
-                    )
-                by_call[call] = made[key]
-        return by_call
+        return Details(spill, **gathered(map(columns_of, self._folder.pieces(kind, layout))))
 
-    def _operator(self, task: HostTask, node: int) -> Operator | None:
-        kernel = task.type.startswith("KERNEL") or task.type == "STARS_COMMON"
-        if not kernel and not (task.type == "FFTS_PLUS" and task.communication == NO_CALL):
-            return None
-        if node != NO_CALL and (name := self._calls.api_of(node).item):
-            return self._operators.get(node) or self._operators.setdefault(node, Operator(name))
-        if task.kernel and self.detailed:
-            return Operator(task.kernel, task.kernel, engine=codes.KERNEL_ENGINES.get(task.type, NA))
-        return Operator(task.kernel) if task.kernel else None
+    def forget_tasks(self) -> None:
+        """Once every device has been joined with them, their kinds are enough."""
+        self.queued = Queued(self.queued.kinds, *(column[:0].copy() for column in self.queued[1:]))
 
-    def _context_ids(self, task: HostTask, node: int) -> list[int]:
-        if task.type not in _WITH_CONTEXTS or self._folder.chip.family == "950":
-            return [NO_ID]
-        ranges = [
-            record["ids"][:2].tolist() for record in self._contexts[codes.COMMUNICATION].get(task.communication, ())
-        ]
-        ids = [one for first, last in ranges for one in range(first, min(last, 0xFFFF) + 1)]
-        ids = ids or [one for r in self._contexts[codes.NODE].get(node, ()) for one in r["ids"][: r["count"]].tolist()]
-        return list(dict.fromkeys(ids)) or [0 if task.type.startswith("KERNEL_MIX") else NO_ID]
 
-    def _attach_details(self, task: HostTask, innermost: int) -> None:
-        """The records of a call go to its tasks in order."""
-        if task.communication != NO_CALL:
-            waiting = self._transfers.get(task.communication, [])
-            place = next((n for n, record in enumerate(waiting) if record["context"] == task.context), None)
-            task.details = None if place is None else waiting.pop(place)
-        elif task.type == "MEMCPY_ASYNC" and (waiting := self._copies.get(innermost, [])):
-            task.details = waiting.pop(0)
+def _add_batches(
+    folder: Folder, columns: Columns, kinds: list[QueuedKind], flips: Columns
+) -> dict[int, dict[int, int]]:
+    wraps = {}
+    for device in np.unique(flips["device"]).tolist():
+        own = take(flips, flips["device"] == device)
+        wraps[device] = keys.wraps(folder, own)
+        among = np.array([kind.device == device for kind in kinds], bool)[columns["kind"]]
+        keys.add_batches(folder, columns["key"], columns["stamp"], own, among)
+    return wraps
 
-    def _task_columns(self) -> Columns:
-        """A column for each field that a `HostTask` must be given, and the enclosing `node` and `innermost` calls."""
-        folder, calls = self._folder, self._calls
-        records = folder.records("compact.task_track", schemas.TaskTrack)
-        if others := np.count_nonzero(records["device"] >> 12 == _DPU):
-            folder.report("note", folder.path, f"skipped, of unknown layout: {others:,} DPU tasks")
-        records = records[records["device"] >> 12 != _DPU]
-        columns = {name: ints(records[name]) for name in ("stream", "task", "stamp", "flip")}
-        if folder.chip.family == "950":
-            columns["task"] |= columns["flip"] << 16
-        types = _named(records["type"], lambda code: self._names.of_type(codes.RUNTIME, code))
-        is_flip = types == "FLIP_TASK"
-        is_real = ~is_flip & (types != "MAINTENANCE")
-        device, batch = records["device"] & 0xFFF, np.zeros(len(records), np.int64)
-        for rows in rows_by_group(device):
-            flips, real = take(columns, rows[is_flip[rows]]), rows[is_real[rows]]
-            self.wraps[int(device[rows[0]])] = wraps(folder, flips)
-            batch[real] = batches(folder, take(columns, real), flips)
-        enclosing = partial(calls.enclosing, records["thread"], records["stamp"])
-        node, innermost = enclosing(codes.NODE), enclosing(None)
-        models = np.append(ints(calls.item & np.uint64(NO_ID)), NO_ID)  # NO_CALL picks the last
-        found = {
-            "device": device,
-            "stream": columns["stream"],
-            "task": columns["task"],
-            "batch": batch,
-            "time": folder.clock.host(records["stamp"]),
-            "type": types,
-            "kernel": _named(records["kernel"], self._names.of_hash),
-            "model": models[enclosing(codes.MODEL)],
+
+def _details_rows(columns: Columns, kinds: list[QueuedKind], transfers: Details, copies: Details) -> Array:
+    """The records of a call go to its tasks in order."""
+    calls = columns.pop("details_call")
+    communicates = np.array([kind.communication is not None for kind in kinds], bool)[columns["kind"]]
+    found = np.full(len(calls), NO_ROW, np.int32)
+    for details, among in ((transfers, communicates), (copies, ~communicates)):
+        rows = rows_where(among & (calls != NO_CALL))
+        wanted = ints(calls[rows]) << 32 | keys.contexts_of(columns["key"][rows])
+        found[rows] = SortedKeys(ints(details.call) << 32 | details.context).nth(wanted, sums_before(wanted))
+    return found
+
+
+def _context_pieces(folder: Folder, calls: Calls) -> Iterator[Columns]:
+    """A node call lists its ids, and a communication call gives their range."""
+    for records in folder.pieces("additional.context_id_info", schemas.Contexts):
+        listed = records[records["level"] == codes.NODE]
+        counts = np.minimum(ints(listed["count"]), listed["ids"].shape[1])
+        ids = listed["ids"][np.arange(listed["ids"].shape[1]) < counts[:, None]]
+        yield {"call": np.repeat(calls.around(listed)(codes.NODE), counts), "context": ids}
+        ranged = records[records["level"] == codes.COMMUNICATION]
+        first, last = ints(ranged["ids"][:, :2]).T
+        counts = np.maximum(np.minimum(last, 0xFFFF) + 1 - first, 0)
+        ids = np.repeat(first, counts) + ranks_within(counts)
+        yield {"call": np.repeat(calls.around(ranged)(codes.COMMUNICATION), counts), "context": ids}
+
+
+class _TaskReader:
+    def __init__(self, folder: Folder, names: Names, calls: Calls, nodes: Nodes) -> None:
+        self._folder, self._names, self._calls, self._nodes = folder, names, calls, nodes
+        found = gathered(_context_pieces(folder, calls))
+        is_new = sums_before(ints(found["call"]) << 32 | found["context"]) == 0
+        found = take(found, is_new & (found["call"] != NO_CALL))
+        self._contexts, self._context_calls = found["context"], SortedKeys(found["call"])
+        self._kinds = Coder()
+        self._flips: list[Columns] = []
+        self._dpu_tasks = 0
+
+    def read(self) -> tuple[Columns, list[QueuedKind], Columns]:
+        """The tasks, their kinds, and the flips."""
+        folder = self._folder
+        columns = gathered(map(self._columns_of, folder.pieces("compact.task_track", schemas.TaskTrack)))
+        if self._dpu_tasks:
+            folder.report("note", folder.path, f"skipped, of unknown layout: {self._dpu_tasks:,} DPU tasks")
+        return columns, [self._kind(*key) for key in self._kinds.keys], gathered(self._flips)
+
+    def _type_test(self, records: Array) -> Callable[[Callable[[str], bool]], Array]:
+        coder = Coder()
+        code = coder.codes(records["type"])
+        types = [self._names.of_type(codes.RUNTIME, number) for (number,) in coder.keys]
+        return lambda test: np.array([test(name) for name in types], bool)[code]
+
+    def _real_tasks(self, records: Array) -> Array:
+        if (is_dpu := records["device"] >> 12 == _DPU).any():
+            self._dpu_tasks += int(np.count_nonzero(is_dpu))
+            records = records[~is_dpu]
+        has_type = self._type_test(records)
+        flips = records[has_type(lambda name: name == "FLIP_TASK")]
+        own = {name: ints(flips[name]) for name in ("stream", "task", "stamp", "flip")}
+        self._flips.append({**own, "device": flips["device"] & 0xFFF})
+        is_real = has_type(lambda name: name not in ("FLIP_TASK", "MAINTENANCE"))
+        return records if is_real.all() else records[is_real]
+
+    def _columns_of(self, records: Array) -> Columns:
+        records, calls = self._real_tasks(records), self._calls
+        has_type, around = self._type_test(records), calls.around(records)
+        node, communication = around(codes.NODE), around(codes.COMMUNICATION)
+        copies = has_type(lambda name: name == "MEMCPY_ASYNC") & (communication == NO_CALL)
+        innermost, wanted = node.copy(), copies | (node == NO_CALL)
+        innermost[wanted] = calls.around(records[wanted])(None)
+        apis = map(calls.api_codes, (around(codes.MODEL), communication, node))
+        own = (records["device"] & 0xFFF, records["stream"], records["type"], records["kernel"])
+        task = ints(records["task"]) | (ints(records["flip"]) << 16 if keys.has_long_ids(self._folder) else 0)
+        columns = {
+            "kind": self._kinds.codes(*own, *apis, *self._nodes.codes(node)),
+            "key": keys.keys_of(self._folder, {"stream": records["stream"], "task": task}),
+            "stamp": records["stamp"],
             "call": np.where(node == NO_CALL, innermost, node),
-            "communication": enclosing(codes.COMMUNICATION),
-            "node": node,
-            "innermost": innermost,
+            "details_call": np.where(copies, innermost, communication),
         }
-        return take(found, is_real)
+        if keys.has_long_ids(self._folder):
+            return columns
+        owner = np.where(self._context_calls.nth(communication, 0) == NO_ROW, node, communication)
+        return self._by_context(
+            columns,
+            owner=np.where(has_type(_WITH_CONTEXTS.__contains__), owner, NO_CALL),
+            default=np.where(has_type(lambda name: name.startswith("KERNEL_MIX") and name in _WITH_CONTEXTS), 0, NO_ID),
+        )
 
-    def _tasks(self) -> Iterator[HostTask]:
-        columns = {name: column.tolist() for name, column in self._task_columns().items()}
-        tasks = map(HostTask, *(columns[field.name] for field in fields(HostTask) if field.name in columns))
-        for task, node, innermost in zip(tasks, columns["node"], columns["innermost"], strict=True):
-            task.operator = self._operator(task, node)
-            for number, context in enumerate(self._context_ids(task, node)):
-                sub_task = replace(task, details=None) if number else task
-                sub_task.context = context
-                self._attach_details(sub_task, innermost)
-                yield sub_task
+    def _by_context(self, columns: Columns, *, owner: Array, default: Array) -> Columns:
+        """A row for each context of a task's `owner` call."""
+        start, stop = self._context_calls.span(owner)
+        counts = np.maximum(stop - start, 1)
+        rows = np.repeat(np.arange(len(counts)), counts)
+        places = np.where((start < stop)[rows], start[rows] + ranks_within(counts), NO_ROW)
+        listed = taken(self._contexts, taken(self._context_calls.order, places, NO_ROW), 0)
+        columns = take(columns, rows)
+        return {**columns, "key": keys.with_context(columns["key"], np.where(places == NO_ROW, default[rows], listed))}
+
+    def _kind(self, device: int, stream: int, type_: int, kernel: int, *enclosing: int) -> QueuedKind:
+        model, communication, node = (None if api == NO_ROW else self._calls.apis[api] for api in enclosing[:3])
+        kind = QueuedKind(
+            device=device,
+            stream=stream,
+            type=self._names.of_type(codes.RUNTIME, type_),
+            kernel=self._names.of_hash(kernel),
+            model=model.item_id & NO_ID if model else NO_ID,
+            communication=communication,
+            operator=None,
+        )
+        is_kernel = kind.type.startswith("KERNEL") or kind.type == "STARS_COMMON"
+        if not is_kernel and (kind.type != "FFTS_PLUS" or communication):
+            return kind
+        if node and node.item:
+            return kind._replace(operator=self._nodes.operator(node.item, *enclosing[3:]))
+        if kind.kernel and self._nodes.detailed:
+            engine = codes.KERNEL_ENGINES.get(kind.type, NA)
+            return kind._replace(operator=Operator(kind.kernel, kind.kernel, engine=engine))
+        return kind._replace(operator=Operator(kind.kernel) if kind.kernel else None)

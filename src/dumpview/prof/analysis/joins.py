@@ -1,13 +1,15 @@
 """Joins on integer keys. Row numbers have 32 bits, and the work goes a piece at a time, to spare memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from dumpview.model.columns import group_rows, ranks_within
 from dumpview.model.dtypes import Array
 
 NO_ROW = -1
 PIECE = 1 << 16  # rows
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def pieces(length: int) -> Iterator[slice]:
@@ -23,6 +25,21 @@ def piecewise(work: Callable[..., Array], *columns: Array) -> Array:
     return result
 
 
+def gathered(parts: Iterable[dict[str, Array]]) -> dict[str, Array]:
+    """At least one set of columns, end to end."""
+    columns: dict[str, Array] = {}
+    length = 0
+    for part in parts:
+        size = len(next(iter(part.values())))
+        for name, values in part.items():
+            column = columns.setdefault(name, np.empty(0, values.dtype))
+            # A large block grows in place, where joining parts would need the room twice.
+            column.resize(length + size, refcheck=False)
+            column[length:] = values
+        length += size
+    return columns
+
+
 def rows_where(mask: Array) -> Array:
     return np.flatnonzero(mask).astype(np.int32)
 
@@ -34,18 +51,59 @@ def order_by(*columns: Array) -> Array:
 
 def taken(column: Array, rows: Array, missing: object) -> Array:
     """`column[rows]`, with `missing` for NO_ROW."""
-    found = np.full(len(rows), missing, column.dtype)
-    found[rows != NO_ROW] = column[rows[rows != NO_ROW]]
+    found = column[rows] if len(column) else np.empty(len(rows), column.dtype)
+    found[rows == NO_ROW] = missing
     return found
+
+
+def opens_run(*columns: Array) -> Array:
+    """Whether each row differs from the one before."""
+    opens = np.zeros(len(columns[0]), bool)
+    opens[:1] = True
+    for column in columns:
+        opens[1:] |= column[1:] != column[:-1]
+    return opens
+
+
+class Coder:
+    """Numbers the distinct rows of some integer columns, which come a piece at a time."""
+
+    def __init__(self) -> None:
+        self._codes: dict[tuple[int, ...], int] = {}
+
+    @property
+    def keys(self) -> list[tuple[int, ...]]:
+        """By code."""
+        return list(self._codes)
+
+    def codes(self, *columns: Array) -> Array:
+        examples, group = _groups(columns)
+        keys = zip(*(column[examples].tolist() for column in columns), strict=True)
+        return np.array([self._codes.setdefault(key, len(self._codes)) for key in keys], np.int32)[group]
+
+
+def _groups(columns: tuple[Array, ...]) -> tuple[Array, Array]:
+    """The first row of each distinct kind, and each row's kind. Sorting a hash is quicker than sorting each column."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    varying = [column for column in columns if (column != column[:1]).any()]
+    for column in varying:
+        hashes = (hashes + column.astype(np.uint64)) * _MIXER
+    ordered = np.sort(hashes)
+    distinct = ordered[opens_run(ordered)]
+    group = distinct.searchsorted(hashes)
+    firsts = np.full(len(distinct), len(group))
+    np.minimum.at(firsts, group, np.arange(len(group)))
+    if all((column[firsts][group] == column).all() for column in varying):
+        return firsts, group
+    return group_rows(*varying)
 
 
 def sums_before(keys: Array, amounts: Array | None = None) -> Array:
     """For each row, how many earlier rows have its key, or the sum of their `amounts`."""
     order = order_by(keys)
-    opens = np.ones(len(keys), bool)
-    opens[1:] = piecewise(lambda row, before: keys[row] != keys[before], order[1:], order[:-1])
+    opens = opens_run(keys[order])
     if amounts is None:
-        running = np.arange(len(keys), dtype=np.int32)
+        running: Array = np.arange(len(keys), dtype=np.int32)
     else:
         running = np.cumsum(amounts[order], dtype=np.int64) - amounts[order]
     sums = np.empty_like(running)
@@ -70,6 +128,16 @@ class SortedKeys:
             return taken(self.order, np.where(start + numbers < stop, start + numbers, NO_ROW), NO_ROW)
 
         return piecewise(find, keys, np.broadcast_to(numbers, len(keys)))
+
+    def last(self, keys: Array) -> Array:
+        start, stop = self.span(keys)
+        return taken(self.order, np.where(start < stop, stop - 1, NO_ROW), NO_ROW)
+
+    def every(self, keys: Array) -> tuple[Array, Array]:
+        """All pairs of a place in `keys` and a row that has that key."""
+        start, stop = self.span(keys)
+        places = np.repeat(np.arange(len(keys)), stop - start)
+        return places, self.order[start[places] + ranks_within(stop - start)]
 
     def latest(self, keys: Array, times: Array) -> Array:
         """The last row of each key that is no later than its time."""

@@ -1,5 +1,6 @@
 """What the PMU's events mean. A metric exists where all of its events were counted."""
 
+import re
 from typing import NamedTuple
 
 
@@ -72,7 +73,14 @@ _GROUPS_910B = {
     ],
 }
 # The summaries leave out the units that a side does not have; the database keeps them.
-LACKING = {"aic_": ("vec", "ub_"), "aiv_": ("mac", "cube", "mte1", "fixpipe", "l1_", "l0"), "": ()}
+_LACKING = {
+    "aic_": re.compile(r"vec|l2_|l0c_(read|write)_bw$|ub_(?!.*_scalar$)"),
+    "aiv_": re.compile(r"mac|cube|mte1|fixpipe|l1_|l2_|l0[ab]_|.*_bw_(cube|mte)$"),
+}
+
+
+def is_in_summaries(side_prefix: str, metric: Metric) -> bool:
+    return side_prefix not in _LACKING or not _LACKING[side_prefix].match(metric.name)
 
 
 def metrics_of(family: str, group: str, events: list[int]) -> list[Metric]:

@@ -1,67 +1,71 @@
 """Where a profile's time went. The keys are those of `prof summary -f json`."""
 
-from collections import defaultdict
 from typing import Any
 
+import numpy as np
+
+from dumpview.prof.analysis.joins import NO_ROW
+from dumpview.prof.analysis.overlap import overlap
 from dumpview.prof.analysis.profile import Device, Profile
-from dumpview.prof.analysis.tasks import Task
-from dumpview.prof.analysis.totals import by_api, totals
+from dumpview.prof.analysis.tasks import TaskKind
+from dumpview.prof.analysis.totals import Total, by_api, by_collective, by_operator, with_shares
 from dumpview.prof.formats.codes import NA
 
 Row = dict[str, Any]
 
 
-def _busiest_pipe(device: Device, tasks: list[Task]) -> tuple[str | None, float | None]:
-    """Over all executions, each weighted by its length."""
-    rows, weights = (
-        [task.pmu for task in tasks if task.pmu is not None],
-        [task.duration for task in tasks if task.pmu is not None],
-    )
-    shares = {
-        column.pipe: float(column.values[rows] @ weights) / sum(weights)
-        for column in device.pmu
-        if column.pipe and sum(weights)
-    }
-    return max(shares.items(), key=lambda pair: pair[1]) if any(shares.values()) else (None, None)
+def _operator_key(kind: TaskKind) -> tuple[str, str | None, str] | None:
+    operator = kind.operator
+    return (operator.name, None if operator.type == NA else operator.type, kind.engine) if operator else None
+
+
+def _busiest_pipes(device: Device, keys: list[Any]) -> list[tuple[str | None, float | None]]:
+    """For each key, over all its executions, each weighted by its length."""
+    numbers = {key: number for number, key in enumerate(keys)}
+    group_of = device.tasks.of_kinds(lambda kind: numbers.get(_operator_key(kind), len(keys)), np.int64)
+    pipes = [column.pipe for column in device.pmu.layout if column.pipe]
+    busy, lengths = np.zeros((len(pipes), len(keys) + 1)), np.zeros(len(keys) + 1)
+    for _, tasks in device.tasks.pieces(lambda kind: kind.is_listed) if pipes else ():
+        group, weights = group_of[tasks.kind], tasks.duration * (tasks.pmu != NO_ROW)
+        lengths += np.bincount(group, weights, len(lengths))
+        ratios = [column.values for column in device.pmu.columns(tasks) if column.pipe]
+        busy += [np.bincount(group, weights * ratio, len(lengths)) for ratio in ratios]
+    return [
+        (pipes[times.argmax()], float(times.max() / length)) if times.any() else (None, None)
+        for times, length in zip(busy.T[:-1], lengths[:-1], strict=True)
+    ]
 
 
 def _operators(device: Device, top: int) -> tuple[list[Row], int]:
     """Those that took most time, and how many there are in all."""
-    executions: dict[Any, list[Task]] = defaultdict(list)
-    for task in device.operators:
-        if operator := task.operator:
-            executions[operator.name, None if operator.type == NA else operator.type, task.engine].append(task)
-    durations = [(key, task.duration) for key, tasks in executions.items() for task in tasks]
-    durations += [
-        ((collective.type, collective.type, "COMMUNICATION"), collective.end - collective.start)
-        for collective in device.collectives
-    ]
-    ranked, rows = totals(durations), []
-    for key, lengths, share in ranked[:top]:
-        pipe, busy = _busiest_pipe(device, executions[key])
-        row = {
-            **dict(zip(("name", "type", "engine"), key, strict=True)),
-            **_times(len(lengths), sum(lengths) / 1000, max(lengths) / 1000),
+    collectives = by_collective(device.collectives, lambda kind: (kind.type, kind.type, "COMMUNICATION"))
+    ranked = with_shares(by_operator(device.tasks, _operator_key) + collectives)
+    pipes = _busiest_pipes(device, [total.key for total, _ in ranked[:top]])
+    rows = [
+        {
+            **dict(zip(("name", "type", "engine"), total.key, strict=True)),
+            **_times(total),
             "share": share,
             "bound": pipe,
             "bound_ratio": busy,
         }
-        rows.append(row)
+        for (total, share), (pipe, busy) in zip(ranked, pipes, strict=False)
+    ]
     return rows, len(ranked)
 
 
-def _times(count: int, total: float, longest: float) -> Row:
+def _times(total: Total) -> Row:
     return {
-        "count": count,
-        "total_us": round(total, 3),
-        "mean_us": round(total / count, 3),
-        "max_us": round(longest, 3),
+        "count": total.launches,
+        "total_us": round(total.total / 1000, 3),
+        "mean_us": round(total.total / 1000 / total.launches, 3),
+        "max_us": round(total.most / 1000, 3),
     }
 
 
 def _device(device: Device, top: int) -> Row:
     operators, count = _operators(device, top)
-    computing, _, exposed, idle = (sum(end - start for start, end in spans) for spans in device.overlap or [[]] * 4)
+    computing, _, exposed, idle = [spans.total for spans in overlap(device.tasks, device.collectives)] or [0] * 4
     times = {"span": computing + exposed + idle, "computing": computing, "communication": exposed, "idle": idle}
     return {
         "device": device.number,
@@ -74,10 +78,7 @@ def _device(device: Device, top: int) -> Row:
 
 
 def overview(profile: Profile, top: int) -> Row:
-    calls = [
-        {"name": name, "level": level, **_times(len(us), float(us.sum()), float(us.max()))}
-        for name, level, us in by_api(profile.calls)
-    ]
+    calls = [{"name": total.key[0], "level": total.key[1], **_times(total)} for total in by_api(profile.calls)]
     return {
         "capture": str(profile.capture.path),
         "devices": [_device(device, top) for device in profile.devices],

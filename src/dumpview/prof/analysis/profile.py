@@ -1,27 +1,27 @@
 """Everything that one capture holds, joined."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from dumpview.model.errors import OptionError
 from dumpview.model.names import number_list, short_list
 from dumpview.prof.analysis.calls import Calls
-from dumpview.prof.analysis.communication import Collective, collectives
+from dumpview.prof.analysis.communication import Collectives, collectives
+from dumpview.prof.analysis.executions import device_tasks
 from dumpview.prof.analysis.host import Host
 from dumpview.prof.analysis.losses import report_losses
 from dumpview.prof.analysis.marks import marks
-from dumpview.prof.analysis.overlap import Spans, overlap
-from dumpview.prof.analysis.pmu import Column, pmu_columns
+from dumpview.prof.analysis.pmu import Pmu
 from dumpview.prof.analysis.steps import Iteration, IterationId, Iterations, iterations
-from dumpview.prof.analysis.tasks import Task, device_tasks
+from dumpview.prof.analysis.tasks import Tasks
 from dumpview.prof.formats.capture import Capture
-from dumpview.prof.formats.device import NO_DIE, FrequencySamples, frequencies
+from dumpview.prof.formats.device import NO_DIE, FrequencySamples, flips, frequencies
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
 from dumpview.prof.formats.step_points import step_points
 from dumpview.prof.sampling.registry import samples_of
-
-_NO_ENGINES = ("WRITE_BACK", "INVALID")
 
 
 class Frequency(NamedTuple):
@@ -30,49 +30,34 @@ class Frequency(NamedTuple):
     die: int = NO_DIE
 
 
-@dataclass
 class Device:
-    number: int
-    folder: Folder
-    all_tasks: list[Task] = field(default_factory=list)
-    pmu: list[Column] = field(default_factory=list)
-    iterations: Iterations = field(default_factory=Iterations)
-    collectives: list[Collective] = field(default_factory=list)
-    overlap: list[Spans] = field(default_factory=list)
-    frequencies: list[Frequency] = field(default_factory=list)
+    def __init__(self, folder: Folder) -> None:
+        self.number, self.folder = folder.device or 0, folder
+        self.tasks = Tasks.none()
+        self.unfinished = Tasks.none()  # they started and never ended, so their end is their start
+        self.pmu = Pmu(folder)
+        self.iterations = Iterations()
+        self.collectives = Collectives()
+        self.frequencies: list[Frequency] = []
 
-    @property
-    def tasks(self) -> list[Task]:
-        return [task for task in self.all_tasks if not task.hidden]
+    def read_tasks(self, host: Host | None) -> None:
+        self._flips = flips(self.folder)
+        self.tasks, self.unfinished = device_tasks(self.folder, host, self._flips)
 
-    @property
-    def operators(self) -> list[Task]:
-        return [
-            task
-            for task in self.tasks
-            if task.operator
-            and task.operator.engine not in _NO_ENGINES
-            and (not task.communicates or task.operator.name.endswith("AivKernel"))
-        ]
-
-    def read_tasks(self, host: Host | None, wide_streams: bool) -> None:
-        folder = self.folder
-        tasks = device_tasks(folder, host, wide_streams)
-        sampled = frequencies(folder)
-        self.pmu = pmu_columns(folder, tasks, wide_streams, sampled)
-        self.all_tasks = [task for task in tasks if task.end >= folder.begin]
-        if early := len(tasks) - len(self.all_tasks):
+    def read_counters(self, wide_streams: bool) -> None:
+        folder, sampled = self.folder, frequencies(self.folder)
+        self.frequencies = _frequency_curve(folder, sampled, self.tasks)
+        self.tasks = replace(self.tasks, pmu=self.pmu.read(self.tasks, sampled, self._flips, wide_streams))
+        if early := np.count_nonzero(self.tasks.end < folder.begin):
             folder.report("note", folder.path, f"tasks left out because they ended before the capture: {early:,}")
-        self.frequencies = _frequency_curve(folder, sampled, tasks)
+            self.tasks = self.tasks.take(self.tasks.end >= folder.begin)
 
     def keep_iteration(self, wanted: IterationId) -> None:
         self.iterations = self.iterations.with_id(wanted)
-        kept = list(self.iterations)
-        self.all_tasks = [
-            task
-            for task in self.all_tasks
-            if any(task.end >= iteration.start and task.start <= iteration.end for iteration in kept)
-        ]
+        within = np.zeros(len(self.tasks), bool)
+        for iteration in self.iterations:
+            within |= (self.tasks.end >= iteration.start) & (self.tasks.start <= iteration.end)
+        self.tasks = self.tasks.take(within)
 
     def keep_frequencies(self, start: int, end: int) -> None:
         """Each die begins with the frequency that it had at the start."""
@@ -90,45 +75,49 @@ class Profile:
         self.calls = Calls(capture.host, names)
         host = Host(capture.host, names, self.calls) if capture.host else None
         self.model_names, self.logical_streams = (host.model_names, host.logical_streams) if host else ({}, {})
-        self.devices = [Device(folder.device or 0, folder) for folder in capture.devices]
+        self.copies = host.copies if host else None  # the records that the `details` of a MEMCPY_ASYNC task names
+        self.devices = [Device(folder) for folder in capture.devices]
         readable = [device for device in self.devices if _has_known_layout(device.folder)]
         self._read_devices(readable, names, host)
-        all_tasks = {device.number: device.all_tasks for device in readable}
+        task_counts = {device.number: len(device.tasks) for device in readable}
         self.end = capture.main.end or self._last_time()
         if iteration:
             self._keep_only(iteration)
         for device in readable:
-            device.collectives = collectives(device.all_tasks, self.calls, names, host.collectives if host else {})
-            device.overlap = overlap(device.tasks, device.collectives)
-        report_losses(capture, names, host, all_tasks)
+            device.collectives = collectives(device.tasks, self.calls, host, names)
+        report_losses(capture, names, host, task_counts)
 
     def _read_devices(self, devices: list[Device], names: Names, host: Host | None) -> None:
-        capture, wide_streams = self.capture, bool(host and host.wide_streams)
+        """Each step drops what it alone needs, before the next takes room."""
+        wide_streams = bool(host and host.wide_streams)
+        for device in devices:
+            device.read_tasks(host)
+        if host:
+            host.forget_tasks()
+        for device in devices:
+            device.read_counters(wide_streams)
+        capture = self.capture
         points = {device.number: step_points(device.folder, wide_streams) for device in devices}
         self.marks = marks(capture.host, names, points) if capture.host else []
-        self.sampled = [sampled for folder in capture.folders for sampled in samples_of(folder)]
         for device in devices:
-            device.iterations = iterations(points[device.number])
-            device.read_tasks(host, wide_streams)
+            device.iterations = iterations(points.pop(device.number))
+        self.sampled = [sampled for folder in capture.folders for sampled in samples_of(folder)]
 
     def _last_time(self) -> int:
-        ends = [task.end for device in self.devices for task in device.all_tasks]
-        return max([int(self.calls.end.max(initial=self.capture.main.begin)), *ends])
-
-    def _iterations_of(self, model: int) -> list[Iteration]:
-        every = [iteration for device in self.devices for iteration in device.iterations]
-        if of_model := [iteration for iteration in every if iteration.model == model]:
-            return of_model
-        models = short_list([str(other) for other in sorted({iteration.model for iteration in every})]) or "none"
-        raise OptionError(f"{self.capture.path}: no model {model}; the models with iterations: {models}")
+        last_call = self.calls.last_end(default=self.capture.main.begin)
+        return max([last_call, *(int(device.tasks.end.max(initial=0)) for device in self.devices)])
 
     def _find_iteration(self, wanted: IterationId) -> list[Iteration]:
         """On each device that ran it."""
-        of_model = self._iterations_of(wanted.model)
-        if found := [iteration for iteration in of_model if iteration.number == wanted.number]:
+        if found := [iteration for device in self.devices for iteration in device.iterations.with_id(wanted)]:
             return found
-        numbers = number_list(iteration.number for iteration in of_model)
-        raise OptionError(f"{self.capture.path}: model {wanted.model} has no iteration {wanted.number}, only {numbers}")
+        every = [device.iterations for device in self.devices]
+        if numbers := [number for own in every for number in own.number[own.model == wanted.model].tolist()]:
+            text = f"model {wanted.model} has no iteration {wanted.number}, only {number_list(numbers)}"
+            raise OptionError(f"{self.capture.path}: {text}")
+        models = sorted({model for own in every for model in np.unique(own.model).tolist()})
+        known = short_list(list(map(str, models))) or "none"
+        raise OptionError(f"{self.capture.path}: no model {wanted.model}; the models with iterations: {known}")
 
     def _keep_only(self, wanted: IterationId) -> None:
         found = self._find_iteration(wanted)
@@ -138,7 +127,7 @@ class Profile:
             device.keep_frequencies(start, end)
         # The host queues an iteration before the device starts it.
         previous_end = min(iteration.previous_end or 0 for iteration in found)
-        self.calls.shown &= (self.calls.end > previous_end) & (self.calls.start <= end)
+        self.calls.keep_within(after=previous_end, until=end)
         self.marks = [mark for mark in self.marks if mark.overlaps(start, end)]
         self.sampled = [sampled.between(start, end) for sampled in self.sampled]
 
@@ -150,7 +139,7 @@ def _has_known_layout(folder: Folder) -> bool:
     return bool(folder.chip.family)
 
 
-def _frequency_curve(folder: Folder, sampled: FrequencySamples, tasks: list[Task]) -> list[Frequency]:
+def _frequency_curve(folder: Folder, sampled: FrequencySamples, tasks: Tasks) -> list[Frequency]:
     """Except on the 950, it starts at the nominal frequency and lasts for the whole capture."""
     clock = folder.clock
     samples = list(map(Frequency, clock.device(sampled.counters).tolist(), sampled.mhz.tolist(), sampled.dies.tolist()))
@@ -163,5 +152,5 @@ def _frequency_curve(folder: Folder, sampled: FrequencySamples, tasks: list[Task
         earlier = int(sampled.counters.searchsorted(clock.device_counter))
         at_start = samples[earlier - 1].mhz if earlier else nominal
         points += [Frequency(int(clock.device(clock.device_counter)), at_start), *samples[earlier:]]
-    end = folder.end or max([points[-1].time, *(task.end for task in tasks)])
+    end = folder.end or int(tasks.end.max(initial=points[-1].time))
     return [*points, points[-1]._replace(time=end)]

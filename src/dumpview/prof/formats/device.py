@@ -1,5 +1,6 @@
 """A device's task logs and PMU records, in one form for every chip."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,40 +39,51 @@ def _old_ids(records: Array) -> Columns:
     return {**ids, "context": np.full(len(records), NO_ID)}
 
 
-def task_logs(folder: Folder, wide_streams: bool) -> Columns:
-    """stream, task, context, stamp, type, and whether it is an end."""
+def task_logs(folder: Folder, wide_streams: bool) -> Iterator[Columns]:
+    """In pieces: stream, task, context, stamp, type, and whether it is an end."""
     if folder.chip.family == "hwts":
-        records = folder.records("hwts.data", schemas.OldTaskLog)
-        records = records[records["head"] & 7 < 2]
-        own = {"type": ints(records["type"]), "end": records["head"] & 1 > 0}
-        return {**_old_ids(records), **own, "stamp": records["stamp"]}
-    records = folder.records("stars_soc.data", schemas.TaskLog950 if folder.chip.family == "950" else schemas.TaskLog)
-    records = records[np.isin(records["head"] & 63, (0, 1, 34, 35))]
-    sub = records["head"] & 63 > 1
-    return {
+        return map(_old_task_logs, folder.pieces("hwts.data", schemas.OldTaskLog))
+    layout = schemas.TaskLog950 if folder.chip.family == "950" else schemas.TaskLog
+    return (_task_logs(folder, records, wide_streams) for records in folder.pieces("stars_soc.data", layout))
+
+
+def _old_task_logs(records: Array) -> Columns:
+    own = {"type": records["type"], "end": records["head"] & 1 > 0, "stamp": records["stamp"]}
+    return take({**_old_ids(records), **own}, records["head"] & 7 < 2)
+
+
+def _task_logs(folder: Folder, records: Array, wide_streams: bool) -> Columns:
+    head = records["head"].copy()
+    sub = head & 62 == 34
+    columns = {
         **_ids(folder, records, wide_streams),
         "context": np.where(sub, ints(records["context"]), NO_ID),
-        "type": np.where(sub, SUB_TASK + ints(records["sub_type"]), records["head"] >> 10),
-        "end": records["head"] & 1 > 0,
+        "type": np.where(sub, SUB_TASK + ints(records["sub_type"]), head >> 10),
+        "end": head & 1 > 0,
         "stamp": records["stamp"],
     }
+    return _only(columns, sub | (head & 62 == 0))
 
 
-def pmu_records(folder: Folder, wide_streams: bool) -> Columns:
-    """stream, task, context, role, vector (the side), start, end, cycles, counters, and whether they overflowed."""
+def _only(columns: Columns, wanted: Array) -> Columns:
+    return columns if wanted.all() else take(columns, wanted)
+
+
+def pmu_records(folder: Folder, wide_streams: bool) -> Iterator[Columns]:
+    """In pieces: stream, task, context, role, vector (the side), start, end, cycles, counters and overflowed."""
     if folder.chip.family == "hwts":
-        records = folder.records("aicore.data", schemas.OldPmu)
-        zero = np.zeros(len(records), np.int64)
-        own = {
-            **_old_ids(records),
-            "role": zero,
-            "vector": zero > 0,
-            "overflowed": zero > 0,
-            "start": zero,
-            "end": zero,
-        }
-        return {**own, "cycles": records["cycles"], "counters": records["counters"]}
-    records = folder.records("ffts_profile.data", schemas.Pmu950 if folder.chip.family == "950" else schemas.Pmu)
+        return map(_old_pmu_records, folder.pieces("aicore.data", schemas.OldPmu))
+    layout = schemas.Pmu950 if folder.chip.family == "950" else schemas.Pmu
+    return (_pmu_records(folder, records, wide_streams) for records in folder.pieces("ffts_profile.data", layout))
+
+
+def _old_pmu_records(records: Array) -> Columns:
+    zero = np.zeros(len(records), np.int64)
+    unknown = {"role": zero, "vector": zero > 0, "overflowed": zero > 0, "start": zero, "end": zero}
+    return {**_old_ids(records), **unknown, "cycles": records["cycles"], "counters": records["counters"]}
+
+
+def _pmu_records(folder: Folder, records: Array, wide_streams: bool) -> Columns:
     kind = records["head"] & 63
     if folder.chip.family == "950":
         role = np.where(records["flags"] & 3 == 2, OTHER_SIDE, MAIN)
@@ -81,16 +93,13 @@ def pmu_records(folder: Folder, wide_streams: bool) -> Columns:
         cube = np.isin(mode, (0, 5)) | ((mode == 4) & np.isin(records["sub_type"], (0, 6)))
         wanted, vector = np.isin(kind, (40, 41)), np.where(role == BLOCK, records["core"] & 1 > 0, ~cube)
         context = np.where(mode == 4, ints(records["context"]), NO_ID)
-    if overflowed := np.count_nonzero(wanted & (records["flags"] & 4 > 0)):
-        folder.report("warning", folder.path, f"PMU records left out because their counters overflowed: {overflowed:,}")
     plain = {name: records[name] for name in ("start", "end", "cycles", "counters")}
     columns = {**_ids(folder, records, wide_streams), "context": context, "role": role, "vector": vector, **plain}
-    return take({**columns, "overflowed": records["flags"] & 4 > 0}, wanted)
+    return _only({**columns, "overflowed": records["flags"] & 4 > 0}, wanted)
 
 
 def _track(folder: Folder, layout: Any, tag: int) -> Array:
-    records = folder.records("ts_track.data", layout)
-    return records[records["tag"] == tag]
+    return np.concatenate([records[records["tag"] == tag] for records in folder.pieces("ts_track.data", layout)])
 
 
 def flips(folder: Folder) -> Columns:

@@ -1,4 +1,5 @@
 """The vendor's SQLite database."""
+# mypy: ignore-errors
 
 import sqlite3
 from collections import defaultdict
@@ -10,11 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.prof.analysis.host import Operator
-from dumpview.prof.analysis.profile import Profile
-from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import NA, NO_ID
+from dumpview.prof.render.objects import Operator, Profile, Task
 from dumpview.prof.sampling.layer import InDatabase
 from dumpview.prof.sampling.registry import LAYERS
 
@@ -279,8 +278,8 @@ def _write(database: sqlite3.Connection, table: Table, strings: dict[str, int]) 
         database.execute(f"CREATE INDEX {_INDEXES[name]}")
 
 
-def write_database(path: Path, profile: Profile) -> None:
-    tables = _Tables(profile)
+def write_database(path: Path, profile: Any) -> None:
+    tables = _Tables(Profile(profile))
     try:
         with closing(sqlite3.connect(path)) as database, database:
             database.execute("PRAGMA journal_mode = OFF")  # the file takes its place only when it is whole

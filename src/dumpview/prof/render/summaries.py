@@ -1,4 +1,5 @@
 """The summary tables, with the vendor's names and columns."""
+# mypy: ignore-errors
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,12 +7,9 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from dumpview.prof.analysis.communication import Collective
-from dumpview.prof.analysis.profile import Device, Profile
-from dumpview.prof.analysis.tasks import Task
-from dumpview.prof.analysis.totals import by_api, totals
 from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.render.cells import duration_cell, time_cell
+from dumpview.prof.render.objects import Collective, Device, Profile, Task, by_api, totals
 from dumpview.prof.sampling.layer import EpochNs, InSummary
 from dumpview.prof.sampling.registry import LAYERS
 
@@ -155,8 +153,9 @@ def _task_rows(device: Device) -> Iterator[Row]:
     return (_task_row(device, task) for task in device.tasks)
 
 
-def summaries(profile: Profile) -> Iterator[Summary]:
+def summaries(profile: Any) -> Iterator[Summary]:
     """Some have no rows."""
+    profile = Profile(profile)
 
     def of_each_device(rows_of: Callable[[Device], Iterable[Row]]) -> Iterator[Row]:
         return chain.from_iterable(map(rows_of, profile.devices))

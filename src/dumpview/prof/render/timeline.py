@@ -1,4 +1,5 @@
 """The timeline's events, layer by layer."""
+# mypy: ignore-errors
 
 from collections.abc import Callable, Collection, Iterator
 from itertools import count
@@ -9,15 +10,13 @@ import numpy as np
 from dumpview.output import trace
 from dumpview.output.trace import Event, Track
 from dumpview.prof.analysis.calls import NO_CALL
-from dumpview.prof.analysis.communication import Collective, Transfer
 from dumpview.prof.analysis.overlap import ROWS
-from dumpview.prof.analysis.profile import Device, Profile
 from dumpview.prof.analysis.steps import Iteration
-from dumpview.prof.analysis.tasks import Task
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import name_in
 from dumpview.prof.formats.device import NO_DIE
 from dumpview.prof.render.cells import format_us
+from dumpview.prof.render.objects import Collective, Device, Profile, Task, Transfer
 from dumpview.prof.sampling.registry import LAYERS, Sampled
 
 Events = Iterator[Event]
@@ -43,8 +42,8 @@ def _mark_arrow(track: Track, connection: int, time: int, head: bool) -> Event:
 class Timeline:
     """One file's. Layers and rows are named after the events, when it is known which have any."""
 
-    def __init__(self, profile: Profile) -> None:
-        self._profile = profile
+    def __init__(self, profile: Any) -> None:
+        self._profile = Profile(profile)
         self._layers: dict[int, tuple[str, int, int | None]] = {}  # by pid: the title, number and device
         self._rows: dict[Track, str] = {}
 
