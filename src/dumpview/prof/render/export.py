@@ -12,16 +12,14 @@ from typing import TypeVar
 from dumpview.io.writing import OutputError, new_file, new_files
 from dumpview.output import json_out
 from dumpview.output.csv_out import csv_lines
-from dumpview.output.trace import write_trace
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.formats.capture import Capture
 from dumpview.prof.render.summaries import Row, Summary, summaries
-from dumpview.prof.render.timeline import Timeline
+from dumpview.prof.render.timeline import EXCERPTS, write_timelines
 
 T = TypeVar("T")
 TEXT_FOLDER = "mindstudio_profiler_output"
 MOST_ROWS = 1_000_000  # of one file; a spreadsheet opens no more
-_EXCERPTS = {"step_trace": ["step_trace"], "msprof_tx": ["msproftx", "device_tx"]}
 _README = """\
 dumpview exported these files from the raw capture. The number in each name is the time of that export.
 A file is there only if the capture has data for it. Times are microseconds, and points in time count from 1970.
@@ -84,13 +82,10 @@ def export_text(profile: Profile, destination: Path, switches: Collection[str], 
     target = destination / TEXT_FOLDER
     stamp = _unused_stamp(target)
     with new_files(target, force=False) as folder:
-        write_trace(folder / f"msprof_{stamp}.json", Timeline(profile).events(switches))
-        for name, excerpt_switches in _EXCERPTS.items():
-            if events := _unless_empty(Timeline(profile).events(excerpt_switches)):
-                write_trace(folder / f"{name}_{stamp}.json", events)
+        write_timelines(folder, stamp, profile, switches, relative_time=False)
         for summary in summaries(profile):
             # As JSON, two summaries would have the names of timelines.
-            if summary_format == "json" and summary.name in _EXCERPTS:
+            if summary_format == "json" and summary.name in EXCERPTS:
                 summary = summary._replace(name=f"{summary.name}_summary")
             _write_summary(folder, summary, f"{stamp}.{summary_format}", len(profile.devices) > 1)
         if not os.path.lexists(target / "README.txt"):

@@ -2,7 +2,8 @@
 # mypy: ignore-errors
 
 from collections.abc import Callable, Collection, Iterator
-from itertools import count
+from itertools import chain, count, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -296,3 +297,12 @@ _OF_A_DEVICE: dict[str, Callable[[Timeline, Device], Events]] = {
     "communication": Timeline.communication,
 }
 SWITCHES = (*_OF_THE_HOST, *_OF_A_DEVICE, *(name for name, layer in LAYERS.items() if layer.timeline))
+EXCERPTS = {"step_trace": ["step_trace"], "msprof_tx": ["msproftx", "device_tx"]}
+
+
+def write_timelines(folder: Path, stamp: str, profile: Any, switches: Collection[str], relative_time: bool) -> None:
+    trace.write_trace(folder / f"msprof_{stamp}.json", Timeline(profile).events(switches))
+    for name, own_switches in EXCERPTS.items():
+        events = Timeline(profile).events(own_switches)
+        if first := list(islice(events, 1)):
+            trace.write_trace(folder / f"{name}_{stamp}.json", chain(first, events))
