@@ -2,6 +2,7 @@
 # mypy: ignore-errors
 
 import sqlite3
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -278,12 +279,15 @@ def _write(database: sqlite3.Connection, table: Table, strings: dict[str, int]) 
         database.execute(f"CREATE INDEX {_INDEXES[name]}")
 
 
-def write_database(path: Path, profile: Any) -> None:
+def write_database(path: Path, profile: Any, stop: threading.Event | None = None) -> None:
+    """Once `stop` is set, it soon raises InterruptedError and leaves an unfinished file for the caller to remove."""
     tables = _Tables(Profile(profile))
     try:
         with closing(sqlite3.connect(path)) as database, database:
             database.execute("PRAGMA journal_mode = OFF")  # the file takes its place only when it is whole
             for table in tables:
+                if stop and stop.is_set():
+                    raise InterruptedError("the export was stopped")
                 _write(database, table, tables.strings)
             _write(database, Table(f"STRING_IDS(id {_KEY}, value TEXT)", enumerate(tables.strings)), {})
     except sqlite3.OperationalError as error:
