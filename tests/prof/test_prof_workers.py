@@ -95,6 +95,13 @@ def test_a_killed_process_costs_only_its_capture(env):
     assert_one_whole_export_each("out", ["PROF_2_once", "PROF_3"])
 
 
+def test_workers_do_not_run_the_launcher_again(env):
+    captures("PROF_1", "PROF_2")
+    Path("launcher.py").write_text("from dumpview.__main__ import main; main()")
+    done = subprocess.run([sys.executable, "launcher.py", "prof", "summary", "run", "-j2"], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def interrupted(env, mark, number, *words):
     """The status and the messages of an export that gets a signal while a worker hangs."""
     command = [*PROGRAM, "prof", "export", *words]

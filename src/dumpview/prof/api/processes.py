@@ -4,10 +4,12 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+from types import ModuleType
 
 from dumpview.prof.api.jobs import Job, Result, failure, run_job
 
@@ -49,6 +51,17 @@ def _inherited_settings(threads: int) -> Iterator[None]:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
+@contextmanager
+def _main_script_hidden() -> Iterator[None]:
+    """A new process would run it again, and a launcher with no `if __name__` would then start over."""
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
 class _Worker:
     """A process with one job at a time, so that its death tells which. The standard pools break as a whole."""
 
@@ -58,7 +71,7 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # Polars does not survive a fork
         self.connection, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with theirs, _inherited_settings(threads):
+        with theirs, _inherited_settings(threads), _main_script_hidden():
             self._process.start()
 
     def give(self, job: Job) -> None:
