@@ -9,12 +9,14 @@ import numpy as np
 from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, take
 from dumpview.model.dtypes import Array
 from dumpview.prof.analysis.joins import NO_ROW, Coder, gathered, order_by, pieces, piecewise, rows_where, taken
+from dumpview.prof.analysis.spill import Spill
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.device import Columns
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.names import Names
 
 NO_CALL = NO_ROW
+_STORED = np.dtype([("thread", "u4"), ("start", "i8"), ("end", "i8")])
 
 
 class Api(NamedTuple):
@@ -107,6 +109,7 @@ class Calls:
         self.api, self._thread, self._begin, self._end = (columns[name] for name in ("api", "thread", "begin", "end"))
         self._time_of: Callable[[Array], Ints] = host.clock.host if host else ints
         self._nesting: dict[int | None, dict[int, _Nesting]] = {}
+        self._stored = Spill(_STORED)
         self._shown = np.ones(len(self), bool)
         if host:
             self._hide_early(host)
@@ -132,23 +135,21 @@ class Calls:
         return taken(self.api, calls, NO_ROW)
 
     def starts(self, calls: Array) -> Ints:
-        return self._time_of(self._begin[calls])
+        return self._stored.take(calls)["start"].copy()
 
     def last_end(self, default: int) -> int:
-        return max(int(self._time_of(self._end.max())), default) if len(self) else default
+        return max([default, *(int(rows.end.max()) for rows in self.pieces())])
 
     def keep_within(self, after: int, until: int) -> None:
-        for piece in pieces(len(self)):
-            self._shown[piece] &= (self._time_of(self._end[piece]) > after) & (
-                self._time_of(self._begin[piece]) <= until
-            )
+        for rows in self.pieces():
+            self._shown[rows.connection] = (rows.end > after) & (rows.start <= until)
 
     def pieces(self) -> Iterator[CallRows]:
         """The calls that an export shows."""
         for piece in pieces(len(self)):
             if len(rows := piece.start + np.flatnonzero(self._shown[piece])):
-                times = self._time_of(self._begin[rows]), self._time_of(self._end[rows])
-                yield CallRows(rows, self.api[rows], ints(self._thread[rows]), *times)
+                stored = self._stored.take(rows)
+                yield CallRows(rows, self.api[rows], *(stored[name].astype(np.int64) for name in _STORED.names or ()))
 
     def _nesting_of(self, level: int | None) -> dict[int, _Nesting]:
         rows = rows_where(self.of_apis(lambda api: level in (None, api.level), bool)[self.api])
@@ -178,5 +179,10 @@ class Calls:
         """Given a level, the calls that enclose these records."""
         return partial(self.enclosing, records["thread"].copy(), records["stamp"].copy())
 
-    def forget_nesting(self) -> None:
+    def store(self) -> None:
+        """Until now `enclosing` worked, and from now on `pieces` and `starts` do."""
         self._nesting.clear()
+        for piece in pieces(len(self)):
+            times = self._time_of(self._begin[piece]), self._time_of(self._end[piece])
+            self._stored.append(np.rec.fromarrays([self._thread[piece], *times], _STORED))
+        del self._thread, self._begin, self._end

@@ -109,11 +109,13 @@ class _QueuedTasks:
 
     def find(self, key: Array, start: Array) -> Array:
         """Without batches a key can be queued again, so it is the last before the start."""
-        key = self._comparable(key)
-        # The host knows a mixed kernel by its first sub-task.
-        is_parent = (self._by_key.nth(key, 0) == NO_ROW) & (keys.contexts_of(key) == NO_ID)
-        key = np.where(is_parent, keys.with_context(key, 0), key)
+        key = self._comparable(key).copy()
         found = self._by_key.latest(key, start)
+        early = np.flatnonzero(found == NO_ROW)
+        # The host knows a mixed kernel by its first sub-task.
+        parents = early[(self._by_key.nth(key[early], 0) == NO_ROW) & (keys.contexts_of(key[early]) == NO_ID)]
+        key[parents] = keys.with_context(key[parents], 0)
+        found[parents] = self._by_key.latest(key[parents], start[parents])
         early = np.flatnonzero(found == NO_ROW)
         first = self._by_key.nth(key[early], 0)
         will_do = ~self._is_unsure(key[early]) | (taken(self._times, first, 0) <= start[early] + _CLOCK_SKEW)

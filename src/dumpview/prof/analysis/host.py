@@ -76,7 +76,6 @@ class Host:
         del nodes
         columns, kinds, flips = reader.read()
         del reader
-        calls.forget_nesting()
         self.wraps = _add_batches(folder, columns, kinds, flips)  # by device and stream
         details = _details_rows(columns, kinds, transfers, copies)
         time = piecewise(folder.clock.host, columns.pop("stamp"))

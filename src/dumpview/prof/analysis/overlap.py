@@ -1,5 +1,6 @@
 """When a device computed, communicated, or stood idle."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -68,13 +69,24 @@ def _computes(kind: TaskKind) -> bool:
     return _is_real(kind) and kind.operator is not None and not kind.communicates
 
 
+def _union_of_tasks(pieces: Iterable[tuple[Ints, Tasks]]) -> Spans:
+    def parts() -> Iterator[dict[str, Ints]]:
+        last = Spans(ints(), ints())  # it may go on in the next piece
+        for _, own in pieces:
+            start, end = union(np.append(last.start, own.start), np.append(last.end, own.start + ints(own.duration)))
+            last = Spans(start[-1:], end[-1:])
+            yield {"start": start[:-1], "end": end[:-1]}
+        yield last._asdict()
+
+    return Spans(**gathered(parts()))
+
+
 def overlap(tasks: Tasks, collectives: Collectives) -> list[Spans]:
     """The spans of each of `ROWS`; none at all for a device with no tasks."""
     extents = [(own.start[0], (own.start + ints(own.duration)).max()) for _, own in tasks.pieces(_is_real)]
     if not extents:
         return []
-    parts = ({"start": own.start, "end": own.start + ints(own.duration)} for _, own in tasks.pieces(_computes))
-    computing = union(**(gathered(parts) or {"start": ints(), "end": ints()}))
+    computing = _union_of_tasks(tasks.pieces(_computes))
     communicating = union(collectives.start, collectives.end)
     free = _gaps(_joined(computing, communicating), extents[0][0], max(end for _, end in extents))
     return [computing, communicating, without(communicating, computing), free]

@@ -46,16 +46,17 @@ class _Counts(NamedTuple):
 
 
 def _quotient(above: Any, below: Any) -> Array:
-    above, below = np.broadcast_arrays(above, below)
-    return np.divide(above, below, out=np.zeros(above.shape), where=below != 0)
+    """0 where `below` is 0."""
+    return above / np.where(np.equal(below, 0), np.inf, below)
 
 
 def _metric_values(metric: Metric, counts: _Counts) -> Iterator[tuple[str, Array]]:
     total: Any = sum(counts.by_event[event] * weight for event, weight in metric.weights.items())
-    if metric.kind == "pipe":
-        yield f"{metric.name}_time", _quotient(total, counts.cycles) * counts.time
     if metric.kind in ("pipe", "ratio"):
-        yield f"{metric.name}_ratio", _quotient(total, counts.cycles)
+        ratio = _quotient(total, counts.cycles)
+        if metric.kind == "pipe":
+            yield f"{metric.name}_time", ratio * counts.time
+        yield f"{metric.name}_ratio", ratio
     elif metric.kind == "rate":
         yield metric.name, _quotient(*(counts.by_event[event] for event in metric.weights))
     elif metric.kind == "count":
@@ -91,7 +92,7 @@ def _side_counts(folder: Folder, side: _Side, sums: Columns, blocks: Array, mhz:
         time = _quotient(_quotient(sums["cycles"], mhz), blocks) * waves
     if folder.chip.family in ("950", "310B"):
         time = time.round(2)
-    return _Counts(dict(zip(_events(folder, side), sums["counters"].T, strict=False)), sums["cycles"], time, mhz)
+    return _Counts(dict(zip(_events(folder, side), sums["counters"], strict=False)), sums["cycles"], time, mhz)
 
 
 def _side_columns(folder: Folder, side: _Side, counts: _Counts) -> Iterator[Column]:

@@ -19,7 +19,7 @@ _SUMMED = ("cycles", "span", "counters")
 
 
 class Sums(NamedTuple):
-    """By execution. Each side has the columns `_SUMMED`."""
+    """By execution. Each side has the columns `_SUMMED`, and `counters` has one for each event."""
 
     cube: Columns
     vector: Columns
@@ -102,12 +102,13 @@ class PmuRecords:
         is_vector = self._vector[mains]
         places, rows = self._owners.every(mains)
         further = self._spill.take(self._further[rows])
+        figures = {name: np.ascontiguousarray(main[name].T) for name in _SUMMED}
         sides = []
         for side_is_vector in (False, True):
             own = is_present & (is_vector == side_is_vector)
-            sums = {name: (main[name].T * own).T for name in _SUMMED}
+            sums = {name: figures[name] * own for name in _SUMMED}
             of_side = is_vector[places] != side_is_vector
             for name in _SUMMED:
-                np.add.at(sums[name], places[of_side], further[name][of_side])
+                np.add.at(sums[name].T, places[of_side], further[name][of_side])
             sides.append(sums)
         return Sums(cube=sides[0], vector=sides[1], main_is_vector=is_vector, end=main["end"])

@@ -74,6 +74,7 @@ class Profile:
         names = Names(capture.host)
         self.calls = Calls(capture.host, names)
         host = Host(capture.host, names, self.calls) if capture.host else None
+        self.calls.store()
         self.model_names, self.logical_streams = (host.model_names, host.logical_streams) if host else ({}, {})
         self.copies = host.copies if host else None  # the records that the `details` of a MEMCPY_ASYNC task names
         self.devices = [Device(folder) for folder in capture.devices]

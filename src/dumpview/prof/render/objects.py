@@ -9,7 +9,7 @@ import numpy as np
 
 from dumpview.prof.analysis.overlap import overlap
 
-Key = namedtuple("Key", "task context batch")
+Key = namedtuple("Key", "task context batch whole")
 Device = Task = Transfer = Operator = Any
 
 
@@ -19,7 +19,7 @@ class Collective(SimpleNamespace):
 
 def _tasks(profile, tasks):
     hosts, found = {}, []
-    names = ("kind", "start", "end", "duration", "call", "queued", "details", "pmu", "id", "context", "batch")
+    names = ("kind", "start", "end", "duration", "call", "queued", "details", "pmu", "id", "context", "batch", "key")
     for row, values in enumerate(zip(*(getattr(tasks, name).tolist() for name in names), strict=True)):
         code, start, end, duration, call, queued, details, pmu, *key = values
         kind = tasks.kinds[code]
@@ -68,9 +68,10 @@ def _device(profile, device):
 
 class _Calls:
     def __init__(self, calls):
+        stored = calls._stored.take(np.arange(len(calls)))
         self.apis, self.api, self.shown = calls.apis, calls.api, calls._shown
-        self.thread, self.level = calls._thread.astype("i8"), calls.of_apis(lambda api: api.level, "i8")[calls.api]
-        self.start, self.end = calls._time_of(calls._begin), calls._time_of(calls._end)
+        self.thread, self.level = stored["thread"].astype("i8"), calls.of_apis(lambda api: api.level, "i8")[calls.api]
+        self.start, self.end = stored["start"], stored["end"]
 
     def __len__(self):
         return len(self.api)
