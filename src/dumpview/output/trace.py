@@ -8,7 +8,7 @@ from typing import Any
 from dumpview.output import json_out
 
 Event = dict[str, Any]
-Track = tuple[int, int]  # process and thread
+Track = tuple[int, Any]  # process and thread; for many events at once, a column of threads
 
 
 def about(track: Track, name: str, /, **args: Any) -> Event:
@@ -26,7 +26,7 @@ def thread_names(track: Track, name: str) -> list[Event]:
     return [about(track, "thread_name", name=name), about(track, "thread_sort_index", sort_index=tid)]
 
 
-def span(track: Track, name: str, start: Any, length: float, args: dict[str, Any], **more: Any) -> Event:
+def span(track: Track, name: Any, start: Any, length: Any, args: dict[Any, Any], **more: Any) -> Event:
     pid, tid = track
     return {"name": name, "pid": pid, "tid": tid, "ts": start, "dur": length, "ph": "X", "args": args, **more}
 
@@ -41,7 +41,7 @@ def counter(track: Track, name: str, time: Any, args: dict[str, Any]) -> Event:
     return {"name": name, "ts": time, "pid": pid, "tid": tid, "args": args, "ph": "C"}
 
 
-def arrow_end(track: Track, name: str, category: str, number: Any, time: Any, head: bool) -> Event:
+def arrow_end(track: Track, name: Any, category: str, number: Any, time: Any, head: bool) -> Event:
     """An arrow's tail, or its head, on the span that holds this time."""
     pid, tid = track
     kind = {"ph": "f", "bp": "e"} if head else {"ph": "s"}
