@@ -6,7 +6,7 @@ PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get
 # Python's calling convention has unused parameters, and its tables end in {NULL}.
 STRICT := -std=gnu11 -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers
 
-.PHONY: demo test lint lint-viewer installs fuzz bench samples
+.PHONY: demo test lint lint-viewer installs msprof-analyze fuzz bench samples
 
 demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
@@ -30,6 +30,10 @@ lint-viewer: node_modules/.package-lock.json
 
 installs:
 	$(PYTHON) scripts/check_installs.py
+
+# CAPTURES is a folder of captures with the vendor's exports, which are not part of the project.
+msprof-analyze: .venv/installed
+	$(BIN)/python scripts/check_msprof_analyze.py $(CAPTURES)
 
 # Needs GCC's sanitizers, on Linux.
 FUZZ_SECONDS ?= 20
