@@ -2,19 +2,19 @@
 
 import os
 import shutil
+import threading
 import time
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, count, islice
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote
 
 from dumpview.io.writing import OutputError, new_file, new_files
-from dumpview.output import json_out
-from dumpview.output.csv_out import csv_lines
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.formats.capture import Capture
-from dumpview.prof.render.summaries import Row, Summary, summaries
 from dumpview.prof.render.timeline import EXCERPTS, write_timelines
 
 T = TypeVar("T")
@@ -41,53 +41,75 @@ Summaries
   npu_mem, npu_module_mem    device memory in use
   hccs, pcie, nic, roce      link traffic; nic and roce are means of the timeline's figures, unlike the vendor's
   host_*_usage               peaks of the host's CPUs, memory, disk and network
+
+Database, next to this folder
+  msprof_*.db                the capture in SQLite, for msprof-analyze; the export of one iteration has none
 """
 
 
-def _unless_empty(items: Iterable[T]) -> Iterator[T] | None:
-    rest = iter(items)
-    return chain(first, rest) if (first := list(islice(rest, 1))) else None
-
-
-def _unused_stamp(folder: Path) -> str:
+def _unused_stamp(*folders: Path) -> str:
     """Now, or the next second that no earlier export has taken."""
-    names = os.listdir(folder) if os.access(folder, os.R_OK) and folder.is_dir() else []
+    readable = [folder for folder in folders if os.access(folder, os.R_OK) and folder.is_dir()]
+    names = [name for folder in readable for name in os.listdir(folder)]
     stamps = (time.strftime("%Y%m%d%H%M%S", time.localtime(second)) for second in count(int(time.time())))
     return next(stamp for stamp in stamps if not any(stamp in name for name in names))
 
 
-def _as_json(header: list[str], rows: Iterable[Row], several_devices: bool) -> Iterator[bytes]:
-    seen: Counter[str] = Counter()
-    keys = []
-    for title in header:  # step_trace repeats its last two
-        seen[title] += 1
-        keys.append(title if seen[title] == 1 else f"{title} {seen[title]}")
-    skip = 0 if several_devices else 1
-    return json_out.document(dict(zip(keys[skip:], row[skip:], strict=True)) for row in rows)
+def _until(stop: threading.Event, items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        if stop.is_set():
+            raise InterruptedError("the export was stopped")
+        yield item
 
 
-def _write_summary(folder: Path, summary: Summary, ending: str, several_devices: bool) -> None:
-    header, rows, paths = ["Device_id", *summary.header.split(",")], iter(summary.rows), list[Path]()
-    while part := _unless_empty(islice(rows, MOST_ROWS)):
-        paths.append(folder / f"{summary.name}_slice_{len(paths)}_{ending}")
-        with paths[-1].open("wb") as file:
-            file.writelines(
-                csv_lines(header, part) if ending.endswith("csv") else _as_json(header, part, several_devices)
-            )
-    if len(paths) == 1:
-        paths[0].rename(folder / f"{summary.name}_{ending}")
+@contextmanager
+def _meanwhile(work: Callable[[threading.Event], None]) -> Iterator[threading.Event]:
+    """Does the work on a thread. If it or the block fails, the event tells the other to raise InterruptedError."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            done = pool.submit(work, stop)
+            done.add_done_callback(lambda _: stop.set() if done.exception() else None)
+            try:
+                yield stop
+            except InterruptedError:
+                if not stop.is_set():
+                    raise
+            done.result()
+        finally:
+            stop.set()
 
 
-def export_text(profile: Profile, destination: Path, switches: Collection[str], summary_format: str) -> Path:
+def _write_summaries(folder: Path, stamp: str, profile: Profile, summary_format: str, stop: threading.Event) -> None:
+    # Polars is slow to import, and only this needs it.
+    from dumpview.prof.render.summaries import summaries
+    from dumpview.prof.render.summary_files import SummaryFiles
+
+    files = SummaryFiles(folder, stamp, summary_format, several_devices=len(profile.devices) > 1, most_rows=MOST_ROWS)
+    for name, header, pieces in summaries(profile, for_spreadsheet=summary_format == "csv"):
+        # As JSON, two summaries would have the names of timelines.
+        suffix = "_summary" if summary_format == "json" and name in EXCERPTS else ""
+        files.write(name + suffix, ["Device_id", *header.split(",")], _until(stop, pieces))
+
+
+def export_text(
+    profile: Profile, destination: Path, switches: Collection[str], summary_format: str, *, relative_time: bool = False
+) -> Path:
+    """Gives the folder of text. The database goes next to it."""
+    from dumpview.prof.render.database import write_database
+
     target = destination / TEXT_FOLDER
-    stamp = _unused_stamp(target)
-    with new_files(target, force=False) as folder:
-        write_timelines(folder, stamp, profile, switches, relative_time=False)
-        for summary in summaries(profile):
-            # As JSON, two summaries would have the names of timelines.
-            if summary_format == "json" and summary.name in EXCERPTS:
-                summary = summary._replace(name=f"{summary.name}_summary")
-            _write_summary(folder, summary, f"{stamp}.{summary_format}", len(profile.devices) > 1)
+    stamp = _unused_stamp(target, destination)
+
+    def write_whole_database(stop: threading.Event) -> None:
+        if not profile.iteration:  # its readers would take one iteration for the whole capture
+            write_database(stage / f"msprof_{stamp}.db", profile, stop)
+
+    with new_files(destination, force=False) as stage, _meanwhile(write_whole_database) as stop:
+        folder = stage / TEXT_FOLDER
+        folder.mkdir()
+        write_timelines(folder, stamp, profile, switches, relative_time=relative_time)
+        _write_summaries(folder, stamp, profile, summary_format, stop)
         if not os.path.lexists(target / "README.txt"):
             (folder / "README.txt").write_text(_README)
     return target
@@ -100,6 +122,11 @@ def export_database(profile: Profile, destination: Path) -> Path:
     with new_file(target, force=False) as path:
         write_database(path, profile)
     return target
+
+
+def partition_name(capture_name: str) -> str:
+    """A capture's folder in a Parquet table, escaped as readers of Hive's layout expect."""
+    return "capture=" + quote(capture_name, safe="", errors="backslashreplace")
 
 
 def clear(capture: Capture) -> None:
