@@ -1,0 +1,107 @@
+"""The Parquet tables, against the builder's known values and the vendor's CSV."""
+
+import csv
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+from dumpview.io.writing import OutputError
+from dumpview.prof.analysis import metrics
+from dumpview.prof.analysis.profile import Profile
+from dumpview.prof.formats.capture import Capture
+from dumpview.prof.render import parquet
+from dumpview.prof.render.parquet import export_parquet
+from dumpview.prof.render.parquet_tables import SCHEMAS
+from helpers import shared_cases
+from profbuild import ALL_REDUCE_US, BEGIN_US, LAYER, CaptureBuilder, Rank, training
+
+
+def read(folder, table):
+    return pl.read_parquet(folder / table, hive_partitioning=True).sort("start_ns", maintain_order=True)
+
+
+@pytest.fixture
+def profile(tmp_path):
+    return Profile(Capture(training(2, rank=Rank(3)).write(tmp_path / "PROF_1")))
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def test_known_values(profile, out):
+    export_parquet(profile, out, "one")
+    operators, calls = read(out, "operators"), read(out, "calls")
+    assert operators.select("name", "op_type", "engine", "duration_ns", "step", "rank", "device").rows() == [
+        (name, op_type, engine, us * 1000, step, 3, 0) for step in (1, 2) for name, op_type, engine, us, _ in LAYER
+    ]
+    first = operators.row(0, named=True)
+    assert (first["start_ns"], first["input_shapes"]) == ((BEGIN_US + 120) * 1000, "128,256;256,256")
+    assert (first["context_id"], first["aic_l0a_read_bw"], first["hf32_eligible"]) == (None, None, False)
+    assert (first["aic_total_time_ns"], first["aic_mac_ratio"]) == pytest.approx((119_000, 0.8))
+    assert first["cube_utilization_percent"] == pytest.approx(100 * 119 / 120, abs=1e-9)
+    launches = operators.join(calls, on="connection_id").select("name", "item", "duration_ns_right", "device_right")
+    assert sorted(launches.rows()) == sorted((name, name, 4000, -1) for name, *_ in LAYER * 2)
+    sizes = read(out, "communication").select("duration_ns", "element_count", "size_bytes", "transferred_bytes", "step")
+    assert sizes.rows() == [(ALL_REDUCE_US * 1000, 1 << 19, 1 << 20, 4 << 19, step) for step in (1, 2)]
+    assert len(read(out, "tasks")) == 2 * (4 + 10)
+
+
+def test_captures_with_and_without_rows_read_as_one(profile, out, tmp_path):
+    export_parquet(Profile(Capture(CaptureBuilder().write(tmp_path / "PROF_0"))), out, "empty")
+    assert all(read(out, table).shape == (0, len(schema) + 2) for table, schema in SCHEMAS.items())
+    name = "../a=b/50% *名"
+    assert {path.parent.parent for path in export_parquet(profile, out, name)} == {out}
+    assert read(out, "operators")["capture"].to_list() == [name] * 8
+
+
+def test_every_metric_has_a_column():
+    endings = {"pipe": ("_time_ns", "_ratio"), "ratio": ("_ratio",)}
+    for group in (*metrics._PIPES.values(), *metrics._GROUPS_910B.values()):
+        names = {metric.name + ending for metric in group for ending in endings.get(metric.kind, ("",))}
+        assert {f"{side}_{name}" for side in ("aic", "aiv") for name in names} <= SCHEMAS["operators"].keys()
+
+
+def test_a_capture_is_never_written_twice(profile, out):
+    export_parquet(profile, out, "one")
+    with pytest.raises(OutputError, match="capture=one: it is already there"):
+        export_parquet(profile, out, "one")
+    assert len(read(out, "operators")) == 8
+
+
+def test_a_rival_that_finishes_first_keeps_its_partition(profile, out, monkeypatch):
+    rival, write = out / "calls/capture=one/theirs", parquet._write_file
+
+    def write_after_rival(path, frame):
+        rival.parent.mkdir(parents=True, exist_ok=True)
+        rival.touch()
+        write(path, frame)
+
+    monkeypatch.setattr(parquet, "_write_file", write_after_rival)
+    with pytest.raises(OutputError, match="already there"):
+        export_parquet(profile, out, "one")
+    assert [path for path in out.rglob("*") if path.is_file()] == [rival]
+
+
+def vendor_rows(raw, name):
+    (path,) = raw.parent.glob(f"expected/mindstudio_profiler_output/{name}_2*.csv")
+    with path.open(newline="") as file:
+        return [{k: None if v in ("N/A", "NULL") else v for k, v in row.items()} for row in csv.DictReader(file)]
+
+
+@pytest.mark.parametrize("raw", shared_cases("prof/*/raw"))
+def test_against_the_vendor(raw, out):
+    export_parquet(Profile(Capture(next(raw.glob("PROF_*"), raw))), out, "one")
+    theirs = [row for row in vendor_rows(raw, "op_summary") if row["Task Type"] != "COMMUNICATION"]
+    for ours, row in zip(read(out, "operators").to_dicts(), theirs, strict=True):
+        assert (ours["name"], ours["op_type"], ours["task_id"]) == (row["Op Name"], row["OP Type"], int(row["Task ID"]))
+        assert abs(ours["start_ns"] - Decimal(row["Task Start Time(us)"]) * 1000) <= 1
+        assert abs(ours["duration_ns"] - Decimal(row["Task Duration(us)"]) * 1000) <= 1
+        for title, cell in row.items():
+            if title.startswith(("aic_", "aiv_")) and cell is not None:
+                name = title.replace("aiv_time", "aiv_total_time").replace("(us)", "_ns")
+                assert ours[name] / (1000 if name.endswith("_ns") else 1) == pytest.approx(float(cell), abs=0.0011)
+    assert len(read(out, "tasks")) == len(vendor_rows(raw, "task_time"))
+    assert len(read(out, "calls")) == sum(int(row["Count"]) for row in vendor_rows(raw, "api_statistic"))
