@@ -6,7 +6,7 @@ PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get
 # Python's calling convention has unused parameters, and its tables end in {NULL}.
 STRICT := -std=gnu11 -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers
 
-.PHONY: demo test lint lint-viewer installs msprof-analyze fuzz bench samples
+.PHONY: demo test lint lint-viewer installs msprof-analyze fuzz bench samples perfetto
 
 demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
@@ -34,6 +34,11 @@ installs:
 # CAPTURES is a folder of captures with the vendor's exports, which are not part of the project.
 msprof-analyze: .venv/installed
 	$(BIN)/python scripts/check_msprof_analyze.py $(CAPTURES)
+
+# Needs Chromium.
+perfetto: .venv/installed-dev
+	$(BIN)/python -m pip install -q --disable-pip-version-check viztracer
+	$(BIN)/python scripts/check_perfetto.py
 
 # Needs GCC's sanitizers, on Linux.
 FUZZ_SECONDS ?= 20

@@ -59,6 +59,8 @@ def export(
     if total > FEW_CAPTURES and batch.done:
         place = options.into or "their own folders"
         report("note", f"wrote {len(batch.done):,} of {counted(total, 'capture')} into {place}")
+    if batch.done and not (options.database or options.parquet or options.relative_time):
+        report("note", "for Perfetto, add --relative-time: it rounds times since 1970, and then drops slices")
     return outcome
 
 

@@ -57,7 +57,9 @@ def _write(profile: Profile, *, scratch: Scratch, options: ExportOptions, switch
             return _Written(folder, folder / "*" / f"capture={profile.capture.name}")
         if options.database:
             return _Written(folder, files.export_database(profile, folder))
-        return _Written(folder, files.export_text(profile, folder, switches, options.summary_format))
+        return _Written(
+            folder, files.export_text(profile, folder, switches, options.summary_format, options.relative_time)
+        )
 
 
 class Exporting(Work):

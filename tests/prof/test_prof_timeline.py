@@ -1,0 +1,76 @@
+"""The timelines' text, and `--relative-time`."""
+
+import json
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from dumpview.prof.formats import codes
+from dumpview.prof.render.timeline import text
+from helpers import SAMPLES, run
+from profbuild import BEGIN_US, CaptureBuilder
+
+HOSTILE = ['a"b\\c', "line\nbreak\x1b[0m", "{},:", "算子", ""]
+
+
+def parsed(event):
+    return json.loads(b"[" + b"".join(text.texts(text.Many(event)))[1:] + b"]")
+
+
+def timelines(capture, into, *options):
+    done = run("prof", "export", capture, "--into", into, *options)
+    found = {path.name.rsplit("_", 1)[0]: json.loads(path.read_text()) for path in into.rglob("*.json")}
+    return done, found
+
+
+def test_any_name_stays_text():
+    kinds = np.arange(20_000) % len(HOSTILE)
+    event = {"a": text.values(HOSTILE)[kinds], "b": text.string('"', text.inner_texts(HOSTILE)[kinds], kinds)}
+    assert parsed(event) == [{"a": HOSTILE[kind], "b": f'"{HOSTILE[kind]}{kind}'} for kind in kinds]
+
+
+def test_times_keep_their_sign_and_every_digit():
+    times = text.microseconds(np.array([-1001, -1, 0, 7, 1768469400123456789]))
+    assert [one["ts"] for one in parsed({"ts": times})] == [
+        "-1.001",
+        "-0.001",
+        "0.000",
+        "0.007",
+        "1768469400123456.789",
+    ]
+
+
+def test_numbers_that_json_lacks_are_null():
+    numbers = np.array([0.1 + 0.2, 1e-9, 1e300, np.nan, -np.inf])
+    assert [one["x"] for one in parsed({"x": numbers})] == [0.1 + 0.2, 1e-9, 1e300, None, None]
+
+
+def test_relative_time_shifts_every_event_of_every_file_by_its_origin(tmp_path):
+    _, absolute = timelines(SAMPLES / "prof", tmp_path / "absolute")
+    _, relative = timelines(SAMPLES / "prof", tmp_path / "relative", "--relative-time")
+    assert set(relative) == set(absolute) >= {"msprof", "step_trace"}
+    for name, events in relative.items():
+        (origin,) = (Decimal(event["args"]["epoch_us"]) for event in events if event["name"] == "time_origin")
+        assert origin == BEGIN_US
+        shifted = [Decimal(event["ts"]) + origin for event in events if "ts" in event]
+        assert shifted == [Decimal(event["ts"]) for event in absolute[name] if "ts" in event]
+
+
+def test_a_call_that_began_before_the_capture_moves_the_origin(tmp_path):
+    capture = CaptureBuilder()
+    capture.call(codes.ACL, "early", -5, 10)
+    _, found = timelines(capture.write(tmp_path / "PROF_1"), tmp_path / "out", "--relative-time")
+    by_name = {event["name"]: event for event in found["msprof"]}
+    assert by_name["AscendCL@early"]["ts"] == "0.000"
+    assert by_name["time_origin"]["args"] == {"epoch_us": f"{BEGIN_US - 5}.000", "capture_start_us": "5.000"}
+
+
+@pytest.mark.parametrize(("options", "notes"), [((), 1), (("--relative-time",), 0), (("--type=db",), 0)])
+def test_one_note_a_run_names_the_option(tmp_path, options, notes):
+    for name in ("PROF_1", "PROF_2"):
+        capture = CaptureBuilder()
+        capture.call(codes.ACL, "call", 1, 2)
+        capture.write(tmp_path / "in" / name)
+    done, _ = timelines(tmp_path / "in", tmp_path / "out", *options)
+    assert done.err.count("--relative-time") == notes
