@@ -95,6 +95,7 @@ def check(traces: list[Path], screenshots: Path | None) -> bool:
             results.append(is_whole(page, path))
             if screenshots:
                 page.evaluate("app.commands.runCommand('dev.perfetto.ExpandAllGroups')")
+                page.keyboard.press("Escape")  # viztracer misses a trace of its own, and says so in a dialog
                 page.wait_for_timeout(1500)
                 page.screenshot(path=screenshots / f"{path.stem}.png")
             page.close()

@@ -58,7 +58,8 @@ def _write(profile: Profile, *, scratch: Scratch, options: ExportOptions, switch
         if options.database:
             return _Written(folder, files.export_database(profile, folder))
         return _Written(
-            folder, files.export_text(profile, folder, switches, options.summary_format, options.relative_time)
+            folder,
+            files.export_text(profile, folder, switches, options.summary_format, relative_time=options.relative_time),
         )
 
 
