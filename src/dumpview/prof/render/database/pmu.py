@@ -9,7 +9,7 @@ from dumpview.prof.analysis.profile import Device
 from dumpview.prof.render.database.writer import Table, Writer
 
 _PMU = Table("TASK_PMU_INFO(globalTaskId, name, value NUMERIC)")
-_TASKS_AT_A_TIME = 1 << 14
+_TASKS_AT_A_TIME = 1 << 15
 
 
 def _write_figures(writer: Writer, task_ids: Array, figures: dict[int, Array]) -> None:
