@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
+from dumpview.prof.analysis.calls import Calls
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.tasks import TaskKind
 from dumpview.prof.analysis.totals import Total, api_variances, by_api, by_collective, by_operator, with_shares
@@ -72,10 +74,20 @@ def _collective_totals(profile: Profile) -> Iterator[Row]:
         yield from _total_rows((device.number,), by_collective(device.collectives, lambda kind: (kind.type,)))
 
 
+def _api_means(calls: Calls, totals: list[Total]) -> dict[tuple[str, str], float]:
+    """From a running sum of microseconds, whose rounding decides where a mean of half a nanosecond goes."""
+    places = {total.key: place for place, total in enumerate(totals)}
+    place_of = calls.of_apis(lambda api: places.get((api.name, api.level_name), 0), np.int64)
+    sums = np.zeros(len(totals))
+    for rows in calls.pieces():
+        np.add.at(sums, place_of[rows.api], (rows.end - rows.start) / 1000)
+    return {total.key: round(us / total.launches, 3) for total, us in zip(totals, sums.tolist(), strict=True)}
+
+
 def _api_rows(profile: Profile) -> Iterator[Row]:
     where = profile.devices[0].number if profile.iteration else "host"
     totals = by_api(profile.calls)
-    means = {total.key: duration_cell(total.total / total.launches) for total in totals}
+    means = _api_means(profile.calls, totals)
     variances = api_variances(profile.calls, means)
     for total in totals:
         name, level = total.key
