@@ -74,3 +74,12 @@ def test_one_note_a_run_names_the_option(tmp_path, options, notes):
         capture.write(tmp_path / "in" / name)
     done, _ = timelines(tmp_path / "in", tmp_path / "out", *options)
     assert done.err.count("--relative-time") == notes
+
+
+def test_relative_time_gives_every_arrow_an_id_that_perfetto_takes(tmp_path):
+    capture = CaptureBuilder()
+    for point, at in ((0, 10), (2, 20), (3, 30), (4, 40), (1, 50)):
+        capture.point(point, at)
+    _, found = timelines(capture.write(tmp_path / "PROF_1"), tmp_path / "out", "--relative-time")
+    ids = [event["id"] for event in found["step_trace"] if event.get("cat") == "Data_aug Bound"]
+    assert len(ids) == 2 and ids[0] == ids[1] and ids[0].isdigit()

@@ -42,7 +42,10 @@ def _data_waits(layout: Layout, pid: int, steps: Iterations) -> Events:
     """An arrow from each iteration to the forward pass of the next."""
     steps = steps.take(steps.forward != NO_TIME)
     track = _track(pid, steps.model)
-    flow = string(f"{_DATA_WAIT} {pid}_", _FIRST_ROW + ints(steps.model))
+    if layout.is_relative:  # Perfetto takes only a number as an id, which the vendor's is not
+        flow = string(steps.model.astype(np.uint64) << np.uint64(10) | np.uint64(pid % (1 << 10)))
+    else:
+        flow = string(f"{_DATA_WAIT} {pid}_", _FIRST_ROW + ints(steps.model))
 
     def arrow_ends(numbers: Json, times: Ints) -> Event:
         name = string(f"{_DATA_WAIT} ", numbers)
