@@ -25,7 +25,7 @@ class InTimeline(NamedTuple):
 
 
 class InDatabase(NamedTuple):
-    schema: str  # as for `database.Table`
+    schema: str  # as for `database.writer.Table`
     row: Callable[[Sample], Sequence[Any] | None]  # without deviceId and timestampNs
 
 

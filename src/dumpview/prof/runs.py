@@ -1,0 +1,92 @@
+"""A profiled run as `summary` and `diff` see it, whether it comes from a raw capture, an export or `msprof op`.
+
+Times are in nanoseconds. What an input does not tell is None, and is never guessed.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
+
+COMMUNICATION = "COMMUNICATION"  # the engine of a collective
+
+
+class OperatorKind(NamedTuple):
+    """What launches have in common. Several kinds can be equal."""
+
+    name: str  # of a collective, its type
+    type: str | None
+    engine: str
+    shapes: str | None  # of the inputs, as `128,256;256,256`
+    data_types: str | None
+
+
+class Launches(NamedTuple):
+    """A piece of a device's operators and collectives. Those of one kind come in the order in which they ran."""
+
+    kind: Array  # an index into `DeviceRun.kinds`
+    start: Ints | None
+    duration: Array
+    pipes: dict[str, Array]  # the busy share of `aic_mac`, `aiv_mte2` and so on; NaN for a launch with no counters
+    core_times: dict[str, Array]  # what the counters say that the side `aic` or `aiv` took; NaN likewise
+
+
+class Spans(NamedTuple):
+    start: Ints
+    end: Ints
+
+    @property
+    def total(self) -> int:
+        return int((self.end - self.start).sum())
+
+
+class Steps(NamedTuple):
+    """In order of their start."""
+
+    model: Array
+    number: Array
+    start: Ints
+    end: Ints
+
+
+class Unfinished(NamedTuple):
+    """A task that started and never ended."""
+
+    name: str | None
+    type: str
+    is_kernel: bool
+    stream: int
+    task: int
+    start: int
+
+
+class CallTotal(NamedTuple):
+    name: str
+    level: str
+    launches: int
+    total: float
+    most: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceRun:
+    number: int | None
+    chip: str | None
+    kinds: list[OperatorKind]
+    launches: Callable[[], Iterator[Launches]]  # it can be called again
+    extent: tuple[int, int] | None = None  # from the program's first task to its last, if other tasks are known
+    waits: Spans | None = None  # in which a collective waited for another rank, by their start
+    steps: Steps | None = None
+    unfinished: list[Unfinished] = field(default_factory=list)
+    time_step: float = 1  # how coarse `start` is, as after a spreadsheet has rounded it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    path: str
+    read_from: str  # in words, such as "a raw capture" or "op_summary_20260115093000.csv"
+    rank: int | None
+    devices: list[DeviceRun]
+    calls: list[CallTotal] = field(default_factory=list)
