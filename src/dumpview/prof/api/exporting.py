@@ -51,10 +51,10 @@ def _with_hint(options: ExportOptions) -> Iterator[None]:
 def _write(profile: Profile, *, scratch: Scratch, options: ExportOptions, switches: Collection[str]) -> _Written:
     with _with_hint(options), scratch.attempt() as folder:
         if options.parquet:
-            from dumpview.prof.render.parquet import export_parquet  # type: ignore[import-not-found]
+            from dumpview.prof.render.parquet import export_parquet
 
             export_parquet(profile, folder, profile.capture.name)
-            return _Written(folder, folder / "*" / f"capture={profile.capture.name}")
+            return _Written(folder, folder / "*" / files.partition_name(profile.capture.name))
         if options.database:
             return _Written(folder, files.export_database(profile, folder))
         return _Written(
@@ -77,7 +77,7 @@ class Exporting(Work):
         into = Path(self._options.into)
         if not self._options.parquet:
             return into / (capture.name if self._by_name else capture.below_top)
-        for partition in (into / table / f"capture={capture.name}" for table in _PARQUET_TABLES):
+        for partition in (into / table / files.partition_name(capture.name) for table in _PARQUET_TABLES):
             if os.path.lexists(partition):
                 raise OutputError(f"{partition}: it is already there, and an export replaces nothing")
         return into

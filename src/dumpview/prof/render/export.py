@@ -23,6 +23,7 @@ MOST_ROWS = 1_000_000  # of one file; a spreadsheet opens no more
 _README = """\
 dumpview exported these files from the raw capture. The number in each name is the time of that export.
 A file is there only if the capture has data for it. Times are microseconds, and points in time count from 1970.
+With --relative-time, those of a timeline count from the time_origin that it records.
 
 Timelines, for Perfetto, chrome://tracing or MindStudio Insight
   msprof_*.json              host calls, device tasks, the arrows between them, idle time and sampled counters
