@@ -198,4 +198,4 @@ def test_no_scheduler_and_no_dask(monkeypatch):
         assert done.status == 2 and "no Dask scheduler answers" in done.err
         monkeypatch.setitem(sys.modules, "distributed", None)
         done = run(*words)
-        assert done.status == 2 and "dumpview[dask]" in done.err
+        assert done.status == 2 and "dask[distributed]" in done.err

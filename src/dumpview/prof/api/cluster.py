@@ -85,7 +85,7 @@ def connect(address: str, paths: Sequence[str]) -> Iterator["Cluster"]:
     try:
         from distributed import Client
     except ImportError:
-        raise ClusterError("--scheduler needs Dask: pip install 'dumpview[dask]'") from None
+        raise ClusterError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
     with _quiet():
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
