@@ -7,7 +7,8 @@ from functools import partial
 from dumpview.io.signals import HeldSignals
 from dumpview.model.errors import OptionError
 from dumpview.model.names import counted
-from dumpview.prof.analysis.overview import Row, overview
+from dumpview.prof.analysis.captured import run_of
+from dumpview.prof.analysis.overview import Row, View, overview
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.api.batch import Batch, Outcome, Progress, Work, Workers
 from dumpview.prof.api.exporting import Exporting, ExportOptions
@@ -19,6 +20,7 @@ from dumpview.prof.render.timeline import SWITCHES
 
 __all__ = ["ExportOptions", "Outcome", "Report", "Workers", "export", "summarise"]
 _THIS_PROCESS = Workers()
+_EVERYTHING = View()
 
 
 def _as_list(paths: str | Sequence[str]) -> list[str]:
@@ -64,12 +66,16 @@ def export(
     return outcome
 
 
+def _overview_of(profile: Profile, top: int, view: View) -> Row:
+    return overview(run_of(profile), top, view)
+
+
 class _Summarising(Work):
-    def __init__(self, top: int) -> None:
-        self._top = top
+    def __init__(self, top: int, view: View) -> None:
+        self._top, self._view = top, view
 
     def prepare(self, capture: Found) -> Callable[[Profile], Row]:
-        return partial(overview, top=self._top)
+        return partial(_overview_of, top=self._top, view=self._view)
 
 
 def summarise(
@@ -79,8 +85,9 @@ def summarise(
     *,
     workers: Workers = _THIS_PROCESS,
     progress: Progress | None = None,
+    view: View = _EVERYTHING,
 ) -> tuple[list[Row], Outcome]:
     """An overview of each capture that can be read, with its `top` operators and calls."""
-    batch = Batch(find_inputs(_as_list(folder)), _Summarising(top), report, progress)
+    batch = Batch(find_inputs(_as_list(folder)), _Summarising(top, view), report, progress)
     outcome = batch.run(workers)
     return [row | {"capture": str(capture.path)} for capture, row in batch.done], outcome

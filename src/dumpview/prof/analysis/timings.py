@@ -1,0 +1,131 @@
+"""How long each operator's launches took, and how busy its pipes were."""
+
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.model.columns import index_of_each, ints
+from dumpview.model.dtypes import Array
+from dumpview.prof.analysis.joins import gathered, order_by, sums_before
+from dumpview.prof.runs import DeviceRun, Launches, OperatorKind
+
+_MOST_SHARE = 1.5
+_MOST_CORE_TIME = 4  # times the task's duration
+_CORE_TIME_SLACK = 10_000  # ns
+
+
+class Choice(NamedTuple):
+    skip: int = 0  # launches of each operator
+    names: tuple[str, ...] = ()  # globs, for a name or a type; without any, all operators count
+    by_shape: bool = False
+
+    def takes(self, name: str | None, type_: str | None) -> bool:
+        texts = [text for text in (name, type_) if text]
+        # A name can hold brackets, which a glob would take for a set.
+        return not self.names or any(text == glob or fnmatchcase(text, glob) for glob in self.names for text in texts)
+
+
+class Timing(NamedTuple):
+    """Of one operator, without its warm-up. Times are in ns."""
+
+    operator: OperatorKind  # its shapes and data types are None unless the choice is by shape
+    durations: Array  # sorted; empty if all launches were skipped
+    skipped: int
+    pipes: dict[str, float]  # mean busy shares, weighted by duration, of the launches with sound counters
+    core_times: dict[str, float]  # by side, the mean of the same launches
+    impossible: int  # launches whose counters cannot be true
+
+    def quantile(self, share: float) -> float:
+        """As `np.quantile`, which takes far longer for a few values."""
+        place = share * (len(self.durations) - 1)
+        below, above = self.durations[int(place)], self.durations[min(int(place) + 1, len(self.durations) - 1)]
+        return float(below + (above - below) * (place % 1))
+
+    @property
+    def median(self) -> float:
+        return self.quantile(0.5)
+
+
+def are_impossible(launches: Launches) -> Array:
+    """Core times are estimates from cycles, and some pipes count two units, so sound ones can be somewhat too large."""
+    found = np.zeros(len(launches.kind), bool)
+    for times in launches.core_times.values():
+        found |= (times > launches.duration * _MOST_CORE_TIME + _CORE_TIME_SLACK) | (times < 0)
+    for shares in launches.pipes.values():
+        found |= (shares > _MOST_SHARE) | (shares < 0)
+    return found
+
+
+class _Means:
+    """Weighted means of named columns, by group. NaN does not count."""
+
+    def __init__(self, groups: int) -> None:
+        self._groups = groups
+        self._sums: dict[str, Array] = {}
+        self._weights: dict[str, Array] = {}
+
+    def add(self, group: Array, columns: dict[str, Array], weights: Array) -> None:
+        for name, values in columns.items():
+            counts = (weights > 0) & ~np.isnan(values)
+            own, weight = group[counts], weights[counts].astype(float)
+            np.add.at(self._sums.setdefault(name, np.zeros(self._groups)), own, values[counts] * weight)
+            np.add.at(self._weights.setdefault(name, np.zeros(self._groups)), own, weight)
+
+    def by_group(self) -> list[dict[str, float]]:
+        means: list[dict[str, float]] = [{} for _ in range(self._groups)]
+        for name, weights in self._weights.items():
+            known = np.flatnonzero(weights)
+            for group, mean in zip(known.tolist(), (self._sums[name][known] / weights[known]).tolist(), strict=True):
+                means[group][name] = mean
+        return means
+
+
+class _Tally:
+    def __init__(self, is_chosen: Array, skip: int) -> None:
+        groups = len(is_chosen)
+        self._is_chosen, self._skip = is_chosen, skip
+        self.seen, self.impossible = np.zeros((2, groups), np.int64)
+        self.pipes, self.core_times = _Means(groups), _Means(groups)
+
+    def add(self, group: Array, launches: Launches) -> dict[str, Array]:
+        """It returns the group and the duration of the launches that count."""
+        kept = self._is_chosen[group]
+        if self._skip:
+            kept &= self.seen[group] + sums_before(group) >= self._skip
+        np.add.at(self.seen, group, 1)
+        impossible = are_impossible(launches)
+        np.add.at(self.impossible, group[kept & impossible], 1)
+        sound = kept & ~impossible
+        self.pipes.add(group, launches.pipes, np.where(sound, launches.duration, 0))
+        self.core_times.add(group, launches.core_times, sound)
+        return {"group": group[kept].astype(np.int32), "duration": launches.duration[kept].astype(float)}
+
+
+def timings(device: DeviceRun, choice: Choice) -> list[Timing]:
+    """Of the chosen operators that were launched, in the order of `device.kinds`."""
+    keys = device.kinds if choice.by_shape else [kind._replace(shapes=None, data_types=None) for kind in device.kinds]
+    numbers = index_of_each(keys)
+    group_of = ints([numbers[key] for key in keys])
+    is_chosen = np.array([choice.takes(key.name, key.type) for key in numbers], bool)
+    tally = _Tally(is_chosen, choice.skip)
+    kept = gathered(tally.add(group_of[piece.kind], piece) for piece in device.launches())
+    if not tally.seen.any():
+        return []
+    ends = np.bincount(kept["group"], minlength=len(numbers)).cumsum().tolist()
+    durations = kept.pop("duration")[order_by(kept.pop("group"))]
+    pipes, core_times, found = tally.pipes.by_group(), tally.core_times.by_group(), []
+    for group, (operator, start, end) in enumerate(zip(numbers, [0, *ends], ends, strict=False)):
+        if is_chosen[group] and tally.seen[group]:
+            own = durations[start:end]
+            own.sort()
+            timing = Timing(
+                operator=operator,
+                durations=own,
+                skipped=int(tally.seen[group]) - len(own),
+                pipes=pipes[group],
+                core_times=core_times[group],
+                impossible=int(tally.impossible[group]),
+            )
+            found.append(timing)
+    return found
