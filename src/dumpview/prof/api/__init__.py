@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
+from typing import Any, TypeVar
 
 from dumpview.io.signals import HeldSignals
 from dumpview.model.errors import OptionError
@@ -17,8 +18,10 @@ from dumpview.prof.api.messages import FEW_CAPTURES, Report
 from dumpview.prof.formats.packed import PackedPath
 from dumpview.prof.formats.reports import read_reports
 from dumpview.prof.render.timeline import SWITCHES
+from dumpview.prof.runs import Run
 
-__all__ = ["ExportOptions", "Outcome", "Report", "Workers", "export", "summarise"]
+__all__ = ["ExportOptions", "Found", "Outcome", "Report", "Workers", "export", "for_each_run", "summarise"]
+T = TypeVar("T")
 _THIS_PROCESS = Workers()
 _EVERYTHING = View()
 
@@ -66,16 +69,31 @@ def export(
     return outcome
 
 
-def _overview_of(profile: Profile, top: int, view: View) -> Row:
-    return overview(run_of(profile), top, view)
+def _use_as_run(profile: Profile, use: Callable[[Run], T]) -> T:
+    return use(run_of(profile))
 
 
-class _Summarising(Work):
-    def __init__(self, top: int, view: View) -> None:
-        self._top, self._view = top, view
+class _UsingRuns(Work):
+    def __init__(self, use: Callable[[Run], Any]) -> None:
+        self._use = use
 
-    def prepare(self, capture: Found) -> Callable[[Profile], Row]:
-        return partial(_overview_of, top=self._top, view=self._view)
+    def prepare(self, capture: Found) -> Callable[[Profile], Any]:
+        return partial(_use_as_run, use=self._use)
+
+
+def for_each_run(
+    paths: str | Sequence[str],
+    use: Callable[[Run], T],
+    report: Report,
+    *,
+    workers: Workers = _THIS_PROCESS,
+    progress: Progress | None = None,
+    kernel_profiles: bool = False,
+) -> tuple[list[tuple[Found, T]], Outcome]:
+    """What `use` makes of each run that can be read. It may be called in another process, so it must be picklable."""
+    batch = Batch(find_inputs(_as_list(paths)), _UsingRuns(use), report, progress)
+    outcome = batch.run(workers)
+    return [(done.capture, done.value) for done in batch.done], outcome
 
 
 def summarise(
@@ -88,6 +106,6 @@ def summarise(
     view: View = _EVERYTHING,
 ) -> tuple[list[Row], Outcome]:
     """An overview of each capture that can be read, with its `top` operators and calls."""
-    batch = Batch(find_inputs(_as_list(folder)), _Summarising(top, view), report, progress)
-    outcome = batch.run(workers)
-    return [row | {"capture": str(capture.path)} for capture, row in batch.done], outcome
+    use = partial(overview, top=top, view=view)
+    done, outcome = for_each_run(folder, use, report, workers=workers, progress=progress)
+    return [row | {"capture": str(found.path)} for found, row in done], outcome
