@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 import zlib
 
@@ -264,3 +265,12 @@ def test_a_nan_in_padding_fails_no_report_that_has_a_golden(put, tmp_path):
     assert verdict(Dumped(2, np.array([1, np.nan, 2], "f4"))) == "FAILED"
     padded[2, 5] = np.nan
     assert verdict() == "DIFFERENT"
+
+
+@pytest.mark.parametrize("label", ["scores", "2nd pass, [q*k]"])
+def test_a_masked_infinity_fails_no_report_whatever_its_label(put, tmp_path, label):
+    values = np.array([1, -np.inf, 2], "f4")
+    record = {"type": "tensor", "source": "x", "launch": 0, "core": None, "label": label, "data_type": "float32"}
+    path = put(json.dumps({**record, "dump_size": 3, "values": [1, "-Infinity", 2]}) + "\n", "dump.jsonl")
+    np.savez(tmp_path / "golden.npz", **{label: values})
+    assert run("report", path, tmp_path / "golden.npz", "-o", tmp_path / "out.html").out.startswith("EQUAL")

@@ -1,6 +1,6 @@
 """`check`: is anything obviously wrong?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from dumpview.analysis.check.allowed import Allowed
@@ -13,8 +13,13 @@ from dumpview.model.records import Fault
 from dumpview.tensors.padding import Padding
 
 
-def check_dump(source: Source, filters: Filters, listener: Listener, *, allow: Sequence[str] = ()) -> Verdict:
+def check_dump(
+    source: Source, filters: Filters, listener: Listener, *, allow: Sequence[str] = (), judged: Iterable[int | str] = ()
+) -> Verdict:
+    """`judged` are the descs and labels whose values a golden has judged, NaN and infinity included."""
     allowed = Allowed(allow)
+    for checkpoint in judged:
+        allowed.add_non_finite_of(checkpoint)
     reading = Reading(source, filters, listener, order_within_core=True, must_match=True)
     return check_batches(_batches(reading, listener), allowed, Padding(source.labels, partial(listener.say, "warning")))
 

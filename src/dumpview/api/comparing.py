@@ -9,7 +9,7 @@ from dumpview.analysis.diff.result import Checkpoint, Difference, Result
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
 from dumpview.api.printed import printed
-from dumpview.api.reading import Dump, Path, read
+from dumpview.api.reading import Dump, Path, given_filters, source_of
 from dumpview.api.source import GivenLabels, Listener, Source, labels_in
 from dumpview.model.errors import OptionError
 from dumpview.model.html import html_table
@@ -125,10 +125,10 @@ def compare(
     Damaged input raises `DamagedInputError` unless `strict` is false; having nothing to compare raises `InputError`.
     """
     options = DiffOptions(
-        filters=_given(
+        filters=given_filters(
             core=core, desc=desc, loop=loop, launch=launch, data_type=data_type, position=position, label=label
         ),
-        against=_given(core=against_core, desc=against_desc, loop=against_loop, launch=against_launch),
+        against=given_filters(core=against_core, desc=against_desc, loop=against_loop, launch=against_launch),
         rtol=rtol,
         atol=atol,
         share=share,
@@ -186,17 +186,11 @@ def _is_in_memory(side: Any) -> bool:
 
 
 def _source_of(actual: Any, labels: GivenLabels) -> Source:
-    if isinstance(actual, Dump):
-        return actual._source if labels is None else replace(actual._source, labels=labels_in(labels))
     if _is_in_memory(actual):
         return Source(paths=(), labels=labels_in(labels))
     if _lists_inputs(actual) and any(isinstance(item, Dump) for item in actual):
         raise OptionError("a list of dumps must be three or more runs, with nothing else to compare them with")
-    return read(actual, labels=labels)._source
-
-
-def _given(**filters: Choice) -> dict[str, Choice]:
-    return {name: value for name, value in filters.items() if value is not None}
+    return source_of(actual, labels)
 
 
 def assert_matches(actual: Any, expected: Any = None, **options: Any) -> None:

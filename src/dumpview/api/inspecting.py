@@ -7,8 +7,8 @@ from typing import Any
 from dumpview.analysis.check.findings import Verdict
 from dumpview.api.check import check_dump
 from dumpview.api.printed import printed
-from dumpview.api.reading import Dump, Path, read
-from dumpview.api.source import Filters, GivenLabels, Listener, Source, labels_in
+from dumpview.api.reading import Dump, Path, given_filters, source_of
+from dumpview.api.source import Filters, GivenLabels, Listener
 from dumpview.api.stats import stats_of
 from dumpview.model.errors import DamagedInputError, OptionError
 from dumpview.model.html import html_table
@@ -103,7 +103,7 @@ def check(
     """`dumpview check`, with the filters of `Dump.tensors`. Damage is a finding, and raises nothing."""
     remarks = _Remarks()
     allowed = [allow] if isinstance(allow, str) else allow
-    verdict = check_dump(_source_of(dump, labels, as_type), _known(filters), remarks, allow=allowed)
+    verdict = check_dump(replace(source_of(dump, labels), as_type=as_type), _known(filters), remarks, allow=allowed)
     return Findings(verdict, remarks.notes)
 
 
@@ -120,21 +120,15 @@ def stats(
     if by not in _GROUPINGS:
         raise OptionError(f"by: {by!r} is none of {', '.join(_GROUPINGS)}")
     remarks = _Remarks()
-    found = stats_of(_source_of(dump, labels, as_type), _known(filters), remarks, by=by)
+    found = stats_of(replace(source_of(dump, labels), as_type=as_type), _known(filters), remarks, by=by)
     rows = [row_fields(row) for row in found.tensors()]
     if strict and remarks.problems:
         raise DamagedInputError(remarks.problems[0])
     return Statistics(rows, [asdict(core) for core in found.cores()], remarks.notes)
 
 
-def _source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels, as_type: str | None) -> Source:
-    if not isinstance(dump, Dump):
-        return replace(read(dump, labels=labels)._source, as_type=as_type)
-    return replace(dump._source, as_type=as_type, labels=dump._source.labels if labels is None else labels_in(labels))
-
-
 def _known(filters: Filters) -> Filters:
     for name in filters:
         if name not in _FILTERS:
             raise OptionError(f"{name!r} is no option; the filters are {', '.join(_FILTERS)}")
-    return {name: value for name, value in filters.items() if value is not None}
+    return given_filters(**filters)

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from dumpview.api.source import GivenLabels, Listener, Reading, Source, labels_for
+from dumpview.api.source import GivenLabels, Listener, Reading, Source, labels_for, labels_in
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch
 from dumpview.model.chips import chip_named
@@ -92,3 +93,13 @@ def read(
     return Dump(
         Source(paths=paths, chip=chip, op_type=op_type, labels=labels_for(paths, labels), print_values=print_values)
     )
+
+
+def source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels) -> Source:
+    if not isinstance(dump, Dump):
+        return read(dump, labels=labels)._source
+    return dump._source if labels is None else replace(dump._source, labels=labels_in(labels))
+
+
+def given_filters(**filters: Choice) -> dict[str, Choice]:
+    return {name: value for name, value in filters.items() if value is not None}

@@ -1,7 +1,6 @@
 """`report`: what `diff` and `check` say of one input, with its values, messages and time stamps."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -147,26 +146,25 @@ def _refuse_options_of_comparing(options: DiffOptions) -> None:
             raise OptionError(f"--{name.replace('_', '-')} is for comparing; name a golden or another dump")
 
 
-def _judged_by_goldens(contents: Contents) -> list[str]:
-    """Rules for `allow`. A golden tells a wrong NaN or infinity from padding or a mask, which `check` cannot."""
+def _judged_by_goldens(contents: Contents) -> set[int | str]:
+    """Descs and labels. A golden tells a wrong NaN or infinity from padding or a mask, which `check` cannot."""
     if not (result := contents.result):
-        return []
+        return set()
     judged = [
         point
         for point in result.checkpoints
         if point._golden and point.compared and point.name not in result.not_compared
     ]
-    labels = {
-        point.label for point in judged if not point.descs and re.fullmatch(r"[^\W\d][\w./-]*", point.label or "")
-    }
-    descs = {desc for point in judged for desc in point.descs}
-    return [f"non_finite:{where}" for where in (*descs, *labels)]
+    labels = {point.label for point in judged if point.label and not point.descs}
+    return {*labels, *(desc for point in judged for desc in point.descs)}
 
 
 def _add_the_dump(contents: Contents, request: Request, listener: Listener) -> None:
     source, filters = request.source, request.options.filters
     try:
-        contents.checked = check_dump(source, filters, listener, allow=[*request.allow, *_judged_by_goldens(contents)])
+        contents.checked = check_dump(
+            source, filters, listener, allow=request.allow, judged=_judged_by_goldens(contents)
+        )
     except InputError as error:
         if not contents.result:
             raise

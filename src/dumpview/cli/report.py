@@ -29,20 +29,14 @@ def report(
       dumpview report dump.bin golden.npz -o report.html
       ./run_op | dumpview report - -o run.html
     """
-    from dataclasses import fields
-
-    from dumpview.api.diff_options import DiffOptions
     from dumpview.api.report import Request, write_report
-    from dumpview.cli.reading import ConsoleListener, filters_of, source_of
+    from dumpview.cli.golden_options import diff_options_of
+    from dumpview.cli.reading import ConsoleListener, source_of
     from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal, escape_controls
 
     against = {name.removeprefix("against_"): given[name] for name in given if name.startswith("against_")}
-    diff_options = DiffOptions(
-        filters=filters_of(given),
-        against={name: value for name, value in against.items() if value},
-        **{field.name: given[field.name] for field in fields(DiffOptions) if field.name in given},
-    )
+    diff_options = diff_options_of(given, {name: value for name, value in against.items() if value})
     source = source_of([actual] if actual else [], given)
     request = Request(source=source, others=expected, options=diff_options, allow=allow, full=full)
     written = write_report(request, output, ConsoleListener())

@@ -1,5 +1,6 @@
 """`--allow`: the findings that the user accepts."""
 
+import glob
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -50,6 +51,13 @@ class Allowed:
         descs = Ranges.parse(where if by_number else None, "allow")
         for one in ("nan", "inf") if kind == "non_finite" else (kind,):
             self._rules.append(_Rule(one, descs, None if by_number else where))
+
+    def add_non_finite_of(self, checkpoint: int | str) -> None:
+        """A desc, or a label as it is: no word of a rule could hold every label."""
+        is_desc = isinstance(checkpoint, int)
+        descs = Ranges.parse(str(checkpoint) if is_desc else None, "allow")
+        label_glob = None if is_desc else glob.escape(str(checkpoint).lower())
+        self._rules += [_Rule(kind, descs, label_glob) for kind in ("nan", "inf")]
 
     def covers(self, kind: str, desc: int | None = None, label: str | None = None) -> bool:
         return any(rule.kind == kind and rule.descs.allows(desc) and rule.allows_label(label) for rule in self._rules)
