@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import attention
+import opprofbuild
 import ptibuild
 from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
 from dumpview.model import dtypes
@@ -147,6 +148,7 @@ def samples() -> dict[str, bytes]:
         "crash/GatherV2.embed_gather.7.20260115093000123": example(),
         **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
         **{f"prof/PROF_000001_20260115093000123_EXAMPLE/{name}": data for name, data in training(3).files().items()},
+        **{f"opprof/{name}": data for name, data in opprofbuild.examples().items()},
         "pti/process_4100.pti": ptibuild.training(3),
     }
 

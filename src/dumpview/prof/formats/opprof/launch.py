@@ -1,0 +1,85 @@
+"""One launch of a kernel, whichever files told of it. Times are in microseconds, and what no file tells is None."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+CUBE, VECTOR = "cube", "vector"
+PREFIXES = {CUBE: "aic", VECTOR: "aiv"}
+PIPES = ("mac", "vec", "scalar", "mte1", "mte2", "mte3", "fixpipe")  # as op_summary names them
+WAITING = frozenset({"SET_FLAG", "WAIT_FLAG", "BAR"})  # instructions that last as long as what they wait for
+
+
+@dataclass
+class Core:
+    block: int
+    unit: str  # `cube0`, `vector0` or `vector1`; `core` where a chip has one kind of core, which counts as cube
+    time: float | None = None
+    busy: dict[str, float] = field(default_factory=dict)  # the time of each of `PIPES`
+    stalled: float | None = None  # the time that vector work lost to conflicts
+    stall_causes: dict[str, float] = field(default_factory=dict)
+    copy_in_usage: float | None = None  # its bandwidth from global memory while it ran, as a share of the peak
+    executed: int | None = None  # instructions, in the simulator
+
+    @property
+    def side(self) -> str:
+        return VECTOR if self.unit.startswith(VECTOR) else CUBE
+
+    @property
+    def name(self) -> str:
+        return f"{self.block}.{self.unit}"
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Of the core's own time, whatever the ratios in the files are divided by."""
+        return {pipe: self.busy[pipe] / self.time for pipe in PIPES if pipe in self.busy} if self.time else {}
+
+
+class Instruction(NamedTuple):
+    """One address on one simulated core."""
+
+    core: str
+    address: int
+    name: str
+    pipe: str
+    calls: int
+    cycles: int
+    time: float | None
+
+
+class SourceLine(NamedTuple):
+    """On one simulated core. It includes all that is inlined into it."""
+
+    core: str
+    place: str  # `path:line`
+    calls: int
+    cycles: int
+
+
+@dataclass(kw_only=True)
+class Launch:
+    path: str
+    files: list[str] = field(default_factory=list)  # those that were read
+    metrics: set[str] = field(default_factory=set)  # the CSV files that are there, as `PipeUtilization`
+    simulated: bool = False
+    damaged: bool = False
+    name: str | None = None
+    op_type: str | None = None
+    chip: str | None = None
+    device: int | None = None
+    duration: float | None = None
+    block_dim: int | None = None
+    mix_block_dim: int | None = None
+    clock: float | None = None  # MHz
+    rated_clock: float | None = None
+    cores: list[Core] = field(default_factory=list)
+    roofline: str | None = None  # the profiler's verdict
+    advice: dict[str, list[int]] = field(default_factory=dict)  # the profiler's words, with the blocks they concern
+    instructions: list[Instruction] = field(default_factory=list)
+    lines: list[SourceLine] = field(default_factory=list)
+    lacks_debug_info: bool = False
+
+    @property
+    def least_duration(self) -> float | None:
+        """What it took at least, for when `duration` is unknown."""
+        times = [core.time for core in self.cores] + [instruction.time for instruction in self.instructions]
+        return max(filter(None, times), default=None)

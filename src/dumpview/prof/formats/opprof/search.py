@@ -1,0 +1,146 @@
+"""Finding launches by their files, whatever the folders are called."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from dumpview.io.paths import is_archive, natural_key
+from dumpview.io.text import decode_file
+from dumpview.model.errors import InputError
+from dumpview.prof.formats.opprof import device, simulator
+from dumpview.prof.formats.opprof.blocks import starts_block
+from dumpview.prof.formats.opprof.folders import (
+    CORE_FILE,
+    METRIC_FILE,
+    TRACE,
+    VISUALIZE_DATA,
+    device_launches,
+    launch_in_visualize_data,
+    simulated_launch,
+)
+from dumpview.prof.formats.opprof.launch import Launch
+from dumpview.prof.formats.opprof.traces import core_named
+from dumpview.prof.formats.opprof.values import Reading, Report
+from dumpview.prof.formats.packed import CapturePath, open_folder
+
+_HEAD_SIZE = 4096
+_DEEPEST = 200  # well within Python's limit on recursion
+# How a file that was renamed is known. op_summary has many of the same columns, but an `Op Name` beside them.
+_HEADERS = {
+    device.BASIC: r"^\W*op name\W+op type\W+task duration",
+    device.PIPE_USE: r"^\W*(block_id|aic_time).*ai[cv]_scalar_(ratio|time)",
+    device.CONFLICTS: r"^\W*(block_id|aic_time).*_cflt_ratio",
+    device.MEMORY: r"^\W*(block_id|aic_time).*main_mem_read_bw",
+    "ArithmeticUtilization": r"^\W*block_id\W+sub_block_id",  # of the others, only the cores' times are used
+}
+_SIMULATOR_HEADERS = {
+    r"^\W*instr\W+addr\W+pipe": simulator.read_instructions,
+    r"^\W*code\W+call_count": simulator.read_lines,
+}
+
+
+def _entries(folder: CapturePath, report: Report) -> tuple[list[CapturePath], list[CapturePath]]:
+    """Its files and its folders."""
+    try:
+        entries: list[CapturePath] = list(folder.iterdir())
+        entries.sort(key=lambda entry: (natural_key(entry.name), entry.name))
+        return [entry for entry in entries if entry.is_file()], [entry for entry in entries if entry.is_dir()]
+    except OSError as error:
+        report("problem", f"{folder}: {error.strerror}, so any launches in it are left out")
+        return [], []
+
+
+def _in_folder(folder: CapturePath, report: Report, seen: set[str], depth: int = 0) -> Iterator[Launch]:
+    if (real := os.path.realpath(str(folder))) in seen:
+        return
+    seen.add(real)
+    if depth > _DEEPEST:
+        report("problem", f"{folder}: it lies over {_DEEPEST} folders deep, so any launches in it are left out")
+        return
+    files, folders = _entries(folder, report)
+    of_cores = {inner: _entries(inner, report)[0] for inner in folders if core_named(inner.name)}
+    core_files = [file for own in of_cores.values() for file in own]
+    has_tables = any(CORE_FILE.fullmatch(file.name) for file in files + core_files)
+    is_simulator = folder.name == "simulator" or core_named(folder.name)
+    has_traces = any(file.name == TRACE for file in core_files + (files if is_simulator else []))
+    if has_tables or (has_traces and folder / VISUALIZE_DATA not in files):
+        yield simulated_launch(folder, files + core_files, report)
+        folders = [inner for inner in folders if inner not in of_cores]
+        if any(METRIC_FILE.fullmatch(file.name) for file in files):
+            yield from device_launches(folder, files, report)
+    else:
+        yield from device_launches(folder, files, report)
+    for inner in folders:
+        if not _leads_up(inner):
+            yield from _in_folder(inner, report, seen, depth + 1)
+
+
+def _leads_up(folder: CapturePath) -> bool:
+    return isinstance(folder, Path) and folder.is_symlink() and folder.parent.resolve().is_relative_to(folder.resolve())
+
+
+def _by_content(path: CapturePath, head: bytes, report: Report) -> Launch | None:
+    text = decode_file(head).lower()
+    reading = Reading(Launch(path=str(path)), report)
+    for metric, header in _HEADERS.items():
+        if re.search(header, text, re.M):
+            device.read_tables({metric: path}, reading)
+            return reading.launch
+    for header, read in _SIMULATOR_HEADERS.items():
+        if re.search(header, text, re.M):
+            reading.launch.simulated = True
+            read(path, "0.core", reading)
+            simulator.set_cores(reading.launch, {"core0"}, {})
+            return reading.launch
+    if re.search(r'"profilingtype": *"op"', text):
+        reading.launch.simulated = True
+        own_core = path.parent.name if core_named(path.parent.name) else None
+        traced = simulator.read_trace(path, own_core, reading)
+        if not traced and not reading.launch.damaged:
+            traced = simulator.read_trace(path, "core0", reading)
+        simulator.set_cores(reading.launch, set(), traced)
+        return reading.launch
+    return None
+
+
+def _in_file(path: CapturePath, report: Report) -> list[Launch]:
+    """A CSV file under its own name stands for its launch, so the files beside it are read as well."""
+    if METRIC_FILE.fullmatch(path.name):
+        beside = device_launches(path.parent, _entries(path.parent, report)[0], report)
+        return [launch for launch in beside if str(path) in launch.files]
+    if CORE_FILE.fullmatch(path.name):
+        return [simulated_launch(path.parent, _entries(path.parent, report)[0], report)]
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_SIZE)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if starts_block(head) or path.name == VISUALIZE_DATA:
+        return [launch_in_visualize_data(path, report)]
+    if archived := _in_archive(path, report):
+        return archived
+    launch = _by_content(path, head, report)
+    return [launch] if launch else []
+
+
+def _in_archive(path: CapturePath, report: Report) -> list[Launch]:
+    if not isinstance(path, Path) or not is_archive(str(path)):
+        return []
+    opened = open_folder(str(path))
+    for loss in opened.losses:
+        report("problem", loss)
+    return list(_in_folder(opened.top, report, set()))
+
+
+def find_launches(top: CapturePath, report: Report) -> list[Launch]:
+    """Those in a folder or an archive at any depth, or that of a lone file, in the natural order of their paths.
+
+    Damage is reported as a `problem`. A launch of which nothing could be read is left out.
+    """
+    launches: list[Launch] = []
+    if top.is_dir():
+        launches += _in_folder(top, report, set())
+    elif top.is_file():
+        launches += _in_file(top, report)
+    return [launch for launch in launches if launch.cores or launch.duration is not None]
