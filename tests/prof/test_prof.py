@@ -90,9 +90,9 @@ def test_summary_writes_nothing(capture):
     before, done = contents(capture), run("prof", "summary", capture, "-f", "json", "--top", 3)
     ((device,), calls) = done.json[0]["devices"], done.json[0]["calls"]
     assert (device["span_us"], device["idle_us"]) == (3 * 250 - 10, 11 * 10)
-    assert [(op["name"], op["total_us"], op["bound"], round(op["bound_ratio"], 3)) for op in device["operators"]] == [
+    assert [(op["name"], op["total_us"], op["bound"], round(op["busiest_ratio"], 3)) for op in device["operators"]] == [
         ("attention/MatMul", 360, "aic_mac", 0.8),
-        ("attention/Softmax", 180, "aiv_vec", 0.75),
+        ("attention/Softmax", 180, None, 0.75),
         ("residual/Add", 60, "aiv_mte2", 0.9),
     ]
     assert (calls[0]["name"], calls[0]["total_us"]) == ("aclrtSynchronizeStream", 210)

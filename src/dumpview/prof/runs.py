@@ -13,6 +13,11 @@ from dumpview.model.dtypes import Array
 COMMUNICATION = "COMMUNICATION"  # the engine of a collective
 
 
+def is_housekeeping(task_type: str) -> bool:
+    """Whether the profiler or the runtime queues such a task for its own sake, often long before the program's."""
+    return task_type.startswith(("PROFILING_", "PROFILER_")) or task_type in ("TASK_TIMEOUT_SET", "PLACE_HOLDER_SQE")
+
+
 class OperatorKind(NamedTuple):
     """What launches have in common. Several kinds can be equal."""
 
@@ -31,6 +36,7 @@ class Launches(NamedTuple):
     duration: Array
     pipes: dict[str, Array]  # the busy share of `aic_mac`, `aiv_mte2` and so on; NaN for a launch with no counters
     core_times: dict[str, Array]  # what the counters say that the side `aic` or `aiv` took; NaN likewise
+    cycles: dict[str, Array] | None = None  # of each side, summed over its cores; NaN likewise
 
 
 class Spans(NamedTuple):
@@ -60,6 +66,8 @@ class Unfinished(NamedTuple):
     stream: int
     task: int
     start: int
+    followed_at: int | None = None  # the start of the next task of its stream that did end
+    watched: int | None = None  # for how long the capture went on after its start
 
 
 class CallTotal(NamedTuple):

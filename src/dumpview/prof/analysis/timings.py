@@ -10,7 +10,7 @@ from dumpview.model.dtypes import Array
 from dumpview.prof.analysis.joins import gathered, order_by, sums_before
 from dumpview.prof.runs import DeviceRun, Launches, OperatorKind
 
-_MOST_SHARE = 1.5
+_MOST_SHARE = 1.25
 _MOST_CORE_TIME = 4  # times the task's duration
 _CORE_TIME_SLACK = 10_000  # ns
 
@@ -26,6 +26,14 @@ class Choice(NamedTuple):
         return not self.names or any(text == glob or fnmatchcase(text, glob) for glob in self.names for text in texts)
 
 
+class Impossible(NamedTuple):
+    """A launch whose counters cannot be true."""
+
+    duration: float
+    core_time: float | None  # the longest, if that is what cannot be
+    share: float | None  # the largest, likewise
+
+
 class Timing(NamedTuple):
     """Of one operator, without its warm-up. Times are in ns."""
 
@@ -35,6 +43,8 @@ class Timing(NamedTuple):
     pipes: dict[str, float]  # mean busy shares, weighted by duration, of the launches with sound counters
     core_times: dict[str, float]  # by side, the mean of the same launches
     impossible: int  # launches whose counters cannot be true
+    cycles: dict[str, float] | None = None  # by side, as `core_times`
+    first_impossible: Impossible | None = None
 
     def quantile(self, share: float) -> float:
         """As `np.quantile`, which takes far longer for a few values."""
@@ -47,14 +57,29 @@ class Timing(NamedTuple):
         return self.quantile(0.5)
 
 
+def _too_long(core_time: Array, duration: Array) -> Array:
+    """A core time is an estimate from cycles and blocks, so a sound one can be somewhat longer than its task."""
+    return (core_time > duration * _MOST_CORE_TIME + _CORE_TIME_SLACK) | (core_time < 0)
+
+
+def _too_busy(share: Array) -> Array:
+    return (share > _MOST_SHARE) | (share < 0)
+
+
 def are_impossible(launches: Launches) -> Array:
-    """Core times are estimates from cycles, and some pipes count two units, so sound ones can be somewhat too large."""
     found = np.zeros(len(launches.kind), bool)
     for times in launches.core_times.values():
-        found |= (times > launches.duration * _MOST_CORE_TIME + _CORE_TIME_SLACK) | (times < 0)
+        found |= _too_long(times, launches.duration)
     for shares in launches.pipes.values():
-        found |= (shares > _MOST_SHARE) | (shares < 0)
+        found |= _too_busy(shares)
     return found
+
+
+def _impossible(launches: Launches, row: int) -> Impossible:
+    duration = launches.duration[row]
+    times = [float(column[row]) for column in launches.core_times.values() if _too_long(column[row], duration)]
+    shares = [float(column[row]) for column in launches.pipes.values() if _too_busy(column[row])]
+    return Impossible(float(duration), max(times, default=None), max(shares, default=None))
 
 
 class _Means:
@@ -86,7 +111,8 @@ class _Tally:
         groups = len(is_chosen)
         self._is_chosen, self._skip = is_chosen, skip
         self.seen, self.impossible = np.zeros((2, groups), np.int64)
-        self.pipes, self.core_times = _Means(groups), _Means(groups)
+        self.pipes, self.core_times, self.cycles = _Means(groups), _Means(groups), _Means(groups)
+        self.first_impossible: dict[int, Impossible] = {}
 
     def add(self, group: Array, launches: Launches) -> dict[str, Array]:
         """It returns the group and the duration of the launches that count."""
@@ -95,10 +121,14 @@ class _Tally:
             kept &= self.seen[group] + sums_before(group) >= self._skip
         np.add.at(self.seen, group, 1)
         impossible = are_impossible(launches)
-        np.add.at(self.impossible, group[kept & impossible], 1)
+        rows = np.flatnonzero(kept & impossible)
+        np.add.at(self.impossible, group[rows], 1)
+        for row in rows[sums_before(group[rows]) == 0].tolist():
+            self.first_impossible.setdefault(int(group[row]), _impossible(launches, row))
         sound = kept & ~impossible
         self.pipes.add(group, launches.pipes, np.where(sound, launches.duration, 0))
         self.core_times.add(group, launches.core_times, sound)
+        self.cycles.add(group, launches.cycles or {}, sound)
         return {"group": group[kept].astype(np.int32), "duration": launches.duration[kept].astype(float)}
 
 
@@ -114,7 +144,8 @@ def timings(device: DeviceRun, choice: Choice) -> list[Timing]:
         return []
     ends = np.bincount(kept["group"], minlength=len(numbers)).cumsum().tolist()
     durations = kept.pop("duration")[order_by(kept.pop("group"))]
-    pipes, core_times, found = tally.pipes.by_group(), tally.core_times.by_group(), []
+    pipes, core_times, cycles = tally.pipes.by_group(), tally.core_times.by_group(), tally.cycles.by_group()
+    found = []
     for group, (operator, start, end) in enumerate(zip(numbers, [0, *ends], ends, strict=False)):
         if is_chosen[group] and tally.seen[group]:
             own = durations[start:end]
@@ -126,6 +157,8 @@ def timings(device: DeviceRun, choice: Choice) -> list[Timing]:
                 pipes=pipes[group],
                 core_times=core_times[group],
                 impossible=int(tally.impossible[group]),
+                cycles=cycles[group],
+                first_impossible=tally.first_impossible.get(group),
             )
             found.append(timing)
     return found

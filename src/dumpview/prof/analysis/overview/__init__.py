@@ -1,12 +1,21 @@
 """Where a run's time went. The keys are those of `prof summary -f json`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from dumpview.prof.analysis.overview.activity import activity_of
+from dumpview.model.columns import ints
+from dumpview.prof.analysis.overview.activity import Activity, activity_of
+from dumpview.prof.analysis.overview.operators import impossible_counters, operator_row
+from dumpview.prof.analysis.overview.rows import Row, microseconds, total_times
+from dumpview.prof.analysis.overview.steps import by_step
+from dumpview.prof.analysis.overview.unfinished import unfinished_tasks
 from dumpview.prof.analysis.timings import Choice, Timing, timings
-from dumpview.prof.runs import DeviceRun, Run
+from dumpview.prof.runs import COMMUNICATION, DeviceRun, Run
 
-Row = dict[str, Any]
+__all__ = ["MOST_NAMES", "Row", "View", "overview"]
+_TIMES = ("start", "span", "computing", "communication", "waiting", "unfinished", "idle")
+_FINE_TIME_STEP = 1000  # ns
+_MOST_TIME_STEP = 0.1  # of the mean launch
+MOST_NAMES = 8
 
 
 class View(NamedTuple):
@@ -17,51 +26,76 @@ class View(NamedTuple):
 _EVERYTHING = View()
 
 
-def _times(launches: int, total: float, most: float) -> Row:
-    return {
-        "count": launches,
-        "total_us": round(total / 1000, 3),
-        "mean_us": round(total / 1000 / launches, 3),
-        "max_us": round(most / 1000, 3),
-    }
+def _launches(timings: list[Timing]) -> int:
+    return sum(len(timing.durations) + timing.skipped for timing in timings)
 
 
-def _operator(timing: Timing, whole: float) -> Row:
-    total = float(timing.durations.sum())
-    pipe = max(timing.pipes, key=timing.pipes.__getitem__) if any(timing.pipes.values()) else None
-    return {
-        "name": timing.operator.name,
-        "type": timing.operator.type,
-        "engine": timing.operator.engine,
-        **_times(len(timing.durations), total, float(timing.durations[-1])),
-        "share": total / whole,
-        "bound": pipe,
-        "bound_ratio": timing.pipes[pipe] if pipe else None,
+def _has_fine_starts(device: DeviceRun, counted: list[Timing]) -> bool:
+    """Rounded starts would invent both overlaps and gaps."""
+    if device.time_step <= _FINE_TIME_STEP:
+        return True
+    total, count = sum(one.durations.sum() for one in counted), sum(len(one.durations) for one in counted)
+    return bool(device.time_step * count <= _MOST_TIME_STEP * total)
+
+
+def _device_times(activity: Activity | None) -> Row:
+    if activity is None:
+        return {**{f"{name}_us": None for name in _TIMES}, "idle_share": None}
+    span, parts = activity.end - activity.start, activity.parts(ints([activity.start]), ints([activity.end]))
+    times = {name: None if part is None else int(part[0]) for name, part in parts.items()}
+    times.update(start=activity.start or None, span=span)
+    idle_share = (times["idle"] or 0) / span if span else None
+    return {**{f"{name}_us": microseconds(times[name]) for name in _TIMES}, "idle_share": idle_share}
+
+
+def _operators(every: list[Timing], top: int, choice: Choice) -> Row:
+    """A share is of all operators, whichever are chosen by name."""
+    totals = [float(timing.durations.sum()) for timing in every]
+    whole, order = sum(totals), sorted(range(len(every)), key=lambda place: -totals[place])
+    chosen = [place for place in order if choice.takes(every[place].operator.name, every[place].operator.type)]
+    ranked = [place for place in chosen if len(every[place].durations)]
+    found = {
+        "operators_total_us": microseconds(whole),
+        "operators": [operator_row(every[place], totals[place], whole) for place in ranked[:top]],
+        "operators_left_out": max(len(ranked) - top, 0),
+        "launches_skipped": sum(every[place].skipped for place in chosen),
+        "operators_skipped": len(chosen) - len(ranked),
+        "impossible_counters": impossible_counters([every[place] for place in ranked]),
     }
+    if choice.names and not chosen:
+        names = list(dict.fromkeys(every[place].operator.name for place in order))
+        return {**found, "unmatched": {"names": names[:MOST_NAMES], "count": len(names)}}
+    return found
 
 
 def _device(device: DeviceRun, top: int, view: View) -> Row:
-    ranked = [timing for timing in timings(device, view.choice) if len(timing.durations)]
-    ranked.sort(key=lambda timing: -timing.durations.sum())
-    whole = float(sum(timing.durations.sum() for timing in ranked)) or 1
-    times = dict.fromkeys(("span", "computing", "communication", "idle"), 0)
-    if activity := activity_of(device):
-        span, computing, exposed = activity.end - activity.start, activity.computing.total, activity.communication.total
-        times = {"span": span, "computing": computing, "communication": exposed, "idle": span - computing - exposed}
+    every = timings(device, view.choice._replace(names=()))
+    counted = [timing for timing in every if len(timing.durations)]
+    activity = activity_of(device) if _has_fine_starts(device, counted) else None
     return {
         "device": device.number,
         "chip": device.chip,
-        **{f"{name}_us": ns / 1000 for name, ns in times.items()},
-        "idle_share": times["idle"] / times["span"] if times["span"] else None,
-        "operators": [_operator(timing, whole) for timing in ranked[:top]],
-        "operators_left_out": max(len(ranked) - top, 0),
+        **unfinished_tasks(device.unfinished, counted),
+        **_device_times(activity),
+        "launches": _launches(every),
+        "collectives": _launches([timing for timing in every if timing.operator.engine == COMMUNICATION]),
+        "slow": None,
+        **_operators(every, top, view.choice),
+        **(by_step(device.steps, activity, top, view.choice.skip) if view.by_step else {}),
     }
 
 
 def overview(run: Run, top: int, view: View = _EVERYTHING) -> Row:
-    calls = [{"name": one.name, "level": one.level, **_times(one.launches, one.total, one.most)} for one in run.calls]
+    """`ranks` and `slow` are left for `compare_ranks`, which needs all overviews."""
+    calls = [
+        {"name": call.name, "level": call.level, **total_times(call.launches, call.total, call.most)}
+        for call in run.calls
+    ]
     return {
         "capture": run.path,
+        "read_from": run.read_from,
+        "rank": run.rank,
+        "ranks": None,
         "devices": [_device(device, top, view) for device in run.devices],
         "calls": sorted(calls, key=lambda row: -row["total_us"])[:top],
         "calls_left_out": max(len(calls) - top, 0),

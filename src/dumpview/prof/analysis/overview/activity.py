@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import ints
+from dumpview.model.columns import Ints, ints
 from dumpview.prof.analysis.joins import gathered, order_by
 from dumpview.prof.analysis.overlap import union, without
 from dumpview.prof.runs import COMMUNICATION, DeviceRun, OperatorKind, Spans
@@ -16,6 +16,26 @@ class Activity(NamedTuple):
     computing: Spans
     communication: Spans  # that no computing hides
     waiting: Spans | None  # the part of `communication` that was spent waiting for another rank
+    unfinished: Spans  # in which nothing else ran, but a task without an end may have
+
+    def parts(self, start: Ints, end: Ints) -> dict[str, Ints | None]:
+        """How the time from each start to its end was spent. Waiting is a part of communication."""
+        busy = {name: _within(getattr(self, name), start, end) for name in ("computing", "communication", "unfinished")}
+        waiting = None if self.waiting is None else _within(self.waiting, start, end)
+        return {**busy, "waiting": waiting, "idle": end - start - sum(busy.values())}
+
+
+def _within(spans: Spans, start: Ints, end: Ints) -> Ints:
+    if not len(spans.start):
+        return np.zeros(len(start), np.int64)
+    sums = spans.end - spans.start
+    sums.cumsum(out=sums)
+
+    def until(time: Ints) -> Ints:
+        last = spans.start.searchsorted(time, "right") - 1
+        return np.where(last < 0, 0, sums[last] - np.maximum(spans.end[last] - time, 0))
+
+    return until(end) - until(start)
 
 
 def _communicates(kind: OperatorKind) -> bool:
@@ -36,6 +56,12 @@ def _busy(device: DeviceRun, *, communicating: bool) -> Spans | None:
     return union(found["start"][order], found["end"][order])
 
 
+def _left_open(device: DeviceRun, end: int) -> Spans:
+    """A task that only waits leaves the device idle, whether it ends or not."""
+    kernels = sorted((task for task in device.unfinished if task.is_kernel), key=lambda task: task.start)
+    return union(ints([task.start for task in kernels]), ints([task.followed_at or end for task in kernels]))
+
+
 def activity_of(device: DeviceRun) -> Activity | None:
     """None if the input does not tell when its launches started."""
     computing = _busy(device, communicating=False) if device.computing is None else device.computing
@@ -45,11 +71,14 @@ def activity_of(device: DeviceRun) -> Activity | None:
     extents = [(int(spans.start[0]), int(spans.end[-1])) for spans in (computing, communicating) if len(spans.start)]
     if device.extent:
         extents.append(device.extent)
-    exposed = without(communicating, computing)
+    extents += [(task.start, task.start) for task in device.unfinished]
+    end, exposed = max((end for _, end in extents), default=0), without(communicating, computing)
+    waits = device.waits if device.waits is not None and len(device.waits.start) else None
     return Activity(
         start=min((start for start, _ in extents), default=0),
-        end=max((end for _, end in extents), default=0),
+        end=end,
         computing=computing,
         communication=exposed,
-        waiting=None if device.waits is None else without(exposed, without(exposed, union(*device.waits))),
+        waiting=None if waits is None else without(exposed, without(exposed, union(*waits))),
+        unfinished=without(without(_left_open(device, end), computing), exposed),
     )

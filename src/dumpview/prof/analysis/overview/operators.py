@@ -1,0 +1,63 @@
+"""An operator's times, and what its counters allow to be said of it."""
+
+from dumpview.prof.analysis.overview.rows import Row, microseconds, spread, total_times
+from dumpview.prof.analysis.timings import Timing
+
+BOUND_FROM = 0.8  # the vendor's rule
+_LEAST_TIME = 0.5  # of the longer side's
+_LEAST_CYCLES = 0.25  # likewise; lower, as one side can have twice the cores of the other
+
+
+def _minor_sides(timing: Timing) -> tuple[str, ...]:
+    """A share is of its own side's cycles, so it can be large on a side of a mixed kernel that hardly ran."""
+    sizes, least = timing.core_times, _LEAST_TIME
+    if not any(sizes.values()):  # a capture at level 0 lacks the block counts that core times need
+        sizes, least = timing.cycles or {}, _LEAST_CYCLES
+    return tuple(f"{side}_" for side, size in sizes.items() if size < least * max(sizes.values()))
+
+
+def _busiest_pipe(timing: Timing) -> str | None:
+    if 2 * timing.impossible >= len(timing.durations):  # then the others cannot be trusted either
+        return None
+    minor = _minor_sides(timing)
+    pipes = [pipe for pipe, share in timing.pipes.items() if share and not pipe.startswith(minor)]
+    return max(pipes, key=timing.pipes.__getitem__, default=None)
+
+
+def operator_row(timing: Timing, total: float, whole: float) -> Row:
+    count, pipe = len(timing.durations), _busiest_pipe(timing)
+    ratio = round(timing.pipes[pipe], 9) if pipe else None
+    is_bound = ratio is not None and ratio >= BOUND_FROM
+    return {
+        "name": timing.operator.name,
+        "type": timing.operator.type,
+        "engine": timing.operator.engine,
+        "shapes": timing.operator.shapes,
+        "data_types": timing.operator.data_types,
+        **total_times(count, total, timing.durations[-1]),
+        "median_us": microseconds(timing.median),
+        "min_us": microseconds(timing.durations[0]),
+        "spread": spread(count, timing.quantile(0.25), timing.median, timing.quantile(0.75)),
+        "skipped": timing.skipped,
+        "share": total / whole if whole else 0.0,
+        "bound": pipe if is_bound else None,
+        "bound_ratio": ratio if is_bound else None,
+        "busiest_pipe": pipe,
+        "busiest_ratio": ratio,
+        "impossible_counters": timing.impossible,
+    }
+
+
+def impossible_counters(timings: list[Timing]) -> Row | None:
+    """How many launches have them, and one as an example."""
+    flagged = [timing for timing in timings if timing.impossible]
+    if not flagged or not (example := flagged[0].first_impossible):
+        return None
+    return {
+        "launches": sum(timing.impossible for timing in flagged),
+        "operators": len(flagged),
+        "name": flagged[0].operator.name,
+        "duration_us": microseconds(example.duration),
+        "core_time_us": microseconds(example.core_time),
+        "ratio": example.share,
+    }
