@@ -7,6 +7,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from dumpview.prof.analysis.overview.ranks import compare_ranks
 from dumpview.prof.formats import schemas
 from helpers import SAMPLES, SHARED, needs_shared, run
 from profbuild import CaptureBuilder, Rank, device_stamp, training
@@ -62,11 +63,9 @@ def test_a_bound_needs_80_percent(tmp_path, share, bound, cell):
     assert cell in text and ("wait for each other" in text) == (bound is None)
 
 
-@pytest.mark.parametrize("level", ["level0", "level1"])
 @pytest.mark.parametrize(("vector_us", "pipe"), [(2, "aic_mac"), (95, "aiv_scalar")])
-def test_a_side_that_hardly_ran_bounds_nothing(tmp_path, level, vector_us, pipe):
+def test_a_side_that_hardly_ran_bounds_nothing(tmp_path, vector_us, pipe):
     builder = CaptureBuilder()
-    builder.sample["prof_level"] = level
     builder.launch("fused", "Fused", "MIX_AIC", 10, task=1, blocks=1, mix=1)
     builder.ran(20, 120, task=1, context=0)
     cube, vector = 99 * 1800, vector_us * 1800
@@ -127,6 +126,7 @@ def test_a_mixed_kernel_that_never_ended_is_named_once(tmp_path):
     builder.launch("fused", "Fused", "MIX_AIC", 10, task=1)
     started(builder, 100, task=1)
     started(builder, 101, task=1, head=34)
+    builder.ran(50, 60, task=9)
     assert [task["name"] for task in device_of(builder.write(tmp_path))["unfinished"]] == ["fused"]
 
 
@@ -228,6 +228,21 @@ def test_unrelated_captures_have_no_slow_one(tmp_path, how):
     assert [(one["ranks"]["verdict"], one["devices"][0]["slow"]) for one in found] == [("unrelated", None)] * 2
 
 
+def test_a_rank_that_its_host_holds_up(tmp_path):
+    found = write_ranks(tmp_path, (1, 1, 1))
+    for overview in found[:2]:
+        overview["devices"][0]["waiting_us"] += 300
+    compare_ranks(found)
+    assert found[0]["ranks"]["verdict"] == "unclear"
+    found[2]["devices"][0]["idle_us"] += 300
+    compare_ranks(found)
+    assert found[0]["ranks"] == {"verdict": "slow", "reason": "idle", "lead_us": 300}
+    assert [overview["devices"][0]["slow"] for overview in found] == [False, False, True]
+    found[2]["devices"][0]["start_us"] += 3600e6
+    compare_ranks(found)
+    assert found[0]["ranks"]["reason"] == "they did not run at the same time"
+
+
 @needs_shared
 @pytest.mark.parametrize(
     "name", ["910b-div-level1", "910b-matmul-small", "910b-matmul-torch", "910b-pypto-mix", "950-scatter"]
@@ -237,11 +252,11 @@ def test_figures_agree_with_the_vendors_table(name):
     (table,) = folder.glob("expected/mindstudio_profiler_output/op_summary_*.csv")
     with table.open() as file:
         for row in csv.DictReader(file):
-            rows[row["Op Name"], row["Task Type"]].append(row)
+            rows[row["Op Name"], row["aiv_total_cycles"] != "N/A"].append(row)
     device = device_of(folder / "raw", "--top", 99)
     assert (len(device["operators"]), device["impossible_counters"], device["unfinished"]) == (len(rows), None, [])
     for operator in device["operators"]:
-        own = rows[operator["name"], operator["engine"]]
+        own = rows[operator["name"], operator["engine"] != "KERNEL_AICPU"]
         times = [float(row["Task Duration(us)"]) for row in own]
         expected = (len(times), min(times), statistics.median(times))
         assert (operator["count"], operator["min_us"], operator["median_us"]) == pytest.approx(expected, abs=0.002)

@@ -36,7 +36,6 @@ class Launches(NamedTuple):
     duration: Array
     pipes: dict[str, Array]  # the busy share of `aic_mac`, `aiv_mte2` and so on; NaN for a launch with no counters
     core_times: dict[str, Array]  # what the counters say that the side `aic` or `aiv` took; NaN likewise
-    cycles: dict[str, Array] | None = None  # of each side, summed over its cores; NaN likewise
 
 
 class Spans(NamedTuple):

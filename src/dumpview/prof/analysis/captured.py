@@ -29,7 +29,6 @@ from dumpview.prof.runs import (
 )
 
 _CORE_TIMES = {"aic_total_time": "aic", "aiv_total_time": "aiv", "total_time": "aic"}
-_CYCLES = {"aic_total_cycles": "aic", "aiv_total_cycles": "aiv"}
 _KERNEL_ENTRIES = ("AI_CORE", "AI_CPU", "AIV_SQE", "AIC", "AIV", "MIX_AIC", "MIX_AIV")
 
 
@@ -65,7 +64,6 @@ def _launches(device: Device) -> Iterator[Launches]:
             duration=tasks.duration,
             pipes={one.pipe: one.values * known for one in columns if one.pipe},
             core_times={_CORE_TIMES[one.name]: one.values * known * 1000 for one in columns if one.name in _CORE_TIMES},
-            cycles={_CYCLES[one.name]: one.values * known for one in columns if one.name in _CYCLES},
         )
     if len(own := device.collectives):
         yield Launches(own.kind + is_listed.sum(), own.start, own.end - own.start, pipes={}, core_times={})

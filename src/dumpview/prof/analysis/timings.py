@@ -43,7 +43,6 @@ class Timing(NamedTuple):
     pipes: dict[str, float]  # mean busy shares, weighted by duration, of the launches with sound counters
     core_times: dict[str, float]  # by side, the mean of the same launches
     impossible: int  # launches whose counters cannot be true
-    cycles: dict[str, float] | None = None  # by side, as `core_times`
     first_impossible: Impossible | None = None
 
     def quantile(self, share: float) -> float:
@@ -111,7 +110,7 @@ class _Tally:
         groups = len(is_chosen)
         self._is_chosen, self._skip = is_chosen, skip
         self.seen, self.impossible = np.zeros((2, groups), np.int64)
-        self.pipes, self.core_times, self.cycles = _Means(groups), _Means(groups), _Means(groups)
+        self.pipes, self.core_times = _Means(groups), _Means(groups)
         self.first_impossible: dict[int, Impossible] = {}
 
     def add(self, group: Array, launches: Launches) -> dict[str, Array]:
@@ -128,7 +127,6 @@ class _Tally:
         sound = kept & ~impossible
         self.pipes.add(group, launches.pipes, np.where(sound, launches.duration, 0))
         self.core_times.add(group, launches.core_times, sound)
-        self.cycles.add(group, launches.cycles or {}, sound)
         return {"group": group[kept].astype(np.int32), "duration": launches.duration[kept].astype(float)}
 
 
@@ -144,7 +142,7 @@ def timings(device: DeviceRun, choice: Choice) -> list[Timing]:
         return []
     ends = np.bincount(kept["group"], minlength=len(numbers)).cumsum().tolist()
     durations = kept.pop("duration")[order_by(kept.pop("group"))]
-    pipes, core_times, cycles = tally.pipes.by_group(), tally.core_times.by_group(), tally.cycles.by_group()
+    pipes, core_times = tally.pipes.by_group(), tally.core_times.by_group()
     found = []
     for group, (operator, start, end) in enumerate(zip(numbers, [0, *ends], ends, strict=False)):
         if is_chosen[group] and tally.seen[group]:
@@ -157,7 +155,6 @@ def timings(device: DeviceRun, choice: Choice) -> list[Timing]:
                 pipes=pipes[group],
                 core_times=core_times[group],
                 impossible=int(tally.impossible[group]),
-                cycles=cycles[group],
                 first_impossible=tally.first_impossible.get(group),
             )
             found.append(timing)

@@ -5,15 +5,12 @@ from dumpview.prof.analysis.timings import Timing
 
 BOUND_FROM = 0.8  # the vendor's rule
 _LEAST_TIME = 0.5  # of the longer side's
-_LEAST_CYCLES = 0.25  # likewise; lower, as one side can have twice the cores of the other
 
 
 def _minor_sides(timing: Timing) -> tuple[str, ...]:
     """A share is of its own side's cycles, so it can be large on a side of a mixed kernel that hardly ran."""
-    sizes, least = timing.core_times, _LEAST_TIME
-    if not any(sizes.values()):  # a capture at level 0 lacks the block counts that core times need
-        sizes, least = timing.cycles or {}, _LEAST_CYCLES
-    return tuple(f"{side}_" for side, size in sizes.items() if size < least * max(sizes.values()))
+    longest = max(timing.core_times.values(), default=0)
+    return tuple(f"{side}_" for side, time in timing.core_times.items() if time < _LEAST_TIME * longest)
 
 
 def _busiest_pipe(timing: Timing) -> str | None:
