@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from dumpview.cli.prof import _Console
+from dumpview.cli.prof_batch import Console
 from dumpview.prof.api import exporting
 from dumpview.prof.api.inputs import find_inputs, unique_names
 from dumpview.prof.formats.capture import Capture
@@ -163,6 +163,6 @@ def test_a_terminal_shows_life_before_any_capture_is_done(monkeypatch, total, sh
         screen.isatty = lambda: True
         screen.write = lambda text: appeared.set() if shown in text else None
         monkeypatch.setattr(sys, "stderr", screen)
-        with _Console() as console:
+        with Console() as console:
             console.progress(0, total)
             assert appeared.wait(30)
