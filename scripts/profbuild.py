@@ -267,7 +267,7 @@ class Training:
             capture.tensors(queued, inputs, (128, 256))
             capture.ran(started, ended, task)
             cycles = np.rint((ended - started - 1) * 1800 * 20)
-            counters = np.outer(cycles, shares) * (1 + jitter / 10 * rng.random((len(step), 8)))
+            counters = np.outer(cycles, shares) * (1 + min(jitter / 10, 0.1) * rng.random((len(step), 8)))
             capture.counted(ended, task, cycles, counters.round(), vector=engine != "AI_CORE")
             queued, started = queued + 15, started + us + 10
         if rank:

@@ -26,7 +26,7 @@ def report_losses(capture: Capture, names: Names, host: Host | None, task_counts
 
 def _report_device_losses(folder: Folder, task_count: int | None) -> None:
     if task_count == 0:
-        folder.report("problem", folder.path, "the host queued kernels here, but there is no log of any task")
+        folder.report("problem", folder.path, "the host queued kernels here, but no task is logged to its end")
     elif folder.sample.text("ai_core_profiling") == "on" and not _has_pmu(folder):
         folder.report("warning", folder.path, "the PMU was on, but there are no records of it")
 
