@@ -1,7 +1,6 @@
 """From the paths that a user names to batches of records: folders, and which reader to use."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -17,6 +16,7 @@ from dumpview.formats.record_limit import RecordLimit
 from dumpview.formats.registry import ARRAYS, looked_for
 from dumpview.formats.sniff import Detection, by_signature, sniff
 from dumpview.formats.tree.names import Tree, files_outside, find_trees
+from dumpview.io import recognise
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stream, some_names
 from dumpview.io.spool import Spool
@@ -27,25 +27,21 @@ from dumpview.model.errors import InputError, NoDumpError, OtherContentError, Un
 from dumpview.model.names import counted
 from dumpview.model.records import Notice
 
-# Names decide nothing but the hint for an input that held no dump.
-_OTHER_COMMANDS = {
-    r"host_start\.log$|\.slice_[0-9]+$": "this is from msprof; use `dumpview prof summary` or `dumpview prof export`",
-    r"\.pti$": "this is a recording of msPTI; use `dumpview pti stats` or `dumpview pti parse`",
-}
 _RAW_HINT = "For raw numbers, give their type with --as"
 
 
-def _other_command_hint(files: list[File]) -> str | None:
-    for pattern, hint in _OTHER_COMMANDS.items():
-        if any(re.search(pattern, file.path) for file in files):
-            return hint
-    return None
+def _other_command_hint(kind: recognise.Kind | None) -> str | None:
+    return None if kind is None or kind in recognise.DUMPS else kind.hint
+
+
+def _hint_for_file(file: File, opening: bytes) -> str | None:
+    return _other_command_hint(recognise.kind_of_file(file) or recognise.kind_of(opening))
 
 
 def _no_dump_error(file: File, detection: Detection) -> NoDumpError:
     if is_msprobe(detection.opening):
         return OtherContentError(MSPROBE)
-    if command := _other_command_hint([file]):
+    if not file.in_folder and (command := _hint_for_file(file, detection.opening)):
         return NoDumpError(command)
     if not file.in_folder and (content := other_content(detection.opening)):
         return NoDumpError(f"no dump in it; it looks like {content}")
@@ -59,7 +55,7 @@ def _problem(file: File, message: str) -> Notice:
 
 def _may_be_raw(file: File, opening: bytes) -> bool:
     """For a file that was named, and holds no dump."""
-    return bool(opening) and not (is_text(opening) or opens_container(opening) or _other_command_hint([file]))
+    return bool(opening) and not (is_text(opening) or opens_container(opening) or _hint_for_file(file, opening))
 
 
 def _is_recipe_on_disk(file: File) -> bool:
@@ -136,11 +132,13 @@ class Inputs:
     def _read_folder_of_arrays(self, folder: File, passed_over: list[PassedOver]) -> Iterator[Batch | Notice]:
         files = [one.file for one in passed_over]
         no_dump = f"no dump among its {counted(len(files), 'file')}"
-        if hint := _other_command_hint(files):
+        kind, arrays = recognise.kind_among(files), list(filter(is_array_file, files))
+        is_readable = bool(arrays) and bool(self._options.raw_type or any(map(is_container, arrays)))
+        has_raw_records = kind in (recognise.CAPTURE, recognise.RECORDING)  # which would pass for arrays
+        if (hint := _other_command_hint(kind)) and (has_raw_records or not is_readable):
             yield _problem(folder, hint)
             return
-        arrays = list(filter(is_array_file, files))
-        if not arrays or not (self._options.raw_type or any(map(is_container, arrays))):
+        if not is_readable:
             known = (
                 f"{file.name}: {why}" for file, why in passed_over if isinstance(why, OtherContentError | UnopenedError)
             )

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from dumpview.io.signals import HeldSignals
 from dumpview.model.errors import OptionError
 from dumpview.model.names import counted
-from dumpview.prof.analysis.captured import run_of
 from dumpview.prof.analysis.overview import Row, View, overview
-from dumpview.prof.analysis.profile import Profile
-from dumpview.prof.api.batch import Batch, Outcome, Progress, Work, Workers
+from dumpview.prof.api.batch import Batch, Outcome, Progress, Workers
 from dumpview.prof.api.exporting import Exporting, ExportOptions
 from dumpview.prof.api.inputs import Found, find_inputs
 from dumpview.prof.api.messages import FEW_CAPTURES, Report
+from dumpview.prof.api.runs import UsingRuns, each_once
 from dumpview.prof.formats.packed import PackedPath
 from dumpview.prof.formats.reports import read_reports
 from dumpview.prof.render.timeline import SWITCHES
@@ -69,18 +68,6 @@ def export(
     return outcome
 
 
-def _use_as_run(profile: Profile, use: Callable[[Run], T]) -> T:
-    return use(run_of(profile))
-
-
-class _UsingRuns(Work):
-    def __init__(self, use: Callable[[Run], Any]) -> None:
-        self._use = use
-
-    def prepare(self, capture: Found) -> Callable[[Profile], Any]:
-        return partial(_use_as_run, use=self._use)
-
-
 def for_each_run(
     paths: str | Sequence[str],
     use: Callable[[Run], T],
@@ -91,9 +78,10 @@ def for_each_run(
     kernel_profiles: bool = False,
 ) -> tuple[list[tuple[Found, T]], Outcome]:
     """What `use` makes of each run that can be read. It may be called in another process, so it must be picklable."""
-    batch = Batch(find_inputs(_as_list(paths)), _UsingRuns(use), report, progress)
+    inputs = find_inputs(_as_list(paths), exports=True, kernel_profiles=kernel_profiles)
+    batch = Batch(inputs, UsingRuns(use, inputs.captures), report, progress)
     outcome = batch.run(workers)
-    return [(done.capture, done.value) for done in batch.done], outcome
+    return each_once(batch.done, report), outcome
 
 
 def summarise(

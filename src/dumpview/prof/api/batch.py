@@ -109,6 +109,7 @@ class Batch:
                 name=capture.name,
                 iteration=self._work.iteration,
                 use=use,
+                read=capture.read,
             )
 
     def _finished(self, result: Result) -> Result:

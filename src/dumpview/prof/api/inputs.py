@@ -4,16 +4,22 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dumpview.io import recognise
+from dumpview.io.paths import File
 from dumpview.model.errors import InputError
 from dumpview.model.names import cut_to_bytes
 from dumpview.prof.api.messages import Message
-from dumpview.prof.formats.packed import CapturePath, open_folder
+from dumpview.prof.formats.exported.finding import slices_of
+from dumpview.prof.formats.packed import CapturePath, NoFolderError, open_folder
 from dumpview.prof.formats.search import Search, real_path
+from dumpview.prof.formats.slices import Report
+from dumpview.prof.runs import Run
 
+Reader = Callable[[CapturePath, Report], Run]
 _LONGEST_NAME = 200  # bytes
 
 
@@ -21,6 +27,7 @@ class Found(NamedTuple):
     path: CapturePath
     top: CapturePath  # the folder or archive that was named
     name: str  # for labels and for folders
+    read: Reader | None = None  # for what is no raw capture
 
     @property
     def below_top(self) -> Path:
@@ -52,23 +59,82 @@ def unique_names(paths: Sequence[Path]) -> dict[Path, str]:
     return names
 
 
-def find_inputs(paths: Sequence[str]) -> Inputs:
-    """In the order of `paths`. One that cannot be read does not stop the others."""
+def _read_export(path: CapturePath, report: Report) -> Run:
+    from dumpview.prof.formats.exported.reading import read_export  # with Polars, which takes long to import
+
+    return read_export(path, report)
+
+
+def _read_kernel_profile(path: CapturePath, report: Report) -> Run:
+    from dumpview.prof.analysis.kernel import run_of_launches
+    from dumpview.prof.formats.opprof import find_launches
+
+    def report_on_file(level: str, text: str) -> None:
+        report(level, path, text.removeprefix(f"{path}: "))
+
+    if not (launches := find_launches(path, report_on_file)):
+        raise InputError(f"{path}: no launch can be read from this profile")
+    return run_of_launches(launches, str(path))
+
+
+class _Finder:
+    def __init__(self, *, exports: bool, kernel_profiles: bool) -> None:
+        self._exports, self._kernel_profiles = exports, kernel_profiles
+        self.faults: list[Message] = []
+
+    def _otherwise(self, path: str, top: CapturePath, fault: str) -> list[Found]:
+        """For a path with no capture below it."""
+        kind = recognise.kind_at(path)
+        if self._kernel_profiles and kind in recognise.KERNEL_PROFILES:
+            return [Found(top, top, top.name, _read_kernel_profile)]
+        if self._exports and kind in (recognise.OPERATORS, recognise.DATABASE):
+            return [Found(slices_of(top)[0], top, top.name, _read_export)]
+        if kind == recognise.CAPTURE:
+            kind = recognise.CAPTURE_FILE
+        raise InputError(f"{top}: no capture here; {kind.hint}" if kind else fault)
+
+    def _in_file(self, path: str, fault: str) -> list[Found]:
+        if self._exports and not File(path, in_folder=False).can_reopen:
+            raise InputError(f"{fault}; a table or a database is read only from a file")
+        if self._exports:
+            fault += ", nor a table of operators (op_summary) or a database of msprof's"
+        return self._otherwise(path, Path(path), fault)
+
+    def at(self, path: str) -> list[Found]:
+        try:
+            top, losses = open_folder(path)
+        except NoFolderError as error:
+            return self._in_file(path, str(error))
+        self.faults += [Message("problem", loss) for loss in losses]
+        search = Search(top, loose_files=self._exports)
+        self.faults += [Message("problem", problem) for problem in search.problems]
+        if not search.hits:
+            sought = "host/ or device_N/, op_summary_*.csv or msprof_*.db" if self._exports else "host/ or device_N/"
+            fault = f"{top}: no capture here; looked for {sought} in it, and in all folders below"
+            return self._otherwise(path, top, fault)
+        found = [Found(hit.path, top, hit.path.name, _read_export if hit.is_export else None) for hit in search.hits]
+        return found if self._exports else self._raw_among(found)
+
+    def _raw_among(self, found: list[Found]) -> list[Found]:
+        """An export that lies beside the captures is most likely an earlier one of them."""
+        raw = [one for one in found if not one.read]
+        names = {one.name for one in raw}
+        for one in found:
+            if one.read and (not raw or (one.name.startswith("PROF_") and one.name not in names)):
+                self.faults.append(Message("error", f"{one.path}: no raw data here; {recognise.EXPORT.hint}"))
+        return raw
+
+
+def find_inputs(paths: Sequence[str], *, exports: bool = False, kernel_profiles: bool = False) -> Inputs:
+    """Raw captures, and what else is asked for, in the order of `paths`. One that fails does not stop the others."""
     found: dict[Path, Found] = {}
-    faults: list[Message] = []
+    finder = _Finder(exports=exports, kernel_profiles=kernel_profiles)
     for path in dict.fromkeys(paths):
         try:
-            opened = open_folder(path)
-            faults += [Message("problem", loss) for loss in opened.losses]
-            search = Search(opened.top)
+            for capture in finder.at(path):
+                found.setdefault(real_path(capture.path), capture)
         except InputError as error:
-            faults.append(Message("error", str(error)))
-            continue
-        faults += [Message("problem", problem) for problem in search.problems]
-        if not search.captures:
-            where = "looked for host/ or device_N/ in it, and in all folders below"
-            faults.append(Message("error", f"{opened.top}: no capture here; {where}"))
-        for capture in search.captures:
-            found.setdefault(real_path(capture), Found(capture, opened.top, capture.name))
+            finder.faults.append(Message("error", str(error)))
     names = unique_names(list(found))
-    return Inputs([capture._replace(name=names[real]) for real, capture in found.items()], list(dict.fromkeys(faults)))
+    captures = [capture._replace(name=names[real]) for real, capture in found.items()]
+    return Inputs(captures, list(dict.fromkeys(finder.faults)))

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from dumpview.model.errors import DumpviewError
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.steps import IterationId
+from dumpview.prof.api.inputs import Reader
 from dumpview.prof.api.messages import Message, with_path_replaced
-from dumpview.prof.formats.capture import Capture
+from dumpview.prof.formats.capture import Capture, Notice
 from dumpview.prof.formats.packed import CapturePath, open_folder
 
 
@@ -27,7 +28,8 @@ class Job(NamedTuple):
     shown_path: str  # as the user knows it; a worker's is absolute
     name: str
     iteration: IterationId | None
-    use: Callable[[Profile], Any]
+    use: Callable[[Any], Any]  # takes what `read` gives, or else the `Profile` of a raw capture
+    read: Reader | None = None
 
 
 class Result(NamedTuple):
@@ -71,15 +73,19 @@ def run_job(job: Job) -> Result:
     """Whatever goes wrong comes back as a message."""
     location = job.location
     path = str(location.archive / location.inside if isinstance(location, Member) else location)
-    profile, value, errors = None, None, []
+    notices: list[Notice] = []
+    value, errors = None, []
     try:
-        profile = Profile(Capture(_open(location), job.name), job.iteration)
-        value = job.use(profile)
+        if job.read:
+            value = job.use(job.read(_open(location), lambda *notice: notices.append(Notice(*notice))))
+        else:
+            profile = Profile(Capture(_open(location), job.name), job.iteration)
+            notices = profile.capture.notices
+            value = job.use(profile)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Polars is no Exception
         errors.append(Message("error", _explain(error, path)))
-    notices = profile.capture.notices if profile else []
     messages = [Message(notice.level, f"{notice.path}: {notice.message}") for notice in notices] + errors
     shown = [Message(level, with_path_replaced(text, path, job.shown_path)) for level, text in messages]
     return Result(job.number, shown, value)

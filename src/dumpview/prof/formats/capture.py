@@ -29,7 +29,7 @@ def folders_in(path: CapturePath) -> list[CapturePath]:
     return sorted(folders, key=lambda inner: (natural_key(inner.name), inner.name))
 
 
-def _rank_beside(path: CapturePath) -> int | None:
+def rank_beside(path: CapturePath) -> int | None:
     """PyTorch's profiler puts the rank in the name of a file next to the capture."""
     parent = path.resolve().parent if isinstance(path, Path) else path.parent
     try:
@@ -62,7 +62,7 @@ class Capture:
         """Its place in a distributed run, if that is known."""
         stated = (folder.info.integer("rank_id", -1) for folder in self.folders)
         rank = next((rank for rank in stated if rank >= 0), None)
-        return _rank_beside(self.path) if rank is None else rank
+        return rank_beside(self.path) if rank is None else rank
 
     def _report_missing_folders(self, hosts: list[Folder], devices: list[Folder]) -> None:
         if not devices:

@@ -67,6 +67,14 @@ class PackedPath:
 CapturePath = Path | PackedPath
 
 
+def as_file(path: CapturePath) -> File:
+    return path._index.files[path._path] if isinstance(path, PackedPath) else File(str(path), in_folder=False)
+
+
+class NoFolderError(InputError):
+    """A path names a file that is no archive."""
+
+
 class Opened(NamedTuple):
     top: CapturePath
     losses: list[str]  # what an archive held that cannot be read
@@ -80,10 +88,10 @@ def open_folder(path: str) -> Opened:
     try:
         with open_stream(named) as stream:
             if not opens_archive(stream):
-                raise InputError(stream.fault or "it is neither a folder nor a tar or zip archive")
+                raise NoFolderError(stream.fault or "it is neither a folder nor a tar or zip archive")
             files = list(list_files(path)) if named.can_reopen else list_archive(named, stream)
     except InputError as error:
-        raise InputError(f"{named.name}: {error}") from None
+        raise type(error)(f"{named.name}: {error}") from None
     top = PurePath(named.name if path == STDIN else path)
     index = _Index({PurePath(file.path): file for file in files}, defaultdict(set, {top: set()}))
     for inner in index.files:

@@ -1,11 +1,15 @@
-"""Finding the captures below a folder, at any depth."""
+"""Finding the captures and their exports below a folder, at any depth."""
 
 import os
+import re
 from pathlib import Path
+from typing import NamedTuple
 
+from dumpview.io.paths import natural_key
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.capture import DEVICE_FOLDER, folders_in
-from dumpview.prof.formats.packed import CapturePath
+from dumpview.prof.formats.exported.finding import OUTPUT_FOLDERS, PYTORCH_OUTPUT, exports_among, exports_of, files_in
+from dumpview.prof.formats.packed import CapturePath, as_file
 
 _DEEPEST = 200  # well within Python's limit on recursion
 _PASSED_OVER = ("lost+found", ".dumpview-")
@@ -24,31 +28,64 @@ def _has_raw_data(part: CapturePath) -> bool:
         return False
 
 
-class Search:
-    """`captures` are in natural order. `problems` name the places that may hide more."""
+def _has_records(part: CapturePath) -> bool:
+    slices = (file for file in files_in(part / "data") if re.search(r"\.slice_[0-9]+$", file.name))
+    return any(as_file(file).stored_size for file in slices)
 
-    def __init__(self, top: CapturePath) -> None:
+
+def _only_exports_are_left(folder: CapturePath, parts: list[CapturePath]) -> bool:
+    devices = [part for part in parts if part.name != "host"]
+    if any(map(_has_records, devices)):
+        return False
+    exports = exports_of(folder)
+    is_of_host_alone = not devices and any(map(_has_records, parts))
+    return bool(exports.tables or (exports.databases and not is_of_host_alone))
+
+
+class Hit(NamedTuple):
+    path: CapturePath
+    is_export: bool = False  # a table of operators, a database, or the folder of one capture's exports
+
+
+class Search:
+    """`hits` are in natural order. `problems` name the places that may hide more."""
+
+    def __init__(self, top: CapturePath, *, loose_files: bool) -> None:
+        """`loose_files` also looks for exports among the files of any other folder."""
+        self._loose_files = loose_files
         self.problems: list[str] = []
         self._real_top = real_path(top)
         self._seen: set[Path] = set()
-        self.captures = self._captures_at(top, depth=0)
+        self.hits = self._captures_at(top, depth=0)
 
-    def _captures_at(self, folder: CapturePath, depth: int) -> list[CapturePath]:
+    def _captures_at(self, folder: CapturePath, depth: int) -> list[Hit]:
         inside = folders_in(folder)
         parts = [inner for inner in inside if inner.name == "host" or DEVICE_FOLDER.fullmatch(inner.name)]
         has_name = folder.name.startswith("PROF_")
         if parts and (has_name or any(map(_has_raw_data, parts))):
-            return [folder]
-        if found := [capture for inner in inside for capture in self._enter(inner, depth + 1)]:
+            return [Hit(folder, is_export=_only_exports_are_left(folder, parts))]
+        others = [inner for inner in inside if inner.name not in OUTPUT_FOLDERS]
+        below = [hit for inner in others for hit in self._enter(inner, depth + 1)]
+        if found := self._with_exports(folder, below, has_outputs=len(others) < len(inside)):
             return found
         # Reading it will tell what it lacks. Far below the top, a folder called host is more likely something else.
         if (has_name and depth > 0) or (parts and depth <= 1):
-            return [folder]
+            return [Hit(folder)]
         if depth > 0 and folder.name.endswith(_RANK_FOLDER_ENDINGS):
             self.problems.append(f"{folder}: this rank's folder holds no PROF_* capture")
         return []
 
-    def _enter(self, folder: CapturePath, depth: int) -> list[CapturePath]:
+    def _with_exports(self, folder: CapturePath, below: list[Hit], *, has_outputs: bool) -> list[Hit]:
+        captures = [hit for hit in below if hit.path.parent == folder and hit.path.name.startswith("PROF_")]
+        if (folder / PYTORCH_OUTPUT).is_dir() and captures:
+            return below  # PyTorch exports beside the capture
+        is_capture = folder.name.startswith("PROF_") and not captures
+        if (has_outputs or is_capture or folder.name in OUTPUT_FOLDERS) and exports_of(folder).files:
+            return [Hit(folder, is_export=True), *([] if is_capture else below)]
+        loose = exports_among(files_in(folder)).files if self._loose_files else []
+        return [Hit(file, is_export=True) for file in sorted(loose, key=lambda file: natural_key(file.name))] + below
+
+    def _enter(self, folder: CapturePath, depth: int) -> list[Hit]:
         if folder.name.startswith(_PASSED_OVER) or self._is_detour(folder):
             return []
         try:
@@ -57,7 +94,7 @@ class Search:
             return self._captures_at(folder, depth)
         except InputError as error:
             if folder.name.startswith("PROF_"):
-                return [folder]  # counts as a capture that failed
+                return [Hit(folder)]  # counts as a capture that failed
             self.problems.append(f"{error}, so any captures in it are left out")
             return []
 

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Sequence
 
+from dumpview.io import recognise
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.limits import read_settings
 from dumpview.io.paths import File, list_archive, list_files, open_stream, some_names
@@ -17,6 +18,7 @@ from dumpview.pti.formats.process import Process
 from dumpview.pti.formats.schemas import ChunkHead, FileHead, StringHead
 
 _LOOKED_FOR = "looked for a recording of `dumpview pti record`, and for raw msPTI activity buffers"
+_OWN = (None, recognise.RECORDING)
 _LAST_LIKELY_KIND = 255
 _WHOLE_FILE = 1 << 40
 _CHUNK_HEAD, _STRING_HEAD = (struct.Struct(layout.format) for layout in (ChunkHead, StringHead))
@@ -91,6 +93,11 @@ def _name_pattern(file: File) -> tuple[str, str]:
     return folder, re.sub("[0-9]+", "0", name)
 
 
+def _other_command_hint(file: File, stream: Stream) -> str | None:
+    kind = recognise.kind_of_file(file) or recognise.kind_of(stream.peek(recognise.OPENING))
+    return kind.hint if kind and kind not in _OWN else None
+
+
 class _Reader:
     def __init__(self, strings: Sequence[str]) -> None:
         self._strings = [(os.path.dirname(os.path.abspath(path)), _read_strings(path)) for path in strings]
@@ -120,6 +127,8 @@ class _Reader:
             if start == schemas.MAGIC:
                 process = _read_recording(stream, file.name)
                 self.processes.append(process)
+            elif hint := _other_command_hint(file, stream):
+                raise NoDumpError(hint)
             elif len(start) >= 4 and 0 < int.from_bytes(start[:4], "little") <= _LAST_LIKELY_KIND:
                 process = self._of_folder(file)
                 process.add_buffer(stream.read(_WHOLE_FILE), file.name, os.path.basename(file.name))
@@ -145,7 +154,9 @@ class _Reader:
         if not files:
             self._fail(path, "the folder is empty; `pti record` records only Python, run without -I, -E or -S")
         elif len(passed_over) == len(files):
-            self._fail(File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {_LOOKED_FOR}")
+            kind = recognise.kind_among(files)
+            hint = kind.hint if kind and kind not in _OWN else _LOOKED_FOR
+            self._fail(File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {hint}")
         elif unread := [file for file in passed_over if os.path.abspath(file.path) not in self._string_files]:
             folder = File(path, in_folder=False)
             count, names = counted(len(unread), "file"), some_names(folder, unread)

@@ -1,0 +1,1 @@
+"""What msprof, or we, have exported from a capture, read as a `Run`."""

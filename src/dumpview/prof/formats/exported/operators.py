@@ -1,0 +1,190 @@
+"""The rows of op_summary, or of PyTorch's kernel_details.csv."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import InputError
+from dumpview.prof.formats.exported import cells
+from dumpview.prof.formats.exported.finding import slice_number
+from dumpview.prof.formats.exported.rows import NO_DEVICE, Rows, figure_of, joined, keep, operator_kind
+from dumpview.prof.formats.exported.sheets import Sheet
+from dumpview.prof.formats.packed import CapturePath
+from dumpview.prof.formats.slices import Report
+from dumpview.prof.runs import OperatorKind
+
+_COLUMNS = {
+    "name": ("opname", "name"),
+    "type": ("optype", "type"),
+    "engine": ("tasktype", "acceleratorcore"),
+    "shapes": ("inputshapes",),
+    "data_types": ("inputdatatypes",),
+    "device": ("deviceid",),
+    "stream": ("streamid",),
+    "duration": ("taskdurationus", "durationus"),
+    "wait": ("taskwaittimeus", "waittimeus"),
+    "start": ("taskstarttimeus", "starttimeus"),
+    "start_ns": ("taskstarttimens",),
+    "start_unitless": ("taskstarttime", "starttime"),
+    "iteration": ("inferid",),
+}
+_OF_A_KIND = ["name", "type", "engine", "shapes", "data_types"]
+_TOTAL = (
+    r"(?i)^\s*(?:(?:grand |sub)?totals?|sum|summe|gesamt|ergebnis|average|mean|合计|总计|汇总|平均值?|求和)?\s*:?\s*$"
+)
+_EPOCH_US = (1e15, 1e16)  # a time since 1970 shows its unit by its size
+
+
+def _pick(keys: list[str]) -> dict[str, int] | None:
+    places = {figure: place for place, key in enumerate(keys) if (figure := figure_of(key))}
+    for name, titles in _COLUMNS.items():
+        if title := next((title for title in titles if title in keys), None):
+            places[name] = keys.index(title)
+    return places if places.keys() >= {"name", "duration"} else None
+
+
+def _starts(piece: pl.DataFrame) -> tuple[pl.Series, int]:
+    """The column, which is blank if there is none, and its unit in ns."""
+    if "start" in piece:
+        return piece["start"], 1000
+    if "start_ns" in piece:
+        return piece["start_ns"], 1
+    if "start_unitless" in piece:
+        size = np.median(cells.times(piece["start_unitless"], 1))
+        if size > _EPOCH_US[0]:
+            return piece["start_unitless"], 1000 if size < _EPOCH_US[1] else 1
+    return pl.repeat("", piece.height, eager=True), 1000
+
+
+class OperatorTable:
+    """Beside the usual columns, `rows` has `wait` and `stream`, and has `start` if most rows tell it."""
+
+    def __init__(self, slices: list[CapturePath], report: Report) -> None:
+        self.is_one_iteration = False
+        self.starts_are_text = True  # the tab has kept a spreadsheet from rounding them
+        self.starts_have_exponent = False
+        self._codes: dict[OperatorKind, int] = {}
+        self._mark: str | None = None
+        self._said: set[str] = set()
+        self._sheets = [Sheet(path, _pick, report) for path in slices]
+        self._report_missing_slices()
+        parts = []
+        for number, sheet in enumerate(self._sheets):
+            self._sheet, self._mark = sheet, None
+            parts += [self._rows(piece, number) for piece in map(self._operators, self._sheet.pieces()) if piece.height]
+        self.rows = joined(parts)
+        if parts:
+            self._settle_starts()
+        for sheet in self._sheets:
+            sheet.finish()
+        if not len(self.rows.get("duration", ())):
+            raise InputError(f"{slices[0]}: it has no row of an operator that can be read")
+        self.kinds = list(self._codes)
+        self.bad_rows = sum(sheet.bad_rows for sheet in self._sheets)
+
+    def _report_missing_slices(self) -> None:
+        for expected, sheet in enumerate(self._sheets):
+            if slice_number(sheet.path) not in (None, expected):
+                sheet.report("problem", f"slice {expected} of this table is missing, and its operators with it")
+                return
+
+    def _say_once(self, level: str, message: str, line: int | None = None) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._sheet.report(level, message, line)
+
+    def _operators(self, piece: pl.DataFrame) -> pl.DataFrame:
+        """Without repeated headers and totals. An operator may be called Sum, but then it has a type."""
+        is_total = pl.col("name").str.contains(_TOTAL)
+        described = [pl.col(name).str.contains(_TOTAL) for name in ("type", "engine") if name in piece]
+        if described:
+            is_total = pl.all_horizontal(is_total, *described)
+        else:
+            is_total = is_total & ~pl.col("name").is_in(["Sum", "Mean"])
+        for line in piece.filter(is_total)["line"].head(1):
+            self._say_once("note", "it names no operator, and is passed over as a row of totals", line)
+        return piece.filter(~is_total & ~pl.col("duration").str.contains(r"(?i)duration"))
+
+    def _decimal_mark(self, piece: pl.DataFrame) -> str:
+        columns = [piece[name] for name in piece.columns if name in ("duration", "wait") or " " in name]
+        if mark := cells.decimal_mark(columns):
+            return mark
+        self._say_once("warning", "nothing shows what the comma in its numbers means; it is taken as the decimal mark")
+        return ","
+
+    def _rows(self, piece: pl.DataFrame, slice_: int) -> Rows:
+        mark = self._mark = self._mark or self._decimal_mark(piece)
+        self.is_one_iteration = "iteration" in piece and piece["iteration"].n_unique() == 1
+        starts, unit = _starts(piece)
+        self.starts_are_text &= bool(starts.str.ends_with("\t").any())
+        self.starts_have_exponent |= bool(starts.str.contains(r"\d[Ee]\+?\d").any())
+
+        def column(name: str, otherwise: float) -> Array:
+            return cells.numbers(piece[name], mark) if name in piece else np.full(piece.height, otherwise)
+
+        rows = {
+            "line": piece["line"].to_numpy(),
+            "slice": np.full(piece.height, slice_, np.int16),
+            "device": column("device", NO_DEVICE),
+            "stream": np.nan_to_num(column("stream", np.nan), nan=-1).astype(np.float32),
+            "kind": self._kinds(piece),
+            "start": cells.times(starts, unit),
+            "duration": np.rint(column("duration", np.nan) * 1000),
+            "wait": column("wait", np.nan) * 1000,
+            **{name: self._figure(piece, name, mark) for name in piece.columns if " " in name},
+        }
+        faults = {
+            "its duration is no number of microseconds": ~(rows["duration"] < 1 << 60),
+            "its device is no number": ~(rows["device"] < 1 << 16),
+            "it names no operator": (piece["name"].str.strip_chars() == "").to_numpy(),
+        }
+        is_good = np.ones(piece.height, bool)
+        for why, is_bad in faults.items():
+            self._sheet.leave_out(rows["line"][is_bad & is_good].tolist(), why)
+            is_good &= ~is_bad
+        keep(rows, is_good)
+        return rows | {"device": rows["device"].astype(np.int32)}
+
+    def _figure(self, piece: pl.DataFrame, name: str, mark: str) -> Array:
+        values = cells.numbers(piece[name], mark)
+        if (is_nan := np.isnan(values)).any() and (is_bad := is_nan & ~cells.is_blank(piece[name])).any():
+            message = "a figure of the counters is no number; it is left out, and so is any other such"
+            self._say_once("problem", message, piece["line"][int(is_bad.argmax())])
+        return values * 1000 if name.startswith("time ") else values
+
+    def _kinds(self, piece: pl.DataFrame) -> Array:
+        texts = piece.select("line", *(name if name in piece else pl.lit("").alias(name) for name in _OF_A_KIND))
+        # Each execution of a collective has a name of its own.
+        has_type = (pl.col("engine") == "COMMUNICATION") & pl.col("type").str.starts_with("hcom")
+        is_collective = has_type & ~pl.col("name").str.ends_with("AivKernel")
+        texts = texts.with_columns(name=pl.when(is_collective).then("type").otherwise("name"))
+        firsts = texts.select(pl.col("line").first().over(_OF_A_KIND))["line"].to_numpy()
+        is_first = firsts == texts["line"].to_numpy()
+        codes = [self._code(row) for row in texts.filter(pl.Series(is_first)).iter_rows(named=True)]
+        return np.array(codes, np.int32)[firsts[is_first].searchsorted(firsts)]
+
+    def _code(self, row: dict[str, str]) -> int:
+        name, type_, engine, shapes, data_types = (cells.text(row[column]) for column in _OF_A_KIND)
+        if re.fullmatch(r"[0-9,]+\.[0-9.]*(?:E\+?[0-9]+)?|[0-9,]+E\+?[0-9]+", shapes, re.IGNORECASE):
+            self._say_once(
+                "warning", "a spreadsheet has made numbers of shapes, so those are unknown", int(row["line"])
+            )
+            shapes = ""
+        elif re.fullmatch("[0-9]{4,}", shapes):
+            message = "a shape is one long number, as when a spreadsheet has dropped its commas"
+            self._say_once("warning", message, int(row["line"]))
+        kind = operator_kind(name, type_=type_, engine=engine, shapes=shapes, data_types=data_types)
+        return self._codes.setdefault(kind, len(self._codes))
+
+    def _settle_starts(self) -> None:
+        rows = self.rows
+        lines, slices, is_bad = rows.pop("line"), rows.pop("slice"), rows["start"] == cells.NO_TIME
+        if 2 * is_bad.sum() > len(is_bad):
+            self._sheets[0].report("warning", "it does not tell when the operators started, so idle time is unknown")
+            del rows["start"]
+        elif is_bad.any():
+            for number, sheet in enumerate(self._sheets):
+                sheet.leave_out(lines[is_bad & (slices == number)].tolist(), "its start is no time")
+            keep(rows, ~is_bad)
