@@ -34,7 +34,7 @@ CONTENTS = [
     (json.dumps([{"op": "Add", "sizes": [1, 2.5]}], indent=2), "JSON"),
     ('{"dump": {"dump_kernel_data": "all"}}\n', "acl.json"),
     ("<!DOCTYPE html>\n<html></html>\n", "an HTML page"),
-    ("Op Name,Task Duration(us),Block Dim\nAdd,1.5,8\n", "a table"),
+    ("Part,Task Duration(us),Block Dim\nAdd,1.5,8\n", "a table"),
     ((ROOT / "pyproject.toml").read_text(), "a settings or build file"),
     (b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x03\0" + bytes(99), "an ELF file"),
     (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "a PNG image"),

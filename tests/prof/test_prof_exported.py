@@ -90,9 +90,8 @@ def exported(tmp_path_factory):
     """A rank's raw capture, and a folder with only its exports."""
     top = tmp_path_factory.mktemp("exported")
     raw = profbuild.write_training(top / "raw", 4, jitter=0.1, rank=profbuild.Rank(3, slowness=1.5, slowest=2))
-    for kind in ("text", "db"):
-        assert run("prof", "export", raw, "--type", kind, "--into", top / raw.name).status == 0
-    return raw, top / raw.name
+    assert run("prof", "export", raw, "--into", top / "sent" / "PROF_1").status == 0
+    return raw, top / "sent" / "PROF_1"
 
 
 def test_our_exports_give_the_summary_of_their_capture(exported):
@@ -125,11 +124,11 @@ def test_the_vendors_exports_give_the_summary_of_their_capture(folder):
         assert_alike(operator_times(found), operator_times(expected))
         assert_alike(found["calls"], expected["calls"])
         for key in ("span_us", "computing_us", "communication_us", "idle_us"):
-            assert_alike(found["devices"][0][key], expected["devices"][0][key])
+            assert found["devices"][0][key] == pytest.approx(expected["devices"][0][key], abs=0.3)  # 1 ns a launch
 
 
 def test_raw_data_wins_until_it_is_emptied(exported, tmp_path):
-    capture = Path(shutil.copytree(exported[0], tmp_path / "deep" / exported[0].name))
+    capture = Path(shutil.copytree(exported[0], tmp_path / "deep" / "PROF_1"))
     shutil.copytree(exported[1], capture, dirs_exist_ok=True)
     shutil.copytree(exported[1], tmp_path / "results")
     runs, said, _ = read(tmp_path)

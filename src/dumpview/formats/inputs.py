@@ -42,7 +42,7 @@ def _no_dump_error(file: File, detection: Detection) -> NoDumpError:
     if is_msprobe(detection.opening):
         return OtherContentError(MSPROBE)
     if not file.in_folder and (command := _hint_for_file(file, detection.opening)):
-        return NoDumpError(command)
+        return OtherContentError(command)
     if not file.in_folder and (content := other_content(detection.opening)):
         return NoDumpError(f"no dump in it; it looks like {content}")
     hint = detection.format.hint_if_empty if detection.format else detection.why_no_dump

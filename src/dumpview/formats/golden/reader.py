@@ -13,6 +13,7 @@ from dumpview.formats.golden.stored import Stored
 from dumpview.formats.inputs import search_for_records, wraps_dump
 from dumpview.formats.other_content import MSPROBE, is_msprobe
 from dumpview.formats.tree.names import find_trees
+from dumpview.io import recognise
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.paths import File, list_archive, list_files, open_stream
 from dumpview.io.stream import Stream
@@ -103,6 +104,8 @@ def _holds_dump(file: File) -> bool:
 def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golden | None:
     if find_trees(files) or any(_makes_folder_a_dump(file, forced) for file in files):
         return None
+    if not forced and _is_a_profile(files):
+        return None
     name = File(path, in_folder=False).name
     top = name if os.path.isdir(path) else _packed_folder(name, files)
     goldens: dict[str, Golden] = {}
@@ -122,6 +125,15 @@ def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golde
         return None
     golden = joined(name, goldens)
     return golden._replace(passed_over=passed_over + golden.passed_over)
+
+
+def _is_a_profile(files: list[File]) -> bool:
+    """Whether all that would pass for arrays is a profiler's. `msprof op` keeps its raw data in `dump/`."""
+    arrays = (file for file in files if is_array_file(file))
+    raw = (file for file in arrays if recognise.kind_of_file(file) in (None, *recognise.DUMPS))
+    if not all(os.path.basename(os.path.dirname(file.path)) == "dump" and not is_container(file) for file in raw):
+        return False
+    return recognise.kind_among(files) in (recognise.CAPTURE, recognise.KERNEL_PROFILE, recognise.EXPORT)
 
 
 def _packed_folder(archive: str, files: list[File]) -> str:

@@ -18,12 +18,12 @@ from dumpview.model.columns import group_rows, ranks_in_groups
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError
 from dumpview.model.names import counted
-from dumpview.prof.formats.codes import LEVELS, NA, PROFILERS_TASKS
+from dumpview.prof.formats.codes import LEVELS, NA
 from dumpview.prof.formats.exported import rows as launch_rows
 from dumpview.prof.formats.exported.rows import NO_DEVICE, Rows, figure_of, operator_kind
 from dumpview.prof.formats.packed import CapturePath, as_file
 from dumpview.prof.formats.slices import Report
-from dumpview.prof.runs import COMMUNICATION, CallTotal, DeviceRun, OperatorKind, Spans
+from dumpview.prof.runs import COMMUNICATION, CallTotal, DeviceRun, OperatorKind, Spans, is_housekeeping
 
 _PAGE = 1 << 17  # rows
 _IS_SOUND = "typeof(startNs) = 'integer' AND typeof(endNs) = 'integer' AND startNs BETWEEN 0 AND endNs"
@@ -137,7 +137,9 @@ class Database:
         return sorted(with_tasks | self.chips().keys())
 
     def _extents(self) -> dict[int, tuple[int, int]]:
-        rest = f"WHERE {_IS_TASK} AND taskType NOT IN {self._ids_of(*PROFILERS_TASKS, 'MsTx')} GROUP BY 1"
+        types = [self._text(id_) for (id_,) in self._rows("TASK", "DISTINCT taskType")]
+        not_the_programs = self._ids_of("MsTx", *filter(is_housekeeping, types))
+        rest = f"WHERE {_IS_TASK} AND taskType NOT IN {not_the_programs} GROUP BY 1"
         return {
             number: (start, end)
             for number, start, end in self._rows("TASK", "deviceId, min(startNs), max(endNs)", rest)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from dumpview.model.names import counted
-from dumpview.prof.formats.codes import KERNEL_ENGINES, NA, PROFILERS_TASKS
+from dumpview.prof.formats.codes import KERNEL_ENGINES, NA
 from dumpview.prof.formats.exported.operators import OperatorTable
 from dumpview.prof.formats.exported.rows import NO_DEVICE, Rows, by_device, device_run, ends, sort_by_start
 from dumpview.prof.formats.exported.siblings import Tasks
-from dumpview.prof.runs import COMMUNICATION, DeviceRun, OperatorKind
+from dumpview.prof.runs import COMMUNICATION, DeviceRun, OperatorKind, is_housekeeping
 
 Say = Callable[[str, str], None]  # called with a level and a message about the table
 _FIFTEEN_DIGITS = 10_000  # ns: what a spreadsheet leaves of a time in microseconds since 1970
@@ -78,7 +78,7 @@ def _name_engines(rows: Rows, kinds: list[OperatorKind], tasks: Rows, types: lis
 def _extent(rows: Rows, tasks: Rows, types: list[str], step: int, say: Say) -> tuple[int, int] | None:
     """Of the program's tasks. None unless they are of the same stretch of time as the operators."""
     first, last = rows["start"][0] - _VENDORS_ERROR - step, ends(rows).max() + step
-    is_programs = np.array([name not in PROFILERS_TASKS for name in types])[tasks["type"]]
+    is_programs = np.array([not is_housekeeping(name) for name in types])[tasks["type"]]
     starts, task_ends = tasks["start"][is_programs], ends(tasks)[is_programs]
     if not ((starts <= last) & (task_ends >= first)).any():
         say("warning", "the task_time beside it is of another time, and is not used")
