@@ -39,6 +39,7 @@ def _complete(launch: Launch, other: Launch) -> None:
             setattr(launch, fact, getattr(other, fact))
     launch.roofline, launch.advice = other.roofline, other.advice
     launch.files += other.files
+    launch.damaged |= other.damaged
     cores = {core.name: core for core in launch.cores}
     for spare in other.cores:
         core = cores.setdefault(spare.name, spare)

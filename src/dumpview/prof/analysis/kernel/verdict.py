@@ -1,0 +1,148 @@
+"""All that can be said of one launch."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from dumpview.output.quantities import duration, percent
+from dumpview.prof.analysis.kernel.balance import (
+    balance,
+    cores_by_side,
+    is_idle,
+    slowest_time,
+    spread,
+    time_of,
+    why_incomplete,
+)
+from dumpview.prof.analysis.kernel.bound import Busiest, bound
+from dumpview.prof.analysis.kernel.findings import (
+    FINE,
+    NOTABLE,
+    SEVERE,
+    Finding,
+    cannot_tell,
+    exceeds,
+    lacking,
+    reaches,
+)
+from dumpview.prof.formats.opprof.launch import CUBE, VECTOR, Core, Launch
+
+_NOTABLE_OVERHEAD = 0.25
+_NOTABLE_CONFLICTS, _SEVERE_CONFLICTS, _NOTABLE_CAUSE = 0.05, 0.15, 0.03
+_SLOW_CLOCK = 0.95
+_UNEVEN_WORK = 0.3
+_CAUSES = {
+    "bankgroup": "UB bank groups: look at the block stride",
+    "bank": "UB banks: look at the operands' addresses",
+    "resc": "execution units",
+    "mte": "copies",
+    "stu": "the store unit",
+    "ldu": "the load unit",
+    "sfu": "the special function unit",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    launch: Launch
+    source: str  # the path that was named
+    kernel: str  # the name without its hash
+    spread: dict[str, float | None]
+    bound: str | None
+    busiest: Busiest | None
+    overhead: float | None
+    conflicts: float | None
+    findings: list[Finding]
+
+
+def _overhead(launch: Launch) -> float | None:
+    if launch.simulated or not launch.duration or why_incomplete(launch) or slowest_time(launch) > launch.duration:
+        return None
+    return launch.duration - slowest_time(launch)
+
+
+def _overhead_finding(launch: Launch) -> Finding:
+    if not launch.duration:
+        return cannot_tell("overhead", lacking(launch, "OpBasicInfo"))
+    if (overhead := _overhead(launch)) is None:
+        longer = (
+            f"a core took {duration(slowest_time(launch))}, longer than the task; the two come from different replays"
+        )
+        return cannot_tell("overhead", why_incomplete(launch) or longer)
+    share = overhead / launch.duration
+    text = f"The launch costs {duration(overhead)}, {percent(share)} of the task."
+    rule = "rule of thumb: the task's time minus the slowest core's"
+    if reaches(share, _NOTABLE_OVERHEAD):
+        return Finding("overhead", NOTABLE, f"{text} Faster code on the cores does not shorten that part.", rule)
+    return Finding("overhead", FINE, text, rule)
+
+
+def _vector_workers(launch: Launch) -> list[Core]:
+    slowest = slowest_time(launch)
+    return [core for core in launch.cores if core.unit != "cube0" and core.time and not is_idle(core, slowest)]
+
+
+def _conflict_share(cores: list[Core]) -> float | None:
+    total = sum(time_of(core) for core in cores if core.stalled is not None)
+    return sum(core.stalled or 0 for core in cores) / total if total else None
+
+
+def _conflict_findings(launch: Launch) -> list[Finding]:
+    cores = _vector_workers(launch)
+    if not cores and slowest_time(launch):  # only the cube works, and conflicts are counted for vector work
+        return []
+    if (share := _conflict_share(cores)) is None:
+        lacks_duration = "ResourceConflictRatio" in launch.metrics and "OpBasicInfo" not in launch.metrics
+        return [cannot_tell("conflicts", lacking(launch, "OpBasicInfo" if lacks_duration else "ResourceConflictRatio"))]
+    level, word = FINE, "Few"
+    if reaches(share, _NOTABLE_CONFLICTS):
+        level, word = (SEVERE, "Severe") if exceeds(share, _SEVERE_CONFLICTS) else (NOTABLE, "Notable")
+    text = f"{word}: vector work stalls for {100 * share:.1f}% of the working cores' time."
+    causes: Counter[str] = Counter()
+    for core in cores:
+        causes.update(core.stall_causes)
+    for cause, stalled in causes.most_common(1):
+        if level != FINE or reaches(stalled / sum(map(time_of, cores)), _NOTABLE_CAUSE):
+            text += f" The main cause is {_CAUSES[cause]}."
+    return [Finding("conflicts", level, text, "rule of thumb: under 5% is good, over 15% severe")]
+
+
+def _clock_findings(launch: Launch) -> list[Finding]:
+    if not launch.clock or not launch.rated_clock or exceeds(launch.clock / launch.rated_clock, _SLOW_CLOCK):
+        return []
+    text = f"Slow: the chip ran at {launch.clock:.0f} of its {launch.rated_clock:.0f} MHz, so the times are too long."
+    return [Finding("clock", NOTABLE, text, "the profiler's rule: at most 95% of the rated clock")]
+
+
+def _instruction_counts(launch: Launch) -> list[Finding]:
+    """Without traces, this is all that tells how the work is shared."""
+    findings = []
+    for side, cores in cores_by_side(launch).items():
+        counts = [core.executed for core in cores if core.executed]
+        if counts and exceeds(1 - min(counts) / max(counts), _UNEVEN_WORK):
+            executed = f"{min(counts):,} to {max(counts):,} instructions"
+            text = f"The work looks uneven: {len(counts)} {side} cores execute {executed}."
+            findings.append(Finding("balance", NOTABLE, text, "dumpview's rule: counts that differ by over 30%"))
+    return findings
+
+
+def judge(launch: Launch, *, source: str, kernel: str) -> Verdict:
+    limit, sides = bound(launch), cores_by_side(launch)
+    findings = balance(launch)
+    if launch.simulated and why_incomplete(launch):
+        findings += _instruction_counts(launch)
+    findings += limit.findings
+    if launch.roofline:
+        findings.append(Finding("roofline", NOTABLE, f'"{launch.roofline}"', "the profiler's own verdict"))
+    if not launch.simulated:
+        findings += [_overhead_finding(launch), *_conflict_findings(launch), *_clock_findings(launch)]
+    return Verdict(
+        launch=launch,
+        source=source,
+        kernel=kernel,
+        spread={side: spread(sides.get(side, [])) for side in (CUBE, VECTOR)},
+        bound=limit.pipe,
+        busiest=limit.busiest,
+        overhead=_overhead(launch),
+        conflicts=_conflict_share(_vector_workers(launch)),
+        findings=findings,
+    )

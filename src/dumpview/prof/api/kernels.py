@@ -1,0 +1,89 @@
+"""`prof kernel`: find the launches that `msprof op` profiled, and judge each."""
+
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from dumpview.io.paths import STDIN
+from dumpview.model.errors import InputError, OptionError
+from dumpview.model.names import short_list
+from dumpview.prof.analysis.kernel.run import plain_names
+from dumpview.prof.analysis.kernel.verdict import Verdict, judge
+from dumpview.prof.formats.opprof import Launch, find_launches
+from dumpview.prof.formats.opprof.values import Report
+from dumpview.prof.formats.packed import open_folder
+
+
+class Judged(NamedTuple):
+    verdicts: list[Verdict]
+    damaged: bool
+
+
+class _Found(NamedTuple):
+    source: str
+    launch: Launch
+    files: frozenset[str]
+
+
+class _Messages:
+    """Each is passed on once, though several paths may lead to one file."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self.said: set[tuple[str, str]] = set()
+
+    def report(self, level: str, text: str) -> None:
+        if (level, text) not in self.said:
+            self.said.add((level, text))
+            self._report(level, text)
+
+
+def _nothing_here(path: str) -> str:
+    where = "looked for OpBasicInfo.csv, PipeUtilization.csv, visualize_data.bin and the simulator's core folders"
+    return f"{path}: no launch of msprof op can be read here; {where}"
+
+
+def _launches_at(path: str, report: Report) -> list[Launch]:
+    if os.path.isdir(path) or os.path.isfile(path):
+        return find_launches(Path(path), report)
+    if path != STDIN and not os.path.exists(path):
+        raise InputError(f"{path}: No such file or directory")
+    opened = open_folder(path)  # a pipe can only hold an archive
+    for loss in opened.losses:
+        report("problem", loss)
+    return find_launches(opened.top, report)
+
+
+def _each_once(found: list[_Found]) -> list[_Found]:
+    """A launch that was read from no other files than another one is part of it."""
+    covered: set[str] = set()
+    kept: set[int] = set()
+    for index in sorted(range(len(found)), key=lambda index: -len(found[index].files)):
+        if not found[index].files <= covered:
+            covered |= found[index].files
+            kept.add(index)
+    return [found[index] for index in sorted(kept)]
+
+
+def judge_kernels(paths: Sequence[str], names: Sequence[str], report: Report) -> Judged:
+    """`names` are globs for a kernel's symbol, with or without its hash. A bad path does not stop the others."""
+    messages, found = _Messages(report), []
+    for path in dict.fromkeys(paths):
+        try:
+            if not (launches := _launches_at(path, messages.report)):
+                raise InputError(_nothing_here(path))
+            found += [_Found(path, launch, frozenset(map(os.path.realpath, launch.files))) for launch in launches]
+        except InputError as error:
+            messages.report("error", str(error))
+    found = _each_once(found)
+    kernels = plain_names([one.launch for one in found])
+    verdicts = [
+        judge(one.launch, source=one.source, kernel=kernel)
+        for one, kernel in zip(found, kernels, strict=True)
+        if not names or any(fnmatchcase(name, glob) for name in (kernel, one.launch.name or "") for glob in names)
+    ]
+    if found and not verdicts:
+        raise OptionError(f"--name {', '.join(names)} fits no kernel; there are {short_list(sorted(set(kernels)))}")
+    return Judged(verdicts, damaged=bool(messages.said))
