@@ -31,6 +31,8 @@ def assert_whole(done):
 SAVED = {
     "bom and crlf": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode(),
     "semicolons": lambda text: text.replace(",", ";").replace(".", ",").encode(),
+    "mac": lambda text: text.replace("\n", "\r").encode(),
+    "wide brackets": lambda text: text.replace("(", "\uff08").replace(")", "\uff09").encode(),
     "utf-16": lambda text: text.replace(",", "\t").encode("utf-16"),
     "no closing comma": lambda text: text.replace(",\n", "\n").rstrip().encode(),
     "title and N/A": lambda text: ("Results\n\n" + text.replace("NA", "N/A") + "\n").encode(),

@@ -51,6 +51,14 @@ def _entries(folder: CapturePath, report: Report) -> tuple[list[CapturePath], li
         return [], []
 
 
+def _is_simulated(folder: CapturePath, files: list[CapturePath], core_files: list[CapturePath]) -> bool:
+    if any(CORE_FILE.fullmatch(file.name) for file in files + core_files):
+        return True
+    # A device writes a trace.json too, and visualize_data.bin tells more than traces alone.
+    traces = core_files + files if folder.name == "simulator" or core_named(folder.name) else core_files
+    return any(file.name == TRACE for file in traces) and folder / VISUALIZE_DATA not in files
+
+
 def _in_folder(folder: CapturePath, report: Report, seen: set[str], depth: int = 0) -> Iterator[Launch]:
     if (real := os.path.realpath(str(folder))) in seen:
         return
@@ -61,10 +69,7 @@ def _in_folder(folder: CapturePath, report: Report, seen: set[str], depth: int =
     files, folders = _entries(folder, report)
     of_cores = {inner: _entries(inner, report)[0] for inner in folders if core_named(inner.name)}
     core_files = [file for own in of_cores.values() for file in own]
-    has_tables = any(CORE_FILE.fullmatch(file.name) for file in files + core_files)
-    is_simulator = folder.name == "simulator" or core_named(folder.name)
-    has_traces = any(file.name == TRACE for file in core_files + (files if is_simulator else []))
-    if has_tables or (has_traces and folder / VISUALIZE_DATA not in files):
+    if _is_simulated(folder, files, core_files):
         yield simulated_launch(folder, files + core_files, report)
         folders = [inner for inner in folders if inner not in of_cores]
         if any(METRIC_FILE.fullmatch(file.name) for file in files):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -58,6 +59,8 @@ class Table:
     def rows(self, may_be_empty: bool = False) -> Iterator[Row]:
         if (data := self._reading.read(self._path)) is None:
             return
+        if b"\n" not in data:  # as Excel on a Mac saves it
+            data = data.replace(b"\r", b"\n")
         lines = io.StringIO(decode_file(data)).readlines()
         for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
             if any(column in line.lower() for column in self._known):
@@ -71,7 +74,7 @@ class Table:
     def _rows(self, lines: list[str], skipped: int) -> Iterator[Row]:
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         try:
-            header = [name.strip().lower() for name in next(reader)]
+            header = [unicodedata.normalize("NFKC", name).strip().lower() for name in next(reader)]
             named = max((index + 1 for index, name in enumerate(header) if name), default=0)
             for raw in reader:
                 cells = [cell.strip() for cell in raw]

@@ -110,7 +110,12 @@ class _Blocks:
         for row in table["row"]:
             cells = dict(zip(table["header_name"][1:], row["value"], strict=False))
             pipe, rate = _PIPES.get(row["name"].upper()), number(cells.get("active rate(%)"))
-            if pipe and core.time and rate is not None and not (core.side == VECTOR and pipe in _CUBE_ONLY):
+            if not pipe or (core.side == VECTOR and pipe in _CUBE_ONLY):
+                continue
+            # The cycles come first, as a rate over 100% is written as 0.
+            if core.name in self._cycle_times and (cycles := number(cells.get("cycle"))) is not None:
+                core.busy[pipe] = cycles * self._cycle_times[core.name]
+            elif core.time and rate is not None:
                 core.busy[pipe] = rate / 100 * core.time
 
     def load_table(self, document: Any) -> None:

@@ -1,6 +1,7 @@
 """Many launches: a row for each kernel, and then one launch in full."""
 
 from collections import defaultdict
+from pathlib import PurePath
 
 from dumpview.model.names import counted
 from dumpview.output.quantities import duration
@@ -12,13 +13,13 @@ from dumpview.prof.render.kernel.launch import print_launch
 
 _COLUMNS = (
     Column("kernel", least=14),
-    Column("in", optional=True, least=10),
-    Column("NPU", right=True, optional=True),
-    Column("blocks", right=True, spare=1),
+    Column("in", optional=True, least=8),
+    Column("NPU", right=True, optional=True, spare=1),
+    Column("blocks", right=True, spare=2),
     Column("count", right=True),
     Column("median", right=True),
     Column("min", right=True, spare=3),
-    Column("max", right=True, spare=2),
+    Column("max", right=True),
     Column("cores"),
     Column("bound"),
 )
@@ -50,7 +51,7 @@ def _row(alike: list[Verdict], show_source: bool, show_device: bool) -> list[Cel
     launch = median.launch
     return [
         median.kernel + (" (simulated)" if launch.simulated else ""),
-        median.source if show_source else "",
+        (PurePath(median.source).name or median.source) if show_source else "",
         str(launch.device) if show_device and launch.device is not None else "",
         str(launch.block_dim or "-"),
         str(len(alike)),

@@ -113,6 +113,10 @@ def print_cores(terminal: Terminal, launch: Launch) -> None:
         else:
             terminal.line()
             picture.print_rows(cores)
+    terminal.paragraph(_legend(terminal, launch, is_chart))
+
+
+def _legend(terminal: Terminal, launch: Launch, is_chart: bool) -> str:
     legend = "A pipe's share is of its core's own time."
     if is_chart:
         scale = f"{_HEIGHTS[0]} is next to none and {_HEIGHTS[-1]} all" if terminal.unicode else "digits are tenths"
@@ -123,4 +127,4 @@ def print_cores(terminal: Terminal, launch: Launch) -> None:
         legend += " Waiting instructions do not count as busy."
     if untimed := [core.name for core in launch.cores if core.time is None]:
         legend += f" Not shown, for want of a time: {short_list(untimed)}."
-    terminal.paragraph(legend)
+    return legend
