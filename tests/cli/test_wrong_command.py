@@ -9,7 +9,7 @@ from helpers import ROOT, run
 
 SAMPLES = ROOT / "samples"
 DUMP_COMMANDS = ["parse", "stats", "check", "show", "diff"]
-COMMANDS = [*DUMP_COMMANDS, "diff golden", "prof export", "prof summary", "pti parse", "pti stats"]
+COMMANDS = [*DUMP_COMMANDS, "diff golden", "prof export", "prof summary", "prof kernel", "pti parse", "pti stats"]
 RUNS, KERNELS = ["prof summary", "prof diff"], ["prof kernel", "prof diff"]
 # By input: the command to be named, and those that read it.
 INPUTS = {
@@ -91,3 +91,8 @@ def test_each_other_command_names_the_right_one(name, inputs, tmp_path):
         if done.status != 2 or "this is " not in done.err or f"`dumpview {right}`" not in done.err
     }
     assert not unhelpful
+
+
+@pytest.mark.parametrize("name", [name for name, (_, readers) in INPUTS.items() if "prof kernel" in readers])
+def test_prof_kernel_reads_what_is_sent_to_it(name, inputs):
+    assert run("prof", "kernel", inputs[name]).status == 0

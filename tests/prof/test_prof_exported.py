@@ -239,6 +239,12 @@ def test_a_bad_row_costs_only_itself(tmp_path, old, new, words):
     assert f"line 3: {words}" in said and outcome.damaged and durations(device) == {"加法": DURATIONS["加法"]}
 
 
+def test_three_decimals_after_a_comma_are_no_thousands(tmp_path):
+    rows = changed(["Task Duration(us)"], lambda cell: f"{float(cell) / 10:.3f}".replace(".", ","))
+    device, said, _ = read_text(tmp_path, as_csv(rows))
+    assert durations(device)["Sum"] == [50_025] and "taken as the decimal mark" in said
+
+
 def test_a_cut_row_is_noticed(tmp_path):
     device, said, outcome = read_text(tmp_path, as_csv()[:-5])
     assert "line 4: the file is cut" in said and outcome.damaged and durations(device)["加法"] == [1_000_500]

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from dumpview.io import recognise
 from dumpview.io.paths import STDIN
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
@@ -41,6 +42,8 @@ class _Messages:
 
 
 def _nothing_here(path: str) -> str:
+    if hint := recognise.hint_for(path, own=recognise.KERNEL_PROFILES):
+        return f"{path}: no launch of msprof op here; {hint}"
     where = "looked for OpBasicInfo.csv, PipeUtilization.csv, visualize_data.bin and the simulator's core folders"
     return f"{path}: no launch of msprof op can be read here; {where}"
 

@@ -22,13 +22,19 @@ def _votes(cells: pl.Series, mark: str) -> int:
     return int(cells.str.contains(sure).sum())
 
 
-def decimal_mark(columns: Iterable[pl.Series]) -> str | None:
-    """None if the cells have commas, and do not show what those mean."""
+def shown_mark(columns: Iterable[pl.Series]) -> str | None:
+    """The decimal mark, if the cells show it."""
     cells = pl.concat([column.head(2000).alias("") for column in columns])
     points, commas = _votes(cells, "."), _votes(cells, ",")
-    if points or commas:
-        return "," if commas > points else "."
-    return None if cells.str.contains(",", literal=True).any() else "."
+    if not (points or commas):
+        return None
+    return "," if commas > points else "."
+
+
+def decimal_mark(columns: list[pl.Series]) -> str:
+    """Cells that do not show it have msprof's three decimals."""
+    has_commas = any(column.head(2000).str.contains(",", literal=True).any() for column in columns)
+    return shown_mark(columns) or ("," if has_commas else ".")
 
 
 def _plain(cells: pl.Series, mark: str) -> pl.Series:
@@ -58,7 +64,7 @@ def is_blank(cells: pl.Series) -> Array:
 
 def times(cells: pl.Series, unit: int = 1000) -> Ints:
     """In ns, from a column whose `unit` is so many ns. They are too long for a double. NO_TIME for what is none."""
-    plain = _plain(cells, decimal_mark([cells]) or ",")
+    plain = _plain(cells, decimal_mark([cells]))
     parts = plain.str.split_exact(".", 1).struct.unnest()
     whole = parts[:, 0].cast(pl.Int64, strict=False).fill_null(NO_TIME).to_numpy()
     rounded = plain.cast(pl.Float64, strict=False).fill_null(NO_TIME).to_numpy()

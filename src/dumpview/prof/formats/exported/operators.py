@@ -66,13 +66,13 @@ class OperatorTable:
         self.starts_are_text = True  # the tab has kept a spreadsheet from rounding them
         self.starts_have_exponent = False
         self._codes: dict[OperatorKind, int] = {}
-        self._mark: str | None = None
+        self._marks: dict[str, str] = {}  # by column
         self._said: set[str] = set()
         self._sheets = [Sheet(path, _pick, report) for path in slices]
         self._report_missing_slices()
         parts = []
         for number, sheet in enumerate(self._sheets):
-            self._sheet, self._mark = sheet, None
+            self._sheet, self._marks = sheet, {}
             parts += [self._rows(piece, number) for piece in map(self._operators, self._sheet.pieces()) if piece.height]
         self.rows = joined(parts)
         if parts:
@@ -107,22 +107,36 @@ class OperatorTable:
             self._say_once("note", "it names no operator, and is passed over as a row of totals", line)
         return piece.filter(~is_total & ~pl.col("duration").str.contains(r"(?i)duration"))
 
-    def _decimal_mark(self, piece: pl.DataFrame) -> str:
-        columns = [piece[name] for name in piece.columns if name in ("duration", "wait") or " " in name]
-        if mark := cells.decimal_mark(columns):
-            return mark
-        self._say_once("warning", "nothing shows what the comma in its numbers means; it is taken as the decimal mark")
-        return ","
+    def _decimal_mark(self, piece: pl.DataFrame, name: str) -> str:
+        """A column's own cells count first, as a spreadsheet formats each column apart."""
+        if own := cells.shown_mark([piece[name]]):
+            return own
+        measured = [piece[one] for one in piece.columns if one in ("duration", "wait") or " " in one]
+        usual = cells.shown_mark(measured) or "."
+        other = "," if usual == "." else "."
+        has_other = piece[name].filter(piece[name].str.contains(r"\d")).str.contains(other, literal=True)
+        if not has_other.any():
+            return usual
+        # msprof writes three decimals in every cell, so that each looks like a number of thousands.
+        mark = other if has_other.all() or not cells.shown_mark(measured) else usual
+        if name == "duration":
+            meaning = "the decimal mark" if mark == other else "a mark between thousands"
+            self._say_once("warning", f"its durations do not show what `{other}` means; it is taken as {meaning}")
+        return mark
+
+    def _numbers(self, piece: pl.DataFrame, name: str) -> Array:
+        if name not in self._marks:
+            self._marks[name] = self._decimal_mark(piece, name)
+        return cells.numbers(piece[name], self._marks[name])
 
     def _rows(self, piece: pl.DataFrame, slice_: int) -> Rows:
-        mark = self._mark = self._mark or self._decimal_mark(piece)
         self.is_one_iteration = "iteration" in piece and piece["iteration"].n_unique() == 1
         starts, unit = _starts(piece)
         self.starts_are_text &= bool(starts.str.ends_with("\t").any())
         self.starts_have_exponent |= bool(starts.str.contains(r"\d[Ee]\+?\d").any())
 
         def column(name: str, otherwise: float) -> Array:
-            return cells.numbers(piece[name], mark) if name in piece else np.full(piece.height, otherwise)
+            return self._numbers(piece, name) if name in piece else np.full(piece.height, otherwise)
 
         rows = {
             "line": piece["line"].to_numpy(),
@@ -133,7 +147,7 @@ class OperatorTable:
             "start": cells.times(starts, unit),
             "duration": np.rint(column("duration", np.nan) * 1000),
             "wait": column("wait", np.nan) * 1000,
-            **{name: self._figure(piece, name, mark) for name in piece.columns if " " in name},
+            **{name: self._figure(piece, name) for name in piece.columns if " " in name},
         }
         faults = {
             "its duration is no number of microseconds": ~(rows["duration"] < 1 << 60),
@@ -147,8 +161,8 @@ class OperatorTable:
         keep(rows, is_good)
         return rows | {"device": rows["device"].astype(np.int32)}
 
-    def _figure(self, piece: pl.DataFrame, name: str, mark: str) -> Array:
-        values = cells.numbers(piece[name], mark)
+    def _figure(self, piece: pl.DataFrame, name: str) -> Array:
+        values = self._numbers(piece, name)
         if (is_nan := np.isnan(values)).any() and (is_bad := is_nan & ~cells.is_blank(piece[name])).any():
             message = "a figure of the counters is no number; it is left out, and so is any other such"
             self._say_once("problem", message, piece["line"][int(is_bad.argmax())])

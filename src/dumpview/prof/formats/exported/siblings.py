@@ -40,7 +40,7 @@ def _pieces(path: CapturePath, needed: dict[str, str], report: Report) -> Iterat
 
 
 def _numbers_of(piece: pl.DataFrame, *measured: str) -> Callable[[str], Array]:
-    mark = cells.decimal_mark(piece[name] for name in measured) or ","
+    mark = cells.decimal_mark([piece[name] for name in measured])
     return lambda name: cells.numbers(piece[name], mark) if name in piece else np.full(piece.height, np.nan)
 
 
