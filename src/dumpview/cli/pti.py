@@ -1,32 +1,9 @@
-from typing import TYPE_CHECKING, Any
-
 import click
 
-from dumpview.cli import options, status
-from dumpview.model.errors import InputError
-
-if TYPE_CHECKING:
-    from dumpview.pti.analysis.activity import Activity
-
-_KINDS = (
-    "Kinds: marker, kernel, api, hccl, memory, memset, memcpy, external_correlation, communication, acl_api, "
-    "node_api, runtime_api."
-)
-_FILTERS = {
-    "kind": _KINDS,
-    "name": "Names that fit a glob, such as 'aclnn*'.",
-    "device": "Devices: 0, or 0..3.",
-    "stream": "Streams, likewise.",
-    "domain": "Markers whose domain fits a glob.",
-    "external-id": "What was launched under these ids: 7, 0..9 or custom1:7.",
-}
-_reading = options.stacked(
-    click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH..."),
-    click.option(
-        "--strings", multiple=True, type=click.Path(), metavar="FILE", help="Raw buffers' texts, as JSON by address."
-    ),
-    *(click.option(f"--{name}", multiple=True, metavar="LIST", help=text) for name, text in _FILTERS.items()),
-)
+from dumpview.cli.pti_parse import parse
+from dumpview.cli.pti_record import record
+from dumpview.cli.pti_stats import stats
+from dumpview.cli.pti_timeline import timeline
 
 
 @click.group()
@@ -41,133 +18,7 @@ def pti() -> None:
     """
 
 
-def _read(paths: tuple[str, ...], strings: tuple[str, ...], **filters: tuple[str, ...]) -> "Activity":
-    from dumpview.pti import api
-
-    activity = api.read(paths, strings=strings, filters=filters)
-    if reason := activity.why_empty():
-        status.print_message("note", reason)
-    return activity
-
-
-def _print_notices(activity: "Activity") -> int:
-    """Returns the exit status."""
-    printer = status.NoticePrinter("dumpview pti parse")
-    for notice in activity.notices:
-        printer.print_message(notice.type, f"{notice.place}: {notice.message}")
-    printer.finish()
-    for process in activity.processes:
-        for summary in process.passed_over:
-            status.print_message("note", summary)
-    return printer.status
-
-
-@pti.command()
-@options.output_format("text", "table", "json", "jsonl")
-@_reading
-def parse(output_format: str, **given: Any) -> int:
-    """Print the activity records.
-
-    A PATH is a recording, a raw buffer file, a folder of them, or - for standard input. The raw buffers of one folder
-    count as one process.
-
-    \b
-    Examples:
-      dumpview pti parse run/ --kind kernel --name '*Matmul*'
-      dumpview pti parse buffers/ --strings strings.json -f jsonl
-    """
-    from dumpview.output.streams import until_the_pipe_closes
-    from dumpview.output.terminal import Terminal
-    from dumpview.pti.render.records import print_records
-
-    activity = _read(**given)
-    with until_the_pipe_closes():
-        print_records(Terminal(), activity, output_format)
-    return _print_notices(activity)
-
-
-@pti.command()
-@options.output_format("table", "json")
-@options.top
-@_reading
-def stats(output_format: str, top: int, **given: Any) -> int:
-    """Add up the time by kernel, call, collective, marker range and external id.
-
-    Input and filters are as for pti parse. JSON has every row.
-
-    \b
-    Examples:
-      dumpview pti stats run/
-      dumpview pti stats run/ --external-id 10..19 -f json
-    """
-    from dumpview.output.terminal import Terminal
-    from dumpview.pti.render.stats import print_stats
-
-    activity = _read(**given)
-    print_stats(Terminal(), activity.statistics(), output_format, top)
-    return _print_notices(activity)
-
-
-@pti.command()
-@options.trace_output(required=True)
-@_reading
-def timeline(output: str, force: bool, **given: Any) -> int:
-    """Write a trace of host threads, device streams and marker ranges.
-
-    Input and filters are as for pti parse. Several processes go into one trace.
-
-    \b
-    Example:
-      dumpview pti timeline run/ -o trace.json
-    """
-    from dumpview.io.writing import new_file
-    from dumpview.pti.render.timeline import write_trace
-
-    activity = _read(**given)
-    spans = activity.spans()
-    exit_status = _print_notices(activity)
-    if not spans:
-        raise InputError("there is nothing to draw")
-    with new_file(output, force) as path:
-        write_trace(path, spans)
-    status.print_message("note", f"wrote {output}; open it in Perfetto")
-    return exit_status
-
-
-@pti.command(context_settings={"allow_interspersed_args": False})
-@click.option(
-    "-o", "--output", type=click.Path(), required=True, metavar="DIR", help="It gets a file for each process."
-)
-@click.option("--kind", "kinds", multiple=True, metavar="LIST", help=f"{_KINDS} Default: all.")
-@click.option(
-    "--disable-domain", "disabled_domains", multiple=True, metavar="NAME", help="Leave out the markers of this domain."
-)
-@click.option("--library", type=click.Path(), metavar="FILE", help="libmspti.so. Default: below $ASCEND_HOME_PATH.")
-@click.option(
-    "--flush-ms",
-    type=click.IntRange(1, 10**9),
-    default=1000,
-    metavar="N",
-    help="A kill loses this much. Default: 1000.",
-)
-@click.option(
-    "--buffer-kib",
-    type=click.IntRange(1, 1 << 20),
-    default=8192,
-    metavar="N",
-    help="Each buffer's size. Default: 8192.",
-)
-@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
-def record(output: str, command: tuple[str, ...], **given: Any) -> int:
-    """Run a Python program and record its activity (experimental).
-
-    This has not run on an NPU, only against a stand-in for msPTI. It needs CANN, and a C compiler on first use. The
-    program's output and exit status pass through.
-
-    \b
-    Example:
-      dumpview pti record -o run/ -- python train.py
-    """
-    from dumpview.pti import api
-
-    api.record_command(command, status.print_message, folder=output, **given)
+pti.add_command(parse)
+pti.add_command(stats)
+pti.add_command(timeline)
+pti.add_command(record)
