@@ -31,7 +31,7 @@ class Activity:
             schemas.StringHead.build(address=address, length=len(text.encode())) + text.encode()
             for text, address in self.addresses.items()
         )
-        head = schemas.FileHead.build(magic=schemas.MAGIC, version=schemas.VERSION, pid=pid)
+        head = schemas.FileHead.build(magic=schemas.MAGIC, version=1, pid=pid)
         body = b"".join(chunk(schemas.STRINGS, strings) + chunk(schemas.BUFFER, data.tobytes()) for data in buffers)
         return head + body + chunk(schemas.END, schemas.End.build())
 

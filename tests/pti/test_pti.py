@@ -182,8 +182,8 @@ def test_a_cut_recording_gzip_and_a_newer_version(put):
     whole = run("pti", "parse", put(gzip.compress(data))).out.splitlines()
     done = run("pti", "parse", put(data[:-20]))
     assert (done.status, done.out.splitlines(), len(whole)) == (3, whole[:-1], 3 * ptibuild.RECORDS_A_STEP)
-    done = run("pti", "parse", put(data[:8] + b"\2" + data[9:]))
-    assert done.status == 2 and "version 2" in done.err
+    done = run("pti", "parse", put(data[:8] + b"\3" + data[9:]))
+    assert done.status == 2 and "version 3" in done.err
     assert run("pti", "stats", SAMPLES / "dump.bin").status == 2
 
 

@@ -51,7 +51,7 @@ def _read_pid(stream: Stream) -> int:
     if len(data := stream.read(FileHead.size)) < FileHead.size:
         raise InputError("the recording is cut inside its head")
     head = FileHead.read(data)
-    if head.version != schemas.VERSION:
+    if not 1 <= head.version <= schemas.VERSION:
         raise InputError(
             f"the recording has version {head.version}, and this dumpview reads {schemas.VERSION}; upgrade it"
         )
@@ -72,7 +72,7 @@ def _read_recording(stream: Stream, source: str) -> Process:
                 "problem", "the recording is cut here, or a length is wrong; the rest is lost", offset=offset
             )
             return process
-        if kind not in (schemas.STRINGS, schemas.BUFFER, schemas.END):
+        if not schemas.STRINGS <= kind <= schemas.ALIVE:
             process.report("problem", f"the chunk type {kind} is unknown; the rest is lost", offset=offset)
             return process
         if kind == schemas.STRINGS and not _add_strings(process, data):

@@ -73,10 +73,21 @@ KINDS = {
 }
 DEVICE_MARKER_FIELDS = {"processId": "deviceId", "threadId": "streamId"}
 
-# A recording is a FileHead, then chunks. `recorder/callbacks.c` writes them; docs/pti.md describes them.
-MAGIC, VERSION, SUFFIX = b"\x89DVPTI\r\n", 1, ".pti"
+# The enter or the exit of a call, from the Callback API. This record is ours, so msPTI has no such kind.
+CALLBACK = 100
+ENTER, EXIT = 0, 1  # its callbackSite
+CALLBACK_DOMAINS = {1: "runtime", 2: "hccl"}
+Callback = _kind(
+    "CALLBACK", callbackSite=u32, domain=u32, cbid=u32, timestamp=u64, processId=u32, threadId=u32, name=u64
+).layout
+ALL_KINDS = {**KINDS, CALLBACK: Kind("CALLBACK", Callback)}
+
+# A recording is a FileHead, then chunks. The C in `recorder/` writes them; docs/pti.md describes them.
+MAGIC, VERSION, SUFFIX = b"\x89DVPTI\r\n", 2, ".pti"
 FileHead = Layout("magic" / Bytes(8), "version" / u32, "pid" / u32)
 ChunkHead = Layout("type" / u32, "length" / u32)
 STRINGS, BUFFER, END = 1, 2, 3
+CALLBACKS, SETTINGS, ALIVE = 4, 5, 6  # since version 2
 StringHead = Layout("address" / u64, "length" / u32)
 End = Layout("refused" / u32)
+Alive = Layout("time" / u64)
