@@ -14,7 +14,7 @@ import ptibuild
 from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
 from dumpview.model import dtypes
 from opdumpbuild import example
-from profbuild import training
+from profbuild import benchmark, training
 
 VERSION = Printed("CANN Version: %s, TimeStamp: %u\n", ("8.3.RC1", 20260115093000123))
 
@@ -135,6 +135,15 @@ def scaled_add() -> dict[str, bytes]:
     }
 
 
+def tuning() -> dict[str, bytes]:
+    """A benchmark before and after its Add kernel got double buffering."""
+    return {
+        f"tuning/{side}/PROF_EXAMPLE/{name}": data
+        for side, us in (("before", 30), ("after", 18))
+        for name, data in benchmark({"AddCustom": us, "Cast": 24}, launches=12).files().items()
+    }
+
+
 def samples() -> dict[str, bytes]:
     """By path, before any gzip."""
     return {
@@ -149,6 +158,7 @@ def samples() -> dict[str, bytes]:
         **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
         **{f"prof/PROF_000001_20260115093000123_EXAMPLE/{name}": data for name, data in training(3).files().items()},
         **{f"opprof/{name}": data for name, data in opprofbuild.examples().items()},
+        **tuning(),
         "pti/process_4100.pti": ptibuild.training(3),
     }
 

@@ -292,3 +292,21 @@ def write_training(folder: Path, steps: int, jitter: float = 0, rank: Rank | Non
         run.add_steps(range(first, stop), is_last=stop == steps)
         run.capture.write_slices(folder)
     return run.capture.write(folder, end=round((steps + 1) * run.period))
+
+
+def benchmark(kernels: dict[str, float], launches: int, vector_us: float = 8) -> CaptureBuilder:
+    """Each kernel takes about its microseconds, of which the vector pipe works for `vector_us`."""
+    capture, rng = CaptureBuilder(), np.random.default_rng(0)
+    launch, period = np.arange(launches), 2 * max(kernels.values()) + 20
+    for number, (name, us) in enumerate(kernels.items()):
+        task = len(kernels) * launch + number
+        queued = 100 + period * task
+        started = queued + 10
+        ended = started + us * (1 + 0.02 * rng.random(launches))
+        capture.launch(name, name, "AI_VECTOR_CORE", queued, task)
+        capture.tensors(queued, [(128, 256)], (128, 256))
+        capture.ran(started, ended, task)
+        cycles = np.rint((ended - started - 1) * 1800 * 20)
+        shares = (vector_us / us, 0, 0.05, 0, 2 * vector_us / us, 0.2, 0.01, 0.001)
+        capture.counted(ended, task, cycles, np.outer(cycles, shares).round(), vector=True)
+    return capture

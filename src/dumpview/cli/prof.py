@@ -4,6 +4,7 @@ import click
 
 from dumpview.cli import options
 from dumpview.cli.prof_batch import Console, chosen_workers, exit_status, worker_options
+from dumpview.cli.prof_diff import diff
 from dumpview.cli.prof_kernel import kernel
 from dumpview.cli.prof_summary import summary
 
@@ -21,6 +22,7 @@ def prof() -> None:
 
 prof.add_command(summary)
 prof.add_command(kernel)
+prof.add_command(diff)
 
 
 @prof.command()

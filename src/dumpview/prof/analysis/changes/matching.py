@@ -1,0 +1,87 @@
+"""Which operator of one side is which of the other."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.model.dtypes import Array
+from dumpview.prof.analysis.timings import Timing
+
+# A hash, or a tiling key at the end. A short number is more often a layer's, as in `Add_1`.
+_BUILD = re.compile(r"_[0-9a-f]{16,}(?:_.*)?$|_\d{4,}(?:_mix_ai[cv])?$|_\d+_mix_ai[cv]$")
+
+
+class Operator(NamedTuple):
+    """With the launches of all devices of one side."""
+
+    name: str
+    shapes: str | None
+    durations: Array  # sorted, in ns
+    pipes: dict[str, float]
+
+
+class Pair(NamedTuple):
+    before: Operator | None
+    after: Operator | None
+    guess: str | None = None
+
+
+def _pooled(name: str, shapes: str | None, parts: list[Timing]) -> Operator:
+    pipes = {}
+    for pipe in dict.fromkeys(pipe for part in parts for pipe in part.pipes):
+        known = [part for part in parts if pipe in part.pipes]
+        weights = [part.durations.sum() for part in known]
+        pipes[pipe] = float(np.average([part.pipes[pipe] for part in known], weights=weights))
+    return Operator(name, shapes, np.sort(np.concatenate([part.durations for part in parts])), pipes)
+
+
+def _operators(timings: list[Timing], without_shapes: set[str]) -> list[Operator]:
+    groups = defaultdict(list)
+    for timing in timings:
+        name = timing.operator.name
+        groups[name, None if name in without_shapes else timing.operator.shapes].append(timing)
+    return [_pooled(name, shapes, parts) for (name, shapes), parts in groups.items()]
+
+
+def _grouped(operators: Iterable[Operator], key: Callable[[Operator], Hashable]) -> dict[Hashable, list[Operator]]:
+    groups = defaultdict(list)
+    for operator in operators:
+        groups[key(operator)].append(operator)
+    return groups
+
+
+def _paired(pairs: list[Pair], key: Callable[[Operator], Hashable], guess: str | None) -> list[Pair]:
+    """Joins those without a partner, where a key leaves no choice."""
+    done = [pair for pair in pairs if pair.before and pair.after]
+    old = _grouped((pair.before for pair in pairs if pair.before and not pair.after), key)
+    new = _grouped((pair.after for pair in pairs if pair.after and not pair.before), key)
+    for shared in [own for own in old if len(old[own]) == len(new.get(own, ())) == 1]:
+        done.append(Pair(old.pop(shared)[0], new.pop(shared)[0], guess))
+    done += [Pair(operator, None) for group in old.values() for operator in group]
+    return done + [Pair(None, operator) for group in new.values() for operator in group]
+
+
+def has_shapes(timings: list[Timing]) -> bool:
+    return any(timing.operator.shapes for timing in timings)
+
+
+def _names_without_shapes(timings: list[Timing]) -> set[str]:
+    names = {timing.operator.name for timing in timings}
+    return names - {timing.operator.name for timing in timings if timing.operator.shapes}
+
+
+def match(before: list[Timing], after: list[Timing]) -> list[Pair]:
+    if has_shapes(before) and has_shapes(after):
+        without_shapes = _names_without_shapes(before) | _names_without_shapes(after)
+    else:
+        without_shapes = {timing.operator.name for timing in before + after}
+    old, new = _operators(before, without_shapes), _operators(after, without_shapes)
+    pairs = [Pair(operator, None) for operator in old] + [Pair(None, operator) for operator in new]
+    pairs = _paired(pairs, lambda operator: (operator.name, operator.shapes), None)
+    pairs = _paired(pairs, lambda operator: (_BUILD.sub("", operator.name), operator.shapes), "rebuilt")
+    if len(old) == len(new) == 1:
+        pairs = _paired(pairs, lambda operator: operator.shapes, "renamed")
+    return pairs

@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pytest
+
+from dumpview.prof.analysis.changes.noise import NoiseTest
+from helpers import run
+from profbuild import benchmark
+
+SPREADS = {
+    "skewed": lambda rng, count: 1e4 * (0.96 + 0.04 * rng.lognormal(0, 0.5, count)),
+    "bimodal": lambda rng, count: rng.normal(1e4, 100, count) + 3e3 * (rng.random(count) < 0.5),
+    "tied": lambda rng, count: rng.normal(1e3, 8, count),
+}
+
+
+def verdicts(spread, count, factor, operators, trials):
+    rng, test = np.random.default_rng(0), NoiseTest(operators)
+
+    def times(scale):
+        return np.sort((SPREADS[spread](rng, count) * scale / 20).round() * 20)
+
+    return [test.verdict(times(1), times(factor)) for _ in range(trials)]
+
+
+@pytest.mark.parametrize("spread", SPREADS)
+@pytest.mark.parametrize("count", [12, 200])
+def test_the_same_code_is_within_noise(spread, count):
+    assert set(verdicts(spread, count, 1, 1000, 1000)) == {"within_noise"}
+    assert verdicts(spread, count, 1, 1, 1000).count("within_noise") >= 990
+
+
+@pytest.mark.parametrize(("count", "factor"), [(100, 1.03), (30, 1.05), (30, 1.1)])
+def test_a_change_is_found(count, factor):
+    assert verdicts("skewed", count, factor, 1, 200).count("slower") >= 180
+
+
+@pytest.fixture
+def diff(tmp_path):
+    def compare(before, after, *flags, launches=20):
+        paths = [benchmark(side, launches).write(tmp_path / f"PROF_{n}") for n, side in enumerate((before, after))]
+        status, out, err = run("prof", "diff", *paths, *flags)
+        return status, out.decode(), err
+
+    return compare
+
+
+@pytest.mark.parametrize(("flags", "status"), [((), 0), (("--fail-above=5",), 1), (("--fail-above=30%",), 0)])
+def test_the_gate(diff, flags, status):
+    assert diff({"Add": 100}, {"Add": 120}, *flags)[0] == status
+
+
+@pytest.mark.parametrize("flag", ["--fail-above=0.05", "--fail-above=nan", "--fail-above=-1", "--name=x", "--skip=20"])
+def test_what_is_refused(diff, flag):
+    assert diff({"Add": 100}, {"Add": 120}, flag)[0] == 2
+
+
+def test_nothing_matched_is_no_pass(diff):
+    status, out, _ = diff({"A": 10, "B": 10}, {"C": 10})
+    assert status == 2
+    assert out.startswith("NOT COMPARED")
+
+
+def test_too_few_launches_are_loud(diff):
+    status, out, err = diff({"Add": 100}, {"Add": 200}, "--fail-above=5", launches=2)
+    assert status == 0
+    assert out.startswith("CANNOT TELL")
+    assert "needs 5 launches" in out
+    assert "rose by more than 5%" in err
+
+
+def test_the_order_and_the_guesses(diff):
+    before = {"Same": 300, "Old": 10, f"Mul_{'a' * 32}_1": 100}
+    after = {"Same": 300, "Fresh": 20, f"Mul_{'b' * 32}_2": 50}
+    found = json.loads(diff(before, after, "-f", "json")[1])
+    assert [(row["verdict"], row["guess"]) for row in found["operators"]] == [
+        ("faster", "rebuilt"),
+        ("new", None),
+        ("gone", None),
+        ("within_noise", None),
+    ]
+    assert found["effect_us"] == pytest.approx(20 * (-50 + 20 - 10), rel=0.03)
+
+
+def test_a_lone_kernel_may_be_renamed(diff):
+    assert "It is a guess that v2 is v1, renamed." in diff({"v1": 100}, {"v2": 50})[1]
