@@ -3,8 +3,11 @@ import json
 import numpy as np
 import pytest
 
+from dumpview.prof.analysis.changes.matching import match
 from dumpview.prof.analysis.changes.noise import NoiseTest
-from helpers import run
+from dumpview.prof.analysis.timings import Timing
+from dumpview.prof.runs import OperatorKind
+from helpers import SAMPLES, run
 from profbuild import benchmark
 
 SPREADS = {
@@ -84,3 +87,17 @@ def test_the_order_and_the_guesses(diff):
 
 def test_a_lone_kernel_may_be_renamed(diff):
     assert "It is a guess that v2 is v1, renamed." in diff({"v1": 100}, {"v2": 50})[1]
+
+
+@pytest.mark.parametrize(("other", "words"), [("opprof/simulated", "the simulator"), ("tuning/after", "msprof")])
+def test_unlike_profilers_get_a_warning(other, words):
+    assert f"(msprof op against {words})" in run("prof", "diff", SAMPLES / "opprof/before", SAMPLES / other)[2]
+
+
+def test_shapes_stay_apart_unless_a_side_has_none():
+    def add(shapes):
+        return Timing(OperatorKind("Add", None, "AI_CORE", shapes, None), np.ones(3), 0, {}, {}, 0)
+
+    assert not any(pair.before and pair.after for pair in match([add("8")], [add("16")]))
+    [pair] = match([add("8"), add("16")], [add(None)])
+    assert (len(pair.before.durations), len(pair.after.durations)) == (6, 3)

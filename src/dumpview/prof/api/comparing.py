@@ -26,8 +26,10 @@ class Compared(NamedTuple):
 
 
 def _profiler(run: Run) -> str:
-    if "simulator" in run.read_from:
+    if "simulated" in run.read_from:
         return "the simulator"
+    if "lower limits" in run.read_from:
+        return "msprof op without the task's duration"
     return "msprof op" if "msprof op" in run.read_from else "msprof"
 
 

@@ -112,7 +112,7 @@ def _remarks(change: Change, gone: set[str]) -> list[str]:
 def _print_table(terminal: Terminal, comparison: Comparison, top: int) -> None:
     terminal.paragraph(_headline(comparison))
     verdicts = {change.verdict for change in comparison.changes}
-    if verdicts - {NOISE, TOO_FEW}:
+    if comparison.matched and verdicts - {NOISE, TOO_FEW}:
         terminal.paragraph(f"Total effect, without what may be noise: {_signed(_total_us(comparison))}.")
     if TOO_FEW in verdicts:
         terminal.paragraph(f"To tell, an operator needs {comparison.launches_needed} launches on each side.")
