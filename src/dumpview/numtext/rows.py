@@ -34,24 +34,16 @@ class Rows(NamedTuple):
         return Rows(tuple(templates), table)
 
     @staticmethod
-    def of_texts(
-        texts: Sequence[bytes],
-        templates: Iterable[Template] = (Template(),),
-        index: Ints | None = None,
-        fields: Sequence[Ints] = (),
-    ) -> "Rows":
-        data, sizes = b"".join(texts), np.fromiter(map(len, texts), np.int64, len(texts))
-        return Rows.of(
-            [template._replace(data=data) for template in templates],
-            np.zeros_like(sizes) if index is None else index,
-            start=starts_of(sizes),
-            count=sizes,
-            fields=fields,
-        )
+    def of_texts(texts: Sequence[bytes]) -> "Rows":
+        sizes = ints(list(map(len, texts)))
+        return Rows.of([Template(data=b"".join(texts))], np.zeros_like(sizes), start=starts_of(sizes), count=sizes)
 
     @staticmethod
     def merged(parts: Sequence["Rows"], order: Ints) -> "Rows":
         """The rows of all parts, sorted by `order`."""
+        in_order = (order[1:] >= order[:-1]).all()
+        if in_order and (whole := [part for part in parts if len(part.table) == len(order)]):
+            return whole[0]
         templates: tuple[Template, ...] = ()
         table, at = np.zeros((len(order), max(part.table.shape[1] for part in parts)), np.int64), 0
         for part in parts:
@@ -60,7 +52,6 @@ class Rows(NamedTuple):
             table[at : at + length, _INDEX] += len(templates)
             templates += part.templates
             at += length
-        in_order = (order[1:] >= order[:-1]).all()
         return Rows(templates, table if in_order else table[np.argsort(order, kind="stable")])
 
     def blocks(self) -> Iterator[bytes]:

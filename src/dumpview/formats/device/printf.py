@@ -68,7 +68,7 @@ class Messages:
 
     def _by_format(self) -> Iterator[_SameFormat]:
         data, starts, ends = self._data, self._starts, self._ends
-        distance = self._cells[starts].astype(np.int64)
+        distance = windows(data, Cell.size)[starts].view("<i8")
         sound = (distance >= Cell.size) & (distance % Cell.size == 0) & (distance < ends - starts)
         for row in np.flatnonzero(~sound).tolist():
             self.lost[row] = "its format string lies outside the record"
@@ -107,16 +107,17 @@ class Messages:
     def _plain(self, rows: Ints, literals: list[str], conversions: list[Conversion]) -> list[str] | None:
         """By the loop that fills in header lines, unless a NaN is among the arguments: there it would have no sign."""
         opening, fields = literals[0], []
+        size = Cell.size * (1 + len(conversions))
+        cells = windows(self._data, size)[self._starts[rows]].view("<u8").reshape(len(rows), -1)
         for conversion, literal in zip(conversions, literals[1:], strict=True):
-            cells = self._cells[self._starts[rows] + Cell.size * conversion.cell]
-            values = _arguments_as_read_by(cells, conversion, doubles=self._doubles)
+            values = _arguments_as_read_by(cells[:, conversion.cell], conversion, doubles=self._doubles)
             if np.isnan(values).any():
                 return None
             opening += _PLAIN[conversion.letter] + literal
             fields.append(values.astype(f"{values.dtype.kind}8").view(np.int64))
         template = Template(opening.encode(), closing=b"\0")  # which no format string holds
         text = b"".join(Rows.of([template], np.zeros_like(rows), start=0, count=0, fields=fields).blocks())
-        return text.decode().split("\0")[:-1]
+        return text[:-1].decode().split("\0")
 
     def _look_past_strings(self, row: int, format_string: bytes, conversions: Iterable[Conversion]) -> None:
         """Only padding should follow them. A wrong length sets a row apart, so one row can stand for its group."""

@@ -4,10 +4,12 @@ from dataclasses import fields
 from functools import cache
 from typing import Any
 
+import numpy as np
 import orjson
 
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch, MessageRows, TensorRows
+from dumpview.model.columns import Ints
 from dumpview.model.records import Head, Located, Message, Notice, Other, Record, Tensor
 from dumpview.numtext.rows import Rows
 from dumpview.numtext.templates import SKIP, Breaks, Template, literal, value_format
@@ -59,18 +61,20 @@ class JsonPrinter:
         return Rows.of(templates, rows.shared_index, start=rows.start, count=rows.count, fields=columns)
 
     def _messages(self, rows: MessageRows) -> Rows:
+        data, start, count = _json_strings(rows.texts)
         templates = [
-            Template(opening=self._before + _message_opening(shared), closing=b"}" + self._after)
+            Template(opening=self._before + _message_opening(shared), closing=b"}" + self._after, data=data)
             for shared in rows.shared_fields
         ]
-        return Rows.of_texts(_json_strings(rows.texts), templates, rows.shared_index, fields=[rows.place])
+        return Rows.of(templates, rows.shared_index, start=start, count=count, fields=[rows.place])
 
 
-def _json_strings(texts: list[str]) -> list[bytes]:
-    """In one call, which puts each on an indented line: every result of orjson holds on to some KiB."""
-    if not texts:
-        return []
-    return orjson.dumps(texts, option=orjson.OPT_INDENT_2).removeprefix(b"[\n  ").removesuffix(b"\n]").split(b",\n  ")
+def _json_strings(texts: list[str]) -> tuple[bytes, Ints, Ints]:
+    """Some bytes, and the start and the length of each string in them. One call puts each on a line of its own."""
+    data = orjson.dumps([*texts, None], option=orjson.OPT_INDENT_2)
+    line_ends = np.flatnonzero(np.frombuffer(data, "u1") == ord("\n"))[:-1]
+    starts = line_ends[:-1] + len("\n  ")
+    return data, starts, line_ends[1:] - len(",") - starts
 
 
 def _origin(record: Record) -> dict[str, Any]:
