@@ -101,3 +101,34 @@ def test_shapes_stay_apart_unless_a_side_has_none():
     assert not any(pair.before and pair.after for pair in match([add("8")], [add("16")]))
     [pair] = match([add("8"), add("16")], [add(None)])
     assert (len(pair.before.durations), len(pair.after.durations)) == (6, 3)
+
+
+def test_a_name_on_two_engines_is_two_operators():
+    def side(kernel_ns):
+        times = {"AI_CPU": np.ones(20), "MIX_AIC": np.full(10, kernel_ns)}
+        return [Timing(OperatorKind("mul", None, key, None, None), ns, 0, {}, {}, 0) for key, ns in times.items()]
+
+    medians = {pair.after.name: np.median(pair.after.durations) for pair in match(side(5), side(9))}
+    assert medians == {"[AI_CPU] mul": 1, "[MIX_AIC] mul": 9}
+
+
+@pytest.mark.parametrize(
+    ("after_us", "status", "headline"), [(24.4, 0, "Operators"), (29, 0, "CANNOT"), (32, 1, "REGR")]
+)
+def test_the_gate_on_one_launch_of_msprof_op(tmp_path, after_us, status, headline):
+    for name, us in (("before", 24.4), ("after", after_us)):
+        (tmp_path / name).mkdir()
+        text = f"Op Name,Op Type,Task Duration(us),Pid,\nadd,vector,{us},7,\n"
+        (tmp_path / name / "OpBasicInfo.csv").write_text(text)
+    done = run("prof", "diff", tmp_path / "before", tmp_path / "after", "--fail-above=5%")
+    assert done.status == status and done.out.startswith(headline)
+
+
+@pytest.mark.parametrize("pattern", ["*.db", "*/op_summary*.csv"])
+def test_an_export_stands_for_its_capture_and_damage_outranks_the_gate(tmp_path, pattern):
+    before, after = (benchmark({"Add": us}, 20).write(tmp_path / f"PROF_{us}") for us in (100, 120))
+    assert run("prof", "export", before, "--into", tmp_path / "out").status == 0
+    (exported,) = (tmp_path / "out").glob(pattern)
+    assert run("prof", "diff", exported, after, "--fail-above=5%").status == 1
+    (after / "host/end_info").unlink()
+    assert run("prof", "diff", exported, after, "--fail-above=5%").status == 3

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
 
+MSPROF, MSPROF_OP, SIMULATOR = "msprof", "msprof op", "the simulator"
 COMMUNICATION = "COMMUNICATION"  # the engine of a collective
 
 
@@ -96,6 +97,7 @@ class DeviceRun:
 class Run:
     path: str
     read_from: str  # in words, such as "a raw capture" or "op_summary_20260115093000.csv"
+    profiler: str = MSPROF  # in words; times compare well only between runs of the same
     rank: int | None
     devices: list[DeviceRun]
     calls: list[CallTotal] = field(default_factory=list)

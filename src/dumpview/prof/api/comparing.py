@@ -9,7 +9,7 @@ from dumpview.prof.analysis.changes import Comparison, compare
 from dumpview.prof.analysis.changes.matching import has_shapes, match
 from dumpview.prof.analysis.timings import Choice, Timing, timings
 from dumpview.prof.api import Report, for_each_run
-from dumpview.prof.runs import Run
+from dumpview.prof.runs import MSPROF_OP, SIMULATOR, Run
 
 
 class _Side(NamedTuple):
@@ -25,19 +25,11 @@ class Compared(NamedTuple):
     damaged: bool
 
 
-def _profiler(run: Run) -> str:
-    if "simulated" in run.read_from:
-        return "the simulator"
-    if "lower limits" in run.read_from:
-        return "msprof op without the task's duration"
-    return "msprof op" if "msprof op" in run.read_from else "msprof"
-
-
 def _side_of(run: Run, choice: Choice) -> _Side:
     return _Side(
         timings=[timing for device in run.devices for timing in timings(device, choice)],
         chips={device.chip for device in run.devices if device.chip},
-        profilers={_profiler(run)},
+        profilers={run.profiler},
         unfinished=sum(task.is_kernel for device in run.devices for task in device.unfinished),
     )
 
@@ -81,4 +73,5 @@ def compare_runs(before: str, after: str, choice: Choice, threshold: float | Non
     old, new = _read(before, choice, report), _read(after, choice, report)
     _warn_if_unlike(old, new, report)
     pairs = match(old.timings, new.timings)
-    return Compared(compare(pairs, threshold), damaged=old.damaged or new.damaged)
+    warmed_up = old.profilers | new.profilers in ({MSPROF_OP}, {SIMULATOR})
+    return Compared(compare(pairs, threshold, warmed_up=warmed_up), damaged=old.damaged or new.damaged)

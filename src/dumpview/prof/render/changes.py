@@ -8,7 +8,7 @@ from dumpview.output import json_out
 from dumpview.output.quantities import duration
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
-from dumpview.prof.analysis.changes import GONE, NEW, Change, Comparison
+from dumpview.prof.analysis.changes import GONE, GROSS_RISE, NEW, Change, Comparison
 from dumpview.prof.analysis.changes.noise import FASTER, NOISE, SLOWER, TOO_FEW
 
 _WORDS = {
@@ -51,8 +51,8 @@ def doubts(comparison: Comparison) -> list[str]:
         rise = f"{_named(comparison.unproven)} rose by more than {100 * comparison.threshold:g}%"
         found.append(f"{rise}, but the launches are too few or too scattered to prove it")
     verdicts = Counter(change.verdict for change in comparison.changes)
-    if verdicts[TOO_FEW]:
-        found.append(f"--fail-above could not judge {counted(verdicts[TOO_FEW], 'operator')} with too few launches")
+    if unjudged := verdicts[TOO_FEW] - sum(change.verdict == TOO_FEW for change in comparison.regressions):
+        found.append(f"--fail-above could not judge {counted(unjudged, 'operator')} with too few launches")
     if verdicts[NEW]:
         found.append(f"--fail-above could not judge {counted(verdicts[NEW], 'new operator')}")
     return found
@@ -66,6 +66,10 @@ def _headline(comparison: Comparison) -> str:
     parts = []
     if comparison.regressions:
         parts.append(f"REGRESSION: {_named(comparison.regressions)}.")
+    if any(change.verdict == TOO_FEW for change in comparison.regressions):
+        parts.append(
+            f"Its noise is unknown, but over {GROSS_RISE:.0%} counts for a warmed-up kernel (our rule of thumb)."
+        )
     if comparison.unproven:
         parts.append(f"CANNOT TELL: {doubts(comparison)[0]}.")
     return " ".join([*parts, f"Operators: {counts}."])

@@ -6,6 +6,8 @@ from dumpview.prof.analysis.changes.matching import Operator, Pair
 from dumpview.prof.analysis.changes.noise import FASTER, NOISE, SLOWER, TOO_FEW, NoiseTest, quantile
 
 NEW, GONE = "new", "gone"
+# `msprof op` gives one launch a run, so a gate that waited for more could never fail. A rule of thumb stands in.
+GROSS_RISE, _GROSS_RISE_US = 0.25, 1
 
 
 class Measured(NamedTuple):
@@ -30,6 +32,7 @@ class Comparison(NamedTuple):
     changes: list[Change]  # largest effect first, and those within noise last
     launches_needed: int
     threshold: float | None
+    warmed_up: bool  # whether both sides come from `msprof op`, or both from its simulator
 
     @property
     def matched(self) -> list[Change]:
@@ -40,13 +43,18 @@ class Comparison(NamedTuple):
             return []
         return [own for own in self.changes if own.verdict in verdicts and (own.change or 0) > self.threshold]
 
+    def _is_gross(self, change: Change) -> bool:
+        assert change.before and change.after
+        rise_us = change.after.median_us - change.before.median_us
+        return self.warmed_up and (change.change or 0) > GROSS_RISE and rise_us >= _GROSS_RISE_US
+
     @property
     def regressions(self) -> list[Change]:
-        return self._above_threshold(SLOWER)
+        return self._above_threshold(SLOWER) + list(filter(self._is_gross, self._above_threshold(TOO_FEW)))
 
     @property
     def unproven(self) -> list[Change]:
-        return self._above_threshold(TOO_FEW, NOISE)
+        return [own for own in self._above_threshold(TOO_FEW) if not self._is_gross(own)] + self._above_threshold(NOISE)
 
 
 def _measured(operator: Operator) -> Measured:
@@ -72,9 +80,9 @@ def _change(pair: Pair, test: NoiseTest) -> Change:
     )
 
 
-def compare(pairs: list[Pair], threshold: float | None) -> Comparison:
+def compare(pairs: list[Pair], threshold: float | None, *, warmed_up: bool) -> Comparison:
     test = NoiseTest(sum(1 for pair in pairs if pair.before and pair.after))
     order = {SLOWER: 0, FASTER: 0, NEW: 0, GONE: 0, TOO_FEW: 1, NOISE: 2}
     changes = [_change(pair, test) for pair in pairs]
     changes.sort(key=lambda change: (order[change.verdict], -abs(change.effect_us)))
-    return Comparison(changes, test.launches_needed, threshold)
+    return Comparison(changes, test.launches_needed, threshold, warmed_up)

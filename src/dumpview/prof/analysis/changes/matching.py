@@ -1,7 +1,7 @@
 """Which operator of one side is which of the other."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
@@ -38,11 +38,18 @@ def _pooled(name: str, shapes: str | None, parts: list[Timing]) -> Operator:
     return Operator(name, shapes, np.sort(np.concatenate([part.durations for part in parts])), pipes)
 
 
-def _operators(timings: list[Timing], without_shapes: set[str]) -> list[Operator]:
+def _names_on_several_engines(timings: list[Timing]) -> set[str]:
+    """Such as a kernel and its launcher on the AI CPU. Pooled, either would hide a change of the other."""
+    engines = Counter(name for name, _ in {(timing.operator.name, timing.operator.engine) for timing in timings})
+    return {name for name, count in engines.items() if count > 1}
+
+
+def _operators(timings: list[Timing], without_shapes: set[str], with_engine: set[str]) -> list[Operator]:
     groups = defaultdict(list)
     for timing in timings:
-        name = timing.operator.name
-        groups[name, None if name in without_shapes else timing.operator.shapes].append(timing)
+        own = timing.operator
+        name = f"[{own.engine}] {own.name}" if own.name in with_engine else own.name
+        groups[name, None if own.name in without_shapes else own.shapes].append(timing)
     return [_pooled(name, shapes, parts) for (name, shapes), parts in groups.items()]
 
 
@@ -78,7 +85,8 @@ def match(before: list[Timing], after: list[Timing]) -> list[Pair]:
         without_shapes = _names_without_shapes(before) | _names_without_shapes(after)
     else:
         without_shapes = {timing.operator.name for timing in before + after}
-    old, new = _operators(before, without_shapes), _operators(after, without_shapes)
+    with_engine = _names_on_several_engines(before) | _names_on_several_engines(after)
+    old, new = (_operators(side, without_shapes, with_engine) for side in (before, after))
     pairs = [Pair(operator, None) for operator in old] + [Pair(None, operator) for operator in new]
     pairs = _paired(pairs, lambda operator: (operator.name, operator.shapes), None)
     pairs = _paired(pairs, lambda operator: (_BUILD.sub("", operator.name), operator.shapes), "rebuilt")

@@ -10,7 +10,7 @@ import numpy as np
 
 from dumpview.model.dtypes import Array
 from dumpview.prof.formats.opprof.launch import PIPES, PREFIXES, Launch
-from dumpview.prof.runs import DeviceRun, Launches, OperatorKind, Run
+from dumpview.prof.runs import MSPROF_OP, SIMULATOR, DeviceRun, Launches, OperatorKind, Run
 
 _SYMBOL = re.compile(
     r"(?P<base>.+?)(?:_[0-9a-f]{32}(?:_high_performance|_high_precision)?(?P<key>_[0-9]+)?)?(?:_mix_ai[cv])?", re.S
@@ -81,6 +81,13 @@ def _device_run(number: int | None, named: list[tuple[str, Launch]]) -> DeviceRu
     return DeviceRun(number=number, chip=chip, kinds=list(indices), launches=lambda: iter([piece]))
 
 
+def _profiler(launches: Sequence[Launch]) -> str:
+    profiler = SIMULATOR if any(launch.simulated for launch in launches) else MSPROF_OP
+    return (
+        profiler if all(launch.duration is not None for launch in launches) else f"{profiler} without the task's time"
+    )
+
+
 def _read_from(launches: Sequence[Launch]) -> str:
     simulated = sum(launch.simulated for launch in launches)
     text = "a profile of msprof op"
@@ -103,4 +110,4 @@ def run_of_launches(launches: Sequence[Launch], path: str | None = None) -> Run:
         path = (os.path.commonpath(paths) if alike else "") or os.curdir
     numbers = sorted(by_device, key=lambda number: -1 if number is None else number)
     devices = [_device_run(number, by_device[number]) for number in numbers]
-    return Run(path=path, read_from=_read_from(launches), rank=None, devices=devices)
+    return Run(path=path, read_from=_read_from(launches), profiler=_profiler(launches), rank=None, devices=devices)
