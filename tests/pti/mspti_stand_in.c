@@ -1,8 +1,27 @@
 /* A stand-in for libmspti.so, written from its specification, with its threads, its lock and its traps.
- * A traced program calls the stand_in_* functions where it would use an NPU. In the environment, STAND_IN_ABORT,
- * STAND_IN_TAKEN and STAND_IN_LAST_KIND make it fail in the ways that the real one can. */
+ *
+ * A traced program calls the aclrt* and Hccl* functions, or from Python the stand_in_* functions, where it would use
+ * an NPU. These variables choose among the ways in which the real library behaves:
+ *
+ *   STAND_IN_DRIVER          unset: device records arrive a moment late, and synchronising waits for them
+ *                            hands_over: the driver keeps them until it is asked or stopped
+ *                            drops: it keeps them until it is asked, and drops them when it is stopped
+ *                            none: there is no device, so all succeeds and no device record comes
+ *   STAND_IN_NEVER_ASKS      as before 26.1.0, disabling a kind does not ask the driver for its records
+ *   STAND_IN_UNSUBSCRIBE_MS  how long unsubscribing takes
+ *   STAND_IN_BLOCK           the function of this name prints "blocked" and never returns
+ *   STAND_IN_NEEDS_CANN      loading aborts unless ASCEND_HOME_PATH or LD_LIBRARY_PATH leads to libascendcl.so
+ *   STAND_IN_ABORT           loading always aborts
+ *   STAND_IN_TAKEN           there is a subscriber already
+ *   STAND_IN_LAST_KIND       the highest activity kind that this version has
+ *   STAND_IN_QUICK           nothing sleeps, and a launch makes its device record itself
+ *
+ * The parts are included, so that this one file compiles to the library and they share their static state. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,151 +30,90 @@
 #include <time.h>
 #include <unistd.h>
 
-#define RECORD struct __attribute__((packed, aligned(8)))
-typedef RECORD { uint32_t kind, flag, source; uint64_t time, id; uint32_t pid, tid; const char *name, *domain; } Marker;
-typedef RECORD { uint32_t kind; uint64_t start, end; uint32_t device, stream; uint64_t id; const char *type, *name; } Kernel;
-typedef RECORD { uint32_t kind; uint64_t start, end; uint32_t pid, tid; uint64_t id; const char *name; } Api;
-typedef RECORD { uint32_t kind, stack; uint64_t external, id; } External;
-typedef struct { uint8_t *data; size_t size, used; } Buffer;
+enum { SUCCESS, INVALID_PARAMETER, ALREADY_SUBSCRIBED, STACK_EMPTY = 5, NOT_PRELOADED, INTERNAL_ERROR = 999 };
+#define UNMAPPED 0xdead0ul /* below any address that a program is given */
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void (*request)(uint8_t **, size_t *, size_t *), (*complete)(uint8_t *, size_t, size_t);
-static Buffer current;
-static _Atomic int subscribed, delivering, queued, enabled[13], device_runs;
-static uint64_t last_id, last_marker, stacks[5][16];
-static int depths[5], to_device[2];
-static char disabled_domain[256];
+static bool constructed, quick;
+static _Atomic bool subscribed;
 
-static uint64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    return time.tv_sec * 1000000000ull + time.tv_nsec;
+static bool preloaded(void) {
+    const char *preload = getenv("LD_PRELOAD");
+    return preload && strstr(preload, "libmspti.so");
 }
 
-static void *deliver(void *pointer) {
-    Buffer *full = pointer;
-    usleep(rand() % 300); /* so that buffers arrive in any order */
-    complete(full->data, full->size, full->used);
-    free(full);
-    delivering--;
-    return NULL;
+#include "stand_in/activity.h"
+#include "stand_in/driver.h"
+#include "stand_in/markers.h"
+#include "stand_in/calls.h"
+
+static bool has_runtime(const char *folder, int length, const char *below) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s/libascendcl.so", length, folder, below);
+    return !access(path, R_OK);
 }
 
-static void emit(const void *record, size_t size) {
-    if (!subscribed || !enabled[*(const uint32_t *)record]) return;
-    pthread_mutex_lock(&lock);
-    if (current.data && current.used * 10 >= current.size * 8) {
-        pthread_t thread;
-        delivering++;
-        pthread_create(&thread, NULL, deliver, memcpy(malloc(sizeof current), &current, sizeof current));
-        pthread_detach(thread);
-        current.data = NULL;
+static bool finds_cann(void) {
+    const char *home = getenv("ASCEND_HOME_PATH"), *folders = getenv("LD_LIBRARY_PATH");
+    if (home && has_runtime(home, strlen(home), "/lib64")) return true;
+    while (folders && *folders) {
+        int length = strcspn(folders, ":");
+        if (has_runtime(folders, length, "")) return true;
+        folders += folders[length] ? length + 1 : length;
     }
-    if (!current.data) {
-        size_t most;
-        request(&current.data, &current.size, &most);
-        current.used = 0;
-    }
-    memcpy(current.data + current.used, record, size);
-    current.used += size;
-    pthread_mutex_unlock(&lock);
+    return false;
 }
-
-/* Device records come late, from a thread of the library. */
-static void *device(void *unused) {
-    Kernel kernel;
-    while (read(to_device[0], &kernel, sizeof kernel) == sizeof kernel && kernel.kind) {
-        kernel.start = now();
-        kernel.end = kernel.start + 20000;
-        emit(&kernel, sizeof kernel);
-        queued--;
-    }
-    device_runs = 0;
-    return unused;
-}
-
-static pid_t owner;
 
 __attribute__((constructor)) static void load(void) {
+    const char *complaint = "libascendcl.so: cannot open shared object file\n";
     if (getenv("STAND_IN_ABORT")) {
-        fputs("libascendcl.so: cannot open shared object file\n", stderr);
+        fputs(complaint, stderr);
         abort();
     }
+    if (getenv("STAND_IN_NEEDS_CANN") && !finds_cann()) {
+        dprintf(STDOUT_FILENO, "%s", complaint);
+        abort();
+    }
+    quick = getenv("STAND_IN_QUICK") != NULL;
     subscribed = getenv("STAND_IN_TAKEN") != NULL;
+    blocked_function = getenv("STAND_IN_BLOCK");
+    choose_driver(getenv("STAND_IN_DRIVER"));
+    constructed = true;
 }
 
-/* It waits for its thread, which a forked child does not have. */
-__attribute__((destructor)) static void unload(void) {
-    Kernel stop = {0};
-    if (device_runs && getpid() == owner && write(to_device[1], &stop, sizeof stop) < 0) return;
-    while (device_runs) usleep(1000);
+int msptiSubscribe(void **handle, Callback callback, void *user) {
+    if (!constructed) abort();
+    if (!handle) return INVALID_PARAMETER;
+    if (subscribed) return ALREADY_SUBSCRIBED;
+    if (!start_driver()) return INTERNAL_ERROR;
+    subscriber = (Subscriber){callback, user};
+    subscribed = true;
+    *handle = &subscriber;
+    return SUCCESS;
 }
 
-int msptiSubscribe(void **handle, void *callback, void *user) {
-    pthread_t thread;
-    if (subscribed) return 2;
-    if (!device_runs && (device_runs = 1, owner = getpid(), pipe(to_device) || pthread_create(&thread, NULL, device, NULL))) return 999;
-    subscribed = 1;
-    *handle = &lock;
-    return 0;
-}
-
-int msptiUnsubscribe(void *handle) { return handle == &lock ? (subscribed = 0) : 1; }
-
-int msptiActivityRegisterCallbacks(void *first, void *second) {
-    request = first;
-    complete = second;
-    return 0;
+int msptiUnsubscribe(void *handle) {
+    if (!subscribed) return SUCCESS;
+    stop_driver();
+    if (handle != &subscriber) return INVALID_PARAMETER;
+    switches[RUNTIME_DOMAIN] = switches[HCCL_DOMAIN] = 0;
+    subscribed = false;
+    return SUCCESS;
 }
 
 int msptiActivityEnable(uint32_t kind) {
-    const char *last = getenv("STAND_IN_LAST_KIND"), *preload = getenv("LD_PRELOAD");
-    if (kind < 1 || kind > (uint32_t)(last ? atoi(last) : 12)) return 1;
-    if (kind >= 4 && kind <= 7 && !(preload && strstr(preload, "libmspti.so"))) return 6;
-    return !(enabled[kind] = 1);
+    const char *last = getenv("STAND_IN_LAST_KIND");
+    if (kind < MARKER || kind > (uint32_t)(last ? atoi(last) : LAST_KIND)) return INVALID_PARAMETER;
+    if (kind >= HCCL && kind <= MEMCPY && !preloaded()) return NOT_PRELOADED;
+    enabled[kind] = true;
+    return SUCCESS;
 }
 
-int msptiActivityDisable(uint32_t kind) { return enabled[kind] = 0; }
-
-int msptiActivityFlushAll(uint32_t flag) {
-    pthread_mutex_lock(&lock);
-    if (current.data) complete(current.data, current.size, current.used);
-    current.data = NULL;
-    while (delivering) usleep(100);
-    pthread_mutex_unlock(&lock);
-    return 0;
+int msptiActivityDisable(uint32_t kind) {
+    if (kind < MARKER || kind > LAST_KIND) return INVALID_PARAMETER;
+    bool from_device = kind == MARKER || kind == KERNEL || kind == HCCL || kind == COMMUNICATION;
+    if (from_device && subscribed && !getenv("STAND_IN_NEVER_ASKS")) read_driver();
+    enabled[kind] = false;
+    return SUCCESS;
 }
 
-int msptiActivityDisableMarkerDomain(const char *name) { return !strncpy(disabled_domain, name, 255); }
-
-int msptiActivityEnableMarkerDomain(const char *name) { return strcmp(name, disabled_domain) ? 0 : (*disabled_domain = 0); }
-
-int msptiActivityPushExternalCorrelationId(uint32_t kind, uint64_t id) {
-    stacks[kind][depths[kind]++] = id;
-    return 0;
-}
-
-int msptiActivityPopExternalCorrelationId(uint32_t kind, uint64_t *last) {
-    if (!depths[kind]) return 5;
-    *last = stacks[kind][--depths[kind]];
-    return 0;
-}
-
-void stand_in_launch(const char *name) {
-    uint64_t start = now(), id = ++last_id;
-    for (uint32_t kind = 0; kind < 5; kind++)
-        if (depths[kind]) emit(&(External){8, kind, stacks[kind][depths[kind] - 1], id}, sizeof(External));
-    Kernel kernel = {2, 0, 0, 0, 2, id, "KERNEL_AIVEC", strdup(name)};
-    emit(&(Api){3, start, now(), getpid(), syscall(SYS_gettid), id, kernel.name}, sizeof(Api));
-    queued++;
-    if (write(to_device[1], &kernel, sizeof kernel) < 0) abort();
-}
-
-void stand_in_mark(const char *name, const char *domain) {
-    if (!strcmp(domain, disabled_domain)) return;
-    emit(&(Marker){1, 1, 0, now(), ++last_marker, getpid(), syscall(SYS_gettid), strdup(name), strdup(domain)}, sizeof(Marker));
-}
-
-void stand_in_synchronize(void) {
-    while (queued) usleep(100);
-}
+bool msptiActivityIsEnabled(uint32_t kind) { return kind <= LAST_KIND && enabled[kind]; }

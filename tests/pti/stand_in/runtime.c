@@ -1,0 +1,7 @@
+/* A stand-in for libascendcl.so, which the test programs are linked against. Without msPTI its functions do nothing.
+ * Each collective copies through the dynamic linker, so that one intercepted call lies inside another. */
+int aclrtMemcpyAsync(const char *argument);
+
+#define FUNCTION(name, domain, id, effect) \
+    int name(const char *argument) { return domain == 2 ? aclrtMemcpyAsync(argument) : 0; }
+#include "functions.h"
