@@ -7,13 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 int aclrtLaunchKernel(const char *name), aclrtSynchronizeStream(const char *unused);
 
-enum { MOST_THREADS = 64, CHILD_SECONDS = 10, FAILED = 99 };
+enum { MOST_THREADS = 64, CHILD_MS = 10000, FAILED = 99 };
 static _Atomic int busy;
 
 static void *function(const char *name) {
@@ -54,9 +55,10 @@ static void exit_on_thread(long status) {
 
 /* The alarm ends a child that hangs, so that no test leaves one behind. */
 static pid_t start_child(void) {
-    const char *seconds = getenv("PROGRAM_CHILD_SECONDS");
+    const char *given = getenv("PROGRAM_CHILD_MS");
+    long limit = given ? atol(given) : CHILD_MS;
     pid_t child = fork();
-    if (!child) alarm(seconds ? atoi(seconds) : CHILD_SECONDS);
+    if (!child) setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {limit / 1000, limit % 1000 * 1000}}, NULL);
     return child;
 }
 
