@@ -55,7 +55,10 @@ def _matching(texts: list[str], globs: list[str]) -> Array:
 def _with_filter_fields(markers: Table) -> Table:
     """An end gets its start's name and domain, and a marker on a device its deviceId and streamId."""
     on_device = markers["sourceKind"] == schemas.DEVICE
-    ids = {new: np.where(on_device, markers[old], schemas.NO_ID) for old, new in schemas.DEVICE_MARKER_FIELDS.items()}
+    ids = {
+        new: np.where(on_device, markers[old].astype(np.uint32), schemas.NO_ID)
+        for old, new in schemas.DEVICE_MARKER_FIELDS.items()
+    }
     return {**markers, **marker_texts(markers), **ids}
 
 

@@ -58,7 +58,11 @@ def _selected_tables(process: Process, masks: Masks) -> dict[int, Table]:
     markers, is_start, orphan = _markers(process.tables[schemas.MARKER])
     if orphans := int(np.count_nonzero(orphan & masks[schemas.MARKER])):
         process.report("warning", f"left out, as they began before the recording: {counted(orphans, 'marker range')}")
-    tables = {kind: take(table, masks[kind]) for kind, table in process.tables.items() if kind != schemas.EXTERNAL}
+    tables = {
+        kind: take(table, masks[kind])
+        for kind, table in process.tables.items()
+        if kind not in (schemas.EXTERNAL, schemas.CALLBACK)
+    }
     tables[schemas.MARKER] = take(markers, masks[schemas.MARKER] & is_start)
     for kind, other, repeats in (
         (schemas.NODE_API, schemas.API, joins.repeats_a_call),

@@ -54,7 +54,7 @@ def _since_launch(table: Table) -> Table:
 def _groups(spans: Spans, table: Table, numbers: dict[Any, int]) -> Array:
     """Each record's row of the result. `numbers` has the rows so far, by the fields that name them."""
     fields, is_marker = _SECTIONS[spans.kind].text_fields, spans.kind == schemas.MARKER
-    firsts, group = group_rows(table["sourceKind" if is_marker else "kind"], *(table[name] for name in fields))
+    firsts, group = group_rows(*(table[name] for name in (*fields, "sourceKind") if name in table))
     columns = [[(name, spans.texts[text]) for text in table[name][firsts].tolist()] for name in fields]
     if is_marker:
         columns.append([("side", "device" if side else "host") for side in table["sourceKind"][firsts].tolist()])

@@ -3,25 +3,27 @@
 import json
 import os
 import re
-import struct
 from collections.abc import Sequence
 
 from dumpview.io import recognise
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.limits import read_settings
 from dumpview.io.paths import File, list_archive, list_files, open_stream, some_names
-from dumpview.io.stream import Stream
+from dumpview.io.stream import PIECE, Stream
 from dumpview.model.errors import InputError, NoDumpError, OptionError, UnopenedError
 from dumpview.model.names import counted
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
-from dumpview.pti.formats.schemas import ChunkHead, FileHead, StringHead
+from dumpview.pti.formats.recording import RecordingReader
 
 _LOOKED_FOR = "looked for a recording of `dumpview pti record`, and for raw msPTI activity buffers"
 _OWN = (None, recognise.RECORDING)
 _LAST_LIKELY_KIND = 255
 _WHOLE_FILE = 1 << 40
-_CHUNK_HEAD, _STRING_HEAD = (struct.Struct(layout.format) for layout in (ChunkHead, StringHead))
+_LEAVES_NO_FILE = (
+    "`pti record` leaves no file for a program that makes no call that msPTI sees, that is linked statically, "
+    "or that subscribes to msPTI itself"
+)
 
 
 def _read_strings(path: str) -> dict[int, bytes]:
@@ -38,54 +40,11 @@ def _read_strings(path: str) -> dict[int, bytes]:
         raise OptionError(f'{path}: {cause}; write {{"0x55ed5eb02180": "name"}}') from None
 
 
-def _add_strings(process: Process, data: bytes) -> bool:
-    at = 0
-    while at + StringHead.size <= len(data):
-        address, length = _STRING_HEAD.unpack_from(data, at)
-        if (at := at + StringHead.size + length) <= len(data) and address:
-            process.add_string(address, data[at - length : at])
-    return at == len(data)
-
-
-def _read_pid(stream: Stream) -> int:
-    if len(data := stream.read(FileHead.size)) < FileHead.size:
-        raise InputError("the recording is cut inside its head")
-    head = FileHead.read(data)
-    if not 1 <= head.version <= schemas.VERSION:
-        raise InputError(
-            f"the recording has version {head.version}, and this dumpview reads {schemas.VERSION}; upgrade it"
-        )
-    return int(head.pid)
-
-
 def _read_recording(stream: Stream, source: str) -> Process:
-    process, ended = Process(source, _read_pid(stream)), False
-    while head := stream.read(ChunkHead.size):
-        offset = stream.offset - len(head)
-        # A cut head counts as a chunk whose one byte is missing.
-        kind, length = _CHUNK_HEAD.unpack(head) if len(head) == ChunkHead.size else (0, 1)
-        data, ended = stream.read(length), kind == schemas.END
-        if kind == schemas.BUFFER:
-            process.add_buffer(data, source, len(process.buffers))
-        if len(data) < length:
-            process.report(
-                "problem", "the recording is cut here, or a length is wrong; the rest is lost", offset=offset
-            )
-            return process
-        if not schemas.STRINGS <= kind <= schemas.ALIVE:
-            process.report("problem", f"the chunk type {kind} is unknown; the rest is lost", offset=offset)
-            return process
-        if kind == schemas.STRINGS and not _add_strings(process, data):
-            process.report("problem", "a string runs past its chunk, so some names are lost", offset=offset)
-        if ended and length >= schemas.End.size and (refused := schemas.End.read(data).refused):
-            process.report(
-                "problem", f"memory ran out {counted(refused, 'time')} while recording, and records were lost"
-            )
-    if not ended:
-        process.report(
-            "warning", "it has no end, so the process was killed or still runs; its last records are missing"
-        )
-    return process
+    reader = RecordingReader(source)
+    while not reader.broken and (data := stream.read(PIECE)):
+        reader.feed(data)
+    return reader.finish()
 
 
 def _name_pattern(file: File) -> tuple[str, str]:
@@ -152,7 +111,7 @@ class _Reader:
             if _name_pattern(file) in self.name_patterns and file.stored_size:
                 self._fail(file.name, "it is named like the files beside it, but its first bytes are no activity")
         if not files:
-            self._fail(path, "the folder is empty; `pti record` records only Python, run without -I, -E or -S")
+            self._fail(path, f"the folder is empty; {_LEAVES_NO_FILE}")
         elif len(passed_over) == len(files):
             kind = recognise.kind_among(files)
             hint = kind.hint if kind and kind not in _OWN else _LOOKED_FOR

@@ -1,5 +1,6 @@
 """One traced process's records, a table of columns for each kind."""
 
+import copy
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
@@ -11,18 +12,35 @@ import numpy as np
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
-from dumpview.pti.formats.schemas import KINDS, POINTERS
+from dumpview.pti.formats import schemas
+from dumpview.pti.formats.columns import GrowingColumn
+from dumpview.pti.formats.schemas import ALL_KINDS, KINDS, POINTERS
 
 Table = dict[str, Any]  # a pointer's column has numbers in `texts`, and "at" is the place in the process's data
 NULL = 0  # the text of a null pointer
 _AFTER_ALL = 1 << 62
 _WORDS = {code: kind.layout.size // 4 for code, kind in KINDS.items()}
+_BATCH = 2 << 20  # bytes of records that become columns at once
 
 
 class Buffer(NamedTuple):
     at: int
     source: str
     name: str | int  # a raw file's, or its number in a recording
+
+
+class Settings(NamedTuple):
+    """What the recorder was asked for. None is unknown, as for version 1 and raw buffers."""
+
+    kinds: list[int] | None = None
+    callbacks: list[str] | None = None
+    program: str | None = None
+    flush_ms: int | None = None
+
+
+class _String(NamedTuple):
+    number: int  # in `texts`
+    since: int  # the place in the process's data from which it holds
 
 
 class Notice(NamedTuple):
@@ -51,19 +69,33 @@ def _decoded(text: bytes | int | None) -> str:
 
 
 class Process:
-    """Add its buffers, then `finish`."""
+    """Add its buffers, then `finish`, or take a `snapshot` and go on."""
 
     def __init__(self, source: str, pid: int | None = None) -> None:
         self.source, self.pid = source, pid
+        self.settings = Settings()
+        self.ended = True  # False for a recording that has no end
+        self.alive = 0  # the last time up to which all callback records are known to be there
+        self.callbacks_lost_at = 0  # callback records may be missing up to this place
         self.buffers: list[Buffer] = []
         self.notices: list[Notice] = []
         self.passed_over: list[str] = []  # what folders held that was not read, in words
         self.tables: dict[int, Table] = {}
         self.texts: list[str] = []
         self.unresolved: set[int] = set()  # the texts that are only addresses
-        self._data, self._starts = bytearray(), array("q")
+        self._columns = {
+            code: {name: GrowingColumn(name) for name in ("at", *kind.layout.names) if name != "kind"}
+            for code, kind in ALL_KINDS.items()
+        }
+        self._batch, self._batch_at = bytearray(), 0  # the records that are not in the columns yet
+        self._starts = array("q")  # of those records, in words of four bytes
         self._numbers: dict[bytes | int | None, int] = defaultdict(count(1).__next__, {None: NULL})
-        self._strings: list[tuple[int, int, int]] = []  # the first buffer for which it holds, address, and text
+        self._strings = {0: _String(NULL, 0)}  # by address
+
+    @property
+    def size(self) -> int:
+        """The bytes of all records so far, and so the place of the next."""
+        return self._batch_at + len(self._batch)
 
     def report(self, level: str, message: str, *, source: str | None = None, offset: int | None = None) -> None:
         self.notices.append(
@@ -72,53 +104,109 @@ class Process:
 
     def add_string(self, address: int, text: bytes) -> None:
         """It holds for the buffers that follow, until the address is given again."""
-        self._strings.append((len(self.buffers), address, self._numbers[text]))
+        number, earlier = self._numbers[text], self._strings.get(address)
+        if earlier and earlier.number == number:
+            return
+        if earlier:
+            self._store_batch()
+        self._strings[address] = _String(number, self.size)
 
-    def add_buffer(self, data: bytes, source: str, name: str | int) -> None:
-        words, base = memoryview(data)[: len(data) & ~3].cast("I"), len(self._data) // 4
-        at, end = 0, len(words)
-        add_start, size_of_kind = self._starts.append, _WORDS.get  # looked up once, as the loop is hot
-        while at < end and (size := size_of_kind(words[at])) and at + size <= end:
-            add_start(base + at)
-            at += size
-        self.buffers.append(Buffer(len(self._data), source, name))
-        self._data += data[: 4 * at]
-        if lost := len(data) - 4 * at:
-            unknown = at < end and words[at] not in KINDS
+    def add_buffer(self, data: bytes | memoryview, source: str, name: str | int) -> None:
+        self.buffers.append(Buffer(self.size, source, name))
+        words, at = memoryview(data)[: len(data) & ~3].cast("I"), 0
+        while walked := self._add_records(words[at : at + _BATCH // 4]):
+            at += walked
+        if 4 * at < len(data):
+            unknown = at < len(words) and words[at] not in KINDS
             cause = f"the kind {words[at]} is unknown, and so is its size" if unknown else "it is cut inside a record"
-            message = f"{cause}; the last {counted(lost, 'byte')} of this buffer are lost"
-            self.notices.append(
-                Notice(at=len(self._data), type="problem", source=source, buffer=name, offset=4 * at, message=message)
-            )
+            self._report_rest(cause, 4 * at, len(data))
+
+    def add_callbacks(self, data: bytes | memoryview, source: str, name: int) -> bool:
+        """Returns whether they were all sound."""
+        self.buffers.append(Buffer(self.size, source, name))
+        size = schemas.Callback.size
+        records = np.frombuffer(data, schemas.Callback.dtype, len(data) // size)
+        damaged = (records["kind"] != schemas.CALLBACK) | (records["callbackSite"] > schemas.EXIT)
+        sound = size * int(damaged.argmax() if damaged.any() else len(records))
+        step = _BATCH // size * size
+        for first in range(0, sound, step):
+            some, base = data[first : min(first + step, sound)], len(self._batch) // 4
+            self._starts.frombytes(np.arange(base, base + len(some) // 4, size // 4, dtype=np.int64).tobytes())
+            self._extend_batch(some)
+        if sound < len(data):
+            cause = "a callback record is damaged" if damaged.any() else "it is cut inside a record"
+            self._report_rest(cause, sound, len(data))
+        return sound == len(data)
 
     def buffer_at(self, at: int) -> Buffer:
         return self.buffers[bisect_right(self.buffers, at, key=lambda buffer: buffer.at) - 1]
 
     def finish(self) -> None:
-        starts = np.frombuffer(self._starts, np.int64) * 4
-        kinds, resolve = np.frombuffer(self._data, "<u4")[starts // 4], self._resolver()
-        for code, kind in KINDS.items():
-            at = starts[kinds == code]
-            records = kind.layout.gather(self._data, at)  # type: ignore[arg-type]
-            columns = ((name, records[name]) for name in kind.layout.names)
-            self.tables[code] = {"at": at, **{n: resolve(c, at) if n in POINTERS else c.copy() for n, c in columns}}
+        """Bring `tables` and `texts` up to date."""
+        self._store_batch()
+        self.tables = {
+            code: {name: column.values for name, column in columns.items()} for code, columns in self._columns.items()
+        }
         self.texts = [_decoded(text) for text in self._numbers]
         self.unresolved = {number for text, number in self._numbers.items() if isinstance(text, int)}
-        self._data, self._starts, self._strings = bytearray(), array("q"), []
 
-    def _resolver(self) -> Any:
-        """A function from pointers, and the places of their records, to the numbers of the texts they had there."""
-        since, addresses, numbers = np.array([(0, 0, NULL), *self._strings], "u8").T
-        known, bounds = np.unique(addresses), ints([buffer.at for buffer in self.buffers])
-        keys = known.searchsorted(addresses) * (len(bounds) + 1) + ints(since)
-        order = np.argsort(keys, kind="stable")
+    def snapshot(self) -> "Process":
+        """What has come so far, for reading only. It shares the columns' memory, and has notices of its own."""
+        self.finish()
+        taken = copy.copy(self)
+        taken.buffers, taken.notices = list(self.buffers), list(self.notices)
+        return taken
 
-        def resolve(pointers: Array, at: Ints) -> Ints:
-            asked = known.searchsorted(pointers) * (len(bounds) + 1) + bounds.searchsorted(at, "right") - 1
-            entry = order[keys[order].searchsorted(asked, "right") - 1]
-            found, unknown = ints(numbers[entry]), addresses[entry] != pointers
-            others, which = np.unique(pointers[unknown], return_inverse=True)
-            found[unknown] = ints([self._numbers[address] for address in others.tolist()])[which]
-            return found
+    def _report_rest(self, cause: str, offset: int, length: int) -> None:
+        message = f"{cause}; the last {counted(length - offset, 'byte')} of this buffer are lost"
+        _, source, name = self.buffers[-1]
+        self.notices.append(
+            Notice(at=self.size, type="problem", source=source, buffer=name, offset=offset, message=message)
+        )
 
-        return resolve
+    def _add_records(self, words: memoryview) -> int:
+        """Returns how many words were whole records of known kinds."""
+        at, end, base = 0, len(words), len(self._batch) // 4
+        add_start, size_of_kind = self._starts.append, _WORDS.get  # looked up once, as the loop is hot
+        while at < end and (size := size_of_kind(words[at])) and at + size <= end:
+            add_start(base + at)
+            at += size
+        self._extend_batch(words[:at])
+        return at
+
+    def _extend_batch(self, records: bytes | memoryview) -> None:
+        self._batch += records
+        if len(self._batch) >= _BATCH // 2:
+            self._store_batch()
+
+    def _store_batch(self) -> None:
+        starts = np.frombuffer(self._starts, np.int64)
+        kinds = np.frombuffer(self._batch, "<u4")[starts]
+        for code in np.flatnonzero(np.bincount(kinds)).tolist():
+            offsets = 4 * starts[kinds == code]
+            records = ALL_KINDS[code].layout.gather(self._batch, offsets)  # type: ignore[arg-type]
+            at = offsets + self._batch_at
+            for name, column in self._columns[code].items():
+                if name == "at":
+                    column.extend(at)
+                elif name == "domain" and code == schemas.CALLBACK:
+                    column.extend(self._domain_texts(records[name]))
+                else:
+                    column.extend(self._pointer_texts(records[name], at) if name in POINTERS else records[name])
+        self._batch, self._batch_at, self._starts = bytearray(), self.size, array("q")
+
+    def _domain_texts(self, domains: Array) -> Ints:
+        """A callback's domain becomes a text, as a marker's is."""
+        distinct = np.unique(domains)
+        texts = (schemas.CALLBACK_DOMAINS.get(domain, str(domain)).encode() for domain in distinct.tolist())
+        return ints([self._numbers[text] for text in texts])[distinct.searchsorted(domains)]
+
+    def _pointer_texts(self, pointers: Array, at: Ints) -> Ints:
+        """The numbers of the texts that the pointers had at these places."""
+        distinct, missing = np.unique(pointers), _String(NULL, _AFTER_ALL)
+        numbers, since = ints([self._strings.get(address, missing) for address in distinct.tolist()]).T
+        which = distinct.searchsorted(pointers)
+        found, unknown = numbers[which], at < since[which]
+        others, which = np.unique(pointers[unknown], return_inverse=True)
+        found[unknown] = ints([self._numbers[address] for address in others.tolist()])[which]
+        return found

@@ -18,7 +18,7 @@ from dumpview.pti.analysis.activity import Activity
 from dumpview.pti.analysis.joins import marker_texts
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import NULL, Notice, Process, Table
-from dumpview.pti.formats.schemas import KINDS, NO_ID, POINTERS
+from dumpview.pti.formats.schemas import ALL_KINDS, NO_ID, POINTERS
 
 Record = dict[str, Any]
 _Entry = tuple[int, Record]  # with its place in the process's data; a plain pair, as there are millions
@@ -43,7 +43,7 @@ def _rows(table: Table, names: Iterable[str], mask: Array) -> Iterator[tuple[Any
 
 
 def _entries_of_kind(process: Process, kind: int, mask: Array, *, name_marker_ends: bool) -> Iterator[_Entry]:
-    table, (kind_name, layout), is_marker = process.tables[kind], KINDS[kind], kind == schemas.MARKER
+    table, (kind_name, layout), is_marker = process.tables[kind], ALL_KINDS[kind], kind == schemas.MARKER
     if is_marker and name_marker_ends:
         table = {**table, **marker_texts(table)}
     names = [name for name in layout.names if name != "kind"]
