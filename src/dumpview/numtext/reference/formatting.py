@@ -4,8 +4,10 @@ import math
 import re
 import struct
 from array import array
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import orjson
@@ -13,7 +15,6 @@ import orjson
 from dumpview.model.dtypes import Array
 from dumpview.numtext.templates import Breaks, Template, ValueFormat
 
-_WORTH_ARRAYS = 256  # values
 _CONVERSION = re.compile(rb"%(%|[duxf]|\.0a|)")
 _FIELD_TYPES = {b"%": "", b"d": "q", b"u": "Q", b"x": "Q", b"f": "d", b".0a": "q"}
 _BOOLS = {"j": (b"false", b"true"), "r": (b"False", b"True")}
@@ -31,18 +32,30 @@ def format_rows(
     its fields. Only the values from `first` to `stop` are written; the opening and the closing go with the first and
     the last of all.
     """
+    heads = np.frombuffer(rows, "<i8").reshape(-1, width)[:, :3].tolist()
+    raws: dict[int, list[bytes]] = defaultdict(list)
+    for index, start, count in heads:
+        data, itemsize = templates[index].data, templates[index].values.itemsize
+        raws[index].append(data[start + first * itemsize : start + min(stop, count) * itemsize])
+    words = {index: _words_by_row(own, templates[index].values) for index, own in raws.items()}
     texts = []
-    for at in range(0, len(rows), 8 * width):
-        index, start, count = struct.unpack_from("<3q", rows, at)
-        opening, closing, data, values, breaks = templates[index]
-        text = opening % struct.unpack_from(_field_types(opening), rows, at + 3 * 8) if first == 0 else b""
-        raw = bytes(data[start + first * values.itemsize : start + min(stop, count) * values.itemsize])
-        if values.kind == "t":
-            text += raw
-        elif raw:
-            text += _joined(_words(raw, values), breaks, first=first, count=count)
-        texts.append(text + closing if stop >= count else text)
+    for at, (index, _, count) in zip(range(3 * 8, len(rows) + 3 * 8, 8 * width), heads, strict=True):
+        opening, closing, _, _, breaks = templates[index]
+        text = opening % struct.unpack_from(_field_types(opening), rows, at) if first == 0 else b""
+        own = next(words[index])
+        if isinstance(own, list):
+            own = _joined(own, breaks, first=first, count=count) if own else b""
+        texts.append(text + own + closing if stop >= count else text + own)
     return b"".join(texts), array("q", accumulate(map(len, texts))).tobytes()
+
+
+def _words_by_row(raws: list[bytes], values: ValueFormat) -> Iterator[list[bytes] | bytes]:
+    """Text comes as it is. Numbers are formatted all at once, which is far quicker than row by row."""
+    if values.kind == "t":
+        return iter(raws)
+    words = _words(raw, values) if (raw := b"".join(raws)) else []
+    bounds = accumulate((len(raw) // values.itemsize for raw in raws), initial=0)
+    return (words[start:end] for start, end in pairwise(bounds))
 
 
 @lru_cache(maxsize=1024)
@@ -52,6 +65,8 @@ def _field_types(opening: bytes) -> str:
 
 def _joined(words: list[bytes], breaks: Breaks, *, first: int, count: int) -> bytes:
     """`words` are the values from `first` on, of `count` in all."""
+    if not breaks.periods and first + len(words) == count:
+        return breaks.separator.join(words)
     periods, stop = array("q", breaks.periods), first + len(words)
     parts, line_start = [], first
     if periods:
@@ -79,7 +94,7 @@ def _words(raw: bytes, values: ValueFormat) -> list[bytes]:
     if values.itemsize > 2:
         return _float_words(np.frombuffer(raw, f"<f{values.itemsize}"), values)
     words = _words_of_patterns(values.widened, values.notation, values.signed_nan, values.mark, values.unmark)
-    return list(words[np.frombuffer(raw, f"<u{values.itemsize}")].tolist())
+    return words.take(np.frombuffer(raw, f"<u{values.itemsize}")).tolist()
 
 
 @lru_cache(maxsize=16)
@@ -108,7 +123,7 @@ def _float_words(numbers: Array, values: ValueFormat) -> list[bytes]:
 
 
 def _six_decimals(numbers: Array) -> list[bytes]:
-    if numbers.itemsize == 8 or len(numbers) < _WORTH_ARRAYS:
+    if numbers.itemsize == 8:
         return [b"%f" % number for number in numbers.tolist()]
     # `%f` alone is no quicker than the baseline, so usual numbers are put together from groups of three digits.
     usual = np.abs(numbers) < 999
