@@ -1,0 +1,142 @@
+"""`pti stats --follow`: tables that are redrawn in a window, or one snapshot after another."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dumpview.model.names import counted
+from dumpview.output import json_out
+from dumpview.output.screen import Draft, Screen
+from dumpview.output.terminal import Size, Terminal, wrapped
+from dumpview.pti.analysis.stats import Row
+from dumpview.pti.render.stats import print_stats
+
+_SILENT_SECONDS = 5  # several of the recorder's usual flushes
+_MOST_REMARKS = 3
+_USUAL_HEIGHT = 24
+
+
+class Progress(NamedTuple):
+    processes: int
+    records: int
+    quiet: float  # seconds since any data came
+    quiet_by_awaited: dict[str, float]  # the same for each recording that has no end, by its name
+    waits: list[str]  # for paths that hold no recording, in words
+
+    @property
+    def counts(self) -> str:
+        processes = "1 process" if self.processes == 1 else f"{self.processes:,} processes"
+        if ended := self.processes - len(self.quiet_by_awaited):
+            processes += f" ({ended:,} ended)"
+        return f"{processes}, {counted(self.records, 'record')}"
+
+    @property
+    def silences(self) -> dict[str, str]:
+        """By recording, the longest first. Its process may be idle, hung, dead or on another machine."""
+        longest_first = sorted(self.quiet_by_awaited.items(), key=lambda item: -item[1])
+        return {
+            name: f"{name}: no data has come for {quiet:.0f} s"
+            for name, quiet in longest_first
+            if quiet >= _SILENT_SECONDS
+        }
+
+
+class Snapshots:
+    """For a pipe or a file, and for JSON. Nothing is said twice in a row."""
+
+    def __init__(self, terminal: Terminal, output_format: str, top: int, note: Callable[[str], None]) -> None:
+        self._terminal, self._format, self._top, self._note = terminal, output_format, top, note
+        self._printed = b""
+        self._standing: set[str] = set()  # waits, and silent recordings, that have been told
+
+    def update(self, stats: Row, progress: Progress) -> None:
+        if progress.records:
+            self.finish(stats, progress)
+
+    def show(self, progress: Progress, remarks: list[str]) -> None:
+        standing = {**{wait: wait for wait in progress.waits}, **progress.silences}
+        for subject, text in standing.items():
+            if subject not in self._standing:
+                self._note(text)
+        self._standing = set(standing)
+
+    def close(self) -> None:
+        pass
+
+    def finish(self, stats: Row, progress: Progress) -> None:
+        draft = Draft(self._terminal)
+        if self._format == "json":
+            json_out.write(draft, json_out.lines([stats]))
+        else:
+            print_stats(draft, stats, self._format, self._top)
+        if draft.data == self._printed:
+            return
+        if self._printed and self._format != "json":
+            self._terminal.line(f"\n==== {time.strftime('%H:%M:%S')}, {progress.counts} ====\n")
+        self._printed = bytes(draft.data)
+        self._terminal.write(self._printed)
+        self._terminal.flush()
+
+
+class Window:
+    """The tables get the lines that the remarks and the status line leave."""
+
+    def __init__(self, terminal: Terminal, top: int) -> None:
+        self._terminal, self._top = terminal, top
+        self._screen = Screen(terminal)
+        self._stats: Row | None = None
+        self._fitted: dict[Size, list[bytes]] = {}
+
+    @staticmethod
+    def suits(terminal: Terminal) -> bool:
+        return terminal.interactive and os.environ.get("TERM") != "dumb"
+
+    def update(self, stats: Row, progress: Progress) -> None:
+        self._stats, self._fitted = stats, {}
+
+    def _tables(self, top: int) -> list[bytes]:
+        draft = Draft(self._terminal)
+        if self._stats:
+            print_stats(draft, self._stats, "table", top)
+        return draft.lines
+
+    def _fit(self, height: int) -> list[bytes]:
+        """Each table gives up rows first, and then the last tables go."""
+        for top in range(min(self._top, max(height, 1)), 0, -1):
+            if len(lines := self._tables(top)) <= height:
+                return lines
+        kept = lines[: max(height - 1, 0)]
+        if b"" in kept:  # no table is left with only its titles
+            kept = lines[: max(index for index, line in enumerate(lines[:height]) if not line)]
+        return [*kept, b"The rest needs a taller window."][:height]
+
+    def _foot(self, progress: Progress, remarks: list[str]) -> list[bytes]:
+        draft = Draft(self._terminal)
+        remarks = [*progress.waits, *remarks, *progress.silences.values()]
+        for remark in remarks[:_MOST_REMARKS]:
+            draft.paragraph(remark)
+        if len(remarks) > _MOST_REMARKS:
+            draft.line(f"and {len(remarks) - _MOST_REMARKS:,} more")
+        status = progress.counts
+        if progress.processes:
+            status += f", no new data for {progress.quiet:.0f} s" if progress.quiet >= 1 else ", new data just now"
+        for line in wrapped(status, draft.size.columns):
+            draft.line(draft.styled(line, "reverse"))
+        return draft.lines
+
+    def show(self, progress: Progress, remarks: list[str]) -> None:
+        size = self._terminal.size
+        height = max((size.lines or _USUAL_HEIGHT) - 1, 1)  # the cursor rests on the last line
+        foot = self._foot(progress, remarks)[-height:]
+        room = Size(size.columns, height - len(foot) - 1)
+        if room not in self._fitted:
+            self._fitted = {room: self._fit(max(height - len(foot) - 1, 0))}
+        tables = self._fitted[room]
+        self._screen.draw([*tables, b"", *foot] if tables else foot)
+
+    def close(self) -> None:
+        self._screen.close()
+
+    def finish(self, stats: Row, progress: Progress) -> None:
+        print_stats(self._terminal, stats, "table", self._top)
