@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +12,6 @@ import pytest
 
 from helpers import PROGRAM, ROOT, Result, run
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="it needs Linux and cc")
 # PyDLL keeps the GIL during a launch, which is what deadlocks callbacks written in Python.
 PRELUDE = """\
 import ctypes, os, sys, time
@@ -21,15 +19,6 @@ def npu(name, *texts):
     library = ctypes.PyDLL(os.environ["ASCEND_HOME_PATH"] + "/lib64/libmspti.so")
     getattr(library, "stand_in_" + name)(*(text.encode() for text in texts))
 """
-
-
-@pytest.fixture(scope="session")
-def cann(tmp_path_factory):
-    home = tmp_path_factory.mktemp("cann")
-    (home / "lib64").mkdir()
-    source = Path(__file__).with_name("mspti_stand_in.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", "-o", home / "lib64/libmspti.so", source], check=True)
-    return {"ASCEND_HOME_PATH": str(home), "XDG_CACHE_HOME": str(home / "cache")}
 
 
 @pytest.fixture
@@ -83,7 +72,7 @@ def test_a_killed_process_leaves_what_the_timer_flushed(python, recorded):
     code = """
 import glob
 npu('launch', 'early')
-while open(glob.glob('out/*')[0], 'rb').read().count(b'KERNEL_AIVEC') < 1: time.sleep(0.01)
+while not any(b'KERNEL_AIVEC' in open(path, 'rb').read() for path in glob.glob('out/*')): time.sleep(0.01)
 time.sleep(0.05)
 os.kill(os.getpid(), 9)"""
     assert python(code, "--flush-ms 10").status == -signal.SIGKILL
@@ -112,11 +101,6 @@ if not sys.argv[1:]:
 npu('launch', 'op'); npu('synchronize')"""
     assert python(code).status == 0
     assert list(Counter(record["source"] for record in recorded().records).values()) == [2, 2, 2]
-
-
-def test_the_environments_own_sitecustomize_still_runs(python, put):
-    site = put("print('site')", "site/sitecustomize.py").parent
-    assert python("print('main')", PYTHONPATH=str(site)).out.split() == ["site"] * 2 + ["main"]  # once in dumpview
 
 
 def test_kinds_and_domains(python, recorded):
@@ -222,6 +206,8 @@ print(int(signal.sigwait([15])))"""
 
 def test_a_reused_descriptor_is_left_alone(python, tmp_path):
     code = """
+from dumpview import pti
+with pti.record('out'): pass  # which makes the file
 (number,) = (int(n) for n in os.listdir('/proc/self/fd') if os.path.realpath(f'/proc/self/fd/{n}').endswith('.pti'))
 os.dup2(os.open('mine', os.O_WRONLY | os.O_CREAT), number)
 npu('mark', 'm', 'default')"""

@@ -8,9 +8,20 @@ from dumpview.cli.pti_reading import KINDS
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option(
-    "-o", "--output", type=click.Path(), required=True, metavar="DIR", help="It gets a file for each process."
+    "-o",
+    "--output",
+    type=click.Path(),
+    required=True,
+    metavar="DIR",
+    help="It gets a file for each process that has records.",
 )
 @click.option("--kind", "kinds", multiple=True, metavar="LIST", help=f"{KINDS} Default: all.")
+@click.option(
+    "--callbacks",
+    multiple=True,
+    metavar="LIST",
+    help="Also record the enter and exit of these calls: runtime, hccl, or functions such as aclrtMalloc.",
+)
 @click.option(
     "--disable-domain", "disabled_domains", multiple=True, metavar="NAME", help="Leave out the markers of this domain."
 )
@@ -31,14 +42,15 @@ from dumpview.cli.pti_reading import KINDS
 )
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 def record(output: str, command: tuple[str, ...], **given: Any) -> int:
-    """Run a Python program and record its activity (experimental).
+    """Run a program and record its activity, and its children's (experimental).
 
-    This has not run on an NPU, only against a stand-in for msPTI. It needs CANN, and a C compiler on first use. The
-    program's output and exit status pass through.
+    The program can be in any language, but must be linked dynamically. Its output and exit status pass through. This
+    needs CANN, and a C compiler on first use. It has not run on an NPU.
 
     \b
-    Example:
+    Examples:
       dumpview pti record -o run/ -- python train.py
+      dumpview pti record -o run/ --callbacks runtime,hccl -- ./my_test
     """
     from dumpview.pti import api
 

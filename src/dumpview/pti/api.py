@@ -4,21 +4,21 @@ A program imports this only to record, so NumPy and the readers are imported whe
 """
 
 import ctypes
+import inspect
 import os
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from dumpview.model.errors import OptionError, RecordingError
+from dumpview.model.errors import OptionError
 
 if TYPE_CHECKING:
     from dumpview.pti.analysis.activity import Activity
-    from dumpview.pti.recorder.plan import Plan, RecordOptions
+    from dumpview.pti.recorder.session import Subscription
 
-FLUSH_MS, BUFFER_KIB = 1000, 8192
+FLUSH_MS = 1000
 
 
 def read(paths: Sequence[str], *, strings: Sequence[str], filters: Mapping[str, Sequence[str]]) -> "Activity":
@@ -31,45 +31,34 @@ def read(paths: Sequence[str], *, strings: Sequence[str], filters: Mapping[str, 
     return Activity([selection.apply(process) for process in read_processes(paths, strings)])
 
 
-def _prepare(options: "RecordOptions", *, new_process: bool, warn: Callable[[str], None]) -> "Plan":
-    """All that comes before a recording, whether of a command in a `new_process` or of this process."""
-    from dumpview.model.names import counted
-    from dumpview.pti.recorder import launch, plan
-
-    planned = plan.make_plan(options)
-    for doubt in plan.try_out(planned, launch.preloading(planned) if new_process else dict(os.environ)):
-        warn(doubt)
-    if not new_process and plan.LIBRARY not in os.environ.get("LD_PRELOAD", ""):
-        warn(f"before CANN 9.1, kernels are missing unless Python starts with LD_PRELOAD={planned['library']}")
-    plan.make_folder(planned)
-    if new_process and (earlier := plan.count_recordings(planned)):
-        warn(f"{options.folder} already has {counted(earlier, 'recording')}; the new ones join them")
-    return planned
-
-
 def record_command(command: Sequence[str], report: Callable[[str, str], None], **options: Any) -> NoReturn:
-    """Replace this process by the command, and record its Pythons.
+    """Replace this process by the command, and record it and its children.
 
     `options` are the fields of `RecordOptions`, and `report` is called with a level and a message.
     """
-    from dumpview.pti.recorder import launch, plan
+    from dumpview.model.names import counted
+    from dumpview.pti.recorder import functions, launch, plan
 
-    planned = _prepare(plan.RecordOptions(**options), new_process=True, warn=lambda text: report("warning", text))
-    if not any("python" in word.lower() or word.endswith(".py") for word in command):
-        report("note", f"only the Python processes that {command[0]} starts are recorded")
+    planned = plan.make_plan(plan.RecordOptions(**options))
+    planned = plan.tried_out(planned, launch.preloading(planned), lambda text: report("warning", text))
+    plan.make_folder(planned)
+    if earlier := plan.count_recordings(planned):
+        report(
+            "warning", f"{planned.options.folder} already has {counted(earlier, 'recording')}; the new ones join them"
+        )
+    if cause := launch.why_not_preloaded(command[0]):
+        report("warning", f"{command[0]} {cause}, so the recorder cannot be preloaded, and it is not recorded")
+    for note in functions.shared_id_notes(planned.functions):
+        report("note", note)
     launch.exec_recorded(command, planned)
 
 
 def _warn_the_caller(text: str) -> None:
-    warnings.warn(text, stacklevel=5)  # past this function, _prepare, record and contextlib
-
-
-@contextmanager
-def _as_recording_error(module: Any) -> Iterator[None]:
-    try:
-        yield
-    except module.SessionError as error:
-        raise RecordingError(str(error)) from None
+    """The warning points at the first line that is neither ours nor contextlib's."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("dumpview", "contextlib"):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, stacklevel=level)
 
 
 def _external_kind_code(kind: str) -> int:
@@ -81,13 +70,9 @@ def _external_kind_code(kind: str) -> int:
 class Recording:
     """What `record` gives. msPTI shares each stack of external ids among all threads."""
 
-    def __init__(self, module: Any) -> None:
-        self._module, self._library = module, module.active.library
-        self.path = Path(module.active.path)
-
-    def _call(self, name: str, *arguments: Any) -> None:
-        with _as_recording_error(self._module):
-            self._library.call(name, *arguments)
+    def __init__(self, session: "Subscription") -> None:
+        self._call = session.call
+        self.path: Path = session.create_file()
 
     def push_external_id(self, number: int, kind: str = "custom0") -> None:
         """What is launched from now on belongs to this id. `kind` is custom0, custom1 or custom2."""
@@ -122,34 +107,21 @@ def record(
     kinds: str | Iterable[str | int] | None = None,
     library: str | os.PathLike[str] | None = None,
     flush_ms: int = FLUSH_MS,
+    callbacks: str | Iterable[str] | None = None,
 ) -> Iterator[Recording]:
     """Record this process into a new file in `folder`. Experimental: it has not run on an NPU.
 
     Synchronise the device before the block ends. Under `dumpview pti record`, this joins that recording instead.
     """
-    from dumpview.pti.recorder import plan, session
+    from dumpview.pti.recorder import functions, plan, session
 
-    outer = sys.modules.get(session.MODULE, session)
-    if outer is not session and outer.active and outer.active.pid == os.getpid():
-        yield Recording(outer)
-        return
-    if outer.active or session.active:
-        raise RecordingError("this process, or the one that it was forked from, is being recorded already")
     if flush_ms < 1:
         raise OptionError("flush_ms must be 1 or more")
+    words = functions.split_words(callbacks)
+    for note in functions.shared_id_notes(functions.parse_callbacks(words)):
+        _warn_the_caller(note)
     options = plan.RecordOptions(
-        folder=os.fspath(folder),
-        kinds=kinds,
-        library=os.fspath(library or ""),
-        flush_ms=flush_ms,
-        buffer_kib=BUFFER_KIB,
+        folder=os.fspath(folder), kinds=kinds, callbacks=words, library=os.fspath(library or ""), flush_ms=flush_ms
     )
-    planned = _prepare(options, new_process=False, warn=_warn_the_caller)
-    with _as_recording_error(session):
-        running = session.Session(planned)
-        running.start()
-    try:
-        yield Recording(session)
-    finally:
-        with _as_recording_error(session):
-            running.stop()
+    with session.recording(options, _warn_the_caller) as running:
+        yield Recording(running)

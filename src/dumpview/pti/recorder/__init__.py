@@ -1,1 +1,1 @@
-"""Getting activity out of a running program. `session` runs inside it; the rest prepares for that."""
+"""Getting activity out of a running program. The C files do that; `session` uses them, and the rest prepares for it."""

@@ -4,33 +4,46 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dumpview.model.errors import RecordingError
+from dumpview.model.errors import OptionError, RecordingError
 from dumpview.model.ranges import Choice
 from dumpview.pti.analysis.select import parse_kinds
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.schemas import KINDS, POINTERS
-from dumpview.pti.recorder import session
-from dumpview.pti.recorder.build import built_callbacks
+from dumpview.pti.recorder import results, trial_child
+from dumpview.pti.recorder.build import built_recorder
+from dumpview.pti.recorder.functions import FUNCTIONS, Function, parse_callbacks, split_words
 
-Plan = dict[str, Any]  # it reaches the traced process as JSON
 LIBRARY = "libmspti.so"
+VARIABLE = "DUMPVIEW_PTI_PLAN"  # it tells a preloaded recorder to start
 _TRIAL_SECONDS = 120
-_MOST_POINTERS = 3  # in one record
+_LONGEST_PERIOD_MS = 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecordOptions:
-    folder: str
-    kinds: Choice
-    library: str | None
-    flush_ms: int
-    buffer_kib: int
+    folder: str = ""
+    kinds: Choice = None
+    callbacks: str | Iterable[str] | None = None
+    library: str | None = None
+    flush_ms: int = 1000
+    buffer_kib: int = 8192
     disabled_domains: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    options: RecordOptions
+    library: str
+    recorder: str
+    folder: str
+    kinds: list[int]
+    callbacks: list[str]  # in the user's words
+    functions: list[Function]
 
 
 def _find_library(given: str | None) -> str:
@@ -45,37 +58,72 @@ def _find_library(given: str | None) -> str:
     return os.path.abspath(found[0])
 
 
-def _callback_layout(code: int) -> list[int]:
-    """The arguments of `dumpview_describe`: the kind, its size, and its pointers' offsets, padded with zeros."""
-    layout = KINDS[code].layout
-    offsets = [layout.offset_of(name) for name in layout.names if name in POINTERS]
-    return [code, layout.size, *offsets, *[0] * (_MOST_POINTERS - len(offsets))]
-
-
 def make_plan(options: RecordOptions) -> Plan:
-    kinds = parse_kinds(options.kinds) or list(KINDS)
+    kinds, callbacks = list(parse_kinds(options.kinds) or KINDS), split_words(options.callbacks)
+    functions = parse_callbacks(callbacks)
+    if schemas.CALLBACK in kinds and not functions:
+        raise OptionError("kind: callback records are chosen with --callbacks, such as --callbacks runtime,hccl")
+    return Plan(
+        options=options,
+        library=_find_library(options.library),
+        recorder=str(built_recorder()),
+        folder=os.path.abspath(options.folder),
+        kinds=[kind for kind in dict.fromkeys(kinds) if kind in KINDS],
+        callbacks=callbacks,
+        functions=functions,
+    )
+
+
+def _entry(key: str, *numbers: int, text: str | bytes = b"") -> str:
+    return " ".join([key, *map(str, numbers), ":" + os.fsencode(text).hex()])
+
+
+def _layout_entry(kind: int) -> str:
+    layout = KINDS[kind].layout
+    return _entry("layout", kind, layout.size, *(layout.offset_of(name) for name in layout.names if name in POINTERS))
+
+
+def _function_entries(chosen: Sequence[Function]) -> list[str]:
+    """Without a name, an entry takes every function of its id, even one that a later msPTI adds."""
+    partly = {(function.domain, function.id) for function in FUNCTIONS if function not in chosen}
+    entries = (
+        _entry("function", domain, id_, text=name if (domain, id_) in partly else "") for domain, id_, name in chosen
+    )
+    return list(dict.fromkeys(entries))
+
+
+def encoded(plan: Plan) -> str:
+    """For plan.c. Each process adds its own id to the head, and its own name to the settings."""
+    options, flush_ms = plan.options, min(round(plan.options.flush_ms), _LONGEST_PERIOD_MS)
     head = schemas.FileHead.build(magic=schemas.MAGIC, version=schemas.VERSION)
-    return {
-        "library": _find_library(options.library),
-        "callbacks": str(built_callbacks()),
-        "folder": os.path.abspath(options.folder),
-        "suffix": schemas.SUFFIX,
-        "head": head[: schemas.FileHead.offset_of("pid")].hex(),  # each process adds its own id
-        "kinds": kinds,
-        "layouts": [_callback_layout(code) for code in KINDS],
-        "disabled_domains": list(options.disabled_domains),
-        "flush_seconds": options.flush_ms / 1000,
-        "buffer_size": options.buffer_kib * 1024,
+    settings = json.dumps({"kinds": plan.kinds, "callbacks": plan.callbacks, "flush_ms": flush_ms, "program": ""})
+    entries = [
+        _entry("library", text=plan.library),
+        _entry("folder", text=plan.folder),
+        _entry("suffix", text=schemas.SUFFIX),
+        _entry("head", text=head[: schemas.FileHead.offset_of("pid")]),
+        _entry("settings", text=settings.removesuffix('""}')),
+        _entry("disabled", text="".join(f"{name}\0" for name in options.disabled_domains)),
+        _entry("buffer_size", options.buffer_kib * 1024),
+        _entry("flush_ms", flush_ms),
+        *(_entry("kind", kind) for kind in plan.kinds),
+        *map(_layout_entry, KINDS),
+        *_function_entries(plan.functions),
+    ]
+    return ";".join(entries)
+
+
+def _run_trial(plan: Plan, env: Mapping[str, str]) -> Any:
+    question = {
+        "library": plan.library,
+        "recorder": plan.recorder,
+        "kinds": plan.kinds,
+        "callbacks": bool(plan.functions),
     }
-
-
-def try_out(plan: Plan, env: dict[str, str]) -> list[str]:
-    """In a child, which the library may abort. Keeps the kinds that work, and gives a warning for the others."""
-    command = [sys.executable, "-I", session.__file__, json.dumps(plan)]
     try:
         done = subprocess.run(
-            command,
-            env=env,
+            [sys.executable, "-I", "-S", trial_child.__file__, json.dumps(question)],
+            env={name: value for name, value in env.items() if name != VARIABLE},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -83,27 +131,35 @@ def try_out(plan: Plan, env: dict[str, str]) -> list[str]:
             timeout=_TRIAL_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        raise RecordingError(f"{plan['library']}: it hung for {_TRIAL_SECONDS} s in a trial") from None
-    if session.PLAN not in done.stdout:
+        raise RecordingError(f"{plan.library}: it hung for {_TRIAL_SECONDS} s in a trial") from None
+    if trial_child.ANSWER not in done.stdout:
         said = (done.stderr.strip() or done.stdout.strip() or "no message").splitlines()[-1]
         cause = f"loading it ends the process (status {done.returncode}: {said})"
-        raise RecordingError(f"{plan['library']}: {cause}. It needs CANN's other libraries; source set_env.sh")
-    answer = json.loads(done.stdout.rpartition(session.PLAN)[2].splitlines()[0])
+        raise RecordingError(f"{plan.library}: {cause}. It needs CANN's other libraries; source set_env.sh")
+    return json.loads(done.stdout.rpartition(trial_child.ANSWER)[2].splitlines()[0])
+
+
+def tried_out(plan: Plan, env: Mapping[str, str], warn: Callable[[str], None]) -> Plan:
+    """In a child, which the library may abort. Keeps the kinds that work, and warns of the others."""
+    answer = _run_trial(plan, env)
     if "error" in answer:
         raise RecordingError(answer["error"])
-    causes: dict[str, list[str]] = {}
-    for kind, code in answer["refused"]:
-        plan["kinds"].remove(kind)
-        known = {1: "this version of msPTI lacks them", session.NOT_PRELOADED: f"{LIBRARY} is not in LD_PRELOAD"}
-        causes.setdefault(known.get(code, f"msPTI refused with result {code}"), []).append(KINDS[kind].name)
-    warnings = [f"{', '.join(names)} records cannot be recorded: {cause}" for cause, names in causes.items()]
-    if not plan["kinds"]:
-        raise RecordingError("; ".join(warnings))
-    return warnings
+    results.check("msptiSubscribe", answer["subscribed"])
+    if answer["callbacks"]:
+        raise RecordingError(f"callbacks cannot be recorded: {results.why_refused(answer['callbacks'])}")
+    doubts = results.refusals(dict(answer["kinds"]))
+    kinds = [kind for kind, result in answer["kinds"] if not result]
+    if doubts and not (kinds or plan.functions):
+        raise RecordingError("; ".join(doubts))
+    if plan.recorder in env.get("LD_PRELOAD", "") and not answer["preloaded"]:
+        doubts.append("LD_PRELOAD has no effect here, so nothing may be recorded")
+    for doubt in doubts:
+        warn(doubt)
+    return replace(plan, kinds=kinds)
 
 
 def make_folder(plan: Plan) -> None:
-    folder = Path(plan["folder"])
+    folder = Path(plan.folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -113,4 +169,4 @@ def make_folder(plan: Plan) -> None:
 
 
 def count_recordings(plan: Plan) -> int:
-    return len(list(Path(plan["folder"]).glob(f"*{schemas.SUFFIX}")))
+    return len(list(Path(plan.folder).glob(f"*{schemas.SUFFIX}")))

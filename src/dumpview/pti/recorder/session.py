@@ -1,166 +1,194 @@
-"""One recording, inside the traced process.
-
-That may be another Python, without dumpview or NumPy, so this file imports nothing of ours and is told all it needs
-in a `plan`. Run as a script, it tries the library out, since loading it can abort a process.
-"""
-
-from __future__ import annotations
+"""Python's share in the one subscription of this process, which subscription.c keeps."""
 
 import atexit
 import ctypes
-import json
 import os
-import signal
 import sys
 import threading
-import time
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-MODULE = "_dumpview_session"  # its name where `pti record` loaded it
-PLAN = "DUMPVIEW_PTI_PLAN"  # the environment variable
-ALREADY_SUBSCRIBED, NOT_PRELOADED = 2, 6
-_RESULTS = {1: "invalid parameter", 4: "the device is offline", 5: "no external id was pushed"}
-_SETTLE = 0.1  # seconds that the last kernels' records need to arrive
+from dumpview.model.errors import RecordingError
+from dumpview.pti.recorder import results
+from dumpview.pti.recorder.plan import LIBRARY, Plan, RecordOptions, encoded, make_folder, make_plan, tried_out
 
-active: Session | None = None
-
-
-class SessionError(Exception):
-    pass
+Warn = Callable[[str], None]
+_RECORDED_ALREADY = "this process, or the one that it was forked from, is being recorded already"
 
 
-class Library:
-    def __init__(self, path: str) -> None:
-        self._library = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)  # never unloaded
+class _Shared:
+    """What the sessions of this process have in common."""
 
-    def function(self, name: str) -> Any:
-        """Functions are looked up late, as older versions lack some."""
-        if not hasattr(self._library, name):
-            raise SessionError(f"this version of msPTI has no {name}")
-        return getattr(self._library, name)
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.native: ctypes.CDLL | None = None
+        self.sessions = 0
+        self.recording = False
 
-    def result(self, name: str, *arguments: Any) -> int:
-        return int(self.function(name)(*arguments))
+
+_shared = _Shared()
+if sys.platform == "linux":
+    os.register_at_fork(after_in_child=lambda: setattr(_shared, "lock", threading.RLock()))
+
+
+def _text(function: Any) -> str:
+    function.restype = ctypes.c_char_p
+    return os.fsdecode(function() or b"")
+
+
+class Subscription:
+    """What it enables stays on until it ends, and for longer if another session has enabled it too."""
+
+    def __init__(self, native: ctypes.CDLL) -> None:
+        self.native, self.pid = native, os.getpid()
+        self._mspti = ctypes.CDLL(_text(native.dumpview_library), ctypes.RTLD_GLOBAL)
+        self._kinds: list[int] = []
+        self._callbacks: list[tuple[int, int]] = []
 
     def call(self, name: str, *arguments: Any) -> None:
-        code = self.result(name, *arguments)
-        if code == ALREADY_SUBSCRIBED:
-            raise SessionError("another profiler has subscribed to msPTI, which takes only one; switch that one off")
-        if code:
-            raise SessionError(f"{name} failed with result {code} ({_RESULTS.get(code, 'an internal error')})")
+        """One of msPTI's functions. They are looked up late, as older versions lack some."""
+        if not hasattr(self._mspti, name):
+            raise RecordingError(f"this version of msPTI has no {name}")
+        results.check(name, getattr(self._mspti, name)(*arguments))
+
+    def enable_kinds(self, kinds: Iterable[int]) -> list[str]:
+        """Gives a warning for those that msPTI refuses, and raises if it refuses all."""
+        found = {kind: self.native.dumpview_use_kind(kind, 1) for kind in set(kinds)}
+        self._kinds += [kind for kind, result in found.items() if not result]
+        if found and all(found.values()):
+            raise RecordingError("; ".join(results.refusals(found)))
+        return results.refusals(found)
+
+    def enable_callback(self, domain: int, id_: int) -> None:
+        results.check("msptiEnableCallback", self.native.dumpview_use_callback(domain, id_, 1))
+        self._callbacks.append((domain, id_))
+
+    def flush(self) -> None:
+        self.native.dumpview_flush()
+
+    def create_file(self) -> Path:
+        failure, path = self.native.dumpview_create_file(), _text(self.native.dumpview_path)
+        if failure:
+            raise RecordingError(f"{path}: {os.strerror(failure)}")
+        return Path(path)
+
+    def leave(self) -> None:
+        """The last records are handed over first."""
+        if os.getpid() != self.pid:
+            return
+        with _shared.lock:
+            _shared.sessions -= 1
+            self.native.dumpview_leave()
+            for kind in self._kinds:
+                self.native.dumpview_use_kind(kind, 0)
+            for domain, id_ in self._callbacks:
+                self.native.dumpview_use_callback(domain, id_, 0)
 
 
-class Session:
-    def __init__(self, plan: dict[str, Any]) -> None:
-        self._plan, self.pid = plan, os.getpid()
-        self.library, self._callbacks = Library(plan["library"]), ctypes.CDLL(plan["callbacks"])
-        self._handle, self._stopping, self._flushing = ctypes.c_void_p(), threading.Event(), threading.Lock()
-        self._timer = threading.Thread(target=self._flush_often, name="dumpview flush", daemon=True)
-        self.path = ""
-        self.refused: dict[int, int] = {}  # the result for each kind that could not be enabled
+def _preloaded() -> ctypes.CDLL | None:
+    if sys.platform != "linux":
+        return None
+    process = ctypes.CDLL(None)
+    return process if hasattr(process, "dumpview_preloaded") and process.dumpview_preloaded() else None
 
-    def _create_file(self) -> int:
-        for number in count(1):
-            stem = f"process_{self.pid}" if number == 1 else f"process_{self.pid}_{number}"
-            self.path = os.path.join(self._plan["folder"], stem + self._plan["suffix"])
-            if not os.path.lexists(self.path):
-                break
-        descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
-        head = bytes.fromhex(self._plan["head"]) + self.pid.to_bytes(4, "little")
+
+def _running() -> ctypes.CDLL | None:
+    """The recorder, if it has subscribed."""
+    native = _preloaded() or (_shared.native if _shared.sessions else None)
+    if native and native.dumpview_forked():
+        raise RecordingError(_RECORDED_ALREADY)
+    return native
+
+
+def _tried_out_here(plan: Plan, warn: Warn) -> Plan:
+    plan = tried_out(plan, os.environ, warn)
+    if LIBRARY not in os.environ.get("LD_PRELOAD", ""):
+        warn(f"before CANN 9.1, kernels are missing unless Python starts with LD_PRELOAD={plan.library}")
+    return plan
+
+
+def _loaded(plan: Plan) -> ctypes.CDLL:
+    """Neither library is ever unloaded."""
+    ctypes.CDLL(plan.library, ctypes.RTLD_GLOBAL)
+    if not _shared.native:
+        _shared.native = ctypes.CDLL(plan.recorder)
+        atexit.register(_shared.native.dumpview_finish)
+    _shared.native.dumpview_plan(encoded(plan).encode())
+    return _shared.native
+
+
+def _check(native: ctypes.CDLL, result: int) -> None:
+    results.check(_text(native.dumpview_failed_call), result)
+
+
+def _join(native: ctypes.CDLL) -> Subscription:
+    session = Subscription(native)
+    _check(native, native.dumpview_join())
+    _shared.sessions += 1
+    return session
+
+
+@contextmanager
+def joined(library: str | os.PathLike[str] | None = None, *, warn: Warn = lambda text: None) -> Iterator[Subscription]:
+    """The subscription that the process has, or else a new one, which lasts while anyone holds it and has no file."""
+    with _shared.lock:
+        native = _running()
+        if not native:
+            plan = make_plan(RecordOptions(library=os.fspath(library or "")))
+            native = _loaded(_tried_out_here(replace(plan, kinds=[]), warn))
+        session = _join(native)
+    try:
+        yield session
+    finally:
+        session.leave()
+
+
+def _begin(options: RecordOptions, warn: Warn) -> Subscription:
+    running = _running()
+    if _shared.recording:
+        raise RecordingError(_RECORDED_ALREADY)
+    if running:
+        options = replace(options, library=_text(running.dumpview_library))
+    plan = _tried_out_here(make_plan(options), warn)
+    make_folder(plan)
+    session = _join(_loaded(plan))
+    try:
+        _check(session.native, session.native.dumpview_begin_recording())
+        session.create_file()
+    except BaseException:
+        session.leave()
+        session.native.dumpview_end_recording()
+        raise
+    _shared.recording = True
+    return session
+
+
+def _end(session: Subscription, warn: Warn) -> None:
+    with _shared.lock:
+        _shared.recording = False
         try:
-            while head:
-                head = head[os.write(descriptor, head) :]
-        except OSError:
-            os.close(descriptor)
-            os.unlink(self.path)
-            raise
-        return descriptor
-
-    def subscribe(self, descriptor: int | None = None) -> None:
-        """Starts to record, into a new file unless one is given."""
-        library, callbacks = self.library, self._callbacks
-        library.call("msptiSubscribe", ctypes.byref(self._handle), None, None)
-        try:
-            for domain in self._plan["disabled_domains"]:
-                library.call("msptiActivityDisableMarkerDomain", os.fsencode(domain))
-            for layout in self._plan["layouts"]:
-                callbacks.dumpview_describe(*layout)
-            callbacks.dumpview_open(
-                self._create_file() if descriptor is None else descriptor, self._plan["buffer_size"]
-            )
-            library.call("msptiActivityRegisterCallbacks", callbacks.dumpview_request, callbacks.dumpview_complete)
-        except (OSError, SessionError) as error:
-            library.result("msptiUnsubscribe", self._handle)
-            raise SessionError(f"{self.path}: {error.strerror}" if isinstance(error, OSError) else str(error)) from None
-        results = {kind: library.result("msptiActivityEnable", kind) for kind in self._plan["kinds"]}
-        self.refused = {kind: code for kind, code in results.items() if code}
-
-    def start(self) -> None:
-        global active
-        # New threads inherit the mask, and must not take signals that the program has blocked for itself.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        try:
-            self.subscribe()
-            self._timer.start()
-            self._callbacks.dumpview_flush_when_terminated(self.library.function("msptiActivityFlushAll"))
+            session.leave()
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        active = self
-        # A child that is forked during a flush would inherit msPTI's lock, held for ever.
-        release = self._flushing.release
-        os.register_at_fork(before=self._flushing.acquire, after_in_parent=release, after_in_child=release)
-        atexit.register(self._stop_at_exit)
-
-    def _flush_often(self) -> None:
-        """msPTI's own timer hands over full buffers only."""
-        while not self._stopping.wait(self._plan["flush_seconds"]):
-            with self._flushing:
-                self.library.result("msptiActivityFlushAll", 0)
-
-    def unsubscribe(self) -> None:
-        self.library.result("msptiUnsubscribe", self._handle)
-        self.library.result("msptiActivityFlushAll", 0)
-        for kind in set(self._plan["kinds"]) - set(self.refused):
-            self.library.result("msptiActivityDisable", kind)
-        code = self._callbacks.dumpview_close()
-        if code:
-            raise SessionError(f"{self.path}: {os.strerror(code)}; the recording ends early")
-
-    def stop(self) -> None:
-        global active
-        if active is self and os.getpid() == self.pid:
-            active = None
-            self._stopping.set()
-            self._timer.join()
-            time.sleep(_SETTLE)
-            self.unsubscribe()
-
-    def _stop_at_exit(self) -> None:
-        try:
-            self.stop()
-        except SessionError as error:
-            print(f"dumpview: error: {error}", file=sys.stderr)
+            failure = session.native.dumpview_end_recording()
+    if failure:
+        raise RecordingError(f"{_text(session.native.dumpview_path)}: {os.strerror(failure)}; the recording ends early")
+    if silence := _text(session.native.dumpview_silence):
+        warn(silence)
 
 
-def start_from_environment() -> None:
-    """Whatever goes wrong, the user's program still runs."""
+@contextmanager
+def recording(options: RecordOptions, warn: Warn) -> Iterator[Subscription]:
+    """A new recording of this process, or the one that `pti record` is making."""
+    if _preloaded() and (native := _running()):
+        yield Subscription(native)
+        return
+    with _shared.lock:
+        session = _begin(options, warn)
     try:
-        Session(json.loads(os.environ[PLAN])).start()
-    except Exception as error:
-        print(f"dumpview: error: process {os.getpid()} is not recorded: {error}", file=sys.stderr)
-
-
-def _try_out(plan: dict[str, Any]) -> dict[str, Any]:
-    try:
-        session = Session(plan)
-        session.subscribe(os.open(os.devnull, os.O_WRONLY))
-        session.unsubscribe()
-    except (OSError, SessionError) as error:
-        return {"error": str(error)}
-    return {"refused": list(session.refused.items())}
-
-
-if __name__ == "__main__":
-    print(f"\n{PLAN}{json.dumps(_try_out(json.loads(sys.argv[1])))}", flush=True)
-    os._exit(0)
+        yield session
+    finally:
+        if os.getpid() == session.pid:
+            _end(session, warn)

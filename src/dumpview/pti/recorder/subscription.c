@@ -1,0 +1,318 @@
+/* The process's one subscription to msPTI. A recording, monitors and hooks share it, so what they enable is counted. */
+#include "recorder.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SETTLE_MS = 100 }; /* what the last kernels' records need to arrive */
+
+/* The rest of msPTI's struct is garbage. */
+typedef struct {
+    uint32_t site;
+    const char *name;
+} CallbackData;
+
+static struct {
+    int (*Subscribe)(void **, void (*)(void *, uint32_t, uint32_t, const CallbackData *), void *);
+    int (*Unsubscribe)(void *);
+    int (*ActivityRegisterCallbacks)(__typeof__(buffer_request) *, __typeof__(buffer_complete) *);
+    int (*ActivityEnable)(uint32_t), (*ActivityDisable)(uint32_t), (*ActivityFlushAll)(uint32_t);
+    int (*ActivityDisableMarkerDomain)(const char *);
+    int (*EnableCallback)(uint32_t, void *, uint32_t, uint32_t);
+} mspti;
+
+/* Older versions lack some functions. */
+#define FIND(function) (mspti.function = dlsym(library, "mspti" #function))
+#define CALL(function, ...) noted("mspti" #function, mspti.function ? mspti.function(__VA_ARGS__) : MISSING_FUNCTION)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held around every call into msPTI */
+static void *handle;
+static pid_t subscriber;
+static int users, used, kind_users[KINDS], callback_users[CALLBACK_DOMAINS][CALLBACK_IDS];
+static __thread const char *failed_call;
+static __thread int locked_for_fork;
+int forked;
+
+static int noted(const char *call, int result) {
+    if (result) failed_call = call;
+    return result;
+}
+
+const char *dumpview_failed_call(void) { return failed_call ? failed_call : "msPTI"; }
+
+/* The id tells the subscriber from a child of vfork, which shares its memory. */
+int subscription_is_ours(void) { return LOAD(subscriber) == getpid(); }
+
+int dumpview_forked(void) { return forked; }
+
+void note_use(void) {
+    if (!LOAD(used) && !EXCHANGE(used, 1) && !forked) watch_signals();
+}
+
+static void called(void *unused, uint32_t domain, uint32_t id, const CallbackData *data) {
+    static int warned;
+    int before = errno, launch = domain == RUNTIME_DOMAIN && id == ID_LAUNCH;
+    if (!forked) {
+        note_use();
+        if (launch && !LOAD(launches_seen)) STORE(launches_seen, 1);
+        calls_add(domain, id, data->site, data->name);
+        live_callback(domain, id, data->site, data->name);
+    } else if (launch && !EXCHANGE(warned, 1)) {
+        say("warning", "process %d launches kernels, but is not recorded, because it was forked", (int)getpid());
+    }
+    errno = before;
+}
+
+/* A child that is forked during a flush would inherit msPTI's lock, held for ever. A stuck flush must not stop forks. */
+static void before_fork(void) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += 5;
+    locked_for_fork = !forked && !pthread_mutex_timedlock(&lock, &until);
+}
+
+static void in_parent(void) {
+    if (locked_for_fork) pthread_mutex_unlock(&lock);
+}
+
+static void in_child(void) {
+    int before = errno;
+    pthread_mutex_init(&lock, NULL);
+    if (subscriber) forked = 1;
+    subscriber = 0;
+    file_after_fork();
+    calls_after_fork();
+    live_after_fork();
+    leave_early_at_exit();
+    errno = before;
+}
+
+static void watch_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
+
+/* msPTI starts threads of its own, which inherit this mask and so take none of the program's signals. */
+static sigset_t take_lock(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_mutex_lock(&lock);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+static int release_lock(sigset_t mask, int result) {
+    pthread_mutex_unlock(&lock);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return result;
+}
+
+static int use_kind(uint32_t kind, int on) {
+    if (kind >= KINDS) return noted("msptiActivityEnable", 1);
+    if (!on) return kind_users[kind] && !--kind_users[kind] ? mspti.ActivityDisable(kind) : 0;
+    int result = kind_users[kind] ? 0 : CALL(ActivityEnable, kind);
+    if (!result) kind_users[kind]++;
+    return result;
+}
+
+static int use_callback(uint32_t domain, uint32_t id, int on) {
+    if (domain >= CALLBACK_DOMAINS || id >= CALLBACK_IDS) return noted("msptiEnableCallback", 1);
+    int *count = &callback_users[domain][id];
+    if (!on) return *count && !--*count ? CALL(EnableCallback, 0, handle, domain, id) : 0;
+    int result = *count ? 0 : CALL(EnableCallback, 1, handle, domain, id);
+    if (!result) ++*count;
+    return result;
+}
+
+/* Whoever calls this has loaded the library. If LD_PRELOAD has it before us, dlopen runs its constructors first. */
+static int find_functions(void) {
+    void *library = dlopen(plan.library, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) library = dlopen("libmspti.so", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) return NOT_LOADED;
+    FIND(ActivityDisableMarkerDomain);
+    FIND(EnableCallback);
+    int found = FIND(Subscribe) && FIND(Unsubscribe) && FIND(ActivityRegisterCallbacks) && FIND(ActivityEnable) &&
+                FIND(ActivityDisable) && FIND(ActivityFlushAll);
+    return noted("Activity API", found ? 0 : MISSING_FUNCTION);
+}
+
+static int subscribe(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int result = find_functions();
+    if (result || (result = CALL(Subscribe, &handle, called, NULL))) return result;
+    if ((result = CALL(ActivityRegisterCallbacks, buffer_request, buffer_complete)) || (result = -threads_start())) {
+        mspti.Unsubscribe(handle);
+        return result;
+    }
+    pthread_once(&once, watch_forks);
+    watch_exit();
+    STORE(used, 0);
+    STORE(subscriber, getpid());
+    return 0;
+}
+
+/* A flush does not ask the driver for what it still has, but disabling one of these kinds does. */
+static void ask_the_driver(void) {
+    static const uint32_t kinds[] = {KIND_MARKER, KIND_KERNEL, KIND_HCCL, KIND_COMMUNICATION};
+    for (size_t n = 0; n < sizeof kinds / sizeof *kinds; n++) {
+        if (!kind_users[kinds[n]]) continue;
+        mspti.ActivityDisable(kinds[n]);
+        mspti.ActivityEnable(kinds[n]);
+    }
+}
+
+/* Most children are shells and tools, and must not wait. With API records on, no launch goes unnoticed. */
+static void collect_late_records(void) {
+    if (!LOAD(used) && !kind_users[KIND_API]) ask_the_driver();
+    if (!LOAD(used)) return;
+    sleep_ms(SETTLE_MS);
+    ask_the_driver();
+    mspti.ActivityFlushAll(0);
+}
+
+static void unsubscribe(int process_goes_on) {
+    collect_late_records();
+    if (process_goes_on || LOAD(used)) mspti.Unsubscribe(handle); /* this can take a second */
+    mspti.ActivityFlushAll(0);
+    for (uint32_t kind = 0; kind < KINDS; kind++)
+        if (kind_users[kind]) mspti.ActivityDisable(kind);
+    memset(kind_users, 0, sizeof kind_users);
+    memset(callback_users, 0, sizeof callback_users);
+    users = 0;
+    live_stopping();
+}
+
+int dumpview_plan(const char *text) {
+    sigset_t mask = take_lock();
+    return release_lock(mask, plan_read(text));
+}
+
+int dumpview_join(void) {
+    sigset_t mask = take_lock();
+    int result = users ? 0 : subscribe();
+    if (!result) users++;
+    return release_lock(mask, result);
+}
+
+/* What was made until now is handed over. Those who stay lose nothing, so no kind is disabled to ask the driver. */
+void dumpview_leave(void) {
+    if (!subscription_is_ours()) return;
+    pthread_mutex_lock(&lock);
+    if (users == 1) {
+        unsubscribe(1);
+        STORE(subscriber, 0);
+    } else if (users) {
+        users--;
+        sleep_ms(SETTLE_MS);
+        mspti.ActivityFlushAll(0);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+int dumpview_use_kind(uint32_t kind, int on) {
+    if (!subscription_is_ours()) return 0;
+    sigset_t mask = take_lock();
+    return release_lock(mask, users ? use_kind(kind, on) : 0);
+}
+
+int dumpview_use_callback(uint32_t domain, uint32_t id, int on) {
+    if (!subscription_is_ours()) return 0;
+    sigset_t mask = take_lock();
+    return release_lock(mask, users ? use_callback(domain, id, on) : 0);
+}
+
+void subscription_flush(void) {
+    if (!subscription_is_ours()) return;
+    pthread_mutex_lock(&lock);
+    if (users) mspti.ActivityFlushAll(0);
+    pthread_mutex_unlock(&lock);
+}
+
+void dumpview_flush(void) { subscription_flush(); }
+
+/* Launches are always watched, to tell an idle process and to notice when no kernel follows. */
+static void use_planned(int on) {
+    for (uint32_t kind = 0; kind < KINDS; kind++)
+        if (plan.kinds[kind] && use_kind(kind, on)) plan.kinds[kind] = 0;
+    for (size_t n = 0; n < plan.function_count; n++) use_callback(plan.functions[n].domain, plan.functions[n].id, on);
+    use_callback(RUNTIME_DOMAIN, ID_LAUNCH, on);
+}
+
+static int begin_recording(void) {
+    const char *names = plan.disabled_domains;
+    for (const char *name = names; name < names + plan.disabled_size; name += strlen(name) + 1) {
+        int result = CALL(ActivityDisableMarkerDomain, name);
+        if (result) return result;
+    }
+    int failure = threads_start();
+    if (failure) return -failure;
+    if (LOAD(used)) { /* by a monitor, whose earlier records are not part of this */
+        mspti.ActivityFlushAll(0);
+        watch_signals();
+    }
+    launches_seen = device_seen = 0;
+    file_begin();
+    calls_begin();
+    use_planned(1);
+    return 0;
+}
+
+int dumpview_begin_recording(void) {
+    sigset_t mask = take_lock();
+    return release_lock(mask, begin_recording());
+}
+
+int dumpview_create_file(void) { return file_create(); }
+
+const char *dumpview_path(void) { return file_path(); }
+
+/* msPTI reports success in all of these cases. */
+const char *dumpview_silence(void) {
+    if (!plan.kinds[KIND_KERNEL] || !LOAD(launches_seen) || LOAD(device_seen)) return NULL;
+    return "kernels were launched, but msPTI gave no kernel record. There may be no device, the chip may be one that "
+           "msPTI does not support, or the driver may have refused to profile";
+}
+
+/* After `dumpview_leave`, which hands over the last records. Gives the errno of the first write that failed, or 0. */
+int dumpview_end_recording(void) {
+    pthread_mutex_lock(&lock);
+    if (users && file_wanted()) use_planned(0);
+    calls_end();
+    int failure = file_end();
+    pthread_mutex_unlock(&lock);
+    return failure;
+}
+
+static void report(int failure) {
+    static int reported;
+    if (!failure && !dumpview_silence()) return;
+    if (EXCHANGE(reported, 1)) return;
+    if (failure) say("error", "%s: %s; the recording ends early", file_path(), strerror(failure));
+    else say("warning", "process %d: %s", (int)getpid(), dumpview_silence());
+}
+
+void subscription_finish(Ending ending) {
+    pthread_mutex_lock(&lock);
+    int recording = file_wanted();
+    if (users && ending == SIGNALLED) {
+        mspti.ActivityFlushAll(0);
+        ask_the_driver();
+        mspti.ActivityFlushAll(0);
+        calls_write();
+    } else if (users && ending == VANISHING) {
+        collect_late_records();
+        calls_write();
+        int failure = file_end_for_now();
+        if (recording) report(failure);
+    } else if (users) {
+        unsubscribe(0);
+        calls_end();
+        int failure = file_end();
+        if (recording) report(failure);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* For Python's own atexit, which runs long before C's. */
+void dumpview_finish(void) { before_ending(EXITING); }
