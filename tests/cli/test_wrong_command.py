@@ -9,7 +9,8 @@ from helpers import ROOT, run
 
 SAMPLES = ROOT / "samples"
 DUMP_COMMANDS = ["parse", "stats", "check", "show", "diff"]
-COMMANDS = [*DUMP_COMMANDS, "diff golden", "prof export", "prof summary", "prof kernel", "pti parse", "pti stats"]
+PROF_COMMANDS = ["prof export", "prof summary", "prof diff", "prof kernel"]
+COMMANDS = [*DUMP_COMMANDS, "diff golden", *PROF_COMMANDS, "pti parse", "pti stats"]
 RUNS, KERNELS = ["prof summary", "prof diff"], ["prof kernel", "prof diff"]
 # By input: the command to be named, and those that read it.
 INPUTS = {

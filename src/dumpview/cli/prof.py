@@ -11,11 +11,13 @@ from dumpview.cli.prof_summary import summary
 
 @click.group()
 def prof() -> None:
-    """Export or summarise msprof captures.
+    """Read msprof's output: summary, diff, kernel, export.
 
     \b
     Examples:
       dumpview prof summary PROF_000001_20260115093000123_ABCDEF
+      dumpview prof diff before/ after/
+      dumpview prof kernel OPPROF_20260115093000_ABCDEFGHIJKLMNOP
       dumpview prof export --output=captures/ --type=db
     """
 

@@ -70,6 +70,8 @@ class Batch:
         self._told = 0
         for fault in inputs.faults:
             report(*fault)
+        for note in inputs.notes:
+            report("note", note)
 
     def run(self, workers: Workers) -> Outcome:
         """One capture that fails does not stop the others."""

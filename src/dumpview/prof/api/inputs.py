@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dumpview.io import recognise
 from dumpview.io.paths import File
 from dumpview.model.errors import InputError
-from dumpview.model.names import cut_to_bytes
+from dumpview.model.names import counted, cut_to_bytes
 from dumpview.prof.api.messages import Message
 from dumpview.prof.formats.exported.finding import slices_of
 from dumpview.prof.formats.packed import CapturePath, NoFolderError, open_folder
@@ -37,6 +37,7 @@ class Found(NamedTuple):
 class Inputs(NamedTuple):
     captures: list[Found]
     faults: list[Message]  # about what may have held more
+    notes: Sequence[str] = ()
 
 
 def _name(path: Path, parts: int) -> str:
@@ -81,6 +82,7 @@ class _Finder:
     def __init__(self, *, exports: bool, kernel_profiles: bool) -> None:
         self._exports, self._kernel_profiles = exports, kernel_profiles
         self.faults: list[Message] = []
+        self.notes: list[str] = []
 
     def _otherwise(self, path: str, top: CapturePath, fault: str) -> list[Found]:
         """For a path with no capture below it."""
@@ -112,6 +114,11 @@ class _Finder:
             sought = "host/ or device_N/, op_summary_*.csv or msprof_*.db" if self._exports else "host/ or device_N/"
             fault = f"{top}: no capture here; looked for {sought} in it, and in all folders below"
             return self._otherwise(path, top, fault)
+        if self._kernel_profiles and (profiles := search.kernel_profiles):
+            self.notes.append(
+                f"{top}: only its captures count, and not its {counted(len(profiles), 'folder')} from `msprof op`; "
+                f"to compare those, name them alone, as in {profiles[0]}"
+            )
         found = [Found(hit.path, top, hit.path.name, _read_export if hit.is_export else None) for hit in search.hits]
         return found if self._exports else self._raw_among(found)
 
@@ -137,4 +144,4 @@ def find_inputs(paths: Sequence[str], *, exports: bool = False, kernel_profiles:
             finder.faults.append(Message("error", str(error)))
     names = unique_names(list(found))
     captures = [capture._replace(name=names[real]) for real, capture in found.items()]
-    return Inputs(captures, list(dict.fromkeys(finder.faults)))
+    return Inputs(captures, list(dict.fromkeys(finder.faults)), finder.notes)

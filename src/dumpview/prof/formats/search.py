@@ -54,12 +54,14 @@ class Search:
         """`loose_files` also looks for exports among the files of any other folder."""
         self._loose_files = loose_files
         self.problems: list[str] = []
+        self.kernel_profiles: list[CapturePath] = []  # folders of `msprof op` that were passed on the way
         self._real_top = real_path(top)
         self._seen: set[Path] = set()
         self.hits = self._captures_at(top, depth=0)
 
     def _captures_at(self, folder: CapturePath, depth: int) -> list[Hit]:
         inside = folders_in(folder)
+        self.kernel_profiles += [inner for inner in inside if inner.name.startswith("OPPROF_")]
         parts = [inner for inner in inside if inner.name == "host" or DEVICE_FOLDER.fullmatch(inner.name)]
         has_name = folder.name.startswith("PROF_")
         if parts and (has_name or any(map(_has_raw_data, parts))):

@@ -1,6 +1,8 @@
 """One launch of a kernel, whichever files told of it. Times are in microseconds, and what no file tells is None."""
 
+import re
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import NamedTuple
 
 CUBE, VECTOR = "cube", "vector"
@@ -77,6 +79,20 @@ class Launch:
     instructions: list[Instruction] = field(default_factory=list)
     lines: list[SourceLine] = field(default_factory=list)
     lacks_debug_info: bool = False
+
+    @property
+    def profile(self) -> PurePath:
+        """The folder that one run of `msprof op` wrote, even if it was renamed."""
+        path = PurePath(self.path)
+        for folder in (path, *path.parents):
+            if folder.name.startswith("OPPROF_"):
+                return folder
+        if path.suffix in (".csv", ".bin") or path.name == "simulator":
+            path = path.parent
+        # Several launches lie in [deviceN/]kernel/number.
+        if path.name.isdecimal() and (self.name or path.parent.name).startswith(path.parent.name):
+            path = path.parent.parent
+        return path.parent if re.fullmatch("device[0-9]+", path.name) else path
 
     @property
     def least_duration(self) -> float | None:

@@ -1,6 +1,7 @@
 """Many launches: a row for each kernel, and then one launch in full."""
 
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import PurePath
 
 from dumpview.model.names import counted
@@ -46,12 +47,27 @@ def _balance_cell(verdict: Verdict) -> Cell:
     return "?" if UNKNOWN in levels else "even"
 
 
-def _row(alike: list[Verdict], show_source: bool, show_device: bool) -> list[Cell]:
+def _place(verdict: Verdict) -> PurePath:
+    """Its profile, or the part of that which was named."""
+    named, profile = PurePath(verdict.source), verdict.launch.profile
+    return named if named.is_relative_to(profile) else profile
+
+
+def _labels(places: set[PurePath]) -> dict[PurePath, str]:
+    """The first parts of their paths that tell them apart, so none for a single one."""
+    levels = zip(*(place.parts for place in places), strict=False)
+    end = shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    while len({place.parts[:end] for place in places}) < len(places):
+        end += 1
+    return {place: str(PurePath(*place.parts[shared:end])) if end > shared else "" for place in places}
+
+
+def _row(alike: list[Verdict], labels: dict[PurePath, str], show_device: bool) -> list[Cell]:
     median = _median(alike)
     launch = median.launch
     return [
         median.kernel + (" (simulated)" if launch.simulated else ""),
-        (PurePath(median.source).name or median.source) if show_source else "",
+        labels[_place(median)],
         str(launch.device) if show_device and launch.device is not None else "",
         str(launch.block_dim or "-"),
         str(len(alike)),
@@ -65,14 +81,14 @@ def print_overview(terminal: Terminal, verdicts: list[Verdict], top: int) -> Non
     groups: dict[tuple[object, ...], list[Verdict]] = defaultdict(list)
     for verdict in sorted(verdicts, key=_time):
         launch = verdict.launch
-        groups[verdict.source, verdict.kernel, launch.device, launch.block_dim, launch.simulated].append(verdict)
+        groups[_place(verdict), verdict.kernel, launch.device, launch.block_dim, launch.simulated].append(verdict)
     kernels = sorted(groups.values(), key=lambda alike: -sum(map(_time, alike)))
-    show_source = len({verdict.source for verdict in verdicts}) > 1
+    labels = _labels(set(map(_place, verdicts)))
     show_device = len({verdict.launch.device for verdict in verdicts} - {None}) > 1
     names = counted(len({verdict.kernel for verdict in verdicts}), "kernel")
     terminal.paragraph(f"{len(verdicts):,} launches of {names}. Cores and bound are those of the median launch.")
     terminal.line()
-    print_table(terminal, _COLUMNS, (_row(alike, show_source, show_device) for alike in kernels[:top]))
+    print_table(terminal, _COLUMNS, (_row(alike, labels, show_device) for alike in kernels[:top]))
     if len(kernels) > top:
         terminal.line(f"and {len(kernels) - top:,} more; see --top")
     terminal.line()
