@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from dumpview.model.errors import OptionError
+from dumpview.pti.recorder.functions import parse_callbacks, shared_id_notes
 from helpers import PROGRAM, ROOT, Result, run
 
 # PyDLL keeps the GIL during a launch, which is what deadlocks callbacks written in Python.
@@ -182,13 +184,18 @@ def test_the_context_manager_alone_and_under_the_command(python, recorded, tmp_p
         assert names(recorded("--kind", "kernel", "--external-id", id_)) == ["inside"]
 
 
-def test_the_examples_in_the_docs(python, cann, tmp_path):
-    command, example = re.findall(r"```text\n(.*?)```", (ROOT / "docs/pti.md").read_text("utf-8"), re.S)
+def test_the_examples_in_the_docs(python, cann, program, tmp_path):
+    section = (ROOT / "docs/pti.md").read_text("utf-8").partition("## Recording (experimental)")[2]
+    commands, with_callbacks, example = re.findall(r"```text\n(.*?)```", section, re.S)[:3]
     framework = "def train(): npu('launch', 'op')\nclass torch:\n class npu: synchronize = lambda: npu('synchronize')\n"
     assert python(framework + example, None).status == 0
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(command, shell=True, cwd=tmp_path, env={**os.environ, **cann, "PATH": path}, check=True)
-    assert len(run("pti", "stats", tmp_path / "run", "-f", "json").json["external"]) == 2 * 10
+    (tmp_path / "my_test").write_text(f"#!/bin/sh\n{program} launch 3 sync")
+    (tmp_path / "my_test").chmod(0o755)
+    env = {**os.environ, **cann, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["sh", "-ec", commands + with_callbacks], cwd=tmp_path, env=env, check=True)
+    statistics = run("pti", "stats", tmp_path / "run", "-f", "json").json
+    assert len(statistics["external"]) == 2 * 10
+    assert {row["name"]: row["count"] for row in statistics["kernels"]} == {"op": 2 * 10, "add": 2 * 3}
 
 
 def test_a_terminated_worker_keeps_its_records(python, recorded):
@@ -236,3 +243,109 @@ def test_a_warning_points_at_the_callers_line(python):
 def test_the_command_says_that_the_folder_has_recordings(python, put):
     put(b"", "out/process_1.pti")
     assert "out already has 1 recording;" in python("").err
+
+
+CALL = "call = lambda name: getattr(ctypes.CDLL(None), name)(b'add')\n"
+
+
+def calls(done):
+    return [(record["name"], record["callbackSite"]) for record in done.records if record["kind"] == 100]
+
+
+@pytest.mark.parametrize(
+    ("words", "chosen"),
+    [
+        ("FREE, hcclsend", [(1, 16, "aclrtFree"), (2, 10, "HcclSend")]),
+        (["aclrtMallocCached", "malloccached"], [(1, 15, "aclrtMallocCached")]),
+        ("hccl:8", [(2, 8, "HcclBarrier")]),
+        (None, []),
+    ],
+)
+def test_functions_are_named_in_any_spelling(words, chosen):
+    assert parse_callbacks(words) == chosen
+
+
+@pytest.mark.parametrize(
+    ("word", "reason"),
+    [
+        ("aclrtMaloc", "did you mean aclrtMalloc"),
+        ("runtim", "did you mean runtime"),
+        ("runtime:11", "never calls back"),
+        ("aclrtSynchronizeDevice", "never calls back"),
+        ("hccl:13", "has no id"),
+        ("?", "give runtime, hccl"),
+    ],
+)
+def test_a_callback_that_cannot_fire_is_refused(word, reason):
+    with pytest.raises(OptionError, match=reason):
+        parse_callbacks(word)
+
+
+def test_a_shared_id_gets_a_note_unless_all_its_functions_are_chosen():
+    (note,) = shared_id_notes(parse_callbacks("LaunchKernel,free"))
+    assert "aclrtLaunchKernelV2" in note and "runtime:10" in note
+    assert shared_id_notes(parse_callbacks("runtime:10,hccl")) == []
+
+
+def test_each_recording_of_a_process_has_its_own_callbacks(python, recorded, mspti):
+    code = """
+from dumpview import pti
+for name in ("aclrtFree", "HcclBarrier"):
+    with pti.record("out", callbacks=name):
+        call("aclrtFree"); call("HcclBarrier")"""
+    done = python(CALL + code, None, LD_PRELOAD=str(mspti))
+    assert (done.status, done.err) == (0, "")
+    assert calls(recorded()) == [("aclrtFree", 0), ("aclrtFree", 1), ("HcclBarrier", 0), ("HcclBarrier", 1)]
+
+
+def test_callbacks_without_preloading_are_an_error(python):
+    done = python("from dumpview import pti\nwith pti.record('out', callbacks='hccl'): pass", None)
+    assert "RecordingError: callbacks cannot be recorded: libmspti.so is not in LD_PRELOAD" in done.err
+
+
+@pytest.mark.parametrize(
+    ("ending", "number"), [("os.abort()", signal.SIGABRT), ("ctypes.string_at(8)", signal.SIGSEGV)]
+)
+def test_a_crash_keeps_the_last_calls(python, recorded, ending, number):
+    done = python(f"{CALL}call('aclrtFree'); {ending}", "--callbacks free --flush-ms 100000")
+    assert (done.status, calls(recorded())) == (-number, [("aclrtFree", 0), ("aclrtFree", 1)])
+
+
+def test_ctrl_c_still_reaches_python_and_the_recording_is_whole(python, recorded):
+    done = python("npu('mark', 'last', 'default'); os.kill(os.getpid(), 2); time.sleep(9)", "--flush-ms 100000")
+    assert done.status == -signal.SIGINT and "KeyboardInterrupt" in done.err
+    assert (names(recorded()), recorded().err) == (["last"], "")
+
+
+def test_the_recording_goes_on_after_an_exec_that_failed(python, recorded, tmp_path):
+    (tmp_path / "junk").write_text("neither a script nor a program")
+    (tmp_path / "junk").chmod(0o755)
+    code = """
+npu('mark', 'before', 'default')
+try: os.execv('./junk', ['junk'])
+except OSError as error: print(error.strerror)
+npu('mark', 'after', 'default'); sys.stdout.flush(); os._exit(0)"""
+    assert python(code).out == "Exec format error\n"
+    assert (names(recorded()), recorded().err) == (["before", "after"], "")
+
+
+def test_mspti_may_come_first_in_a_childs_preload(python, recorded, program, mspti):
+    done = python(f"sys.exit(os.system('LD_PRELOAD={mspti}:$LD_PRELOAD {program} mark child'))", LD_PRELOAD=str(mspti))
+    assert (done.status, names(recorded())) == (0, ["child"])
+
+
+def test_launches_without_kernels_warn_the_caller(python, mspti):
+    code = "from dumpview import pti\nwith pti.record('out'): npu('launch', 'op')"
+    done = python(code, None, STAND_IN_DRIVER="none", LD_PRELOAD=str(mspti))
+    assert re.search(r"train\.py:6: UserWarning: kernels were launched, but .* no device", done.err)
+
+
+def test_what_another_user_of_the_subscription_enables_stays_out_of_the_file(python, recorded):
+    code = """
+from dumpview.pti.recorder.session import joined
+with joined() as other:
+    other.enable_kinds([1, 2])
+    npu('launch', 'op'); npu('mark', 'inside', 'default'); npu('synchronize')
+npu('mark', 'after', 'default')"""
+    assert python(code, "--kind marker").status == 0
+    assert names(recorded()) == ["inside", "after"]

@@ -76,7 +76,8 @@ void buffer_complete(uint8_t *buffer, size_t size, size_t valid) {
         }
         if (!strings) length = 0;
         live_buffer(strings, length, buffer, valid);
-        if (file_wanted() && (valid = keep_recorded_kinds(buffer, valid))) file_put(BUFFER, buffer, valid, strings, length);
+        if (file_wanted() && (valid = keep_recorded_kinds(buffer, valid)))
+            file_put(BUFFER, buffer, valid, strings, length);
         free(strings);
     }
     free(buffer);

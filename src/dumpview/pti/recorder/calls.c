@@ -129,7 +129,8 @@ void calls_end(void) {
 
 void calls_after_fork(void) {
     pthread_mutex_init(&writing, NULL);
-    for (uint64_t number = written; number < reserved && number < written + RING; number++) ring[number % RING].kind = 0;
+    for (uint64_t number = written; number < reserved && number < written + RING; number++)
+        ring[number % RING].kind = 0;
     written = reserved;
     recording = thread = 0;
 }

@@ -1,4 +1,4 @@
-/* The recording's file. It is made for the first records, and nothing here allocates, so that it works after a crash. */
+/* The recording's file. It is made for the first records. Nothing here allocates, so it works after a crash. */
 #include "recorder.h"
 
 #include <errno.h>

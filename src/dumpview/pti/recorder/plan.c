@@ -38,7 +38,8 @@ static void read_line(const char *line) {
     if (is_key(line, "buffer_size")) plan.buffer_size = numbers[0];
     if (is_key(line, "flush_ms")) plan.flush_ms = numbers[0];
     if (is_key(line, "kind") && numbers[0] < KINDS) plan.kinds[numbers[0]] = 1;
-    if (is_key(line, "layout") && numbers[0] < KINDS) memcpy(plan.layouts[numbers[0]], numbers + 1, sizeof *plan.layouts);
+    if (is_key(line, "layout") && numbers[0] < KINDS)
+        memcpy(plan.layouts[numbers[0]], numbers + 1, sizeof *plan.layouts);
     if (is_key(line, "function") && numbers[0] < CALLBACK_DOMAINS && numbers[1] < CALLBACK_IDS &&
         plan.function_count < MOST_FUNCTIONS) {
         plan.functions[plan.function_count].domain = numbers[0];

@@ -50,8 +50,9 @@ static void start_recording(const char *text) {
     if (result < 0) cause = strerror(-result);
     if (result == NOT_LOADED) cause = "libmspti.so is no longer in LD_PRELOAD";
     if (result == ALREADY_SUBSCRIBED) cause = "another profiler has subscribed to msPTI, which takes only one";
-    if (cause) say("error", "process %d is not recorded: %s", (int)getpid(), cause);
-    else say("error", "process %d is not recorded: %s failed with result %d", (int)getpid(), dumpview_failed_call(), result);
+    int pid = (int)getpid();
+    if (cause) say("error", "process %d is not recorded: %s", pid, cause);
+    else say("error", "process %d is not recorded: %s failed with result %d", pid, dumpview_failed_call(), result);
 }
 
 __attribute__((constructor)) static void start(void) {
@@ -145,7 +146,8 @@ static char *const *for_child(char *const *env, char **entries, char *preload) {
         char *first = stpcpy(preload, PRELOAD), *end = first;
         for (const char *path = *env + strlen(PRELOAD); *path; path += strspn(path, " :")) {
             size_t length = strcspn(path, " :");
-            if (length && !is_for_recording(path, length)) end = mempcpy(stpcpy(end, end == first ? "" : ":"), path, length);
+            if (length && !is_for_recording(path, length))
+                end = mempcpy(stpcpy(end, end == first ? "" : ":"), path, length);
             path += length;
         }
         *end = 0;

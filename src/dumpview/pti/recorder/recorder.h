@@ -19,7 +19,7 @@ enum { STRINGS = 1, BUFFER = 2, END = 3, CALLBACKS = 4, ALIVE = 6 }; /* chunk ty
 enum { KINDS = 64, POINTERS = 3, CALLBACK_DOMAINS = 3, CALLBACK_IDS = 64 };
 enum { KIND_MARKER = 1, KIND_KERNEL = 2, KIND_API = 3, KIND_HCCL = 4, KIND_COMMUNICATION = 9 };
 enum { RUNTIME_DOMAIN = 1, ID_SET_DEVICE = 1, ID_LAUNCH = 10 };
-enum { MISSING_FUNCTION = 1000, NOT_LOADED = 1001 }; /* beside msPTI's results, as in session.py */
+enum { MISSING_FUNCTION = 1000, NOT_LOADED = 1001 }; /* beside msPTI's results, as in results.py */
 enum { MOST_FUNCTIONS = 128, LONGEST_FUNCTION = 64, LONGEST_HEAD = 1 << 16 };
 
 /* What Python decided, as plan.py encodes it. */
@@ -35,6 +35,14 @@ typedef struct {
     struct { uint32_t domain, id; char name[LONGEST_FUNCTION]; } functions[MOST_FUNCTIONS]; /* no name: all of the id */
     size_t function_count, buffer_size, flush_ms;
 } Plan;
+
+/* The rest of msPTI's struct is garbage. */
+typedef struct {
+    uint32_t site;
+    const char *name;
+} CallbackData;
+
+typedef void Callback(void *user, uint32_t domain, uint32_t id, const CallbackData *data);
 
 /* Why the last records are wanted. */
 typedef enum {
@@ -74,6 +82,17 @@ void calls_write(void);
 void calls_end(void);
 void calls_after_fork(void);
 
+/* mspti.c. What can fail gives msPTI's result. */
+int mspti_subscribe(Callback *callback);
+void mspti_unsubscribe(void);
+int mspti_use_kind(uint32_t kind, int on);
+int mspti_use_callback(uint32_t domain, uint32_t id, int on);
+int mspti_has_on(uint32_t kind);
+int mspti_disable_domain(const char *name);
+void mspti_disable_all(void);
+void mspti_ask_the_driver(void);
+void mspti_flush(void);
+
 /* subscription.c */
 extern int forked; /* from a process that had subscribed */
 void note_use(void);
@@ -105,7 +124,7 @@ void live_stopping(void);
 
 #pragma GCC visibility pop
 
-/* subscription.c. Results are msPTI's, or a negative errno. */
+/* For Python and for preload.c. Results are msPTI's, or a negative errno. */
 int dumpview_plan(const char *text);
 int dumpview_join(void);
 void dumpview_leave(void);

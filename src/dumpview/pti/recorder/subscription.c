@@ -1,7 +1,6 @@
-/* The process's one subscription to msPTI. A recording, monitors and hooks share it, so what they enable is counted. */
+/* The process's one subscription to msPTI, which a recording, monitors and hooks share. */
 #include "recorder.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -10,39 +9,11 @@
 
 enum { SETTLE_MS = 100 }; /* what the last kernels' records need to arrive */
 
-/* The rest of msPTI's struct is garbage. */
-typedef struct {
-    uint32_t site;
-    const char *name;
-} CallbackData;
-
-static struct {
-    int (*Subscribe)(void **, void (*)(void *, uint32_t, uint32_t, const CallbackData *), void *);
-    int (*Unsubscribe)(void *);
-    int (*ActivityRegisterCallbacks)(__typeof__(buffer_request) *, __typeof__(buffer_complete) *);
-    int (*ActivityEnable)(uint32_t), (*ActivityDisable)(uint32_t), (*ActivityFlushAll)(uint32_t);
-    int (*ActivityDisableMarkerDomain)(const char *);
-    int (*EnableCallback)(uint32_t, void *, uint32_t, uint32_t);
-} mspti;
-
-/* Older versions lack some functions. */
-#define FIND(function) (mspti.function = dlsym(library, "mspti" #function))
-#define CALL(function, ...) noted("mspti" #function, mspti.function ? mspti.function(__VA_ARGS__) : MISSING_FUNCTION)
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held around every call into msPTI */
-static void *handle;
 static pid_t subscriber;
-static int users, used, kind_users[KINDS], callback_users[CALLBACK_DOMAINS][CALLBACK_IDS];
-static __thread const char *failed_call;
+static int users, used;
 static __thread int locked_for_fork;
 int forked;
-
-static int noted(const char *call, int result) {
-    if (result) failed_call = call;
-    return result;
-}
-
-const char *dumpview_failed_call(void) { return failed_call ? failed_call : "msPTI"; }
 
 /* The id tells the subscriber from a child of vfork, which shares its memory. */
 int subscription_is_ours(void) { return LOAD(subscriber) == getpid(); }
@@ -67,7 +38,7 @@ static void called(void *unused, uint32_t domain, uint32_t id, const CallbackDat
     errno = before;
 }
 
-/* A child that is forked during a flush would inherit msPTI's lock, held for ever. A stuck flush must not stop forks. */
+/* A child forked during a flush would inherit msPTI's lock, held for ever. A stuck flush must not stop forks. */
 static void before_fork(void) {
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
@@ -108,42 +79,13 @@ static int release_lock(sigset_t mask, int result) {
     return result;
 }
 
-static int use_kind(uint32_t kind, int on) {
-    if (kind >= KINDS) return noted("msptiActivityEnable", 1);
-    if (!on) return kind_users[kind] && !--kind_users[kind] ? mspti.ActivityDisable(kind) : 0;
-    int result = kind_users[kind] ? 0 : CALL(ActivityEnable, kind);
-    if (!result) kind_users[kind]++;
-    return result;
-}
-
-static int use_callback(uint32_t domain, uint32_t id, int on) {
-    if (domain >= CALLBACK_DOMAINS || id >= CALLBACK_IDS) return noted("msptiEnableCallback", 1);
-    int *count = &callback_users[domain][id];
-    if (!on) return *count && !--*count ? CALL(EnableCallback, 0, handle, domain, id) : 0;
-    int result = *count ? 0 : CALL(EnableCallback, 1, handle, domain, id);
-    if (!result) ++*count;
-    return result;
-}
-
-/* Whoever calls this has loaded the library. If LD_PRELOAD has it before us, dlopen runs its constructors first. */
-static int find_functions(void) {
-    void *library = dlopen(plan.library, RTLD_LAZY | RTLD_NOLOAD);
-    if (!library) library = dlopen("libmspti.so", RTLD_LAZY | RTLD_NOLOAD);
-    if (!library) return NOT_LOADED;
-    FIND(ActivityDisableMarkerDomain);
-    FIND(EnableCallback);
-    int found = FIND(Subscribe) && FIND(Unsubscribe) && FIND(ActivityRegisterCallbacks) && FIND(ActivityEnable) &&
-                FIND(ActivityDisable) && FIND(ActivityFlushAll);
-    return noted("Activity API", found ? 0 : MISSING_FUNCTION);
-}
-
 static int subscribe(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int result = find_functions();
-    if (result || (result = CALL(Subscribe, &handle, called, NULL))) return result;
-    if ((result = CALL(ActivityRegisterCallbacks, buffer_request, buffer_complete)) || (result = -threads_start())) {
-        mspti.Unsubscribe(handle);
-        return result;
+    int result = mspti_subscribe(called);
+    if (result) return result;
+    if ((result = threads_start())) {
+        mspti_unsubscribe();
+        return -result;
     }
     pthread_once(&once, watch_forks);
     watch_exit();
@@ -152,33 +94,20 @@ static int subscribe(void) {
     return 0;
 }
 
-/* A flush does not ask the driver for what it still has, but disabling one of these kinds does. */
-static void ask_the_driver(void) {
-    static const uint32_t kinds[] = {KIND_MARKER, KIND_KERNEL, KIND_HCCL, KIND_COMMUNICATION};
-    for (size_t n = 0; n < sizeof kinds / sizeof *kinds; n++) {
-        if (!kind_users[kinds[n]]) continue;
-        mspti.ActivityDisable(kinds[n]);
-        mspti.ActivityEnable(kinds[n]);
-    }
-}
-
 /* Most children are shells and tools, and must not wait. With API records on, no launch goes unnoticed. */
 static void collect_late_records(void) {
-    if (!LOAD(used) && !kind_users[KIND_API]) ask_the_driver();
+    if (!LOAD(used) && !mspti_has_on(KIND_API)) mspti_ask_the_driver();
     if (!LOAD(used)) return;
     sleep_ms(SETTLE_MS);
-    ask_the_driver();
-    mspti.ActivityFlushAll(0);
+    mspti_ask_the_driver();
+    mspti_flush();
 }
 
 static void unsubscribe(int process_goes_on) {
     collect_late_records();
-    if (process_goes_on || LOAD(used)) mspti.Unsubscribe(handle); /* this can take a second */
-    mspti.ActivityFlushAll(0);
-    for (uint32_t kind = 0; kind < KINDS; kind++)
-        if (kind_users[kind]) mspti.ActivityDisable(kind);
-    memset(kind_users, 0, sizeof kind_users);
-    memset(callback_users, 0, sizeof callback_users);
+    if (process_goes_on || LOAD(used)) mspti_unsubscribe(); /* this can take a second */
+    mspti_flush();
+    mspti_disable_all();
     users = 0;
     live_stopping();
 }
@@ -205,7 +134,7 @@ void dumpview_leave(void) {
     } else if (users) {
         users--;
         sleep_ms(SETTLE_MS);
-        mspti.ActivityFlushAll(0);
+        mspti_flush();
     }
     pthread_mutex_unlock(&lock);
 }
@@ -213,19 +142,19 @@ void dumpview_leave(void) {
 int dumpview_use_kind(uint32_t kind, int on) {
     if (!subscription_is_ours()) return 0;
     sigset_t mask = take_lock();
-    return release_lock(mask, users ? use_kind(kind, on) : 0);
+    return release_lock(mask, users ? mspti_use_kind(kind, on) : 0);
 }
 
 int dumpview_use_callback(uint32_t domain, uint32_t id, int on) {
     if (!subscription_is_ours()) return 0;
     sigset_t mask = take_lock();
-    return release_lock(mask, users ? use_callback(domain, id, on) : 0);
+    return release_lock(mask, users ? mspti_use_callback(domain, id, on) : 0);
 }
 
 void subscription_flush(void) {
     if (!subscription_is_ours()) return;
     pthread_mutex_lock(&lock);
-    if (users) mspti.ActivityFlushAll(0);
+    if (users) mspti_flush();
     pthread_mutex_unlock(&lock);
 }
 
@@ -234,21 +163,22 @@ void dumpview_flush(void) { subscription_flush(); }
 /* Launches are always watched, to tell an idle process and to notice when no kernel follows. */
 static void use_planned(int on) {
     for (uint32_t kind = 0; kind < KINDS; kind++)
-        if (plan.kinds[kind] && use_kind(kind, on)) plan.kinds[kind] = 0;
-    for (size_t n = 0; n < plan.function_count; n++) use_callback(plan.functions[n].domain, plan.functions[n].id, on);
-    use_callback(RUNTIME_DOMAIN, ID_LAUNCH, on);
+        if (plan.kinds[kind] && mspti_use_kind(kind, on)) plan.kinds[kind] = 0;
+    for (size_t n = 0; n < plan.function_count; n++)
+        mspti_use_callback(plan.functions[n].domain, plan.functions[n].id, on);
+    mspti_use_callback(RUNTIME_DOMAIN, ID_LAUNCH, on);
 }
 
 static int begin_recording(void) {
     const char *names = plan.disabled_domains;
     for (const char *name = names; name < names + plan.disabled_size; name += strlen(name) + 1) {
-        int result = CALL(ActivityDisableMarkerDomain, name);
+        int result = mspti_disable_domain(name);
         if (result) return result;
     }
     int failure = threads_start();
     if (failure) return -failure;
     if (LOAD(used)) { /* by a monitor, whose earlier records are not part of this */
-        mspti.ActivityFlushAll(0);
+        mspti_flush();
         watch_signals();
     }
     launches_seen = device_seen = 0;
@@ -296,9 +226,9 @@ void subscription_finish(Ending ending) {
     pthread_mutex_lock(&lock);
     int recording = file_wanted();
     if (users && ending == SIGNALLED) {
-        mspti.ActivityFlushAll(0);
-        ask_the_driver();
-        mspti.ActivityFlushAll(0);
+        mspti_flush();
+        mspti_ask_the_driver();
+        mspti_flush();
         calls_write();
     } else if (users && ending == VANISHING) {
         collect_late_records();
