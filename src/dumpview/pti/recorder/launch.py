@@ -51,7 +51,7 @@ def why_not_preloaded(program: str) -> str | None:
         return "is linked statically"
     other_user = found.st_mode & stat.S_ISUID and found.st_uid != os.getuid()
     other_group = found.st_mode & stat.S_ISGID and found.st_gid != os.getgid()
-    return "runs as another user or group" if other_user or other_group else None
+    return "is setuid or setgid" if other_user or other_group else None
 
 
 def exec_recorded(command: Sequence[str], plan: Plan) -> NoReturn:
