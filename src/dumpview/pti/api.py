@@ -53,7 +53,7 @@ def record_command(command: Sequence[str], report: Callable[[str, str], None], *
     launch.exec_recorded(command, planned)
 
 
-def _warn_the_caller(text: str) -> None:
+def warn_the_caller(text: str) -> None:
     """The warning points at the first line that is neither ours nor contextlib's."""
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("dumpview", "contextlib"):
@@ -119,9 +119,9 @@ def record(
         raise OptionError("flush_ms must be 1 or more")
     words = functions.split_words(callbacks)
     for note in functions.shared_id_notes(functions.parse_callbacks(words)):
-        _warn_the_caller(note)
+        warn_the_caller(note)
     options = plan.RecordOptions(
         folder=os.fspath(folder), kinds=kinds, callbacks=words, library=os.fspath(library or ""), flush_ms=flush_ms
     )
-    with session.recording(options, _warn_the_caller) as running:
+    with session.recording(options, warn_the_caller) as running:
         yield Recording(running)
