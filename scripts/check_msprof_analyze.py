@@ -83,7 +83,8 @@ def analyze(client: Path, cluster: Path, mode: str) -> Tables:
 def same_value(ours: object, theirs: object) -> bool:
     if isinstance(ours, float) and isinstance(theirs, float):
         return math.isclose(ours, theirs, rel_tol=1e-12)  # a sum depends on the order of its terms
-    return ours == theirs
+    # One release of the vendor's exporter wrote NULL for missing shapes. The current one writes N/A, as we do.
+    return ours == theirs or (ours, theirs) == ("N/A", "NULL")
 
 
 def sort_key(row: dict[str, object]) -> list[str]:

@@ -50,7 +50,7 @@ def test_codes_hold_across_pieces(monkeypatch, mixer, first, second):
     coder = Coder()
     codes = [*coder.codes(*columns(first)), *coder.codes(*columns(second))]
     assert [coder.keys[code] for code in codes] == first + second
-    assert len(coder.keys) == len({*first, *second})
+    assert coder.keys == list(dict.fromkeys(first + second))
 
 
 @given(st.lists(SMALL, min_size=1, max_size=30))

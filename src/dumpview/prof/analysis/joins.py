@@ -66,7 +66,7 @@ def opens_run(*columns: Array) -> Array:
 
 
 class Coder:
-    """Numbers the distinct rows of some integer columns, which come a piece at a time."""
+    """Numbers the distinct rows of some integer columns as they first appear. The columns come a piece at a time."""
 
     def __init__(self) -> None:
         self._codes: dict[tuple[int, ...], int] = {}
@@ -78,8 +78,10 @@ class Coder:
 
     def codes(self, *columns: Array) -> Array:
         examples, group = _groups(columns)
-        keys = zip(*(column[examples].tolist() for column in columns), strict=True)
-        return np.array([self._codes.setdefault(key, len(self._codes)) for key in keys], np.int32)[group]
+        order, codes = np.argsort(examples), np.empty(len(examples), np.int32)
+        keys = zip(*(column[examples[order]].tolist() for column in columns), strict=True)
+        codes[order] = [self._codes.setdefault(key, len(self._codes)) for key in keys]
+        return codes[group]
 
 
 def _groups(columns: tuple[Array, ...]) -> tuple[Array, Array]:
