@@ -99,8 +99,12 @@ def on_calls(
     if not (chosen := parse_callbacks(calls)):
         raise OptionError("calls: choose runtime, hccl, or a function such as aclrtMalloc")
     with joined(library) as subscription:
-        for domain, cbid in {(function.domain, function.id) for function in chosen}:
-            subscription.enable_callback(domain, cbid)
+        try:
+            for domain, cbid in {(function.domain, function.id) for function in chosen}:
+                subscription.enable_callback(domain, cbid)
+        except RecordingError as error:
+            advice = "start Python with libmspti.so in LD_PRELOAD, or under dumpview pti record"
+            raise RecordingError(f"calls cannot be hooked: {error}; {advice}") from None
         hook = Hook(subscription.native, functions, max_pending)
         with _finishing(hook._finish):
             hook._open(chosen)
