@@ -16,6 +16,7 @@ from inputs import build  # noqa: E402
 from long_lines import long_lines  # noqa: E402
 from measure import Cost, best, command, report  # noqa: E402
 from prof import prof  # noqa: E402
+from recording import recording  # noqa: E402
 from speed import COMMANDS, count_values, fallback, logs, rings, speed  # noqa: E402
 
 import dumpview  # noqa: E402
@@ -127,6 +128,7 @@ SUITES = {
         memory,
         prof,
         pti,
+        recording,
         start,
         growth,
     )
