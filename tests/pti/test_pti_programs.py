@@ -1,0 +1,184 @@
+"""`pti record -- ./program`, end to end, against each of the traps that test_pti_stand_in.py shows to be live."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from dumpview.pti.recorder.launch import why_not_preloaded
+from helpers import PROGRAM, Result, run
+
+NO_TIMER = "--flush-ms 1000000"  # so that a timed flush cannot save what the exit should
+LAUNCH = "aclrtLaunchKernel"
+
+
+def _default_signals():
+    """A shell starts a background job, and so perhaps these tests, with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+@pytest.fixture
+def start(cann, program, tmp_path):
+    """Starts `pti record -o run`. The command is a list, or a text of steps for the C program."""
+    started = []
+
+    def go(command, options="", **env):
+        words = [program, *command.split()] if isinstance(command, str) else command
+        process = subprocess.Popen(
+            [*PROGRAM, "pti", "record", "-o", "run", *options.split(), "--", *words],
+            cwd=tmp_path,
+            env={**os.environ, **cann, "STAND_IN_NEEDS_CANN": "1", **env},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            preexec_fn=_default_signals,
+        )
+        started.append(process)
+        return process
+
+    yield go
+    for process in started:
+        with process:
+            process.kill()
+
+
+def finish(process):
+    out, err = process.communicate(timeout=60)
+    return Result(process.returncode, out, err.decode())
+
+
+@pytest.fixture
+def record(start):
+    return lambda *words, **env: finish(start(*words, **env))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "run"
+
+
+def parse(path):
+    return run("pti", "parse", path, "-f", "jsonl")
+
+
+def kinds(path):
+    return Counter(record["kind_name"] for record in parse(path).records if record.get("kind"))
+
+
+def assert_whole(path, launches):
+    done = parse(path)
+    assert (done.status, done.err) == (0, "")
+    ids = {
+        kind: sorted(r["correlationId"] for r in done.records if r["kind_name"] == kind) for kind in ("API", "KERNEL")
+    }
+    assert ids["API"] == ids["KERNEL"] and len(set(ids["KERNEL"])) == len(ids["KERNEL"]) == launches
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize(("driver", "ending"), [("hands_over", "return"), ("drops", "return"), ("drops", "exit")])
+def test_the_last_records_survive_and_the_status_and_output_are_the_programs(record, folder, driver, ending):
+    done = record(f"print out warn err launch 100 sync {ending} 7", NO_TIMER, STAND_IN_DRIVER=driver)
+    assert (done.status, done.out, done.err.splitlines()[0]) == (7, "out\n", "err")
+    assert_whole(folder, 100)
+
+
+def test_a_slow_unsubscribe_is_waited_for(record, folder):
+    slow = {"STAND_IN_DRIVER": "hands_over", "STAND_IN_NEVER_ASKS": "1", "STAND_IN_UNSUBSCRIBE_MS": "300"}
+    assert record("launch 100 sync", NO_TIMER, **slow).status == 0
+    assert_whole(folder, 100)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("thread-exit 5", 5), ("_exit 3", 3), ("exec false", 1)])
+def test_ends_that_run_no_exit_hook_in_time_lose_nothing(record, folder, ending, status):
+    assert record(f"launch 100 sync {ending}", NO_TIMER, STAND_IN_DRIVER="hands_over").status == status
+    assert_whole(folder, 100)
+
+
+def test_an_abort_keeps_its_signal_and_what_the_timer_flushed(start, folder):
+    process = start("launch 10 sync wait abort", "--flush-ms 5")
+    assert process.stdout.readline() == b"waiting\n"
+    wait_until(lambda: kinds(folder)["KERNEL"] == 10)
+    assert finish(process).status == -signal.SIGABRT
+    assert kinds(folder) == {"API": 10, "KERNEL": 10}
+
+
+def test_a_broken_pipe_still_ends_the_program(record):
+    assert record(f"raise {signal.SIGPIPE:d} print survived")[:2] == (-signal.SIGPIPE, b"")
+
+
+def test_no_forked_child_hangs_while_threads_launch(record, folder):
+    done = record("fork-busy 100 sync", "--flush-ms 1 --buffer-kib 4 --callbacks runtime")
+    assert done.status == 0, done.err
+    assert len(list(folder.iterdir())) == 1
+    assert_whole(folder, int(done.out.removeprefix("launched ")))
+
+
+@pytest.mark.parametrize("ending", ["return", "thread-exit"])
+def test_a_forked_child_ends_with_its_own_status(record, folder, ending):
+    assert record(f"launch 3 sync child print forked {ending} 6").out == "forked\nchild 6\n"
+    assert_whole(folder, 3)
+
+
+def test_only_children_that_use_the_device_leave_a_file(record, program, folder):
+    script = f"echo quiet | cat; {program} print idle; {program} launch 5; true"
+    done = record([program, "launch", "2", "system", script], "--callbacks runtime")
+    assert (done.status, done.out) == (0, "quiet\nidle\nsystem 0\n")
+    assert sorted(kinds(path)["KERNEL"] for path in folder.iterdir()) == [2, 5]
+
+
+def test_a_program_that_another_execs_is_recorded(record, program, folder):
+    assert record(["sh", "-c", f"cd / && exec {program} launch 4 return 9"]).status == 9
+    assert_whole(folder, 4)
+
+
+def test_a_child_without_canns_environment_runs(record, program):
+    script = f"env -i {program} print empty && env -u ASCEND_HOME_PATH -u LD_LIBRARY_PATH {program} print scrubbed"
+    assert record([program, "system", script])[:2] == (0, b"empty\nscrubbed\nsystem 0\n")
+
+
+def test_python_is_recorded_whatever_its_flags(record, folder):
+    code = "import ctypes; ctypes.CDLL(None).aclrtLaunchKernel(b'add')"
+    script = 'for flag in -I -E -S; do "$0" $flag -c "$1" || exit; done'
+    assert record(["sh", "-c", script, sys.executable, code], NO_TIMER, STAND_IN_DRIVER="drops").status == 0
+    assert [kinds(path) for path in folder.iterdir()] == [{"API": 1, "KERNEL": 1}] * 3
+
+
+def test_a_static_program_gets_a_word(record, put, tmp_path):
+    source = put("int main(void) { return 0; }", "static.c")
+    if subprocess.run(["cc", "-static", "-o", tmp_path / "alone", source], capture_output=True).returncode:
+        pytest.skip("there is no static C library")
+    assert "static" in record(["./alone"]).err
+
+
+def test_a_setuid_program_gets_a_word_if_it_is_someone_elses(program, tmp_path, monkeypatch):
+    path = Path(shutil.copy(program, tmp_path))
+    path.chmod(0o4700)
+    assert why_not_preloaded(str(path)) is None
+    monkeypatch.setattr(os, "getuid", lambda: path.stat().st_uid + 1)
+    assert "setuid" in why_not_preloaded(str(path))
+
+
+def test_closing_every_descriptor_loses_nothing_silently(start, folder):
+    process = start("launch 5 sync wait close-all launch 5 sync", "--flush-ms 5")
+    assert process.stdout.readline() == b"waiting\n"
+    wait_until(lambda: kinds(folder)["KERNEL"] == 5)
+    done = finish(process)
+    assert done.status == 0
+    assert "ends early" in done.err and kinds(folder)["KERNEL"] == 5
+
+
+def test_a_program_that_subscribes_itself_is_told_why_it_cannot(record):
+    done = record("subscribe")
+    assert (done.status, done.out) == (0, "subscribe 2\n") and "subscribe" in done.err
