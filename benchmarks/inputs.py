@@ -106,6 +106,12 @@ def _write_repeated(path: Path, original: Path, times: int) -> None:
         file.writelines(itertools.repeat(data, times))
 
 
+def _write_recording(path: Path, *, millions: int, callbacks: bool) -> None:
+    records_a_step = ptibuild.RECORDS_A_STEP + (2 * len(ptibuild.LAYER) if callbacks else 0)
+    with path.open("wb") as file:
+        file.writelines(ptibuild.training_in_pieces(millions * 10**6 // records_a_step + 1, callbacks=callbacks))
+
+
 def build(name: str, folder: Path) -> Path:
     """The input of this name, which is written unless the folder holds it already."""
     path = folder / name
@@ -115,8 +121,8 @@ def build(name: str, folder: Path) -> Path:
         _write_workspace(path, name)
     elif name in RINGS:
         _write_rings(path, RINGS[name])
-    elif name == "pti":
-        path.write_bytes(ptibuild.training(1_000_000 // ptibuild.RECORDS_A_STEP + 1))
+    elif name.startswith("pti-"):
+        _write_recording(path, millions=int(name.split("-")[1]), callbacks=name.endswith("-callbacks"))
     elif name.startswith("prof-"):
         _write_capture(path, name.removeprefix("prof-"))
     elif name.endswith("-wrong"):  # the same records with other values

@@ -22,9 +22,11 @@ def parse(output_format: str, **given: Any) -> int:
     """
     from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal
+    from dumpview.pti.render.open_calls import warn_of_open_calls
     from dumpview.pti.render.records import print_records
 
     activity = read_activity(**given)
+    warn_of_open_calls(activity)
     with until_the_pipe_closes():
         print_records(Terminal(), activity, output_format)
     return print_notices(activity)

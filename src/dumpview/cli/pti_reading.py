@@ -14,11 +14,11 @@ KINDS = (
     "node_api, runtime_api."
 )
 _FILTERS = {
-    "kind": KINDS,
+    "kind": f"{KINDS} Also: callback.",
     "name": "Names that fit a glob, such as 'aclnn*'.",
     "device": "Devices: 0, or 0..3.",
     "stream": "Streams, likewise.",
-    "domain": "Markers whose domain fits a glob.",
+    "domain": "Markers and callbacks whose domain fits a glob.",
     "external-id": "What was launched under these ids: 7, 0..9 or custom1:7.",
 }
 reading_options = options.stacked(

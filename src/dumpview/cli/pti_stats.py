@@ -38,5 +38,5 @@ def stats(output_format: str, top: int, follow: bool, interval: float | None, **
         paths, strings = given.pop("paths"), given.pop("strings")
         return Follower(paths, strings=strings, filters=given, output_format=output_format, top=top).run(interval or 1)
     activity = read_activity(**given)
-    print_stats(Terminal(), activity.statistics(), output_format, top)
+    print_stats(Terminal(), activity.statistics(streamed=True), output_format, top)
     return print_notices(activity)

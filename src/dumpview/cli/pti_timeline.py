@@ -20,9 +20,11 @@ def timeline(output: str, force: bool, **given: Any) -> int:
       dumpview pti timeline run/ -o trace.json
     """
     from dumpview.io.writing import new_file
+    from dumpview.pti.render.open_calls import warn_of_open_calls
     from dumpview.pti.render.timeline import write_trace
 
     activity = read_activity(**given)
+    warn_of_open_calls(activity)
     spans = activity.spans()
     exit_status = print_notices(activity)
     if not spans:

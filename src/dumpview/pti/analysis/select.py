@@ -9,20 +9,20 @@ import numpy as np
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Choice, Ranges, words_of
-from dumpview.pti.analysis.joins import marker_texts
+from dumpview.pti.analysis.joins import NONE, Index, marker_texts
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
-from dumpview.pti.formats.schemas import EXTERNAL_KINDS, KINDS
+from dumpview.pti.formats.schemas import ALL_KINDS, EXTERNAL_KINDS, KINDS, Kind
 
 Masks = dict[int, Array]  # by kind, a mask over its table
 FILTERS = ("kind", "name", "device", "stream", "domain", "external_id")
 
 
-def parse_kinds(choice: Choice) -> list[int]:
-    codes = {word: code for code, kind in KINDS.items() for word in (str(code), kind.name.lower())}
+def parse_kinds(choice: Choice, kinds: Mapping[int, Kind] = KINDS) -> list[int]:
+    codes = {word: code for code, kind in kinds.items() for word in (str(code), kind.name.lower())}
     words = [word.replace("-", "_") for word in words_of(choice)]
     if unknown := [word for word in words if word not in codes]:
-        raise OptionError(f"kind: {unknown[0]!r} is none of {', '.join(kind.name.lower() for kind in KINDS.values())}")
+        raise OptionError(f"kind: {unknown[0]!r} is none of {', '.join(kind.name.lower() for kind in kinds.values())}")
     return sorted({codes[word] for word in words})
 
 
@@ -65,7 +65,7 @@ def _with_filter_fields(markers: Table) -> Table:
 class Selection:
     def __init__(self, options: Mapping[str, Sequence[str]]) -> None:
         self._any_filter = any(options[name] for name in FILTERS)
-        self._kinds = parse_kinds(options["kind"]) or list(KINDS)
+        self._kinds = parse_kinds(options["kind"], ALL_KINDS) or list(ALL_KINDS)
         # A name can hold a comma, so it is also tried whole.
         self._globs = {name: [*words_of(options[name]), *map(str.lower, options[name])] for name in ("name", "domain")}
         self._ranges = {f"{name}Id": Ranges.parse(options[name], name) for name in ("device", "stream")}
@@ -99,10 +99,11 @@ class Selection:
         for external in self._external:
             of_kind = external.kind is None or links["externalKind"] == external.kind
             wanted |= external.ids.mask(links["externalId"]) & of_kind
+        index = Index(links["correlationId"], np.flatnonzero(wanted))
         for kind, table in process.tables.items():
             if kind == schemas.EXTERNAL:
                 masks[kind] &= wanted
             elif "correlationId" in table:
-                masks[kind] &= np.isin(table["correlationId"], links["correlationId"][wanted])
+                masks[kind] &= index.first_with(table["correlationId"]) != NONE
             else:
                 masks[kind][:] = False

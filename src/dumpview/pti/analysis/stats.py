@@ -1,22 +1,23 @@
 """Time by kernel, call, collective, marker range and external id. The keys are those of `pti stats -f json`."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dumpview.model.columns import group_rows, ints, take
 from dumpview.model.dtypes import Array
-from dumpview.pti.analysis.joins import CALL_KINDS, NONE, first_with
+from dumpview.pti.analysis import external
+from dumpview.pti.analysis.joins import CALL_KINDS
 from dumpview.pti.analysis.spans import Spans
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
-from dumpview.pti.formats.schemas import EXTERNAL_KINDS, KINDS
+from dumpview.pti.formats.schemas import ALL_KINDS
 
 Row = dict[str, Any]
 _FIGURES = ("total_us", "mean_us", "min_us", "max_us")
 _LAUNCHED = ("kernels", "collectives")
+_SUMMED = ("open", "bytes")
 
 
 class _Section(NamedTuple):
@@ -30,25 +31,62 @@ _SECTIONS = {
     **dict.fromkeys((schemas.COMMUNICATION, schemas.HCCL), _Section("collectives", ("name", "commName"))),
     schemas.MARKER: _Section("ranges", ("name", "domain")),
     **dict.fromkeys((schemas.MEMORY, schemas.MEMSET, schemas.MEMCPY), _Section("memory", ("name",))),
+    schemas.CALLBACK: _Section("callbacks", ("name", "domain")),
 }
 
 
-def _figures(group: Array, ns: Array, size: int) -> list[Row]:
-    """For each of `size` groups."""
-    low, high = np.full(size, np.inf), np.full(size, -np.inf)
-    np.minimum.at(low, group, us := ns / 1000)
-    np.maximum.at(high, group, us)
-    counts, total = np.bincount(group, minlength=size), np.bincount(group, ns, size) / 1000
-    figures = np.column_stack([total, total / np.maximum(counts, 1), low, high]).round(3).tolist()
-    return [
-        {"count": count, **(dict(zip(_FIGURES, some, strict=True)) if count else dict.fromkeys(_FIGURES))}
-        for count, some in zip(counts.tolist(), figures, strict=True)
-    ]
+def _padded(column: Array, size: int, value: float = 0) -> Array:
+    """With room for `size` groups, and for as many again, so that growing takes linear time."""
+    if size <= len(column):
+        return column
+    return np.append(column, np.full(2 * size - len(column), value, column.dtype))
 
 
-def _since_launch(table: Table) -> Table:
-    start, end = (table.get(f"launch_{side}", np.zeros_like(table["start"])) for side in ("start", "end"))
-    return {"launched": (start > 0) & (end > 0), "start": table["start"] - start, "end": table["start"] - end}
+class _Times:
+    """The count, total, least and most of each group's nanoseconds."""
+
+    def __init__(self) -> None:
+        self._counts: Array = ints()
+        self._total: Array = np.empty(0)
+        self._low: Array = np.empty(0)
+        self._high: Array = np.empty(0)
+
+    def add(self, group: Array, ns: Array, size: int) -> None:
+        self._counts, self._total = _padded(self._counts, size), _padded(self._total, size)
+        self._low, self._high = _padded(self._low, size, np.inf), _padded(self._high, size, -np.inf)
+        ns = ns.astype(float)
+        np.add.at(self._counts, group, 1)
+        np.add.at(self._total, group, ns)
+        np.minimum.at(self._low, group, ns)
+        np.maximum.at(self._high, group, ns)
+
+    def rows(self, size: int) -> list[Row]:
+        total, low, high = (column[:size] / 1000 for column in (self._total, self._low, self._high))
+        counts = self._counts[:size]
+        figures = np.column_stack([total, total / np.maximum(counts, 1), low, high]).round(3).tolist()
+        return [
+            {"count": count, **(dict(zip(_FIGURES, some, strict=True)) if count else dict.fromkeys(_FIGURES))}
+            for count, some in zip(counts.tolist(), figures, strict=True)
+        ]
+
+
+class _Delays:
+    """From each end of the launch call to the start on the device."""
+
+    def __init__(self) -> None:
+        self.records = self.unmatched = 0
+        self._times = {"start": _Times(), "end": _Times()}
+
+    def add(self, group: Array, table: Table, size: int) -> None:
+        call = {side: table.get(f"launch_{side}", np.zeros_like(table["start"])) for side in self._times}
+        launched = (call["start"] > 0) & (call["end"] > 0)
+        self.records += len(launched)
+        self.unmatched += int(np.count_nonzero(~launched))
+        for side, times in self._times.items():
+            times.add(group[launched], (table["start"] - call[side])[launched], size)
+
+    def columns(self, size: int) -> dict[str, list[Row]]:
+        return {f"delay_from_{side}": times.rows(size) for side, times in self._times.items()}
 
 
 def _groups(spans: Spans, table: Table, numbers: dict[Any, int]) -> Array:
@@ -58,86 +96,60 @@ def _groups(spans: Spans, table: Table, numbers: dict[Any, int]) -> Array:
     columns = [[(name, spans.texts[text]) for text in table[name][firsts].tolist()] for name in fields]
     if is_marker:
         columns.append([("side", "device" if side else "host") for side in table["sourceKind"][firsts].tolist()])
-    keys = ((*key, ("kind_name", KINDS[spans.kind].name)) for key in zip(*columns, strict=True))
+    keys = ((*key, ("kind_name", ALL_KINDS[spans.kind].name)) for key in zip(*columns, strict=True))
     return ints([numbers.setdefault(key, len(numbers)) for key in keys])[group]
 
 
-def _measures(spans: Spans, numbers: dict[Any, int]) -> Table:
-    table = spans.table
-    if spans.kind == schemas.MARKER:
-        table = take(table, ~table["instant"])
-    found: Table = {name: table[name] for name in ("open", "bytes") if name in table}
-    found.update(group=_groups(spans, table, numbers), length=table["end"] - table["start"])
-    if _SECTIONS[spans.kind].name in _LAUNCHED:
-        found.update(_since_launch(table))
-    return found
+class _SectionTotals:
+    def __init__(self, name: str) -> None:
+        self._numbers: dict[Any, int] = {}
+        self._times = _Times()
+        self._delays = _Delays() if name in _LAUNCHED else None
+        self._sums: dict[str, Array] = {}
+
+    def add(self, spans: Spans) -> None:
+        table = spans.table
+        if spans.kind == schemas.MARKER:
+            table = take(table, ~table["instant"])
+        group = _groups(spans, table, self._numbers)
+        size = len(self._numbers)
+        ended = ~table["open"] if "open" in table else slice(None)
+        self._times.add(group[ended], (table["end"] - table["start"])[ended], size)
+        if self._delays:
+            self._delays.add(group, table, size)
+        for name in table.keys() & _SUMMED:
+            self._sums[name] = _padded(self._sums.get(name, np.empty(0)), size)
+            np.add.at(self._sums[name], group, table[name].astype(float))
+
+    def rows(self) -> list[Row]:
+        size = len(self._numbers)
+        extra: dict[str, list[Any]] = {name: list(map(int, sums[:size].tolist())) for name, sums in self._sums.items()}
+        if self._delays:
+            extra.update(self._delays.columns(size))
+        rows = zip(self._numbers, self._times.rows(size), *extra.values(), strict=True)
+        found = ({**dict(key), **figures, **dict(zip(extra, rest, strict=True))} for key, figures, *rest in rows)
+        return sorted(found, key=lambda row: -(row["total_us"] or 0))
 
 
-def _joined(parts: list[Table]) -> Table:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def _delays(measures: Table, size: int) -> dict[str, list[Row]]:
-    launched = take(measures, measures["launched"])
-    return {f"delay_from_{side}": _figures(launched["group"], launched[side], size) for side in ("start", "end")}
-
-
-def _section_rows(of_section: list[Spans]) -> list[Row]:
-    numbers: dict[Any, int] = {}
-    measures = _joined([_measures(spans, numbers) for spans in of_section])
-    group, size, extra_columns = measures["group"], len(numbers), dict[str, list[Any]]()
-    if "launched" in measures:
-        extra_columns.update(_delays(measures, size))
-    for name in measures.keys() & {"open", "bytes"}:
-        extra_columns[name] = list(map(int, np.bincount(group, measures[name], size).tolist()))
-    ended = ~measures["open"] if "open" in measures else slice(None)
-    rows = zip(numbers, _figures(group[ended], measures["length"][ended], size), *extra_columns.values(), strict=True)
-    found = ({**dict(key), **figures, **dict(zip(extra_columns, rest, strict=True))} for key, figures, *rest in rows)
-    return sorted(found, key=lambda row: -(row["total_us"] or 0))
-
-
-def _launches(every: list[Spans]) -> Row | None:
-    if not (parts := [_since_launch(spans.table) for spans in every if "launch_at" in spans.table]):
-        return None
-    measures = _joined(parts)
-    delays = _delays({**measures, "group": np.zeros_like(measures["start"])}, 1)
-    return {**{key: rows[0] for key, rows in delays.items()}, "unmatched": int((~measures["launched"]).sum())}
-
-
-def _external(process: Process, tables: dict[int, Table]) -> Iterator[Row]:
-    """A record has at most one id of each kind: the innermost."""
-    links = process.tables[schemas.EXTERNAL]
-    for kind in np.unique(links["externalKind"]).tolist():
-        some = take(links, links["externalKind"] == kind)
-        ids, number = np.unique(some["externalId"], return_inverse=True)
-        columns: dict[str, Array] = {}
-        first, last = np.full(len(ids), np.iinfo(np.int64).max), np.zeros(len(ids), np.int64)
-        for code, noun in ((schemas.KERNEL, "kernel"), (schemas.COMMUNICATION, "collective")):
-            table = tables.get(code) or dict.fromkeys(("correlationId", "start", "end"), np.empty(0, np.int64))
-            link = first_with(some["correlationId"], table["correlationId"])
-            group, start, end = number[link[link != NONE]], table["start"][link != NONE], table["end"][link != NONE]
-            columns[f"{noun}s"] = np.bincount(group, minlength=len(ids))
-            columns[f"{noun}_us"] = np.bincount(group, end - start, len(ids)) / 1000
-            np.minimum.at(first, group, start)
-            np.maximum.at(last, group, end)
-        columns.update(span_us=(last - first) / 1000)
-        place = {
-            "source": process.source,
-            "externalKind": kind,
-            "external_kind_name": EXTERNAL_KINDS.get(kind, str(kind)),
-        }
-        for id_, *values in zip(*(column[last > 0].tolist() for column in (ids, *columns.values())), strict=True):
-            yield {**place, "externalId": id_, **dict(zip(columns, values, strict=True))}
-
-
-def statistics(every: list[Spans]) -> Row:
-    """Rows of one name join across processes; external ids do not."""
-    sections: dict[str, list[Spans]] = {section.name: [] for section in _SECTIONS.values()}
-    by_process: dict[Process, dict[int, Table]] = defaultdict(dict)
+def statistics(every: Iterable[Spans]) -> Row:
+    """Rows of one name join across processes; external ids do not, and their rows are an iterator."""
+    sections = {section.name: _SectionTotals(section.name) for section in _SECTIONS.values()}
+    launches = _Delays()
+    external_ids: dict[Process, list[external.ExternalIds]] = {}
     for spans in every:
-        by_process[spans.process][spans.kind] = spans.table
-        sections[_SECTIONS[spans.kind].name].append(spans)
-    found: Row = {section: _section_rows(spans) if spans else [] for section, spans in sections.items()}
-    found["launches"] = _launches(every)
-    found["external"] = [row for process, tables in by_process.items() for row in _external(process, tables)]
+        sections[_SECTIONS[spans.kind].name].add(spans)
+        if "launch_at" in spans.table:
+            launches.add(np.zeros_like(spans.table["start"]), spans.table, 1)
+            if spans.process not in external_ids:
+                external_ids[spans.process] = external.external_ids_of(spans.process)
+            for ids in external_ids[spans.process]:
+                ids.add(spans)
+    found: Row = {name: totals.rows() for name, totals in sections.items()}
+    found["launches"] = None
+    if launches.records:
+        found["launches"] = {
+            **{key: rows[0] for key, rows in launches.columns(1).items()},
+            "unmatched": launches.unmatched,
+        }
+    found["external"] = (row for of_process in external_ids.values() for ids in of_process for row in ids.rows())
     return found

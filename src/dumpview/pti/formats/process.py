@@ -18,7 +18,8 @@ from dumpview.pti.formats.schemas import ALL_KINDS, KINDS, POINTERS
 
 Table = dict[str, Any]  # a pointer's column has numbers in `texts`, and "at" is the place in the process's data
 NULL = 0  # the text of a null pointer
-_AFTER_ALL = 1 << 62
+BEFORE_ALL, _AFTER_ALL = -1, 1 << 62  # places of notices
+_USUAL_FLUSH_MS = 1000
 _WORDS = {code: kind.layout.size // 4 for code, kind in KINDS.items()}
 _BATCH = 2 << 20  # bytes of records that become columns at once
 
@@ -75,6 +76,7 @@ class Process:
         self.source, self.pid = source, pid
         self.settings = Settings()
         self.ended = True  # False for a recording that has no end
+        self.rest_is_lost = False  # the recording is cut, or cannot be read to its end
         self.alive = 0  # the last time up to which all callback records are known to be there
         self.callbacks_lost_at = 0  # callback records may be missing up to this place
         self.buffers: list[Buffer] = []
@@ -96,6 +98,15 @@ class Process:
     def size(self) -> int:
         """The bytes of all records so far, and so the place of the next."""
         return self._batch_at + len(self._batch)
+
+    @property
+    def flush_ns(self) -> int:
+        return (self.settings.flush_ms or _USUAL_FLUSH_MS) * 10**6
+
+    def warn_first(self, message: str) -> None:
+        self.notices.append(
+            Notice(at=BEFORE_ALL, type="warning", source=self.source, buffer=None, offset=None, message=message)
+        )
 
     def report(self, level: str, message: str, *, source: str | None = None, offset: int | None = None) -> None:
         self.notices.append(

@@ -105,14 +105,14 @@ class RecordingReader:
         chunk_type = _CHUNK_HEAD.unpack_from(self._waiting)[0] if len(self._waiting) >= ChunkHead.size else None
         if chunk_type == schemas.BUFFER or (chunk_type == schemas.CALLBACKS and self._version > 1):
             self._read_chunk(chunk_type, memoryview(self._waiting)[ChunkHead.size :])
-        self.ended = False
+        self.ended, self._process.rest_is_lost = False, True
         self._problem("the recording is cut here, or a length is wrong; the rest is lost")
 
     def _read_chunk(self, chunk_type: int, data: memoryview) -> None:
         process, self.ended = self._process, chunk_type == schemas.END
         if not schemas.STRINGS <= chunk_type <= _LAST_CHUNK_TYPE[self._version]:
             self._problem(f"the chunk type {chunk_type} is unknown; the rest is lost")
-            self.broken = True
+            self.broken = process.rest_is_lost = True
         elif chunk_type == schemas.STRINGS:
             self._read_strings(bytes(data))
         elif chunk_type == schemas.BUFFER:

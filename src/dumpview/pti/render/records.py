@@ -111,6 +111,8 @@ def _description(record: Record) -> str:
     if "name" not in record:
         return _fields(record, (*_NOT_IN_TEXT, "start", "end", "processId", "deviceId", "streamId", "correlationId"))
     name = record["name"] or record.get("pointers", {}).get("name", "")
+    if record["kind"] == schemas.CALLBACK:
+        return f"{'enter' if record['callbackSite'] == schemas.ENTER else 'exit'} {name}"
     if record["kind"] != schemas.MARKER:
         return str(name)
     text = f"{name} ({record['domain']})" if record["domain"] else str(name)

@@ -1,6 +1,8 @@
 """`pti stats` as tables or JSON."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ from dumpview.output.quantities import TIME_COLUMNS, duration, time_cells
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.stats import Row
+from dumpview.pti.render.open_calls import print_open_calls
 
 _DELAY = Column("delay", right=True, spare=1, optional=True)
 
@@ -32,6 +35,13 @@ _TABLES = {
     "kernels": _Table("kernel", Column("type", spare=4), itemgetter("type")),
     "collectives": _Table("collective", Column("group", spare=4), itemgetter("commName")),
     "apis": _Table("host call", Column("kind"), itemgetter("kind_name")),
+    "callbacks": _Table(
+        "callback",
+        Column("domain", spare=4),
+        itemgetter("domain"),
+        last_column=Column("never left", right=True, optional=True),
+        last=lambda row: str(row["open"] or ""),
+    ),
     "memory": _Table(
         "memory call",
         Column("kind", spare=4),
@@ -62,16 +72,18 @@ def _external_cells(row: Row, with_source: bool) -> list[Cell]:
     return [*lead, str(row["kernels"]), duration(row["kernel_us"]), *collectives, duration(row["span_us"])]
 
 
-def _print_section(terminal: Terminal, section: str, rows: list[Row], top: int) -> None:
+def _print_section(terminal: Terminal, section: str, rows: Iterator[Row], top: int) -> None:
+    shown = list(islice(rows, top))
+    not_shown = Counter(row.get("source") for row in rows)
     if table := _TABLES.get(section):
         columns = (Column(table.title, least=20), table.detail_column, *TIME_COLUMNS, table.last_column)
-        cells = ([row["name"], table.detail(row), *time_cells(row), table.last(row)] for row in rows[:top])
+        cells = ([row["name"], table.detail(row), *time_cells(row), table.last(row)] for row in shown)
         print_table(terminal, columns, cells)
     else:
-        with_source = len({row["source"] for row in rows}) > 1
-        print_table(terminal, _EXTERNAL, (_external_cells(row, with_source) for row in rows[:top]))
-    if len(rows) > top:
-        terminal.line(f"and {len(rows) - top:,} more; see --top")
+        with_source = len({*not_shown, *(row["source"] for row in shown)}) > 1
+        print_table(terminal, _EXTERNAL, (_external_cells(row, with_source) for row in shown))
+    if not_shown:
+        terminal.line(f"and {not_shown.total():,} more; see --top")
 
 
 def _print_launches(terminal: Terminal, launches: Row) -> None:
@@ -88,10 +100,14 @@ def print_stats(terminal: Terminal, stats: Row, output_format: str, top: int) ->
     if output_format == "json":
         json_out.write(terminal, json_out.document(stats))
         return
-    sections = [section for section in (*_TABLES, "external") if stats[section]]
-    for number, section in enumerate(sections):
-        if number:
-            terminal.line()
-        _print_section(terminal, section, stats[section], top)
+    print_open_calls(terminal, stats, top)
+    has_printed = bool(stats["open_calls"])
+    for section in (*_TABLES, "external"):
+        rows = iter(stats[section])
+        if first := next(rows, None):
+            if has_printed:
+                terminal.line()
+            _print_section(terminal, section, chain([first], rows), top)
+            has_printed = True
     if stats["launches"] and stats["launches"]["delay_from_start"]["count"]:
         _print_launches(terminal, stats["launches"])

@@ -14,7 +14,7 @@ from dumpview.output.trace import Event, Track, Tracks
 from dumpview.pti.analysis.spans import Spans
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
-from dumpview.pti.formats.schemas import KINDS, NO_ID, POINTERS
+from dumpview.pti.formats.schemas import ALL_KINDS, NO_ID, POINTERS
 
 _HOST_CALLS = (schemas.MEMORY, schemas.MEMSET, schemas.MEMCPY)  # timed on the host, but with no thread
 _ARGS = ("correlationId", "type", "commName", "algType", "count", "bandWidth", "bytes", "domain", "streamId")
@@ -68,7 +68,7 @@ def _track_key(spans: Spans, row: int) -> _TrackKey:
 
 
 def _items_by_track(of_process: list[Spans]) -> dict[_TrackKey, list[_Item]]:
-    """A range that never ended lasts until the last record."""
+    """A range or a call that never ended lasts until the last record."""
     by_track: dict[_TrackKey, list[_Item]] = defaultdict(list)
     last = max(int(spans.table["end"].max()) for spans in of_process)
     for spans in of_process:
@@ -99,7 +99,7 @@ def _lanes(items: list[_Item]) -> Iterator[tuple[int, _Item]]:
 def _args(spans: Spans, row: int) -> dict[str, Any]:
     values = ((name, spans.table[name].item(row)) for name in _ARGS if name in spans.table)
     args = {name: spans.texts[value] if name in POINTERS else json_out.number(value) for name, value in values}
-    return {**args, "never ended": True} if spans.kind == schemas.MARKER and spans.table["open"][row] else args
+    return {**args, "never ended": True} if "open" in spans.table and spans.table["open"][row] else args
 
 
 def _events(
@@ -116,7 +116,7 @@ def _events(
             if spans.kind == schemas.MARKER and table["instant"][row]:
                 yield trace.instant(track, text, time, args)
                 continue
-            yield trace.span(track, text, time, (end - start) / 1000, args, cat=KINDS[spans.kind].name)
+            yield trace.span(track, text, time, (end - start) / 1000, args, cat=ALL_KINDS[spans.kind].name)
             if device == _HOST:
                 call_tracks[table["at"].item(row)] = track
             elif "launch_at" in table and (call_track := call_tracks.get(table["launch_at"].item(row))):
