@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -80,6 +80,22 @@ def assert_whole(path, launches):
     assert ids["API"] == ids["KERNEL"] and len(set(ids["KERNEL"])) == len(ids["KERNEL"]) == launches
 
 
+def calls_by_thread(path):
+    threads = defaultdict(list)
+    for record in parse(path).records:
+        if record["kind_name"] == "CALLBACK":
+            threads[record["threadId"]].append(record)
+    return threads
+
+
+def sites(records):
+    return [(record["name"], record["callbackSite"]) for record in records]
+
+
+def enter_and_exit(name, *inside):
+    return [(name, 0), *inside, (name, 1)]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 20
     while not condition():
@@ -104,6 +120,14 @@ def test_a_slow_unsubscribe_is_waited_for(record, folder):
 def test_ends_that_run_no_exit_hook_in_time_lose_nothing(record, folder, ending, status):
     assert record(f"launch 100 sync {ending}", NO_TIMER, STAND_IN_DRIVER="hands_over").status == status
     assert_whole(folder, 100)
+
+
+def test_a_cpp_programs_static_destructors_still_run(record, program_cpp, folder):
+    done = record([program_cpp, "100", "exit"], f"{NO_TIMER} --callbacks runtime", STAND_IN_DRIVER="hands_over")
+    assert (done.status, done.out) == (0, "workspace freed\ndevice reset\n")
+    assert_whole(folder, 100)
+    (calls,) = calls_by_thread(folder).values()
+    assert sites(calls)[:4] == enter_and_exit("aclrtSetDevice") + enter_and_exit("aclrtMalloc")
 
 
 def test_an_abort_keeps_its_signal_and_what_the_timer_flushed(start, folder):
@@ -177,6 +201,49 @@ def test_closing_every_descriptor_loses_nothing_silently(start, folder):
     done = finish(process)
     assert done.status == 0
     assert "ends early" in done.err and kinds(folder)["KERNEL"] == 5
+
+
+def test_callbacks_keep_each_threads_order_and_nesting(start, folder):
+    before = time.time_ns()
+    process = start("threads 4 1000 call HcclAllReduce sync", "--callbacks runtime,hccl --flush-ms 1")
+    assert finish(process).status == 0
+    threads = calls_by_thread(folder)
+    for calls in threads.values():
+        times = [before, *(call["timestamp"] for call in calls), time.time_ns()]
+        assert times == sorted(times) and {call["processId"] for call in calls} == {process.pid}
+    collective = enter_and_exit("HcclAllReduce", *enter_and_exit("aclrtMemcpyAsync"))
+    assert sites(threads.pop(process.pid)) == collective + enter_and_exit("aclrtSynchronizeStream")
+    assert [sites(calls) for calls in threads.values()] == [enter_and_exit(LAUNCH) * 1000] * 4
+
+
+def test_single_functions_can_be_chosen(record, folder):
+    steps = "call aclrtMalloc launch 1 call HcclBarrier call HcclSend call aclrtFree sync"
+    assert record(steps, "--callbacks aclrtMalloc,HcclSend").status == 0
+    (calls,) = calls_by_thread(folder).values()
+    assert sites(calls) == enter_and_exit("aclrtMalloc") + enter_and_exit("HcclSend")
+    others = {"API": 3, "KERNEL": 1, "MEMORY": 2, "MEMCPY": 2, "HCCL": 2, "COMMUNICATION": 2}
+    assert kinds(folder) == {"CALLBACK": 4, **others}
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
+def test_stats_leads_with_the_call_that_a_hung_program_stands_in(start, folder, number):
+    timer = "--flush-ms 5" if number == signal.SIGKILL else NO_TIMER
+    process = start("launch 3 hang aclrtSynchronizeStream", f"--callbacks runtime {timer}")
+    assert process.stdout.readline() == b"blocked\n"
+    if number == signal.SIGKILL:
+        wait_until(lambda: kinds(folder)["CALLBACK"] == 2 * 3 + 1)
+    process.send_signal(number)
+    assert finish(process).status == -number
+    out = run("pti", "stats", folder).out
+    assert out.startswith(f"aclrtSynchronizeStream was entered and never left: process {process.pid},")
+    assert out.count("was entered and never left") == 1
+
+
+def test_launches_without_kernels_are_a_finding(record, folder):
+    assert record("launch 10 sync", STAND_IN_DRIVER="none").status == 0
+    assert kinds(folder) == {"API": 10}
+    said = run("pti", "stats", folder).err
+    assert all(cause in said for cause in ("no device", "chip", "driver")), said
 
 
 def test_a_program_that_subscribes_itself_is_told_why_it_cannot(record):
