@@ -30,6 +30,16 @@ def test_a_recording_of_version_1():
     ]
 
 
+def test_a_recording_of_version_2():
+    """Its program launched two kernels, waited for them, and was killed while it hung in a second wait."""
+    records = run("pti", "parse", STORED / "version_2.pti", "-f", "jsonl").records
+    calls = [(r["name"], r["callbackSite"]) for r in records if r["kind"] == 100]
+    launch, wait = ([(name, 0), (name, 1)] for name in ("aclrtLaunchKernel", "aclrtSynchronizeStream"))
+    assert calls == [*launch, *launch, *wait, wait[0]]
+    assert [r["kind"] for r in records if r["kind"] in (2, 3)].count(2) == 2
+    assert "If the program hangs, this is where" in run("pti", "stats", STORED / "version_2.pti").out
+
+
 def exported_with(labels, calls, folder):
     (folder / "dump.bin").write_bytes(workspace(calls, size=8192))
     assert run("export", folder / "dump.bin", "--labels", STORED / labels, "-o", folder / "out.npz").status == 0

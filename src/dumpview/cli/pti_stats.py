@@ -17,7 +17,7 @@ _LONGEST_INTERVAL = 86_400
 def stats(output_format: str, top: int, follow: bool, interval: float | None, **given: Any) -> int:
     """Add up the time by kernel, call, collective, marker range and external id.
 
-    Input and filters are as for pti parse. JSON has every row.
+    A call that was entered and never left comes first. Input and filters are as for pti parse. JSON has every row.
 
     \b
     Examples:

@@ -14,7 +14,7 @@ _VERDICTS = {
     STANDING: "It had stood for {} when last seen. If the program hangs, this is where.",
     AT_END: "It had been open for at least {} when the recording ended cleanly, so the program ended during it.",
     UNKNOWN: "It had stood for at least {}, but the rest of the recording is lost, so it may have returned.",
-    RECENT: "It was entered shortly before the last flush (seen open for {}), so it may well have returned.",
+    RECENT: "It had been open for {} when last seen, which is too short to tell a hang from a call that returned.",
 }
 _GAP = "Callback records were lost after it was entered, so it may have returned."
 
