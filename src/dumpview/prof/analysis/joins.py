@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from dumpview.model.columns import group_rows, ranks_within
+from dumpview.model.columns import group_rows, ranks_within, starts_of
 from dumpview.model.dtypes import Array
 
 NO_ROW = -1
@@ -107,7 +107,7 @@ def sums_before(keys: Array, amounts: Array | None = None) -> Array:
     if amounts is None:
         running: Array = np.arange(len(keys), dtype=np.int32)
     else:
-        running = np.cumsum(amounts[order], dtype=np.int64) - amounts[order]
+        running = starts_of(amounts[order])
     sums = np.empty_like(running)
     sums[order] = running - np.maximum.accumulate(np.where(opens, running, 0))
     return sums

@@ -39,10 +39,6 @@ class Iteration:
     def id(self) -> IterationId:
         return IterationId(self.model, self.number)
 
-    @property
-    def data_wait(self) -> int | None:
-        return None if self.forward is None else self.forward - (self.previous_end or self.forward)
-
 
 class StepSpans(NamedTuple):
     """All-reduces or GetNexts, by their iteration and then by their end."""

@@ -15,6 +15,13 @@ _MOST_CORE_TIME = 4  # times the task's duration
 _CORE_TIME_SLACK = 10_000  # ns
 
 
+def quantile(times: Array, share: float) -> float:
+    """Of sorted times. As `np.quantile`, which takes far longer for a few values."""
+    place = share * (len(times) - 1)
+    below, above = times[int(place)], times[min(int(place) + 1, len(times) - 1)]
+    return float(below + (above - below) * (place % 1))
+
+
 class Choice(NamedTuple):
     skip: int = 0  # launches of each operator
     names: tuple[str, ...] = ()  # globs, for a name or a type; without any, all operators count
@@ -45,15 +52,9 @@ class Timing(NamedTuple):
     impossible: int  # launches whose counters cannot be true
     first_impossible: Impossible | None = None
 
-    def quantile(self, share: float) -> float:
-        """As `np.quantile`, which takes far longer for a few values."""
-        place = share * (len(self.durations) - 1)
-        below, above = self.durations[int(place)], self.durations[min(int(place) + 1, len(self.durations) - 1)]
-        return float(below + (above - below) * (place % 1))
-
     @property
     def median(self) -> float:
-        return self.quantile(0.5)
+        return quantile(self.durations, 0.5)
 
 
 def _too_long(core_time: Array, duration: Array) -> Array:

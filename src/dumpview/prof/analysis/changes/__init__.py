@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from dumpview.prof.analysis.changes.matching import Operator, Pair
-from dumpview.prof.analysis.changes.noise import FASTER, NOISE, SLOWER, TOO_FEW, NoiseTest, quantile
+from dumpview.prof.analysis.changes.noise import FASTER, NOISE, SLOWER, TOO_FEW, NoiseTest
+from dumpview.prof.analysis.timings import quantile
 
 NEW, GONE = "new", "gone"
 # `msprof op` gives one launch a run, so a gate that waited for more could never fail. A rule of thumb stands in.

@@ -5,6 +5,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from dumpview.model.dtypes import Array
+from dumpview.prof.analysis.timings import quantile
 
 SLOWER, FASTER, NOISE, TOO_FEW = "slower", "faster", "within_noise", "too_few"
 _FALSE_ALARMS = 0.01  # for all operators together
@@ -16,13 +17,6 @@ _DRIFT_OF_SPREAD, _DRIFT_OF_MEDIAN = 0.25, 0.01
 class Range(NamedTuple):
     low: float
     high: float
-
-
-def quantile(times: Array, share: float) -> float:
-    """Of sorted times."""
-    place = share * (len(times) - 1)
-    below, above = times[int(place)], times[min(int(place) + 1, len(times) - 1)]
-    return float(below + (above - below) * (place % 1))
 
 
 def _median_range(times: Array, deviations: float) -> Range:

@@ -1,7 +1,7 @@
 """An operator's times, and what its counters allow to be said of it."""
 
 from dumpview.prof.analysis.overview.rows import Row, microseconds, spread, total_times
-from dumpview.prof.analysis.timings import Timing
+from dumpview.prof.analysis.timings import Timing, quantile
 
 BOUND_FROM = 0.8  # the vendor's rule
 _LEAST_TIME = 0.5  # of the longer side's
@@ -34,7 +34,7 @@ def operator_row(timing: Timing, total: float, whole: float) -> Row:
         **total_times(count, total, timing.durations[-1]),
         "median_us": microseconds(timing.median),
         "min_us": microseconds(timing.durations[0]),
-        "spread": spread(count, timing.quantile(0.25), timing.median, timing.quantile(0.75)),
+        "spread": spread(count, quantile(timing.durations, 0.25), timing.median, quantile(timing.durations, 0.75)),
         "skipped": timing.skipped,
         "share": total / whole if whole else 0.0,
         "bound": pipe if is_bound else None,
