@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Kind = Literal["float", "int", "bool", "bytes"]
+_Count = TypeVar("_Count", int, NDArray[np.int64])
 _WORTH_A_TABLE = 4096  # values
 
 
@@ -18,12 +19,12 @@ _WORTH_A_TABLE = 4096  # values
 class DataType:
     """A type that NumPy has. `raw` arrays hold the stored bit patterns, one element each."""
 
-    packed: ClassVar[bool] = False  # whether two values share a byte in a dump
     name: str
     storage_code: str
     kind: Kind
     _: KW_ONLY
     code: int | None = None  # in a kernel's debug area
+    values_per_byte: int = 1  # in a dump, where the first value has the lowest bits. A raw array has one to a byte.
     aliases: tuple[str, ...] = ()
     safetensors_name: str | None = None
     ml_dtypes_name: str | None = None  # PyTorch has the same names
@@ -35,6 +36,23 @@ class DataType:
     def __post_init__(self) -> None:
         self.storage = np.dtype(self.storage_code)
         self.itemsize = self.storage.itemsize
+
+    @property
+    def packed(self) -> bool:
+        return self.values_per_byte > 1
+
+    @property
+    def bit_width(self) -> int:
+        """Of one value in a dump."""
+        return 8 * self.itemsize // self.values_per_byte
+
+    def value_count(self, byte_count: _Count) -> _Count:
+        """How many whole values so many bytes of a dump hold."""
+        return byte_count * self.values_per_byte // self.itemsize
+
+    def byte_count(self, value_count: int) -> int:
+        """How many bytes of a dump so many values take."""
+        return -(-value_count * self.itemsize // self.values_per_byte)
 
     @property
     def exponent_mask(self) -> int | None:
@@ -93,10 +111,26 @@ class DataType:
             return numbers.astype(self.storage)
 
     def from_bytes(self, data: bytes | memoryview) -> Array:
-        return np.frombuffer(data, self.storage, len(data) // self.itemsize)
+        whole = np.frombuffer(data, self.storage, len(data) // self.itemsize)
+        if not self.packed:
+            return whole
+        shifts = range(0, 8, self.bit_width)
+        return self.from_low_bits(np.stack([whole >> shift for shift in shifts], axis=1).ravel())
+
+    def from_low_bits(self, data: Array) -> Array:
+        """The raw array of a packed type, from bytes that each have one value in their lowest bits."""
+        spare = 8 - self.bit_width
+        raw: Array = (data.view("u1") << spare).view(self.storage) >> spare  # this extends the sign, if there is one
+        return raw
 
     def to_bytes(self, raw: Array) -> bytes:
-        return raw.tobytes()
+        if not self.packed:
+            return raw.tobytes()
+        data = np.zeros(self.byte_count(len(raw)), "u1")
+        for place in range(self.values_per_byte):
+            patterns = raw[place :: self.values_per_byte].view("u1") & (1 << self.bit_width) - 1
+            data[: len(patterns)] |= patterns << place * self.bit_width
+        return data.tobytes()
 
     def bits(self, raw: Array) -> Array:
         return raw.view(f"<u{self.itemsize}")
@@ -156,21 +190,6 @@ class _SmallFloat(DataType):
             else:
                 raw[(numbers == table[code]) & (np.signbit(numbers) == np.signbit(table[code]))] = code
         return raw.astype("u1")
-
-
-class _Float4(_SmallFloat):
-    """Stored two to a byte, the first in the low bits; a raw array holds one to a byte."""
-
-    packed = True
-
-    def from_bytes(self, data: bytes | memoryview) -> Array:
-        pairs = np.frombuffer(data, "u1")
-        return np.stack([pairs & 15, pairs >> 4], axis=1).ravel()
-
-    def to_bytes(self, raw: Array) -> bytes:
-        pairs = raw[0::2].copy()
-        pairs[: len(raw) // 2] |= raw[1::2] << 4
-        return pairs.tobytes()
 
 
 def _minifloat(bits: int, exponent_bits: int, fraction_bits: int) -> float:
@@ -284,8 +303,10 @@ _TYPES = (
         ml_dtypes_name="float8_e4m3fn",
     ),
     _SmallFloat("float8_e8m0", _e8m0, code=37, safetensors_name="F8_E8M0", ml_dtypes_name="float8_e8m0fnu"),
-    _Float4("float4_e2m1", _e2m1, code=40, safetensors_name="F4", ml_dtypes_name="float4_e2m1fn"),
-    _Float4("float4_e1m2", _e1m2, code=41),
+    _SmallFloat(
+        "float4_e2m1", _e2m1, code=40, values_per_byte=2, safetensors_name="F4", ml_dtypes_name="float4_e2m1fn"
+    ),
+    _SmallFloat("float4_e1m2", _e1m2, code=41, values_per_byte=2),
 )
 KNOWN = {data_type.name: data_type for data_type in _TYPES}
 FLOAT32 = KNOWN["float32"]

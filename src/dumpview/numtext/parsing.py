@@ -86,8 +86,7 @@ def _nearest_floats(values: Array, data_type: DataType) -> Array:
 
 
 def _parse_bits(word: str, data_type: DataType) -> int | None:
-    limit = 16 if data_type.packed else 256**data_type.itemsize
-    return int(word, 16) if _BITS.fullmatch(word) and int(word, 16) < limit else None
+    return int(word, 16) if _BITS.fullmatch(word) and int(word, 16) < 2**data_type.bit_width else None
 
 
 def _parse_number(word: str, data_type: DataType) -> float | None:

@@ -54,7 +54,7 @@ class Golden(NamedTuple):
                 raise InputError(f"{text}; either that is the wrong type, or the file is cut short")
             raise InputError(f"{text}; say its type with --golden-type")
         if stored.width == 1 and data_type.packed:  # ml_dtypes keeps one to a byte
-            raw = np.frombuffer(stored.data, "u1") & 15
+            raw = data_type.from_low_bits(np.frombuffer(stored.data, "u1"))
         else:
             raw = data_type.from_bytes(stored.data)
         return data_type, raw, stored.shape if stored.shape and math.prod(stored.shape) == len(raw) else None

@@ -27,7 +27,7 @@ def read_safetensors(file: IO[bytes]) -> Contents:
         data_type = known_type(_TYPES.get(entry["dtype"], entry["dtype"]))
         if not all(type(length) is int and length >= 0 for length in shape):
             raise InputError(f"the tensor {key!r} has an impossible shape")
-        size = math.prod(shape) * data_type.itemsize // (2 if data_type.packed else 1)
+        size = data_type.byte_count(math.prod(shape))
         unclaimed -= size
         if not 0 <= first <= last <= available or last - first != size or unclaimed < 0:
             raise InputError(f"the tensor {key!r} is cut short or has a wrong size")

@@ -110,7 +110,7 @@ def _stored(tensor: SavedTensor, storage: Array, room: int, *, big_endian: bool)
     strides = [stride * width if length > 1 else 0 for length, stride in zip(shape, tensor.strides, strict=True)]
     words = np.ndarray(shape, f"u{width}", storage, tensor.offset * width, strides)
     if data_type.packed:
-        shape = (*shape[:-1], 2 * math.prod(shape[-1:]))
+        shape = (*shape[:-1], data_type.value_count(math.prod(shape[-1:])))
     return Stored(row_major_bytes(words.byteswap() if big_endian else words), data_type, shape)
 
 

@@ -135,7 +135,7 @@ class ContainerReader:
     def _read_tensor(self, at: int, payload: Payload, header: Header, data: bytes) -> Iterator[Batch]:
         name = DATA_TYPES.get(payload.data_type, f"unknown({payload.data_type})")
         data_type, shape = dtypes.named(name), _shape_if_known(payload.shape)
-        size, uneven = divmod(payload.size * (2 if data_type.packed else 1), data_type.itemsize)
+        size, uneven = divmod(payload.size * data_type.values_per_byte, data_type.itemsize)
         if shape is not None and data_type.kind != "bytes" and math.prod(shape) <= size:
             size, uneven = math.prod(shape), 0  # the rest is padding
         raw = data_type.from_bytes(data)[:size]
