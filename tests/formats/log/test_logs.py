@@ -9,7 +9,7 @@ import pytest
 from helpers import SAMPLES, jsonl, run, sample_cases
 
 HEAD = (
-    "opType=Add, DumpHead: AIV-{}, CoreType=AIV, block dim=2, total_block_num=2, block_remain_len=1040000, "
+    "opType=Add, DumpHead: AIV-{}, CoreType=AIV, block dim=2, total_block_num=2, block_remain_len=1048320, "
     "block_initial_space=1048576, rsv=0, magic=5aa5bccd"
 )
 ASSERT = "[ASSERT] /src/k.cpp:8: Assertion `(i < n && n > 0)' row 9 is outside"
@@ -47,7 +47,7 @@ def assert_is_the_log(done, prints=("第1块\n",)):
     tensors = [(t["core"], t["addr"], t["shape"], t["values"], t["complete"]) for t in done.of_type("tensor")]
     assert tensors == [("AIV-0", 256, None, NUMBERS, True), ("AIV-0", 256, [2, 2], [1, 2, 3, 4], True)]
     heads = [(h["op_type"], h["core"], h["block_dim"], h["block_remain_len"], h["magic"]) for h in done.of_type("head")]
-    assert heads == [("Add", f"AIV-{n}", 2, 1040000, "5aa5bccd") for n in range(2)]
+    assert heads == [("Add", f"AIV-{n}", 2, 1048320, "5aa5bccd") for n in range(2)]
     assert [(a["core"], a["text"]) for a in done.of_type("assert")] == [("AIV-1", ASSERT + "\n")]
     assert [found["text"] for found in done.of_type("print")] == list(prints)
     assert (done.status, done.err) == (0, "")

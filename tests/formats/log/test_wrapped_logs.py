@@ -14,7 +14,7 @@ import dumpview
 from helpers import jsonl, run
 
 HEAD = (
-    "opType=Add, DumpHead: AIV-0, CoreType=AIV, block dim=1, total_block_num=1, block_remain_len=1040000, "
+    "opType=Add, DumpHead: AIV-0, CoreType=AIV, block dim=1, total_block_num=1, block_remain_len=1048320, "
     "block_initial_space=1048576, rsv=0, magic=5aa5bccd"
 )
 HEADER = "DumpTensor: desc=17, addr=1c0, data_type=float32, position=L0C, dump_size=12"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dumpview.formats.log.sizes import tensor_bytes
 from dumpview.formats.log.values import rounding_of, without_brackets
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, TensorRows
@@ -146,6 +147,10 @@ class CleanTensors:
         self._shared, self._shared_index = candidates.shared, candidates.shared_index[clean]
         self._found = found = candidates.found.take(clean)
         self._bytes_before: list[int] = [0, *byte_counts[clean].cumsum().tolist()]
+        per_byte = ints([dtypes.named(one.data_type).values_per_byte for one in self._shared])[self._shared_index]
+        has_shape = ints([one.shape is not None for one in self._shared])[self._shared_index]
+        self._record_bytes_before = np.append(0, tensor_bytes(-(-byte_counts[clean] // per_byte)).cumsum())
+        self._shapes_before = np.append(0, has_shape.cumsum())
         self._ends: list[int] = found["end"].tolist()
         self.row_at = dict(zip(found["start"].tolist(), range(len(found)), strict=True))
         self.row_after_gap = np.flatnonzero(found["start"][1:] != found["end"][:-1]) + 1
@@ -174,6 +179,12 @@ class CleanTensors:
 
     def payload_bytes(self, rows: range) -> int:
         return self._bytes_before[rows.stop] - self._bytes_before[rows.start]
+
+    def record_bytes(self, rows: range) -> int:
+        return self._record_bytes_before.item(rows.stop) - self._record_bytes_before.item(rows.start)
+
+    def shape_count(self, rows: range) -> int:
+        return self._shapes_before.item(rows.stop) - self._shapes_before.item(rows.start)
 
     def record(self, row: int, taken: TakenRows) -> Tensor:
         found, size = self._found[row], int(self._sizes[row])

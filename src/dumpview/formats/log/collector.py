@@ -10,6 +10,7 @@ import numpy as np
 from dumpview.formats.device.schemas import RING_MAGIC
 from dumpview.formats.log.clean_tensors import CleanTensors, GapLines, TakenRows
 from dumpview.formats.log.copies import CopyFilter
+from dumpview.formats.log.missing import MissingRecords
 from dumpview.model.batch import TENSOR_COLUMNS, Batch, MessageRows, TensorRows
 from dumpview.model.columns import Ints, continue_ranks, group_rows, index_of_each, ints
 from dumpview.model.records import Fault, Head, Notice, Record
@@ -42,7 +43,8 @@ class _LoopOwner(NamedTuple):
 
 
 class Collector:
-    def __init__(self, op_type: str | None) -> None:
+    def __init__(self, source: str, op_type: str | None) -> None:
+        self.missing = MissingRecords(source)
         self._op_type = op_type
         self._copies = CopyFilter()
         self._launches: dict[str, _Launch] = {}  # the current one of each rank

@@ -9,6 +9,7 @@ from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.kinds import KINDS
 from dumpview.formats.log.kinds.base import OpenRecord, RecordKind, RecordStart
 from dumpview.formats.log.kinds.tensor import LostHeader, OpenTensor, starts_values
+from dumpview.formats.log.missing import MissingRecords
 from dumpview.formats.log.prefix import shared_prefix
 from dumpview.formats.log.printf_text import PrintfText
 from dumpview.model.records import Head, Message, Record
@@ -42,6 +43,8 @@ def _belongs_to(block: re.Match[str], marker: re.Match[str], between: str) -> bo
 class LineParser:
     def __init__(self, collector: Collector, source: str, process: Process) -> None:
         self.collector, self.process = collector, process
+        # What plog has depends on its level, and may be a copy, so it is kept out of the count.
+        self.missing = MissingRecords(source) if process.is_plog else collector.missing
         self.open_record: OpenRecord | None = None
         self.thread: dict[str, Any] = {}  # the `block` and `thread` of a SIMT message
         self.printf_text: PrintfText | None = None  # set while unmarked lines can be a core's
@@ -66,10 +69,13 @@ class LineParser:
             self.printf_text.count_record(records[0])
             self._release_held_lines()
         self.collector.add(self.process, records)
+        self.missing.add_records(records)
 
     def enter_core(self, core: str | None, thread: dict[str, Any], head: Head | None = None) -> None:
         """What follows is this core's output."""
         self._release_held_lines()
+        if not head:
+            self.missing.add_unknown()
         self._core, self.thread, self.printf_text = core, thread, PrintfText(head, self.printf_text)
         self.next_op_type, self.next_overflowed = None, False
 
@@ -86,13 +92,13 @@ class LineParser:
 
     def take_text(self, text: str, ending: str, is_printf: bool = False) -> None:
         """Text with no marker in it: part of the open record, printf text, or the host's."""
-        if self.open_record:
-            rest = self.open_record.take_line(text)
-            if not self.open_record.done:
-                return
+        rest = self.open_record.take_line(text) if self.open_record else None
+        goes_on = self.open_record and not self.open_record.done
+        if self.open_record and not goes_on:
             self.close()
-            if rest is not None:
-                return  # what follows a record on its line is someone's remark
+        self.missing.add_text(text + ending if rest is None else rest)
+        if goes_on or rest is not None:
+            return  # what follows a record on its line is someone's remark
         if is_printf:
             self.collector.add(self.process, [self._printed(text + ending)])
         elif self.printf_text and not self.process.is_plog and not text.startswith(CODE_FENCE):
@@ -149,6 +155,9 @@ class LineParser:
     def take_clean_tensors(self, tensors: CleanTensors, rows: range, lines: GapLines | None = None) -> None:
         """Has the effect of parsing their lines, and the plain `lines` that stand before and between them."""
         taken = TakenRows(rows, self._source, self._core, self.collector.launch_number(self.process))
+        self.missing.add_sizes(len(rows), tensors.record_bytes(rows), tensors.shape_count(rows))
+        if lines:
+            self.missing.add_text("".join(lines.texts))
         if self.printf_text:
             self.printf_text.count_tensors(len(rows), tensors.payload_bytes(rows))
             self._release_held_lines()

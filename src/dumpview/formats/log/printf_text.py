@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dumpview.formats.device import schemas
+from dumpview.formats.log.sizes import VERSION_LINE_BYTES
 from dumpview.model import dtypes
 from dumpview.model.records import Head, Message, Record, Tensor
 
@@ -19,7 +20,6 @@ _GLUED_TO_HOST = re.compile(
 _NUMBER = re.compile(r"0x[0-9a-f]+|-?(?:\d+\.\d{6}|\d+|\bnan\b|\binf\b)")
 # A call stores its head, a cell and its text; numbers can be longer than what they are stored in.
 _CALL_BYTES = schemas.RecordHead.size + schemas.Cell.size
-_VERSION_LINE_BYTES = 80
 MAX_HELD = 2000
 _LONGEST_GLUED = 2000
 
@@ -141,7 +141,7 @@ class PrintfText:
             self.count_tensors(1, record.dump_size * dtypes.named(record.data_type).itemsize)
         elif isinstance(record, Message) and record.text.startswith("CANN Version"):
             self.at_start = False
-            self._room -= _VERSION_LINE_BYTES
+            self._room -= VERSION_LINE_BYTES
 
     def release(self) -> list[Message]:
         """The launch's output goes on, which vouches for the lines held so far."""

@@ -42,7 +42,7 @@ class LogReader:
     def __init__(self, lines: Lines, source: str, options: ReadOptions, lines_before: int = 0) -> None:
         self._lines, self._source = lines, source
         self._line_number = lines_before
-        self._collector = Collector(options.op_type)
+        self._collector = Collector(source, options.op_type)
         self._untagged = LineParser(self._collector, source, Process())
         self._parsers: dict[tuple[str, str | None], LineParser] = {Process(): self._untagged}
         self._plog = PlogEntries()
@@ -95,6 +95,8 @@ class LogReader:
                 parser.end_printf_text()
         self._faults.finish(growing)
         yield from self._collector.flush()
+        if not growing and (notices := list(self._collector.missing.notices())):
+            yield Batch.of(notices)
         if self._faults.knows_the_run:
             yield Batch()  # a clean run of a checker has no records, and is valid input
 
@@ -127,6 +129,7 @@ class LogReader:
         is_busy = not all(printer.is_idle for printer in self._printers.values())
         self._expects_printers = is_busy or may_occur_in(other_text.encode(errors="replace"))
         self._faults.look_ahead(other_text)
+        self._collector.missing.look_ahead(text)
         self._take_lines(text, clean)
 
     def _take_lines(self, text: str, clean: CleanTensors) -> None:
@@ -180,9 +183,10 @@ class LogReader:
             rank, line = tag[0], line[tag.end() :].removeprefix(" ")
             parser = self._parser_of(rank)
         self._last_parser = parser
-        if self._faults.is_watching and self._took_fault(parser, line):
-            return
-        if self._expects_printers and self._printer_of(parser).take_line(line, self._line_number, ending):
+        if (self._faults.is_watching and self._took_fault(parser, line)) or (
+            self._expects_printers and self._printer_of(parser).take_line(line, self._line_number, ending)
+        ):
+            parser.missing.add_text(line + ending)  # it may be a kernel's printf all the same
             return
         if "):" in line and (prefix := PLOG_PREFIX.search(line)):
             if prefix.start():

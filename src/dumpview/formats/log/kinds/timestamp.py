@@ -20,7 +20,9 @@ _LINE = re.compile(
 def _read_timestamp(parser: "LineParser", start: RecordStart) -> None:
     found = _LINE.match(start.text)
     fields: dict[str, Any] = {key: int(digits) for key, digits in found.groupdict().items() if digits} if found else {}
-    if fields and max(fields.values()) < 1 << 64:
+    if found and max(fields.values()) < 1 << 64:
+        if found.end() < len(start.text):  # pasting has joined the lines
+            parser.missing.add_text(start.text[found.end() :])
         parser.emit([Timestamp(**parser.origin(), **fields, name=codes.STAMP_NAMES.get(fields["desc"]))])
     else:
         parser.emit([Notice(**parser.origin(), type="problem", message="a time stamp's line is cut; it is lost")])
