@@ -137,8 +137,10 @@ class DataType:
 
     def every_pattern(self) -> Array:
         """Every raw value of an 8- or 16-bit type, indexed by its bits."""
-        count = 16 if self.packed else 256**self.itemsize
-        return np.arange(count, dtype=f"<u{self.itemsize}").view(self.storage)
+        # A negative int4 fills its byte in a raw array, so only a float has fewer patterns than its storage.
+        count = 2**self.bit_width if self.kind == "float" else 256**self.itemsize
+        patterns = np.arange(count, dtype=f"<u{self.itemsize}").view(self.storage)
+        return self.from_low_bits(patterns) if self.packed else patterns
 
 
 def _ml_dtype(name: str) -> Any:
@@ -307,6 +309,8 @@ _TYPES = (
         "float4_e2m1", _e2m1, code=40, values_per_byte=2, safetensors_name="F4", ml_dtypes_name="float4_e2m1fn"
     ),
     _SmallFloat("float4_e1m2", _e1m2, code=41, values_per_byte=2),
+    DataType("int4", "<i1", "int", values_per_byte=2, aliases=("int4b",)),
+    DataType("bit", "u1", "bool", values_per_byte=8),  # a mask, as `Compare` writes it
 )
 KNOWN = {data_type.name: data_type for data_type in _TYPES}
 FLOAT32 = KNOWN["float32"]

@@ -41,6 +41,8 @@ def parse_spans(text: bytes, spans: Ints, data_type: DataType) -> tuple[Array, I
         return _nearest_floats(np.frombuffer(data, "f8"), data_type), counts
     integers = np.frombuffer(data, np.int64)
     raw = integers.astype(data_type.storage)
+    if data_type.packed:
+        raw = data_type.from_low_bits(raw)
     if np.count_nonzero(raw != integers):  # out of the type's range
         return raw[:0], np.zeros_like(counts)
     return raw, counts
@@ -100,6 +102,6 @@ def _parse_number(word: str, data_type: DataType) -> float | None:
         number = int(float(word))
     else:
         return None
-    span = 256**data_type.itemsize
+    span = 2**data_type.bit_width
     lowest = -span // 2 if data_type.storage.kind == "i" else 0
     return number if lowest <= number < lowest + span else None

@@ -50,7 +50,7 @@ def _retype(tensor: Tensor, target: DataType) -> tuple[Tensor, list[str]]:
     # The shape of a tensor of unknown type counts its real elements already.
     shape = tensor.shape if original.kind == "bytes" else _rescaled(tensor.shape, len(tensor._raw), len(raw))
     if valid := valid_shape(tensor):  # a value that is partly padding is padding
-        details["valid_shape"] = (*valid[:-1], valid[-1] * original.itemsize // target.itemsize)
+        details["valid_shape"] = (*valid[:-1], valid[-1] * original.bit_width // target.bit_width)
     dump_size = len(raw)
     if not tensor.complete:
         dump_size = max(tensor.dump_size * len(raw) // max(len(tensor._raw), 1), len(raw))

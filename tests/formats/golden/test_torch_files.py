@@ -31,7 +31,7 @@ def arrays_in(path):
 
 def test_every_type():
     types = [stored.data_type.name for stored in open_golden(str(SAVED / "types.pt"), None).tensors.values()]
-    assert sorted(types) == sorted(set(KNOWN) - {"hifloat8", "float4_e1m2"})  # PyTorch lacks these two
+    assert sorted(types) == sorted(set(KNOWN) - {"hifloat8", "float4_e1m2", "int4", "bit"})  # PyTorch lacks these
     arrays = arrays_in(SAVED / "types.pt")
     assert (arrays.pop("bool"), arrays.pop("float4")) == ([[True, True], [True, True]], [[1, 2], [4, 6]])
     assert arrays == {key: [[1, 2], [4, 64]] for key in arrays}

@@ -310,7 +310,7 @@ def _unpack_nibbles(rows: TensorRows) -> TensorRows:
     data_types = [dtypes.named(shared.data_type) for shared in rows.shared_fields]
     packed = rows.broadcast([data_type.packed for data_type in data_types])
     if packed.any():
-        packed_type = next(data_type for data_type in data_types if data_type.packed)  # all unpack alike
+        packed_type = next(data_type for data_type in data_types if data_type.packed)  # the float4s, all alike
         rows.start = np.where(packed, len(rows.data) + 2 * rows.start, rows.start)
         rows.count = rows.dump_size = np.where(packed, 2 * rows.count, rows.count)
         rows.data += packed_type.from_bytes(rows.data).tobytes()

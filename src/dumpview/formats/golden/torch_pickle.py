@@ -26,7 +26,8 @@ _STORAGE_TYPES = {
     "ShortStorage": "int16",
     "UntypedStorage": "uint8",
 }
-_TYPE_NAMES = {FLOAT4_PAIRS, *(data_type.ml_dtypes_name or name for name, data_type in dtypes.KNOWN.items())}
+# Of the packed types, PyTorch stores only its pairs as a dump does.
+_TYPE_NAMES = {FLOAT4_PAIRS, *(one.ml_dtypes_name or one.name for one in dtypes.KNOWN.values() if not one.packed)}
 
 
 # What the pickle gets hold of is immutable, since a pickle can set attributes too.
