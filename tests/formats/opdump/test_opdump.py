@@ -178,3 +178,8 @@ def test_limits(put, data, words):
 def test_unread_variants_are_named(put, data, words):
     done = jsonl(put(data))
     assert done.status == 2 and words in done.err
+
+
+def test_int4_is_unpacked(put):
+    done = jsonl(put(container(input=[tensor(np.array([0x91, 0xEF], "u1"), data_type=28, shape=(3,))])))
+    assert [(found["data_type"], found["values"]) for found in done.of_type("tensor")] == [("int4", [1, -7, -1])]
