@@ -225,11 +225,11 @@ def test_diff(source, selected):
     with written(source, source.changed()) as (_, actual, expected):
         done, kept = diff(*words(selected)), jsonl(actual, *words(selected)).of_type("tensor")
         if not kept:
-            assert done.status == 2
+            assert done.status == 2 or done.json["verdict"] == "FAILED"
             return
         at_desc_2 = [tensor for tensor in kept if tensor["desc"] == 2]
         assert done.json["compared"] == sum(len(tensor["values"]) for tensor in kept)
         assert done.json["mismatched"] == sum(not isinstance(x, str) for one in at_desc_2 for x in one["values"])
-        if first := done.json["first"]:
+        if (first := done.json["first"]) and first["kind"] == "value":
             alone = diff(*words({name: str(first[name]) for name in ("launch", "core", "desc", "loop")}))
             assert alone.json["first"] == first

@@ -1,4 +1,4 @@
-"""A reader's warning of the kind `incomplete` keeps the exit status, and takes away OK and EQUAL."""
+"""A reader's warning of the kind `incomplete` takes away OK and EQUAL."""
 
 import json
 
@@ -18,7 +18,7 @@ def lines(*records):
 def test_check_and_diff_say_incomplete(put, filters):
     path = put(jsonl(put(lines(TENSOR, WARNING))).raw)
     checked, compared = run("check", path, *filters), run("diff", path, path, *filters)
-    assert (checked.status, compared.status) == (0, 0)
+    assert (checked.status, compared.status) == (1, 1)
     assert checked.out.startswith("INCOMPLETE: 2 of 4 cores; 0 errors")
     assert compared.out.startswith("INCOMPLETE") and "2 of 4 cores" in compared.out
     rows = run("check", path, "-f", "json", *filters).json
@@ -34,3 +34,5 @@ def test_a_failure_still_leads(put):
 
 def test_it_can_be_allowed(put):
     assert run("check", put(lines(TENSOR, WARNING)), "--allow", "incomplete").out.startswith("OK: 0 errors in")
+    done = run("diff", put(lines(TENSOR, WARNING)), put(lines(TENSOR), "whole.jsonl"), "--allow", "incomplete")
+    assert (done.status, done.out[:5]) == (0, "EQUAL") and "2 of 4 cores" in done.out

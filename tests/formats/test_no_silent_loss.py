@@ -126,7 +126,7 @@ def test_a_damaged_operator_dump_still_gives_its_debug_area(put):
 
 def test_missing_cores_are_counted_for_each_launch(put):
     path = put(SOFTMAX[: 2 * 16384])
-    assert headline(path) == headline(path, "--core", "aiv1") == (0, "INCOMPLETE: 2 of 4 cores")
+    assert headline(path) == headline(path, "--core", "aiv1") == (1, "INCOMPLETE: 2 of 4 cores")
     assert run("diff", path, path).out.startswith("INCOMPLETE")
     warnings = jsonl(put(SOFTMAX + SOFTMAX[:16384] + SOFTMAX)).of_type("warning")
     assert [(one["launch"], one["message"][:12]) for one in warnings] == [(1, "1 of 4 cores")]
@@ -134,14 +134,14 @@ def test_missing_cores_are_counted_for_each_launch(put):
 
 def test_a_mix_kernel_that_is_cut_before_its_cube_cores(put):
     vectors = [slot(number, [CLEAN], 1024, mix=True, blocks=2) for number in range(4)]
-    assert headline(put(b"".join(vectors))) == (0, "INCOMPLETE: 4 of at least 6 cores")
+    assert headline(put(b"".join(vectors))) == (1, "INCOMPLETE: 4 of at least 6 cores")
     done = run("check", put(b"".join(vectors[:2])))
     assert done.out.startswith("OK") and "before the cube cores" in done.err
 
 
 def test_bytes_before_the_first_slot(put):
     image = workspace({0: [CLEAN]})
-    assert headline(put(b"\x01\x02\x03" * 11 + image)) == (0, "INCOMPLETE: 33 bytes not read")
+    assert headline(put(b"\x01\x02\x03" * 11 + image)) == (1, "INCOMPLETE: 33 bytes not read")
     saved = io.BytesIO()
     np.save(saved, np.frombuffer(workspace({50: [Printed("cube")]}, 65536), "u1"))
     for explained in (saved.getvalue(), bytes(33) + image, FILLER * 4096 + image):
@@ -151,7 +151,7 @@ def test_bytes_before_the_first_slot(put):
 def test_lengths_that_hide_whole_records(put):
     image = with_addresses(workspace({0: [Printed("hello"), FAILING], 1: [CLEAN]}, SLOT))
     (free,) = struct.unpack_from("<I", image, 12)
-    assert headline(put(image[:12] + struct.pack("<I", free + 64) + image[16:])) == (0, "INCOMPLETE: 64 bytes not read")
+    assert headline(put(image[:12] + struct.pack("<I", free + 64) + image[16:])) == (1, "INCOMPLETE: 64 bytes not read")
     assert run("check", put(flipped(image, 52, 6))).status == 3  # the message's length
 
 

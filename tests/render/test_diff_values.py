@@ -72,9 +72,9 @@ def test_a_wrong_value_never_reads_like_the_expected_one(tmp_path):
 
 
 def test_the_window_does_not_assemble_the_tensor(put):
-    point = dumpview.compare(put(bands(changed(((7, 3), 500)))), GOLDEN).tensors[0]
-    assert window_of(point).first == (7, 3)
-    assert "positions" not in vars(point._assembled)
+    judged = dumpview.compare(put(bands(changed(((7, 3), 500)))), GOLDEN)._result.first_wrong
+    assert window_of(judged).first == (7, 3)
+    assert "positions" not in vars(judged.assembled)
 
 
 def test_worst_lists_the_largest_first_with_their_places(put, tmp_path):

@@ -124,13 +124,13 @@ def test_of_tiles_at_one_place_the_wrong_one_is_shown(report, put, tmp_path):
     assert unpack(tensor["runs"]["tile"])[unpack(tensor["runs"]["start"]) == 9].tolist() == [1]
 
 
-def test_the_verdict_is_never_better_than_that_of_check(report, kernel):
+def test_the_verdict_is_that_of_diff_and_the_findings_are_those_of_check(report, kernel):
     golden = noise(8, 64)
     assert report(*kernel(golden, golden))["verdict"]["word"] == "EQUAL"
     failed = kernel(golden, golden, [Printed("[ASSERT] k.cpp:3: too long\n", failed=True)])
-    for allowed in ([], ["--allow", "assert"]):
-        verdict = report(*failed, *allowed)["verdict"]
-        assert (verdict["word"], verdict["comparison"], verdict["errors"]) == ("FAILED", "EQUAL", {"assert": 1})
+    verdict = report(*failed)["verdict"]
+    assert (verdict["word"], verdict["comparison"], verdict["errors"]) == ("FAILED", "EQUAL", {"assert": 1})
+    assert report(*failed, "--allow", "assert")["verdict"]["word"] == "EQUAL"
     golden[2, 2] = np.inf
     dump, _ = kernel(golden, golden)
     assert report(dump, dump)["verdict"]["errors"] == {"non_finite": 1}
@@ -139,7 +139,7 @@ def test_the_verdict_is_never_better_than_that_of_check(report, kernel):
 
 def test_damage_gives_a_report_and_status_3(report, put):
     data = report(put(TAIL_BUG[0].read_bytes()[:700]), status=3)
-    assert data["verdict"]["word"] == "FAILED" and data["verdict"]["errors"]["damage"]
+    assert data["verdict"]["word"] == "INCOMPLETE" and data["verdict"]["errors"]["damage"]
 
 
 def test_with_no_golden_tiles_are_stacked_and_outliers_named(report, kernel):
@@ -166,7 +166,7 @@ def test_a_checkpoint_with_no_golden_is_still_shown(report, kernel):
 
 def test_tiles_that_cannot_be_placed_are_still_shown(report, kernel):
     actual = noise(16, 64)
-    data = report(*kernel(actual, np.random.default_rng(2).standard_normal((16, 61)).astype("f4")))
+    data = report(*kernel(actual, np.random.default_rng(2).standard_normal((83, 61)).astype("f4")))
     (point,) = data["checkpoints"]
     assert (data["verdict"]["word"], point["state"], point["tensor"]["expected"]) == ("CANNOT TELL", "unplaced", None)
     assert sorted(values(point["tensor"]["actual"])) == sorted(actual.ravel())
@@ -262,7 +262,8 @@ def test_a_nan_in_padding_fails_no_report_that_has_a_golden(put, tmp_path):
         return data_in(tmp_path / "r.html")["verdict"]["word"]
 
     assert verdict() == "EQUAL"
-    assert verdict(Dumped(2, np.array([1, np.nan, 2], "f4"))) == "FAILED"
+    assert verdict(Dumped(2, np.array([1, np.nan, 2], "f4"))) == "EQUAL"
+    assert {(one["kind"], one["desc"]) for one in data_in(tmp_path / "r.html")["findings"]} == {("non_finite", 2)}
     padded[2, 5] = np.nan
     assert verdict() == "DIFFERENT"
 

@@ -532,7 +532,7 @@ def truth_of(simulation, oracle, goldens):
     """What `first` must hold."""
     fault = simulation.fault
     if fault.name == "never dumped":
-        return {"golden_key": fault.point.key, "kind": "size"}
+        return {"golden_key": fault.point.key, "kind": "missing"}
     require(simulation.struck)
     tile = min(simulation.struck, key=lambda tile: (tile.turn, int(tile.core[4:])))
     truth = {"core": tile.core, "desc": tile.desc, "loop": tile.loop, "golden_key": tile.key}
@@ -667,39 +667,44 @@ def lies_over_the_hole(case, first):
 
 
 def shortfall(case, folder, as_log=False):
-    """What is wrong with dumpview's answer, or None."""
+    """What is wrong with dumpview's answer, as a kind and a sentence, or None."""
     result = dumpview.compare(*case.write(folder, as_log))
     first = result.first
-    said = f"{first.kind} at {first.core} desc {first.desc} loop {first.loop}: {first.message}" if first else "EQUAL"
+    said = result.verdict + (f" at {first.core} desc {first.desc} loop {first.loop}: {first.message}" if first else "")
+    if result.verdict == "CANNOT TELL":
+        return "cannot tell", said
     if not case.first:
         if not result.equal:
-            return f"expected EQUAL, found {said}"
+            return "blamed" if result.verdict == "DIFFERENT" else "incomplete", said
         compared = {row.golden_key for row in result.tensors if row.compared}
-        return None if compared == case.dumped_keys else f"expected {case.dumped_keys} compared, found {compared}"
-    if result.equal or first.kind == "unplaced":
-        return f"expected {case.first}, found {said}"
+        return None if compared == case.dumped_keys else ("not compared", f"{case.dumped_keys - compared}")
+    if result.equal:
+        return "passed", f"expected {case.first}"
     found = {key: getattr(first, key) for key in case.first}
-    if case.fault == "never dumped" and first.kind == "value" and lies_over_the_hole(case, first):
-        found["kind"] = "size"
+    if case.fault == "never dumped" and (
+        first.kind == "size" or (first.kind == "value" and lies_over_the_hole(case, first))
+    ):
+        found["kind"] = "missing"
     if "golden_coordinates" in found:
         found["golden_coordinates"] = list(first.golden_coordinates or [first.golden_index])
-    return None if found == case.first else f"expected {case.first}, found {found}, {said}"
+    is_verdict_right = result.verdict == "DIFFERENT" or case.fault == "never dumped"
+    return None if found == case.first and is_verdict_right else ("elsewhere", f"expected {case.first}, found {said}")
 
 
 def check_seeds(seeds, as_log):
-    wrong = 0
+    kinds = Counter()
     for seed in seeds:
         case = draw(seed)
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 problem = shortfall(case, Path(scratch), as_log and case.fits_log)
             except Exception as error:  # one crash must not hide the other seeds
-                problem = f"raised {error!r}"
+                problem = "raised", repr(error)
         if problem:
-            wrong += 1
-            print(f"{seed}: {case.description} => {problem}", flush=True)
-    print(f"{len(seeds) - wrong} of {len(seeds)} right")
-    return 1 if wrong else 0
+            kinds[problem[0]] += 1
+            print(f"{seed}: {problem[0]}: {case.description} => {problem[1]}", flush=True)
+    print(f"{len(seeds) - kinds.total()} of {len(seeds)} right; {dict(kinds)}")
+    return 1 if kinds else 0
 
 
 def main():

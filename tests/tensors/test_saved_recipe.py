@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.pairing import InGolden
-from dumpview.analysis.diff.result import Checkpoint, Result
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.api.recipe import save_labels
 from dumpview.api.source import labels_in
 from dumpview.io.writing import OutputError
@@ -29,8 +30,7 @@ def tiles_of(cores, descs, loops, count=64, launch=0, shape=None):
 def checkpoint(rows, tiling=None, key="y", **fields):
     tiling = tiling or Tiling.flat(rows.count, np.arange(len(rows)) * 64)
     point = Checkpoint(descs=np.unique(rows.desc).tolist(), dumps=len(rows), **fields)
-    point._golden = InGolden(key=key, tiles=rows, tiling=tiling)
-    return point
+    return Judged(point, InGolden(key=key, tiles=rows, tiling=tiling, is_inferred=True))
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def path(tmp_path):
 
 
 def saved(path, points, labels=None):
-    save_labels(Result(points, []), labels_in(labels), path, force=True)
+    save_labels(Outcome(points), labels_in(labels), path, force=True)
     return labels_in(path).by_name
 
 
@@ -71,7 +71,7 @@ def random_tiling(rng, rows):
     tiling = Tiling.flat(rows.count, ints(starts[rng.integers(4)]))
     for some in (number >= 0, number % period == 1, rng.random(len(rows)) < rng.choice([0, 0.1])):
         layout = random_layout(rng)
-        tiling.put(some, tiling.starts[some], layout)
+        tiling.put(some, layout)
         tiling.valid[some] = [rng.choice([size, rng.integers(size + 1)]) for size in layout.extent]
         if layout.is_flat:
             tiling.valid[some, :2] = 1
@@ -91,7 +91,7 @@ def test_a_random_tiling_reads_back_the_same(path, seed):
     (label,) = saved(path, list(map(checkpoint, launches, tilings))).values()
     for rows, tiling in zip(launches, tilings, strict=True):
         some = np.flatnonzero((rng.random(len(rows)) < 0.8) & (tiling.placed | (len(launches) == 1)))  # as if filtered
-        assert golden_places(label.tiling(rows.take(some))) == golden_places(tiling.take(some))
+        assert golden_places(label.extents(rows.take(some))) == golden_places(tiling.take(some))
 
 
 @pytest.mark.parametrize(
@@ -103,9 +103,9 @@ def test_regular_tiles_make_a_short_file(path, cores, loops, across, most_lines)
     down, right = np.divmod(rows.loop * cores + rows.shared_index, across)
     width = across * 8 - 3
     tiling = Tiling.flat(rows.count, down * 8 * width + right * 8)
-    tiling.put(slice(None), tiling.starts, TileLayout("nd", 8, 8, width))
+    tiling.put(slice(None), TileLayout("nd", 8, 8, width))
     tiling.valid[right == across - 1, 2] = 5
-    again = saved(path, [checkpoint(rows, tiling)])["y"].tiling(rows)
+    again = saved(path, [checkpoint(rows, tiling)])["y"].extents(rows)
     assert (again.starts == tiling.starts).all() and (again.valid == tiling.valid).all()
     assert len(path.read_text().splitlines()) <= most_lines
 
@@ -113,7 +113,7 @@ def test_regular_tiles_make_a_short_file(path, cores, loops, across, most_lines)
 def test_launches_that_agree_are_listed_once_and_for_any_launch(path):
     launches = [tiles_of(["AIV-0"], [5], 3, launch=launch) for launch in range(3)]
     label = saved(path, [checkpoint(rows) for rows in launches[:2]])["y"]
-    assert label.tiling(launches[2]).starts.tolist() == [0, 64, 128]
+    assert label.extents(launches[2]).starts.tolist() == [0, 64, 128]
 
 
 def test_any_key_makes_valid_toml(path):
@@ -131,7 +131,7 @@ def test_the_users_entries_are_kept(path):
     assert list(labels) == ["mine", "y_20", "y"]
     mine = labels["mine"]
     assert (mine.descs.spans, mine.rtol, mine.order, mine.shape, mine.golden) == (((5, 9),), 0.5, 7, (8, 8), "y")
-    assert mine.tiling(rows).valid.tolist() == [[1, 8, 8]] * 2
+    assert mine.extents(rows).sizes.tolist() == [64] * 2
     assert labels["y"].descs.spans == ((900, 902),)
 
 
@@ -147,5 +147,5 @@ def test_doubts_are_comments_and_no_tolerance_is_pinned(path):
 def test_no_file_is_replaced_unasked(path):
     path.write_text("mine = 1")
     with pytest.raises(OutputError, match="--force"):
-        save_labels(Result([checkpoint(tiles_of(["AIV-0"], [5], 1))], []), labels_in(None), path, force=False)
+        save_labels(Outcome([checkpoint(tiles_of(["AIV-0"], [5], 1))]), labels_in(None), path, force=False)
     assert path.read_text() == "mine = 1"

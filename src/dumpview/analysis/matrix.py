@@ -105,7 +105,7 @@ def _numbers(rows: TensorRows) -> Array:
 
 
 def matrix_of(rows: TensorRows, view: View, slices: Slices) -> Matrix:
-    rows, _ = view.apply(rows.take(rows.count > 0))
+    rows = view.apply(rows.take(rows.count > 0))
     rows = rows.take(dump_order(rows))
     first, shared_fields = rows.record(0), rows.shared_in_use()
     types = sorted({shared.data_type for shared in shared_fields})

@@ -6,38 +6,40 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.compared import descs_in
-from dumpview.analysis.diff.golden.checkpoints import groups_in
-from dumpview.analysis.diff.result import Checkpoint, name_of_descs
+from dumpview.analysis.diff.outcome import Judged
+from dumpview.analysis.diff.result import name_of_descs
 from dumpview.api import diffing
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector
 from dumpview.api.source import Listener, Source
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, index_of_each, ints, rows_by_group
+from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import file_safe, short_list
 from dumpview.tensors.collect import dump_order
+from dumpview.tensors.infer.groups import checkpoints_in
 from dumpview.tensors.labels import Label
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import parse_shape
+from dumpview.tensors.tiling import Tiling
 from dumpview.tensors.view import View
-from dumpview.tensors.whole import PlacedTiles, Whole
+from dumpview.tensors.whole import Whole, whole_of_tiles
 
 _RUN_FAILED = "the run failed, which this does not show; dumpview check says how"
 _HOW_TO_PLACE = "name a golden with --against, or give the tiles' places in a labels file or with --place"
 
 
 class Compared(NamedTuple):
-    points: list[Checkpoint]  # those with values
-    first_wrong: Checkpoint | None
+    points: list[Judged]  # those with values
+    first_wrong: Judged | None
 
 
 def compared_with(source: Source, against: Sequence[str], options: DiffOptions, listener: Listener) -> Compared:
     result = diffing.diff(source, against, options, listener)
     if result.failures:
         listener.say("warning", _RUN_FAILED)
-    points = [point for point in result.checkpoints if point._assembled]
+    points = [one for one in result.judged if one.assembled]
     lost = [
         f"{point.name}: {point.first.message}" for point in result.checkpoints if point.first and not point.compared
     ]
@@ -50,17 +52,17 @@ def compared_with(source: Source, against: Sequence[str], options: DiffOptions, 
     return Compared(points, result.first_wrong)
 
 
-def whole_of(point: Checkpoint) -> Whole:
-    assembled = point._whole
+def whole_of(judged: Judged) -> Whole:
+    point, assembled = judged.point, judged.point._whole
     ours, theirs = assembled.actual_values.data_type, assembled.expected_values.data_type
     warnings = [f"{point.name}: a guess: {guess}" for guess in point.guesses]
-    flaws = [flaw for flaw in (point.first, *point._other_flaws) if flaw and flaw.kind != "value"]
+    flaws = [flaw for flaw in (point.first, *judged.other_flaws) if flaw and flaw.kind != "value"]
     warnings += [f"{point.name}: {flaw.message}" for flaw in flaws]
     if point.compared > np.count_nonzero(assembled.covered):
         warnings.append(f"tiles of {point.name} overlap; where they do, a wrong value is given if there is one")
     in_golden = f" = {point.golden_key}" if point.golden_key and point.golden_key != point.label else ""
     return Whole(
-        name=point.name + (in_golden if point._golden else ", tile by tile"),
+        name=point.name + (in_golden if judged.golden else ", tile by tile"),
         key=_key(point.descs, point.label or point.golden_key, point.launch),
         launch=point.launch,
         data_type=ours.name,
@@ -82,7 +84,7 @@ def wholes(source: Source, against: Sequence[str], options: DiffOptions, listene
         yield from _without_a_golden(source, options, listener)
         return
     for point in compared_with(source, against, options, listener).points:
-        if not point._golden:
+        if not point.golden:
             raise OptionError("another dump does not say where tiles lie; to assemble them, name a golden")
         yield whole_of(point)
 
@@ -93,18 +95,20 @@ def _without_a_golden(source: Source, options: DiffOptions, listener: Listener) 
         raise OptionError("with no golden, --shape is the whole's; give the tiles' shape and layout in a labels file")
     rows, chosen = collector.all_tensors(source, options.filters)
     listener.done_reading()
-    if any(found.severity == "error" for run in collector.failures() for found in run):
+    if any(found.severity == "error" for found in collector.failures()):
         listener.say("warning", _RUN_FAILED)
     order, given = dump_order(rows), options.placement()
-    rows, chosen = view.apply(rows.take(order), keep_listed=given == Placement()).rows, chosen[order]
+    (rows, stored), chosen = view.describe(rows.take(order)), chosen[order]
     placeless, any_placed = [], False
     for members in _checkpoints(rows, chosen):
         tiles = rows.take(members)
         first, descs = tiles.shared_of(0), descs_in(tiles)
         name = name_of_descs(descs, first.label)
-        if placed := _placed(tiles, chosen[members], source.labels.of(first), given):
-            any_placed = True
-            yield placed.whole(name=name, key=_key(descs, first.label, first.launch), shape=parse_shape(options.shape))
+        if tiling := _tiling(tiles, stored.take(members), source.labels.of(first), given):
+            any_placed, kept, key = True, chosen[members], _key(descs, first.label, first.launch)
+            yield whole_of_tiles(
+                tiles.take(kept), tiling.take(kept), name=name, key=key, shape=parse_shape(options.shape)
+            )
         else:
             placeless.append(name)
     for warning in view.warnings():
@@ -121,16 +125,16 @@ def _checkpoints(rows: TensorRows, chosen: Array) -> list[Ints]:
     """The rows of each, launch by launch, if any of them is chosen."""
     if not chosen.any():
         return []
-    launches = [(shared.source, shared.launch) for shared in rows.shared_fields]
-    numbers = index_of_each(launches)
-    by_launch = rows_by_group(ints(rows.broadcast([numbers[launch] for launch in launches])))
-    return [group.members for some in by_launch for group in groups_in(rows, some) if chosen[group.members].any()]
+    launches = rows.grouped_by(lambda shared: (shared.source, shared.launch))
+    each = (sorted(checkpoints_in(rows, own), key=lambda some: rows.order[some].min()) for _, own in launches)
+    return [some for checkpoints in each for some in checkpoints if chosen[some].any()]
 
 
-def _placed(tiles: TensorRows, chosen: Array, label: Label | None, given: Placement) -> PlacedTiles | None:
+def _tiling(tiles: TensorRows, stored: Tiling, label: Label | None, given: Placement) -> Tiling | None:
     """The options outrank the label."""
-    if given != Placement():
-        return PlacedTiles.strided(tiles, given, chosen)
-    if label and label.tiles:
-        return PlacedTiles.listed(tiles.take(chosen), label)
-    return PlacedTiles.strided(tiles, label.placement, chosen) if label and label.placement else None
+    placement = given if given != Placement() else label.placement if label else None
+    if placement:
+        if not all(shared.complete for shared in tiles.shared_in_use()):
+            raise OptionError("a tile has lost values, so the others could be misplaced; assemble with --against")
+        return placement.tiling(tiles, stored)
+    return stored if label and label.tiles else None

@@ -5,7 +5,7 @@ from functools import partial
 
 from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.checker import check_batches
-from dumpview.analysis.check.findings import Verdict
+from dumpview.analysis.check.findings import Checked
 from dumpview.analysis.select import Filtered
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.errors import InputError
@@ -15,7 +15,7 @@ from dumpview.tensors.padding import Padding
 
 def check_dump(
     source: Source, filters: Filters, listener: Listener, *, allow: Sequence[str] = (), judged: Iterable[int | str] = ()
-) -> Verdict:
+) -> Checked:
     """`judged` are the descs and labels whose values a golden has judged, NaN and infinity included."""
     allowed = Allowed(allow)
     for checkpoint in judged:

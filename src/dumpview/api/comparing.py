@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.analysis.diff.outcome import Outcome
+from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
 from dumpview.api.printed import printed
@@ -17,7 +18,8 @@ from dumpview.model.names import counted, short_list
 from dumpview.model.ranges import Choice
 
 _ROW_KEYS = (
-    *("name", "source", "launch", "desc", "label", "golden_key", "data_type", "equal", "compared", "mismatched"),
+    *("name", "source", "launch", "desc", "label", "golden_key", "data_type"),
+    *("verdict", "equal", "compared", "mismatched"),
     *("max_abs", "max_rel", "max_ulp", "cosine", "coverage", "missing", "extra", "size_differs"),
 )
 
@@ -25,15 +27,17 @@ _ROW_KEYS = (
 class Comparison:
     """What `compare` returns. `str()` gives the report of `dumpview diff`, and it is true if the two are equal."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Outcome) -> None:
         self._result, wrong = result, result.first_wrong
+        self.verdict: str = result.verdict.value
         self.equal: bool = result.equal
-        self.complete: bool = not result.not_read
+        self.complete: bool = result.complete
         self.compared: int = result.compared
         self.mismatched: int = result.mismatched
         self.first: Difference | None = result.first
-        self.patterns: tuple[str, ...] = tuple(pattern.name for pattern in wrong.patterns) if wrong else ()
-        self.failures: list[str] = [found.message for found in result.failures or result.shared_failures]
+        self.last_right: dict[str, Any] | None = result.last_right
+        self.patterns: tuple[str, ...] = tuple(pattern.name for pattern in wrong.point.patterns) if wrong else ()
+        self.failures: list[str] = [found.message for found in result.failures]
         self.origin: str | None = result.origin
         self.not_compared: dict[str, list[str]] = {"goldens": result.unused_goldens, "checkpoints": result.not_compared}
         self.tensors: list[Checkpoint] = result.checkpoints
@@ -115,6 +119,7 @@ def compare(
     print_values: bool = False,
     save_labels: Path | None = None,
     force: bool = False,
+    allow: str | Sequence[str] = (),
     strict: bool = True,
 ) -> Comparison:
     """`dumpview diff`, with its options.
@@ -145,6 +150,7 @@ def compare(
         layout=layout,
         save_labels=save_labels,
         force=force,
+        allow=[allow] if isinstance(allow, str) else allow,
         strict=strict,
     )
     sides = sides_of(actual, expected, options, as_type=as_type, labels=labels, print_values=print_values)
@@ -194,7 +200,7 @@ def _source_of(actual: Any, labels: GivenLabels) -> Source:
 
 
 def assert_matches(actual: Any, expected: Any = None, **options: Any) -> None:
-    """`compare`, but a difference raises `AssertionError` with the report."""
+    """`compare`, but any verdict other than EQUAL raises `AssertionError` with the report."""
     __tracebackhide__ = True  # pytest then points at the caller
     if not (comparison := compare(actual, expected, **options)).equal:
         raise AssertionError(str(comparison))

@@ -17,7 +17,6 @@ from dumpview.api.diff_sides import name_of, refuse_the_same_file, same_paths
 from dumpview.api.source import Filters, Listener, Source
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints
 from dumpview.model.errors import OptionError
 from dumpview.tensors.view import View
 
@@ -60,11 +59,11 @@ class DumpPairer:
     def _chosen_tensors(self, expected: Source, ours: TensorRows | None = None) -> Iterable[Pairing]:
         if ours is None:
             ours = self.collector.tensors(self.actual, self.options.filters)
-        ours, places = self.view.apply(ours)
-        theirs = self.view.apply(self.collector.tensors(expected, self._their_filters)).rows
+        ours = self.view.apply(ours)
+        theirs = self.view.apply(self.collector.tensors(expected, self._their_filters))
         _refuse_piped_golden(ours, theirs, expected)
         partners = self._partners(sources_in(ours), sources_in(theirs), expected)
-        return _with_places(self._pair(ours, theirs, partners), places)
+        return self._pair(ours, theirs, partners)
 
     def _whole_dumps(self, expected: Source) -> Iterable[Pairing]:
         ours, judged = self.collector.all_tensors(self.actual, self.options.filters)
@@ -73,21 +72,19 @@ class DumpPairer:
         if not judged.any() and not required.any():
             raise NothingToCompare("there are no tensors to compare")
         partners = self._partners(sources_in(ours), sources_in(theirs), expected)
-        ours, places = self.view.apply(ours)
-        pairings = pair_dumps(ours, self.view.apply(theirs).rows, partners, judged=judged, required=required)
-        return _with_places(pairings, places)
+        return pair_dumps(self.view.apply(ours), self.view.apply(theirs), partners, judged=judged, required=required)
 
     def within_itself(self) -> Iterable[Pairing]:
         if not self.options.against:
             raise OptionError("name what to compare with: a dump or a golden, or --against-core or --against-desc")
-        both, places = self.view.apply(self.collector.tensors(self.actual, self._common_filters))
+        both = self.view.apply(self.collector.tensors(self.actual, self._common_filters))
         wanted, reference = _selection(self.options.filters), _selection(self._their_filters)
         is_ours, is_theirs = wanted.mask(both), reference.mask(both)
         for selection, mask in ((wanted, is_ours), (reference, is_theirs)):
             if not mask.any():
                 raise no_tensors(selection, both)
         partners = {source: source for source in sources_in(both)}
-        return _with_places(self._pair(both.take(is_ours & ~is_theirs), both.take(is_theirs), partners), places)
+        return self._pair(both.take(is_ours & ~is_theirs), both.take(is_theirs), partners)
 
     def vote(self, others: Sequence[Source], tolerance: Tolerance) -> Vote:
         sources = [self.actual, *others]
@@ -105,8 +102,7 @@ class DumpPairer:
         for number, source in enumerate(sources):
             if any(same_paths(source, earlier) for earlier in sources[:number]):
                 self.notes.append(f"{name_of(source)} is named more than once, and has a vote each time")
-        rows, places = self.view.apply(rows)
-        return Vote(rows, runs, tolerance, places)
+        return Vote(self.view.apply(rows), runs, tolerance)
 
     def _partners(self, ours: list[str], theirs: list[str], expected: Source) -> dict[str, str]:
         partners = pair_sources(Side(self.actual.paths, ours), Side(expected.paths, theirs))
@@ -127,7 +123,7 @@ class DumpPairer:
         if "loop" in against and "loop" not in self.options.filters:
             # Cores and descs differ in how many loops they have, so a loop that nobody named is not missed.
             required = Selection(loop=against["loop"]).passing(theirs)
-        return pair_dumps(ours, theirs, partners, required=required)
+        return pair_dumps(ours, theirs, partners, required=required, are_two_runs=not against)
 
 
 def _refuse_piped_golden(ours: TensorRows, theirs: TensorRows, expected: Source) -> None:
@@ -138,12 +134,6 @@ def _refuse_piped_golden(ours: TensorRows, theirs: TensorRows, expected: Source)
 
     if expected.live and len(theirs) and are_plain_arrays(theirs) and not are_plain_arrays(ours):
         raise OptionError(f"{name_of(expected)} is a golden in a pipe; save it as a file, or give --golden-type")
-
-
-def _with_places(pairings: Iterable[Pairing], places: dict[int, Ints]) -> Iterator[Pairing]:
-    for pairing in pairings:
-        pairing.dumped_places = places
-        yield pairing
 
 
 def _selection(filters: Filters) -> Selection:

@@ -1,6 +1,7 @@
 """What can be asked of `diff`."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,7 @@ class DiffOptions:
     layout: str | None = None
     save_labels: str | os.PathLike[str] | None = None
     force: bool = False
+    allow: Sequence[str] = ()
     strict: bool = False  # whether damaged input raises
 
     def __post_init__(self) -> None:

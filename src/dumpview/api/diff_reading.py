@@ -1,5 +1,6 @@
 """Reading the sides of a `diff` into memory, and keeping what the readers have to say."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,11 +14,12 @@ from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DamagedInputError, InputError
-from dumpview.model.records import Notice
+from dumpview.model.records import CoreRank, Head, Notice, core_rank
 from dumpview.tensors.collect import collect_tensors
 from dumpview.tensors.fractal import likely_position
 
 _MOST_NOTICES = 5  # of the readers, in the notes
+_MOST_BLOCKS = 128  # more than any chip has cores
 _GUESSED_POSITIONS = "the input names no positions, so a cube core's 32-bit values are taken for L0C and others for L1"
 
 
@@ -56,6 +58,7 @@ class Collector:
         self._notices: dict[str, None] = {}
         self.not_read: dict[str, None] = {}
         self._failures: dict[int, Failures] = {}  # by the `id` of each run's source
+        self._heads: dict[tuple[str, int | None], dict[CoreRank, int]] = defaultdict(dict)  # with their block dims
 
     def tensors(self, source: Source, filters: Filters) -> TensorRows:
         return collect_tensors(self._kept_batches(source, filters))
@@ -96,15 +99,25 @@ class Collector:
         rest = Selection(**without(filters, "type", "data_type"))  # `kept` has tested the type in the file
         return AllTensors(rows, kept & rest.passing(rows) if len(rows) else kept)
 
+    def cores(self) -> dict[tuple[str, int | None], set[CoreRank]]:
+        """Return the cores that ran, by source and launch. In a MIX kernel, the block dim does not tell them."""
+        cores = {launch: set(heads) for launch, heads in self._heads.items()}
+        for launch, heads in self._heads.items():
+            if len(kinds := {core.kind for core in heads}) == 1:
+                blocks = min(max(heads.values()), _MOST_BLOCKS)
+                cores[launch].update(CoreRank(kind, number) for kind in kinds for number in range(blocks))
+        return cores
+
     def notes(self) -> list[str]:
         notes = list(self._notices)
         if len(notes) > _MOST_NOTICES:
             notes[_MOST_NOTICES:] = [f"the readers have {len(notes) - _MOST_NOTICES:,} more warnings or problems"]
         return notes
 
-    def failures(self) -> list[list[Finding]]:
-        """Of each run that was read."""
-        return [failures.findings() for failures in self._failures.values()]
+    def failures(self) -> list[Finding]:
+        """Return the faults and failed asserts of all runs, and what a checker only suspects."""
+        found = (one for failures in self._failures.values() for one in failures.findings())
+        return list({(one.source, one.message): one for one in found}.values())
 
     def _kept_batches(self, source: Source, filters: Filters) -> Iterator[Batch]:
         reading = Reading(source, filters, self._listener, order_within_core=True)
@@ -114,6 +127,8 @@ class Collector:
         failures = self._failures[id(source)] = Failures(whatever_the_type=True)
         for batch in reading.before_and_after():
             failures.add(batch)
+            for head in (record for _, record in batch.whole.others if isinstance(record, Head)):
+                self._heads[head.source, head.launch][core_rank(head.core)] = head.block_dim or 0
             yield batch
 
     def _with_positions(self, batch: Batch) -> Batch:

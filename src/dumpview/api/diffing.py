@@ -5,23 +5,30 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
+import numpy as np
+
+from dumpview.analysis.check.allowed import Allowed
+from dumpview.analysis.check.findings import INCOMPLETE
 from dumpview.analysis.diff.arrays import ArrayPairer
-from dumpview.analysis.diff.failures import add_failures
+from dumpview.analysis.diff.golden.pairings import GoldenPairer
 from dumpview.analysis.diff.judge import judge
+from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.result import Result
 from dumpview.analysis.diff.voting import EXACT_BY_DEFAULT
 from dumpview.analysis.select import Selection
 from dumpview.api.diff_dumps import DumpPairer
-from dumpview.api.diff_golden import pair_with_golden
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector, NothingToCompare, no_tensors, without
 from dumpview.api.diff_sides import arrays_at, is_lone_raw, is_raw_golden, may_be_blank_dump, name_of, open_others
-from dumpview.api.source import Listener, Source
+from dumpview.api.source import Filters, Listener, Source
 from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory
+from dumpview.messages import Text
 from dumpview.model.batch import TensorRows
+from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
+from dumpview.tensors.collect import dump_order
+from dumpview.tensors.infer.groups import Dumped
 from dumpview.tensors.retype import type_named
 from dumpview.tensors.shapes import parse_layout, parse_shape
 from dumpview.tensors.view import View
@@ -29,7 +36,7 @@ from dumpview.tensors.view import View
 
 def diff(
     actual: Source, others: Sequence[Any], options: DiffOptions, listener: Listener, *, in_memory: Any = None
-) -> Result:
+) -> Outcome:
     """Each of `others` is a `Source`, a path, an array or a mapping of arrays. With none, compare within `actual`.
 
     `in_memory` is an array or a mapping of arrays that takes the place of the paths of `actual`.
@@ -46,21 +53,27 @@ class _Diff:
         self._tolerance, self._placement = options.tolerance(), options.placement()
         self._view = View(parse_shape(options.shape), parse_layout(options.layout), actual.labels)
         self._collector = Collector(listener, strict=options.strict)
+        self._allowed = Allowed(options.allow)
 
-    def result(self, others: Sequence[Any], in_memory: Any) -> Result:
+    def result(self, others: Sequence[Any], in_memory: Any) -> Outcome:
         forced = type_named(self._options.golden_type) if self._options.golden_type else None
         expected = open_others(self._actual, others, forced)
         arrays = arrays_at(self._actual) if in_memory is None else from_memory(in_memory)._replace(name="actual")
         try:
             result = self._compare(arrays, expected)
         except NothingToCompare as error:
-            result = Result([], [str(error)])
-            if not any(found.severity == "error" for run in self._collector.failures() for found in run):
+            result = Outcome(notes=[str(error)])
+            if not any(found.severity == "error" for found in self._collector.failures()):
                 raise
         result.notes = [*self._collector.notes(), *self._view.warnings(), *result.notes]
-        result.not_read = list(self._collector.not_read)
-        add_failures(result, self._collector.failures())
-        if not result.compared and result.equal:
+        result.not_read = [*self._collector.not_read, *result.not_read]
+        result.allow_incomplete = self._allowed.covers(INCOMPLETE)
+        for found in self._collector.failures():
+            if found.severity == "error" and not self._allowed.covers(found.kind):
+                result.failures.append(found)
+            else:
+                result.notes.append(found.message.partition("\n")[0])
+        if not (result.compared or result.first):
             raise InputError("; ".join(["no values were compared", *result.notes]))
         if path := self._options.save_labels:
             from dumpview.api.recipe import save_labels
@@ -68,7 +81,7 @@ class _Diff:
             save_labels(result, self._actual.labels, path, self._options.force, layout=self._options.layout)
         return result
 
-    def _compare(self, arrays: Golden | None, expected: Golden | list[Source]) -> Result:
+    def _compare(self, arrays: Golden | None, expected: Golden | list[Source]) -> Outcome:
         if arrays:
             return self._with_arrays(arrays, expected)
         if isinstance(expected, Golden):
@@ -77,22 +90,22 @@ class _Diff:
             return self._among_runs(expected)
         return self._with_dump(expected[0] if expected else None)
 
-    def _judge(self, pairings: Iterable[Pairing], unused_goldens: Sequence[str] = ()) -> Result:
+    def _judge(self, pairings: Iterable[Pairing]) -> Outcome:
         self._listener.busy("comparing")
         pairings = list(pairings)
-        return judge(pairings, self._tolerance, labels=self._actual.labels, unused_goldens=unused_goldens)
+        return judge(pairings, self._tolerance, labels=self._actual.labels, has_losses=bool(self._collector.not_read))
 
     def _dump_pairer(self) -> DumpPairer:
         return DumpPairer(actual=self._actual, options=self._options, collector=self._collector, view=self._view)
 
-    def _with_dump(self, expected: Source | None, ours: TensorRows | None = None) -> Result:
+    def _with_dump(self, expected: Source | None, ours: TensorRows | None = None) -> Outcome:
         pairer = self._dump_pairer()
         pairings = pairer.with_another(expected, ours) if expected else pairer.within_itself()
         result = self._judge(pairings)
         result.notes += pairer.notes
         return result
 
-    def _among_runs(self, others: Sequence[Source]) -> Result:
+    def _among_runs(self, others: Sequence[Source]) -> Outcome:
         if not self._options.sets_tolerance:
             self._tolerance = replace(self._tolerance, rtol=0, atol=0)
         pairer = self._dump_pairer()
@@ -104,7 +117,7 @@ class _Diff:
         result.notes += pairer.notes
         return result
 
-    def _with_golden(self, golden: Golden) -> Result:
+    def _with_golden(self, golden: Golden) -> Outcome:
         rows, chosen = self._collector.all_tensors(self._actual, self._options.filters)
         if golden.doubt and not is_raw_golden(golden, rows, chosen):
             if not isinstance(golden.doubt, DumpWithoutRecords):
@@ -117,21 +130,29 @@ class _Diff:
             selection.mask(rows)  # so that it can say what there is instead
             raise no_tensors(selection, rows)
         self._listener.busy("grouping tiles")
-        pairs = pair_with_golden(
-            rows,
-            golden,
+        # --shape and --layout are meant for the chosen checkpoints, and would only draw complaints about the others.
+        order = dump_order(rows)
+        if self._view.shape or self._view.layout:
+            order = order[_with_their_checkpoints(rows, chosen, self._options.filters)[order]]
+        if not np.array_equal(order, np.arange(len(rows))):
+            rows, chosen = rows.take(order), chosen[order]
+        pairer = GoldenPairer(
+            dumped=Dumped(*self._view.describe(rows), self._view),
             chosen=chosen,
-            filters=self._options.filters,
+            golden=golden,
+            selection=Selection(**without(self._options.filters, "type", "data_type")),
             placement=self._placement,
-            view=self._view,
+            tolerance=self._tolerance,
             coverage=self._options.coverage,
+            cores=self._collector.cores(),
             on_progress=partial(self._listener.working, "finding tiles"),
         )
-        result = self._judge(pairs.pairings, pairs.unused_goldens)
-        result.notes += [*pairs.notes, *_passed_over(golden)]
+        result = self._judge(pairer.pairings())
+        result.unused_goldens = pairer.unused(result)
+        _add_passed_over(result, golden)
         return result
 
-    def _with_arrays(self, arrays: Golden, golden: Golden | list[Source]) -> Result:
+    def _with_arrays(self, arrays: Golden, golden: Golden | list[Source]) -> Outcome:
         if not isinstance(golden, Golden):
             if golden:
                 self._refuse(arrays, f"name the dump first and the golden second: {name_of(golden[0])} {arrays.name}")
@@ -157,7 +178,8 @@ class _Diff:
                 self._refuse(arrays, str(error))
             raise
         result = self._judge(pairings)
-        result.notes += [*pairer.notes, *_passed_over(arrays), *_passed_over(golden)]
+        result.notes += pairer.notes
+        _add_passed_over(result, arrays, golden)
         return result
 
     def _options_for_dumps(self) -> list[str]:
@@ -179,7 +201,24 @@ class _Diff:
         raise OptionError(reason if is_lone_raw(arrays) else f"{arrays.name} holds plain arrays; {reason}")
 
 
-def _passed_over(golden: Golden) -> list[str]:
-    if not golden.passed_over:
-        return []
-    return [f"passed over in {golden.name}, as they are no arrays: {short_list(golden.passed_over)}"]
+def _with_their_checkpoints(rows: TensorRows, chosen: Array, filters: Filters) -> Array:
+    """Other cores and loops decide where a tile lies, and so do the other descs of its label."""
+    picked = rows.take(chosen).shared_in_use()
+    needed = Selection(**without(filters, "type", "data_type", "core", "loop", "desc")).mask(rows)
+    if "data_type" in filters:
+        types = {shared.data_type for shared in picked}
+        needed &= rows.broadcast([shared.data_type in types for shared in rows.shared_fields])
+    if "desc" in filters:
+        labels = {shared.label for shared in picked} - {None}
+        same_label = rows.broadcast([shared.label in labels for shared in rows.shared_fields])
+        needed &= same_label | Selection(desc=filters["desc"]).mask(rows)
+    return needed
+
+
+def _add_passed_over(result: Outcome, *sides: Golden) -> None:
+    for side in sides:
+        if side.passed_over:
+            template = "passed over in {side}, as they are no arrays: {names}"
+            result.notes.append(Text(template, side=side.name, names=short_list(side.passed_over)))
+    if unread := list(dict.fromkeys(name for side in sides for name in side.unread)):
+        result.not_read.append(Text("files that may hold values were passed over: {names}", names=short_list(unread)))

@@ -85,5 +85,5 @@ class _Shaped:
             self.failures.add(batch)
             self.tensors += len(batch.kept.tensors)
             self.any_timestamp |= any(isinstance(record, Timestamp) for _, record in batch.kept.others)
-            tensors, _ = self._view.apply(batch.kept.tensors)
+            tensors = self._view.apply(batch.kept.tensors)
             yield replace(batch, kept=replace(batch.kept, tensors=tensors))

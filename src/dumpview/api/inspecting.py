@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from dumpview.analysis.check.findings import Verdict
+from dumpview.analysis.check.findings import Checked
 from dumpview.api.check import check_dump
 from dumpview.api.printed import printed
 from dumpview.api.reading import Dump, Path, given_filters, source_of
@@ -43,13 +43,14 @@ class _Remarks(Listener):
 
 
 class Findings:
-    """What `check` returns. `str()` gives the report of `dumpview check`, and it is true if there is no error."""
+    """What `check` returns. `str()` gives the report of `dumpview check`, and it is true if the verdict is a pass."""
 
-    def __init__(self, verdict: Verdict, notes: list[str]) -> None:
-        self._verdict = verdict
-        self.ok: bool = not verdict.failed
-        self.complete: bool = not verdict.not_read and not verdict.damaged
-        self.rows: list[Row] = [finding_row(found) for found in verdict.findings]
+    def __init__(self, checked: Checked, notes: list[str]) -> None:
+        self._checked = checked
+        self.verdict: str = checked.verdict.value
+        self.ok: bool = checked.verdict.passes
+        self.complete: bool = checked.complete
+        self.rows: list[Row] = [finding_row(found) for found in checked.findings]
         self.notes: list[str] = notes
 
     def __bool__(self) -> bool:
@@ -59,7 +60,7 @@ class Findings:
         return iter(self.rows)
 
     def __str__(self) -> str:
-        return printed(print_text, self._verdict)
+        return printed(print_text, self._checked)
 
     @property
     def _headline(self) -> str:
@@ -103,8 +104,8 @@ def check(
     """`dumpview check`, with the filters of `Dump.tensors`. Damage is a finding, and raises nothing."""
     remarks = _Remarks()
     allowed = [allow] if isinstance(allow, str) else allow
-    verdict = check_dump(replace(source_of(dump, labels), as_type=as_type), _known(filters), remarks, allow=allowed)
-    return Findings(verdict, remarks.notes)
+    checked = check_dump(replace(source_of(dump, labels), as_type=as_type), _known(filters), remarks, allow=allowed)
+    return Findings(checked, remarks.notes)
 
 
 def stats(

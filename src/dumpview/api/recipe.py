@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.diff.result import Checkpoint, Result
+from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.io.writing import new_file
 from dumpview.model.errors import OptionError
 from dumpview.model.names import TENSOR_KEY, number_list
@@ -20,13 +20,16 @@ _LONGEST_NAME = 60
 
 
 def save_labels(
-    result: Result, labels: Labels, path: str | os.PathLike[str], force: bool, *, layout: str | None = None
+    result: Outcome, labels: Labels, path: str | os.PathLike[str], force: bool, *, layout: str | None = None
 ) -> None:
     """`labels` are those that the comparison was given, and `layout` is its `--layout`."""
-    points = [point for point in sorted(result.checkpoints, key=lambda point: point._flow) if point.dumps]
-    if not any(point._golden for point in points):
+    points = [one for one in sorted(result.judged, key=lambda one: one.flow) if one.point.dumps]
+    if not any(point.golden for point in points):
         raise OptionError("there are no labels to save, as no checkpoint was laid into a golden")
-    text = recipe_text(_sections(_drafts_of(points, labels), labels, layout))
+    drafts = _drafts_of(points, labels)
+    for draft in drafts:
+        draft.is_shared = any(one.point.name in result.not_compared for one in draft.points)
+    text = recipe_text(_sections(drafts, labels, layout))
     with new_file(os.fspath(path), force) as staged:
         staged.write_bytes(text.encode())
 
@@ -37,11 +40,12 @@ class _Draft:
 
     label: Label | None
     descs: set[int] = field(default_factory=set)
-    points: list[Checkpoint] = field(default_factory=list)
+    points: list[Judged] = field(default_factory=list)
+    is_shared: bool = False  # whether its descs also hold a tensor that was not compared
 
     @property
     def keys(self) -> list[str | None]:
-        return list(dict.fromkeys(point._golden.key for point in self.points if point._golden))
+        return list(dict.fromkeys(point.golden.key for point in self.points if point.golden))
 
     @property
     def has_several_descs(self) -> bool:
@@ -57,26 +61,28 @@ class _Draft:
         """Why no table can say which golden it has."""
         if not self.keys:
             return "no golden was found for it"
+        if self.is_shared:
+            return "some of its tiles have no golden"
         if any(TENSOR_KEY.match(key or "") for key in self.keys):
             return "each of its tensors has a golden of its own"
         return "it has several goldens, and a label can name only one" if len(self.keys) > 1 else None
 
 
-def _descs_of(point: Checkpoint) -> set[int]:
+def _descs_of(point: Judged) -> set[int]:
     """Also those that the filters left out."""
-    descs = {*point.descs, point.desc}
-    if point._golden and point._golden.tiles is not None:
-        descs.update(np.unique(point._golden.tiles.desc).tolist())
+    descs = {*point.point.descs, point.point.desc}
+    if point.golden and point.golden.tiles is not None:
+        descs.update(np.unique(point.golden.tiles.desc).tolist())
     return {desc for desc in descs if desc is not None and desc >= 0}
 
 
-def _drafts_of(points: list[Checkpoint], labels: Labels) -> list[_Draft]:
+def _drafts_of(points: list[Judged], labels: Labels) -> list[_Draft]:
     """In the order of `points`. An operator dump's tensors have no desc, and so need no label."""
     drafts: list[_Draft] = []
     for point in points:
         if not (descs := _descs_of(point)):
             continue
-        label = labels.by_name.get(point.label or "")
+        label = labels.by_name.get(point.point.label or "")
         related = [draft for draft in drafts if (label and draft.label is label) or draft.descs & descs]
         if not related:
             drafts.append(_Draft(label, descs, [point]))
@@ -133,6 +139,8 @@ def _pinned(draft: _Draft, name: str, table: dict[str, Any], layout: str | None)
     if layout:
         table["layout"] = layout
     try:
+        if any(one.golden and one.golden.running for one in draft.points):
+            table["running"] = True
         section.table = with_tiles(table, _tiled_parts(draft), several_descs=draft.has_several_descs)
     except CannotListError as error:
         section.comments.append(f"NOT PINNED: the tiles are not listed, as {error}.")
@@ -140,8 +148,8 @@ def _pinned(draft: _Draft, name: str, table: dict[str, Any], layout: str | None)
 
 
 def _tiled_parts(draft: _Draft) -> list[Tiled]:
-    goldens = [point._golden for point in draft.points if point._golden]
-    parts = [Tiled(one.tiles, one.tiling) for one in goldens if one.tiles and one.tiling and one.tiling.placed.any()]
+    goldens = [point.golden for point in draft.points if point.golden]
+    parts = [Tiled(one.tiles, one.tiling) for one in goldens if one.tiles and one.tiling and one.is_inferred]
     if parts:
         return parts
     by_options = any(one.placement for one in goldens)
@@ -149,13 +157,13 @@ def _tiled_parts(draft: _Draft) -> list[Tiled]:
 
 
 def _remarks(draft: _Draft) -> Iterator[str]:
-    first = draft.points[0]
+    first = draft.points[0].point
     if first.placement:
         yield f"{draft.title}: {first.placement}."
     if first.tolerance and not (draft.label and (draft.label.rtol, draft.label.atol) != (None, None)):
         # As values they would be weaker than the default, which rejects patterned errors inside its room.
         yield f"The tolerance was {first.tolerance}. It is not pinned; rtol and atol here would fix it."
-    for point in draft.points:
+    for point in (one.point for one in draft.points):
         yield from (f"A GUESS: {guess}." for guess in point.guesses)
         if point.first and point.first.kind == "unplaced":
             yield "FAILED: some or all of its tiles found no place."

@@ -27,7 +27,7 @@ from dumpview.tensors.view import View
 
 _MOST_NOTES = 30
 _IN_MEMORY = "arrays in memory"
-_NEED_NO_COMPARISON = ("filters", "shape", "layout", "force", "strict")
+_NEED_NO_COMPARISON = ("filters", "shape", "layout", "force", "allow", "strict")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,6 @@ class Request:
     others: Sequence[Any]
     options: DiffOptions
     in_memory: Any = None
-    allow: Sequence[str] = ()
     full: bool = False
 
 
@@ -59,7 +58,7 @@ def write_report(request: Request, output: str | os.PathLike[str], listener: Lis
             path.write_bytes(page_of(data).encode())
         finally:
             listener.done_reading()
-    return Written(verdict=contents.verdict, damaged=contents.damaged, reduced=data["reduced"])
+    return Written(verdict=contents.verdict.value, damaged=contents.damaged, reduced=data["reduced"])
 
 
 def _paths_of(side: Any) -> list[str]:
@@ -146,24 +145,11 @@ def _refuse_options_of_comparing(options: DiffOptions) -> None:
             raise OptionError(f"--{name.replace('_', '-')} is for comparing; name a golden or another dump")
 
 
-def _judged_by_goldens(contents: Contents) -> set[int | str]:
-    """Descs and labels. A golden tells a wrong NaN or infinity from padding or a mask, which `check` cannot."""
-    if not (result := contents.result):
-        return set()
-    judged = [
-        point
-        for point in result.checkpoints
-        if point._golden and point.compared and point.name not in result.not_compared
-    ]
-    labels = {point.label for point in judged if point.label and not point.descs}
-    return {*labels, *(desc for point in judged for desc in point.descs)}
-
-
 def _add_the_dump(contents: Contents, request: Request, listener: Listener) -> None:
     source, filters = request.source, request.options.filters
     try:
         contents.checked = check_dump(
-            source, filters, listener, allow=request.allow, judged=_judged_by_goldens(contents)
+            source, filters, listener, allow=request.options.allow, judged=contents.judged_by_goldens
         )
     except InputError as error:
         if not contents.result:
@@ -186,9 +172,9 @@ def _add_uncompared(contents: Contents, request: Request) -> None:
     view = View(labels=request.source.labels)
     if not result:  # otherwise the options are meant for what was compared
         view = View(parse_shape(options.shape), parse_layout(options.layout), request.source.labels)
-    rows, dumped_places = view.apply(rows.take(dump_order(rows)))
+    rows = view.apply(rows.take(dump_order(rows)))
     contents.notes += view.warnings()
     groups = uncompared_groups(rows, [point for point in result.checkpoints if point.compared] if result else [])
     kept = groups if request.full else groups[:MOST_CHECKPOINTS]
-    contents.uncompared = [stacked(rows.take(group), dumped_places) for group in kept]
+    contents.uncompared = [stacked(rows.take(group)) for group in kept]
     contents.uncompared_left_out = len(groups) - len(kept)

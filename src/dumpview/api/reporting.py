@@ -35,6 +35,7 @@ def report(
     against = {name: options.pop(f"against_{name}", None) for name in _AGAINST}
     diff_options = DiffOptions(
         filters={name: value for name, value in filters.items() if value is not None},
+        allow=[allow] if isinstance(allow, str) else allow,
         against={name: value for name, value in against.items() if value is not None},
         **options,
     )
@@ -44,7 +45,6 @@ def report(
         others=sides.others,
         in_memory=sides.in_memory,
         options=diff_options,
-        allow=[allow] if isinstance(allow, str) else allow,
         full=full,
     )
     write_report(request, output, Listener())

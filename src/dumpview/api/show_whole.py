@@ -31,8 +31,8 @@ def sides_to_show(
     points, first_wrong = compared_with(source, goldens, options, listener)
     point = points[0]
     if len(points) > 1:
-        if not (first_wrong and first_wrong.compared):
-            raise OptionError(_how_to_pick([one.name for one in points]))
+        if not (first_wrong and first_wrong.assembled):
+            raise OptionError(_how_to_pick([one.point.name for one in points]))
         point = first_wrong
         listener.say("note", f"of {len(points):,} checkpoints, this is the first wrong one")
     whole = whole_of(point)

@@ -29,6 +29,6 @@ def _batches(source: Source, filters: Filters, listener: Listener) -> Iterator[F
     padding = Padding(source.labels, partial(listener.say, "warning"))
 
     def without_padding(batch: Filtered) -> Filtered:
-        return replace(batch, kept=replace(batch.kept, tensors=padding.leave_out(batch.kept.tensors).rows))
+        return replace(batch, kept=replace(batch.kept, tensors=padding.leave_out(batch.kept.tensors)))
 
     return map(without_padding, Reading(source, filters, listener).before_and_after())

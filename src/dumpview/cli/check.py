@@ -8,19 +8,14 @@ from dumpview.cli import options, status
 @click.command()
 @options.paths
 @options.output_format("text", "json")
-@click.option(
-    "--allow",
-    multiple=True,
-    metavar="KIND[:DESCS]",
-    help="Accept a kind of finding, everywhere or at some descs or labels: inf:100..199, nan, overflow, all_zero ...",
-)
+@options.allow
 @options.reading
 def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **given: Any) -> int:
     """Say whether anything is obviously wrong.
 
     Errors, which give exit status 1: assert, non_finite (nan or inf), overflow, fault, and damage (status 3).
     Notes: suspicious, all_zero, ub_on_cube, stopped_early, desc_changes, shape_mismatch, printf_format.
-    If part of the run is missing from the input, the note is incomplete and the verdict INCOMPLETE, not OK.
+    If part of the run is missing from the input, the verdict is INCOMPLETE, which also gives status 1.
     Input and filters are as for parse.
 
     \b
@@ -36,10 +31,10 @@ def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **
 
     listener = ConsoleListener()
     with listener.results_report_overflow(output_format == "text"):
-        verdict = check_dump(source_of(paths, given), filters_of(given), listener, allow=allow)
+        checked = check_dump(source_of(paths, given), filters_of(given), listener, allow=allow)
     printers = {"text": render.print_text, "json": render.print_json}
     with until_the_pipe_closes():
-        printers[output_format](Terminal(), verdict)
-    if verdict.damaged:
+        printers[output_format](Terminal(), checked)
+    if checked.damaged:
         return status.DAMAGED
-    return status.FOUND if verdict.failed else status.DONE
+    return status.DONE if checked.verdict.passes else status.FOUND

@@ -40,6 +40,7 @@ _AGAINST = ("core", "desc", "loop", "launch")
     default="regular",
     help="Which parts of a golden may go undumped: none, all but a regular sample (the default), or any.",
 )
+@options.allow
 @golden_options.placing
 @click.option(
     "--save-labels", type=click.Path(), metavar="FILE", help="Write what was inferred as a labels file, to pin it."
@@ -52,7 +53,8 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, wors
 
     EXPECTED is another dump or log, or goldens: .npy, raw .bin, .npz, .safetensors or .pt files, or a folder of them.
     ACTUAL can be such plain arrays too. Three or more dumps are runs that vote on each tile, which finds a race.
-    Without EXPECTED, the --against options compare within ACTUAL. Exit status 1 means that they differ.
+    Without EXPECTED, the --against options compare within ACTUAL.
+    The exit status is 0 only for EQUAL, and 1 for DIFFERENT, CANNOT TELL, INCOMPLETE and FAILED.
 
     \b
     Examples:

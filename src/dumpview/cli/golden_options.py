@@ -24,9 +24,9 @@ def _number(text: str) -> int:
 
 golden_type = click.option("--golden-type", metavar="TYPE", help="The type of a raw golden, if it is not the dump's.")
 tolerance = options.stacked(
-    click.option("--rtol", type=float, help="Relative tolerance. Default: that of the coarsest type on the way."),
+    click.option("--rtol", type=float, help="Relative tolerance. Default: what rounding in the dumped types explains."),
     click.option(
-        "--atol", type=float, help="Absolute tolerance. Default: scaled to the data. Integers are always exact."
+        "--atol", type=float, help="Absolute tolerance. Default: what the noise of the errors earns; 0 for integers."
     ),
 )
 placing = options.stacked(

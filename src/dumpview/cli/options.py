@@ -81,6 +81,12 @@ viewing = stacked(
         "--layout", type=choice(("nz", "zz", "zn", "nd")), help="The fractal order to undo; nd keeps the stored order."
     ),
 )
+allow = click.option(
+    "--allow",
+    multiple=True,
+    metavar="KIND[:DESCS]",
+    help="Accept a kind of finding, everywhere or at some descs or labels: incomplete, assert, nan, inf:100..199 ...",
+)
 force = click.option("--force", is_flag=True, help="Replace files that are already there.")
 top = click.option(
     "--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Rows of each table."

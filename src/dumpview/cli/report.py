@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 from dumpview.cli import options, status
-from dumpview.cli.check import check
 from dumpview.cli.diff import diff
 
 _ONLY_FOR_THE_TERMINAL = ("output_format", "worst")
@@ -16,9 +15,7 @@ _ONLY_FOR_THE_TERMINAL = ("output_format", "worst")
     "-o", "--output", type=click.Path(), default="report.html", show_default=True, metavar="FILE", help="The page."
 )
 @click.option("--full", is_flag=True, help="Keep every value and message, even above 25 MB.")
-def report(
-    actual: str | None, expected: tuple[str, ...], output: str, full: bool, allow: tuple[str, ...], **given: Any
-) -> int:
+def report(actual: str | None, expected: tuple[str, ...], output: str, full: bool, **given: Any) -> int:
     """Write one HTML file to look around in, or to send to a colleague.
 
     It holds what diff and check say, each tensor as actual, expected and error, the messages and the time stamps.
@@ -38,7 +35,7 @@ def report(
     against = {name.removeprefix("against_"): given[name] for name in given if name.startswith("against_")}
     diff_options = diff_options_of(given, {name: value for name, value in against.items() if value})
     source = source_of([actual] if actual else [], given)
-    request = Request(source=source, others=expected, options=diff_options, allow=allow, full=full)
+    request = Request(source=source, others=expected, options=diff_options, full=full)
     written = write_report(request, output, ConsoleListener())
     if written.reduced:
         status.print_message("note", "to stay small, the report leaves some detail out; --full keeps everything")
@@ -47,6 +44,7 @@ def report(
     return status.DAMAGED if written.damaged else status.DONE
 
 
-# The very options of `check` and `diff`, so that the three commands cannot drift apart.
-_SHARED = {option.name: option for option in (*diff.params, *check.params) if isinstance(option, click.Option)}
-report.params += [option for name, option in _SHARED.items() if name not in _ONLY_FOR_THE_TERMINAL]
+# The very options of `diff`, so that the two commands cannot drift apart.
+report.params += [
+    one for one in diff.params if isinstance(one, click.Option) and one.name not in _ONLY_FOR_THE_TERMINAL
+]

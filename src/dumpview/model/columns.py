@@ -107,3 +107,8 @@ def chunks(counts: Array, size: int) -> Iterator[slice]:
         stop = max(int(np.searchsorted(totals, totals[start] - counts[start] + size, "right")), start + 1)
         yield slice(start, stop)
         start = stop
+
+
+def most_common(values: Array, default: int = 0) -> int:
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()]) if len(values) else default

@@ -93,6 +93,11 @@ class Tensor(Located):
     complete: bool = True
     details: Details = ()
     _raw: Array = field(repr=False)
+    # If padding was left out or the values were reordered: the index that each value had in the dump.
+    _dumped_at: Array | None = field(default=None, repr=False)
+
+    def _dumped_index(self, index: Any) -> Any:
+        return index if self._dumped_at is None else self._dumped_at[index]
 
     @property
     def values(self) -> Array:

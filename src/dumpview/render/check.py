@@ -4,31 +4,36 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from dumpview.analysis.check.findings import Finding, Verdict
+from dumpview.analysis.check.findings import Checked, Finding
 from dumpview.model.names import counted, place_name
+from dumpview.model.verdict import Verdict
 from dumpview.output import json_out
 from dumpview.output.terminal import Terminal, escape_controls
 
 _MOST_OF_A_KIND = 10
 _STYLES = {"error": "bold red", "note": "yellow"}
+VERDICT_STYLES = dict.fromkeys(Verdict, "bold yellow") | {
+    **dict.fromkeys((Verdict.FAILED, Verdict.DIFFERENT), "bold red"),
+    **dict.fromkeys((Verdict.EQUAL, Verdict.OK), "bold green"),
+}
 
 
-def print_json(terminal: Terminal, verdict: Verdict) -> None:
-    json_out.write(terminal, json_out.document(map(finding_row, verdict.findings)))
+def print_json(terminal: Terminal, checked: Checked) -> None:
+    json_out.write(terminal, json_out.document(map(finding_row, checked.findings)))
 
 
 def finding_row(found: Finding) -> dict[str, Any]:
     row = {"kind": found.kind, "severity": found.severity, **asdict(found), **found.more}
-    del row["more"]
+    del row["more"], row["is_a_loss"]
     return row
 
 
-def print_text(terminal: Terminal, verdict: Verdict) -> None:
-    terminal.line(_headline(terminal, verdict))
-    several_sources = len({found.source for found in verdict.findings} - {None}) > 1
-    totals = Counter(found.kind for found in verdict.findings)
+def print_text(terminal: Terminal, checked: Checked) -> None:
+    terminal.line(_headline(terminal, checked))
+    several_sources = len({found.source for found in checked.findings} - {None}) > 1
+    totals = Counter(found.kind for found in checked.findings)
     shown: Counter[str] = Counter()
-    for found in verdict.findings:
+    for found in checked.findings:
         shown[found.kind] += 1
         if shown[found.kind] <= _MOST_OF_A_KIND:
             print_finding(terminal, found, several_sources)
@@ -36,27 +41,27 @@ def print_text(terminal: Terminal, verdict: Verdict) -> None:
             terminal.line(f"\nand {totals[found.kind] - _MOST_OF_A_KIND:,} more of this kind; -f json lists them all")
 
 
-def _headline(terminal: Terminal, verdict: Verdict) -> str:
-    severities = Counter(found.severity for found in verdict.findings)
+def _headline(terminal: Terminal, checked: Checked) -> str:
+    severities = Counter(found.severity for found in checked.findings)
     notes = f" and {counted(severities['note'], 'note')}" if severities["note"] else ""
-    cores = f" on {counted(verdict.cores, 'core')}" if verdict.cores else ""
-    tensors = f" in {counted(verdict.tensors, 'tensor')}"
-    if not verdict.tensors and any(found.kind == "fault" for found in verdict.findings):
+    cores = f" on {counted(checked.cores, 'core')}" if checked.cores else ""
+    tensors = f" in {counted(checked.tensors, 'tensor')}"
+    if not checked.tensors and any(found.kind == "fault" for found in checked.findings):
         tensors = cores = ""
     counts = f"{counted(severities['error'], 'error')}{notes}{tensors}{cores}"
-    if verdict.failed:
-        incomplete = f"; incomplete: {_not_read(verdict)}" if verdict.not_read else ""
-        return f"{terminal.styled('FAILED', 'bold red')}: {counts}{incomplete}"
-    if verdict.not_read:
-        return f"{terminal.styled('INCOMPLETE', 'bold yellow')}: {_not_read(verdict)}; {counts}"
-    if not (verdict.tensors or verdict.cores):
-        return f"{terminal.styled('NOTHING TO CHECK', 'bold yellow')}: no tensor, no core's output and no error{notes}"
-    return f"{terminal.styled('OK', 'bold green')}: {counts}"
-
-
-def _not_read(verdict: Verdict) -> str:
-    first, *others = verdict.not_read
-    return escape_controls(first) + (f", and {len(others):,} more below" if others else "")
+    verdict = checked.verdict
+    word = terminal.styled(verdict.value, VERDICT_STYLES[verdict])
+    if verdict is Verdict.NOTHING_TO_CHECK:
+        return f"{word}: no tensor, no core's output and no error{notes}"
+    if checked.complete:
+        return f"{word}: {counts}"
+    first, *others = checked.not_read or ["records were lost"]
+    not_read = escape_controls(first) + (f", and {len(others):,} more below" if others else "")
+    return (
+        f"{word}: {not_read}; {counts}"
+        if verdict is Verdict.INCOMPLETE
+        else f"{word}: {counts}; incomplete: {not_read}"
+    )
 
 
 def print_finding(terminal: Terminal, found: Finding, with_source: bool) -> None:

@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.analysis.diff.outcome import Judged, Outcome
+from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.diff.window import window_of
 from dumpview.analysis.diff.worst import largest_errors
 from dumpview.model.names import counted, place_name, plural, short_list
+from dumpview.model.verdict import Verdict
 from dumpview.output.quantities import percent
 from dumpview.output.terminal import Terminal, wrapped
-from dumpview.render.check import print_finding
+from dumpview.render.check import VERDICT_STYLES, print_finding
 from dumpview.render.diff_json import print_json
 from dumpview.render.diff_table import print_checkpoints, print_map
 from dumpview.render.diff_values import print_largest, print_window
@@ -21,17 +23,10 @@ _MOST_ROWS = 40
 _MOST_FAILURES = 5
 _MOST_TOLERANCES = 12
 _MATCHING_SO_FAR = "What was dumped matches"
-_STYLES = {
-    "EQUAL": "bold green",
-    _MATCHING_SO_FAR: "bold",
-    "DIFFERENT": "bold red",
-    "CANNOT TELL": "bold yellow",
-    "INCOMPLETE": "bold yellow",
-}
 OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
 
 
-def print_report(terminal: Terminal, result: Result, *, worst: int | None = None) -> None:
+def print_report(terminal: Terminal, result: Outcome, *, worst: int | None = None) -> None:
     """`worst` is how many of the largest errors to list."""
     wrong, points = result.first_wrong, result.checkpoints
     sources = len({point.source for point in points} - {None}) > 1
@@ -39,8 +34,8 @@ def print_report(terminal: Terminal, result: Result, *, worst: int | None = None
         _print_failures(terminal, result)
     if points:
         _print_headline(terminal, result, sources)
-    if wrong and wrong.first:
-        for text in _answer(result, wrong, wrong.first):
+    if wrong:
+        for text in _answer(result, wrong):
             terminal.paragraph(text, indent=2)
     for note in result.notes:
         terminal.paragraph(f"note: {note}", indent=2)
@@ -54,7 +49,7 @@ def print_report(terminal: Terminal, result: Result, *, worst: int | None = None
         _print_evidence(terminal, result, sources)
 
 
-def _print_failures(terminal: Terminal, result: Result) -> None:
+def _print_failures(terminal: Terminal, result: Outcome) -> None:
     failures = result.failures
     kinds = Counter("failed assert" if found.kind == "assert" else "fault" for found in failures)
     listed = " and ".join(counted(count, kind) for kind, count in kinds.items())
@@ -67,50 +62,50 @@ def _print_failures(terminal: Terminal, result: Result) -> None:
     terminal.line()
 
 
-def _print_evidence(terminal: Terminal, result: Result, sources: bool) -> None:
-    wrong, points = result.first_wrong, result.checkpoints
+def _print_evidence(terminal: Terminal, result: Outcome, sources: bool) -> None:
+    wrong, points = result.first_wrong, result.judged
     shown = _shown(points, wrong)
+    rows = [one.point for one in shown]
     terminal.line()
-    print_checkpoints(terminal, shown, sources=sources)
+    print_checkpoints(terminal, rows, sources=sources)
     if len(shown) < len(points):
         terminal.line(f"and {len(points) - len(shown):,} more; -f json lists them all")
-    if wrong and wrong._picture:
+    if wrong and wrong.picture:
         terminal.line()
-        print_map(terminal, wrong, wrong._picture)
-    for section in (_other_findings(shown, wrong), _inferred(shown), _tolerances(shown)):
+        print_map(terminal, wrong.point, wrong.picture)
+    for section in (_other_findings(shown, wrong), _inferred(rows), _tolerances(rows)):
         if lines := list(dict.fromkeys(section)):
             terminal.line()
             terminal.paragraph("\n".join(lines))
 
 
-def _shown(points: list[Checkpoint], first: Checkpoint | None) -> list[Checkpoint]:
+def _shown(points: list[Judged], first: Judged | None) -> list[Judged]:
     if len(points) <= _MOST_ROWS:
         return points
-    shown = ([point for point in points if point.first] or points)[:_MOST_ROWS]
+    shown = ([point for point in points if point.flaws] or points)[:_MOST_ROWS]
     return shown if first is None or any(point is first for point in shown) else [*shown[:-1], first]
 
 
-def _print_headline(terminal: Terminal, result: Result, sources: bool) -> None:
-    wrong = result.first_wrong
-    if wrong and (first := wrong.first):
+def _print_headline(terminal: Terminal, result: Outcome, sources: bool) -> None:
+    verdict, wrong = result.verdict_of_values, result.first_wrong
+    word, text = verdict.value, f"{counted(result.compared, 'value')} in {counted(len(result.judged), 'checkpoint')}"
+    if wrong and (first := wrong.point.first) and verdict is not Verdict.INCOMPLETE:
         source = first.source if sources else None
         place = place_name(source, first.launch, first.core, first.desc, first.label or _key_of(first), first.loop)
-        if first.kind == "unplaced":
-            verdict, text = "CANNOT TELL", f"the values do not settle where {wrong.name} belongs"
-        else:
-            verdict, text = "DIFFERENT", f"first at {place or first.golden_key or 'the array'}"
-    else:
-        verdict = _MATCHING_SO_FAR if result.failures else "EQUAL"
-        text = f"{counted(result.compared, 'value')} in {counted(len(result.checkpoints), 'checkpoint')}"
-        if result.not_read and not result.failures:
-            verdict, text = "INCOMPLETE", f"no difference in {text}"
-        if result.mismatched:
-            text += f"; {result.mismatched:,} are off, within the share allowed"
-    opening, *rest = wrapped("; ".join([f"{verdict}: {text}", *_limits(result)]), terminal.size.columns)
-    terminal.line("\n".join([terminal.styled(verdict, _STYLES[verdict]) + opening.removeprefix(verdict), *rest]))
+        opening = "first" if verdict is Verdict.DIFFERENT else "the doubt is"
+        text = f"{opening} at {place or first.golden_key or 'the array'}"
+    elif result.failures:
+        word = _MATCHING_SO_FAR
+    elif verdict is not Verdict.EQUAL:
+        text = f"no difference in {text}"
+    if result.mismatched and verdict is Verdict.EQUAL:
+        text += f"; {result.mismatched:,} are off, within the share allowed"
+    opening, *rest = wrapped("; ".join([f"{word}: {text}", *_limits(result)]), terminal.size.columns)
+    style = "bold" if word == _MATCHING_SO_FAR else VERDICT_STYLES[verdict]
+    terminal.line("\n".join([terminal.styled(word, style) + opening.removeprefix(word), *rest]))
 
 
-def _limits(result: Result) -> Iterator[str]:
+def _limits(result: Outcome) -> Iterator[str]:
     """What the verdict does not cover."""
     yield from result.not_read[:_MOST_FAILURES]
     if len(result.not_read) > _MOST_FAILURES:
@@ -118,12 +113,10 @@ def _limits(result: Result) -> Iterator[str]:
     partly = [
         f"{percent(point.coverage)} of {point.golden_key or 'the golden'}"
         for point in result.checkpoints
-        if point.coverage is not None and point.coverage < 1 and point.compared
+        if point.coverage is not None and point.coverage < 1 and point.compared and point.verdict != Verdict.CANNOT_TELL
     ]
     if partly:
         yield f"covers only {short_list(list(dict.fromkeys(partly)))}"
-    if result.shared_failures:
-        yield "but every run failed, and dumpview check says how"
     left_out = []
     if result.unused_goldens == [_golden_name(None)]:
         left_out.append(_golden_name(None))
@@ -135,19 +128,24 @@ def _limits(result: Result) -> Iterator[str]:
         yield f"not compared: {' and '.join(left_out)}"
 
 
-def _answer(result: Result, wrong: Checkpoint, first: Difference) -> Iterator[str]:
-    yield f"{_element(first)}: {first.message}" if first.kind == "value" else first.message
-    for flaw in wrong._other_flaws:
+def _answer(result: Outcome, wrong: Judged) -> Iterator[str]:
+    point, first = wrong.point, wrong.flaws[0].difference
+    if first.kind == "value":
+        yield f"{_element(first)}: {first.message}"
+    elif point.verdict == Verdict.INCOMPLETE:
+        loop = first.loop if first.kind == "missing" else None
+        place = place_name(None, first.launch, first.core if loop is not None else None, first.desc, first.label, loop)
+        yield f"{place}: {first.message}" if place else first.message
+    else:
+        yield first.message
+    for flaw in wrong.other_flaws:
         yield f"also: {flaw.message}"
-    if wrong.patterns:
-        yield f"pattern: {_patterns(wrong)}"
-        yield from _causes(wrong)
+    if point.patterns:
+        yield f"pattern: {_patterns(point)}"
+        yield from _causes(point)
     if result.origin:
         yield result.origin
-    same_launch = (
-        point for point in result.checkpoints if (point.source, point.launch) == (first.source, first.launch)
-    )
-    if clean := [point.name for point in same_launch if point.equal and point._flow < wrong._flow]:
+    if point.verdict != Verdict.INCOMPLETE and (clean := [right.name for right in result.right_before_first]):
         earlier = f" and {len(clean) - _MOST_CORRECT:,} earlier" if len(clean) > _MOST_CORRECT else ""
         yield f"correct before it: {', '.join(clean[-_MOST_CORRECT:])}{earlier}"
 
@@ -174,15 +172,16 @@ def _patterns(point: Checkpoint) -> str:
     return "; ".join(pattern.message for pattern in point.patterns)
 
 
-def _other_findings(points: list[Checkpoint], first: Checkpoint | None) -> Iterator[str]:
-    for point in points:
-        if point is first:
+def _other_findings(shown: list[Judged], first: Judged | None) -> Iterator[str]:
+    for judged in shown:
+        point = judged.point
+        if judged is first:
             continue
         if point.patterns and not point.follows_from_first:
             yield f"{point.name}: {_patterns(point)}"
-        for flaw in (point.first, *point._other_flaws):
-            if flaw and flaw.kind in ("size", "unplaced"):
-                yield f"{point.name}: {flaw.message}"
+        for flaw in judged.flaws:
+            if flaw.difference.kind in ("size", "unplaced"):
+                yield f"{point.name}: {flaw.difference.message}"
 
 
 def _inferred(points: list[Checkpoint]) -> Iterator[str]:

@@ -4,7 +4,8 @@ from dataclasses import fields
 from functools import cache
 from typing import Any
 
-from dumpview.analysis.diff.result import Checkpoint, Difference, Result
+from dumpview.analysis.diff.outcome import Outcome
+from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.diff.worst import LargeError, largest_errors
 from dumpview.output import json_out
 from dumpview.output.terminal import Terminal
@@ -13,7 +14,7 @@ from dumpview.render.check import finding_row
 
 @cache
 def _keys(kind: Any) -> list[str]:
-    return [field.name for field in fields(kind) if not field.name.startswith("_")]
+    return [field.name for field in fields(kind)]
 
 
 def _public_fields(found: Difference | Checkpoint) -> dict[str, Any]:
@@ -34,14 +35,16 @@ def _error_row(error: LargeError) -> dict[str, Any]:
     return {name: json_out.number(value) for name, value in vars(error).items()}
 
 
-def print_json(terminal: Terminal, result: Result, *, worst: int | None = None) -> None:
+def print_json(terminal: Terminal, result: Outcome, *, worst: int | None = None) -> None:
     document = {
+        "verdict": result.verdict.value,
         "equal": result.equal,
-        "complete": not result.not_read,
+        "complete": result.complete,
         "compared": result.compared,
         "mismatched": result.mismatched,
         "first": _difference(result.first),
-        "failures": [finding_row(found) for found in result.failures or result.shared_failures],
+        "last_right": result.last_right,
+        "failures": [finding_row(found) for found in result.failures],
         "origin": result.origin,
         "not_compared": {"goldens": result.unused_goldens, "checkpoints": result.not_compared},
         "tensors": map(_row, result.checkpoints),

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Iterable
 
-from dumpview.analysis.diff.result import Checkpoint, ErrorMap
+from dumpview.analysis.diff.outcome import ErrorMap
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.model.names import number_list
+from dumpview.model.verdict import Verdict
 from dumpview.output.quantities import percent, short_number
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal, escape_controls
+from dumpview.render.check import VERDICT_STYLES
 
 _COLUMNS = (
     Column("source", least=10, spare=7, optional=True),
@@ -18,6 +21,7 @@ _COLUMNS = (
     Column("compared", right=True, spare=5),
     Column("wrong", right=True),
     Column("max abs", right=True),
+    Column("allowed", right=True, optional=True),
     Column("max rel", right=True, spare=2),
     Column("max ULP", right=True, spare=1, optional=True),
     Column("cosine", right=True, spare=4, optional=True),
@@ -39,7 +43,7 @@ def print_checkpoints(terminal: Terminal, points: Iterable[Checkpoint], *, sourc
 
 
 def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
-    style = "bold red" if point.first else "green"
+    style = VERDICT_STYLES[Verdict(point.verdict)] if point.first else "green"
     names = (point.source if sources else None, point.launch, number_list(point.descs), point.label, point.data_type)
     strip = "".join(_shade(terminal, share) for share in point.error_map)
     return [
@@ -47,6 +51,7 @@ def _cells(terminal: Terminal, point: Checkpoint, sources: bool) -> list[Cell]:
         str(point.compared),
         (percent(point.mismatched / point.compared) if point.compared else "-", style),
         short_number(point.max_abs, 3),
+        "" if point.allowed_abs is None else short_number(point.allowed_abs, 2),
         short_number(point.max_rel, 3),
         _steps(point.max_ulp),
         "" if point.cosine is None else f"{point.cosine:.5f}",
@@ -63,9 +68,9 @@ def _steps(count: int | None) -> str:
 
 def _records(point: Checkpoint) -> str:
     flaws = {"missing": point.missing, "extra": point.extra, "wrong size": point.size_differs}
+    if point.verdict in (Verdict.CANNOT_TELL, Verdict.INCOMPLETE) and not point.missing:
+        return point.verdict.lower()
     words = [f"{count} {kind}" for kind, count in flaws.items() if count]
-    if any(flaw and flaw.kind == "unplaced" for flaw in (point.first, *point._other_flaws)):
-        words.append("unplaced")
     return ", ".join(words)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dumpview.analysis.diff.result import Checkpoint
+from dumpview.analysis.diff.outcome import Judged
 from dumpview.analysis.diff.window import Pair, Window
 from dumpview.analysis.diff.worst import LargeError
 from dumpview.model.names import counted
@@ -48,7 +48,7 @@ def _digits_to_tell_apart(pairs: Sequence[Pair | LargeError]) -> int:
     return _DIGITS[0]
 
 
-def print_window(terminal: Terminal, point: Checkpoint, window: Window) -> None:
+def print_window(terminal: Terminal, judged: Judged, window: Window) -> None:
     digits = _digits_to_tell_apart([pair for row in window.pairs for pair in row if pair.wrong])
     shown = list(range(len(window.pairs[0])))
     centre = window.columns.index(window.first[-1]) if window.columns else 0
@@ -60,15 +60,15 @@ def print_window(terminal: Terminal, point: Checkpoint, window: Window) -> None:
     legend = f"{_WRONG} is wrong"
     if any(row[column].actual is None for row in window.pairs for column in shown):
         legend += f", {_HOLE} was not compared"
-    terminal.paragraph(f"Around {list(window.first)} of {_whole_name(point)} ({legend}):")
+    terminal.paragraph(f"Around {list(window.first)} of {_whole_name(judged)} ({legend}):")
     for line in lines:
         terminal.line("".join(terminal.styled(*part) for part in line).rstrip())
 
 
-def _whole_name(point: Checkpoint) -> str:
-    if not point._golden:
+def _whole_name(judged: Judged) -> str:
+    if not judged.golden:
         return "that tensor"
-    return f"the golden {point.golden_key}" if point.golden_key else "the golden"
+    return f"the golden {judged.golden.key}" if judged.golden.key else "the golden"
 
 
 def _window_lines(window: Window, shown: list[int], digits: int) -> list[list[_Text]]:

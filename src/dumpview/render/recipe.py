@@ -57,6 +57,8 @@ def _value(value: Any) -> str:
     """Of the kinds that a label can hold, whether it came from a file or from a dict."""
     if isinstance(value, str):
         return _quoted(value)
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, Integral):
         return str(int(value))
     if isinstance(value, Real):

@@ -15,7 +15,7 @@ TILE = 16
 
 def block_width(data_type: DataType, position: str | None = None) -> int:
     """C0: the elements in 32 bytes, but always 16 in L0C."""
-    return TILE if position == "L0C" else 32 // data_type.itemsize * (2 if data_type.packed else 1)
+    return TILE if position == "L0C" else data_type.value_count(32)
 
 
 def likely_position(tensor: Tensor) -> str | None:
@@ -57,9 +57,3 @@ class Blocks(NamedTuple):
         """The row-major index of the element that is stored at each of these places."""
         found = np.unravel_index(stored, self.inverse().sizes)
         return ints(np.ravel_multi_index([found[axis] for axis in self.axes], self.sizes))
-
-    def places(self, shape: tuple[int, ...]) -> Ints:
-        """Where each element of some matrices is stored, in row-major order and without the padding."""
-        stored = np.arange(math.prod(shape[:-2]) * self.size).reshape(-1, *self.inverse().sizes)
-        matrices = stored.transpose(0, *(axis + 1 for axis in self.axes)).reshape(-1, *self.padded)
-        return ints(matrices[:, : shape[-2], : shape[-1]].ravel())

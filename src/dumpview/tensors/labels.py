@@ -23,7 +23,7 @@ from dumpview.tensors.tiling import NOWHERE, Tiling
 
 _EXAMPLE = 'write `copy_in = 100`, `tiles = "200..299"`, or a table `[scores]` with desc, shape and layout'
 _PLACING = ("place", "base", "core_stride", "loop_stride", "offset")
-_KEYS = ("desc", "golden", *TileShape._fields, *_PLACING, "tiles", "coverage", "rtol", "atol", "order")
+_KEYS = ("desc", "golden", *TileShape._fields, *_PLACING, "tiles", "running", "coverage", "rtol", "atol", "order")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +40,12 @@ class Label:
     atol: float | None = None
     order: int | None = None  # in the flow of data
     tiles: TileList | None = None
+    running: bool = False  # whether the tiles that are not listed hold unfinished values
     tile_shape: TileShape | None = None  # only with `valid` or `tiles`
 
     @property
     def describes_padding(self) -> bool:
         return self.tile_shape is not None
-
-    def tiling(self, rows: TensorRows) -> Tiling | None:
-        """None unless tiles are listed. One of `rows` that is not listed starts `NOWHERE`."""
-        return self.tiles.tiling(rows) if self.tiles else None
 
     def extents(self, rows: TensorRows) -> Tiling:
         """The layout and the valid extent of each tile, whether or not its place is known."""
@@ -69,6 +66,8 @@ def _label(name: str, table: Mapping[str, Any]) -> Label:
     descs, tile_shape = _descs(table), _tile_shape(table)
     if not isinstance(table.get("golden", ""), str):
         raise OptionError(f"golden: {table['golden']!r} is no key; write it in quotes")
+    if not isinstance(table.get("running", False), bool) or ("running" in table and "tiles" not in table):
+        raise OptionError("running: it is true or false, and needs tiles")
     return Label(
         name=name,
         descs=descs,
@@ -82,6 +81,7 @@ def _label(name: str, table: Mapping[str, Any]) -> Label:
         atol=tolerance(table, "atol"),
         order=whole_number(table, "order", least=-LARGEST),
         tiles=TileList(table["tiles"], table, descs) if "tiles" in table else None,
+        running=table.get("running", False),
         tile_shape=tile_shape,
     )
 

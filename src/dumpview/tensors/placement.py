@@ -1,14 +1,16 @@
 """Where each dumped tile lies in the whole tensor."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
-from dumpview.model.columns import Ints, group_rows, ints, ranks_within, starts_of
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, rows_by_group, starts_of
 from dumpview.model.errors import OptionError
 from dumpview.model.records import core_rank
+from dumpview.tensors.tiling import Extent, TileLayout, Tiling
 
 PLACES = ("auto", "order", "address")
 _LARGEST = 1 << 40
@@ -46,12 +48,21 @@ class Placement:
         """Whether the user said where the tiles go, so that they need not cover the golden."""
         return any(n is not None for n in (self.base, self.core_stride, self.loop_stride, self.offset))
 
-    def starts(self, tiles: TensorRows) -> Ints:
-        """For tiles that are in order."""
-        return (self.offset or 0) + (self._addressed(tiles) if self.by_address else self._strided(tiles))
+    def tiling(self, rows: TensorRows, stored: Tiling) -> Tiling:
+        """Return the places of tiles that are in dump order. `stored` has their layouts and their padding."""
+        # A log may have lost the end of a tensor, which still takes up its room.
+        is_complete = rows.broadcast([shared.complete for shared in rows.shared_fields])
+        tiles, tiling = replace(rows, count=np.where(is_complete, stored.sizes, rows.dump_size)), stored.copy()
+        if self.row_stride is not None:
+            _spread_rows(rows, tiling, self.row_stride)
+        else:
+            _close_rows(tiling)
+        starts = self._addressed(tiles) if self.by_address else self._strided(tiles, tiling.valid[:, 2])
+        tiling.starts = (self.offset or 0) + starts
+        return tiling
 
-    def _strided(self, tiles: TensorRows) -> Ints:
-        in_order = starts_of(tiles.count) if self.row_stride is None else self._as_blocks(tiles, self.row_stride)
+    def _strided(self, tiles: TensorRows, widths: Ints) -> Ints:
+        in_order = starts_of(tiles.count) if self.row_stride is None else _as_blocks(tiles, widths, self.row_stride)
         if self.core_stride is None and self.loop_stride is None:
             return in_order
         ranks = ints(tiles.broadcast([core_rank(shared.core) for shared in tiles.shared_fields]))
@@ -65,14 +76,6 @@ class Placement:
         stride = (self.loop_stride or 0) * tiles_per_core.max() if self.core_stride is None else self.core_stride
         return ints(ranks[:, 1] * stride + within)
 
-    @staticmethod
-    def _as_blocks(tiles: TensorRows, pitch: int) -> Ints:
-        """From left to right, and then on below."""
-        width = _widths(tiles)
-        band, column = np.divmod(starts_of(width), max(pitch, 1))
-        _, firsts, number = np.unique(band, return_index=True, return_inverse=True)
-        return ints(starts_of((tiles.count // width)[firsts])[number] * pitch + column)
-
     def _addressed(self, tiles: TensorRows) -> Ints:
         shared_fields = tiles.shared_in_use()
         if (
@@ -81,28 +84,59 @@ class Placement:
         ):
             at = f"is at {min(elsewhere)}" if isinstance(elsewhere, set) else "has none"
             raise OptionError(f"only GM addresses say where a tile belongs, and this checkpoint {at}; use strides")
-        addr, base = tiles.addr, self.base
-        if addr.max() < 1 << 32:  # a dump keeps the low 32 bits, and a tensor can lie across their wrap
-            base = int(addr[addr >= addr.max() - (1 << 31)].min()) if base is None else base
-            distance = (addr - base + (1 << 31)) % (1 << 32) - (1 << 31)
-        else:
-            distance = addr - (addr.min() if base is None else base)
         data_type = dtypes.named(shared_fields[0].data_type)
+        distance = distances_from_base(tiles.addr, self.base)
         if (distance % data_type.itemsize).any():
             raise OptionError(f"the addresses are no whole number of {data_type.name} values from the base")
-        return ints(distance // data_type.itemsize * (2 if data_type.packed else 1))
-
-    def segments(self, tiles: TensorRows, starts: Ints) -> tuple[Ints, Ints, Ints]:
-        """The unbroken segments of the golden that the tiles cover: their tile, start and length."""
-        if self.row_stride is None:
-            return np.arange(len(tiles)), starts, tiles.count
-        width = _widths(tiles)
-        height = tiles.count // width
-        tile = np.repeat(np.arange(len(tiles)), height)
-        return tile, starts[tile] + ranks_within(height) * self.row_stride, width[tile]
+        return ints(distance * data_type.values_per_byte // data_type.itemsize)
 
 
-def _widths(tiles: TensorRows) -> Ints:
-    if not all(shared.shape and shared.shape[-1] for shared in tiles.shared_in_use()):
-        raise OptionError("--row-stride needs the shape of each tile, and neither the dump nor a --shape fits them all")
-    return ints(tiles.broadcast([shared.shape[-1] if shared.shape else 1 for shared in tiles.shared_fields]))
+def distances_from_base(addr: Ints, base: int | None = None) -> Ints:
+    """Return how many bytes each address lies after the base, which is by default the lowest address."""
+    if addr.max() >= 1 << 32:
+        return addr - (addr.min() if base is None else base)
+    # A dump keeps the low 32 bits, and a tensor can lie across their wrap.
+    origin = int(addr[0]) if base is None else base
+    distance = (addr - origin + (1 << 31)) % (1 << 32) - (1 << 31)
+    return distance - distance.min() if base is None else distance
+
+
+def tells_places(rows: TensorRows) -> bool:
+    """Return whether these are GM tiles whose addresses say where they belong.
+
+    They do not if most tiles share their address with another tile of their core, which makes it scratch space.
+    """
+    if any(shared.position != "GM" for shared in rows.shared_in_use()) or (rows.addr == ABSENT).any():
+        return False
+    cores = index_of_each(shared.core for shared in rows.shared_fields)
+    firsts, group = group_rows(rows.broadcast([cores[shared.core] for shared in rows.shared_fields]), rows.addr)
+    is_reused = np.bincount(group)[group] > 1
+    return bool(is_reused.mean() <= 0.5 and (len(rows) == 1 or np.ptp(rows.addr[firsts])))
+
+
+def _as_blocks(tiles: TensorRows, widths: Ints, pitch: int) -> Ints:
+    """Lay the tiles from left to right, and then on below."""
+    band, column = np.divmod(starts_of(widths), max(pitch, 1))
+    _, firsts, number = np.unique(band, return_index=True, return_inverse=True)
+    return ints(starts_of((tiles.count // widths)[firsts])[number] * pitch + column)
+
+
+def _close_rows(tiling: Tiling) -> None:
+    """Let the valid rows of each tile follow each other without a gap."""
+    for layout, valid, some in tiling.variants():
+        if not layout.is_flat:
+            plane_stride = valid.rows * valid.columns * (layout.planes > 1)
+            tiling.put(some, layout._replace(row_stride=valid.columns, plane_stride=plane_stride), valid)
+
+
+def _spread_rows(rows: TensorRows, tiling: Tiling, row_stride: int) -> None:
+    for some in rows_by_group(group_rows(rows.shared_index, rows.count, tiling.layout_index, *tiling.valid.T)[1]):
+        layout, valid = tiling.layouts[tiling.layout_index[some[0]]], Extent(*tiling.valid[some[0]].tolist())
+        if layout.is_flat:
+            if not (shape := rows.shared_of(some[0]).shape) or not shape[-1]:
+                text = "--row-stride needs the shape of each tile, and neither the dump nor a --shape fits them all"
+                raise OptionError(text)
+            valid = Extent(1, math.prod(shape[:-1]), shape[-1])
+            layout = TileLayout("nd", valid.rows, valid.columns)
+        plane_stride = valid.rows * row_stride if layout.planes > 1 else 0
+        tiling.put(some, layout._replace(row_stride=max(row_stride, 1), plane_stride=plane_stride), valid)

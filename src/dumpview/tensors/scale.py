@@ -5,8 +5,11 @@ import numpy as np
 from dumpview.model.dtypes import Array
 
 _MOST_SAMPLED = 1 << 18
-_MUCH = 0.1  # of a tensor; one value that makes up more is a mask or a filler
-_VARIED = 8  # different values
+HUGE = 1e29  # no result is this large, so a value beyond it is a mask or garbage
+CANCELLED = 4  # times the typical value are the terms whose error a small sum is left with
+_HUGE_MASK = -9.9e29  # -1e30 and all below it, as any type rounds them
+_FAR_OUT = 1000  # times all other values; such a value is a mask too, for example one that was scaled
+_MASKS = (-65504, -65536, -1e4, -9984, -1e9, -998244352)  # each as it is written, and as bfloat16 rounds it
 
 
 def even_places(count: int, most: int) -> Array:
@@ -20,16 +23,25 @@ def even_sample(values: Array, most: int) -> Array:
     return values if len(values) <= most else values[even_places(len(values), most)]
 
 
+def is_mask(values: Array) -> Array:
+    """Return which values are those that kernels and scripts put in place of minus infinity."""
+    return (values <= _HUGE_MASK) | np.isin(values, _MASKS)
+
+
+def is_number(values: Array) -> Array:
+    """Return which values are finite and no mask."""
+    return (np.abs(values) < HUGE) & (values != _MASKS[0])
+
+
+def is_ordinary(values: Array) -> Array:
+    """Return which values are finite, and neither zero nor a mask."""
+    return (values != 0) & (values > _HUGE_MASK) & (values < np.inf) & (values != _MASKS[0])
+
+
 def typical_size(numbers: Array) -> float:
-    """The median size of the finite values that are not zero, without masks such as -65504. 0 if there are none."""
+    """Return the median size of the finite values that are neither zero nor a mask, or 0 if there are none."""
     sample = even_sample(numbers, _MOST_SAMPLED).astype("f8")
-    sample = sample[np.isfinite(sample) & (sample != 0)]
-    if not len(sample):
-        return 0.0
-    sample.sort()
-    run_length = sample.searchsorted(sample, "right") - sample.searchsorted(sample)
-    ordinary = sample[run_length <= _MUCH * len(sample)]
-    if np.count_nonzero(ordinary[1:] != ordinary[:-1]) + 1 >= _VARIED:
-        sample = ordinary
-    sizes = np.sort(np.abs(sample))  # `np.median` takes several times as long for the many small tensors of an export
-    return float(sizes[(len(sizes) - 1) // 2] / 2 + sizes[len(sizes) // 2] / 2)
+    sizes = np.sort(np.abs(sample[is_ordinary(sample) & ~is_mask(sample)]))  # `np.median` is slow on small arrays
+    if len(rest := sizes[sizes < sizes[-1:]]) and sizes[-1] > _FAR_OUT * rest[-1]:
+        sizes = rest
+    return float(sizes[(len(sizes) - 1) // 2] / 2 + sizes[len(sizes) // 2] / 2) if len(sizes) else 0.0

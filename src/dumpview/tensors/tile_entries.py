@@ -1,6 +1,5 @@
 """Tilings as the `tiles` of a label, with what most of them share moved up into the label's table."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import group_rows, ints, take
-from dumpview.model.records import CUBE, NO_CORE, OTHER_CORE, VECTOR, Tensor, core_rank
+from dumpview.model.records import CUBE, NO_CORE, OTHER_CORE, VECTOR, core_rank
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS
 from dumpview.tensors.shapes import format_shape
 from dumpview.tensors.tile_runs import Columns, runs_of
@@ -24,8 +23,6 @@ class CannotListError(Exception):
 
 
 class Tiled(NamedTuple):
-    """The tiling is of the values as the label's own shape, layout and valid extent left them."""
-
     rows: TensorRows
     tiling: Tiling
 
@@ -33,7 +30,7 @@ class Tiled(NamedTuple):
 def with_tiles(table: Mapping[str, Any], parts: Sequence[Tiled], *, several_descs: bool) -> dict[str, Any]:
     """The label's table, with these tiles listed. The keys that it has stay as they are."""
     shapes: dict[TileShape, int] = {}
-    each = [_columns_of(part, table, shapes) for part in parts]
+    each = [_columns_of(part, shapes) for part in parts]
     tiles = _without_repeats({name: np.concatenate([columns[name] for columns in each]) for name in each[0]})
     keys = [_keys_of(shape) for shape in shapes]
     usual = keys[np.bincount(tiles["shape"]).argmax()]
@@ -47,7 +44,7 @@ def with_tiles(table: Mapping[str, Any], parts: Sequence[Tiled], *, several_desc
     return {**shared, "tiles": [_entry(run, several_descs) | _differing(keys[run["shape"]], shared) for run in runs]}
 
 
-def _columns_of(part: Tiled, table: Mapping[str, Any], shapes: dict[TileShape, int]) -> Columns:
+def _columns_of(part: Tiled, shapes: dict[TileShape, int]) -> Columns:
     """Adds to `shapes`, which the column `shape` indexes."""
     placed = np.flatnonzero(part.tiling.placed)
     rows, tiling = part.rows.take(placed), part.tiling.take(placed)
@@ -57,7 +54,7 @@ def _columns_of(part: Tiled, table: Mapping[str, Any], shapes: dict[TileShape, i
     indices = []
     for row in firsts.tolist():
         layout, valid = tiling.layouts[tiling.layout_index[row]], Extent(*tiling.valid[row].tolist())
-        shape = _tile_shape(*_as_dumped(layout, valid, rows.record(row), table), int(rows.dump_size[row]))
+        shape = _tile_shape(layout, valid, int(rows.dump_size[row]))
         indices.append(shapes.setdefault(shape, len(shapes)))
     ranks = ints(rows.broadcast([core_rank(shared.core) for shared in rows.shared_fields]))
     return {
@@ -79,36 +76,6 @@ def _without_repeats(tiles: Columns) -> Columns:
         if len(names) == len(distinct["start"]):
             return distinct
     raise CannotListError("the inputs are not tiled alike; save the labels of one")
-
-
-def _applied_shape(tensor: Tensor, table: Mapping[str, Any]) -> tuple[TileLayout, Extent] | None:
-    """What the label said of this tile before the inference, if that fitted it."""
-    if "valid" in table:
-        stored, kept = TileShape.parse(table).resolve(tensor, tensor.dump_size)
-        return (stored, kept) if len(tensor._raw) <= math.prod(kept) else None
-    if not tensor.shape or not table.keys() & {"shape", "layout"}:
-        return None
-    layout = table.get("layout") if len(tensor.shape) > 1 else None
-    stored, kept = TileShape.parse({"shape": tensor.shape, "layout": layout}).resolve(tensor, tensor.dump_size)
-    return (stored, kept) if math.prod(stored.extent) <= tensor.dump_size else None
-
-
-def _as_dumped(
-    layout: TileLayout, valid: Extent, tensor: Tensor, table: Mapping[str, Any]
-) -> tuple[TileLayout, Extent]:
-    """The layout that was inferred, joined with what the label had already said of the tile."""
-    if not (applied := _applied_shape(tensor, table)):
-        return layout, valid
-    stored, kept = applied
-    if layout.is_flat and stored.is_flat:
-        return stored, valid._replace(columns=min(valid.columns, kept.columns))
-    if layout.is_flat and valid.columns >= len(tensor._raw):
-        return stored._replace(row_stride=kept.columns, plane_stride=kept.rows * kept.columns), kept
-    if layout.order == "nd" and not layout.is_flat and layout.extent == kept:
-        return stored._replace(row_stride=layout.row_stride, plane_stride=layout.plane_stride), valid
-    if stored.order != "nd" or stored.extent != kept:
-        raise CannotListError("the rows that were found are not those of the shape that was given")
-    return layout, valid
 
 
 def _tile_shape(layout: TileLayout, valid: Extent, count: int) -> TileShape:

@@ -53,7 +53,7 @@ class TileShape(NamedTuple):
         known = abs(math.prod(self.shape))
         sizes = [max(-(-count // known), 1) if size == ALL else size for size in self.shape]
         valid_sizes = [size if kept == ALL else min(kept, size) for size, kept in zip(sizes, self.valid, strict=True)]
-        stored, valid = _extent(sizes), _extent(valid_sizes)
+        stored, valid = Extent.of(tuple(sizes)), Extent.of(tuple(valid_sizes))
         if len(sizes) == 1:
             return TileLayout.flat(stored.columns), valid
         rows, columns, c0 = stored.rows, stored.columns, TILE
@@ -72,10 +72,6 @@ class TileShape(NamedTuple):
 
 def _usual_c0(shared: Tensor, layout: str) -> int:
     return block_width(dtypes.named(shared.data_type), shared.position if layout == "nz" else None)
-
-
-def _extent(sizes: list[int]) -> Extent:
-    return Extent(*[1, 1, *sizes][-3:])
 
 
 def _has_whole_blocks(layout: str, stored: Extent, c0: int) -> bool:

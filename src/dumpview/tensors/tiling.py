@@ -1,5 +1,6 @@
 """Where the values of each tile lie in the whole tensor, and which of them are padding."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, starts_of
+from dumpview.model.columns import Ints, chunks, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.tensors.fractal import TILE
+from dumpview.tensors.scale import even_sample
 
 NOWHERE = -1  # the start of a tile that has no place
+_GATHERED_AT_ONCE = 1 << 18  # values, which bounds the memory
 
 
 class Cells(NamedTuple):
@@ -26,6 +29,11 @@ class Extent(NamedTuple):
     planes: int
     rows: int
     columns: int
+
+    @staticmethod
+    def of(shape: tuple[int, ...]) -> "Extent":
+        """Return the extent of a shape. All axes before the last two are its planes."""
+        return Extent(math.prod(shape[:-2]), *(1, 1, *shape)[-2:])
 
 
 class TileLayout(NamedTuple):
@@ -47,18 +55,19 @@ class TileLayout(NamedTuple):
     def flat(count: int) -> "TileLayout":
         return TileLayout("nd", 1, int(count))
 
+    @staticmethod
+    def unbroken(order: str, stored: Extent, valid: Extent, c0: int = TILE) -> "TileLayout":
+        """Return the layout of a tile whose valid values lie end to end in the whole."""
+        plane_stride = valid.rows * valid.columns if stored.planes > 1 else 0
+        return TileLayout(order, stored.rows, stored.columns, max(valid.columns, 1), c0, stored.planes, plane_stride)
+
     @property
     def is_flat(self) -> bool:
-        return not np.any(self.row_stride)
+        return not self.row_stride
 
     @property
     def extent(self) -> Extent:
         return Extent(self.planes, self.rows, self.columns)
-
-    def holds(self, count: int) -> bool:
-        """Whether a tile of this many values has this layout, be its last row or block cut short."""
-        size = self.planes * self.rows * self.columns
-        return bool(size - (self.columns if self.order == "nd" else size // 2) < count <= size)
 
     def cells_at(self, index: Array) -> Cells:
         """The coordinates of the values that were dumped at these indices."""
@@ -96,8 +105,19 @@ class TileLayout(NamedTuple):
 
     def valid_places(self, valid: Extent, count: int) -> Ints:
         """The indices of the valid values among `count` dumped ones, in row-major order."""
+        if math.prod(valid) > count:  # only the start of the tile was dumped
+            cells = self.cells_at(np.arange(count))
+            inside = np.flatnonzero((valid > np.array(cells).T).all(axis=1))
+            return inside[np.lexsort([axis[inside] for axis in reversed(cells)])]
         places = self.index_of(Cells(*np.indices(valid, sparse=True))).ravel()
         return places[places < count]
+
+    def spread_cells(self, valid: Extent, count: int, most: int) -> tuple[Ints, Ints]:
+        """Return the indices of some valid values from all over the tile, and their offsets in the whole."""
+        places = np.arange(min(valid.columns, count)) if self.is_flat else self.valid_places(valid, count)
+        # The last one is the first to be padding.
+        index = places if len(places) <= most else np.append(even_sample(places, most - 1), places[-1])
+        return index, index if self.is_flat else self.offset_of(self.cells_at(index))
 
 
 class Pieces(NamedTuple):
@@ -119,8 +139,9 @@ class Tiling:
     valid: Ints
 
     @staticmethod
-    def flat(counts: Ints, starts: Ints) -> "Tiling":
-        """Flat tiles with no padding."""
+    def flat(counts: Ints, starts: Ints | None = None) -> "Tiling":
+        """Return flat tiles with no padding. Without `starts` they have no place yet."""
+        starts = np.full(len(counts), NOWHERE) if starts is None else starts
         firsts, layout_index = group_rows(counts)
         layouts = [TileLayout.flat(count) for count in counts[firsts].tolist()]
         valid = np.ones((len(counts), 3), np.int64)
@@ -141,12 +162,30 @@ class Tiling:
     def copy(self) -> "Tiling":
         return self.take(np.arange(len(self)))
 
-    def put(self, tiles: Any, starts: Any, layout: TileLayout) -> None:
-        """Place tiles, with all of the layout as valid."""
+    def put(self, tiles: Any, layout: TileLayout, valid: Any = None) -> None:
+        """Give some tiles this layout. By default all of it is valid."""
         if layout not in self.layouts:
             self.layouts.append(layout)
-        self.starts[tiles], self.layout_index[tiles] = starts, self.layouts.index(layout)
-        self.valid[tiles] = layout.extent
+        self.layout_index[tiles] = self.layouts.index(layout)
+        self.valid[tiles] = layout.extent if valid is None else valid
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of valid values in each tile."""
+        return np.minimum(self.valid[:, 0] * self.valid[:, 1] * self.valid[:, 2], self.counts)
+
+    def within(self, size: int) -> "Tiling":
+        """Return the tiling without the planes, rows or values that reach outside a whole of this size."""
+        inside = self.copy()
+        inside.starts[(self.starts < 0) | (self.starts >= size)] = NOWHERE
+        for layout, some in inside.by_layout(np.flatnonzero(inside.placed)):
+            room, valid = size - self.starts[some], inside.valid[some]
+            for axis, stride in ((2, 1), (1, layout.row_stride), (0, layout.plane_stride)):
+                if stride:
+                    valid[:, axis] = np.minimum(valid[:, axis], (room - 1) // stride + 1)
+                    room = room - (valid[:, axis] - 1) * stride
+            inside.valid[some] = valid
+        return inside
 
     def layout_field(self, name: str) -> Ints:
         return ints([getattr(layout, name) for layout in self.layouts])[self.layout_index]
@@ -187,50 +226,43 @@ def _pieces_of(layout: TileLayout, valid: Extent, count: int) -> tuple[Ints, Int
     return offsets[opens], np.diff(opens, append=len(offsets))
 
 
-def without_padding(rows: TensorRows, tiling: Tiling) -> tuple[TensorRows, dict[int, Ints]]:
-    """Tiles of one type with only their valid values, in row-major order and with that shape.
-
-    The second result says, by shared index, where each value was dumped, for the tiles whose values have moved.
-    """
-    data_type = dtypes.named(rows.shared_of(0).data_type)
-    store = np.frombuffer(rows.data, data_type.storage, len(rows.data) // data_type.itemsize)
+def without_padding(rows: TensorRows, tiling: Tiling) -> TensorRows:
+    """Return the tiles with only their valid values, in row-major order."""
     firsts, variant = group_rows(rows.shared_index, tiling.layout_index, rows.count, *tiling.valid.T)
-    trimmed = replace(rows, shared_fields=[], shared_index=variant, count=rows.count.copy())
-    moved: dict[int, Ints] = {}
-    for index, (first, some) in enumerate(zip(firsts.tolist(), rows_by_group(variant), strict=True)):
+    trimmed = replace(rows, shared_fields=[], shared_index=variant, start=rows.start.copy(), count=rows.count.copy())
+    moved = []
+    for first, some in zip(firsts.tolist(), rows_by_group(variant), strict=True):
         layout, valid = tiling.layouts[tiling.layout_index[first]], Extent(*tiling.valid[first].tolist())
-        shape, count = rows.shared_of(first).shape, int(rows.count[first])
-        if layout.is_flat:
-            trimmed.count[some] = min(valid.columns, count)
-            shape = shape if valid.columns >= count else None
-        else:
-            moved[index] = layout.valid_places(valid, count)
-            trimmed.count[some] = len(moved[index])
-            shape = _shape_of(valid, len(moved[index]))
-        trimmed.shared_fields.append(replace(rows.shared_of(first), shape=shape))
-    if moved:
-        trimmed.data = _gathered(store, rows.start // data_type.itemsize, trimmed, moved).data.cast("B")  # type: ignore[assignment]
-        trimmed.start = starts_of(trimmed.count) * data_type.itemsize
-    return trimmed, moved
+        shared, count = rows.shared_of(first), int(rows.count[first])
+        places = None if layout.is_flat else layout.valid_places(valid, count)
+        trimmed.count[some] = kept = min(valid.columns, count) if places is None else len(places)
+        shared = replace(shared, shape=_shape_of(shared.shape, layout, valid, kept))
+        if places is not None:
+            shared._dumped_at = shared._dumped_index(places)
+        trimmed.shared_fields.append(shared)
+        moved.append((some, places))
+    return trimmed if all(places is None for _, places in moved) else _gathered(rows, trimmed, moved)
 
 
-def _shape_of(valid: Extent, count: int) -> tuple[int, ...] | None:
-    if count != valid.planes * valid.rows * valid.columns:
+def _shape_of(shape: tuple[int, ...] | None, layout: TileLayout, valid: Extent, count: int) -> tuple[int, ...] | None:
+    if shape and math.prod(shape) == count and (layout.is_flat or shape[-1] == valid.columns):
+        return shape
+    if layout.is_flat or count != math.prod(valid):
         return None
     return tuple(valid) if valid.planes > 1 else (valid.rows, valid.columns)
 
 
-_GATHERED_AT_ONCE = 1 << 18
-
-
-def _gathered(store: Array, firsts: Ints, trimmed: TensorRows, moved: dict[int, Ints]) -> Array:
-    values, targets = np.empty(int(trimmed.count.sum()), store.dtype), starts_of(trimmed.count)
-    for some in rows_by_group(trimmed.shared_index):
-        count = int(trimmed.count[some[0]])
-        places = moved.get(int(trimmed.shared_index[some[0]]), np.arange(count))
-        for part in np.array_split(some, -(-len(some) * max(count, 1) // _GATHERED_AT_ONCE)):
-            values[targets[part, None] + np.arange(count)] = store[firsts[part, None] + places]
-    return values.view("u1")
+def _gathered(rows: TensorRows, trimmed: TensorRows, moved: list[tuple[Ints, Ints | None]]) -> TensorRows:
+    """Return `trimmed` with data of its own, into which each group of like tiles is copied from its places."""
+    data = bytearray()
+    for some, places in moved:
+        data_type, kept = dtypes.named(rows.shared_of(some[0]).data_type), int(trimmed.count[some[0]])
+        data += bytes(-len(data) % 8)
+        trimmed.start[some] = len(data) + np.arange(len(some)) * kept * data_type.itemsize
+        for part in chunks(rows.count[some], _GATHERED_AT_ONCE) if kept else ():
+            values = rows.take(some[part]).raw(data_type).reshape(len(some[part]), -1)
+            data += (values[:, :kept] if places is None else values.take(places, axis=1)).tobytes()
+    return replace(trimmed, data=data)  # type: ignore[arg-type]
 
 
 class Coverage:

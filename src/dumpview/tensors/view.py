@@ -1,7 +1,7 @@
 """`--shape` and `--layout`: give tensors their logical shape, in row-major order."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from dumpview.model import dtypes
@@ -12,16 +12,24 @@ from dumpview.model.names import checkpoint_name, counted
 from dumpview.model.records import Tensor
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, Blocks, block_width
 from dumpview.tensors.labels import Label, Labels
-from dumpview.tensors.padding import Padding, Plan, Rearranged, rearranged, within_valid_shapes
+from dumpview.tensors.padding import Padding
 from dumpview.tensors.shapes import Shape, fitting_shape, format_shape, resolve_shape
+from dumpview.tensors.tiling import Extent, TileLayout, Tiling, without_padding
 
 _MOST_COMPLAINTS = 20
 _UNCHANGED = "; it stays as dumped"
 
 
-class _Asked(NamedTuple):
+class Asked(NamedTuple):
+    shape: Shape | None = None
+    layout: str | None = None
+
+
+class Plan(NamedTuple):
+    """How some like tensors are to be seen. Without a layout, their values stay in their order."""
+
     shape: Shape | None
-    layout: str | None
+    layout: TileLayout | None = None
 
 
 @dataclass
@@ -35,27 +43,35 @@ class View:
         self._misfits: dict[str | None, set[str]] = {}  # by label, the complaints that a whole may settle
         self._fitted = False
         self._padding_warnings: list[str] = []
-        self._padding = Padding(self.labels, self._padding_warnings.append)
-
-    def apply(self, rows: TensorRows, *, keep_listed: bool = False) -> Rearranged:
-        """The tensors without padding, each with a shape that has exactly its values, or with none.
-
-        `keep_listed` leaves those as they were dumped whose label lists its tiles.
-        """
         # `--layout` says anew how the values are stored, so what the labels call padding does not hold.
-        valid = within_valid_shapes(rows) if self.layout else self._padding.leave_out(rows, keep_listed=keep_listed)
-        rows = valid.rows
+        self._padding = Padding(Labels() if self.layout else self.labels, self._padding_warnings.append)
+
+    def apply(self, rows: TensorRows) -> TensorRows:
+        """Return the tensors without padding, each with a shape that has exactly its values, or with none."""
+        return without_padding(*self.describe(rows))
+
+    def describe(self, rows: TensorRows) -> tuple[TensorRows, Tiling]:
+        """Return the tensors with their logical shapes and their values as dumped, and how those are stored."""
+        tiling = self._padding.tiling(rows)
+        counts = tiling.sizes
         descs = rows.desc if self.shape or self.layout else rows.shared_index  # a complaint names the desc
-        groups = list(rows_by_group(group_rows(rows.shared_index, rows.count, descs)[1]))
-        shaped = rearranged(rows, [(some, self._plan(rows, some[0], keep_listed)) for some in groups])
-        for first in (some[0] for some in groups):
-            if (places := valid.dumped_places.get(int(rows.shared_index[first]))) is not None:
-                shaped.dumped_places[int(shaped.rows.shared_index[first])] = places
-        return shaped
+        firsts, group = group_rows(rows.shared_index, counts, descs)
+        shared_fields = []
+        for first, some in zip(firsts.tolist(), rows_by_group(group), strict=True):
+            shape, layout = self._plan(rows, first, int(counts[first]))
+            shared_fields.append(replace(rows.shared_of(first), shape=shape))
+            if shape and layout:
+                tiling.put(some, layout, Extent.of(shape))
+        return replace(rows, shared_fields=shared_fields, shared_index=group), tiling
+
+    def asked_for(self, label: str | None) -> Asked:
+        """Return the shape and the layout that the user gave for the tiles with this label."""
+        known = self.labels.by_name.get(label or "")
+        return Asked(self.shape or (known.shape if known else None), self.layout or (known.layout if known else None))
 
     def claim(self, count: int, label: str | None) -> Shape | None:
         """The shape that was asked for, if it does not fit the tensors but fits their whole, which has this size."""
-        shape = fitting_shape(self._asked_for(self.labels.by_name.get(label or "")).shape, count)
+        shape = fitting_shape(self._left_to_apply(self.labels.by_name.get(label or "")).shape, count)
         if label not in self._misfits or not shape:
             return None
         self._fitted = True
@@ -69,19 +85,17 @@ class View:
             raise OptionError(next(iter(self._complaints)))
         return [*self._padding_warnings, *self._complaints.values()]
 
-    def _asked_for(self, label: Label | None) -> _Asked:
+    def _left_to_apply(self, label: Label | None) -> Asked:
         """The options outrank the label."""
         if not label or (label.describes_padding and not self.layout):  # then `Padding` has applied the label
-            return _Asked(self.shape, self.layout)
-        return _Asked(self.shape or label.shape, self.layout or label.layout)
+            return Asked(self.shape, self.layout)
+        return Asked(self.shape or label.shape, self.layout or label.layout)
 
-    def _plan(self, rows: TensorRows, row: int, keep_listed: bool) -> Plan:
-        shared, count = rows.shared_of(row), int(rows.count[row])
+    def _plan(self, rows: TensorRows, row: int, count: int) -> Plan:
+        shared = rows.shared_of(row)
         own = fitting_shape(shared.shape, count)
         label = self.labels.of(shared)
-        if keep_listed and label and label.tiles:
-            return Plan(own)
-        asked, layout = self._asked_for(label)
+        asked, layout = self._left_to_apply(label)
         name = checkpoint_name(None if shared.desc is None else int(rows.desc[row]), shared.label)
         if own and count and layout in (None, "nz") and _is_recorded_nz(shared, own):
             return self._recorded_nz(shared, name, own, asked)
@@ -118,12 +132,12 @@ class View:
         if needed < count:
             self._complain(f"{format_shape(shape)} in {layout} takes {needed:,} of the {count:,} values of {name}")
         self._fitted = True
-        return Plan(shape, blocks.places(shape))
+        return Plan(shape, TileLayout.unbroken(layout, Extent.of((*shape[:-2], *blocks.padded)), Extent.of(shape), c0))
 
     def _recorded_nz(self, shared: Tensor, name: str, stored: Shape, asked: Shape | None) -> Plan:
         """An operator dump stores [..., N1, M1, M0, N0], and knows the shape without the padding."""
         *batch, n1, m1, m0, n0 = stored
-        blocks = Blocks((m1 * m0, n1 * n0), (m1 * m0, n1, n0), (1, 0, 2))
+        padded = (*batch, m1 * m0, n1 * n0)
 
         def fits(shape: object) -> bool:
             if not isinstance(shape, tuple) or len(shape) < 2 or not all(type(n) is int and n > 0 for n in shape):
@@ -135,8 +149,8 @@ class View:
         else:
             self._fitted = True
         candidates: list[Any] = [asked, dict(shared.details).get("original_shape")]
-        shape: Shape = next((one for one in candidates if fits(one)), (*batch, *blocks.padded))
-        return Plan(shape, blocks.places(shape))
+        shape: Shape = next((one for one in candidates if fits(one)), padded)
+        return Plan(shape, TileLayout.unbroken("nz", Extent.of(padded), Extent.of(shape), n0))
 
 
 def _is_recorded_nz(shared: Tensor, stored: Shape) -> bool:

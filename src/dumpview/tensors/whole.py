@@ -11,10 +11,8 @@ from dumpview.model.columns import ints, ranks_within
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.names import counted
-from dumpview.tensors.labels import Label
-from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import Shape, format_shape
-from dumpview.tensors.tiling import Pieces, without_padding
+from dumpview.tensors.tiling import NOWHERE, Tiling, without_padding
 
 _MOST_CELLS = 1 << 28
 _EXACT_IN_FLOAT64 = 1 << 53
@@ -50,65 +48,47 @@ class Whole:
         return np.where(self.covered, values, values.dtype.type(np.nan))
 
 
-@dataclass(frozen=True)
-class PlacedTiles:
-    """Tiles of one type with only their valid values, and the pieces of the whole that these fill in turn."""
+def whole_of_tiles(rows: TensorRows, tiling: Tiling, *, name: str, key: str, shape: Shape | None) -> Whole:
+    """Put together tiles of one type, of which some have a place."""
+    if tiling.starts.min() < NOWHERE:
+        raise OptionError(f"a tile of {name} lies before the start of the whole")
+    if not tiling.placed.any():
+        raise OptionError(f"the labels file gives no tile of {name} a place")
+    unlisted = np.count_nonzero(~tiling.placed)
+    rows, tiling = without_padding(rows.take(tiling.placed), tiling.take(tiling.placed)), tiling.take(tiling.placed)
+    first, (_, starts, lengths) = rows.shared_of(0), tiling.pieces()
+    full = _shape_that_holds(int((starts + lengths).max(initial=0)), shape or (-1, *_inner_shape(tiling)), name)
+    data_type = dtypes.named(first.data_type)
+    raw, cells = rows.raw(data_type), np.repeat(starts, lengths) + ranks_within(ints(lengths))
+    laid_out, covered = np.zeros(math.prod(full), raw.dtype), np.zeros(math.prod(full), bool)
+    laid_out[cells], covered[cells] = raw, True
+    warnings = []
+    if clashes := int(np.count_nonzero(data_type.bits(laid_out[cells]) != data_type.bits(raw))):
+        warnings.append(f"tiles of {name} overlap and disagree; {counted(clashes, 'value')} gave way to later ones")
+    if unlisted:
+        warnings.append(f"{name} lacks {counted(int(unlisted), 'tile')} that the labels file does not list")
+    if not shape or -1 in shape:
+        warnings.append(f"{name} is taken to end with its last dumped tile, at {format_shape(full)}")
+    return Whole(
+        name=name,
+        key=key,
+        launch=first.launch,
+        data_type=first.data_type,
+        values=data_type.numbers(laid_out).reshape(full),
+        covered=covered.reshape(full),
+        warnings=warnings,
+    )
 
-    rows: TensorRows
-    pieces: Pieces
-    inner_shape: Shape  # all axes but the first, as far as the strides tell them
-    unlisted: int = 0
 
-    @staticmethod
-    def listed(rows: TensorRows, label: Label) -> "PlacedTiles":
-        tiling = label.extents(rows)
-        placed = np.flatnonzero(tiling.placed)
-        if not len(placed):
-            raise OptionError(f"the labels file gives no tile of {label.name} a place")
-        tiling = tiling.take(placed)
-        layouts = [layout for layout, _ in tiling.by_layout(np.arange(len(tiling)))]
-        row_strides = {int(layout.row_stride) for layout in layouts} - {0}
-        plane_strides = {int(layout.plane_stride) for layout in layouts} - {0}
-        inner: Shape = tuple(row_strides) if len(row_strides) == 1 else ()
-        if inner and len(plane_strides) == 1 and not min(plane_strides) % inner[0]:
-            inner = (min(plane_strides) // inner[0], *inner)
-        trimmed, _ = without_padding(rows.take(placed), tiling)
-        return PlacedTiles(trimmed, tiling.pieces(), inner, unlisted=len(rows) - len(placed))
-
-    @staticmethod
-    def strided(rows: TensorRows, placement: Placement, chosen: Array) -> "PlacedTiles":
-        """The tiles that are not chosen still take up their room."""
-        if not all(shared.complete for shared in rows.shared_in_use()):
-            raise OptionError("a tile has lost values, so the others could be misplaced; assemble with --against")
-        pieces = Pieces(*placement.segments(rows, placement.starts(rows)))
-        kept = Pieces(*(column[chosen[pieces.tile]] for column in pieces))
-        return PlacedTiles(rows.take(chosen), kept, (placement.row_stride,) if placement.row_stride else ())
-
-    def whole(self, *, name: str, key: str, shape: Shape | None) -> Whole:
-        first, (_, starts, lengths) = self.rows.shared_of(0), self.pieces
-        if starts.min(initial=0) < 0:
-            raise OptionError(f"a tile of {name} lies before the start of the whole")
-        full = _shape_that_holds(int((starts + lengths).max(initial=0)), shape or (-1, *self.inner_shape), name)
-        data_type = dtypes.named(first.data_type)
-        raw, cells = self.rows.raw(data_type), np.repeat(starts, lengths) + ranks_within(ints(lengths))
-        laid_out, covered = np.zeros(math.prod(full), raw.dtype), np.zeros(math.prod(full), bool)
-        laid_out[cells], covered[cells] = raw, True
-        warnings = []
-        if clashes := int(np.count_nonzero(data_type.bits(laid_out[cells]) != data_type.bits(raw))):
-            warnings.append(f"tiles of {name} overlap and disagree; {counted(clashes, 'value')} gave way to later ones")
-        if self.unlisted:
-            warnings.append(f"{name} lacks {counted(self.unlisted, 'tile')} that the labels file does not list")
-        if not shape or -1 in shape:
-            warnings.append(f"{name} is taken to end with its last dumped tile, at {format_shape(full)}")
-        return Whole(
-            name=name,
-            key=key,
-            launch=first.launch,
-            data_type=first.data_type,
-            values=data_type.numbers(laid_out).reshape(full),
-            covered=covered.reshape(full),
-            warnings=warnings,
-        )
+def _inner_shape(tiling: Tiling) -> Shape:
+    """Return all axes of the whole but the first, as far as the strides tell them."""
+    layouts = [layout for layout, _ in tiling.by_layout(np.arange(len(tiling)))]
+    row_strides = {int(layout.row_stride) for layout in layouts} - {0}
+    plane_strides = {int(layout.plane_stride) for layout in layouts} - {0}
+    inner: Shape = tuple(row_strides) if len(row_strides) == 1 else ()
+    if inner and len(plane_strides) == 1 and not min(plane_strides) % inner[0]:
+        return (min(plane_strides) // inner[0], *inner)
+    return inner
 
 
 def _shape_that_holds(end: int, shape: Shape, name: str) -> Shape:

@@ -125,7 +125,7 @@ interface ReportCheckpoint {
   label: string | null;
   data_type: string | null;
   /** `follows` is wrong only where the first wrong checkpoint fed it; `unplaced` is CANNOT TELL. */
-  state: "equal" | "wrong" | "follows" | "unplaced" | "not_compared";
+  state: "equal" | "wrong" | "follows" | "unplaced" | "incomplete" | "not_compared";
   dumps: number;
   /** Null if it was not compared. */
   comparison: CheckpointComparison | null;

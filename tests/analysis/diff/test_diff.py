@@ -161,10 +161,11 @@ def test_one_golden_goes_with_the_checkpoint_that_is_found_in_it_or_picked(dump,
     assert [diff(path, golden, "--desc", desc).status for desc in (1, 2)] == [1, 0]
 
 
-@pytest.mark.parametrize("size", [80, 100])
-def test_a_common_part_is_not_enough(dump, npy, size):
+@pytest.mark.parametrize(("size", "verdict"), [(80, "DIFFERENT"), (100, "INCOMPLETE")])
+def test_a_common_part_is_not_enough(dump, npy, size, verdict):
     done = diff(dump(tiled(GOLDEN)), npy(np.resize(GOLDEN, size)))
-    assert [done.json["first"][key] for key in ("kind", "actual", "expected")] == ["size", 96, size]
+    assert (done.status, done.json["verdict"]) == (1, verdict)
+    assert (done.json["first"]["actual"], done.json["first"]["expected"]) == (96, size)
 
 
 def test_a_filtered_core_keeps_its_place(dump, npy):
@@ -235,8 +236,9 @@ def test_canns_standard_bounds_the_mean_and_the_largest_error(dump, npy, count, 
 
 def test_integers_are_exact_and_nan_equals_nan(dump, npy):
     large = np.full(96, 2**62)
-    done = diff(dump(tiled(changed(large, 5))), npy(large), "--atol", 9)
+    done = diff(dump(tiled(changed(large, 5))), npy(large), "--rtol", 0.5)
     assert (done.status, done.json["first"]["actual"]) == (1, 2**62 + 1)
+    assert diff(dump(tiled(changed(large, 5))), npy(large), "--atol", 1).status == 0
     holes = changed(GOLDEN, [0, 1], np.array([np.nan, np.inf], "f2"))
     assert diff(dump(tiled(holes)), npy(holes)).status == 0
     assert diff(dump(tiled(holes)), npy(GOLDEN), "--share", 0.5).json["first"]["actual"] == "NaN"
@@ -325,7 +327,7 @@ def test_equal_values_do_not_hide_a_failed_assert(dump, npy, options):
 
 def test_a_lone_golden_that_is_not_compared_is_named_once(dump, npy):
     path = dump({0: [Dumped(1, GOLDEN[:48] * 0), Dumped(5, GOLDEN[:40] * 0)]})
-    assert run("diff", path, npy(GOLDEN)).out.splitlines()[0].endswith("not compared: the golden")
+    assert run("diff", path, npy(GOLDEN)).out.splitlines()[0].endswith("not compared: the golden and desc 1")
 
 
 def test_equal_values_do_not_hide_an_operators_crash(put, npy):

@@ -66,12 +66,11 @@ def test_a_filter_does_not_hide_it(failed, golden):
     assert run("diff", failed, golden, "--desc", "1").status == 1
 
 
-def test_runs_differ_if_only_some_fail(put, clean, failed):
+def test_a_failure_on_any_side_fails(put, clean, failed):
     assert run("diff", failed, clean).status == run("diff", clean, failed).status == 1
     assert run("diff", clean, clean, failed).status == 1
     alike = run("diff", failed, put(failed.read_bytes(), "again.log"))
-    assert alike.status == 0
-    assert "every run failed" in " ".join(alike.out.split())
+    assert (alike.status, alike.out.split(":")[0]) == (1, "FAILED")
 
 
 def test_the_library_agrees(failed, golden):
@@ -84,7 +83,7 @@ def test_the_library_agrees(failed, golden):
 def test_a_dump_that_lost_records_is_not_called_equal(put):
     path = put(workspace({0: [Dumped(1, np.arange(8, dtype="f4")), Dumped(2, np.zeros(4096, "f4"))]}))
     done = run("diff", path, path)
-    assert (done.status, done.out.split(":")[0]) == (0, "INCOMPLETE")
+    assert (done.status, done.out.split(":")[0]) == (1, "INCOMPLETE")
     assert run("diff", path, path, "-f", "json").json["complete"] is False
 
 

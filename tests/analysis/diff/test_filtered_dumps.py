@@ -20,7 +20,7 @@ def dump(put, name, *tiles):
 
 def test_the_other_cores_set_the_scale(put):
     good = dump(put, "good.bin", SMALL, LARGE, LARGE + 1, LARGE + 2)
-    ours = dump(put, "dump.bin", SMALL + NOISE * np.float32(1e-6), LARGE, LARGE + 1, LARGE + 2)
+    ours = dump(put, "dump.bin", SMALL + NOISE * np.float32(1e-6), *(LARGE + n + NOISE / 1e5 for n in range(3)))
     whole, one = dumpview.compare(ours, good), dumpview.compare(ours, good, core=0)
     assert (whole.equal, one.equal, one.compared) == (True, True, 64)
     assert one.tensors[0].atol == whole.tensors[0].atol

@@ -26,8 +26,17 @@ def mix_kernel(wrong, descs, name, put):
     return put(workspace({0: calls([1]), CUBE: calls([0, 2], position="L0C")}), name)
 
 
-def test_the_earlier_checkpoint_comes_before_the_earlier_loop(put):
+def test_a_tile_that_was_dumped_after_another_wrong_one_is_never_first(put):
     found = dumpview.compare(vector_kernel({(0, 3): 1, (2, 0): 1}, "bad.bin", put), vector_kernel({}, "good.bin", put))
+    assert (found.first.desc, found.first.loop) == (2, 0)
+
+
+def test_the_earlier_checkpoint_comes_before_the_earlier_loop_of_another_core(put):
+    def kernel(name, *wrongs):
+        calls = [[Dumped(step, tile(step, loop, wrong)) for loop in range(4) for step in range(3)] for wrong in wrongs]
+        return put(workspace(dict(enumerate(calls))), name)
+
+    found = dumpview.compare(kernel("bad.bin", {(2, 0): 1}, {(0, 3): 1}), kernel("good.bin", {}, {}))
     assert (found.first.desc, found.first.loop, found.tensors[2].follows_from_first) == (0, 3, False)
 
 
@@ -86,7 +95,7 @@ def test_a_key_stays_text_in_the_report(put):
 
 
 def test_an_unplaced_checkpoint_is_no_kernel_bug(put):
-    path = put(workspace({core: [Dumped(1, np.ones(32, "f2"))] for core in range(3)}))
-    found = dumpview.compare(path, {"1": np.ones(1000, "f2")})
+    path = put(workspace({core: [Dumped(1, VALUES[core, 0])] for core in range(3)}))
+    found = dumpview.compare(path, {"1": np.random.default_rng(1).uniform(1, 9, 1000).astype("f2")})
     assert (found.equal, found.first.kind) == (False, "unplaced")
     assert str(found).startswith("CANNOT TELL") and "DIFFERENT" not in str(found)

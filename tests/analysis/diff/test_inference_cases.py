@@ -3,74 +3,8 @@
 import numpy as np
 import pytest
 
-from dumpbuild import Dumped, ring_file, workspace
-from helpers import run
-
-X, Y, Z = np.random.default_rng(11).standard_normal((3, 16, 64)).astype("f4")  # a row is a tile
-SHUFFLED = [9, 2, 14, 5, 0, 11, 7, 12, 3, 15, 6, 1, 13, 8, 4, 10]
-SLOT = 16384
-
-
-def dealt(*checkpoints, cores=4):
-    """Each checkpoint's calls dealt round-robin: call n is loop n // cores of core n % cores."""
-    turns = list(zip(*checkpoints, strict=True))
-    return {core: [call for turn in turns[core::cores] for call in turn if call] for core in range(cores)}
-
-
-def tiles(desc, values, **options):
-    return [Dumped(desc, np.array(tile), **options) for tile in values]
-
-
-def in_gm(values, addresses):
-    return [Dumped(1, tile, position="GM", addr=0x8000 + int(at)) for tile, at in zip(values, addresses, strict=True)]
-
-
-def place(first):
-    return first["core"], first["desc"], first["loop"]
-
-
-def nz(matrix):
-    return matrix.reshape(len(matrix), -1, 16).transpose(1, 0, 2).ravel()
-
-
-class Verdict:
-    def __init__(self, *arguments):
-        self._arguments = arguments
-        done = run("diff", *arguments, "-f", "json")
-        assert done.status in (0, 1), done.err
-        self.status, self.json = done.status, done.json
-        self.first = self.json["first"]
-        self.rows = {row["desc"]: row for row in self.json["tensors"]}
-        assert self.json["equal"] == (self.status == 0) == (self.first is None)
-
-    @property
-    def text(self):
-        return run("diff", *self._arguments).out
-
-    @property
-    def headline(self):
-        return " ".join(self.text.split("\n\n")[0].split())
-
-    def patterns(self, desc):
-        return [pattern["name"] for pattern in self.rows[desc]["patterns"]]
-
-
-@pytest.fixture
-def diff(put, tmp_path):
-    """Compare cores' calls, or a path, with the goldens given by keyword."""
-
-    def compare(cores, *options, **goldens):
-        np.savez(tmp_path / "golden.npz", **goldens)
-        dump = put(workspace(cores, SLOT)) if isinstance(cores, dict) else cores
-        return Verdict(dump, tmp_path / "golden.npz", *options)
-
-    return compare
-
-
-def assert_cannot_tell(verdict):
-    assert (verdict.status, verdict.first["kind"]) == (1, "unplaced")
-    assert verdict.text.startswith("CANNOT TELL")
-
+from dumpbuild import ring_file, workspace
+from tiled import SHUFFLED, SLOT, Answer, X, Y, Z, assert_cannot_tell, dealt, in_gm, nz, place, tiles
 
 # Values that settle nothing.
 
@@ -88,8 +22,8 @@ def test_a_wrong_value_against_a_constant_golden_is_found(diff):
     assert (first["kind"], place(first), first["index"]) == ("value", ("AIV-2", 1, 1), 3)
 
 
-def test_a_constant_golden_of_another_size_cannot_be_told(diff):
-    assert_cannot_tell(diff(dealt(tiles(1, np.ones_like(X))), ones=np.ones(1500, "f4")))
+def test_a_larger_constant_golden_is_not_covered(diff):
+    assert diff(dealt(tiles(1, np.ones_like(X))), ones=np.ones(1500, "f4")).json["verdict"] == "INCOMPLETE"
 
 
 # Holes.
@@ -118,8 +52,10 @@ def test_coverage_says_which_holes_are_accepted(diff, coverage, covering):
     assert verdict.json["mismatched"] == 0
     if covering in ACCEPTED[coverage]:
         assert verdict.status == 0
+    elif covering == "a tile short":
+        assert (verdict.json["verdict"], verdict.first["kind"], verdict.first["loop"]) == ("DIFFERENT", "missing", 6)
     else:
-        assert (verdict.first["kind"], verdict.first["golden_key"]) == ("size", "x")
+        assert (verdict.json["verdict"], verdict.first["golden_key"]) == ("INCOMPLETE", "x")
         assert "--coverage" in verdict.first["message"]
 
 
@@ -248,7 +184,7 @@ def test_tiles_that_break_an_otherwise_simple_order_are_misplaced(diff):
 
 def test_a_dump_against_a_dump_is_never_placed_by_values(put):
     one, other = (workspace(dealt(tiles(1, values)), SLOT) for values in (X, X[SHUFFLED]))
-    assert place(Verdict(put(one), put(other, "other.bin")).first) == ("AIV-0", 1, 0)
+    assert place(Answer(put(one), put(other, "other.bin")).first) == ("AIV-0", 1, 0)
 
 
 def test_wrong_tiles_take_their_places_from_another_checkpoint(diff):
@@ -263,11 +199,10 @@ def test_wrong_tiles_take_their_places_from_another_checkpoint(diff):
 WHOLLY_WRONG = dealt(tiles(1, X), tiles(2, np.zeros_like(X)))
 
 
-def test_a_wholly_wrong_checkpoint_takes_the_one_unclaimed_golden_that_fits(diff):
+def test_a_wholly_wrong_checkpoint_names_the_unused_golden_that_fits_best(diff):
     verdict = diff(WHOLLY_WRONG, x=X, y=Y, bias=Z[0, :5])
-    assert (verdict.first["kind"], place(verdict.first)) == ("value", ("AIV-0", 2, 0))
-    assert verdict.first["golden_key"] == "y"
-    assert "guess" in verdict.text
+    assert (verdict.first["kind"], place(verdict.first)) == ("unplaced", ("AIV-0", 2, 0))
+    assert (verdict.first["golden_key"], verdict.patterns(2)) == ("y", ["zeros"])
 
 
 def test_a_wholly_wrong_checkpoint_with_several_goldens_that_fit_cannot_be_told(diff):
@@ -276,8 +211,9 @@ def test_a_wholly_wrong_checkpoint_with_several_goldens_that_fit_cannot_be_told(
     assert verdict.first["desc"] == 2
 
 
-def test_a_checkpoint_that_no_unclaimed_golden_fits_is_not_compared(diff):
-    verdict = diff(WHOLLY_WRONG, x=X, bias=Z[0, :5])
+def test_a_last_checkpoint_is_left_alone_only_if_no_golden_is_unused(diff):
+    assert_cannot_tell(diff(WHOLLY_WRONG, x=X, bias=Z[0, :5]))
+    verdict = diff(WHOLLY_WRONG, x=X)
     assert (verdict.status, verdict.json["compared"]) == (0, 1024)
 
 
@@ -286,7 +222,7 @@ def test_a_wholly_wrong_sample_could_fit_a_larger_golden(diff):
 
 
 def test_the_headline_names_the_goldens_and_checkpoints_that_were_not_compared(diff):
-    verdict = diff(dealt(tiles(1, X), tiles(731, Y)), x=X, gamma=Z[0, :5])
+    verdict = diff(dealt(tiles(731, Y), tiles(1, X)), x=X, gamma=Z[0, :5])
     assert verdict.status == 0
     assert "gamma" in verdict.headline
     assert "731" in verdict.headline
@@ -328,7 +264,7 @@ def test_each_launch_covers_the_golden_on_its_own(put, diff):
     verdict = diff(put(right + right), x=X)
     assert (verdict.status, verdict.json["compared"]) == (0, 2048)
     first = diff(put(right + short), x=X).first
-    assert (first["kind"], first["launch"]) == ("size", 1)
+    assert (first["kind"], first["launch"]) == ("missing", 1)
 
 
 def test_the_earliest_wrong_launch_is_first(put, diff):

@@ -35,7 +35,7 @@ FAULTS = {
 def compared(put, values, **options):
     parts = np.ravel(values).astype("f2").reshape(4, 3, TILE)
     cores = {core: [Dumped(1, tile) for tile in part] for core, part in enumerate(parts)}
-    return dumpview.compare(put(workspace(cores)), GOLDEN, place="order", rtol=1e-3, **options)
+    return dumpview.compare(put(workspace(cores)), GOLDEN, place="order", rtol=1e-3, atol=1e-3, **options)
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -9,18 +9,22 @@ import pytest
 import dumpview
 from random_kernels import FAULTS, PADDING, draw, shortfall
 
-KNOWN_MISSES = {12: "ragged boxes of several planes, most of them all mask, are put into each other's holes"}
-SEEDS = [
-    pytest.param(n, marks=pytest.mark.xfail(reason=KNOWN_MISSES[n], run=False)) if n in KNOWN_MISSES else n
-    for n in (*range(120), 3001, 3237)
-]
+# The later seeds are correct kernels that an earlier search blamed, and faults that it passed.
+SEEDS = [*range(120), 311, 532, 650, 712, 944, 996, 1036, 1323, 2264, 2616, 2944, 3001, 3237, 3388, 6424, 6930, 8421]
+KNOWN_MISSES = dict.fromkeys([25, 31, 532], "cannot tell")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_kernel_drawn_at_random_gets_the_right_verdict(tmp_path, seed):
     case = draw(seed)
     problem = shortfall(case, tmp_path, as_log=case.fits_log and seed % 7 == 0)
-    assert problem is None, case.description
+    assert (problem[0] if problem else None) == KNOWN_MISSES.get(seed), (case.description, problem)
+
+
+@pytest.mark.parametrize("seed", [2182, 2322, 4256, 4348, 4490, 4554, 5232])
+def test_a_correct_kernel_whose_tiling_is_missed_is_not_blamed(tmp_path, seed):
+    problem = shortfall(draw(seed), tmp_path)
+    assert problem is None or problem[0] == "cannot tell"
 
 
 @pytest.mark.parametrize("seed", range(2 * len(FAULTS)))

@@ -1,5 +1,8 @@
 """The default tolerance passes rounding noise, and nothing else. The kernels round as a device would."""
 
+import re
+
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -87,12 +90,13 @@ def test_small_values_that_were_lost_are_a_finding(put):
     assert (found.mismatched, found.first.golden_index) == (40, 100) and "zeros" in found.patterns
 
 
-def test_the_tolerance_shrinks_with_the_data_unless_one_is_given(put):
+def test_the_tolerance_shrinks_with_the_data_unless_an_absolute_one_is_given(put):
     golden = softmax(np.random.default_rng(0).standard_normal(8192) / 4)
     sides = {1: np.zeros(8192, "f2")}, {1: golden}
     found = compare(put, *sides)
     assert found.mismatched == 8192 and found.tensors[0].atol == pytest.approx(4e-3 * np.median(golden))
-    assert compare(put, *sides, rtol=1e-3).equal
+    assert not compare(put, *sides, rtol=1e-3).equal
+    assert compare(put, *sides, atol=1e-3).equal
 
 
 def test_an_exact_input_passes_no_rounding_on(put):
@@ -154,3 +158,93 @@ def test_a_small_factor_in_part_of_one_large_tensor(put, seed):
     actual[2048:3072] *= 1.002
     found = compare(put, {1: actual.astype("f2")}, {1: golden}, tiles=1)
     assert (found.first.index, found.mismatched) == (2048, 1024) and "factor" in found.patterns
+
+
+def wide_range(seed=0):
+    """Rows of about 100, and a third of the rows of about 0.01."""
+    golden = np.random.default_rng(seed).standard_normal((48, 64))
+    return golden * np.where(np.arange(48) % 3, 100, 0.01)[:, None]
+
+
+@pytest.mark.parametrize("factor", [-1, 0])
+def test_small_values_beside_large_ones_may_not_lose_their_sign_or_become_zero(put, factor):
+    golden = wide_range()
+    assert compare(put, {1: golden.astype("f2")}, {1: golden}).equal
+    actual = np.where(np.arange(48)[:, None] % 3, golden, factor * golden).astype("f2")
+    assert compare(put, {1: actual}, {1: golden}).verdict == "DIFFERENT"
+
+
+def test_an_unrelated_coarse_dump_hides_no_error_that_stands_out(put):
+    golden = np.random.default_rng(0).standard_normal(1024)
+    actual = golden.astype("f4")
+    actual[np.abs(golden).argsort()[20]] *= 1.2
+    coarse = np.random.default_rng(1).standard_normal(1024).astype(ml_dtypes.bfloat16)
+    found = compare(put, {1: coarse, 2: actual}, {2: golden})
+    assert (found.verdict, found.mismatched) == ("DIFFERENT", 1)
+
+
+def test_a_float_that_stands_for_an_index_is_exact(put):
+    golden = np.random.default_rng(0).integers(200_000, 900_000, 256)
+    assert compare(put, {1: golden.astype("f4")}, {1: golden}).equal
+    assert compare(put, {1: (golden + (np.arange(256) == 77)).astype("f4")}, {1: golden}).first.golden_index == 77
+
+
+@pytest.mark.parametrize(("ways", "verdict"), [((1, -1), "CANNOT TELL"), ((1, 1), "DIFFERENT"), ((2, -2), "DIFFERENT")])
+def test_a_few_quantised_values_that_are_off_by_one_both_ways_may_be_ties(put, ways, verdict):
+    golden = np.random.default_rng(0).integers(-100, 100, 1024).astype("i1")
+    actual = golden.copy()
+    actual[::64] += np.tile(np.array(ways, "i1"), 8)
+    assert compare(put, {1: actual}, {1: golden}).verdict == verdict
+
+
+def test_two_masks_are_equal(put):
+    golden = np.random.default_rng(0).standard_normal(256)
+    is_masked = np.arange(256) % 4 == 0
+    actual = np.where(is_masked, -65504, golden).astype("f2")
+    assert compare(put, {1: actual}, {1: np.where(is_masked, -np.inf, golden)}).equal
+
+
+def test_a_scaled_mask_sets_no_scale(put):
+    golden = np.where(np.arange(256) % 4, -6e20, np.random.default_rng(0).standard_normal(256))
+    assert "values of about 0." in compare(put, {1: golden.astype("f4")}, {1: golden}).tensors[0].tolerance
+
+
+def test_a_log_with_too_few_digits_cannot_tell(put):
+    golden = np.random.default_rng(0).uniform(1e-8, 4e-7, 64).astype("f4")
+    log = run("parse", put(workspace({0: [Dumped(1, golden)]})), "-f", "cann").raw
+    assert dumpview.compare(put(log, "run.log"), {"1": golden}).verdict == "CANNOT TELL"
+
+
+def test_stray_noise_in_a_row_of_large_values_passes(put):
+    rng = np.random.default_rng(0)
+    sizes = np.where(np.arange(64) == 5, 8, 1)[:, None]
+    golden = rng.standard_normal((64, 64)) * sizes
+    golden[5:7, 30] = 0.001
+    for row, passes in ((5, True), (6, False)):
+        actual = golden.astype("f2")
+        actual[row, 30] += 0.0015
+        assert compare(put, {1: actual}, {1: golden}).equal == passes
+
+
+def test_the_rounding_of_one_saturated_value_is_no_factor(put):
+    golden = np.minimum(np.random.default_rng(0).uniform(0, 2, 1024), 0.35117)
+    actual = np.where(
+        golden == 0.35117, 0.3515625, golden + np.random.default_rng(1).uniform(-2e-4, 2e-4, 1024)
+    ).astype("f2")
+    assert compare(put, {1: actual}, {1: golden}).equal
+
+
+def test_values_that_are_exact_in_many_places_do_not_set_the_noise(put):
+    dumps, goldens = attention(0)
+    for side in (dumps, goldens):
+        side[2][:, 4:] = 1 / 8
+    assert compare(put, dumps, goldens).equal
+
+
+def test_a_near_miss_names_the_atol_that_passes_it(put):
+    golden = np.random.default_rng(0).standard_normal(1024)
+    actual = golden.astype("f4") + (np.arange(1024) == 500) * np.float32(1e-4)
+    found = compare(put, {1: actual}, {1: golden})
+    assert found.tensors[0].max_abs > found.tensors[0].allowed_abs
+    atol = re.search(r"--atol (\S+) would pass", found.notes[0])[1]
+    assert compare(put, {1: actual}, {1: golden}, atol=float(atol)).equal

@@ -151,7 +151,7 @@ def test_diff_goes_by_name_and_allows_for_six_decimals(log, tmp_path):
     golden = np.array([1.23e-5, -4.56e-5, 7.89e-5, 2.2e-6], np.float32)
     path = log(headed("".join(f"x[{index}]={value:f}\n" for index, value in enumerate(golden)) + "n: 3 5\n"))
     np.savez(tmp_path / "golden.npz", x=golden, n=np.array([3, 5]))
-    assert run("diff", path, tmp_path / "golden.npz", "--print-values").status == 0
+    assert run("diff", path, tmp_path / "golden.npz", "--print-values", "--allow", "incomplete").status == 0
     golden[2] += 3e-6
     first = dumpview.compare(path, {"x": golden}, print_values=True).first
     assert (first.label, first.index) == ("x", 2)

@@ -1,13 +1,14 @@
 """Pass every batch to each of the checks, and gather what they find."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.asserts import text_without_core
 from dumpview.analysis.check.failures import Failures
-from dumpview.analysis.check.findings import INCOMPLETE, Finding, Verdict, finding_at, opening_words
+from dumpview.analysis.check.findings import INCOMPLETE, Checked, Finding, finding_at, opening_words
 from dumpview.analysis.check.hints import Hints
 from dumpview.analysis.check.non_finite import NonFinite, contents_of
 from dumpview.analysis.check.printf_formats import PrintfFormats
@@ -20,12 +21,12 @@ from dumpview.tensors.padding import Padding
 _OVERFLOW = "the debug buffer overflowed on the device, so records are missing; dump less on this core"
 
 
-def check_batches(batches: Iterable[Filtered], allowed: Allowed, padding: Padding) -> Verdict:
+def check_batches(batches: Iterable[Filtered], allowed: Allowed, padding: Padding) -> Checked:
     """A tensor's `order` must be its place within its core."""
     checker = _Checker(allowed, padding)
     for batch in batches:
         checker.add(batch)
-    return checker.verdict()
+    return checker.checked()
 
 
 class _Checker:
@@ -62,8 +63,8 @@ class _Checker:
             return
         tensors = batch.kept.tensors
         valid = self._padding.leave_out(tensors)
-        contents = contents_of(valid.rows, self._allowed)
-        self._non_finite.add(valid, contents, self._padding.leave_out(batch.tensors_left_out()).rows)
+        contents = contents_of(valid, self._allowed)
+        self._non_finite.add(valid, contents, self._padding.leave_out(batch.tensors_left_out()))
         if len(tensors):
             self._tensor_count += len(tensors)
             self._add_cores(tensors)
@@ -84,7 +85,9 @@ class _Checker:
         overflows: list[Head | Notice] = [head for head in batch.heads() if head.rsv == OVERFLOWED]
         for notice in batch.kept.notices():
             if notice.type == "problem":
-                self._reported.append(finding_at(notice, "damage", f"{notice.place}: {notice.message}"))
+                self._reported.append(
+                    replace(finding_at(notice, "damage", f"{notice.place}: {notice.message}"), is_a_loss=True)
+                )
             elif notice.kind == "overflow":
                 overflows.append(notice)
             elif notice.kind == INCOMPLETE and not self._allowed.covers(INCOMPLETE):
@@ -93,13 +96,21 @@ class _Checker:
         for record in overflows:
             # A ring or another printer has a cure of its own, which its notice names.
             text = record.message if isinstance(record, Notice) and record.message != OVERFLOW_WARNING else _OVERFLOW
-            self._overflows.setdefault(record._core_launch, finding_at(record, "overflow", text))
+            self._overflows.setdefault(
+                record._core_launch, replace(finding_at(record, "overflow", text), is_a_loss=True)
+            )
 
-    def verdict(self) -> Verdict:
+    def checked(self) -> Checked:
         errors = [*self._failures.findings(), *self._non_finite.findings(), *self._overflows.values(), *self._reported]
         notes = [*self._stopped_early.findings(self._overflows), *self._hints.findings()]
         notes += self._printf_formats.findings()
         findings = [found for found in errors + notes if not self._allowed.covers(found.kind, found.desc, found.label)]
         findings.sort(key=lambda found: found.severity != "error")
         cores = len(self._cores - {None})
-        return Verdict(findings=findings, tensors=self._tensor_count, cores=cores, not_read=list(self._not_read))
+        return Checked(
+            findings=findings,
+            tensors=self._tensor_count,
+            cores=cores,
+            not_read=list(self._not_read),
+            allow_incomplete=self._allowed.covers(INCOMPLETE),
+        )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dumpview.model.records import Located, Notice, Tensor
+from dumpview.model.verdict import Verdict, decide
 
 ERRORS = ("assert", "non_finite", "overflow", "damage", "fault")
 NOTES = ("suspicious", "all_zero", "ub_on_cube", "stopped_early", "desc_changes", "shape_mismatch", "printf_format")
@@ -24,6 +25,7 @@ class Finding:
     loop: int | None = None
     label: str | None = None
     index: int | None = None
+    is_a_loss: bool = False  # whether it says only that records are missing, and nothing against the kernel
     more: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -32,15 +34,27 @@ class Finding:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class Checked:
     findings: list[Finding]  # errors, then notes; none that is allowed
     tensors: int  # how many were checked
     cores: int
     not_read: list[str]  # in a few words, why the input is not all of the run
+    allow_incomplete: bool = False
 
     @property
-    def failed(self) -> bool:
-        return any(found.severity == "error" for found in self.findings)
+    def verdict(self) -> Verdict:
+        evidence = [
+            Verdict.INCOMPLETE if found.is_a_loss else Verdict.FAILED
+            for found in self.findings
+            if found.severity == "error"
+        ]
+        evidence += [Verdict.INCOMPLETE] * bool(self.not_read)
+        evidence.append(Verdict.OK if self.tensors or self.cores else Verdict.NOTHING_TO_CHECK)
+        return decide(evidence, allow_incomplete=self.allow_incomplete)
+
+    @property
+    def complete(self) -> bool:
+        return not self.not_read and not any(found.is_a_loss for found in self.findings)
 
     @property
     def damaged(self) -> bool:

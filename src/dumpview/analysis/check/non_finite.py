@@ -16,7 +16,6 @@ from dumpview.model.columns import Ints, index_of_each, starts_of
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.names import checkpoint_name, counted
 from dumpview.model.records import CoreLaunch, Tensor, core_rank
-from dumpview.tensors.padding import Rearranged
 from dumpview.tensors.shapes import coordinates, fitting_shape
 
 
@@ -112,7 +111,7 @@ class NonFinite:
         self._allowed = allowed
         self._cores: dict[CoreLaunch, _Core] = defaultdict(_Core)
 
-    def add(self, selected: Rearranged, contents: Contents, left_out: TensorRows) -> None:
+    def add(self, selected: TensorRows, contents: Contents, left_out: TensorRows) -> None:
         """Both are of one batch. What is `left_out` gives no finding, but shows where a core was last clean."""
         groups = [*self._note_selected(selected, contents), *self._note_left_out(left_out)]
         for core, rows, own in groups:
@@ -121,16 +120,14 @@ class NonFinite:
     def _by_core(self, rows: TensorRows) -> Iterator[tuple[_Core, Ints]]:
         return ((self._cores[key], own) for key, own in rows.grouped_by(lambda shared: shared._core_launch))
 
-    def _note_selected(self, selected: Rearranged, contents: Contents) -> Iterator[tuple[_Core, TensorRows, Ints]]:
-        rows = selected.rows
+    def _note_selected(self, rows: TensorRows, contents: Contents) -> Iterator[tuple[_Core, TensorRows, Ints]]:
         for core, own in self._by_core(rows):
             bad = own[contents.has_nan[own] | contents.has_inf[own]]
             core.selected_bad += len(bad)
             if len(bad) and not core.finding:
                 row = bad[0]
                 core.note_bad(_Checkpoint.at(rows, row))
-                places = selected.dumped_places.get(int(rows.shared_index[row]))
-                core.finding = _finding(rows.record(row), places, contents.has_nan[row], contents.has_inf[row])
+                core.finding = _finding(rows.record(row), contents.has_nan[row], contents.has_inf[row])
                 core.finding_order = int(rows.order[row])
             yield core, rows, own
 
@@ -156,11 +153,11 @@ class NonFinite:
                 yield core.explained(core.finding)
 
 
-def _finding(tensor: Tensor, dumped_places: Ints | None, nan_counts: bool, inf_counts: bool) -> Finding:
+def _finding(tensor: Tensor, nan_counts: bool, inf_counts: bool) -> Finding:
     values = dtypes.named(tensor.data_type).numbers(tensor._raw)
     wrong = (np.isnan(values) & nan_counts) | (np.isinf(values) & inf_counts)
     first = int(wrong.argmax())
-    index = first if dumped_places is None else int(dumped_places[first])
+    index = int(tensor._dumped_index(first))
     what = {math.inf: "infinity", -math.inf: "-infinity"}.get(float(values[first]), "NaN")
     place = coordinates(first, fitting_shape(tensor.shape, len(values)))
     where = f" {list(place)}" if place else ""

@@ -9,13 +9,15 @@ from dumpview.analysis.diff.result import Kind
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.select import Selection
 from dumpview.formats.golden.reader import Golden, Stored
+from dumpview.messages import Text, joined, values
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, NO_VALUES, TensorRows
 from dumpview.model.columns import ints
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import InputError, OptionError
-from dumpview.model.names import counted, short_list
+from dumpview.model.names import short_list
 from dumpview.model.records import Tensor
+from dumpview.model.verdict import Verdict
 from dumpview.tensors.shapes import Shape, fitting_shape, format_shape
 from dumpview.tensors.view import View
 
@@ -85,8 +87,10 @@ class ArrayPairer:
         rows = _rows(self.actual.name, key, rank, _Values(*side.values(key, own_type)))
         pairing, size = Pairing(source=0, members=rows), int(rows.count[0])
         actual, expected = (0, size) if kind == "missing" else (size, 0)
-        text = f"only {side.name} has the key {key!r}: {counted(actual, 'value')}, where {expected:,} are expected"
-        pairing.add_flaw(pairing.difference_at(rows, 0, kind, actual=actual, expected=expected, message=text))
+        template = "only {side} has the key {key!r}: {actual}, where {expected:,} are expected"
+        text = Text(template, side=side.name, key=key, actual=values(actual), expected=expected)
+        verdict = Verdict.INCOMPLETE if kind == "missing" else Verdict.DIFFERENT
+        pairing.add_flaw(rows, kind, verdict, text, actual=actual, expected=expected)
         return pairing
 
     def _compared(self, pair: _Pair, rank: int) -> Pairing:
@@ -95,7 +99,7 @@ class ArrayPairer:
         if self.golden.doubt and len(ours.raw) != len(theirs.raw):
             raise self.golden.doubt
         dumped = _rows(self.actual.name, pair.label, rank, ours)
-        rows, places = self.view.apply(dumped)
+        rows = self.view.apply(dumped)
         size, their_size = int(rows.count[0]), len(theirs.raw)
         shape = self.view.claim(their_size, pair.label) or fitting_shape(self.view.shape, their_size) or theirs.shape
         our_shape, common = rows.shared_of(0).shape, min(size, their_size)
@@ -103,7 +107,6 @@ class ArrayPairer:
             source=0,
             members=rows,
             rows=replace(rows, count=ints([common])),
-            dumped_places=places,
             expected=Segments(theirs.data_type, theirs.raw, ints([0]), ints([common])),
             golden=InGolden(
                 key=pair.their_key,
@@ -113,7 +116,7 @@ class ArrayPairer:
             ),
         )
         if text := self._unequal_sizes(pair, size, their_size) or _unequal_shapes(our_shape, shape):
-            pairing.add_flaw(pairing.difference_at(rows, 0, "size", actual=size, expected=their_size, message=text))
+            pairing.add_flaw(rows, "size", Verdict.DIFFERENT, text, actual=size, expected=their_size)
         return pairing
 
     def _our_values(self, pair: _Pair) -> _Values:
@@ -127,28 +130,38 @@ class ArrayPairer:
             text = f"the {len(ours.data):,} bytes of {pair.label} are no whole number of {likely.name} values"
             raise OptionError(f"{text}; {_IS_IT_CUT}" if self.as_type else f"{text}; say their type with --as")
         if not (self.as_type or _named_type(ours)):
-            self.notes.append(f"{pair.label} names no type, so it was read as {likely.name}, the golden's type")
+            self.notes.append(
+                Text(
+                    "{name} names no type, so it was read as {type}, the golden's type",
+                    name=pair.label,
+                    type=likely.name,
+                )
+            )
         return _Values(*self.actual._replace(forced=self.as_type).values(pair.our_key, likely))
 
     def _their_values(self, pair: _Pair, our_type: DataType) -> _Values:
         ours, theirs = self.actual.tensors[pair.our_key], self.golden.tensors[pair.their_key]
         golden = self.golden
-        if self.as_type and not golden.forced and ours.data_type == theirs.data_type:
+        is_unpacked = bool(self.as_type and self.as_type.packed) and len(ours.data) != len(theirs.data)
+        if self.as_type and not golden.forced and ours.data_type == theirs.data_type and not is_unpacked:
             golden = golden._replace(forced=self.as_type)  # what is stored alike is read alike
         return _Values(*golden.values(pair.their_key, our_type))
 
     def _unequal_sizes(self, pair: _Pair, size: int, their_size: int) -> str | None:
         if size == their_size:
             return None
-        text = f"it has {counted(size, 'value')}, where {their_size:,} are expected"
+        parts = [Text("it has {actual}, where {expected:,} are expected", actual=values(size), expected=their_size)]
         if max(size, their_size) in (factor * min(size, their_size) for factor in (2, 4, 8)):
             if self.golden.is_raw_at(pair.their_key):
-                if self.golden.forced or self.golden.tensors[pair.their_key].forced:
-                    return f"{text}. Is --golden-type right?"
-                return f"{text}. If the golden has another type, give --golden-type"
-            if self.actual.is_raw_at(pair.our_key):
-                return f"{text}. Is --as right?" if self.as_type else f"{text}. If it has another type, give --as"
-        return text
+                is_given = self.golden.forced or self.golden.tensors[pair.their_key].forced
+                parts.append(
+                    Text(
+                        "Is --golden-type right?" if is_given else "If the golden has another type, give --golden-type"
+                    )
+                )
+            elif self.actual.is_raw_at(pair.our_key):
+                parts.append(Text("Is --as right?" if self.as_type else "If it has another type, give --as"))
+        return joined(parts, ". ")
 
 
 def _named_type(stored: Stored) -> DataType | None:
@@ -165,18 +178,21 @@ def _unequal_shapes(ours: Shape | None, theirs: Shape | None) -> str | None:
     our_axes, their_axes = _long_axes(ours), _long_axes(theirs)
     if not (ours and theirs) or our_axes == their_axes or min(len(our_axes), len(their_axes)) <= 1:
         return None
-    shapes = f"its shape is {format_shape(ours)}, where {format_shape(theirs)} is expected"
-    return f"{shapes}. To compare the values in row-major order all the same, give --shape"
+    template = (
+        "its shape is {ours}, where {theirs} is expected. "
+        "To compare the values in row-major order all the same, give --shape"
+    )
+    return Text(template, ours=format_shape(ours), theirs=format_shape(theirs))
 
 
-def _rows(source: str, label: str, rank: int, values: _Values) -> TensorRows:
-    count = len(values.raw)
+def _rows(source: str, label: str, rank: int, array: _Values) -> TensorRows:
+    count = len(array.raw)
     tensor = Tensor(
-        source=source, label=label, data_type=values.data_type.name, dump_size=count, shape=values.shape, _raw=NO_VALUES
+        source=source, label=label, data_type=array.data_type.name, dump_size=count, shape=array.shape, _raw=NO_VALUES
     )
     return TensorRows(
         shared_fields=[tensor],
-        data=values.raw.view("u1").data,  # type: ignore[arg-type]
+        data=array.raw.view("u1").data,  # type: ignore[arg-type]
         shared_index=ints([0]),
         order=ints([rank]),
         place=ints([ABSENT]),

@@ -102,11 +102,10 @@ class Assembled:
     def owner_at(self, position: int) -> Owner:
         pairing, row = self.pairing, int(self.tiles_at(ints([position]))[0])
         index = position - int(self.bounds[row])
-        places = pairing.dumped_places.get(int(pairing.rows.shared_index[row]))
-        tile = pairing.rows.record(row)
+        trimmed = tile = pairing.rows.record(row)
         if (same := np.flatnonzero(self._is_same_record(row))).size:
             tile = pairing.members.record(int(same[0]))
-        return Owner(tile, index if places is None else int(places[index]))
+        return Owner(tile, int(trimmed._dumped_index(index)))
 
     def _is_same_record(self, row: int) -> Array:
         """Among the members, which still have their padding."""

@@ -9,17 +9,15 @@ from dumpview.model.errors import InputError, OptionError
 
 if TYPE_CHECKING:
     from dumpview.analysis.diff.assembled import Assembled, Owner
-    from dumpview.analysis.diff.pairing import InGolden
 
 
 class CheckpointArrays:
     """No dataclass, so that `dataclasses.asdict` and `pickle` do not copy the whole dump with a checkpoint."""
 
     _assembled: "Assembled | None" = None  # None if nothing was compared
-    _golden: "InGolden | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_assembled", "_golden")}
+        return {name: value for name, value in vars(self).items() if name != "_assembled"}
 
     @property
     def _whole(self) -> "Assembled":

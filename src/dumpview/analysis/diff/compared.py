@@ -1,13 +1,15 @@
 """One checkpoint under its tolerance: which values are wrong, and its row of the result."""
 
+from collections import Counter
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dumpview.analysis.diff.cores import Cores
+from dumpview.analysis.diff.doubts import may_be_rounding, too_few_digits
 from dumpview.analysis.diff.measure import measure, shares
-from dumpview.analysis.diff.noise import Room
+from dumpview.analysis.diff.noise import Noise, Room, among_large_values
 from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.result import Checkpoint, Pattern
 from dumpview.analysis.diff.segments import bounds_of, count_between
@@ -16,6 +18,10 @@ from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
 
+_SCATTERED, _MOST_SCATTERED = (
+    1 / 256,
+    1 << 14,
+)  # the share of the values that can be stray noise; the errors that are tried
 _STRIP = 16  # parts of the error map in a row of the result
 
 
@@ -36,13 +42,28 @@ class Compared:
         self.rule = self.whole_rule = _rule(pairing, tolerance, typical, upstream)
         if pairing is not whole:
             self.whole_rule = _rule(whole, tolerance, typical, upstream)
+        self._noise = Noise(self.whole_rule) if self.rule.is_earned and not exact else None
+        if self._noise:
+            self.rule.allowed = self.whole_rule.allowed = self._noise.earned()
         self.errors = measure(self.rule, exact=exact)
+        if self._noise and typical and self.errors.fails and not self.errors.non_finite:
+            self._excuse_scattered_noise()
         self.small_fault: Pattern | None = None  # that errors within the tolerance follow
-        if self.errors.needs_room and 2 * np.count_nonzero(self.errors.wrong) < len(self.errors.wrong):
-            self._look_into_the_room()
+        if self._noise and self.errors.needs_room and 2 * np.count_nonzero(self.errors.wrong) < len(self.errors.wrong):
+            self._add_small_faults(self._noise)
 
-    def _look_into_the_room(self) -> None:
-        if not (finding := Room(self.whole_rule, bounds_of(self.whole.rows)).finding()):
+    def _excuse_scattered_noise(self) -> None:
+        errors = self.errors
+        if np.count_nonzero(errors.wrong) > _MOST_SCATTERED:
+            return
+        wrong = np.flatnonzero(errors.wrong)
+        stray = wrong[among_large_values(self.rule, wrong)]
+        if 0 < len(stray) <= _SCATTERED * len(errors.wrong):
+            errors.wrong[stray], errors.needs_room = False, True
+            errors.fails = (len(wrong) - len(stray)) / len(errors.wrong) > self.rule.share
+
+    def _add_small_faults(self, noise: Noise) -> None:
+        if not (finding := Room(self.whole_rule, noise, bounds_of(self.whole.rows)).finding()):
             return
         wrong, errors = finding.wrong, self.errors
         if self.pairing is not self.whole:
@@ -51,6 +72,24 @@ class Compared:
             self.small_fault = finding.pattern
             errors.wrong |= wrong
             errors.fails |= int(np.count_nonzero(errors.wrong)) / len(wrong) > self.rule.share
+
+    @cached_property
+    def doubt(self) -> str | None:
+        """Why these values prove the checkpoint neither right nor wrong."""
+        if not self.errors.fails:
+            return too_few_digits(self.rule)
+        return None if self.small_fault else may_be_rounding(self.rule, self.errors, self._noise, self.pairing.rows)
+
+    @property
+    def is_right_only_at_first(self) -> bool:
+        """Whether each core's first tile is right, and most of the later ones are not."""
+        later = np.count_nonzero(self.cores.turns[self.judged_tiles])
+        return bool(self.cores.turns[self.wrong_tiles].all() and 2 * len(self.wrong_tiles) > later)
+
+    @property
+    def right_share(self) -> float:
+        """Of the judged tiles."""
+        return 1 - len(self.wrong_tiles) / len(self.pairing.rows) if self.errors.fails else 1.0
 
     @cached_property
     def cores(self) -> Cores:
@@ -86,8 +125,9 @@ class Compared:
         rule, errors = self.rule, self.errors
         point.compared = len(errors.wrong)
         point.mismatched = int(np.count_nonzero(errors.wrong)) if errors.any_differ else 0
-        point.tolerance, point.rtol, point.atol = rule.text, float(rule.rtol), float(rule.atol)
+        point.tolerance, point.rtol, point.atol = rule.text, *map(float, rule.allowed)
         point.max_abs, point.max_rel, point.cosine = errors.max_abs, errors.max_rel, errors.cosine
+        point.allowed_abs = errors.allowed_abs if errors.max_abs else None
         point.max_ulp = None if rule.exact else errors.max_ulp
         parts = min(_STRIP, point.compared)
         point.error_map = shares(errors.wrong, parts).tolist() if point.mismatched else [0.0] * parts
@@ -108,14 +148,16 @@ def descs_in(rows: TensorRows) -> list[int]:
 
 def checkpoint_of(pairing: Pairing) -> Checkpoint:
     """Its row of the result, as yet without the figures of its values."""
-    rows, flaws = pairing.members, pairing.flaws
+    rows, flaws = pairing.members, Counter[str]()
+    for flaw in pairing.flaws:
+        flaws[flaw.difference.kind] += flaw.count
     point = Checkpoint(missing=flaws["missing"], extra=flaws["extra"], size_differs=flaws["size"])
     if golden := pairing.golden:
         point.golden_key, point.coverage, point.placement = golden.key, golden.coverage, golden.placement
-        point.guesses, point.patterns, point._golden = golden.guesses, list(golden.patterns), golden
+        point.guesses = golden.guesses
     if not len(rows):
-        lost = pairing.first_flaws[0]
-        point.desc, point.label, point._rank = lost.desc, lost.label, lost._rank
+        lost = pairing.flaws[0].difference
+        point.desc, point.label = lost.desc, lost.label
         point.descs = [] if lost.desc is None else [lost.desc]
         point.golden_key = lost.golden_key or point.golden_key
         return point
@@ -124,5 +166,5 @@ def checkpoint_of(pairing: Pairing) -> Checkpoint:
     point.source, point.launch, point.data_type = shared.source, shared.launch, shared.data_type
     point.core, point.label = _sole({one.core for one in in_use}), _sole({one.label for one in in_use})
     point.descs = descs_in(rows)
-    point.desc, point.dumps, point._rank = _sole(set(point.descs)), len(pairing.rows), pairing.rank_of(rows, first)
+    point.desc, point.dumps = _sole(set(point.descs)), len(pairing.rows)
     return point

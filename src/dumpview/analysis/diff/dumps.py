@@ -1,23 +1,22 @@
 """Pair the tensors of two dumps by source, launch, core, desc and loop."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dumpview.analysis.diff.alignment import NO_PARTNER, aligned, equal_keys, is_between
 from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.segments import Segments
+from dumpview.messages import Text, values
 from dumpview.model.batch import TENSOR_COLUMNS, TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_in_groups, rows_by_group
+from dumpview.model.columns import Ints, group_rows, index_of_each, ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
-from dumpview.model.names import counted
 from dumpview.model.records import core_rank
+from dumpview.model.verdict import Verdict
 from dumpview.tensors.collect import dump_order
-
-_NO_PARTNER = -1
 
 
 class _CheckpointKey(NamedTuple):
@@ -31,8 +30,8 @@ class _CheckpointKey(NamedTuple):
 def _numbered(rows: TensorRows, name: str) -> tuple[list[Any], Ints]:
     """The distinct cores, descs, loops or launches in order, and which of them each row has."""
     if name in TENSOR_COLUMNS:
-        values, numbers = np.unique(getattr(rows, name), return_inverse=True)
-        return list(values.tolist()), ints(numbers)
+        distinct, numbers = np.unique(getattr(rows, name), return_inverse=True)
+        return list(distinct.tolist()), ints(numbers)
     key: Any = core_rank if name == "core" else lambda launch: launch or 0
     number_of = index_of_each(sorted({getattr(shared, name) for shared in rows.shared_in_use()}, key=key))
     return list(number_of), ints(rows.broadcast([number_of.get(getattr(one, name), 0) for one in rows.shared_fields]))
@@ -56,11 +55,11 @@ def renamed_as(expected: TensorRows, actual: TensorRows, name: str) -> TensorRow
     return renamed if name == "loop" else _with_field(renamed, name, ours, numbers)
 
 
-def _with_field(rows: TensorRows, name: str, values: list[Any], numbers: Ints) -> TensorRows:
+def _with_field(rows: TensorRows, name: str, choices: list[Any], numbers: Ints) -> TensorRows:
     """Each row gets the value with its number in one of its shared fields."""
-    distinct = index_of_each(values)
-    firsts, shared_index = group_rows(rows.shared_index, ints([distinct[value] for value in values])[numbers])
-    shared_fields = [replace(rows.shared_of(row), **{name: values[numbers[row]]}) for row in firsts.tolist()]
+    distinct = index_of_each(choices)
+    firsts, shared_index = group_rows(rows.shared_index, ints([distinct[value] for value in choices])[numbers])
+    shared_fields = [replace(rows.shared_of(row), **{name: choices[numbers[row]]}) for row in firsts.tolist()]
     return replace(rows, shared_fields=shared_fields, shared_index=shared_index)
 
 
@@ -71,20 +70,6 @@ def match_keys(rows: TensorRows, sources: dict[str, int], numbers: dict[Any, int
         for shared in rows.shared_fields
     ]
     return [ints(rows.broadcast([numbers.setdefault(place, len(numbers)) for place in places])), rows.desc, rows.loop]
-
-
-def _partners(ours: list[Ints], theirs: list[Ints]) -> Ints:
-    """For each of our rows, the one of theirs with the same keys."""
-    count = len(ours[0])
-    if all(map(np.array_equal, ours, theirs)):
-        return np.arange(count)
-    _, group = group_rows(*map(np.concatenate, zip(ours, theirs, strict=True)))
-    our_groups, their_groups = group[:count], group[count:]
-    # Edited JSON can hold a key twice; then the n-th goes with the n-th.
-    by_key = np.argsort(their_groups, kind="stable")
-    at = np.searchsorted(their_groups[by_key], our_groups) + ranks_in_groups(our_groups)
-    found = at < np.searchsorted(their_groups[by_key], our_groups, "right")
-    return np.where(found, np.append(by_key, _NO_PARTNER)[np.minimum(at, len(by_key))], _NO_PARTNER)
 
 
 def checkpoints_of(
@@ -113,6 +98,7 @@ def pair_dumps(
     *,
     judged: Array | None = None,
     required: Array | None = None,
+    are_two_runs: bool = True,
 ) -> Iterator[Pairing]:
     """`partners` gives the actual source for each expected one that has any.
 
@@ -125,37 +111,40 @@ def pair_dumps(
         for number, source in enumerate(sources_in(expected))
     }
     numbers: dict[Any, int] = {}
-    partner = _partners(match_keys(actual, our_sources, numbers), match_keys(expected, their_sources, numbers))
-    is_settled = np.zeros(len(expected) + 1, bool)  # the last one takes `_NO_PARTNER`
+    our_keys, their_keys = match_keys(actual, our_sources, numbers), match_keys(expected, their_sources, numbers)
+    partner = equal_keys(our_keys, their_keys)
+    if are_two_runs:
+        partner = aligned(actual, expected, our_keys, their_keys, partner)
+    is_settled = np.zeros(len(expected) + 1, bool)  # the last one takes `NO_PARTNER`
     is_settled[partner if judged is None else partner[judged]] = True
     if required is not None:
         is_settled[:-1] |= ~required
-    order = dump_order(expected)
+    order, is_skipped = dump_order(expected), is_between(their_keys, is_settled[:-1])
     missing = dict(checkpoints_of(expected, their_sources, order[~is_settled[order]]))
     for key, some in checkpoints_of(actual, our_sources, dump_order(actual), _partner_types(expected, partner)):
         kept = some if judged is None else some[judged[some]]
         pairing = pair_partners(key.source, actual.take(kept), expected, partner[kept])
         if len(kept) and key in missing:
-            _add_missing(pairing, expected.take(missing.pop(key)))
+            _add_missing(pairing, expected, missing.pop(key), is_skipped)
         if judged is None or len(kept) == len(some):
             yield pairing
         else:
-            paired = some[partner[some] != _NO_PARTNER]
+            paired = some[partner[some] != NO_PARTNER]
             whole = pair_partners(key.source, actual.take(paired), expected, partner[paired])
             yield from _within(replace(whole, judged=judged[paired]), pairing)
     for key, some in missing.items():
         pairing = Pairing(source=key.source, members=expected.take(some))
-        _add_missing(pairing, pairing.members)
+        _add_missing(pairing, expected, some, is_skipped)
         yield pairing
 
 
 def _within(whole: Pairing, kept: Pairing) -> Iterator[Pairing]:
     """The whole checkpoint's values, with only the flaws of what the filters keep."""
     if len(kept.rows):
-        yield replace(whole, flaws=kept.flaws, first_flaws=kept.first_flaws)
+        yield replace(whole, flaws=kept.flaws)
         return
     if len(whole.rows):
-        yield replace(whole, flaws=Counter(), first_flaws=[])
+        yield replace(whole, flaws=[])
     if kept.flaws:
         yield kept
 
@@ -168,35 +157,37 @@ def type_numbers(rows: TensorRows) -> Ints:
 def _partner_types(expected: TensorRows, partner: Ints) -> Ints:
     """A number for each partner's data type, as one pairing can hold only one."""
     types = ints(np.append(type_numbers(expected), 0)[partner])
-    paired = partner != _NO_PARTNER
+    paired = partner != NO_PARTNER
     if paired.any():
         types[~paired] = types[paired][0]  # extra tensors join the others of their desc
     return types
 
 
-def _add_missing(pairing: Pairing, lost: TensorRows) -> None:
-    row = earliest(lost)
-    size = int(lost.dump_size[row])
-    text = f"it was not dumped: 0 values, where {size:,} are expected"
-    pairing.add_flaw(pairing.difference_at(lost, row, "missing", actual=0, expected=size, message=text), len(lost))
+def _add_missing(pairing: Pairing, expected: TensorRows, missing: Ints, is_skipped: Array) -> None:
+    """A tile that is missing between two others was skipped. The others may only have been cut off."""
+    skipped = missing[is_skipped[missing]]
+    lost = expected.take(skipped if len(skipped) else missing)
+    size, verdict = int(lost.dump_size[earliest(lost)]), Verdict.DIFFERENT if len(skipped) else Verdict.INCOMPLETE
+    text = Text("it was not dumped: 0 values, where {expected:,} are expected", expected=size)
+    pairing.add_flaw(lost, "missing", verdict, text, actual=0, expected=size).count = len(missing)
 
 
 def pair_partners(source: int, rows: TensorRows, expected: TensorRows, partner: Ints) -> Pairing:
-    pairing, paired = Pairing(source=source, members=rows), partner != _NO_PARTNER
+    pairing, paired = Pairing(source=source, members=rows), partner != NO_PARTNER
     if not paired.all():
         extra = rows.take(~paired)
         size = int(extra.dump_size[earliest(extra)])
-        text = f"it has no counterpart: {counted(size, 'value')}, where 0 are expected"
-        first = pairing.difference_at(extra, earliest(extra), "extra", actual=size, expected=0, message=text)
-        pairing.add_flaw(first, len(extra))
+        text = Text("it has no counterpart: {actual}, where 0 are expected", actual=values(size))
+        pairing.add_flaw(extra, "extra", Verdict.DIFFERENT, text, actual=size, expected=0)
         rows, partner = rows.take(paired), partner[paired]
     theirs = expected.take(partner)
     if len(unequal := np.flatnonzero(rows.count != theirs.count)):
         row = unequal[earliest(rows.take(unequal))]
         our_size, their_size = int(rows.count[row]), int(theirs.count[row])
-        text = f"it has {counted(our_size, 'value')}, where {their_size:,} are expected"
-        first = pairing.difference_at(rows, row, "size", actual=our_size, expected=their_size, message=text)
-        pairing.add_flaw(first, len(unequal))
+        is_cut = all(not (rows.shared_of(at).complete and theirs.shared_of(at).complete) for at in unequal.tolist())
+        text = Text("it has {actual}, where {expected:,} are expected", actual=values(our_size), expected=their_size)
+        verdict = Verdict.INCOMPLETE if is_cut else Verdict.DIFFERENT
+        pairing.add_flaw(rows.take(unequal), "size", verdict, text, actual=our_size, expected=their_size)
     common = np.minimum(rows.count, theirs.count)
     pairing.rows, pairing.expected = replace(rows, count=common), Segments.of(replace(theirs, count=common))
     return pairing

@@ -1,19 +1,26 @@
 """Choose the patterns that describe a wrong checkpoint, and the hints that go with them."""
 
+import math
+
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.moved import MovedValues
+from dumpview.analysis.diff.outcome import Judged
 from dumpview.analysis.diff.patterns import WrongValues
 from dumpview.analysis.diff.previous import PreviousTiles
 from dumpview.analysis.diff.regions import Regions
 from dumpview.analysis.diff.result import Checkpoint, Pattern
 from dumpview.analysis.diff.segments import chunks_of
+from dumpview.analysis.diff.tolerance import scaled_atol
+from dumpview.messages import Text
 from dumpview.model.columns import Ints
 from dumpview.tensors.shapes import format_shape
 
 _SAMPLE = 1 << 14  # of the wrong values, spread evenly, if there are more
-_LONGEST_STRETCH = 4096
+_LONGEST_STRETCH = 4096  # values after the first wrong one, on which a pattern is tried in full
+_WIDESPREAD = 0.1  # of the values; a rounding step leaves its errors in many more
+_NEAR_MISS = 10  # times the absolute tolerance
 # What a pattern makes needless. Another order, for one, leaves some rows and columns in place, which is no news.
 _SUPERSEDES = {
     "stale": ("shift", "misplaced", "tail"),
@@ -23,9 +30,9 @@ _SUPERSEDES = {
 }
 
 
-def explain(point: Checkpoint, compared: Compared) -> list[str]:
+def explain(judged: Judged, compared: Compared) -> list[str]:
     """Give the checkpoint its patterns and its map. The result is hints, for if it is the first wrong one."""
-    regions = Regions(compared.pairing, compared.errors.wrong)
+    point, regions = judged.point, Regions(compared.pairing, compared.errors.wrong)
     wrong, stretch = _sample(compared, point.mismatched), _stretch(compared)
     values = WrongValues(compared.rule, wrong, stretch)
     with np.errstate(all="ignore"):
@@ -41,10 +48,12 @@ def explain(point: Checkpoint, compared: Compared) -> list[str]:
                 of_values += filter(None, (moved.shift(), reordered, misplaced))
         hints = [] if of_values else _hints(point, compared, regions, values)
     if small_fault:
-        text = "that are within its tolerance count as wrong, as they follow a pattern that rounding does not"
-        hints.append(f"errors of {point.name} {text}")
-    point.patterns = _without_repeats([*regions.patterns(), *of_values, *point.patterns])
-    point._picture = regions.error_map()
+        template = (
+            "errors of {name} within its tolerance count as wrong, as they follow a pattern that rounding does not"
+        )
+        hints.append(Text(template, name=point.name))
+    point.patterns = _without_repeats([*regions.patterns(), *of_values])
+    judged.picture = regions.error_map()
     return hints
 
 
@@ -84,15 +93,28 @@ def _without_repeats(patterns: list[Pattern]) -> list[Pattern]:
 
 def _hints(point: Checkpoint, compared: Compared, regions: Regions, values: WrongValues) -> list[str]:
     """For errors that follow no pattern."""
-    if values.could_be_float16_rounding():
-        return [
-            f"the errors of {point.name} are of the size of float16 rounding. If a step that was not dumped works in "
-            f"float16, they are to be expected: give --rtol 1e-3 --atol {4e-3 * compared.rule.typical:.2g}"
-        ]
+    rule, atol = compared.rule, _rounded_up(compared.errors.passing_atol)
+    if point.mismatched >= _WIDESPREAD * point.compared and values.could_be_float16_rounding():
+        template = (
+            "the errors of {name} are of the size of float16 rounding. If a step that was not dumped works in "
+            "float16, they are to be expected: give --rtol 1e-3 --atol {atol:.2g}"
+        )
+        return [Text(template, name=point.name, atol=scaled_atol(1e-3, rule.typical))]
+    if not compared.errors.non_finite and 0 < atol <= _NEAR_MISS * rule.ceiling.atol:
+        return [Text("{name} is a near miss: --atol {atol:.2g} would pass it", name=point.name, atol=atol)]
     golden, tile = compared.pairing.golden, regions.tile_shape
-    if not (golden and golden.tiling is None and golden.shape and tile) or 2 * point.mismatched <= point.compared:
+    if not (golden and not golden.is_inferred and golden.shape and tile) or 2 * point.mismatched <= point.compared:
         return []
     if golden.row_stride is not None or len(golden.shape) < 2 or tile[-1] >= golden.shape[-1]:
         return []
-    text = f"tiles of {format_shape(tile)} were laid end to end in a golden of {format_shape(golden.shape)}"
-    return [f"{text}; if they are blocks of it, add --row-stride {golden.shape[-1]}"]
+    template = (
+        "tiles of {tile} were laid end to end in a golden of {whole}; "
+        "if they are blocks of it, add --row-stride {stride}"
+    )
+    return [Text(template, tile=format_shape(tile), whole=format_shape(golden.shape), stride=golden.shape[-1])]
+
+
+def _rounded_up(number: float) -> float:
+    """Return it with two digits."""
+    unit = 10 ** (math.floor(math.log10(number)) - 1) if 0 < number < math.inf else 0
+    return (math.floor(number / unit) + 1) * unit if unit else 0

@@ -1,93 +1,106 @@
 """Which of a checkpoint's differences is its first, and how that ranks among those of the others."""
 
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.cores import Cores
-from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.result import NEVER_DUMPED, Checkpoint, Difference, Priority
+from dumpview.analysis.diff.doubts import beyond_ties, is_quantised
+from dumpview.analysis.diff.outcome import Judged
+from dumpview.analysis.diff.pairing import Flaw, Pairing
 from dumpview.analysis.diff.segments import chunks_of
-from dumpview.model.columns import ints
+from dumpview.messages import Text
+from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
+from dumpview.model.verdict import Verdict
 from dumpview.tensors.shapes import coordinates
 
 _LAST_DIGIT = 4  # times the tolerance, or the type's step
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.9  # of the values are wrong against a golden of another size or type, so the size is reported first
 
 
 class _Weakness(IntEnum):
+    """Among flaws with one verdict, a weaker one comes later wherever it lies."""
+
     NONE = 0
-    LAST_DIGIT = 1  # in a launch that also has a wrong NaN or infinity
-    SIZE = 2
-    UNPLACED = 3
+    DOWNSTREAM = 1  # it was dumped after another wrong tile of its core
+    LAST_DIGIT = 2  # in a launch that also has a wrong NaN or infinity
+    SIZE = 3
+    WRONG_GOLDEN = 4
 
 
-def set_first(point: Checkpoint, pairing: Pairing, compared: Compared | None, *, non_finite: bool) -> None:
-    """`non_finite` says whether any checkpoint of this launch has a wrong NaN or infinity."""
-    values_fail = compared is not None and compared.errors.fails
-    found = [
-        _ranked(flaw, point, _turn_of(flaw, pairing), _weakness_of(flaw, values_fail)) for flaw in pairing.first_flaws
-    ]
-    if compared and values_fail:
-        found.append(_first_value(point, compared, non_finite))
-    if found:
-        point.first, *others = sorted(found, key=lambda difference: difference._priority)
-        point._other_flaws = [other for other in others if other.kind != "value"]
+class Wrong(NamedTuple):
+    """A checkpoint that does not pass."""
+
+    judged: Judged
+    pairing: Pairing
+    compared: Compared | None  # if values are wrong
 
 
-def _weakness_of(flaw: Difference, values_fail: bool) -> _Weakness:
-    if flaw.kind == "unplaced":
-        return _Weakness.UNPLACED
-    if flaw._from_overlap and not values_fail:  # a wrong value names the tile, which a hole cannot
-        return _Weakness.NONE
-    return _Weakness.SIZE if flaw.kind == "size" or flaw._rank == NEVER_DUMPED else _Weakness.NONE
+def rank_flaws(launch: Sequence[Wrong]) -> None:
+    """Give each checkpoint of one launch its flaws in order, and with that its `first`."""
+    non_finite = any(one.compared.errors.non_finite for one in launch if one.compared)
+    masks = [_telling_errors(one.compared, non_finite) if one.compared else None for one in launch]
+    earliest: dict[str | None, int] = {}  # for each core, the order of its first wrong tile
+    for one, mask in zip(launch, masks, strict=True):
+        if one.compared and mask is not None and not _doubt(one.compared):
+            for core, order in _first_on_each_core(one.compared, one.compared.tiles_with(mask)).items():
+                earliest[core] = min(order, earliest.get(core, order))
+    for (judged, pairing, compared), mask in zip(launch, masks, strict=True):
+        found = [(flaw, _Weakness.SIZE if flaw.difference.kind == "size" else _Weakness.NONE) for flaw in pairing.flaws]
+        if compared:
+            found = [(flaw, weakness) for flaw, weakness in found if not flaw.is_stand_in]
+            found.append(_first_value(judged, compared, mask, earliest))
+        for flaw, weakness in found:
+            rank, is_value = flaw.rank, flaw.difference.index is not None
+            # At one place, a record that is not there explains a wrong value.
+            place = (rank.source, rank.launch, judged.flow, _turn_of(flaw, pairing), *rank.core, is_value)
+            flaw.priority = (flaw.verdict.rank, weakness, *place)
+        judged.flaws = sorted((flaw for flaw, _ in found), key=lambda flaw: flaw.priority)
+        judged.point.first, judged.point.verdict = judged.flaws[0].difference, judged.flaws[0].verdict.value
 
 
-def _turn_of(flaw: Difference, pairing: Pairing) -> int:
+def _doubt(compared: Compared) -> str | None:
+    golden = compared.whole.golden
+    return (golden.doubt if golden else None) or compared.doubt
+
+
+def _first_on_each_core(compared: Compared, tiles: Ints) -> dict[str | None, int]:
+    cores, firsts = np.unique(compared.cores.of_row[tiles], return_index=True)
+    orders = compared.whole.rows.order[tiles[firsts]].tolist()
+    return {compared.cores.names[core]: order for core, order in zip(cores.tolist(), orders, strict=True)}
+
+
+def _turn_of(flaw: Flaw, pairing: Pairing) -> int:
+    """Return how many tiles of this checkpoint the core had dumped before."""
     rows = pairing.members
     if not len(rows) or (rows.desc == rows.desc[0]).all():
-        return flaw.loop or 0
-    cores = Cores(rows)
-    if flaw.core not in cores.names:
-        return 0
-    return int(
-        np.count_nonzero(rows.order[cores.of_row == cores.names.index(flaw.core)] < flaw._rank.order_within_core)
-    )
+        return flaw.difference.loop or 0
+    on_its_core = rows.broadcast([shared.core == flaw.difference.core for shared in rows.shared_fields])
+    return int(np.count_nonzero(on_its_core & (rows.order < flaw.rank.order_within_core)))
 
 
-def _ranked(difference: Difference, point: Checkpoint, turn: int, weakness: _Weakness) -> Difference:
-    difference._priority = Priority(
-        weakness=weakness,
-        source=difference._rank.source,
-        launch=difference._rank.launch,
-        flow=point._flow,
-        turn=turn,
-        core=difference._rank.core,
-        is_value=difference.kind == "value",
-    )
-    return difference
+def _first_value(
+    judged: Judged, compared: Compared, telling: Array | None, earliest: dict[str | None, int]
+) -> tuple[Flaw, _Weakness]:
+    wrong = compared.errors.wrong if telling is None else telling
+    tiles, point, golden = compared.tiles_with(wrong), judged.point, compared.whole.golden
+    limits = ints([earliest.get(core, 1 << 62) for core in compared.cores.names])
+    leading = tiles[compared.whole.rows.order[tiles] <= limits[compared.cores.of_row[tiles]]]
+    weakness = _Weakness.LAST_DIGIT if telling is None else _Weakness.NONE if len(leading) else _Weakness.DOWNSTREAM
+    if golden and not golden.is_inferred and point.size_differs and point.mismatched > _NEARLY_ALL * point.compared:
+        weakness = _Weakness.WRONG_GOLDEN
+    return _flaw_in(compared, int((leading if len(leading) else tiles)[0]), wrong), weakness
 
 
-def _first_value(point: Checkpoint, compared: Compared, non_finite: bool) -> Difference:
-    wrong, weakness = compared.errors.wrong, _Weakness.NONE
-    if non_finite and (gross := _beyond_the_last_digit(compared)).any():
-        wrong = gross
-    elif non_finite:
-        weakness = _Weakness.LAST_DIGIT
-    tile = int((compared.wrong_tiles if wrong is compared.errors.wrong else compared.tiles_with(wrong))[0])
-    turn = int(compared.cores.turns[tile])
-    golden = compared.pairing.golden
-    laid_in_order = golden is not None and golden.tiling is None
-    if laid_in_order and point.size_differs and point.mismatched > _NEARLY_ALL * point.compared:
-        # Held against a golden of another size or type, the values say nothing.
-        weakness = _Weakness.UNPLACED
-    return _ranked(_difference_in(compared, tile, wrong), point, turn, weakness)
-
-
-def _beyond_the_last_digit(compared: Compared) -> Array:
+def _telling_errors(compared: Compared, non_finite: bool) -> Array | None:
+    """Return the wrong values. Beside a wrong NaN or infinity, those that are off in a last digit do not count."""
+    if is_quantised(compared.rule):
+        return beyond_ties(compared.rule, compared.errors.wrong, compared.pairing.rows)
+    if not non_finite:
+        return compared.errors.wrong
     rule, gross = compared.rule, compared.errors.wrong.copy()
     for chunk in chunks_of(len(gross)):
         if gross[chunk].any():
@@ -96,27 +109,28 @@ def _beyond_the_last_digit(compared: Compared) -> Array:
                 slight = 1 if rule.exact else _LAST_DIGIT * np.maximum(rule.allowance(g), rule.step * np.abs(g))
                 distance = rule.distance(a, g)
                 gross[chunk] &= ~np.isfinite(distance) | (distance > slight)
-    return gross
+    return gross if gross.any() else None
 
 
-def _difference_in(compared: Compared, tile: int, wrong: Array) -> Difference:
+def _flaw_in(compared: Compared, tile: int, wrong: Array) -> Flaw:
     pairing, rule, span = compared.whole, compared.rule, compared.span_of(tile)
-    rows, index = pairing.rows, int(wrong[span].argmax())
+    index, shared = int(wrong[span].argmax()), pairing.rows.shared_of(tile)
     position = ints([span.start + index])
-    ours, theirs = (
-        side.data_type.numbers(side.store[side.places(position)])[0] for side in (rule.actual, rule.expected)
+    ours, theirs = (side.numbers_at(position)[0] for side in (rule.actual, rule.expected))
+    text = Text("{actual}, expected {expected}", actual=_format_value(ours), expected=_format_value(theirs))
+    flaw = pairing.flaw_at(
+        pairing.rows, tile, "value", Verdict.DIFFERENT, text, actual=ours.item(), expected=theirs.item()
     )
-    text = f"{_format_value(ours)}, expected {_format_value(theirs)}"
-    first = pairing.difference_at(rows, tile, "value", actual=ours.item(), expected=theirs.item(), message=text)
-    places = pairing.dumped_places.get(int(rows.shared_index[tile]))
-    first.index = index if places is None else int(places[index])
-    first.coordinates = coordinates(index, rows.shared_of(tile).shape)
+    first = flaw.difference
+    if doubt := _doubt(compared):
+        flaw.verdict, first.kind, first.message = Verdict.CANNOT_TELL, "unplaced", doubt
+    first.index, first.coordinates = int(shared._dumped_index(index)), coordinates(index, shared.shape)
     if pairing.golden:
         first.golden_index = int(rule.expected.places(position)[0])
         first.golden_coordinates = coordinates(first.golden_index, pairing.golden_shape)
         if len(pairing.golden_shape or ()) == 1:
             first.golden_coordinates = (first.golden_index,)
-    return first
+    return flaw
 
 
 def _format_value(value: Any) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from dumpview.analysis.diff.result import Rank
+from dumpview.analysis.diff.pairing import Rank
 from dumpview.analysis.diff.tolerance import Rounded
+from dumpview.messages import Text
 from dumpview.model.records import CUBE, VECTOR, core_rank
 
 
@@ -33,10 +34,10 @@ class Step:
 
 _Places = dict[Step, int]
 _HINTS: dict[str, Callable[[Step], int | None]] = {
-    "the labels' order": lambda step: step.label_order,
-    "the labels file": lambda step: step.label_place,
-    "the order of the golden's keys": lambda step: step.golden_place,
-    "the descs": lambda step: step.desc,
+    Text("the labels' order"): lambda step: step.label_order,
+    Text("the labels file"): lambda step: step.label_place,
+    Text("the order of the golden's keys"): lambda step: step.golden_place,
+    Text("the descs"): lambda step: step.desc,
 }
 _GUESSES = ("the order of the golden's keys", "the descs")
 
@@ -59,6 +60,7 @@ class Flow:
         self._vector = [step for step in self.steps if step.core_kinds == {VECTOR}]
         self.steps = self._mixed() if self._cube and self._vector else self._merged({})
         _pass_rounding_on(self.steps)
+        self.coarsest = _coarser(self.steps[-1].upstream, self.steps[-1].rounded)  # of the whole launch
 
     def _mixed(self) -> list[Step]:
         usual = self._merged(self._cube_vector_cube())
@@ -69,7 +71,7 @@ class Flow:
                     self.guess = name
                     _pass_rounding_on(usual)  # so that a wrong guess blames no correct kernel
                 return self._merged(places)
-        self.guess = "the usual cube, vector, cube"
+        self.guess = Text("the usual cube, vector, cube")
         return usual
 
     def _cube_vector_cube(self) -> _Places:

@@ -17,6 +17,8 @@ from dumpview.analysis.diff.tolerance import (
 from dumpview.model.columns import ints
 from dumpview.model.dtypes import Array
 
+_NEAREST_MASKS = 16  # how far apart the two nearest values are that both count as a mask
+
 
 @dataclass
 class Errors:
@@ -24,8 +26,10 @@ class Errors:
     any_differ: bool = True
     fails: bool = False
     non_finite: int = 0  # wrong values at which either side is NaN or infinite
-    needs_room: bool = False  # whether some value passes that the fixed tolerance would fail
+    needs_room: bool = False  # whether some value passes that lies beyond the floor of the tolerance
     max_abs: float = 0
+    allowed_abs: float = 0  # where `max_abs` is
+    passing_atol: float = 0  # the least one with which all finite values would pass
     max_rel: float = 0
     max_ulp: int = 0
     relative_sum: float = 0
@@ -126,15 +130,24 @@ def _compare(errors: Errors, rule: Rule, raw: Array, their_raw: Array) -> Array:
     ours, theirs = rule.actual.data_type, rule.expected.data_type
     a, g = ours.widen(raw), theirs.widen(their_raw)
     distance = rule.distance(a, g)
-    if not np.isfinite(largest := distance.max()) and not (finite := np.isfinite(a) & np.isfinite(g)).all():
-        wrong = ~same_non_finite(a, g)
-        errors.non_finite += int(np.count_nonzero(wrong & ~finite))
-        wrong[finite] = _compare(errors, rule, raw[finite], their_raw[finite])
+    largest = distance[worst := distance.argmax()]
+    if (
+        not largest < _NEAREST_MASKS
+        and (odd := ~(np.isfinite(a) & np.isfinite(g)) | rule.same(a, g) & (distance > 0)).any()
+    ):
+        wrong = ~rule.same(a, g)
+        errors.non_finite += int(np.count_nonzero(wrong & odd))
+        wrong[~odd] = _compare(errors, rule, raw[~odd], their_raw[~odd])
         return wrong
     size, excess = np.abs(g, dtype="f8"), rule.excess(a, g, distance)
-    wrong = rule.wrong(a, g, excess, size)
-    if rule.has_room and not errors.needs_room:
-        errors.needs_room = bool(((excess > (size + 1) * rule.fixed) & ~wrong).any())
+    allowed = rule.allowed.at(size)
+    wrong = rule.wrong(a, g, excess, allowed)
+    if largest >= errors.max_abs:
+        errors.allowed_abs = float(allowed[worst] + largest - excess[worst])
+    if wrong.any():
+        errors.passing_atol = max(errors.passing_atol, float((excess - allowed).max()) + rule.allowed.atol)
+    if rule.is_earned and not errors.needs_room:
+        errors.needs_room = bool(((excess > rule.floor.at(size)) & ~wrong).any())
     if rule.threshold:
         errors.relative_sum += (np.maximum(excess, 0) / (size + CANN_FLOOR)).sum()
     relative = np.divide(distance, size, out=size)

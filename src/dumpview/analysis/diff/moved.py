@@ -10,12 +10,12 @@ from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.segments import bounds_of, chunks_of
 from dumpview.analysis.diff.tolerance import print_rounding
+from dumpview.messages import Text, plural
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
-from dumpview.model.names import counted
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, Blocks, block_width
 from dumpview.tensors.scale import even_sample
-from dumpview.tensors.shapes import coordinates
+from dumpview.tensors.shapes import coordinates, format_shape
 
 _FEWEST = 4  # wrong values, below which any rule would fit
 _FARTHEST_SHIFT = 1 << 16
@@ -70,7 +70,9 @@ class MovedValues:
             distances.update(sorted(self._fitting_shifts(anchors, here - sources).tolist(), key=abs)[:3])
         for shift in sorted(distances - {0}, key=abs):
             if self._is_shifted_by(shift):
-                return Pattern("shift", f"shifted: each wrong value is the one that belongs {_way(shift)}")
+                return Pattern(
+                    "shift", Text("shifted: each wrong value is the one that belongs {way}", way=_way(shift))
+                )
         return None
 
     def _is_shifted_by(self, shift: int) -> bool:
@@ -102,7 +104,8 @@ class MovedValues:
             for shift in self._fitting_shifts(probes, here - sources)[:8].tolist():
                 if self._came_from(checked, self._in_whole(checked) - shift).mean() >= _FITTING:
                     return Pattern(
-                        "misplaced", f"the first wrong tile holds values that belong {self._where(span, shift)}"
+                        "misplaced",
+                        Text("the first wrong tile holds values that belong {where}", where=self._where(span, shift)),
                     )
         return None
 
@@ -125,7 +128,7 @@ class MovedValues:
         start = int(self._in_whole(ints([span.start]))[0]) - shift
         if not self._pairing.golden or not 0 <= start < len(self._whole):
             return _way(shift)
-        return f"at {list(coordinates(start, self._pairing.golden_shape) or [start])} in the golden"
+        return Text("at {place} in the golden", place=list(coordinates(start, self._pairing.golden_shape) or [start]))
 
     def order(self, tile_shape: tuple[int, ...] | None) -> Pattern | None:
         if len(self._wrong) < 2 * _FEWEST - 2:
@@ -134,8 +137,10 @@ class MovedValues:
         c0 = block_width(self._actual.data_type, rows.shared_of(0).position)
         tile_size, several = int(rows.count[self._tile_of(self._wrong[:1])[0]]), len(rows) > 1
         units = (
-            _Unit("each tensor" if several else "the tensor", tile_size, tile_shape, False),
-            _Unit("the whole" if several else "the tensor", len(self._whole), self._pairing.golden_shape, several),
+            _Unit(Text("each tensor" if several else "the tensor"), tile_size, tile_shape, False),
+            _Unit(
+                Text("the whole" if several else "the tensor"), len(self._whole), self._pairing.golden_shape, several
+            ),
         )
         for unit in units:
             for layout, blocks in _orders(unit.size, unit.shape, c0):
@@ -144,23 +149,35 @@ class MovedValues:
         return None
 
     def _reordered(self, positions: Ints, blocks: Blocks, unit: _Unit) -> bool:
-        here = self._in_whole(positions)
-        index = (here if unit.is_whole else positions - self._bounds[self._tile_of(positions)]) % blocks.size
-        return bool(self._came_from(positions, here - index + blocks.element_at(index)).all())
+        if unit.is_whole:
+            here = self._in_whole(positions)
+            return bool(
+                self._came_from(positions, here - here % blocks.size + blocks.element_at(here % blocks.size)).all()
+            )
+        tile = self._tile_of(positions)
+        index = (positions - self._bounds[tile]) % blocks.size
+        sources = positions - index + blocks.element_at(index)
+        is_inside = (sources < self._bounds[tile + 1]).all()
+        return bool(is_inside and self._rule.close(self._actual.at(positions), self._expected.at(sources)).all())
 
 
 def _way(shift: int) -> str:
-    return f"{counted(abs(shift), 'place')} {'earlier' if shift > 0 else 'later'}"
+    if shift > 0:
+        return plural(shift, "1 place earlier", "{count:,} places earlier")
+    return plural(-shift, "1 place later", "{count:,} places later")
 
 
 def _order_pattern(unit: _Unit, layout: str, blocks: Blocks) -> Pattern:
-    matrix = "x".join(map(str, blocks.padded))
     if layout == "transposed":
-        return Pattern(layout, f"{unit.name} is the transpose of the expected {matrix} matrix")
-    if layout in FRACTAL_LAYOUTS:
-        undo = "" if unit.is_whole else f"; --shape {matrix} --layout {layout} undoes it"
-        return Pattern("fractal", f"{unit.name} is a {matrix} matrix in {layout.upper()} order{undo}")
-    return Pattern("fractal", f"the expected values are a {matrix} matrix in {layout} order")
+        template = "{unit} is the transpose of the expected {matrix} matrix"
+    elif layout not in FRACTAL_LAYOUTS:
+        template = "the expected values are a {matrix} matrix in {order} order"
+    elif unit.is_whole:
+        template = "{unit} is a {matrix} matrix in {order} order"
+    else:
+        template = "{unit} is a {matrix} matrix in {order} order; --shape {matrix} --layout {layout} undoes it"
+    text = Text(template, unit=unit.name, matrix=format_shape(blocks.padded), order=layout.upper(), layout=layout)
+    return Pattern("transposed" if layout == "transposed" else "fractal", text)
 
 
 def _orders(count: int, shape: tuple[int, ...] | None, c0: int) -> Iterator[tuple[str, Blocks]]:

@@ -1,27 +1,88 @@
 """Tell rounding noise from a small fault.
 
-Where the default tolerance is wider than the fixed one, it is room for noise only. Errors that need the room and
-follow a pattern are wrong after all.
+Between the floor and the ceiling of a tolerance there is room for noise only. An error that needs this room is wrong
+if it stands far out from the other errors, or if the errors go with the expected values.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.segments import chunks_of, count_between, spans_in
-from dumpview.analysis.diff.tolerance import Rule
+from dumpview.analysis.diff.tolerance import Bound, Rule, scaled_atol
+from dumpview.messages import Text, joined
 from dumpview.model.columns import Ints
-from dumpview.model.dtypes import Array
+from dumpview.model.dtypes import FLOAT32, Array
+from dumpview.tensors.scale import HUGE, even_sample, is_number
 
+_NOISE_SAMPLE, _FEWEST_SAMPLED = 1 << 16, 16  # values; fewer have no bulk, and get the ceiling
+_BULK = 0.75  # the quantile of the errors that is taken for the noise, so that a quarter may be wrong
+_STANDS_OUT = 24  # times that; rows of a correct result differ in their noise by about a factor of 5
+_AROUND = 16  # values on each side, which are taken for a value's row
 _FEWEST = 4  # values that need the room, below which any rule would fit
-_SMALLEST_TILE = 12  # values
-_EXPLAINED = 0.6  # the share of the squared errors that a factor or an offset has to account for
-_FAR_WORSE = 4  # times the peers' figure
-_HIGH_QUANTILE = 0.9
-_LONG_ROW, _PART = 8192, 512  # values
-_RUN_OF_ZEROS = 8
-_BIAS_SAMPLE, _FEWEST_BIASED, _ONE_SIDED = 1 << 14, 32, 0.95
+_SMALLEST_TILE = 12  # values, below which a factor fits noise too often
+_EXPLAINED, _ALL_EXPLAINED = 0.6, 0.9  # the share of the squared errors that a factor or an offset accounts for
+_ROUNDED_CONSTANT = 0.75  # steps by which rounding a scale or a sum can move a whole tile
+_FAR_WORSE = 4  # times the figure of the other tiles, or of the slightly larger values
+_HIGH_QUANTILE = 0.9  # stands for the worst of the peers, but for a few that may be wrong too
+_LONG_ROW, _PART = 8192, 512  # a tensor longer than any one row is judged in parts of this many values
+_LOST = 0.25  # a value whose error is this share of it has lost its digits
+_FEWEST_LOST, _WITNESSES = 8, 64  # lost values, and the next larger values whose errors show the noise
+_BIAS_SAMPLE, _FEWEST_BIASED, _ONE_SIDED = 1 << 14, 32, 0.95  # noise leans that far once in 10 million tries
+
+
+class Noise:
+    """What the errors within the ceiling are like, from a sample that is sorted by the size of the expected values."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+        a, g = (side.data_type.widen(side.sample(_NOISE_SAMPLE)) for side in (rule.actual, rule.expected))
+        with np.errstate(all="ignore"):
+            sizes, errors = np.abs(g, dtype="f8"), np.maximum(rule.excess(a, g, rule.distance(a, g)), 0)
+            kept = (errors <= rule.ceiling.at(sizes)) & (sizes > 0) & is_number(g)
+        # What many places hold, such as the result of a mask, is usually exact. It counts once.
+        once = np.flatnonzero(kept)[np.unique(g[kept], return_index=True)[1]]
+        self._sizes, self._errors = sizes[once], errors[once]
+        self.bound = self._bound() if len(self._sizes) >= _FEWEST_SAMPLED else rule.ceiling
+
+    def _bound(self) -> Bound:
+        """Return the largest error that does not stand out. It can lie beyond the ceiling."""
+        rule, sizes = self._rule, self._sizes
+        beyond_rounding = np.maximum(self._errors - rule.own_step / 2 * sizes, 0)
+        # Larger values pass by their own tolerance, and so show how large the noise gets among the small ones.
+        shown = beyond_rounding.max(where=self._errors <= rule.floor.at(sizes), initial=0)
+        hidden = scaled_atol(FLOAT32.usual_rtol if rule.own_step > FLOAT32.eps else 2 * rule.own_step, rule.typical)
+        atol = max(_STANDS_OUT * _quantile(beyond_rounding, _BULK), 2 * shown, hidden)
+        is_large = sizes >= _quantile(sizes, 0.5)
+        return Bound(_STANDS_OUT * _quantile((beyond_rounding / sizes)[is_large], _BULK), float(atol))
+
+    def earned(self) -> Bound:
+        parts = zip(self._rule.floor, self.bound, self._rule.ceiling, strict=True)
+        return Bound(*(min(max(floor, noise), ceiling) for floor, noise, ceiling in parts))
+
+    def just_above(self, size: float) -> float:
+        """Return the noise of the smallest values from this size on."""
+        larger = np.flatnonzero(self._sizes >= size)
+        witnesses = larger[np.argsort(self._sizes[larger])[:_WITNESSES]]
+        return _quantile(self._errors[witnesses], _HIGH_QUANTILE) if len(witnesses) >= _FEWEST_LOST else np.inf
+
+
+def among_large_values(rule: Rule, positions: Ints) -> Array:
+    """Return which of these errors are noise, given that a row of larger values has larger noise."""
+    around = np.clip(positions[:, None] + np.arange(-_AROUND, _AROUND + 1), 0, len(rule.expected) - 1)
+    sizes = np.abs(rule.expected.at(around.ravel()), dtype="f8").reshape(around.shape)
+    a, g = rule.actual.at(positions), rule.expected.at(positions)
+    nearby = np.median(np.where(sizes < HUGE, sizes, 0), axis=1)
+    # The rounding of the values nearby hides noise of its own size in them.
+    grown = rule.allowed.at(np.abs(g)) * np.maximum(nearby / rule.typical, 1) + rule.own_step / 2 * nearby
+    return rule.excess(a, g, rule.distance(a, g)) <= np.minimum(grown, rule.allowance(g))
+
+
+def _quantile(values: Array, share: float) -> float:
+    place = round(share * (len(values) - 1))
+    return float(np.partition(values, place)[place])
 
 
 class Finding(NamedTuple):
@@ -42,15 +103,15 @@ class _Sums(NamedTuple):
 class Room:
     """The errors within the tolerance, tile by tile. `bounds` are the positions between the tiles."""
 
-    def __init__(self, rule: Rule, bounds: Ints) -> None:
+    def __init__(self, rule: Rule, noise: Noise, bounds: Ints) -> None:
         if len(bounds) <= 3 and bounds[-1] > _LONG_ROW:  # a whole array has no peers, but its parts have
             bounds = np.union1d(bounds, np.arange(0, bounds[-1], _PART))
-        self._rule, self._bounds, self._counts = rule, bounds, np.diff(bounds)
+        self._rule, self._noise, self._bounds, self._counts = rule, noise, bounds, np.diff(bounds)
         self._needed = np.zeros(len(rule.actual), bool)
         self._sums = _Sums(*np.zeros((len(_Sums._fields), len(self._counts))))
-        self._zeros: list[Ints] = []  # the positions of zeros that need the room
-        self._zero_errors: list[Array] = []
-        self._worst_noise = 0.0  # of the values that are not zero, as a share of the tolerance
+        self._lost: list[tuple[Ints, Array, Array]] = []  # positions, errors, and errors as a share of the expected
+        # As a share of a value, what rounding a number that a whole tile shares can do.
+        self._rounding = max(_ROUNDED_CONSTANT * rule.step, rule.floor.rtol)
         with np.errstate(all="ignore"):
             for chunk in chunks_of(len(rule.actual), 1 << 14):
                 self._add(chunk)
@@ -60,9 +121,11 @@ class Room:
         rule = self._rule
         a, g = (side.data_type.widen(side.raw(chunk.start, chunk.stop)) for side in (rule.actual, rule.expected))
         error, size = a - g, np.abs(g, dtype="f8")
-        excess, allowance = rule.excess(a, g, np.abs(error)), size * rule.rtol + rule.atol
+        excess, allowance = rule.excess(a, g, np.abs(error)), rule.ceiling.at(size)
         passes = (excess <= allowance) & (size < np.inf)
-        needed = self._needed[chunk] = passes & (excess > (size + 1) * rule.fixed)
+        needed = self._needed[chunk] = passes & (excess > rule.floor.at(size))
+        if len(lost := np.flatnonzero(needed & (excess >= _LOST * size) & (size > 0))):
+            self._lost.append((lost + chunk.start, excess[lost], error[lost] / g[lost]))
         one = 1 / allowance
         error, golden = error * one, g * one
         if not passes.all():
@@ -71,60 +134,67 @@ class Room:
         terms = ((error, error), (error, golden), (golden, golden), (error, one), (one, one))
         for total, (left, right) in zip(self._sums, terms, strict=True):
             total[tiles] += np.add.reduceat(left * right, starts)
-        is_zero = a == 0
-        if len(zeros := np.flatnonzero(is_zero & needed)):
-            self._zeros.append(zeros + chunk.start)
-            self._zero_errors.append(np.abs(error[zeros]).astype("f4"))
-        self._worst_noise = max(self._worst_noise, float(np.abs(error * ~is_zero).max()))
 
     def finding(self) -> Finding | None:
         with np.errstate(all="ignore"):
-            return self._zeroed() or self._factor() or self._offset() or self._outlier()
+            return self._small_values() or self._factor() or self._offset() or self._outlier()
 
-    def _zeroed(self) -> Finding | None:
-        """Noise gives a zero here and there too, after a ReLU or a cancellation, but no worse than its other errors."""
-        if not self._zeros:
+    def _small_values(self) -> Finding | None:
+        """Noise takes the digits of small values too, but in both directions, and it shows in larger ones as well."""
+        if not self._lost:
             return None
-        zeros, errors, span = np.concatenate(self._zeros), np.concatenate(self._zero_errors), _RUN_OF_ZEROS - 1
-        blamed = errors > 2 * self._worst_noise
-        if np.count_nonzero(blamed) < _FEWEST:
-            blamed[:] = False
-        run_starts = np.flatnonzero(zeros[span:] - zeros[:-span] == span)
-        for place in range(_RUN_OF_ZEROS):
-            blamed[run_starts + place] = True
-        if not blamed.any():
+        positions, errors, shares = map(np.concatenate, zip(*self._lost, strict=True))
+        level = _quantile(errors, _HIGH_QUANTILE)
+        noise = _FAR_WORSE * self._noise.just_above(level / _LOST)
+        blamed = errors > noise
+        tiles = self._bounds.searchsorted(positions, "right") - 1
+        is_dense = (2 * np.bincount(tiles, minlength=len(self._counts)) >= self._counts)[tiles]
+        if blamed.sum() < _FEWEST_LOST or 2 * noise > level:
+            return None
+        if (1 - _ONE_SIDED) < (shares[blamed] > 0).mean() < _ONE_SIDED and not (blamed := blamed & is_dense).any():
             return None
         wrong = np.zeros(len(self._needed), bool)
-        wrong[zeros[blamed]] = True
-        return Finding(Pattern("zeros", "the wrong values are zero, where small ones are expected"), wrong)
+        wrong[positions[blamed]] = True
+        if (shares[blamed] == -1).all():
+            return Finding(Pattern("zeros", Text("the wrong values are zero, where small ones are expected")), wrong)
+        return Finding(
+            Pattern("outlier", Text("small values are far further off than the slightly larger ones")), wrong
+        )
 
     def _factor(self) -> Finding | None:
-        tiles, factor = self._fit(self._sums.error_golden, self._sums.golden_golden, self._rule.step)
-        return self._in_tiles(tiles, "factor", f"the wrong values are about {1 + factor:.6g} times the expected ones")
+        tiles, factor = self._fit(self._sums.error_golden, self._sums.golden_golden, self._rounding)
+        text = Text("the wrong values are about {factor:.6g} times the expected ones", factor=1 + factor)
+        return self._in_tiles(tiles, "factor", text)
 
     def _offset(self) -> Finding | None:
-        tiles, offset = self._fit(self._sums.error_one, self._sums.one_one, self._rule.step * self._rule.typical)
-        return self._in_tiles(tiles, "offset", f"the wrong values are off by about {offset:+.2g}")
+        tiles, offset = self._fit(self._sums.error_one, self._sums.one_one, self._rounding * self._rule.typical)
+        return self._in_tiles(tiles, "offset", Text("the wrong values are off by about {offset:+.2g}", offset=offset))
 
-    def _fit(self, products: Array, squares: Array, step: float) -> tuple[Array, float]:
-        """The tiles whose errors are a multiple of one term, and that multiple.
+    def _fit(self, products: Array, squares: Array, rounding: float) -> tuple[Array, float]:
+        """Return the tiles whose errors are a multiple of one term, and that multiple.
 
-        Rounding one number makes up to half a step. A row can have a few such numbers, such as a sum and its
-        reciprocal; but then so has every other row.
+        A row can have a few rounded numbers, such as a sum and its reciprocal; but then so has every other row.
         """
         errors = self._sums.error_error
         overall = products.sum() / squares.sum()
         enough = self._needed_in_tile.sum() >= _FEWEST and self._counts.sum() >= _SMALLEST_TILE
         may_be_one_row = len(self._counts) < 3 and self._counts.sum() <= _LONG_ROW
-        rounding = step if may_be_one_row else step / 2
-        if enough and abs(overall) > rounding and overall * products.sum() >= _EXPLAINED * errors.sum():
+        rounding *= 2 if self._is_mostly_one_value else 1
+        is_large = abs(overall) > rounding * (2 if may_be_one_row else 1)
+        if enough and is_large and overall * products.sum() >= _EXPLAINED * errors.sum():
             return (self._needed_in_tile > 0) & (products / squares / overall > 0.5), float(overall)
         fitted = np.nan_to_num(products / squares)
         explained, size = fitted * products / errors, np.abs(fitted)
-        stands_out = size > max(step / 2, _FAR_WORSE * _of_peers(size[squares > 0]))
-        beyond_rounding = (size > 2 * step) & (explained > 0.9)
+        stands_out = size > max(rounding, _FAR_WORSE * _of_peers(size[squares > 0]))
+        beyond_rounding = (size > _FAR_WORSE * rounding) & (explained > _ALL_EXPLAINED)
         tiles = self._large_enough() & (explained >= _EXPLAINED) & (stands_out | beyond_rounding)
         return tiles, float(fitted[tiles.argmax()])
+
+    @cached_property
+    def _is_mostly_one_value(self) -> bool:
+        """Where a function saturates, the rounding of one number comes again and again."""
+        values = self._rule.expected.at(even_sample(np.flatnonzero(self._needed), _WITNESSES))
+        return bool(2 * np.unique(values, return_counts=True)[1].max(initial=0) > len(values))
 
     def _outlier(self) -> Finding | None:
         """Tiles differ in the size of their values, so one has to be far worse both in all and for its size."""
@@ -133,8 +203,8 @@ class Room:
         absolute, relative = np.sqrt(sums.error_error / self._counts), np.sqrt(sums.error_error / sums.golden_golden)
         tiles = peers & self._large_enough() & (10 * self._needed_in_tile >= self._counts)
         tiles &= absolute > _FAR_WORSE * _of_peers(absolute[peers])
-        tiles &= relative > max(self._rule.step / 2, _FAR_WORSE * _of_peers(relative[peers]))
-        text = "the wrong values are far further off than those in the rest of the checkpoint"
+        tiles &= relative > max(self._rounding / 2, _FAR_WORSE * _of_peers(relative[peers]))
+        text = Text("the wrong values are far further off than those in the rest of the checkpoint")
         return self._in_tiles(tiles, "outlier", text)
 
     def _large_enough(self) -> Array:
@@ -157,13 +227,13 @@ def _of_peers(figures: Array) -> float:
 def one_sided(actual: Array, expected: Array, share: float) -> str | None:
     """The way in which at least this share of the values lies from the expected ones, in words."""
     ways = {
-        "up": actual > expected,
-        "down": actual < expected,
-        "toward zero": np.abs(actual) < np.abs(expected),
-        "away from zero": np.abs(actual) > np.abs(expected),
+        Text("up"): actual > expected,
+        Text("down"): actual < expected,
+        Text("toward zero"): np.abs(actual) < np.abs(expected),
+        Text("away from zero"): np.abs(actual) > np.abs(expected),
     }
     fitting = [way for way, holds in ways.items() if holds.mean() >= share]
-    return " or ".join(fitting) or None
+    return joined(fitting, " or ") if fitting else None
 
 
 def bias(rule: Rule) -> str | None:

@@ -4,10 +4,19 @@ import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.result import Checkpoint
+from dumpview.messages import Text, joined, plural
 from dumpview.model.columns import rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.model.names import short_list
 from dumpview.model.records import CUBE, VECTOR, core_rank
+
+_LATER = {
+    True: ("{names} is wrong only in the tiles fed by it", "{names} are wrong only in the tiles fed by it"),
+    False: (
+        "{names} is also wrong in tiles that it did not feed",
+        "{names} are also wrong in tiles that it did not feed",
+    ),
+}
 
 
 def wrong_turns(compared: Compared) -> dict[str | None, Array]:
@@ -44,14 +53,11 @@ def _stretched(wrong: Array, count: int) -> Array:
 
 
 def origin_in_words(origin: Checkpoint, later: list[Checkpoint]) -> str:
-    parts = [f"first wrong at {_short_name(origin)}"]
-    for follows, words in (
-        (True, "wrong only in the tiles fed by it"),
-        (False, "also wrong in tiles that it did not feed"),
-    ):
+    parts = [Text("first wrong at {name}", name=_short_name(origin))]
+    for follows, templates in _LATER.items():
         if names := [_short_name(point) for point in later if point.follows_from_first is follows]:
-            parts.append(f"{short_list(names)} {'is' if len(names) == 1 else 'are'} {words}")
-    return "; ".join(parts)
+            parts.append(plural(len(names), *templates, names=short_list(names)))
+    return joined(parts, "; ")
 
 
 def _short_name(point: Checkpoint) -> str:

@@ -1,16 +1,51 @@
 """One checkpoint's tensors beside the values that they should have."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
-from dumpview.analysis.diff.result import Difference, Kind, Pattern, Rank
+from dumpview.analysis.diff.result import Difference, Kind
 from dumpview.analysis.diff.segments import Segments
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, starts_of
+from dumpview.model.columns import starts_of
 from dumpview.model.dtypes import Array
-from dumpview.model.records import core_rank
+from dumpview.model.records import CoreRank, core_rank
+from dumpview.model.verdict import Verdict
 from dumpview.tensors.tiling import Tiling
+
+
+class Rank(NamedTuple):
+    """Where a tensor stands in the input."""
+
+    source: int
+    launch: int = 0
+    order_within_core: int = 0
+    core: CoreRank = CoreRank(0, 0)
+
+
+NEVER_DUMPED = Rank(source=1 << 62)  # after every place that is known
+
+
+@dataclass
+class Flaw:
+    """A difference, with the verdict that it calls for."""
+
+    difference: Difference
+    verdict: Verdict
+    rank: Rank = NEVER_DUMPED
+    count: int = 1  # of the tensors that it stands for
+    is_stand_in: bool = False  # whether a wrong value takes its place
+    priority: tuple[int, ...] = ()  # sorts the flaws by which is to be called the first
+
+
+class Claim(Enum):
+    """How a checkpoint came by its golden."""
+
+    KNOWN = auto()  # the user said so, or it ends the flow
+    FOUND = auto()  # by its values
+    SECOND_RESULT = auto()  # by its values, and the golden's key suggests that it is a result too
+    REPEAT = auto()  # by its values, but another checkpoint has the better claim
 
 
 def earliest(rows: TensorRows) -> int:
@@ -28,10 +63,14 @@ class InGolden:
     coverage: float = 1.0  # the share of the golden that the judged rows cover
     placement: str | None = None  # in words, such as "3 rows of 777 (+7 padding) a tile, core by core"
     guesses: list[str] = field(default_factory=list)  # what the values did not settle
-    patterns: list[Pattern] = field(default_factory=list)  # that finding the tiles brought to light
+    claim: Claim = Claim.KNOWN
+    is_result: bool = False
+    doubt: str | None = None  # why wrong values would not prove the kernel wrong
+    running: int = 0  # tiles with unfinished values, which are not compared
+    is_inferred: bool = False  # whether the tiling is
     row_stride: int | None = None  # if the user gave one
     tiles: TensorRows | None = None  # the pairing's rows, as they were dumped
-    tiling: Tiling | None = None  # of these tiles, if it was inferred or comes from a recipe
+    tiling: Tiling | None = None  # of these tiles
 
 
 @dataclass(kw_only=True)
@@ -41,13 +80,10 @@ class Pairing:
     members: TensorRows = field(default_factory=TensorRows)
     # Those that have one, in dump order, with only the values to compare.
     rows: TensorRows = field(default_factory=TensorRows)
-    # By shared index, for rows that were reordered or trimmed: where each of their values was in the dump.
-    dumped_places: dict[int, Ints] = field(default_factory=dict)
     judged: Array | None = None  # which rows the filters keep, if not all; the others only inform the judgement
     expected: Segments | None = None  # None for a checkpoint that is not compared
     golden: InGolden | None = None  # then the expected values' store is the golden
-    flaws: Counter[str] = field(default_factory=Counter)  # the differences that are not of values, by kind
-    first_flaws: list[Difference] = field(default_factory=list)
+    flaws: list[Flaw] = field(default_factory=list)  # the differences that are not of values
 
     @property
     def golden_shape(self) -> tuple[int, ...] | None:
@@ -70,25 +106,20 @@ class Pairing:
         shared = rows.shared_of(row)
         return Rank(self.source, shared.launch or 0, int(rows.order[row]), core_rank(shared.core))
 
-    def difference_at(
-        self, rows: TensorRows, row: int, kind: Kind, *, actual: float, expected: float, message: str
-    ) -> Difference:
+    def flaw_at(
+        self, rows: TensorRows, row: int, kind: Kind, verdict: Verdict, message: str, *, actual: float, expected: float
+    ) -> Flaw:
         tensor = rows.record(row)
-        return Difference(
-            kind=kind,
-            source=tensor.source,
-            launch=tensor.launch,
-            core=tensor.core,
-            desc=tensor.desc,
-            loop=tensor.loop,
-            label=tensor.label,
-            actual=actual,
-            expected=expected,
-            message=message,
-            golden_key=self.golden.key if self.golden else None,
-            _rank=self.rank_of(rows, row),
-        )
+        place = (tensor.source, tensor.launch, tensor.core, tensor.desc, tensor.loop, tensor.label)
+        difference = Difference(kind, *place, actual, expected, message)
+        difference.golden_key = self.golden.key if self.golden else None
+        return Flaw(difference, verdict, self.rank_of(rows, row))
 
-    def add_flaw(self, first: Difference, count: int = 1) -> None:
-        self.flaws[first.kind] += count
-        self.first_flaws.append(first)
+    def add_flaw(
+        self, rows: TensorRows, kind: Kind, verdict: Verdict, message: str, *, actual: float, expected: float
+    ) -> Flaw:
+        """Add one flaw that stands for all these tensors, at the earliest of them."""
+        flaw = self.flaw_at(rows, earliest(rows), kind, verdict, message, actual=actual, expected=expected)
+        flaw.count = len(rows)
+        self.flaws.append(flaw)
+        return flaw

@@ -6,12 +6,13 @@ from dumpview.analysis.diff.measure import dot
 from dumpview.analysis.diff.noise import one_sided
 from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.tolerance import Rule, ordinals, scaled_atol
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array, DataType
 
 FEWEST = 4  # wrong values, below which any rule would fit
-_FEWEST_ROUNDED = 8
+_FEWEST_ROUNDED = 8  # wrong values; fewer can all lean one way by chance
 _FITTING = 0.98  # of the wrong values
 _FLOAT16 = dtypes.KNOWN["float16"]
 
@@ -35,11 +36,11 @@ class WrongValues:
     def uniform(self) -> Pattern | None:
         a, g = self._a, self._g
         if not a.any():
-            return Pattern("zeros", "the wrong values are zero, as if never written")
+            return Pattern("zeros", Text("the wrong values are zero, as if never written"))
         if not np.isfinite(a).any():
-            return Pattern("non_finite", "the wrong values are NaN or infinite")
+            return Pattern("non_finite", Text("the wrong values are NaN or infinite"))
         if len(a) >= FEWEST and (a == a[0]).all() and (g != g[0]).any():
-            return Pattern("constant", f"the wrong values are all {a[0]:g}")
+            return Pattern("constant", Text("the wrong values are all {value:g}", value=a[0]))
         return None
 
     def saturated(self) -> Pattern | None:
@@ -50,10 +51,8 @@ class WrongValues:
             at_limit = ((g > high) & np.isin(a, (high, np.inf))) | ((g < low) & np.isin(a, (low, -np.inf)))
             # Beside an infinity, last digits that differ do not count.
             if at_limit.any() and (at_limit | self._are_like_float16()).mean() >= _FITTING:
-                text = (
-                    f"the wrong values are infinite or at the limit of {narrow.name}; the expected ones lie beyond it"
-                )
-                return Pattern("saturated", text)
+                text = "the wrong values are infinite or at the limit of {type}; the expected ones lie beyond it"
+                return Pattern("saturated", Text(text, type=narrow.name))
         return None
 
     def rounding(self, density: float) -> Pattern | None:
@@ -68,7 +67,7 @@ class WrongValues:
             steps = np.abs(ours - nearest)
         if steps.max() != 1 or steps.mean() * density > 0.8 or not (way := one_sided(a, g, 1)):
             return None
-        return Pattern("rounding", f"the wrong values are one step off, always {way}")
+        return Pattern("rounding", Text("the wrong values are one step off, always {way}", way=way))
 
     def factor(self) -> Pattern | None:
         a, g = self._a, self._g
@@ -76,7 +75,9 @@ class WrongValues:
             return None
         for factor in _roundest_first(dot(a, g) / dot(g, g)):
             if factor and self._fits(factor=factor):
-                return Pattern("factor", f"the wrong values are {factor:.6g} times the expected ones")
+                return Pattern(
+                    "factor", Text("the wrong values are {factor:.6g} times the expected ones", factor=factor)
+                )
         return None
 
     def offset(self) -> Pattern | None:
@@ -86,7 +87,7 @@ class WrongValues:
             return None
         for offset in _roundest_first(float(np.median(self._a - self._g))):
             if self._fits(offset=offset):
-                return Pattern("offset", f"the wrong values are off by a constant {offset:+.6g}")
+                return Pattern("offset", Text("the wrong values are off by a constant {offset:+.6g}", offset=offset))
         return None
 
     def _fits(self, *, factor: float = 1, offset: float = 0) -> bool:
@@ -109,7 +110,11 @@ class WrongValues:
         return np.abs(self._a - self._g) <= rtol * np.abs(self._g) + scaled_atol(rtol, self._rule.typical)
 
     def could_be_float16_rounding(self) -> bool:
-        return self._rule.scaled and self._rule.rtol < _FLOAT16.usual_rtol and bool(self._are_like_float16().all())
+        return (
+            self._rule.is_earned
+            and self._rule.ceiling.rtol < _FLOAT16.usual_rtol
+            and bool(self._are_like_float16().all())
+        )
 
 
 def _left(actual: Array, expected: Array, guessed: Array) -> float:

@@ -9,13 +9,14 @@ import numpy as np
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.segments import bounds_of
+from dumpview.messages import Text
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
 from dumpview.tensors.scale import even_sample
 
 _MOST_TILES, _MOST_VALUES = 16, 2048
 _FITTING = 0.95  # of a tile's wrong values
-_WHICH = {1: "the core's previous tile", 2: "the core's tile before the previous one"}
+_WHICH = {1: Text("the core's previous tile"), 2: Text("the core's tile before the previous one")}
 
 
 class _Earlier(NamedTuple):
@@ -44,7 +45,7 @@ class PreviousTiles:
             if 2 * fits.count(best) <= len(fits):
                 return None
         if fits.count(best) < len(fits) or tiles[0] != wrong_tiles[0]:
-            return best._replace(message=f"in some tiles, {best.message}")
+            return best._replace(message=Text("in some tiles, {pattern}", pattern=best.message))
         return best
 
     def _fit(self, tile: int) -> Pattern | None:
@@ -56,13 +57,17 @@ class PreviousTiles:
                 if not self._is_telling(earlier):
                     continue
                 if (a == earlier if as_dumped else rule.close(a, earlier)).mean() >= _FITTING:
-                    return Pattern("stale", f"the wrong values are those of {_WHICH[back]}")
+                    return Pattern("stale", Text("the wrong values are those of {tile}", tile=_WHICH[back]))
                 if rule.close(a, g + earlier).mean() >= _FITTING:
-                    return Pattern("accumulated", f"the wrong values are the right ones plus {_WHICH[back]}")
+                    return Pattern(
+                        "accumulated", Text("the wrong values are the right ones plus {tile}", tile=_WHICH[back])
+                    )
         return None
 
     def _is_telling(self, values: Array) -> bool:
-        """A constant, or a few small integers, would fit by chance."""
+        """A constant, or a few small integers, would fit by chance. One float32 has digits enough."""
+        if len(values) < 3 and self._rule.actual.data_type.eps < 1e-6 and not self._rule.exact:
+            return bool((values != np.round(values, 3)).all())
         return len(np.unique(values)) >= 2 and len(values) >= (8 if self._rule.exact else 3)
 
     def _earlier(self, tile: int, earlier: int, index: Ints) -> Iterator[_Earlier]:
@@ -73,7 +78,6 @@ class PreviousTiles:
             yield _Earlier(self._rule.expected.at(positions), as_dumped=False)
         pairing, data_type = self._compared.whole, self._rule.actual.data_type
         if pairing.golden and pairing.golden.tiles:
-            places = pairing.dumped_places.get(int(self._rows.shared_index[tile]))
             raw = pairing.golden.tiles.take(slice(earlier, earlier + 1)).raw(data_type)
             if len(raw):
-                yield _Earlier(data_type.widen(raw[(index if places is None else places[index]) % len(raw)]), True)
+                yield _Earlier(data_type.widen(raw[self._rows.shared_of(tile)._dumped_index(index) % len(raw)]), True)

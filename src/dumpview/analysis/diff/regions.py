@@ -9,18 +9,31 @@ import numpy as np
 
 from dumpview.analysis.diff.cores import Cores
 from dumpview.analysis.diff.measure import shares
+from dumpview.analysis.diff.outcome import ErrorMap
 from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.result import ErrorMap, Pattern
+from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.segments import bounds_of, chunks_of, count_between
+from dumpview.messages import Text, plural, values
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
-from dumpview.model.names import core_list, counted, number_list, plural
+from dumpview.model.names import core_list, number_list
 
 _BY_CHANCE = 0.01  # a region is named only if scattered errors would fall into one like it less often than this
 _DENSE = 0.4  # of a tail; where the golden is zero, as after ReLU, an unwritten value looks right
 _MAP_WIDTH, _MAP_HEIGHT = 48, 12
-_LARGEST_SCATTER = 1 << 22
+_LARGEST_SCATTER = 1 << 22  # values; more are not laid out to find their rows and columns
+_CORES, _TENSORS = ("each core", "one core", "{count:,} cores"), ("each tensor", "one tensor", "{count:,} tensors")
+_ONLY_IN = {
+    "loops": ("only in loop {numbers}", "only in loops {numbers}"),
+    "descs": ("only at desc {numbers}", "only at descs {numbers}"),
+    "rows": ("only in row {numbers}", "only in rows {numbers}"),
+    "columns": ("only in column {numbers}", "only in columns {numbers}"),
+}
+
+
+def _only_in(name: str, numbers: Ints) -> Text:
+    return plural(len(numbers), *_ONLY_IN[name], numbers=number_list(numbers.tolist()))
 
 
 def _stands_out(hit: Array, sizes: Array, wrong: int) -> bool:
@@ -53,13 +66,15 @@ class Regions:
 
     def patterns(self) -> Iterator[Pattern]:
         if tail := self._tail():
-            yield Pattern("tail", f"only the tail: the last {tail.words}")
+            yield Pattern("tail", Text("only the tail: the last {part}", part=tail.words))
         if (hit := self._hit(self._cores.of_row)) is not None:
-            yield Pattern("cores", f"only on {core_list(self._cores.names[core] for core in hit.tolist())}")
-        for name, words, column in (("loops", "in loop", self._rows.loop), ("descs", "at desc", self._rows.desc)):
-            values, group = np.unique(column, return_inverse=True)
+            yield Pattern(
+                "cores", Text("only on {cores}", cores=core_list(self._cores.names[core] for core in hit.tolist()))
+            )
+        for name, column in (("loops", self._rows.loop), ("descs", self._rows.desc)):
+            distinct, group = np.unique(column, return_inverse=True)
             if (hit := self._hit(ints(group))) is not None:
-                yield Pattern(name, f"only {plural(len(hit), words)} {number_list(values[hit].tolist())}")
+                yield Pattern(name, _only_in(name, distinct[hit]))
         if not tail:
             yield from self._lines()
         elif self.tile_shape and tail.length % self.tile_shape[-1] == 0:
@@ -71,17 +86,16 @@ class Regions:
 
     def _tail(self) -> _Tail | None:
         if length := self._tail_length(self._bounds[[0, -1]], hit=ints([0])):
-            return _Tail(length, f"{length:,} of {len(self._wrong):,} values")
+            return _Tail(length, Text("{count:,} of {total:,} values", count=length, total=len(self._wrong)))
         if self._total < 4:
             return None  # so few are at some tile's end by chance often enough
-        for bounds, what in ((self._core_bounds, "core"), (self._bounds, "tensor")):
+        for bounds, what in ((self._core_bounds, _CORES), (self._bounds, _TENSORS)):
             hit = np.flatnonzero(np.diff(np.append(0, np.cumsum(self._per_tile))[self._bounds.searchsorted(bounds)]))
             length = self._tail_length(bounds, hit)
             # One wrong tile that happens to be its core's last is no tail.
             if length and (len(hit) > 1 or not self._whole_tiles()):
-                some = f"one {what}" if len(hit) == 1 else counted(len(hit), what)
-                which = f"each {what}" if len(hit) == len(bounds) - 1 else some
-                return _Tail(length, f"{counted(length, 'value')} of {which}")
+                which = Text(what[0]) if len(hit) == len(bounds) - 1 else plural(len(hit), what[1], what[2])
+                return _Tail(length, Text("{values} of {which}", values=values(length), which=which))
         return None
 
     def _tail_length(self, bounds: Ints, hit: Ints) -> int | None:
@@ -128,8 +142,10 @@ class Regions:
                 hit = np.asarray(wrong.any(axis=axis))
                 sizes = np.ones(len(hit)) if compared is None else compared.sum(axis=axis)
                 if _stands_out(hit, sizes, self._total):
-                    lines = f"{plural(int(hit.sum()), name)} {number_list(np.flatnonzero(hit).tolist())}"
-                    yield Pattern(f"{name}s", f"only in {lines} of {whose}" if whose else f"only in {lines}")
+                    lines = _only_in(f"{name}s", np.flatnonzero(hit))
+                    yield Pattern(
+                        f"{name}s", Text("{lines} of {whose}", lines=lines, whose=Text(whose)) if whose else lines
+                    )
                     break
 
     def _whole_tiles(self) -> bool:

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.segments import Segments
+from dumpview.messages import Text, joined
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
 from dumpview.model.records import SIX_DIGITS
 from dumpview.tensors.labels import Label
+from dumpview.tensors.scale import CANCELLED, is_mask
 
 CANN_FLOOR = 1e-7
 CONTEST_LIMIT = 1e-3
-_PRINTED_RELATIVE = 5e-6
+_PRINTED_RELATIVE = 5e-6  # half of the last of six digits
+_LEAST_NORMAL = 2.0**-126  # of float32 and bfloat16; a device may flush smaller values to zero
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,19 @@ class Rounded(NamedTuple):
     assumed: bool  # as it has no golden to show whether it was rounded
 
 
+class Bound(NamedTuple):
+    rtol: float = 0
+    atol: float = 0
+
+    def at(self, size: Array | float) -> Array:
+        return np.multiply(size, self.rtol) + self.atol
+
+
 class Rule:
     """The tolerance of one checkpoint. `typical` is the size of the expected values.
 
-    `fixed` is the usual rtol and atol of the coarser of the two types. A rule that is `scaled` to the data can be
-    wider than that, but only for rounding noise.
+    An error within `floor` always passes, and one beyond `ceiling` never does. Between the two, `allowed` is what the
+    checkpoint's own noise has earned.
     """
 
     def __init__(
@@ -69,71 +80,81 @@ class Rule:
         upstream: Rounded | None = None,
     ) -> None:
         self.actual, self.expected, self.typical, self.share = actual, expected, typical, tolerance.share
-        self.exact = actual.data_type.kind != "float"
-        # A float of 8 bits or fewer is right only if it is the nearest one.
-        self._to_nearest = not self.exact and actual.data_type.rtol is None
-        self._types = [] if self.exact or self._to_nearest else [actual.data_type, expected.data_type]
-        self.fixed = self.rtol = self.atol = max((data_type.rtol or 0 for data_type in self._types), default=0)
-        self.step = max((data_type.eps for data_type in self._types), default=0)  # of the coarsest type on the way
+        ours, theirs = actual.data_type, expected.data_type
+        self.exact = ours.kind != "float"
+        # A float is right only if it is the nearest one where it has 8 bits or fewer, or stands for an integer.
+        self._to_nearest = not self.exact and (ours.rtol is None or theirs.kind in ("int", "bool"))
+        self._types = [] if self.exact or self._to_nearest else [ours, theirs]
+        self.own_step = self.step = max(
+            (one.eps for one in self._types), default=0
+        )  # `step` is the coarsest on the way
         self.threshold = 0.0  # T, under CANN's standard
-        self.scaled = self.contest = False
-        self._name = self._settle(tolerance, upstream)
+        self.contest = False
+        self.floor = self.ceiling = Bound()
+        self._reason = self._settle(tolerance, upstream)
+        self.allowed = self.ceiling
 
-    def _settle(self, tolerance: Tolerance, upstream: Rounded | None) -> str:
-        """Set the numbers, and say what they are and why."""
-        if self.exact:
-            return "exact"
-        if tolerance.is_given:
-            self.rtol = self.fixed if tolerance.rtol is None else tolerance.rtol
-            self.atol = self.fixed if tolerance.atol is None else tolerance.atol
-            return f"rtol {self.rtol:g}, atol {self.atol:g}"
-        if self._to_nearest:
-            return self._nearest_after(None if tolerance.standard else upstream)
+    def _settle(self, tolerance: Tolerance, upstream: Rounded | None) -> Text:
+        """Set the floor and the ceiling, and return the reason for them."""
+        if not self._types:
+            self.floor = self.ceiling = Bound(0 if self.exact else tolerance.rtol or 0, tolerance.atol or 0)
+            return self._settle_nearest(None if tolerance.standard or tolerance.is_given else upstream)
         if tolerance.standard == "contest":
-            self.contest, self.rtol, self.atol = True, CONTEST_LIMIT, CONTEST_LIMIT
-            return "the contests' standard, under which 1 value in 1000 may be off by more than 0.001"
+            self.contest, self.floor = True, Bound(CONTEST_LIMIT, CONTEST_LIMIT)
+            self.ceiling = self.floor
+            return Text("the contests' standard, under which 1 value in 1000 may be off by more than 0.001")
         if tolerance.standard:
             self.threshold = max(data_type.cann_threshold or 0 for data_type in self._types)
             self.relative_to(10 * self.threshold)
-            return f"CANN's standard, T = 2^{np.log2(self.threshold):.0f}"
-        return self._scale(upstream)
-
-    def _nearest_after(self, upstream: Rounded | None) -> str:
-        if upstream is None or upstream.data_type.rtol is None:
-            return "the nearest value"
-        self.rtol = 2 * upstream.data_type.rtol  # near the middle between two values, either can come out
-        return f"the nearest value, or near a tie its neighbour ({_inherited(upstream)})"
-
-    def _scale(self, upstream: Rounded | None) -> str:
-        self.scaled = True
-        why = f"for {max(self._types, key=lambda data_type: data_type.rtol or 0).name}"
-        if upstream and upstream.data_type.usual_rtol > self.rtol:
-            self.rtol, why = upstream.data_type.usual_rtol, _inherited(upstream)
-            self.step = upstream.data_type.eps or self.rtol
+            return Text("CANN's standard, T = 2^{power:.0f}", power=np.log2(self.threshold))
+        own = coarsest = max(self._types, key=lambda data_type: data_type.rtol or 0)
+        reason = Text("for {type}", type=own.name)
+        if upstream and upstream.data_type.usual_rtol > own.usual_rtol:
+            coarsest, reason = upstream.data_type, _inherited(upstream)
+            self.step = coarsest.eps or coarsest.usual_rtol
+        least = max(_LEAST_NORMAL, *(data_type.smallest_step for data_type in self._types))
+        rtol = coarsest.usual_rtol
+        floor, ceiling = Bound(own.usual_rtol, least), Bound(rtol, max(scaled_atol(rtol, self.typical) or rtol, least))
+        given = {name: value for name in Bound._fields if (value := getattr(tolerance, name)) is not None}
+        self.floor, self.ceiling = floor._replace(**given), ceiling._replace(**given)
+        if len(given) == len(Bound._fields):
+            return Text("as given")
         if not self.typical:
-            return f"rtol {self.rtol:g} ({why}), atol {self.atol:g} (no expected value gives a scale)"
-        self.atol = max(scaled_atol(self.rtol, self.typical), *(data_type.smallest_step for data_type in self._types))
-        return f"rtol {self.rtol:g} ({why}), atol {self.atol:.2g} (for values of about {self.typical:.2g})"
+            return Text("{reason}; no expected value gives a scale", reason=reason)
+        return Text("{reason}, and values of about {typical:.2g}", reason=reason, typical=self.typical)
+
+    def _settle_nearest(self, upstream: Rounded | None) -> Text:
+        if any(self.ceiling):
+            return Text("as given")
+        if self.exact or self.expected.data_type.kind != "float":
+            return Text("exact")
+        if upstream is None or upstream.data_type.rtol is None:
+            return Text("the nearest value")
+        self.floor = self.ceiling = Bound(2 * upstream.data_type.rtol)  # near a tie, either neighbour can come out
+        return Text("the nearest value, or near a tie its neighbour ({reason})", reason=_inherited(upstream))
 
     @property
-    def text(self) -> str:
-        parts = [self._name]
+    def text(self) -> Text:
+        parts = [self._reason]
+        if (self._types and not self.threshold and not self.contest) or self._reason == "as given":
+            template = "rtol {rtol:.2g}, atol {atol:.2g} ({reason})"
+            parts = [Text(template, **self.allowed._asdict(), reason=self._reason)]
         if self.share:
-            parts.append(f"{self.share:g} may be off")
+            parts.append(Text("{share:g} may be off", share=self.share))
         if (self.actual.is_rounded or self.expected.is_rounded) and not self.contest:
-            parts.append("plus a log's rounding")
-        return ", ".join(parts)
+            parts.append(Text("plus a log's rounding"))
+        return joined(parts)
 
     @property
-    def has_room(self) -> bool:
-        """Whether it passes errors that the fixed tolerance does not."""
-        return self.scaled and max(self.rtol, self.atol) > self.fixed
+    def is_earned(self) -> bool:
+        """Whether there are errors that pass only if they look like noise."""
+        return self.ceiling != self.floor
 
     def relative_to(self, limit: float) -> None:
-        self.rtol, self.atol = limit, limit * CANN_FLOOR
+        self.floor = self.ceiling = self.allowed = Bound(limit, limit * CANN_FLOOR)
 
     def allowance(self, expected: Array) -> Array:
-        return np.abs(expected) * self.rtol + self.atol
+        return self.ceiling.at(np.abs(expected))
 
     @staticmethod
     def distance(actual: Array, expected: Array) -> Array:
@@ -154,28 +175,36 @@ class Rule:
             distance = distance - np.abs(data_type.widen(data_type.nearest(expected)) - expected)
         return distance
 
-    def wrong(self, actual: Array, expected: Array, excess: Array, size: Array) -> Array:
-        """For finite values. `size` is that of the expected ones."""
-        if self.exact:
+    def wrong(self, actual: Array, expected: Array, excess: Array, allowed: Array) -> Array:
+        """Return which of some finite values are wrong."""
+        if self.exact and not self.allowed.atol:
             return np.not_equal(actual, expected) | (excess > 0)
-        return excess > size * self.rtol + self.atol
+        return excess > allowed
+
+    def same(self, actual: Array, expected: Array) -> Array:
+        """Return which values are equal without any tolerance. So are two NaNs, and two masks."""
+        if self.exact:
+            return same_non_finite(actual, expected)
+        return same_non_finite(actual, expected) | (is_mask(actual) & is_mask(expected))
 
     def close(self, actual: Array, expected: Array) -> Array:
-        """For any values; NaN equals NaN."""
+        """Return which values lie within the ceiling."""
         with np.errstate(all="ignore"):
             actual, expected = np.broadcast_arrays(actual, expected)
             distance = self.distance(actual, expected)
-            wrong = self.wrong(actual, expected, self.excess(actual, expected, distance), np.abs(expected))
+            wrong = self.wrong(actual, expected, self.excess(actual, expected, distance), self.allowance(expected))
             return np.where(np.isfinite(distance), ~wrong, same_non_finite(actual, expected))
 
 
 def scaled_atol(rtol: float, typical: float) -> float:
-    return 4 * rtol * typical
+    return CANCELLED * rtol * typical
 
 
-def _inherited(upstream: Rounded) -> str:
-    text = f"inherited from {upstream.data_type.name} at {upstream.name}"
-    return f"{text}, which has no golden and counts as rounded" if upstream.assumed else text
+def _inherited(upstream: Rounded) -> Text:
+    template = "inherited from {type} at {name}"
+    if upstream.assumed:
+        template = "inherited from {type} at {name}, which has no golden and counts as rounded"
+    return Text(template, type=upstream.data_type.name, name=upstream.name)
 
 
 def print_rounding(side: Segments, values: Array) -> Array:

@@ -6,18 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dumpview import messages
 from dumpview.analysis.diff.dumps import checkpoints_of, match_keys, pair_partners, type_numbers
+from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Pairing, earliest
-from dumpview.analysis.diff.result import Difference, Kind, Result
+from dumpview.analysis.diff.result import Difference, Kind
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import Rule, Tolerance
+from dumpview.messages import Text, joined, values
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_in_groups, rows_by_group
 from dumpview.model.dtypes import Array
-from dumpview.model.names import counted, short_list
+from dumpview.model.names import short_list
 from dumpview.model.records import Tensor, core_rank
+from dumpview.model.verdict import Verdict
 
-EXACT_BY_DEFAULT = (
+EXACT_BY_DEFAULT = Text(
     "runs of one kernel must agree exactly, as a race may change only a last digit; "
     "atomic adds do that too, and --rtol and --atol allow for them"
 )
@@ -35,21 +39,19 @@ class Run(NamedTuple):
 class Vote:
     """The tables have a row for each run and a column for each tile.
 
-    A *camp* is the runs that agree on a tile. It goes by the number of the first of them.
+    The runs that agree on a tile have one *version* of it, which goes by the number of the first of them.
     """
 
-    def __init__(
-        self, rows: TensorRows, runs: Sequence[Run], tolerance: Tolerance, dumped_places: dict[int, Ints]
-    ) -> None:
-        self._rows, self._runs, self._tolerance, self._dumped_places = rows, runs, tolerance, dumped_places
+    def __init__(self, rows: TensorRows, runs: Sequence[Run], tolerance: Tolerance) -> None:
+        self._rows, self._runs, self._tolerance = rows, runs, tolerance
         self._sources = self._source_numbers()
         self._table = self._rows_of_tiles()
         self._present = self._table != _LACKING
         self._tiles = np.arange(self._table.shape[1])
-        self._camps = self._form_camps()
-        votes = np.array([(self._camps == run).sum(axis=0) for run in range(len(runs))])
+        self._versions = self._group_agreeing_runs()
+        votes = np.array([(self._versions == run).sum(axis=0) for run in range(len(runs))])
         self._winner = votes.argmax(axis=0)
-        self._dissents = self._present & (self._camps != self._winner)
+        self._dissents = self._present & (self._versions != self._winner)
         self._is_extra = 2 * self._present.sum(axis=0) < len(runs)
         self._first_rows = self._table[self._present.argmax(axis=0), self._tiles]
         self._expected = self._table[self._winner, self._tiles]
@@ -76,16 +78,16 @@ class Vote:
         ranks = index_of_each(sorted(places))
         return table[:, np.lexsort((rows.order[firsts], rows.broadcast([ranks[place] for place in places])[firsts]))]
 
-    def _form_camps(self) -> Ints:
-        camps = np.full(self._table.shape, _LACKING)
+    def _group_agreeing_runs(self) -> Ints:
+        versions = np.full(self._table.shape, _LACKING)
         for first in range(len(self._runs)):
-            opens = self._present[first] & (camps[first] == _LACKING)
-            camps[first, opens] = first
+            opens = self._present[first] & (versions[first] == _LACKING)
+            versions[first, opens] = first
             for later in range(first + 1, len(self._runs)):
-                tiles = np.flatnonzero(opens & self._present[later] & (camps[later] == _LACKING))
+                tiles = np.flatnonzero(opens & self._present[later] & (versions[later] == _LACKING))
                 unequal = self._count_unequal(self._table[later, tiles], self._table[first, tiles])
-                camps[later, tiles[unequal == 0]] = first
-        return camps
+                versions[later, tiles[unequal == 0]] = first
+        return versions
 
     def _worst_rows(self) -> Ints:
         """For each tile the dissenter with the most other values, or without one the last run that has the tile."""
@@ -116,7 +118,7 @@ class Vote:
         for key, tiles in checkpoints_of(members, self._sources, self._tiles, *alike):
             shared = tiles[~self._is_extra[tiles]]
             pairing = pair_partners(key.source, rows.take(self._actual[shared]), rows, self._expected[shared])
-            pairing.members, pairing.dumped_places = members.take(tiles), self._dumped_places
+            pairing.members = members.take(tiles)
             self._add_absences(pairing, shared[~self._present[:, shared].all(axis=0)], "missing")
             self._add_absences(pairing, tiles[self._is_extra[tiles]], "extra")
             yield pairing
@@ -128,49 +130,57 @@ class Vote:
         row = earliest(rows)
         size, present = int(rows.dump_size[row]), self._present[:, tiles[row]]
         if kind == "missing":
-            text = f"{self._names(~present)} did not dump it: 0 values, where {size:,} are expected"
-            first = pairing.difference_at(rows, row, kind, actual=0, expected=size, message=text)
+            text = Text(
+                "{runs} did not dump it: 0 values, where {expected:,} are expected",
+                runs=self._names(~present),
+                expected=size,
+            )
+            first = pairing.add_flaw(rows, kind, Verdict.DIFFERENT, text, actual=0, expected=size).difference
             lacking = self._runs[int(present.argmin())]
             own_source = {self._sources[source]: source for source in lacking.sources}
             first.source = own_source.get(self._sources[rows.shared_of(row).source], lacking.name)
         else:
-            text = f"only {self._names(present)} dumped it: {counted(size, 'value')}, where 0 are expected"
-            first = pairing.difference_at(rows, row, kind, actual=size, expected=0, message=text)
-        pairing.add_flaw(first, len(tiles))
+            text = Text(
+                "only {runs} dumped it: {actual}, where 0 are expected", runs=self._names(present), actual=values(size)
+            )
+            pairing.add_flaw(rows, kind, Verdict.DIFFERENT, text, actual=size, expected=0)
 
-    def explain(self, result: Result) -> None:
-        """Adds to the judged pairings who dissents."""
+    def explain(self, result: Outcome) -> None:
+        """Add to the judged pairings who dissents."""
         firsts = [point.first for point in result.checkpoints if point.first and point.first.kind in ("value", "size")]
         judged = self._rows.take(self._actual)
         candidates = self._dissents.any(axis=0) & np.isin(judged.loop, [first.loop or 0 for first in firsts])
         tile_at = {_place(judged.record(tile)): tile for tile in np.flatnonzero(candidates).tolist()}
         for first in firsts:
             if (tile := tile_at.get(_place(first))) is not None:
-                first.message += f"; {self._outcome(tile)}"
+                first.message = Text("{difference}; {vote}", difference=first.message, vote=self._outcome(tile))
         result.notes.insert(0, self._summary())
 
     def _outcome(self, tile: int) -> str:
-        agreeing = self._camps[:, tile] == self._winner[tile]
+        agreeing = self._versions[:, tile] == self._winner[tile]
         dissenters, total = self._names(self._dissents[:, tile]), len(self._runs)
         if 2 * agreeing.sum() > total:
-            return f"{agreeing.sum()} of {total} runs agree, and the dissent is from {dissenters}"
-        versions = counted(len(np.unique(self._camps[self._present[:, tile], tile])), "version")
-        return (
-            f"there is no majority: the {total} runs have {versions} of this tile, "
-            f"and that of {self._names(agreeing)} merely stands in as expected"
+            template = "{count} of {total} runs agree, and the dissent is from {dissenters}"
+            return Text(template, count=int(agreeing.sum()), total=total, dissenters=dissenters)
+        template = (
+            "there is no majority: the {total} runs have {count} versions of this tile, "
+            "and that of {runs} merely stands in as expected"
         )
+        count = len(np.unique(self._versions[self._present[:, tile], tile]))
+        return Text(template, total=total, count=count, runs=self._names(agreeing))
 
     def _summary(self) -> str:
         odd = np.where(self._is_extra, self._present, self._dissents | ~self._present)
-        changing, runs, tiles = odd.any(axis=0), len(self._runs), counted(len(self._tiles), "tile")
-        if not changing.any():
-            return f"all {runs} runs agree on {tiles}"
+        changing, runs, tiles = int(odd.any(axis=0).sum()), len(self._runs), messages.tiles(len(self._tiles))
+        if not changing:
+            return Text("all {runs} runs agree on {tiles}", runs=runs, tiles=tiles)
         decided = 2 * odd.sum(axis=0) < runs
-        counts = (odd & decided).sum(axis=1).tolist()
-        parts = [f"{run.name} dissents in {count:,}" for run, count in zip(self._runs, counts, strict=True) if count]
+        counts = zip(self._runs, (odd & decided).sum(axis=1).tolist(), strict=True)
+        parts = [Text("{run} dissents in {count:,}", run=run.name, count=count) for run, count in counts if count]
         if not decided.all():
-            parts.insert(0, f"no majority in {np.count_nonzero(~decided):,}")
-        return f"the {runs} runs disagree on {np.count_nonzero(changing):,} of {tiles}: {short_list(parts)}"
+            parts.insert(0, Text("no majority in {count:,}", count=int(np.count_nonzero(~decided))))
+        template = "the {runs} runs disagree on {count:,} of {tiles}: {who}"
+        return Text(template, runs=runs, count=changing, tiles=tiles, who=joined(parts))
 
     def _names(self, runs: Array) -> str:
         return short_list([self._runs[run].name for run in np.flatnonzero(runs).tolist()])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.diff.outcome import Judged
+from dumpview.analysis.diff.pairing import Flaw
 from dumpview.model.columns import ints
 from dumpview.tensors.shapes import Shape, fitting_shape
 
@@ -27,12 +28,12 @@ class Window(NamedTuple):
     pairs: list[list[Pair]]
 
 
-def window_of(point: Checkpoint) -> Window | None:
+def window_of(judged: Judged) -> Window | None:
     """None unless the first difference is a value. No array of the tensor's size is made."""
-    first, assembled = point.first, point._assembled
-    if not first or first.kind != "value" or not assembled:
+    first, assembled = judged.point.first, judged.assembled
+    if not first or first.index is None or not assembled:
         return None
-    tile, index = _tile_and_index(assembled, first)
+    tile, index = _tile_and_index(assembled, judged.flaws[0])
     if first.golden_index is None:
         rows = assembled.pairing.rows
         count = int(rows.count[tile])
@@ -55,14 +56,14 @@ def _around(index: int, *, index_count: int, most: int) -> range:
     return range(start, min(start + most, index_count))
 
 
-def _tile_and_index(assembled: Assembled, first: Difference) -> tuple[int, int]:
+def _tile_and_index(assembled: Assembled, flaw: Flaw) -> tuple[int, int]:
     """Its row of the pairing, and its index among the values of that row that were compared."""
-    pairing, rows = assembled.pairing, assembled.pairing.rows
+    first, rows = flaw.difference, assembled.pairing.rows
     assert first.index is not None
-    for tile in np.flatnonzero(rows.order == first._rank.order_within_core).tolist():
+    for tile in np.flatnonzero(rows.order == flaw.rank.order_within_core).tolist():
         tensor = rows.record(tile)
         if (tensor.source, tensor.core, tensor.desc, tensor.loop) == (first.source, first.core, first.desc, first.loop):
-            places = pairing.dumped_places.get(int(rows.shared_index[tile]))
+            places = tensor._dumped_at
             return tile, first.index if places is None else int((places == first.index).argmax())
     raise AssertionError("the first wrong value lies in a tile that was compared")
 

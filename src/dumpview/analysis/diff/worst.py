@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.result import Result
+from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.segments import chunks_of
 from dumpview.analysis.diff.tolerance import Rule, same_non_finite
 from dumpview.model.columns import ints
@@ -53,10 +53,10 @@ def absolute_errors(actual: Array, expected: Array) -> Array:
     return errors
 
 
-def largest_errors(result: Result, count: int) -> list[LargeError]:
+def largest_errors(outcome: Outcome, count: int) -> list[LargeError]:
     """Among the wrong values, or among all if none is wrong. Of equal errors, the earlier one comes first."""
-    only_wrong = result.mismatched > 0
-    compared = [point._assembled for point in result.checkpoints if point.mismatched or not only_wrong]
+    only_wrong = outcome.mismatched > 0
+    compared = [one.assembled for one in outcome.judged if one.point.mismatched or not only_wrong]
     candidates = (found for assembled in compared if assembled for found in _largest_in(assembled, count))
     return [_described(found) for found in heapq.nlargest(count, candidates, key=lambda found: found.size)]
 
@@ -81,7 +81,6 @@ def _described(found: _Candidate) -> LargeError:
     assembled, position = found.assembled, ints([found.position])
     pairing, row = assembled.pairing, int(assembled.tiles_at(position)[0])
     tile, index = pairing.rows.record(row), found.position - int(assembled.bounds[row])
-    places = pairing.dumped_places.get(int(pairing.rows.shared_index[row]))
     expected = assembled.expected_values.numbers_at(position)[0].item()
     golden_index, golden_coordinates = None, None
     if pairing.golden:
@@ -95,7 +94,7 @@ def _described(found: _Candidate) -> LargeError:
         desc=tile.desc,
         loop=tile.loop,
         label=tile.label,
-        index=index if places is None else int(places[index]),
+        index=int(tile._dumped_index(index)),
         coordinates=coordinates(index, tile.shape),
         golden_key=pairing.golden.key if pairing.golden else None,
         golden_index=golden_index,

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dumpview.analysis.check.findings import Finding, Verdict
+from dumpview.analysis.check.findings import Checked, Finding
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.result import Checkpoint, Result
+from dumpview.analysis.diff.outcome import Outcome
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.timeline import Timeline
 from dumpview.model.batch import Batch
+from dumpview.model.verdict import Verdict
 
 
 class Uncompared(NamedTuple):
@@ -20,8 +22,8 @@ class Contents:
     version: str  # of dumpview
     inputs: list[str]
     against: list[str]
-    result: Result | None  # None if there was nothing to compare with
-    checked: Verdict | None = None  # None for plain arrays that `check` cannot read
+    result: Outcome | None  # None if there was nothing to compare with
+    checked: Checked | None = None  # None for plain arrays that `check` cannot read
     notes: list[str] = field(default_factory=list)
     batches: list[Batch] = field(default_factory=list)
     uncompared: list[Uncompared] = field(default_factory=list)
@@ -31,13 +33,19 @@ class Contents:
     damaged: bool = False
 
     @property
+    def judged_by_goldens(self) -> set[int | str]:
+        """Descs and labels. A golden tells a wrong NaN or infinity from padding or a mask, which `check` cannot."""
+        points = [one.point for one in self.result.judged if one.golden and one.assembled] if self.result else []
+        labels = {point.label for point in points if point.label and not point.descs}
+        return {*labels, *(desc for point in points for desc in point.descs)}
+
+    @property
     def findings(self) -> list[Finding]:
-        """Errors first. `diff` adds the failures of the other runs, and those that `check` was told to allow."""
+        """Errors first. `diff` adds the failures of the other runs."""
         findings = list(self.checked.findings) if self.checked else []
         if self.result:
             known = {(found.source, found.message) for found in findings}
-            failures = self.result.failures or self.result.shared_failures
-            findings += [found for found in failures if (found.source, found.message) not in known]
+            findings += [found for found in self.result.failures if (found.source, found.message) not in known]
         return sorted(findings, key=lambda found: found.severity != "error")
 
     @property
@@ -45,25 +53,8 @@ class Contents:
         return list(dict.fromkeys(why for part in (self.result, self.checked) if part for why in part.not_read))
 
     @property
-    def comparison(self) -> str | None:
-        """What the values alone say."""
-        if not self.result or not self.result.checkpoints:
-            return None
-        wrong = self.result.first_wrong
-        if not wrong or not wrong.first:
-            return "EQUAL"
-        return "CANNOT TELL" if wrong.first.kind == "unplaced" else "DIFFERENT"
-
-    @property
-    def verdict(self) -> str:
-        """The worst of what `diff` and `check` say."""
-        if any(found.severity == "error" for found in self.findings):
-            return "FAILED"
-        comparison = self.comparison
-        if comparison and comparison != "EQUAL":
-            return comparison
-        if self.not_read or self.damaged:
-            return "INCOMPLETE"
-        if comparison:
-            return comparison
-        return "OK" if self.checked and (self.checked.tensors or self.checked.cores) else "NOTHING TO CHECK"
+    def verdict(self) -> Verdict:
+        """That of `diff` if there was something to compare with, and else that of `check`."""
+        judged = self.result or self.checked
+        assert judged is not None
+        return judged.verdict

@@ -9,7 +9,7 @@ import numpy as np
 from dumpview.analysis.diff.assembled import HOLE, Assembled
 from dumpview.analysis.diff.segments import Segments, chunks_of, count_between
 from dumpview.model import dtypes
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
+from dumpview.model.columns import Ints, ints, rows_by_group
 from dumpview.model.dtypes import Array
 
 
@@ -78,11 +78,11 @@ class Layout:
 
     def _reordered(self, shared_index: Ints) -> list[tuple[Ints, Ints]]:
         """The entries whose tiles were reordered or trimmed alike, with where their values were dumped."""
-        known = self.assembled.pairing.dumped_places
-        if not known or not len(shared_index):
+        known = [shared._dumped_at for shared in self.rows.shared_fields]
+        if all(places is None for places in known):
             return []
-        groups = ((some, int(shared_index[some[0]])) for some in rows_by_group(group_rows(shared_index)[1]))
-        return [(some, known[index]) for some, index in groups if index in known]
+        groups = ((some, known[shared_index[some[0]]]) for some in rows_by_group(shared_index))
+        return [(some, places) for some, places in groups if places is not None]
 
     @cached_property
     def owners(self) -> Owners:

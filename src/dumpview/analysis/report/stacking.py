@@ -41,6 +41,6 @@ def _in_flow_order(rows: TensorRows, groups: list[Ints]) -> list[Ints]:
     return sorted(groups, key=place)
 
 
-def stacked(rows: TensorRows, dumped_places: dict[int, Ints]) -> Uncompared:
-    pairing = Pairing(source=0, members=rows, rows=rows, dumped_places=dumped_places, expected=Segments.of(rows))
+def stacked(rows: TensorRows) -> Uncompared:
+    pairing = Pairing(source=0, members=rows, rows=rows, expected=Segments.of(rows))
     return Uncompared(checkpoint_of(pairing), Assembled(pairing, None))

@@ -1,6 +1,7 @@
 """A first look at files: which of those in a folder hold arrays."""
 
 import os
+import re
 
 from dumpview.formats.golden import signatures
 from dumpview.io.compression import without_compression_suffix
@@ -10,6 +11,8 @@ from dumpview.model.errors import InputError, NoDumpError
 _ELF = b"\x7fELF"
 _CONTAINER_SUFFIXES = (".npy", ".npz", ".safetensors", ".pt", ".pth")
 _RAW_SUFFIXES = (".bin", ".raw", ".dat")
+_NEVER_VALUES = (".pyc", ".png", ".jpg", ".pdf", ".html", ".db")
+_NUMBERS = re.compile(rb"(?:[-+0-9.,;eE\s\[\]]|nan|inf)+")
 
 
 def opening_of(file: File) -> bytes:
@@ -31,6 +34,16 @@ def is_container(file: File) -> bool:
         return named_as_container(file) or signatures.opens_arrays(opening_of(file))
     except InputError:
         return False
+
+
+def may_hold_values(file: File) -> bool:
+    """Return whether a file that is not read as an array could be one: unknown bytes, or text that is all numbers."""
+    if os.path.basename(file.name).startswith(".") or _suffix(file) in _NEVER_VALUES or file.error:
+        return False
+    opening = opening_of(file)
+    if signatures.is_text(opening):
+        return bool(_NUMBERS.fullmatch(opening))
+    return bool(opening) and not opening.startswith(_ELF)
 
 
 def is_array_file(file: File) -> bool:

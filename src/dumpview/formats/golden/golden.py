@@ -24,6 +24,7 @@ class Golden(NamedTuple):
     # Raw numbers can look like anything. This is why the file is unreadable, unless it has the size that fits.
     doubt: InputError | None = None
     passed_over: list[str] = []  # noqa: RUF012 (never changed). Files and entries that are no arrays.
+    unread: tuple[str, ...] = ()  # of those, the files that may hold values all the same
 
     @property
     def is_raw(self) -> bool:
@@ -98,8 +99,9 @@ def joined(name: str, files: dict[str, Golden]) -> Golden:
                 raise InputError(f"{name}: two arrays would have the key {key!r}; rename one")
             takes_forced = golden.forced and (stored.data_type is None or not any_raw)
             tensors[key] = stored._replace(forced=golden.forced) if takes_forced else stored
+    unread = tuple(name for golden in files.values() for name in golden.unread)
     forced = {stored.forced for stored in tensors.values()}
-    return Golden(name, tensors, forced.pop() if len(forced) == 1 else None, passed_over=passed_over)
+    return Golden(name, tensors, forced.pop() if len(forced) == 1 else None, passed_over=passed_over, unread=unread)
 
 
 def _key_of(file: str, key: str | None) -> str:

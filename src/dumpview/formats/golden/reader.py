@@ -5,7 +5,7 @@ import zipfile
 
 from dumpview.formats.golden import signatures
 from dumpview.formats.golden.containers import read_contents
-from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
+from dumpview.formats.golden.folders import is_array_file, is_container, may_hold_values, opening_of
 from dumpview.formats.golden.golden import Golden, joined, merged
 from dumpview.formats.golden.limits import fitting_into_memory
 from dumpview.formats.golden.memory import from_memory
@@ -109,7 +109,7 @@ def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golde
     name = File(path, in_folder=False).name
     top = name if os.path.isdir(path) else _packed_folder(name, files)
     goldens: dict[str, Golden] = {}
-    passed_over = []
+    passed_over, unread = [], []
     for file in files:
         below = os.path.relpath(file.name, top).replace(os.sep, "/")
         try:
@@ -119,12 +119,13 @@ def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golde
                 goldens[below] = _read_golden(file, forced)
             else:
                 passed_over.append(below)
+                unread += [below] if may_hold_values(file) else []
         except InputError as error:
             raise InputError(f"{file.name}: {error}") from None
     if not goldens:
         return None
     golden = joined(name, goldens)
-    return golden._replace(passed_over=passed_over + golden.passed_over)
+    return golden._replace(passed_over=passed_over + golden.passed_over, unread=tuple(unread))
 
 
 def _is_a_profile(files: list[File]) -> bool:

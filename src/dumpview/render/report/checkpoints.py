@@ -3,9 +3,11 @@
 import numpy as np
 
 from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.diff.outcome import Judged
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.report.layout import Layout
 from dumpview.analysis.report.tiles import magnitudes_of, map_of, outliers_of, summary_of
+from dumpview.model.verdict import Verdict
 from dumpview.render.diff import OF_PLACE
 from dumpview.render.report.packing import Json, number, packed_floats
 
@@ -28,13 +30,13 @@ def difference_data(difference: Difference) -> Json:
     }
 
 
-def checkpoint_data(point: Checkpoint, layout: Layout | None, *, judged: bool) -> Json:
+def checkpoint_data(point: Checkpoint, layout: Layout | None, *, judged: Judged | None) -> Json:
     data: Json = {key: getattr(point, key) for key in ("source", "launch", "descs", "label", "data_type")}
     data |= {
         "name": point.name or point.golden_key or "the array",
         "dumps": len(layout.rows) if layout else point.dumps,
         "state": _state(point) if judged else "not_compared",
-        "comparison": _comparison(point) if judged else None,
+        "comparison": _comparison(judged) if judged else None,
         "statistics": _statistics(layout) if layout else None,
         "outliers": [],
         "map": None,
@@ -51,19 +53,20 @@ def checkpoint_data(point: Checkpoint, layout: Layout | None, *, judged: bool) -
 def _state(point: Checkpoint) -> str:
     if not point.first:
         return "equal"
-    if point.first.kind == "unplaced":
-        return "unplaced"
+    if point.verdict != Verdict.DIFFERENT:
+        return "unplaced" if point.verdict == Verdict.CANNOT_TELL else "incomplete"
     return "follows" if point.follows_from_first else "wrong"
 
 
-def _comparison(point: Checkpoint) -> Json:
+def _comparison(judged: Judged) -> Json:
+    point = judged.point
     plain = ("compared", "mismatched", "tolerance", "golden_key", "coverage", "placement", "guesses")
     data = {key: getattr(point, key) for key in (*plain, "missing", "extra", "size_differs")}
     data |= {key: number(getattr(point, key)) for key in ("max_abs", "max_rel", "cosine")}
     patterns = sorted(point.patterns, key=lambda pattern: pattern.name in OF_PLACE)
     return data | {
         "first": difference_data(point.first) if point.first else None,
-        "other_flaws": [difference_data(flaw) for flaw in point._other_flaws],
+        "other_flaws": [difference_data(flaw) for flaw in judged.other_flaws],
         "patterns": [{"name": one.name, "message": one.message, "cause": one.cause} for one in patterns],
     }
 

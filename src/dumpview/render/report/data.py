@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.result import Checkpoint, Result
+from dumpview.analysis.diff.outcome import Judged, Outcome
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.report.contents import Contents
 from dumpview.analysis.report.layout import Layout
 from dumpview.render.report import budget
@@ -20,12 +21,12 @@ _MOST_OF_A_KIND = 100
 class _Shown(NamedTuple):
     point: Checkpoint
     layout: Layout | None
-    judged: bool  # by `diff`
+    judged: Judged | None  # None if `diff` has not compared it
 
 
 def report_data(contents: Contents, *, full: bool) -> Json:
-    result = contents.result or Result([], [])
-    every, first_wrong = _every_checkpoint(contents, result), result.first_wrong
+    result = contents.result or Outcome()
+    every, first_wrong = _every_checkpoint(contents, result), result.first_wrong.point if result.first_wrong else None
     shown = every if full else _most_important(every, first_wrong)
     first = next((at for at, one in enumerate(shown) if one.point is first_wrong), None)
     findings = contents.findings
@@ -50,17 +51,17 @@ def report_data(contents: Contents, *, full: bool) -> Json:
     return data
 
 
-def _every_checkpoint(contents: Contents, result: Result) -> list[_Shown]:
+def _every_checkpoint(contents: Contents, result: Outcome) -> list[_Shown]:
     """One that `diff` could not place keeps its state, and is drawn as the stack of its tiles."""
     stacks = list(contents.uncompared)
     every = []
-    for point in result.checkpoints:
-        tiles = point._assembled
+    for judged in result.judged:
+        point, tiles = judged.point, judged.assembled
         if not point.compared:
             own = next((at for at, stack in enumerate(stacks) if _identity(stack.point) == _identity(point)), None)
             tiles = None if own is None else stacks.pop(own).tiles
-        every.append(_Shown(point, _layout_of(tiles), judged=True))
-    return every + [_Shown(point, _layout_of(tiles), judged=False) for point, tiles in stacks]
+        every.append(_Shown(point, _layout_of(tiles), judged))
+    return every + [_Shown(point, _layout_of(tiles), None) for point, tiles in stacks]
 
 
 def _identity(point: Checkpoint) -> tuple[object, ...]:
@@ -100,15 +101,15 @@ def _is_reduced(data: Json) -> bool:
     return any([*overviews, *left_out, data["checkpoints_left_out"], data["findings_left_out"]])
 
 
-def _verdict(contents: Contents, result: Result) -> Json:
+def _verdict(contents: Contents, result: Outcome) -> Json:
     partly = dict.fromkeys(
         (point.golden_key, point.coverage)
         for point in result.checkpoints
         if point.coverage is not None and point.coverage < 1 and point.compared
     )
     return {
-        "word": contents.verdict,
-        "comparison": contents.comparison,
+        "word": contents.verdict.value,
+        "comparison": result.verdict_of_values.value if result.judged else None,
         "errors": Counter(found.kind for found in contents.findings if found.severity == "error"),
         "compared": result.compared,
         "mismatched": result.mismatched,
@@ -122,11 +123,9 @@ def _verdict(contents: Contents, result: Result) -> Json:
     }
 
 
-def _first(result: Result, wrong: Checkpoint) -> Json:
+def _first(result: Outcome, wrong: Checkpoint) -> Json:
     assert wrong.first is not None
-    launch = (wrong.first.source, wrong.first.launch)
-    same_launch = [point for point in result.checkpoints if (point.source, point.launch) == launch]
-    correct = [point.name for point in same_launch if point.equal and point._flow < wrong._flow]
+    correct = [point.name for point in result.right_before_first]
     return difference_data(wrong.first) | {"origin": result.origin, "correct_before": correct}
 
 

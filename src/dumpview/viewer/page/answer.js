@@ -56,10 +56,10 @@ function headline(report) {
   const { verdict, first } = report;
   if (verdict.word === "NOTHING TO CHECK") return say("nothingFound");
   const errors = Object.entries(verdict.errors).filter(([, count]) => count);
-  if (errors.length && (verdict.word === "FAILED" || !first)) {
+  if (errors.length && (verdict.word === "FAILED" || !verdict.comparison)) {
     return listText(errors.map(([kind, count]) => sayNamed("count", kind, count)));
   }
-  if (first) return firstWrongText(report, first);
+  if (first && verdict.word !== "INCOMPLETE") return firstWrongText(report, first);
   if (!verdict.comparison) return say("noErrorIn", verdict.tensors, verdict.cores);
   return verdict.word === "EQUAL" ? comparedText(verdict) : say("noDifferenceIn", comparedText(verdict));
 }
@@ -86,10 +86,11 @@ function comparedText(verdict) {
 function comparisonFacts(report, showFirst) {
   const { verdict, first } = report;
   const failed = verdict.word === "FAILED";
-  if (!first) {
-    const matches = failed && verdict.comparison === "EQUAL" && verdict.compared > 0;
-    return matches ? [[say("comparison"), say("matchesSoFar", comparedText(verdict))]] : [];
+  // A run that fails leaves parts out, and that is no difference.
+  if (failed && verdict.compared > 0 && ["EQUAL", "INCOMPLETE"].includes(verdict.comparison ?? "")) {
+    return [[say("comparison"), say("matchesSoFar", comparedText(verdict))]];
   }
+  if (!first) return [];
   const comparison = report.checkpoints[first.checkpoint].comparison;
   return [
     [say("comparison"), failed ? tag("strong", {}, firstWrongText(report, first)) : null],

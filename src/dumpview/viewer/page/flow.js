@@ -5,6 +5,7 @@ const CHECKPOINT_LOOKS = {
   wrong: { sign: "✕", tone: "wrong" },
   follows: { sign: "↳", tone: "wrong" },
   unplaced: { sign: "?", tone: "unsure" },
+  incomplete: { sign: "?", tone: "unsure" },
   not_compared: { sign: "○", tone: "plain" },
 };
 

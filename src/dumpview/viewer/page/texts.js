@@ -87,6 +87,7 @@ const PAGE_TEXTS = {
   state_first: ["first wrong", "最早出错"],
   state_follows: ["follows from the first", "受上游错误影响"],
   state_unplaced: ["cannot tell", "无法判断"],
+  state_incomplete: ["incomplete", "不完整"],
   state_not_compared: ["not compared", "未比对"],
   shareWrong: ["{0} wrong", "{0} 错误"],
   largestError: ["max error {0}", "最大误差 {0}"],

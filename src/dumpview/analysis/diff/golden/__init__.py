@@ -1,5 +1,5 @@
 """Pair a dump's checkpoints with goldens.
 
-`keys` takes the goldens whose key names a desc or label. `matching` finds the goldens of the other checkpoints by their
-values, and `guessing` deals with those that are found in none. `placing` lays each checkpoint into its golden.
+`keys` takes the goldens whose key names a desc or a label, and `pairings` has the others found by their values.
+`placement` lays each checkpoint into its golden by its `Tiling`, whoever produced that, and `description` words it.
 """

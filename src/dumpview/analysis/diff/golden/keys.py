@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from dumpview.analysis.diff.golden.checkpoints import Key
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, ints
 from dumpview.model.names import TENSOR_KEY, tensor_key
 from dumpview.tensors.labels import Labels
 
+Key = str | None  # None is that of a golden that is a single array
 _DESC_KEY = re.compile(r"(?:desc|index)?[-_ ]?(0x[0-9a-f]{1,15}|[0-9]{1,18})")
 _OPERATOR_LABEL = re.compile(r"(input|output|buffer)\.[0-9]+")
 

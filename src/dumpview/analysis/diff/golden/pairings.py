@@ -1,216 +1,265 @@
 """From all the tensors of an input and its goldens to a pairing for every checkpoint."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview.analysis.diff.golden.assigning import Launch
-from dumpview.analysis.diff.golden.checkpoints import Goldens, Group, Key, golden_name, groups_in
-from dumpview.analysis.diff.golden.guessing import HOW_TO_NAME
-from dumpview.analysis.diff.golden.keys import Keys, desc_in
-from dumpview.analysis.diff.golden.placing import Placing
-from dumpview.analysis.diff.pairing import Pairing
+from dumpview.analysis.diff.golden.keys import Key, Keys, desc_in
+from dumpview.analysis.diff.golden.placement import Placing, golden_name
+from dumpview.analysis.diff.outcome import Outcome
+from dumpview.analysis.diff.pairing import Claim, Flaw, Pairing
 from dumpview.analysis.diff.result import Difference
+from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.select import Selection
 from dumpview.formats.golden.reader import Golden
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
-from dumpview.model.columns import Ints, index_of_each, ints, rows_by_group
-from dumpview.model.dtypes import Array
-from dumpview.model.errors import OptionError
+from dumpview.model.columns import group_rows, index_of_each, ints, rows_by_group
+from dumpview.model.dtypes import Array, DataType
+from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import TENSOR_KEY, short_list
+from dumpview.model.records import CoreRank, core_rank
+from dumpview.model.verdict import Verdict
 from dumpview.tensors.collect import checkpoint_names
+from dumpview.tensors.infer.assign import infer
+from dumpview.tensors.infer.groups import Doubt, Dumped, Group, checkpoints_in, joined
+from dumpview.tensors.infer.matching import Goldens
+from dumpview.tensors.infer.score import MOSTLY_RIGHT
+from dumpview.tensors.infer.search import Search
+from dumpview.tensors.infer.sides import Launch, Target
 from dumpview.tensors.labels import Label
 from dumpview.tensors.placement import Placement
-from dumpview.tensors.view import View
 
 _NONE_GIVEN, _IN_ORDER = Placement(), Placement(place="order")
-_MOST_INFERRED = 256  # checkpoints with a key; of more, those that have their golden's size lie end to end
+_FINDING_RTOL = 1e-3  # at least, so that a float16 step that was not dumped does not keep tiles from being found
+_INDEX_TYPES = ("int32", "uint32", "int64")
+_OTHER_TYPES = ("float32", "float16", "bfloat16", "float64", "int32", "int64")  # that a raw golden often has
 
 
 @dataclass(kw_only=True)
 class GoldenPairer:
-    """`rows` are in dump order, and `chosen` marks those that the filters keep."""
+    """`chosen` marks the tensors that the filters keep. `cores` has those that ran, by source and launch."""
 
-    rows: TensorRows
+    dumped: Dumped
     chosen: Array
-    dumped_places: dict[int, Ints]
     golden: Golden
     selection: Selection
     placement: Placement
-    view: View
+    tolerance: Tolerance
     coverage: str
+    cores: Mapping[tuple[str, int | None], set[CoreRank]]
     on_progress: Callable[[int, int], None]
-    unused_goldens: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._goldens, self._keys = Goldens(self.golden), Keys(self.rows, self.view.labels)
-        self._sources = index_of_each(shared.source for shared in self.rows.shared_fields)
-        launches = [(shared.source, shared.launch) for shared in self.rows.shared_fields]
-        numbers = index_of_each(launches)
-        self._launch_of = ints(self.rows.broadcast([numbers[launch] for launch in launches]))
+        self._rows, self._labels = self.dumped.rows, self.dumped.view.labels.by_name
+        self._keys, self._ranks = Keys(self._rows, self.dumped.view.labels), index_of_each(self.golden.tensors)
+        self._sources = index_of_each(shared.source for shared in self._rows.shared_fields)
         self._named = {key: self._keys.named_by(key) for key in self.golden.tensors}
         self._free = [key for key, rows in self._named.items() if not rows and not self._keys.names_a_checkpoint(key)]
+        self._targets: dict[tuple[Key, DataType], Target] = {}
+        self._goldens = Goldens(self._readable)
         self._steps = self._steps_done = 0
 
     def pairings(self) -> list[Pairing]:
-        with np.errstate(all="ignore"):  # padding can hold any bits
-            groups = self._groups()
-        used = {group.key for group in groups if group.has_golden}
-        self.unused_goldens = [golden_name(key) for key in self._free if key not in used]
-        lost = [str(key) for key, rows in self._named.items() if not rows and key not in self._free]
-        lost = [key for key in lost if self._is_asked_for(key)]
-        if not (used or lost or any(group.unplaced for group in groups)):
-            self._mark_as_not_found(groups)
-        return [*map(self._pairing, groups), *map(self._never_dumped, lost)]
-
-    def _groups(self) -> list[Group]:
         launches = list(self._launches())
-        self._steps = 4 * sum(len(launch.groups) for launch in launches)
-        keys_by_name: dict[str, list[Key]] = {}
-        for launch in launches:
-            launch.match(self._free, keys_by_name)
-        if len(self.golden.tensors) == 1 and self._free and self._picks_one_checkpoint(launches):
-            for launch in launches:
-                launch.force(lambda group: bool(self.chosen[group.members].any()), self._free[0])
-        claimed = {group.key for launch in launches for group in launch.groups if group.has_golden}
-        for launch in launches:
-            launch.guess(self._free, [key for key in self._free if key not in claimed], keys_by_name)
+        if len(self.golden.tensors) == 1 and self._free:
+            launches = self._with_the_only_golden(launches)
+        every = [group for groups in launches for group in groups]
+        # A whole tensor needs no search, and an export has thousands of them.
+        is_plain = {group for group in every if self._is_plain(group)}
+        searched = [[group for group in groups if group not in is_plain] for groups in launches]
+        for group in (group for groups in searched for group in groups if group.target):
+            self._apply_given_places(group)
+        self._steps = 2 * sum(map(len, searched))
+        with np.errstate(all="ignore"):  # padding can hold any bits
+            launches = infer([groups for groups in searched if groups], self._goldens, self._step)
+            pairings = [self._pairing(group, groups) for groups in launches for group in groups]
         self.on_progress(self._steps, self._steps)
-        return [group for launch in launches for group in launch.groups]
+        pairings += [self._pairing(group, []) for group in every if group in is_plain]
+        self._refuse_a_lost_placement(pairings)
+        self._filtered_out = {one.golden.key for one in pairings if one.golden and not np.any(one.judged)}
+        free = set(self._free)
+        lost = [str(key) for key, rows in self._named.items() if not rows and key not in free]
+        return pairings + [self._never_dumped(key) for key in lost if self._is_asked_for(key)]
 
-    def _launches(self) -> Iterator[Launch]:
-        named: dict[int, list[Group]] = {}
-        is_named = np.zeros(len(self.rows), bool)
-        types = ints(
-            self.rows.broadcast(
-                [
-                    list(dtypes.KNOWN).index(s.data_type) if s.data_type in dtypes.KNOWN else -1
-                    for s in self.rows.shared_fields
-                ]
-            )
-        )
-        for key, checkpoints in self._named.items():
-            for rows in checkpoints:
-                is_named[rows] = True
-                parts = rows_by_group(self._launch_of[rows] * 64 + types[rows]) if len(rows) > 1 else [ints([0])]
-                for some in parts:
-                    group = Group(self.rows, rows[some], named=True).assign(key)
-                    named.setdefault(int(self._launch_of[rows[some[0]]]), []).append(group)
-        for rows in rows_by_group(self._launch_of):
-            unnamed = groups_in(self.rows, rows[~is_named[rows]])
-            yield Launch(
-                named.get(int(self._launch_of[rows[0]]), []),
-                unnamed,
-                goldens=self._goldens,
-                needs_tiling=self._needs_tiling,
-                on_step=self._step,
-                holes_are_findings=lambda group: self._coverage_of(group) != "any",
-            )
+    def unused(self, outcome: Outcome) -> list[str]:
+        """Return the goldens that no checkpoint has, not even one that the filters leave out."""
+        used = {one.golden.key for one in outcome.judged if one.golden and not one.golden.doubt} | self._filtered_out
+        return [golden_name(key) for key in self._free if key not in used]
+
+    def _target(self, key: Key, dumped: DataType) -> Target:
+        """The dump's type matters for a golden that does not name its own."""
+        data_type, raw, shape = self.golden.values(key, dumped)
+        return self._targets.setdefault((key, data_type), Target(key, self._ranks[key], data_type, raw, shape))
+
+    def _readable(self, dumped: DataType) -> tuple[Target, ...]:
+        targets = []
+        for key in self._free:
+            try:
+                targets.append(self._target(key, dumped))
+            except InputError:
+                continue
+        return tuple(target for target in targets if target.size)
+
+    def _launches(self) -> Iterator[list[Group]]:
+        rows = self._rows
+        key_of, checkpoint_of = np.full((2, len(rows)), -1)
+        for number, (key, some) in enumerate((key, some) for key, named in self._named.items() for some in named):
+            key_of[some], checkpoint_of[some] = self._ranks[key], number
+        types, keys = index_of_each(shared.data_type for shared in rows.shared_fields), list(self._ranks)
+        type_of = ints(rows.broadcast([types[shared.data_type] for shared in rows.shared_fields]))
+        for place, own in rows.grouped_by(lambda shared: (shared.source, shared.launch)):
+            launch, named = self._launch(rows.take(own), place), own[key_of[own] >= 0]
+            groups = [
+                Group(self.dumped, some, launch)
+                for some in checkpoints_in(rows, own[(key_of[own] < 0) & (rows.count[own] > 0)])
+            ]
+            for some in rows_by_group(group_rows(checkpoint_of[named], type_of[named])[1]):
+                first = named[some[0]]
+                target = self._target(keys[key_of[first]], dtypes.named(rows.shared_of(first).data_type))
+                groups.append(Group(self.dumped, named[some], launch, target))
+            yield groups
+
+    def _launch(self, rows: TensorRows, place: tuple[str, int | None]) -> Launch:
+        in_use, labels = rows.shared_in_use(), self._labels.values()
+        rtols = [dtypes.named(shared.data_type).rtol for shared in in_use]
+        rtols += [stored.data_type.rtol for stored in self.golden.tensors.values() if stored.data_type]
+        rtol = max(filter(None, [_FINDING_RTOL, self.tolerance.rtol, *rtols, *(label.rtol for label in labels)]))
+        cores = {core_rank(shared.core) for shared in in_use} | self.cores.get(place, set())
+        return Launch(rtol, self.tolerance.atol or 0, frozenset(cores))
 
     def _step(self) -> None:
         self._steps_done = min(self._steps_done + 1, self._steps - 1)
         self.on_progress(self._steps_done, self._steps)
 
-    def _picks_one_checkpoint(self, launches: list[Launch]) -> bool:
-        """Whether the filters, or the dump itself, leave only one checkpoint for the only golden."""
-        picked = self.rows.take(self.chosen)
+    def _with_the_only_golden(self, launches: list[list[Group]]) -> list[list[Group]]:
+        """Give it to the checkpoint that the filters or the dump leave. A range of descs is one checkpoint."""
+        picked = self._rows.take(self.chosen)
         labels = {shared.label for shared in picked.shared_in_use()}
-        if (len(labels) == 1 and None not in labels) or (self.selection.desc is not None and ABSENT not in picked.desc):
-            return True
-        if len(names := checkpoint_names(picked)) == 1:
-            return True
-        if self.placement != _NONE_GIVEN and not any(g.has_golden for launch in launches for g in launch.groups):
+        is_named = (len(labels) == 1 and None not in labels) or (
+            self.selection.desc is not None and ABSENT not in picked.desc
+        )
+        chosen = [[group for group in groups if self.chosen[group.members].any()] for groups in launches]
+        if not is_named and (len(checkpoint_names(picked)) > 1 or any(len(groups) > 1 for groups in chosen)):
+            return launches
+        for groups, own in zip(launches, chosen, strict=True):
+            groups[:] = [group for group in groups if group not in own]
+            for kind in dict.fromkeys(group.kind for group in own):
+                groups.append(joined([group for group in own if group.kind == kind]))
+                groups[-1].target = self._target(self._free[0], dtypes.named(kind.data_type))
+        return launches
+
+    def _refuse_a_lost_placement(self, pairings: list[Pairing]) -> None:
+        is_placed = any(one.golden and not one.golden.doubt for one in pairings)
+        if len(self.golden.tensors) == 1 and self._free and self.placement != _NONE_GIVEN and not is_placed:
+            names = checkpoint_names(self._rows.take(self.chosen))
             is_filtered = self.selection.desc is not None or self.selection.label
             how = f"the filters keep {len(names):,}" if is_filtered else "pick it with --desc or --label"
             raise OptionError(f"one golden needs one checkpoint; {how}: {short_list(names)}")
-        return False
 
     def _label_of(self, group: Group) -> Label | None:
-        return self.view.labels.by_name.get(group.label or "")
+        return self._labels.get(group.kind.label or "")
+
+    def _is_plain(self, group: Group) -> bool:
+        """Return whether it is a whole tensor with a golden of its own, or has nothing to search for."""
+        if not group.target:
+            return False
+        first = self._rows.shared_of(group.members[0])
+        is_whole = (first.core is None and first.desc is None) or TENSOR_KEY.match(group.target.key or "")
+        is_empty = not group.target.size or not group.rows.count.any()
+        return is_empty or bool(len(group.members) == 1 and is_whole and self.placement == _NONE_GIVEN)
 
     def _placement_of(self, group: Group) -> Placement | None:
-        """None if it is left to the values, or to the tiles that a label lists."""
+        """The options outrank the label."""
         label = self._label_of(group)
-        if self.placement != _NONE_GIVEN:
-            return self.placement
-        if label and label.placement:
-            return label.placement
-        first = self.rows.shared_of(group.members[0])
-        is_a_whole_tensor = (first.core is None and first.desc is None) or TENSOR_KEY.match(group.key or "")
-        if is_a_whole_tensor and len(group.members) == 1:
-            return _IN_ORDER
-        if len(self._named) > _MOST_INFERRED and group.total == self._goldens.target(group.key, group.data_type).size:
-            return _IN_ORDER if len(group.members) == 1 else None
+        return self.placement if self.placement != _NONE_GIVEN else label.placement if label else None
+
+    def _apply_given_places(self, group: Group) -> None:
+        label, placement, chosen = self._label_of(group), self._placement_of(group), self.chosen[group.members]
+        if placement:
+            if (
+                group.target
+                and not placement.exact
+                and self.dumped.stored.sizes[group.members][chosen].sum() == group.target.size
+            ):
+                group.keep(chosen)  # the golden is of just the tiles that the filters keep
+            group.given = placement.tiling(group.rows, group.tiles.stored)
+        elif label and label.tiles:
+            is_listed = self.dumped.stored.placed[group.members]
+            if label.running and is_listed.any():
+                group.running = group.members[~is_listed]
+                group.keep(is_listed)
+            group.given = group.tiles.stored
+
+    def _pairing(self, group: Group, launch: list[Group]) -> Pairing:
+        source = self._sources[self._rows.shared_of(group.members[0]).source]
+        if not launch:
+            group.given = _IN_ORDER.tiling(group.rows, self.dumped.stored.take(group.members))
+        elif group.match and not group.given and group.doubt in (None, Doubt.RUNNER_UP):
+            self._apply_given_places(group)  # the values have told the golden, and the user tells the places
+        target = group.match.target if group.match else group.target
+        if not target:
+            return Pairing(source=source, members=group.rows, judged=self.chosen[group.members])
+        label = self._label_of(group)
+        return Placing(
+            group=group,
+            target=target,
+            others=[other.match for other in launch if other.match and other is not group],
+            source=source,
+            chosen=self.chosen[group.members],
+            placement=(self._placement_of(group) if launch else _IN_ORDER) if group.given else None,
+            coverage=label.coverage if label and label.coverage and self.coverage == "regular" else self.coverage,
+            claim=_claim(group, launch),
+            other_type=self._other_raw_type(group, target),
+        ).pairing()
+
+    def _other_raw_type(self, group: Group, target: Target) -> str | None:
+        """Return the type as which a raw golden holds the checkpoint's values, if the dump's own type does not."""
+        if self.golden.forced or not self.golden.is_raw_at(target.key) or not group.match or group.match.bits > 0:
+            return None
+        for data_type in (dtypes.KNOWN[name] for name in _OTHER_TYPES if name != group.kind.data_type):
+            for other in (other for other in self._goldens.readable(data_type) if other.key == target.key):
+                if Search(group.tiles, self._goldens.index(other), []).best().right_share >= MOSTLY_RIGHT:
+                    return data_type.name
         return None
 
-    def _coverage_of(self, group: Group) -> str:
-        label = self._label_of(group)
-        return label.coverage if label and label.coverage and self.coverage == "regular" else self.coverage
-
-    def _lists_tiles(self, group: Group) -> bool:
-        label = self._label_of(group)
-        is_exported = TENSOR_KEY.match(group.key or "")
-        return self.placement == _NONE_GIVEN and label is not None and bool(label.tiles) and not is_exported
-
-    def _needs_tiling(self, group: Group) -> bool:
-        return self._placement_of(group) is None and not self._lists_tiles(group)
-
-    def _mark_as_not_found(self, groups: list[Group]) -> None:
-        for group in groups:
-            group.unplaced = (
-                "its values are in no golden, and none has a size that fits it. Are the goldens of this run? "
-                + HOW_TO_NAME.format(desc=group.desc)
-            )
-
-    def _pairing(self, group: Group) -> Pairing:
-        label = self._label_of(group)
-        placing = Placing(
-            group=group,
-            source=self._sources[self.rows.shared_of(group.members[0]).source],
-            chosen=self.chosen[group.members],
-            goldens=self._goldens,
-            coverage=self._coverage_of(group),
-            dumped_places=self.dumped_places,
-        )
-        if group.unplaced:
-            return placing.unplaced(group.unplaced)
-        if not group.has_golden:
-            return placing.not_compared()
-        placing.whole_shape = self.view.claim(self._goldens.target(group.key, group.data_type).size, group.label)
-        if label and self._lists_tiles(group) and (tiling := label.tiling(group.rows)):
-            return placing.pinned(tiling)
-        if placement := self._placement_of(group):
-            return placing.explicit(placement)
-        return placing.inferred() if group.inference else placing.without_a_place()
-
     def _is_asked_for(self, key: str) -> bool:
-        """Whether the filters leave room for a key that no tensor has."""
+        """Return whether the filters leave room for a key that no tensor has."""
         if TENSOR_KEY.match(key):
             return not self.selection.active
         if self.selection.position:
             return False
         if (desc := desc_in(key)) is not None:
             return self.selection.wants_checkpoint(desc, None)
-        labels = [
-            self.view.labels.by_name[name] for name in self._keys.labels_of(key) if name in self.view.labels.by_name
-        ]
+        labels = [self._labels[name] for name in self._keys.labels_of(key) if name in self._labels]
         places: list[tuple[int | None, str]] = [
             (first, label.name) for label in labels for first, _ in label.descs.spans
         ]
         return any(self.selection.wants_checkpoint(*place) for place in places or [(None, key)])
 
     def _never_dumped(self, key: str) -> Pairing:
-        size, desc = self._goldens.target(key, dtypes.KNOWN["uint16"]).size, desc_in(key)
-        text = f"the golden's key {key!r} names a checkpoint that was not dumped: 0 values, where {size:,} are expected"
-        nowhere: dict[str, Any] = dict.fromkeys(("source", "launch", "core", "loop"))
-        label = key if desc is None else None
-        pairing = Pairing(source=0)
-        pairing.add_flaw(
-            Difference(
-                "missing", **nowhere, desc=desc, label=label, actual=0, expected=size, message=text, golden_key=key
-            )
+        size, desc = self._target(key, dtypes.KNOWN["uint16"]).size, desc_in(key)
+        template = (
+            "the golden's key {key!r} names a checkpoint that was not dumped: 0 values, where {size:,} are expected"
         )
-        return pairing
+        place = (None, None, None, desc, None, key if desc is None else None)
+        missing = Difference("missing", *place, 0, size, Text(template, key=key, size=size), golden_key=key)
+        return Pairing(source=0, flaws=[Flaw(missing, Verdict.INCOMPLETE)])
+
+
+def _claim(group: Group, launch: list[Group]) -> Claim:
+    match = group.match
+    if group.target or group.given or group.doubt or not match or group.is_result:
+        return Claim.KNOWN
+    if group.is_repeat:
+        return Claim.REPEAT
+    # A script saves its results last. So all the goldens after a second result belong to later checkpoints.
+    later = {one.match.target.rank for one in launch if one.match and one.first_dumped > group.first_dumped}
+    is_trailing = match.target.rank > 0 and later >= set(range(match.target.rank + 1, max(later, default=0) + 1))
+    if not is_trailing or not (match.is_whole or match.shares_holes):
+        return Claim.FOUND
+    # Right indices say nothing about the values that go with them.
+    ends_in_indices = any(one.is_result and one.kind.data_type in _INDEX_TYPES for one in launch)
+    return Claim.KNOWN if ends_in_indices and group.kind.data_type not in _INDEX_TYPES else Claim.SECOND_RESULT
