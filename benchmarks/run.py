@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "scripts"))
 
 import tilings  # noqa: E402
+from goldens import goldens  # noqa: E402
 from growth import growth  # noqa: E402
 from inputs import build  # noqa: E402
 from long_lines import long_lines  # noqa: E402
@@ -129,6 +130,7 @@ SUITES = {
         variety,
         finding,
         inference,
+        goldens,
         reports,
         logs,
         long_lines,
