@@ -45,8 +45,15 @@ class Placement:
 
     @property
     def exact(self) -> bool:
-        """Whether the user said where the tiles go, so that they need not cover the golden."""
+        """Whether the user said where the tiles go."""
         return any(n is not None for n in (self.base, self.core_stride, self.loop_stride, self.offset))
+
+    def spans(self, tiling: Tiling, size: int) -> bool:
+        """Return whether the holes are what the user has said: those between strides, or around a given start."""
+        if self.base is not None or self.offset is not None:
+            return True
+        pitch = min((abs(stride) for stride in (self.core_stride, self.loop_stride) if stride), default=0)
+        return self.exact and (self.row_stride is not None or len(np.unique(tiling.starts)) * pitch >= size)
 
     def tiling(self, rows: TensorRows, stored: Tiling) -> Tiling:
         """Return the places of tiles that are in dump order. `stored` has their layouts and their padding."""

@@ -31,6 +31,38 @@ def test_only_the_last_partial_sum_of_each_series_is_judged(diff):
     assert place(diff(k_loop(with_fault(sums, np.s_[2:, 6])), c=sums[-1]).first) == ("AIV-2", 1, 7)
 
 
+def test_a_running_sum_is_not_taken_for_the_input_that_it_starts_with(diff):
+    def kernel(sums):
+        return {c: [Dumped(d, side[k, c]) for k in range(4) for d, side in ((1, TERMS), (2, sums))] for c in range(4)}
+
+    sums, goldens = TERMS.cumsum(0), {"x": TERMS[:, :4], "z": TERMS[:, :4].sum(0)}
+    answer = diff(kernel(sums), **goldens)
+    assert (answer.verdict, answer.json["not_compared"]["checkpoints"]) == ("EQUAL", [])
+    sums[3, 2] = 0
+    assert place(diff(kernel(sums), **goldens).first) == ("AIV-2", 2, 3)
+
+
+def test_a_partial_sum_is_not_put_into_the_hole_of_a_missing_core(diff):
+    answer = diff({core: tiles(1, TERMS.cumsum(0)[:, core]) for core in range(3)}, z=TERMS[:, :4].sum(0))
+    assert (answer.verdict, answer.json["mismatched"]) == ("INCOMPLETE", 0)
+
+
+def test_a_result_can_be_one_scalar(diff):
+    total = X.sum(keepdims=True).ravel()
+    assert diff({0: [Dumped(1, X), Dumped(2, total)]}, x=X, total=total).verdict == "EQUAL"
+    assert diff({0: [Dumped(1, X), Dumped(2, total + 1)]}, x=X, total=total).status == 1
+
+
+def test_a_checkpoint_with_no_values_does_not_pass_while_a_golden_is_unused(diff):
+    assert diff({0: [Dumped(1, X), Dumped(2, Y[:0])]}, x=X, y=Y).verdict == "INCOMPLETE"
+
+
+@pytest.mark.parametrize(("cores", "loops", "verdict"), [(4, 4, "EQUAL"), (1, 4, "INCOMPLETE"), (4, 1, "INCOMPLETE")])
+def test_strides_excuse_only_the_holes_between_the_tiles(diff, cores, loops, verdict):
+    calls = {core: tiles(1, X[4 * core :][:loops, :32]) for core in range(cores)}
+    assert diff(calls, "--core-stride", 256, "--loop-stride", 64, x=X).verdict == verdict
+
+
 def test_a_recipe_with_running_values_passes_its_own_run(diff, tmp_path):
     sums, recipe = TERMS.cumsum(0), tmp_path / "recipe.toml"
     diff(k_loop(sums), "--save-labels", recipe, c=sums[-1])
@@ -154,8 +186,9 @@ def test_a_result_of_nothing_but_zeros_or_nan_does_not_pass(diff, filling):
     assert_cannot_tell(diff(dealt(tiles(1, X), tiles(2, np.full_like(X, filling))), x=X, y=Y))
 
 
-def test_a_blank_step_with_an_unused_golden_does_not_pass(diff):
-    answer = diff(dealt(tiles(1, 0 * X), tiles(2, Y)), x=X, y=Y)
+@pytest.mark.parametrize("filling", [0, np.nan, np.inf])
+def test_a_blank_step_with_an_unused_golden_does_not_pass(diff, filling):
+    answer = diff(dealt(tiles(1, np.full_like(X, filling)), tiles(2, Y)), x=X, y=Y)
     assert_cannot_tell(answer)
     assert (answer.first["desc"], answer.first["golden_key"]) == (1, "x")
 

@@ -213,6 +213,28 @@ def test_a_log_with_too_few_digits_cannot_tell(put):
     golden = np.random.default_rng(0).uniform(1e-8, 4e-7, 64).astype("f4")
     log = run("parse", put(workspace({0: [Dumped(1, golden)]})), "-f", "cann").raw
     assert dumpview.compare(put(log, "run.log"), {"1": golden}).verdict == "CANNOT TELL"
+    assert dumpview.compare(put(log, "run.log"), put(log, "good.log")).verdict == "CANNOT TELL"
+
+
+def test_an_unrelated_coarse_dump_hides_no_factor(put):
+    golden = np.random.default_rng(0).uniform(1, 9, 1024).astype("f4")
+    found = compare(put, {1: golden[::-1].astype(ml_dtypes.bfloat16), 2: golden * np.float32(1.004)}, {2: golden})
+    assert (found.verdict, found.patterns) == ("DIFFERENT", ("factor",))
+
+
+@pytest.mark.parametrize("data_type", ["f4", "f2"])
+def test_the_cancellation_in_the_tail_of_a_gelu_passes(put, data_type):
+    def gelu(x):
+        return x / 2 * (1 + np.tanh(x.dtype.type(0.7978845608) * (x + x.dtype.type(0.044715) * x**3)))
+
+    x = np.linspace(-6, 6, 4096).astype(data_type)
+    found = compare(put, {1: gelu(x.astype("f4")).astype(data_type)}, {1: gelu(x.astype("f8"))}, tiles=16)
+    assert found.equal, str(found)
+
+
+def test_an_order_that_moves_nothing_is_no_pattern():
+    golden = np.random.default_rng(0).standard_normal(4096)
+    assert "fractal" not in dumpview.compare(golden.astype("f2"), golden, rtol=0).patterns
 
 
 def test_stray_noise_in_a_row_of_large_values_passes(put):

@@ -11,7 +11,7 @@ from dumpbuild import Dumped, Printed, workspace
 from dumpview.messages import Text
 from dumpview.model.verdict import Verdict, decide
 from helpers import run, strict_json
-from tiled import SLOT, X, Y, dealt, tiles
+from tiled import SLOT, X, Y, dealt, in_gm, tiles
 
 ASSERT = Printed("[ASSERT] k.cpp:3: too long\n", failed=True)
 WRONG = np.where(np.arange(64) == 5, 9, Y).astype("f4")
@@ -89,6 +89,15 @@ def test_a_tile_that_is_missing_from_one_of_two_dumps_shifts_no_later_tile(put):
     del cores[1][3]
     found = dumpview.compare(put(workspace(cores, SLOT)), put(kernel(), "good.bin"))
     assert (found.first.kind, found.first.loop, found.mismatched) == ("missing", 1, 0)
+
+
+@pytest.mark.parametrize(("core_stride", "verdict"), [(4, "EQUAL"), (0, "DIFFERENT"), (8, "DIFFERENT")])
+def test_gm_addresses_count_between_two_dumps(put, core_stride, verdict):
+    def written(base, stride, name):
+        cores = {core: in_gm(X[4 * core :][:4], base + 256 * (stride * core + np.arange(4))) for core in range(4)}
+        return put(workspace(cores, SLOT), name)
+
+    assert dumpview.compare(written(0x900, core_stride, "bad.bin"), written(0, 4, "good.bin")).verdict == verdict
 
 
 def test_a_file_of_a_folder_that_is_passed_over_makes_it_incomplete(tmp_path):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows, ints, most_common, ranks_in_groups, rows_by_group
 from dumpview.model.dtypes import Array
@@ -43,7 +44,7 @@ def aligned(actual: TensorRows, expected: TensorRows, ours: list[Ints], theirs: 
     in_gm = [_gm_checkpoints(side, launches) for side in (actual, expected)]
     for some, others in _in_both(*_groups(*in_gm)) if (in_gm[0][0] >= 0).any() else ():
         if tells_places(actual.take(some)) and tells_places(expected.take(others)):
-            partner[some] = _by_address(actual.addr[some], expected, others, partner[some])
+            partner[some] = _by_address(actual.take(some), expected, others, partner[some])
     return partner
 
 
@@ -89,14 +90,21 @@ def _first_values(rows: TensorRows) -> Array:
     return values
 
 
-def _by_address(addr: Ints, expected: TensorRows, theirs: Ints, partner: Ints) -> Ints:
+def _lie_end_to_end(rows: TensorRows, places: Ints) -> bool:
+    lengths = rows.dump_size * dtypes.named(rows.shared_of(0).data_type).itemsize
+    return bool(np.isin(places + lengths, places).sum() == len(places) - 1)
+
+
+def _by_address(actual: TensorRows, expected: TensorRows, theirs: Ints, partner: Ints) -> Ints:
     """The two runs can have their tensors at different addresses. Most tiles show by how much, or else the lowest."""
-    ours, others = distances_from_base(addr), distances_from_base(expected.addr[theirs])
+    ours, others = distances_from_base(actual.addr), distances_from_base(expected.addr[theirs])
+    is_one_tensor = _lie_end_to_end(actual, ours) or _lie_end_to_end(expected.take(theirs), others)
     same_loop = equal_keys([partner], [theirs])
     shifts = (others[same_loop] - ours)[same_loop != NO_PARTNER]
     shift = most_common(shifts)
     found = equal_keys([ours + (shift if 2 * np.count_nonzero(shifts == shift) > len(shifts) else 0)], [others])
-    if 2 * np.count_nonzero(found != NO_PARTNER) <= min(len(ours), len(others)):
+    # Tiles that lie apart on both sides can be of several tensors, which each run has put elsewhere.
+    if 2 * np.count_nonzero(found != NO_PARTNER) <= min(len(ours), len(others)) and not is_one_tensor:
         return partner
     return np.where(found == NO_PARTNER, NO_PARTNER, theirs[found])
 

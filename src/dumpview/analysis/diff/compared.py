@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dumpview.analysis.diff.cores import Cores
-from dumpview.analysis.diff.doubts import may_be_rounding, too_few_digits
+from dumpview.analysis.diff.doubts import may_be_rounding
 from dumpview.analysis.diff.measure import measure, shares
 from dumpview.analysis.diff.noise import Noise, Room, among_large_values
 from dumpview.analysis.diff.pairing import Pairing, earliest
@@ -75,10 +75,12 @@ class Compared:
 
     @cached_property
     def doubt(self) -> str | None:
-        """Why these values prove the checkpoint neither right nor wrong."""
-        if not self.errors.fails:
-            return too_few_digits(self.rule)
-        return None if self.small_fault else may_be_rounding(self.rule, self.errors, self._noise, self.pairing.rows)
+        """Why its wrong values may come from a correct kernel."""
+        return (
+            None
+            if self.small_fault or not self.errors.fails
+            else may_be_rounding(self.rule, self.errors, self._noise, self.pairing.rows)
+        )
 
     @property
     def is_right_only_at_first(self) -> bool:

@@ -13,13 +13,24 @@ from dumpview.model.dtypes import Array
 _TIES = 0.05  # of the values: an error of a float16 step before the cast moves about that many over a tie
 _CHANCE_TIES = 8  # so few ties can all go one way
 _TAIL = 0.01  # of the values, which is the most that the tail of a correct kernel's noise is taken to be
+_SOME = 1024  # values, which show a NaN or a mask among zeros
 _NEAR = 2  # times the ceiling
 _QUANTISED = ("int4", "int8", "uint8")
 _CROWDED = 0.25  # of one tile's values; ties and noise are scattered
 
 
-def too_few_digits(rule: Rule) -> Text | None:
+def too_few_digits(rule: Rule, *, is_last: bool) -> Text | None:
+    """A kernel may well dump zeros on its way. But zeros at its end may be a result that the log cannot show."""
     printed = max(rule.actual.decimal_error, rule.expected.decimal_error)
+    if (
+        is_last
+        and rule.expected.decimal_error
+        and not (rule.exact or rule.typical or rule.expected.sample(_SOME).any())
+    ):
+        return Text(
+            "the log shows only zeros, and has too few digits for any value below {size:.1g}. Compare the binary dumps",
+            size=printed,
+        )
     if rule.exact or not 0 < rule.typical <= 2 * printed:
         return None
     template = (

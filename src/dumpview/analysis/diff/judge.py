@@ -8,6 +8,7 @@ from functools import partial
 from dumpview.analysis.diff.assembled import Assembled
 from dumpview.analysis.diff.compared import Compared, checkpoint_of, descs_in
 from dumpview.analysis.diff.cores import Cores
+from dumpview.analysis.diff.doubts import too_few_digits
 from dumpview.analysis.diff.explain import explain
 from dumpview.analysis.diff.first import Wrong, rank_flaws
 from dumpview.analysis.diff.flow import Flow, Step
@@ -118,7 +119,7 @@ class _Judge:
                 )
                 self._not_compared[name_of_descs(descs_in(rows), rows.shared_of(0).label)] = None
                 continue
-            judged = self._judged_of(whole, compared, place)
+            judged = self._judged_of(whole, compared, place, is_last=step is flow.steps[-1])
             fails = compared if compared and compared.errors.fails else None
             if fails or whole.flaws:
                 wrong.append((Wrong(judged, whole, fails), step, flow))
@@ -136,7 +137,7 @@ class _Judge:
             return compare(upstream=flow.coarsest)
         return compared
 
-    def _judged_of(self, whole: Pairing, compared: Compared | None, place: int) -> Judged:
+    def _judged_of(self, whole: Pairing, compared: Compared | None, place: int, *, is_last: bool) -> Judged:
         point = checkpoint_of(compared.pairing if compared else whole.judged_part())
         self._judged.append(judged := Judged(point, whole.golden, place))
         if not compared:
@@ -146,7 +147,7 @@ class _Judge:
         point._assembled = judged.assembled
         if compared.errors.fails:
             return judged
-        if doubt := compared.doubt:
+        if doubt := too_few_digits(compared.rule, is_last=is_last):
             whole.add_flaw(compared.pairing.rows, "unplaced", Verdict.CANNOT_TELL, doubt, actual=0, expected=0)
         elif point.max_abs and not point.mismatched and (way := bias(compared.rule)):
             self._biased[way][point.name] = None

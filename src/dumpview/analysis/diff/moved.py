@@ -144,7 +144,8 @@ class MovedValues:
         )
         for unit in units:
             for layout, blocks in _orders(unit.size, unit.shape, c0):
-                if all(self._reordered(probes, blocks, unit) for probes in (few, self._probes)):
+                moves = (blocks.element_at(few % blocks.size) != few % blocks.size).any()
+                if moves and all(self._reordered(probes, blocks, unit) for probes in (few, self._probes)):
                     return _order_pattern(unit, layout, blocks)
         return None
 

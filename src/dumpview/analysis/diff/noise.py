@@ -24,6 +24,7 @@ _AROUND = 16  # values on each side, which are taken for a value's row
 _FEWEST = 4  # values that need the room, below which any rule would fit
 _SMALLEST_TILE = 12  # values, below which a factor fits noise too often
 _EXPLAINED, _ALL_EXPLAINED = 0.6, 0.9  # the share of the squared errors that a factor or an offset accounts for
+_PURE = 0.999  # the same share, where it leaves only the rounding of the type itself
 _ROUNDED_CONSTANT = 0.75  # steps by which rounding a scale or a sum can move a whole tile
 _FAR_WORSE = 4  # times the figure of the other tiles, or of the slightly larger values
 _HIGH_QUANTILE = 0.9  # stands for the worst of the peers, but for a few that may be wrong too
@@ -112,6 +113,7 @@ class Room:
         self._lost: list[tuple[Ints, Array, Array]] = []  # positions, errors, and errors as a share of the expected
         # As a share of a value, what rounding a number that a whole tile shares can do.
         self._rounding = max(_ROUNDED_CONSTANT * rule.step, rule.floor.rtol)
+        self._own_rounding = max(_ROUNDED_CONSTANT * rule.own_step, rule.floor.rtol)
         with np.errstate(all="ignore"):
             for chunk in chunks_of(len(rule.actual), 1 << 14):
                 self._add(chunk)
@@ -124,8 +126,10 @@ class Room:
         excess, allowance = rule.excess(a, g, np.abs(error)), rule.ceiling.at(size)
         passes = (excess <= allowance) & (size < np.inf)
         needed = self._needed[chunk] = passes & (excess > rule.floor.at(size))
-        if len(lost := np.flatnonzero(needed & (excess >= _LOST * size) & (size > 0))):
+        is_lost = (excess >= _LOST * size) & (size > 0)
+        if len(lost := np.flatnonzero(needed & is_lost)):
             self._lost.append((lost + chunk.start, excess[lost], error[lost] / g[lost]))
+        passes &= ~is_lost  # these are judged on their own, as any factor can fit them
         one = 1 / allowance
         error, golden = error * one, g * one
         if not passes.all():
@@ -180,6 +184,9 @@ class Room:
         enough = self._needed_in_tile.sum() >= _FEWEST and self._counts.sum() >= _SMALLEST_TILE
         may_be_one_row = len(self._counts) < 3 and self._counts.sum() <= _LONG_ROW
         rounding *= 2 if self._is_mostly_one_value else 1
+        # A factor without any noise does not come from the rounding of an earlier step.
+        is_pure = overall * products.sum() >= _PURE * errors.sum() and not may_be_one_row
+        rounding *= self._own_rounding / self._rounding if is_pure else 1
         is_large = abs(overall) > rounding * (2 if may_be_one_row else 1)
         if enough and is_large and overall * products.sum() >= _EXPLAINED * errors.sum():
             return (self._needed_in_tile > 0) & (products / squares / overall > 0.5), float(overall)

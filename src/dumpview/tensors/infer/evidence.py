@@ -70,6 +70,8 @@ class Probes:
         chance = np.where(stop - first > 1, stop - first, np.fmin(4 * _NEIGHBOURS * radius / span, 1)) / len(sample)
         bits = np.log2(0.5 / np.maximum(chance, _LEAST_CHANCE) + 0.5)
         bits[(chance > _CONSTANT) & is_ordinary(values)] = _CONSTANT_BITS
+        if len(sample) <= _NEIGHBOURS:  # so few have no density, but a value can still match in many digits
+            bits = np.fmax(bits, np.log2(np.where(is_ordinary(values), np.abs(values), 0) / radius))
         return bits if values is self.values else np.broadcast_to(bits.mean(), self.values.shape)
 
     def gains(self, golden: Array) -> Array:

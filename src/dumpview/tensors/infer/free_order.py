@@ -7,7 +7,7 @@ import numpy as np
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
 from dumpview.tensors.infer.evidence import COUNTED_VALUES, agreement, correlation
-from dumpview.tensors.infer.extents import Grid, matching_extents, usual_extent
+from dumpview.tensors.infer.extents import Grid, matching_extents
 from dumpview.tensors.infer.score import HALF, Located, Match
 from dumpview.tensors.infer.sides import Tiles
 from dumpview.tensors.scale import even_sample
@@ -52,8 +52,7 @@ class FreeOrder:
             if (kept == NOWHERE).any() and (kept != NOWHERE).any() and kept.tobytes() not in tried:
                 tried.add(kept.tobytes())
                 yield kept, self._running(kept), none
-                filled = self._filled(kept)
-                yield filled, self._running(filled), filled != kept
+                yield (filled := self._filled(kept)), none, filled != kept
 
     def _doubtful(self) -> Iterator[Array]:
         """Yield sets of tiles that may not belong where they were found."""
@@ -63,8 +62,6 @@ class FreeOrder:
         gives_way = np.zeros(len(starts), bool)
         gives_way[order[1:]] = np.diff(starts[order]) == 0
         yield gives_way & ~is_equal
-        yield ~is_equal
-        yield gives_way
         yield gives_way | ~is_equal
         # A tile from a wrong offset starts in a column in which no other tile starts.
         _, column, counts = np.unique(starts % self.grid.strides[1], return_inverse=True, return_counts=True)
@@ -102,9 +99,6 @@ class FreeOrder:
         unequal = np.flatnonzero(found & ~agreement(self.tiles, self.target, tiling).equal)[: 4 * _MOST_FILLED]
         extents, is_solid = matching_extents(self.tiles, self.target, tiling, unequal)
         tiling.valid[unequal[is_solid]] = extents[is_solid]
-        if found.any():
-            guessed = tiling.placed & ~found
-            tiling.valid[guessed] = np.minimum(tiling.valid[guessed], usual_extent(tiling.take(found)))
         holes = Coverage.of(tiling, self.target.size)
         corners = holes.hole_starts
         for stride in {self.grid.usual.row_stride, self.grid.usual.plane_stride} - {0}:

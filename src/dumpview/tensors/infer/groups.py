@@ -42,7 +42,7 @@ class Doubt(Enum):
 
     NO_GOLDEN = auto()  # it ends the flow and equals no golden, while a golden is unused
     REPEATS = auto()  # it ends the flow and only repeats an earlier tensor, while a golden of that size is unused
-    BLANK = auto()  # it is all zeros or NaN, and an unused golden has its size
+    BLANK = auto()  # it is all zeros, NaN or infinite, and an unused golden has its size
     UNPLACED = auto()  # its golden is known, but not where its tiles lie in it
     RUNNER_UP = auto()  # another tiling that is nearly as good would give another verdict
 
@@ -87,10 +87,10 @@ class Group:
 
     @cached_property
     def is_blank(self) -> bool:
-        """Whether it is all zeros or NaN."""
+        """Whether it is all zeros, NaN or infinite."""
         tiles = self.tiles
         values = tiles.values(tiles.some(_TILES)[:, None], np.arange(min(int(tiles.counts.max()), _VALUES)))
-        return bool(((values == 0) | np.isnan(values))[:, 0].all() and is_ordinary(values).mean() < _BLANK)
+        return bool(((values == 0) | ~np.isfinite(values))[:, 0].all() and is_ordinary(values).mean() < _BLANK)
 
     def is_copy_of(self, other: "Group") -> bool:
         """Return whether the two have the same values, as before and after a cast."""

@@ -31,7 +31,7 @@ class Matching:
     def __init__(self, goldens: Goldens, on_step: Callable[[], None]) -> None:
         self.goldens, self._on_step = goldens, on_step
         self._known: dict[tuple[int, bytes, bytes], Match] = {}  # tilings that are right, each once
-        self._taken: set[str | None] = set()
+        self.taken: set[str | None] = set()  # the keys of the goldens that some checkpoint equals
 
     def search(self, group: Group, *, is_end: bool) -> None:
         """Fill in `group.matches`. The checkpoint that ends a flow is also looked for by its likeness."""
@@ -61,7 +61,7 @@ class Matching:
         if not (best := group.best):
             return
         if best.right_share >= MOSTLY_RIGHT:
-            self._taken.add(best.target.key)
+            self.taken.add(best.target.key)
         is_regular = best.is_whole and best.schedule != "free"
         if best.right_share >= (HALF if is_regular else MOSTLY_RIGHT) and best.tiling.placed.all():
             self._known.setdefault((best.target.size, best.tiling.starts.tobytes(), best.tiling.valid.tobytes()), best)
@@ -85,10 +85,10 @@ class Matching:
                 return
         if not any(map(self._is_answer, matches.values())):
             yield from shortlist.by_values(group.tiles, index)
-        if is_end and not any(match.bits > 0 and match.target.key not in self._taken for match in matches.values()):
-            unused = [target for target in index.targets if target.key not in self._taken]
+        if is_end and not any(match.bits > 0 and match.target.key not in self.taken for match in matches.values()):
+            unused = [target for target in index.targets if target.key not in self.taken]
             yield from shortlist.by_likeness(group.tiles, self.goldens.index(*unused)) if unused else ()
 
     def _is_answer(self, match: Match) -> bool:
         is_clear = match.is_plain or (match.is_settled and not match.is_padded_much)
-        return is_clear and match.target.key not in self._taken
+        return is_clear and match.target.key not in self.taken

@@ -75,19 +75,12 @@ def _split(group: Group, matching: Matching, *, is_end: bool) -> list[Group]:
     best = group.best
     if group.given or not group.matches:
         return [group]
-    if (
-        best
-        and not best.running.any()
-        and ((best.fills and not best.is_padded_much) or best.right_share >= MOSTLY_RIGHT)
-    ):
-        # The inputs of a concatenation also equal its output.
-        holds_others = not is_end and any(0 < match.found_share < MOSTLY_RIGHT for match in group.matches[1:])
-        for cut in _as_tensors(group, matching, is_end=False) if holds_others else ():
-            if cut.parts and all(part.best and part.best.is_whole for part in cut.parts):
-                return cut.parts
-        return [group]
+    if best and not best.running.any():
+        is_in_others = any(match.found_share for match in group.matches if match is not best)
+        if best.right_share >= MOSTLY_RIGHT or (best.fills and not best.is_padded_much and not is_in_others):
+            return [group]
     cuts = [cut for cut in _as_tensors(group, matching, is_end=is_end) if cut.score >= (best.score if best else 0)]
-    if not any(len(_goldens_of(cut.parts, MOSTLY_RIGHT)) > 1 for cut in cuts):
+    if not any(len(_goldens_of(cut.parts, matching, MOSTLY_RIGHT)) > 1 for cut in cuts):
         cuts += _as_series(group, matching, is_end=is_end)
     if accepted := [cut for cut in cuts if cut.parts]:
         parts = max(accepted, key=lambda cut: cut.score).parts
@@ -99,10 +92,11 @@ def _split(group: Group, matching: Matching, *, is_end: bool) -> list[Group]:
     return [group]
 
 
-def _goldens_of(parts: list[Group], least_right: float) -> set[Target]:
-    """Return the golden that each part equals, or else is most like."""
+def _goldens_of(parts: list[Group], matching: Matching, least_right: float) -> set[Target]:
+    """Return the golden that each part equals, or else is most like, unless another checkpoint has it."""
     ranked = (sorted(filter(_is_sure, part.matches), key=lambda one: one.right_share < MOSTLY_RIGHT) for part in parts)
-    return {matches[0].target for matches in ranked if matches and matches[0].right_share >= least_right}
+    bests = (matches[0] for matches in ranked if matches and matches[0].target.key not in matching.taken)
+    return {best.target for best in bests if best.right_share >= least_right}
 
 
 def _is_sure(match: Match) -> bool:
@@ -121,7 +115,9 @@ def _as_tensors(group: Group, matching: Matching, *, is_end: bool) -> Iterator[_
         sure = sorted((match for part in parts for match in part.matches if _is_sure(match)), key=lambda one: one.score)
         if sure:
             scores = {match.target: max(match.score, 0) for match in sure}  # a golden counts once, for its best part
-            is_shown = len(_goldens_of(parts, 0)) > 1 or (by_buffer and any(not one.coverage.uncovered for one in sure))
+            is_shown = len(_goldens_of(parts, matching, 0)) > 1 or (
+                by_buffer and any(not one.coverage.uncovered for one in sure)
+            )
             yield _Cut(sum(scores.values()), parts if is_shown else [])
 
 
@@ -137,7 +133,8 @@ def _partitions(tiles: Tiles, best: Match) -> Iterator[tuple[Ints, bool]]:
             yield tiles.turn % period, False
 
 
-def _as_series(group: Group, matching: Matching, *, is_end: bool) -> Iterator[_Cut]:
+def _as_series(group: Group, matching: Matching, *, is_end: bool) -> list[_Cut]:
+    cuts = []
     for is_final in _series(group.tiles, group.matches[0]):
         ends = ends_of_series(group.tiles, is_final)
         if is_final.all() or not lead_up_to(group.tiles, np.flatnonzero(~is_final), ends):
@@ -153,10 +150,10 @@ def _as_series(group: Group, matching: Matching, *, is_end: bool) -> Iterator[_C
             is_moved = whole.located.starts != best.tiling.starts[np.cumsum(is_final)[ends] - 1]
             elsewhere = ((whole.located.share >= FOUND_SHARE) & is_moved & ~is_final).mean()
         if elsewhere <= _FOUND_ELSEWHERE and best.is_whole and not best.repeats and best.right_share >= MOSTLY_RIGHT:
-            yield _Cut(best.score, [finals])
-            return
+            return [_Cut(best.score, [finals])]
         if best.score >= (whole.score if whole else 0) and best.is_certain(as_result=is_end):
-            yield _Cut(best.score, [finals])
+            cuts.append(_Cut(best.score, [finals]))
+    return cuts
 
 
 def _series(tiles: Tiles, best: Match) -> Iterator[Array]:

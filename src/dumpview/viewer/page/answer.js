@@ -95,7 +95,7 @@ function comparisonFacts(report, showFirst) {
   return [
     [say("comparison"), failed ? tag("strong", {}, firstWrongText(report, first)) : null],
     [
-      say(first.kind === "value" ? "firstValue" : "difference"),
+      say(first.kind === "value" ? "firstValue" : verdict.comparison === "DIFFERENT" ? "difference" : "reason"),
       actionButton({ class: "link" }, showFirst, differenceText(first)),
     ],
     ...(comparison ? explanationFacts(comparison) : []),

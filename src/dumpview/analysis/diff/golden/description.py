@@ -22,7 +22,7 @@ _DOUBTS = {
         "been skipped. If it is meant to be {golden}, give that golden the key {key}. If not, leave that golden out"
     ),
     Doubt.BLANK: (
-        "it holds only zeros or NaN, while {golden} has its size and is unused. So a copy may have failed. "
+        "it holds only zeros, NaN or infinities, while {golden} has its size and is unused. So a copy may have failed. "
         "If it is meant to be {golden}, give that golden the key {key}. If not, leave that golden out"
     ),
     Doubt.UNPLACED: (

@@ -82,6 +82,7 @@ class GoldenPairer:
         self._filtered_out = {one.golden.key for one in pairings if one.golden and not np.any(one.judged)}
         free = set(self._free)
         lost = [str(key) for key, rows in self._named.items() if not rows and key not in free]
+        pairings += self._empty_checkpoints() if free - {one.golden.key for one in pairings if one.golden} else []
         return pairings + [self._never_dumped(key) for key in lost if self._is_asked_for(key)]
 
     def unused(self, outcome: Outcome) -> list[str]:
@@ -238,6 +239,16 @@ class GoldenPairer:
             (first, label.name) for label in labels for first, _ in label.descs.spans
         ]
         return any(self.selection.wants_checkpoint(*place) for place in places or [(None, key)])
+
+    def _empty_checkpoints(self) -> Iterator[Pairing]:
+        """A desc that was only ever dumped with no values may be that of an unused golden."""
+        rows = self._rows
+        is_empty = self.chosen & ~np.isin(rows.desc, rows.desc[rows.count > 0]) & (rows.desc != ABSENT)
+        for some in checkpoints_in(rows, np.flatnonzero(is_empty)) if is_empty.any() else ():
+            pairing = Pairing(source=self._sources[rows.shared_of(some[0]).source], members=rows.take(some))
+            text = Text("it was dumped with no values, while a golden is unused")
+            pairing.add_flaw(pairing.members, "size", Verdict.INCOMPLETE, text, actual=0, expected=0)
+            yield pairing
 
     def _never_dumped(self, key: str) -> Pairing:
         size, desc = self._target(key, dtypes.KNOWN["uint16"]).size, desc_in(key)

@@ -149,7 +149,9 @@ class Placing:
         first = self.group.rows.shared_of(0)
         if covered.uncovered and first.desc is None and first.complete and len(self.chosen) == 1:
             self._flag(ints([0]), "size", Verdict.DIFFERENT, self._sizes())  # a whole tensor of another size
-        elif not len(outside) and not (placement and placement.exact and self.coverage == "regular"):
+        elif not len(outside) and not (
+            placement and placement.spans(tiling, self.target.size) and self.coverage == "regular"
+        ):
             self._flag_holes(covered)
 
     def _flag_holes(self, covered: Coverage) -> None:
@@ -183,6 +185,7 @@ class Placing:
             nearest = candidates[np.lexsort((np.abs(start - starts[candidates]), start < starts[candidates]))[:1]]
             flaw = self._flag(nearest, "size", Verdict.INCOMPLETE, joined(parts, ". "), covered.covered)
         if flaw:
+            flaw.count = int(flaw.difference.kind == "missing")  # a hole is no tile of a wrong size
             flaw.difference.golden_index, flaw.difference.golden_coordinates = start, place
 
 
