@@ -86,6 +86,14 @@ def test_the_simt_area_and_a_launch_after_it(put):
     assert "opType=Foo, blockId=0, threadId=1\nt=1\n" in run("parse", path, "-f", "cann", "--op-type", "Foo").out
 
 
+def test_a_thread_with_an_impossible_head_costs_only_its_slot(put):
+    slots = [thread_slot(0, thread, [Printed("t=%d\n", (thread,))]) for thread in range(3)]
+    slots[1] = poke(slots[1], 12, 0x7FFF0000)  # block_remain_len
+    done = jsonl(put(workspace({0: ONE}, 1024, 108) + b"".join(slots)))
+    assert (done.status, [r["text"] for r in done.of_type("print")]) == (3, ["t=0\n", "t=2\n"])
+    assert "thread 1 is impossible" in done.of_type("problem")[0]["message"]
+
+
 def test_a_chance_magic_in_scratch_memory_is_no_damage(put):
     noise = random.Random(1).randbytes(5000)
     done = jsonl(put(workspace({0: ONE}, 1024, 75) + poke(noise, 1234, 0x5AA5BCCD)))

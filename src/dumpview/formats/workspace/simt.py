@@ -84,6 +84,12 @@ class _ThreadDecoder:
 
     def add_slot(self, slot: _ThreadSlot) -> None:
         owner = f"block {slot.block}, thread {slot.thread}"
+        if slot.end < slot.start + _OPENING:
+            text = (
+                f"the DumpHead of {owner} is impossible: block_remain_len is too large; its slot is lost"
+            )
+            self._notice("problem", slot.start, text)
+            return
         if slot.overflowed:
             self._notice("warning", slot.start, f"the buffer of {owner} overflowed on the device", kind="overflow")
         bounds = walk(self._data, slot.start + _OPENING, min(slot.end, len(self._data)))
