@@ -9,7 +9,7 @@ import numpy as np
 from dumpview.analysis.diff.cores import Cores
 from dumpview.analysis.diff.doubts import may_be_rounding
 from dumpview.analysis.diff.measure import measure, shares
-from dumpview.analysis.diff.noise import Noise, Room, among_large_values
+from dumpview.analysis.diff.noise import Noise, Slack, among_large_values
 from dumpview.analysis.diff.pairing import Pairing, earliest
 from dumpview.analysis.diff.result import Checkpoint, Pattern
 from dumpview.analysis.diff.segments import bounds_of, count_between
@@ -49,7 +49,7 @@ class Compared:
         if self._noise and typical and self.errors.fails and not self.errors.non_finite:
             self._excuse_scattered_noise()
         self.small_fault: Pattern | None = None  # that errors within the tolerance follow
-        if self._noise and self.errors.needs_room and 2 * np.count_nonzero(self.errors.wrong) < len(self.errors.wrong):
+        if self._noise and self.errors.needs_slack and 2 * np.count_nonzero(self.errors.wrong) < len(self.errors.wrong):
             self._add_small_faults(self._noise)
 
     def _excuse_scattered_noise(self) -> None:
@@ -59,11 +59,11 @@ class Compared:
         wrong = np.flatnonzero(errors.wrong)
         stray = wrong[among_large_values(self.rule, wrong)]
         if 0 < len(stray) <= _SCATTERED * len(errors.wrong):
-            errors.wrong[stray], errors.needs_room = False, True
+            errors.wrong[stray], errors.needs_slack = False, True
             errors.fails = (len(wrong) - len(stray)) / len(errors.wrong) > self.rule.share
 
     def _add_small_faults(self, noise: Noise) -> None:
-        if not (finding := Room(self.whole_rule, noise, bounds_of(self.whole.rows)).finding()):
+        if not (finding := Slack(self.whole_rule, noise, bounds_of(self.whole.rows)).finding()):
             return
         wrong, errors = finding.wrong, self.errors
         if self.pairing is not self.whole:
@@ -85,8 +85,8 @@ class Compared:
     @property
     def is_right_only_at_first(self) -> bool:
         """Whether each core's first tile is right, and most of the later ones are not."""
-        later = np.count_nonzero(self.cores.turns[self.judged_tiles])
-        return bool(self.cores.turns[self.wrong_tiles].all() and 2 * len(self.wrong_tiles) > later)
+        later = np.count_nonzero(self.cores.index_in_core[self.judged_tiles])
+        return bool(self.cores.index_in_core[self.wrong_tiles].all() and 2 * len(self.wrong_tiles) > later)
 
     @property
     def right_share(self) -> float:

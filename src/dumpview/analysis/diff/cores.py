@@ -21,10 +21,10 @@ class Cores:
         self.first_rows = opens[np.unique(numbered, return_index=True)[1]]
 
     @cached_property
-    def turns(self) -> Ints:
+    def index_in_core(self) -> Ints:
         """For each tile, how many its core had dumped before."""
         return ranks_in_groups(self.of_row)
 
     def earliest_first(self, tiles: Ints) -> Ints:
         """These rising row numbers by turn, and then by core."""
-        return tiles[np.argsort(self.turns[tiles], kind="stable")]
+        return tiles[np.argsort(self.index_in_core[tiles], kind="stable")]

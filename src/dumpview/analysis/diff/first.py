@@ -56,7 +56,7 @@ def rank_flaws(launch: Sequence[Wrong]) -> None:
         for flaw, weakness in found:
             rank, is_value = flaw.rank, flaw.difference.index is not None
             # At one place, a record that is not there explains a wrong value.
-            place = (rank.source, rank.launch, judged.flow, _turn_of(flaw, pairing), *rank.core, is_value)
+            place = (rank.source, rank.launch, judged.flow, _index_in_core(flaw, pairing), *rank.core, is_value)
             flaw.priority = (flaw.verdict.rank, weakness, *place)
         judged.flaws = sorted((flaw for flaw, _ in found), key=lambda flaw: flaw.priority)
         judged.point.first, judged.point.verdict = judged.flaws[0].difference, judged.flaws[0].verdict.value
@@ -73,7 +73,7 @@ def _first_on_each_core(compared: Compared, tiles: Ints) -> dict[str | None, int
     return {compared.cores.names[core]: order for core, order in zip(cores.tolist(), orders, strict=True)}
 
 
-def _turn_of(flaw: Flaw, pairing: Pairing) -> int:
+def _index_in_core(flaw: Flaw, pairing: Pairing) -> int:
     """Return how many tiles of this checkpoint the core had dumped before."""
     rows = pairing.members
     if not len(rows) or (rows.desc == rows.desc[0]).all():

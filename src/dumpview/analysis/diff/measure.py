@@ -26,7 +26,7 @@ class Errors:
     any_differ: bool = True
     fails: bool = False
     non_finite: int = 0  # wrong values at which either side is NaN or infinite
-    needs_room: bool = False  # whether some value passes that lies beyond the floor of the tolerance
+    needs_slack: bool = False  # whether some value passes that lies beyond the floor of the tolerance
     max_abs: float = 0
     allowed_abs: float = 0  # where `max_abs` is
     passing_atol: float = 0  # the least one with which all finite values would pass
@@ -146,8 +146,8 @@ def _compare(errors: Errors, rule: Rule, raw: Array, their_raw: Array) -> Array:
         errors.allowed_abs = float(allowed[worst] + largest - excess[worst])
     if wrong.any():
         errors.passing_atol = max(errors.passing_atol, float((excess - allowed).max()) + rule.allowed.atol)
-    if rule.is_earned and not errors.needs_room:
-        errors.needs_room = bool(((excess > rule.floor.at(size)) & ~wrong).any())
+    if rule.is_earned and not errors.needs_slack:
+        errors.needs_slack = bool(((excess > rule.floor.at(size)) & ~wrong).any())
     if rule.threshold:
         errors.relative_sum += (np.maximum(excess, 0) / (size + CANN_FLOOR)).sum()
     relative = np.divide(distance, size, out=size)

@@ -101,7 +101,7 @@ class _Sums(NamedTuple):
     one_one: Array
 
 
-class Room:
+class Slack:
     """The errors within the tolerance, tile by tile. `bounds` are the positions between the tiles."""
 
     def __init__(self, rule: Rule, noise: Noise, bounds: Ints) -> None:

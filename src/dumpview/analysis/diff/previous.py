@@ -34,7 +34,7 @@ class PreviousTiles:
     def pattern(self) -> Pattern | None:
         """What fits the first wrong tile, or else most of the earliest ones that have a tile before them."""
         wrong_tiles = self._compared.wrong_tiles
-        tiles = wrong_tiles[self._compared.cores.turns[wrong_tiles] > 0][:_MOST_TILES].tolist()
+        tiles = wrong_tiles[self._compared.cores.index_in_core[wrong_tiles] > 0][:_MOST_TILES].tolist()
         fits = [self._fit(tile) for tile in tiles]
         if not any(fits):
             return None
@@ -52,7 +52,7 @@ class PreviousTiles:
         compared, rule = self._compared, self._rule
         index = even_sample(np.flatnonzero(compared.errors.wrong[compared.span_of(tile)]), _MOST_VALUES)
         a, g = rule.actual.at(self._bounds[tile] + index), rule.expected.at(self._bounds[tile] + index)
-        for back in range(1, min(int(compared.cores.turns[tile]), len(_WHICH)) + 1):
+        for back in range(1, min(int(compared.cores.index_in_core[tile]), len(_WHICH)) + 1):
             for earlier, as_dumped in self._earlier(tile, tile - back, index):
                 if not self._is_telling(earlier):
                     continue

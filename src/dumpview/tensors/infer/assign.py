@@ -67,8 +67,7 @@ class _Assignment:
         ends = self._ends
         wrong = [(group, match) for group in self.groups for match in group.matches if match.wrong.any()]
         sure = [(group, match) for group, match in wrong if match.is_certain(as_result=group in ends)]
-        sure = [pair for pair in sure if not _is_outdone(*pair)]
-        sure.sort(key=lambda pair: (pair[0] not in ends, not _may_be_computed(*pair), -pair[1].score))
+        sure.sort(key=lambda pair: (pair[0] not in ends, -pair[1].score))
         for group, match in sure:
             # A last checkpoint that is too wrong to be sure of still has a better claim than one that is only alike.
             rivals = (one for end in ends if end is not group and not end.match for one in end.matches)
@@ -184,15 +183,3 @@ def _equal_matches(group: Group, *, is_end: bool) -> list[Match]:
         key=lambda one: (-round(one.right_share * one.agreement.fine_share, 1), not one.is_whole, one.target.rank)
     )
     return equal
-
-
-def _is_outdone(group: Group, match: Match) -> bool:
-    """Return whether it only resembles a part of this golden, and also resembles all of a later one."""
-    later = (other for other in group.matches if other.target.rank > match.target.rank)
-    return not (match.found_share or match.is_whole) and any(other.bits > 0 and other.is_whole for other in later)
-
-
-def _may_be_computed(group: Group, match: Match) -> bool:
-    """A wrong result often resembles its input too. Of two goldens, the later key is then the result."""
-    later = (other for other in group.matches if other.target.rank > match.target.rank)
-    return not any(other.is_certain(as_result=True) and 2 * other.found_share >= match.found_share for other in later)

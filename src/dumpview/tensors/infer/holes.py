@@ -70,7 +70,7 @@ def first_gap(match: Match, others: Sequence[Match]) -> Gap | None:
     for gaps in (*(_gaps_beside(tiles, other) for other in sorted(fuller, key=len)[:1]), _gaps_in_steps(match)):
         is_few = len(gaps) <= max(1, _MOST_MISSING * len(tiles))
         if gaps and is_few and uncovered <= len(gaps) * tiles.counts.max():
-            return min(gaps, key=lambda gap: (not gap.is_between, tiles.turn[gap.tile]))
+            return min(gaps, key=lambda gap: (not gap.is_between, tiles.index_in_core[gap.tile]))
     return None
 
 
@@ -93,6 +93,6 @@ def _gaps_in_steps(match: Match) -> list[Gap]:
     usual = most_common(steps[is_inner])
     is_short = (tiles.per_core[tiles.core] < tiles.per_core.max()) | (len(tiles.cores) == 1)
     after = match.coverage.in_hole(starts + usual) & np.where(is_inner, steps == 2 * usual, is_short)
-    before = match.coverage.in_hole(starts - usual) & (tiles.turn == 0) & is_short
+    before = match.coverage.in_hole(starts - usual) & (tiles.index_in_core == 0) & is_short
     gaps = [Gap(tile, False, bool(is_inner[tile])) for tile in np.flatnonzero(after).tolist()]
     return gaps + [Gap(tile, True, False) for tile in np.flatnonzero(before).tolist()]

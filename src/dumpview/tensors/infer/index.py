@@ -1,7 +1,6 @@
 """One index of the values of some goldens, which says where a tile may lie in them."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,14 +23,6 @@ _SQUARABLE = 1e15  # beyond which float32 cannot hold a sum of squares
 _WORTH_SIFTING = 512  # hits; of fewer, all go through every stage
 _AT_ONCE = 1 << 18  # hits, which bounds the memory
 _MOST_STARTS = 1 << 17  # at which a resemblance is tried
-
-
-class Way(Enum):
-    """How the neighbours of a value in a tile can be its neighbours in the golden."""
-
-    ALONG = auto()
-    BY_BLOCKS = auto()  # the first values of the tile's 32-byte blocks follow each other, as in ZN
-    DOWN = auto()  # the tile's next value lies in the golden's next row, so the tile is transposed
 
 
 class Hits(NamedTuple):
@@ -67,7 +58,6 @@ class Index:
         self.firsts = starts_of(self.sizes)
         self.values = targets[0].values if len(targets) == 1 else np.concatenate([one.values for one in targets])
         self._step = -(-len(self.values) // _MOST_INDEXED) | 1  # an even step would keep to some columns
-        self._row_strides = ints([min(target.strides, default=0) for target in targets])
 
     @cached_property
     def _sorted(self) -> tuple[Ints, Array]:
@@ -78,12 +68,13 @@ class Index:
         return order * self._step, values[order].astype("f8")
 
     def hits(
-        self, tiles: Tiles, which: Ints, *, anchors: int, budget: int, most: int, ways: Sequence[Way] = tuple(Way)
+        self, tiles: Tiles, which: Ints, *, anchors: int, budget: int, most: int, steps: Sequence[int] = ()
     ) -> tuple[Hits, Array]:
         """Return the `most` best hits of each tile in each golden, and which tiles could not be searched in full.
 
         Each tile is cut into `anchors` parts, and the rarest value of each is looked up. At most `budget` places are
-        tried in all.
+        tried in all. `steps` are how far apart the values of a tile lie that are neighbours in the golden: 1, or in ZN
+        order the width of a block.
         """
         (places, values), found, is_skipped = self._sorted, [], np.zeros(len(tiles), bool)
         if not len(places):
@@ -100,8 +91,8 @@ class Index:
             for some in chunks(counts, _AT_ONCE):
                 anchor = np.repeat(np.arange(some.stop - some.start), counts[some])
                 at = places[first[some][anchor] + ranks_within(counts[some])]
-                for way in ways:
-                    found.append(self._confirmed(tiles, tile[some], index[some], anchor, at, way, typical).best(most))
+                for step in steps or (1, tiles.c0):
+                    found.append(self._confirmed(tiles, tile[some], index[some], anchor, at, step, typical).best(most))
         return _joined(found).best(most), is_skipped
 
     def _anchors(self, tiles: Tiles, which: Ints, parts: int) -> tuple[Ints, Ints]:
@@ -120,27 +111,24 @@ class Index:
         return tile[kept], anchor[kept]
 
     def _confirmed(
-        self, tiles: Tiles, tile: Ints, index: Ints, anchor: Ints, at: Ints, way: Way, typical: float
+        self, tiles: Tiles, tile: Ints, index: Ints, anchor: Ints, at: Ints, step: int, typical: float
     ) -> Hits:
         """Count the matching neighbours of each place `at` which the value of an `anchor` was found."""
-        run, step = np.zeros(len(at), "f4"), ints(1)
-        if way is Way.DOWN:
-            step = self._row_strides[self.firsts.searchsorted(at, "right") - 1]
-            anchor, at, run, step = (column[step > 0] for column in (anchor, at, run, step))
+        run = np.zeros(len(at), "f4")
         for offsets, least in _STAGES:
-            ours = index[:, None] + ints(offsets) * (tiles.c0 if way is Way.BY_BLOCKS else 1)
+            ours = index[:, None] + ints(offsets) * step
             values = tiles.values(tile[:, None], ours)
             weights = ((ours >= 0) & (ours < tiles.counts[tile, None])) * np.where(
                 is_ordinary(values), _ORDINARY, _COMMON
             )
             fine, coarse = radii(tiles, values, typical)
             for column, offset in enumerate(offsets):
-                distance = np.abs(self.values.take(at + offset * step, mode="clip") - values[anchor, column])
+                distance = np.abs(self.values.take(at + offset, mode="clip") - values[anchor, column])
                 near = np.flatnonzero(distance <= coarse[anchor, column])
                 run[near] += weights[anchor[near], column] * (1 + (distance[near] <= fine[anchor[near], column]))
             if len(at) > _WORTH_SIFTING:
                 kept = np.flatnonzero(run >= least)
-                anchor, at, run, step = anchor[kept], at[kept], run[kept], step[kept] if step.ndim else step
+                anchor, at, run = anchor[kept], at[kept], run[kept]
         target = self.firsts.searchsorted(at, "right") - 1
         return Hits(tile[anchor], index[anchor], target, at - self.firsts[target], run)
 

@@ -20,7 +20,6 @@ _MOST_DIVISORS = 160  # the smallest ones are tried as widths and as strides
 _PLAINER = 4  # bits by which a layout has to beat a plainer one
 _MOST_PADDED = 8  # times its row is the longest that a row of a buffer is taken to be
 _LINE, _REPEAT = 4, 8  # blocks of 32 bytes: in a line that rows are also padded to, and in a repeat of the vector unit
-_MORE = 1.1  # times the evidence of the best usual layout, which is more than the choice of probes changes
 _GOOD_ENOUGH = 0.95  # as a share of matches or as a correlation, which ends the search
 _AT_ONCE = 1 << 19  # values, which bounds the memory
 
@@ -59,7 +58,7 @@ class LayoutSearch:
         self._index = even_sample(index[is_telling] if is_telling.any() else index, probes)
         self._probes = Probes(tiles, target, tiles.values(seeds.tile[:, None], self._index))
         self._given = tiles.stored.layouts[tiles.stored.layout_index[seeds.tile[0]]]
-        self._best, self._bits, self._found = self._given, -np.inf, 0.0
+        self._best, self._bits = self._given, -np.inf
 
     def best(self) -> TileLayout:
         if self._tiles.has_addresses:  # a dump from GM is one unbroken piece
@@ -67,25 +66,18 @@ class LayoutSearch:
         for family in self._families():
             sizes = np.column_stack(np.broadcast_arrays(*family[1:4], *family[5:])).reshape(-1, 5)
             for part in chunks(np.full(len(sizes), self._probes.values.size), _AT_ONCE):
-                bits, found, quality = self._rate(_with_sizes(family, sizes[part].T[..., None, None]))
+                bits, quality = self._rate(_with_sizes(family, sizes[part].T[..., None, None]))
                 is_cut = sizes[part][:, [0, 1, 3]].prod(axis=1) != self._count
                 best = int((bits - _PLAINER * is_cut).argmax())
                 layout = _with_sizes(family, sizes[part][best].tolist())
-                # Leaving junk out is a reason for rows, but an unusual layout has to find more values.
-                is_enough = found[best] >= _MORE * self._found or not self._is_unusual(layout)
-                if bits[best] > self._bits + _PLAINER and is_enough:
-                    self._best, self._bits, self._found = layout, bits[best], found[best]
+                if bits[best] > self._bits + _PLAINER:
+                    self._best, self._bits = layout, bits[best]
                     if quality[best] >= _GOOD_ENOUGH:
                         return layout
         return self._best
 
-    def _is_unusual(self, layout: TileLayout) -> bool:
-        strides = self._target.strides
-        is_against_the_shape = bool(strides) and layout.row_stride > 1 and layout.row_stride not in strides
-        return layout.order not in self._tiles.orders or layout.planes > 1 or is_against_the_shape
-
-    def _rate(self, layouts: TileLayout) -> tuple[Array, Array, Array]:
-        """Return the bits of each layout, those of its matches alone, and how near it is to a perfect one."""
+    def _rate(self, layouts: TileLayout) -> tuple[Array, Array]:
+        """Return the bits of each layout, and how near it is to a perfect one."""
         seeds, size = self._seeds, self._target.size
         starts = seeds.place[:, None] - layouts.offset_of(layouts.cells_at(seeds.element[:, None]))
         cells = layouts.cells_at(self._index)
@@ -97,13 +89,12 @@ class LayoutSearch:
         if self._by_likeness:
             likeness, count = correlation(self._probes.values.ravel(), golden.reshape(flat), inside.reshape(flat))
             bits = likeness_bits(likeness, count)
-            return bits, bits, likeness * (count * 2 > self._probes.values.size)
+            return bits, likeness * (count * 2 > self._probes.values.size)
         gains = self._probes.gains(golden) * inside
-        found = np.maximum(gains, 0).sum(axis=(1, 2))
         if self._thorough:
-            return found, found, 0 * found
+            return np.maximum(gains, 0).sum(axis=(1, 2)), np.zeros(len(gains))
         matching = ((gains != MISMATCH) & inside).sum(axis=2)
-        return (gains.sum(axis=(1, 2)), found, np.median(matching, axis=1) / len(self._index))
+        return (gains.sum(axis=(1, 2)), np.median(matching, axis=1) / len(self._index))
 
     def _families(self) -> Iterator[TileLayout]:
         tiles, given, size = self._tiles, self._given, self._target.size
@@ -151,12 +142,6 @@ class LayoutSearch:
         sound = (rows % block_of(matrix.order, matrix.c0)[0] == 0) & (plane_stride > matrix.row_stride)
         if sound.any():
             yield matrix._replace(rows=rows[sound], planes=planes[sound], plane_stride=plane_stride[sound])
-        # Or else the rows of that matrix are the planes.
-        columns, row_stride = _every_pair(divisors(matrix.columns)[1:-1], divisors(matrix.row_stride)[1:-1])
-        if len(columns) and matrix.order == "nd":
-            yield TileLayout(
-                "nd", matrix.columns // columns, columns, row_stride, matrix.c0, matrix.rows, matrix.row_stride
-            )
 
 
 def _with_sizes(family: TileLayout, sizes: Any) -> TileLayout:

@@ -9,7 +9,7 @@ from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.tensors.infer.evidence import agreement, is_near
 from dumpview.tensors.infer.extents import Grid, usual_extent
-from dumpview.tensors.infer.index import FIRST_RUN, Hits, Index, Way
+from dumpview.tensors.infer.index import FIRST_RUN, Hits, Index
 from dumpview.tensors.infer.layouts import LayoutSearch, Seeds, resized
 from dumpview.tensors.infer.score import FOUND_SHARE, Located, Match
 from dumpview.tensors.infer.sides import Tiles
@@ -86,8 +86,10 @@ class Locator:
 
     def lie_elsewhere(self, match: Match) -> bool:
         """Look for some of its wrong tiles, and return whether any tile is found at another place."""
-        wrong, ways = even_sample(np.flatnonzero(match.wrong), _FEW * _FEW), [_way_of(match.grid)]
-        hits, _ = self._index.hits(self._tiles, wrong, anchors=FEW_ANCHORS, budget=SEED_BUDGET, most=_RIVALS, ways=ways)
+        wrong, steps = even_sample(np.flatnonzero(match.wrong), _FEW * _FEW), _steps_of(match.grid)
+        hits, _ = self._index.hits(
+            self._tiles, wrong, anchors=FEW_ANCHORS, budget=SEED_BUDGET, most=_RIVALS, steps=steps
+        )
         self._note(match.grid, hits.take(hits.run >= MIN_RUN))
         return bool((self.located.is_found & (self.located.starts != match.tiling.starts)).any())
 
@@ -99,7 +101,7 @@ class Locator:
             if 0 < len(left) <= most_tiles and located.is_found.any():
                 budget = min(_BUDGET, len(left) * SEED_BUDGET // (2 * _FEW))
                 hits, self.unsearched = self._index.hits(
-                    tiles, left, anchors=anchors, budget=budget, most=_RIVALS, ways=[_way_of(grid)]
+                    tiles, left, anchors=anchors, budget=budget, most=_RIVALS, steps=_steps_of(grid)
                 )
                 self._note(grid, hits)
                 # The tiles do better without the padding that lies on each other's cells.
@@ -119,7 +121,7 @@ class Locator:
     def settle_on(self, match: Match) -> None:
         """Its tiles are all right, and fill the golden."""
         located = self.located
-        located.starts, located.bits, located.share = match.tiling.starts, match.agreement.bits, match.agreement.share
+        located.starts[:], located.bits[:], located.share[:] = match.tiling.starts, match.agreement.bits, 1
         located.is_complete = True
 
     def _note(self, grid: Grid, hits: Hits) -> None:
@@ -143,7 +145,7 @@ class Locator:
     def _update(self, tile: Ints, starts: Ints, bits: Array, share: Array) -> None:
         """Keep the better place of each tile."""
         located, merit = self.located, _merit(bits, share)
-        is_enough = bits > np.log2(self._target.size) + FOUND_BITS
+        is_enough = (bits > np.log2(self._target.size) + FOUND_BITS) & (not located.is_complete)
         better = np.flatnonzero(is_enough & (merit > _merit(located.bits[tile], located.share[tile])))
         better = better[np.argsort(merit[better], kind="stable")]  # of two for one tile, the later one stays
         for column, values in ((located.starts, starts), (located.bits, bits), (located.share, share)):
@@ -154,7 +156,5 @@ def _merit(bits: Array, share: Array) -> Array:
     return bits * np.where(share == 1, _THROUGHOUT, 1)
 
 
-def _way_of(grid: Grid) -> Way:
-    if grid.usual.order == "zn" or grid.usual.row_stride == 1:
-        return Way.BY_BLOCKS
-    return Way.DOWN if grid.usual.order == "transposed" else Way.ALONG
+def _steps_of(grid: Grid) -> list[int]:
+    return [grid.tiles.c0 if grid.usual.order == "zn" or grid.usual.row_stride == 1 else 1]

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dumpview.model.columns import Ints, ints
-from dumpview.model.dtypes import Array
+from dumpview.model.columns import ints
 from dumpview.tensors.fractal import TILE
 from dumpview.tensors.infer.extents import matching_extents
 from dumpview.tensors.infer.score import Match
@@ -22,28 +21,18 @@ def without_padding_on_holes(match: Match) -> Match:
     tiles, tiling, grid = match.tiles, match.tiling.copy(), match.grid
     extents, is_solid = matching_extents(tiles, match.target, tiling, wrong)
     cut = tiling.valid[wrong] - extents
-    at_an_edge = _ends_at_an_edge(match, wrong, extents)
     # Alignment is less than a block, and it is the same in all tiles.
     is_small = (cut < (1, 1 if grid.usual.order == "nd" else TILE, max(tiles.c0, TILE))).all(axis=1)
     widest = np.vstack([extents[is_solid], tiling.valid[~match.wrong], [(0, 0, 0)]]).max(axis=0)
-    is_alignment = is_small & (at_an_edge | ((cut == 0) | (extents == widest)).all(axis=1))
-    # A few tiles can be ragged: at the end of a core's share, of a row or of a plane.
+    is_alignment = is_small & ((cut == 0) | (extents == widest)).all(axis=1)
+    # A few tiles can be ragged at the end of a core's share.
     beyond = tiling.starts[wrong, None] + tiling.valid[wrong] * grid.strides
     meets_a_hole = ((cut == 0) | match.coverage.in_hole(beyond)).all(axis=1)
-    at_an_end = at_an_edge | tiles.ends_its_core[wrong] | bool(tiles.idle_cores)
+    at_an_end = tiles.ends_its_core[wrong] | bool(tiles.idle_cores)
     is_ragged = meets_a_hole & at_an_end & (2 * len(wrong) <= len(tiling))
     is_padding = is_solid & (is_alignment | is_ragged)
     tiling.valid[wrong[is_padding]] = extents[is_padding]
     return replace(match, tiling=tiling) if is_padding.any() else match
-
-
-def _ends_at_an_edge(match: Match, tiles: Ints, extents: Ints) -> Array:
-    """Return which tiles, if they are cut to these extents, end where a row or a plane of the golden ends."""
-    valid, strides = match.tiling.valid[tiles], match.grid.strides
-    ends = match.tiling.starts[tiles] + ((valid > extents) * extents * strides).max(axis=1)
-    span = (valid > extents).any(axis=0) @ strides * valid.max()
-    longer = ints([stride for stride in match.target.strides if stride > span])
-    return np.asarray((ends[:, None] % longer == 0).any(axis=1))
 
 
 def with_halos(match: Match) -> Match:

@@ -9,14 +9,17 @@ import numpy as np
 
 from dumpview.model.columns import Ints, group_rows, most_common, rows_by_group
 from dumpview.model.dtypes import Array
-from dumpview.tensors.infer.free_order import ends_of_series, lead_up_to
+from dumpview.tensors.infer.evidence import COUNTED_VALUES, correlation
 from dumpview.tensors.infer.groups import Group, ends_of_flow, joined
 from dumpview.tensors.infer.layouts import divisors
 from dumpview.tensors.infer.matching import Matching
 from dumpview.tensors.infer.score import FOUND_SHARE, HALF, MOSTLY_RIGHT, Match
 from dumpview.tensors.infer.sides import Target, Tiles
+from dumpview.tensors.scale import even_sample
 
 _MOST_PARTS = 8  # tensors that share one desc, and lengths of a series that are tried
+_RUNNING_SHARE = 0.25  # of the tiles; fewer that are in no golden are wrong ones, and no series
+_RUNNING_LIKENESS, _SAMPLED = 0.3, 256  # the least correlation of unfinished values with their results; the tiles tried
 _FOUND_ELSEWHERE = 0.1  # of the tiles of a series can be results of their own, which a fault explains
 
 
@@ -75,7 +78,7 @@ def _split(group: Group, matching: Matching, *, is_end: bool) -> list[Group]:
     best = group.best
     if group.given or not group.matches:
         return [group]
-    if best and not best.running.any():
+    if best:
         is_in_others = any(match.found_share for match in group.matches if match is not best)
         if best.right_share >= MOSTLY_RIGHT or (best.fills and not best.is_padded_much and not is_in_others):
             return [group]
@@ -100,7 +103,7 @@ def _goldens_of(parts: list[Group], matching: Matching, least_right: float) -> s
 
 
 def _is_sure(match: Match) -> bool:
-    return match.is_certain() and not match.is_misordered
+    return match.is_certain() and not match.is_misordered and (match.is_whole or match.right_share >= HALF)
 
 
 def _as_tensors(group: Group, matching: Matching, *, is_end: bool) -> Iterator[_Cut]:
@@ -130,19 +133,19 @@ def _partitions(tiles: Tiles, best: Match) -> Iterator[tuple[Ints, bool]]:
     found = np.flatnonzero(best.located.share == 1)
     for period in dict.fromkeys((most_common(np.diff(found)), round(tiles.counts.sum() / best.target.size))):
         if 1 < period <= _MOST_PARTS and not (tiles.per_core % period).any():
-            yield tiles.turn % period, False
+            yield tiles.index_in_core % period, False
 
 
 def _as_series(group: Group, matching: Matching, *, is_end: bool) -> list[_Cut]:
     cuts = []
     for is_final in _series(group.tiles, group.matches[0]):
-        ends = ends_of_series(group.tiles, is_final)
-        if is_final.all() or not lead_up_to(group.tiles, np.flatnonzero(~is_final), ends):
+        ends = np.flatnonzero(is_final)[np.cumsum(is_final) - is_final]
+        if 1 - is_final.mean() < _RUNNING_SHARE or not _lead_up_to(group.tiles, ends):
             continue
         finals = group.part(is_final)
         finals.running = group.members[~is_final]
         matching.search(finals, is_end=is_end)
-        if not (best := finals.best) or best.running.any():
+        if not (best := finals.best):
             continue
         # The other tiles are no unfinished values if they are found at places of their own.
         whole, elsewhere = next((match for match in group.matches if match.target is best.target), None), 0.0
@@ -163,8 +166,17 @@ def _series(tiles: Tiles, best: Match) -> Iterator[Array]:
     if (inner := ~tiles.ends_its_core).any() and np.ptp(gaps[inner]):
         yield ~inner | (gaps > gaps[inner].min())
     for period in divisors(int(np.gcd.reduce(tiles.per_core)))[1:][:_MOST_PARTS].tolist():
-        yield tiles.turn % period == period - 1
-    yield ~best.running
+        yield tiles.index_in_core % period == period - 1
+    yield (best.located.share == 1) | tiles.ends_its_core
+
+
+def _lead_up_to(tiles: Tiles, ends: Ints) -> bool:
+    """Return whether the tiles resemble the ends of their series, as partial sums and running maxima do."""
+    running = even_sample(np.flatnonzero(ends != np.arange(len(ends))), _SAMPLED)[:, None]
+    count = int(tiles.counts[running].min())
+    index = np.arange(min(count, COUNTED_VALUES) if count > tiles.c0 else 1)  # a block may hold just one scalar
+    ours, finals = tiles.values(running, index).ravel(), tiles.values(ends[running], index).ravel()
+    return bool(correlation(ours, finals)[0] >= _RUNNING_LIKENESS or np.all((ours > 0) & (ours <= finals)))
 
 
 def _merged(groups: list[Group], matching: Matching) -> list[Group]:

@@ -50,7 +50,7 @@ def spread_evenly(tiles: Tiles, size: int) -> Iterator[Proposal]:
             yield Proposal(name, number * pitch)
     for step in first_steps(tiles) if size % len(tiles.cores) == 0 else ():
         if step * tiles.per_core.max() < (share := size // len(tiles.cores)):  # the last loops are not dumped
-            yield Proposal("steps", tiles.core * share + tiles.turn * step, 2 * RULE_BITS)
+            yield Proposal("steps", tiles.core * share + tiles.index_in_core * step, 2 * RULE_BITS)
 
 
 def first_steps(tiles: Tiles) -> list[int]:
@@ -73,11 +73,9 @@ def partners(tiles: Tiles, sibling: Tiles) -> Ints:
     return found
 
 
-def like_a_sibling(starts: Ints, their_size: int, size: int) -> Iterator[Ints]:
-    """A golden of another size holds a value for each row, or rows of another length, or one row for all."""
-    yield np.where(starts < 0, NOWHERE, (starts * (size / their_size) + 1e-6).astype(np.int64))
-    if their_size > size and their_size % size == 0:
-        yield np.where(starts < 0, NOWHERE, starts % size)
+def like_a_sibling(starts: Ints, their_size: int, size: int) -> Ints:
+    """A golden of another size holds a value for each row, or rows of another length."""
+    return np.where(starts < 0, NOWHERE, starts * size // their_size)
 
 
 def on_a_grid(tiles: Tiles, grid: Grid, located: Ints) -> Iterator[Proposal]:
@@ -85,12 +83,11 @@ def on_a_grid(tiles: Tiles, grid: Grid, located: Ints) -> Iterator[Proposal]:
     is_located = located != NOWHERE
     found, stored = grid.coordinates(located[is_located]), ints(grid.usual.extent)
     along = [np.unique(axis) for axis in found.T]
-    by_divisor = [int(np.gcd.reduce(np.diff(axis))) or step for axis, step in zip(along, stored.tolist(), strict=True)]
     by_majority = [most_common(np.diff(axis), step) for axis, step in zip(along, stored.tolist(), strict=True)]
     evenly = [*stored[:2].tolist(), max(grid.size // len(tiles), 1)]
     if (corners := grid.crossings(located[is_located])).size == len(tiles):  # at uneven steps, as at the end of a batch
         yield from _walks(tiles, corners)
-    for steps in dict.fromkeys(map(tuple, (stored.tolist(), by_divisor, by_majority, evenly))):
+    for steps in dict.fromkeys(map(tuple, (stored.tolist(), by_majority, evenly))):
         firsts = ints([most_common(axis % step) for axis, step in zip(found.T, steps, strict=True)])
         counts = -(-(grid.shape - firsts) // steps)
         if counts.prod() != len(tiles):
@@ -112,7 +109,7 @@ def _walks(tiles: Tiles, corners: Ints) -> Iterator[Proposal]:
 def by_steps(tiles: Tiles, located: Ints) -> Iterator[Proposal]:
     """Each core starts somewhere, and all cores then take the same steps."""
     table = np.full((len(tiles.cores), tiles.per_core.max()), np.nan)
-    table[tiles.core, tiles.turn] = np.where(located == NOWHERE, np.nan, located)
+    table[tiles.core, tiles.index_in_core] = np.where(located == NOWHERE, np.nan, located)
     steps = np.diff(table, axis=1)
     usual = most_common(steps[~np.isnan(steps)], int(tiles.stored.sizes[0]))
     walks = [np.full(steps.shape[1], usual)]
@@ -126,7 +123,7 @@ def by_steps(tiles: Tiles, located: Ints) -> Iterator[Proposal]:
         stride = most_common(np.diff(firsts[known]) // np.maximum(np.diff(numbers[known]), 1), usual * len(offsets))
         in_line = numbers * stride + most_common((firsts - numbers * stride)[known])
         cost = 2 * RULE_BITS + FREE_BITS * np.count_nonzero(walk != usual)
-        yield Proposal("steps", np.maximum(in_line[tiles.core] + offsets[tiles.turn], 0), cost)
+        yield Proposal("steps", np.maximum(in_line[tiles.core] + offsets[tiles.index_in_core], 0), cost)
         if exceptions := np.count_nonzero(known & (firsts != in_line)):
-            starts = np.where(known, firsts, in_line)[tiles.core] + offsets[tiles.turn]
+            starts = np.where(known, firsts, in_line)[tiles.core] + offsets[tiles.index_in_core]
             yield Proposal("steps", starts, cost + FREE_BITS * exceptions)

@@ -61,16 +61,15 @@ class Match:
     located: Located
     schedule: str
     cost: float  # of the schedule
-    running: Array = field(default_factory=ints)  # marks the tiles that hold an unfinished value
-    guessed: Array = field(default_factory=ints)  # marks those that were put into a hole, for want of another place
+    guessed: Array = field(default_factory=ints)  # marks the tiles that were put into a hole, for want of another place
     shares_holes: bool = False  # whether it has just the holes of the sibling whose tiling it follows
     is_unsure: bool = False  # whether a close runner-up would give another verdict
     blameless: "Match | None" = field(default=None, repr=False)  # the best way in which no tile is wrong
     stricter: "Match | None" = field(default=None, repr=False)  # with the overlaps compared, of which some are wrong
 
     def __post_init__(self) -> None:
-        if not len(self.running):
-            self.running, self.guessed = np.zeros((2, len(self.tiling)), bool)
+        if not len(self.guessed):
+            self.guessed = np.zeros(len(self.tiling), bool)
 
     @property
     def tiles(self) -> Tiles:
@@ -124,12 +123,11 @@ class Match:
 
     @property
     def wrong(self) -> Array:
-        return (~self.agreement.equal | self.is_misordered) & ~self.running
+        return ~self.agreement.equal | self.is_misordered
 
     @property
     def right_share(self) -> float:
-        """Of the tiles that are judged."""
-        return float(1 - self.wrong.sum() / max(np.count_nonzero(~self.running), 1))
+        return float(1 - self.wrong.mean())
 
     @property
     def misplaced(self) -> Array:
@@ -147,12 +145,12 @@ class Match:
     @property
     def found_share(self) -> float:
         """The share of the tiles that equal the golden, at their place or at another."""
-        return float(((self.agreement.equal & (self.agreement.bits > 0)) | self.misplaced)[~self.running].mean())
+        return float(((self.agreement.equal & (self.agreement.bits > 0)) | self.misplaced).mean())
 
     @property
     def is_settled(self) -> bool:
         """Whether it leaves nothing to explain."""
-        return not self.wrong.any() and not self.running.any() and self.score == self.bits > 0
+        return not self.wrong.any() and self.score == self.bits > 0
 
     @property
     def is_plain(self) -> bool:
@@ -168,7 +166,7 @@ class Match:
             return False
         return bool(
             self.agreement.correlation >= _CERTAIN_CORRELATION
-            or self.agreement.share[~self.running].mean() >= _CERTAIN_SHARE
+            or self.agreement.share.mean() >= _CERTAIN_SHARE
             or self.found_share > (0 if as_result else _CERTAIN_FOUND)
             or (as_result and self.fills and self.agreement.steady_share >= _CERTAIN_STEADY)
         )

@@ -8,7 +8,7 @@ from dumpview.model.columns import Ints, ints
 from dumpview.tensors.infer import schedules
 from dumpview.tensors.infer.evidence import agreement
 from dumpview.tensors.infer.extents import Grid
-from dumpview.tensors.infer.free_order import FreeOrder
+from dumpview.tensors.infer.free_order import free_orders
 from dumpview.tensors.infer.index import Index
 from dumpview.tensors.infer.layouts import block_of
 from dumpview.tensors.infer.locate import Locator
@@ -119,10 +119,10 @@ class Search:
             return
         for sibling in self._siblings:
             if (partners := schedules.partners(tiles, sibling.tiles)).min() >= 0:
-                for starts in schedules.like_a_sibling(sibling.tiling.starts[partners], sibling.target.size, size):
-                    yield Proposal("sibling", starts, sibling=sibling, partners=partners)
-                    if np.ptp(tiles.counts):  # the ragged tiles may be stored in another way than the sibling's
-                        yield Proposal("sibling", starts, 2 * schedules.RULE_BITS)
+                starts = schedules.like_a_sibling(sibling.tiling.starts[partners], sibling.target.size, size)
+                yield Proposal("sibling", starts, sibling=sibling, partners=partners)
+                if np.ptp(tiles.counts):  # the ragged tiles may be stored in another way than the sibling's
+                    yield Proposal("sibling", starts, 2 * schedules.RULE_BITS)
         yield from schedules.spread_evenly(tiles, size)
 
     def _proposals(self, grid: Grid) -> list[Proposal]:
@@ -140,10 +140,9 @@ class Search:
         if self._tiles.has_addresses or not self._located.is_found.any():
             return False
         scheduled = self._best_of(match for match in self._tried.values() if match.grid == grid)
-        for starts, running, guessed in list(FreeOrder(grid, self._located).proposals(scheduled)):
-            match = Match(grid, grid.tiling(starts), self._located, "free", schedules.free_cost(self._tiles))
-            match.running, match.guessed = running, guessed
-            self._keep((grid.usual, starts.tobytes() + running.tobytes(), False), without_padding_on_holes(match))
+        for starts, guessed in list(free_orders(grid, self._located, scheduled)):
+            match = Match(grid, grid.tiling(starts), self._located, "free", schedules.free_cost(self._tiles), guessed)
+            self._keep((grid.usual, starts.tobytes(), False), without_padding_on_holes(match))
         return any(match.is_whole and not match.wrong.any() for match in self._tried.values())
 
     def _try(self, grid: Grid, proposals: Iterable[Proposal]) -> bool:

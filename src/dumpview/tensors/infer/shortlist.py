@@ -53,11 +53,9 @@ def _starts_in_each(tiles: Tiles, few: Ints, sizes: Ints, siblings: Sequence[Mat
     for sibling in siblings:
         starts = sibling.tiling.starts[schedules.partners(tiles, sibling.tiles)[few]]
         yield starts * sizes // sibling.target.size
-        if (sizes < sibling.target.size).any():
-            yield starts % sizes
     for number in tiles.sequences.values():
         yield number[few] * -(-sizes // len(tiles))
-    yield tiles.core[few] * (sizes // len(tiles.cores)) + tiles.turn[few] * schedules.first_steps(tiles)[-1]
+    yield tiles.core[few] * (sizes // len(tiles.cores)) + tiles.index_in_core[few] * schedules.first_steps(tiles)[-1]
     if np.ptp(tiles.counts):
         yield (np.cumsum(tiles.counts) - tiles.counts)[few] + 0 * sizes
 

@@ -40,7 +40,7 @@ class Launch(NamedTuple):
 class Tiles:
     """Tensors of one type and launch, core by core and in the order dumped.
 
-    A tile's `turn` counts the earlier ones of its core. That is its loop, unless the tiles have several descs.
+    A tile's `index_in_core` counts the earlier ones of its core. That is its loop, unless the tiles have several descs.
     """
 
     rows: TensorRows
@@ -59,7 +59,7 @@ class Tiles:
         self.cores = list(dict.fromkeys(ranks))
         self.core = np.repeat(ints([self.cores.index(rank) for rank in ranks]), np.diff(opens, append=len(rows)))
         self.per_core = np.bincount(self.core)
-        self.turn = ranks_within(self.per_core)
+        self.index_in_core = ranks_within(self.per_core)
         self._store = np.frombuffer(rows.data, self.data_type.storage, len(rows.data) // self.data_type.itemsize)
         self._firsts = rows.start // self.data_type.itemsize
 
@@ -91,16 +91,19 @@ class Tiles:
 
     @cached_property
     def ends_its_core(self) -> Array:
-        return self.turn == self.per_core[self.core] - 1
+        return self.index_in_core == self.per_core[self.core] - 1
 
     @cached_property
     def sequences(self) -> dict[str, Ints]:
         """For each usual way to deal the work out to the cores, the number that each tile has in the work."""
         sequences = {"core by core": np.arange(len(self))}
         if len(self.cores) > 1 and self.per_core.max() > 1:
-            for name, core in (("in turn", self.core), ("to and fro", np.where(self.turn % 2, -self.core, self.core))):
+            for name, core in (
+                ("in turn", self.core),
+                ("to and fro", np.where(self.index_in_core % 2, -self.core, self.core)),
+            ):
                 sequences[name] = np.empty(len(self), np.int64)
-                sequences[name][np.lexsort((core, self.turn))] = np.arange(len(self))
+                sequences[name][np.lexsort((core, self.index_in_core))] = np.arange(len(self))
         return sequences
 
     def on_core(self, core: CoreRank) -> Ints:

@@ -74,7 +74,7 @@ def _size(layout: TileLayout, valid: Extent) -> Text:
 
 def _order(tiles: Tiles, tiling: Tiling) -> Text:
     starts, placed = tiling.starts, tiling.placed
-    if len(tiles.cores) > 1 and (starts == starts[tiles.turn % tiles.per_core[0]]).all():
+    if len(tiles.cores) > 1 and (starts == starts[tiles.index_in_core % tiles.per_core[0]]).all():
         return Text("the same on every core")
     stride = np.maximum(tiling.layout_field("row_stride").max(), 1)
     for places, template in (
