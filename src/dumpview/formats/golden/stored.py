@@ -8,6 +8,7 @@ import numpy as np
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import InputError
+from dumpview.model.steps import Step
 
 _ML_DTYPES_TYPES = {data_type.ml_dtypes_name: name for name, data_type in dtypes.KNOWN.items()}
 
@@ -20,6 +21,8 @@ class Stored(NamedTuple):
     shape: tuple[int, ...] | None = None
     width: int | None = None
     forced: DataType | None = None  # where `--golden-type` holds for only some tensors of a golden
+    step: Step | None = None  # for an array of a trace. It is an optional golden, unless `is_result`
+    is_result: bool = False  # for the step that a traced function returned
 
 
 class Contents(NamedTuple):
