@@ -44,7 +44,7 @@ perfetto: .venv/installed-dev
 # Needs GCC's sanitizers, on Linux.
 FUZZ_SECONDS ?= 20
 fuzz: .venv/installed-dev
-	$(BIN)/python scripts/fuzz_speedups.py $(FUZZ_SECONDS)
+	$(BIN)/python scripts/fuzz_speedups.py $(FUZZ_SECONDS) $(FUZZ_SEED)
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/run.py $(SUITES)
