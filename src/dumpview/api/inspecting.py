@@ -8,7 +8,7 @@ from dumpview.analysis.check.findings import Checked
 from dumpview.api.check import check_dump
 from dumpview.api.printed import printed
 from dumpview.api.reading import Dump, Path, given_filters, source_of
-from dumpview.api.source import Filters, GivenLabels, Listener
+from dumpview.api.source import Filters, GivenLabels, GivenSource, Listener
 from dumpview.api.stats import stats_of
 from dumpview.model.errors import DamagedInputError, OptionError
 from dumpview.model.html import html_table
@@ -98,13 +98,15 @@ def check(
     *,
     allow: str | Sequence[str] = (),
     labels: GivenLabels = None,
+    source: GivenSource = None,
     as_type: str | None = None,
     **filters: Choice,
 ) -> Findings:
     """`dumpview check`, with the filters of `Dump.tensors`. Damage is a finding, and raises nothing."""
     remarks = _Remarks()
     allowed = [allow] if isinstance(allow, str) else allow
-    checked = check_dump(replace(source_of(dump, labels), as_type=as_type), _known(filters), remarks, allow=allowed)
+    given = replace(source_of(dump, labels, source), as_type=as_type)
+    checked = check_dump(given, _known(filters), remarks, allow=allowed)
     return Findings(checked, remarks.notes)
 
 
@@ -113,6 +115,7 @@ def stats(
     *,
     by: str = "core",
     labels: GivenLabels = None,
+    source: GivenSource = None,
     as_type: str | None = None,
     strict: bool = True,
     **filters: Choice,
@@ -121,7 +124,7 @@ def stats(
     if by not in _GROUPINGS:
         raise OptionError(f"by: {by!r} is none of {', '.join(_GROUPINGS)}")
     remarks = _Remarks()
-    found = stats_of(replace(source_of(dump, labels), as_type=as_type), _known(filters), remarks, by=by)
+    found = stats_of(replace(source_of(dump, labels, source), as_type=as_type), _known(filters), remarks, by=by)
     rows = [row_fields(row) for row in found.tensors()]
     if strict and remarks.problems:
         raise DamagedInputError(remarks.problems[0])

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from dumpview.api.source import GivenLabels, Listener, Reading, Source, labels_for, labels_in
+from dumpview.api.source import GivenLabels, GivenSource, Listener, Reading, Source, kernel_in, labels_for, labels_in
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch
 from dumpview.model.chips import chip_named
@@ -79,26 +79,28 @@ def read(
     chip: str | None = None,
     op_type: str | None = None,
     labels: GivenLabels = None,
+    source: GivenSource = None,
     print_values: bool = False,
 ) -> Dump:
     """Open a file or folder, or several. `chip` (`a2`, `a3` or `950`) overrules the guess that names cube cores.
 
     `labels` is a labels file, or a dict of the same structure. The default is the `dumpview.toml` that lies with the
     input, if any; `{}` asks for no labels. `print_values` makes tensors of printf text such as `x[3]=1.5`.
+    `source` names files or folders of the kernel's source, from which each tensor gets its `expression` and `location`.
 
     A missing path raises `InputError` here; input that holds no dump raises it on iteration.
     """
     paths = existing_paths(path)
     chip_named(chip)  # a wrong name is refused here, not on iteration
-    return Dump(
-        Source(paths=paths, chip=chip, op_type=op_type, labels=labels_for(paths, labels), print_values=print_values)
-    )
+    known, kernel = labels_for(paths, labels), kernel_in(source)
+    return Dump(Source(paths=paths, chip=chip, op_type=op_type, labels=known, kernel=kernel, print_values=print_values))
 
 
-def source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels) -> Source:
+def source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels, source: GivenSource = None) -> Source:
     if not isinstance(dump, Dump):
-        return read(dump, labels=labels)._source
-    return dump._source if labels is None else replace(dump._source, labels=labels_in(labels))
+        return read(dump, labels=labels, source=source)._source
+    labelled = dump._source if labels is None else replace(dump._source, labels=labels_in(labels))
+    return labelled if source is None else replace(labelled, kernel=kernel_in(source))
 
 
 def given_filters(**filters: Choice) -> dict[str, Choice]:

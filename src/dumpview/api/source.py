@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,10 +22,15 @@ from dumpview.model.ranges import Choice
 from dumpview.model.records import CoreLaunch, Notice
 from dumpview.tensors.labels import Labels
 from dumpview.tensors.retype import retyped, type_named
+from dumpview.tensors.source_names import SourceNames
+
+if TYPE_CHECKING:
+    from dumpview.formats.kernel_source.calls import KernelSource
 
 RECIPE_NAME = "dumpview.toml"
 Filters = Mapping[str, Choice]  # by the names of `Selection`'s fields
 GivenLabels = str | os.PathLike[str] | Mapping[str, Any] | None
+GivenSource = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None  # files and folders of a kernel
 
 
 @dataclass(eq=False)
@@ -44,6 +49,7 @@ class Source:
     chip: str | None = None
     op_type: str | None = None
     labels: Labels = field(default_factory=Labels)
+    kernel: "KernelSource | None" = None
     as_type: str | None = None
     follow: bool = False
     print_values: bool = False
@@ -86,6 +92,16 @@ def labels_for(paths: Sequence[str], given: GivenLabels) -> Labels:
     labels.unasked = True
     labels.untold = f"using the labels in {found[0]}; --labels none leaves them out"
     return labels
+
+
+def kernel_in(given: GivenSource) -> "KernelSource | None":
+    """Read the kernel's source, if any is given. Only then is the parser imported."""
+    paths = [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
+    if not paths:
+        return None
+    from dumpview.formats.kernel_source.reader import read_kernel_source
+
+    return read_kernel_source(paths)
 
 
 def _is_on_disk(path: str) -> bool:
@@ -161,6 +177,7 @@ class Reading:
             on_passed_over=lambda summary: listener.say("note", summary),
         )
         self._tensors_so_far: Counter[CoreLaunch] = Counter()
+        self._names = SourceNames(source.kernel, source.labels) if source.kernel else None
         if source.labels.untold:
             listener.say("note", source.labels.untold)
             source.labels.untold = None
@@ -183,6 +200,8 @@ class Reading:
                     self._listener.notice(notice)
         finally:
             self._listener.done_reading()
+        if self._names and (note := self._names.note()):
+            self._listener.say("note", note)
         if hint.text and not self.source.print_values:
             self._listener.say("note", hint.text)
         if self.selection.active and not self.selection.matched:
@@ -211,6 +230,8 @@ class Reading:
         if self._order_within_core:
             batch = replace(batch, tensors=self._ordered_within_core(batch.tensors))
         whole = replace(self.source.labels.apply(batch), chip=batch.chip)
+        if self._names and len(whole.tensors):
+            whole = replace(whole, tensors=self._names.apply(whole.tensors))
         kept = self.selection.apply(whole)
         if self.as_type:
             kept = retyped(kept, self.as_type)

@@ -176,7 +176,8 @@ class Batch:
 
 
 _ORIGIN = ("source", "launch", "core", "physical_core", "file")
-_tensor_key = attrgetter(*_ORIGIN, "label", "data_type", "position", "shape", "rounding", "complete", "details")
+_NAMES = ("label", "expression", "location")
+_tensor_key = attrgetter(*_ORIGIN, *_NAMES, "data_type", "position", "shape", "rounding", "complete", "details")
 _message_key = attrgetter(*_ORIGIN, "type", "block", "thread", "details")
 
 

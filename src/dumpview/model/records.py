@@ -84,6 +84,8 @@ class Tensor(Located):
     desc: int | None = None
     loop: int = 0
     label: str | None = None
+    expression: str | None = None  # what the kernel's source dumps; it is also the label if there is no other
+    location: str | None = None  # file:line of that call
     addr: int | None = None
     data_type: str
     position: str | None = None
@@ -95,6 +97,11 @@ class Tensor(Located):
     _raw: Array = field(repr=False)
     # If padding was left out or the values were reordered: the index that each value had in the dump.
     _dumped_at: Array | None = field(default=None, repr=False)
+
+    @property
+    def _given_label(self) -> str | None:
+        """The label, unless it is only the expression from the kernel's source."""
+        return None if self.label == self.expression else self.label
 
     def _dumped_index(self, index: Any) -> Any:
         return index if self._dumped_at is None else self._dumped_at[index]

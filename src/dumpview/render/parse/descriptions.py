@@ -132,8 +132,8 @@ def tensor_line_template(shared: Tensor, cann: bool) -> str:
         core_type, _, block = (shared.core or "").partition("-")
         line = f"[{_literal(core_type)} Block {_literal(block)}] {line}"
     line += SKIP.decode() if shared.desc is None else "desc=%d, "
-    if shared.label and (shared.desc is None or not cann):
-        line += f"label={_literal(shared.label)}, "
+    if (label := shared._given_label) and (shared.desc is None or not cann):
+        line += f"label={_literal(label)}, "
     if shared.addr is None:
         line += SKIP.decode()
     else:
