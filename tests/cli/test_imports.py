@@ -13,7 +13,7 @@ from helpers import SAMPLES
     [
         (["--help"], "numpy rich dumpview.prof dumpview.pti"),
         (["parse", str(SAMPLES / "matmul.bin.gz")], "ml_dtypes rich sqlite3 dumpview.prof dumpview.pti"),
-        (["stats", str(SAMPLES / "matmul.bin.gz")], "dumpview.prof dumpview.pti"),
+        (["stats", str(SAMPLES / "matmul.bin.gz")], "tree_sitter dumpview.prof dumpview.pti"),
     ],
 )
 def test_a_command_loads_only_what_it_needs(words, unwanted):

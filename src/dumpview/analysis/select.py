@@ -116,7 +116,10 @@ class Selection:
     def _wants_label(self, label: str | None) -> bool:
         if not self._labels:
             return True
-        return label is not None and any(fnmatchcase(label.lower(), glob) for glob in self._labels)
+        # As a glob, `out[i]` would not fit the label `out[i]`.
+        return label is not None and any(
+            label.lower() == one or fnmatchcase(label.lower(), one) for one in self._labels
+        )
 
     def mask(self, rows: TensorRows) -> Array:
         """Which of some held tensors pass. If none does, `no_match` can say what they have instead."""

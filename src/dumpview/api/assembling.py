@@ -22,6 +22,7 @@ from dumpview.tensors.infer.groups import checkpoints_in
 from dumpview.tensors.labels import Label
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import parse_shape
+from dumpview.tensors.source_names import without_source_labels
 from dumpview.tensors.tiling import Tiling
 from dumpview.tensors.view import View
 from dumpview.tensors.whole import Whole, whole_of_tiles
@@ -98,7 +99,7 @@ def _without_a_golden(source: Source, options: DiffOptions, listener: Listener) 
     if any(found.severity == "error" for found in collector.failures()):
         listener.say("warning", _RUN_FAILED)
     order, given = dump_order(rows), options.placement()
-    (rows, stored), chosen = view.describe(rows.take(order)), chosen[order]
+    (rows, stored), chosen = view.describe(without_source_labels(rows.take(order))), chosen[order]
     placeless, any_placed = [], False
     for members in _checkpoints(rows, chosen):
         tiles = rows.take(members)

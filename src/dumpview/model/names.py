@@ -75,6 +75,13 @@ def place_name(
     return ", ".join(parts)
 
 
+def short_location(location: str | None) -> str:
+    """For a table's cell, `op_kernel/add.cpp:11 or op_kernel/add.cpp:14` becomes `add.cpp:11 or 14`."""
+    places = [one.rpartition("/")[2].rpartition(":") for one in location.split(" or ")] if location else []
+    files = groupby(places, lambda place: place[0])
+    return " or ".join(f"{file}:" + " or ".join(line for _, _, line in lines) for file, lines in files)
+
+
 def cut_to_bytes(name: str, most: int) -> str:
     """A name that is too long in UTF-8 is cut between characters, and ends in a checksum of all of it."""
     encoded = name.encode()

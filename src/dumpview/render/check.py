@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from dumpview.analysis.check.findings import Checked, Finding
+from dumpview.messages import Text
 from dumpview.model.names import counted, place_name
 from dumpview.model.verdict import Verdict
 from dumpview.output import json_out
@@ -68,6 +69,8 @@ def print_finding(terminal: Terminal, found: Finding, with_source: bool) -> None
     title = terminal.styled(f"{found.severity} {found.kind}", _STYLES[found.severity])
     source = found.source if with_source else None
     place = place_name(source, found.launch, found.core, found.desc, found.label, found.loop)
+    if found.location:
+        place = Text("{place}, at {location}", place=place, location=found.location)
     terminal.line()
     terminal.line(f"{title}: {escape_controls(place)}" if place else title)
     terminal.paragraph(found.message, indent=2)

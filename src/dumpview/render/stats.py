@@ -11,7 +11,7 @@ import numpy as np
 from dumpview.analysis.stats.results import CoreRow, TensorRow
 from dumpview.analysis.stats.rows import Stats
 from dumpview.analysis.stats.summary import Summary
-from dumpview.model.names import core_list
+from dumpview.model.names import core_list, short_location
 from dumpview.output import json_out
 from dumpview.output.csv_out import csv_lines
 from dumpview.output.quantities import short_number
@@ -39,6 +39,7 @@ def row_fields(row: TensorRow) -> dict[str, Any]:
     return {
         **{key: getattr(row, key) for key in _PLACE_KEYS},
         **dict(zip(_NUMBER_KEYS, numbers, strict=True)),
+        "location": row.location,
     }
 
 
@@ -114,6 +115,7 @@ def print_tables(terminal: Terminal, stats: Stats) -> None:
         Column("core", optional=True),
         Column("desc", right=True, optional=True),
         Column("label", least=8, optional=True),
+        Column("location", least=24, optional=True),
         Column("loop", right=True, optional=True),
         Column("type", spare=1),
         Column("dumps", right=True, spare=6, optional=True),
@@ -130,7 +132,7 @@ def print_tables(terminal: Terminal, stats: Stats) -> None:
 
     def cells(row: TensorRow) -> list[Cell]:
         launch = row.launch if each else None
-        place = (launch, row.core, row.desc, row.label, row.loop, row.data_type)
+        place = (launch, row.core, row.desc, row.label, short_location(row.location), row.loop, row.data_type)
         return [
             *("" if value is None else str(value) for value in (*place, None if each else row.dumps)),
             *summary_cells(row.summary, terminal.unicode),

@@ -5,7 +5,7 @@ from itertools import chain
 
 from dumpview.analysis.stats.overview import Checkpoint, CoreGroup, Overview
 from dumpview.analysis.stats.peers import Extreme, Outlier, Place
-from dumpview.model.names import checkpoint_name, core_list, number_list
+from dumpview.model.names import checkpoint_name, core_list, number_list, short_location
 from dumpview.output.quantities import short_number
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal, one_line, wrapped
@@ -17,6 +17,7 @@ _NAME_COLUMNS = (Column("desc", right=True, optional=True), Column("label", leas
 _COLUMNS = (
     Column("!", optional=True),
     *_NAME_COLUMNS,
+    Column("location", least=24, optional=True),
     Column("type", spare=2),
     Column("cores", least=22, optional=True),
     Column("dumps", right=True, spare=4),
@@ -118,6 +119,7 @@ def _row(terminal: Terminal, point: Checkpoint, group: CoreGroup) -> list[Cell]:
     return [
         "" if point.outlying_cores.isdisjoint(group.cores) else _MARK,
         *_name_cells(point),
+        short_location(point.location) if group is point.whole else "",
         point.key.data_type,
         core_list(group.cores) if any(group.cores) else "",
         str(group.dumps),

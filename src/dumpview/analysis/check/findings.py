@@ -24,6 +24,7 @@ class Finding:
     desc: int | None = None
     loop: int | None = None
     label: str | None = None
+    location: str | None = None  # of the call that dumped the tensor
     index: int | None = None
     is_a_loss: bool = False  # whether it says only that records are missing, and nothing against the kernel
     more: dict[str, Any] = field(default_factory=dict)
@@ -70,4 +71,5 @@ def finding_at(record: Located, kind: str, message: str) -> Finding:
     found = Finding(kind=kind, message=message, source=record.source, launch=record.launch, core=record.core)
     if isinstance(record, Tensor):
         found.desc, found.loop, found.label = record.desc, record.loop, record.label
+        found.location = record.location
     return found

@@ -10,6 +10,7 @@ import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.findings import Finding, finding_at
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, index_of_each, starts_of
@@ -60,16 +61,18 @@ class _Checkpoint(NamedTuple):
     desc: int | None
     loop: int
     label: str | None
+    location: str | None
 
     @staticmethod
     def at(rows: TensorRows, row: int) -> "_Checkpoint":
         shared = rows.shared_of(row)
         desc = None if shared.desc is None else int(rows.desc[row])
-        return _Checkpoint(int(rows.order[row]), desc, int(rows.loop[row]), shared.label)
+        return _Checkpoint(int(rows.order[row]), desc, int(rows.loop[row]), shared.label, shared.location)
 
     def __str__(self) -> str:
         name = checkpoint_name(self.desc, self.label)
-        return name if self.desc is None else f"{name}, loop {self.loop}"
+        place = name if self.desc is None else f"{name}, loop {self.loop}"
+        return Text("{place}, at {location}", place=place, location=self.location) if self.location else place
 
 
 @dataclass

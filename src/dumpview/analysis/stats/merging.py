@@ -30,6 +30,7 @@ class _SharedFields(NamedTuple):
     source: str | None
     launch: int | None
     label: str | None
+    location: str | None
     data_type: str
 
 
@@ -72,7 +73,7 @@ class MergedRows:
         return (ABSENT if row.desc is None else row.desc) << _SERIES_BITS | series
 
     def _pack(self, row: TensorRow) -> bytes:
-        shared = _SharedFields(row.core, row.source, row.launch, row.label, row.data_type)
+        shared = _SharedFields(row.core, row.source, row.launch, row.label, row.location, row.data_type)
         index = self._shared_index.setdefault(shared, len(self._shared_fields))
         if index == len(self._shared_fields):
             self._shared_fields.append(shared)

@@ -28,8 +28,8 @@ class CoreGroup:
 
 
 class Checkpoint:
-    def __init__(self, key: CheckpointKey, landmarks: Landmarks) -> None:
-        self.key, self.landmarks = key, landmarks
+    def __init__(self, key: CheckpointKey, location: str | None, landmarks: Landmarks) -> None:
+        self.key, self.location, self.landmarks = key, location, landmarks
         self.whole = CoreGroup()
         self.outlying_cores = {core for outlier in landmarks.outliers for core in outlier.cores}
         self._groups: dict[object, CoreGroup] = {}
@@ -75,6 +75,6 @@ def overview(batches: Iterable[Filtered]) -> Overview:
     for row in rows:
         key = CheckpointKey(row.desc, row.label, row.data_type)
         if key not in checkpoints:
-            checkpoints[key] = Checkpoint(key, landmarks[key])
+            checkpoints[key] = Checkpoint(key, row.location, landmarks[key])
         checkpoints[key].add(row)
     return Overview(list(checkpoints.values()), stats.cores())

@@ -25,6 +25,7 @@ class TensorRow:
     desc: int | None
     loop: int | None
     label: str | None
+    location: str | None
     data_type: str
     dumps: int
     summary: Summary

@@ -101,6 +101,7 @@ class Stats:
                     desc=None if desc == ABSENT else desc,
                     loop=loop if self.by == "tensor" else None,
                     label=shared.label,
+                    location=shared.location,
                     data_type=shared.data_type,
                     dumps=count,
                     summary=summary,

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from dumpview.formats.kernel_source.descs import Evaluation, Series, Values
 from dumpview.formats.kernel_source.files import Definition, Place
 from dumpview.formats.kernel_source.program import MOST_USES, Program, Use, bound
-from dumpview.formats.kernel_source.text import substituted
+from dumpview.formats.kernel_source.text import arguments_at, substituted
 
 # Each takes the tensor first, and then the desc.
-DUMP_FUNCTIONS = ("DumpTensor", "DumpAccChkPoint")
+_DUMP_FUNCTIONS = ("DumpTensor", "DumpAccChkPoint")
 _CALL_STATEMENT = re.compile(r"[;{})]\s*([\w:.>-]+)\s*(?:<[^;()]*>)?\(")
 _NO_WORK = re.compile(r"(?i)dump|debug|dbg|print|show|assert|barrier|sync|flag|^(if|for|while|switch)$")
 _LONGEST_EXPRESSION = 100  # characters, as for a label
@@ -33,11 +33,12 @@ class _Dump(NamedTuple):
 
 
 def _wraps(function: Definition, dump: _Dump) -> bool:
-    """A wrapper has two of these three signs. `Compute(int i)`, which dumps its own tensor as `100 + i`, has none."""
+    """A wrapper has two of these three signs. `Compute(int i)`, which computes and dumps with desc `i`, has one."""
     parameters = [*(function.parameters or ()), *function.template_parameters]
     takes_tensor = re.split(r"[^\w]", dump.tensor.lstrip("(*&"))[0] in parameters
     takes_desc = dump.desc in parameters
-    only_dumps = all(map(_NO_WORK.search, _CALL_STATEMENT.findall(function.value))) or _NO_WORK.search(function.name)
+    called = set(_CALL_STATEMENT.findall(function.value)) - {inner.name for inner in dump.callers}
+    only_dumps = _NO_WORK.search(function.name) or all(_NO_WORK.search(name) or name.isupper() for name in called)
     return takes_tensor + takes_desc + bool(only_dumps) >= 2
 
 
@@ -69,7 +70,9 @@ def _printable(text: str) -> str:
 
 
 def _call_at(place: Place, tensor: str) -> Call:
-    expression = re.sub(r"(?<![\w>\])])\((\w+)\)(?!\s*[\w(])", r"\1", tensor)  # the brackets that macros add
+    while tensor.startswith("(") and arguments_at(tensor, 1)[1] == len(tensor) - 1:  # macros add such brackets
+        tensor = tensor[1:-1]
+    expression = re.sub(r"(?<![\w>\])])\((\w+)\)(?!\s*[\w(])", r"\1", tensor)
     if len(expression) > _LONGEST_EXPRESSION:
         expression = expression[: _LONGEST_EXPRESSION - 3] + "..."
     text = place.file.text
@@ -83,7 +86,7 @@ class KernelSource:
         self.told: set[int] = set()  # the descs without a call that the user has heard of
         found = [
             (dump.use.place, dump.tensor, _descs(program, call, dump))
-            for function in DUMP_FUNCTIONS
+            for function in _DUMP_FUNCTIONS
             for call in program.uses(function)
             if len(call.arguments) >= 2 and call.arguments[0]
             for dump in _outermost(program, call)

@@ -80,17 +80,18 @@ class Program:
             arguments, end = arguments_at(file.code, found.end()) if found[2] else ([], found.end())
             place, owner = file.around(found.start(), end)
             before = file.code[file.code.rfind("\n", 0, found.start()) + 1 : found.start()]
-            if found.start(2) in file.declared_at or re.fullmatch(r"\s*#\s*\w+\s+", before):
+            macro = owner if owner and owner.kind == "macro" else None
+            if found.start(2) in file.declared_at or (before.lstrip().startswith("#") and not macro):
                 continue
             is_qualified = before.endswith((".", "->", "::")) and not before.endswith("this->")
             use = Use(place, arguments, split_arguments(found[1] or ""), owner, is_qualified)
             is_call = bool(found[2]) or not with_brackets
-            if not owner or owner.kind != "macro":
+            if not macro:
                 yield from [use] * is_call
             elif is_call:
-                yield from self._through(owner, use)
-            elif owner.parameters is None and owner.value.endswith(name):  # `#define DUMP AscendC::DumpTensor`
-                yield from self.uses(owner.name)
+                yield from self._through(macro, use)
+            elif macro.parameters is None and macro.value.endswith(name):  # `#define DUMP AscendC::DumpTensor`
+                yield from self.uses(macro.name)
 
     def _through(self, macro: Definition, inner: Use) -> Iterator[Use]:
         for use in self.callers(macro):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from dumpview.model.batch import Batch
+from dumpview.model.names import short_location
 from dumpview.model.records import Record, Tensor
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
@@ -15,6 +16,7 @@ _COLUMNS = (
     Column("type"),
     Column("desc", right=True, optional=True),
     Column("label", least=10, optional=True),
+    Column("location", least=20, optional=True),
     Column("loop", right=True, optional=True),
     Column("data type", spare=1, optional=True),
     Column("at", spare=3, optional=True),
@@ -55,6 +57,7 @@ def _tensor_cells(tensor: Tensor, floats: str) -> dict[str, Cell]:
     return {
         "type": tensor.type,
         "label": tensor.label or "",
+        "location": short_location(tensor.location),
         "loop": str(tensor.loop),
         "data type": tensor.data_type,
         "at": tensor.position or "",
