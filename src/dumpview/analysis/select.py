@@ -188,7 +188,9 @@ class Selection:
         )
 
     def _fields_match(self, record: Record, names: Iterable[str]) -> bool:
-        return all(self._field_tests[name](getattr(record, name, None)) for name in names)
+        return all(
+            self._field_tests[name](getattr(record, "_name" if name == "label" else name, None)) for name in names
+        )
 
     def _remember(self, name: str, values: Iterable[Any]) -> None:
         if len(self._seen[name]) < _MOST_REMEMBERED:

@@ -61,10 +61,11 @@ def whole_of(judged: Judged) -> Whole:
     warnings += [f"{point.name}: {flaw.message}" for flaw in flaws]
     if point.compared > np.count_nonzero(assembled.covered):
         warnings.append(f"tiles of {point.name} overlap; where they do, a wrong value is given if there is one")
+    given_label = None if point.label == point.expression else point.label  # two descs can dump one variable
     in_golden = f" = {point.golden_key}" if point.golden_key and point.golden_key != point.label else ""
     return Whole(
         name=point.name + (in_golden if judged.golden else ", tile by tile"),
-        key=_key(point.descs, point.label or point.golden_key, point.launch),
+        key=_key(point.descs, given_label or point.golden_key, point.launch),
         launch=point.launch,
         data_type=ours.name,
         values=ours.numbers(assembled.raw_actual),

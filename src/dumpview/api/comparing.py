@@ -11,7 +11,8 @@ from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
 from dumpview.api.printed import printed
 from dumpview.api.reading import Dump, Path, given_filters, source_of
-from dumpview.api.source import GivenLabels, Listener, Source, labels_in
+from dumpview.api.source import GivenLabels, GivenSource, Listener, Source, labels_in
+from dumpview.formats.golden.trace import Trace
 from dumpview.model.errors import OptionError
 from dumpview.model.html import html_table
 from dumpview.model.names import counted, short_list
@@ -116,6 +117,7 @@ def compare(
     layout: str | None = None,
     as_type: str | None = None,
     labels: GivenLabels = None,
+    source: GivenSource = None,
     print_values: bool = False,
     save_labels: Path | None = None,
     force: bool = False,
@@ -124,7 +126,8 @@ def compare(
 ) -> Comparison:
     """`dumpview diff`, with its options.
 
-    Each side is a dump, a path, an array, or a dict of arrays by desc or label. `expected` can be a list of goldens.
+    Each side is a dump, a path, an array, or a dict of arrays by desc or label. `expected` can be a trace, or a
+    list of goldens.
     A list of three or more dumps or paths, with nothing to compare them with, are runs that vote.
 
     Damaged input raises `DamagedInputError` unless `strict` is false; having nothing to compare raises `InputError`.
@@ -153,7 +156,9 @@ def compare(
         allow=[allow] if isinstance(allow, str) else allow,
         strict=strict,
     )
-    sides = sides_of(actual, expected, options, as_type=as_type, labels=labels, print_values=print_values)
+    sides = sides_of(
+        actual, expected, options, as_type=as_type, labels=labels, kernel=source, print_values=print_values
+    )
     return Comparison(diff(sides.source, sides.others, options, Listener(), in_memory=sides.in_memory))
 
 
@@ -166,13 +171,20 @@ class Sides(NamedTuple):
 
 
 def sides_of(
-    actual: Any, expected: Any, options: DiffOptions, *, as_type: str | None, labels: GivenLabels, print_values: bool
+    actual: Any,
+    expected: Any,
+    options: DiffOptions,
+    *,
+    as_type: str | None,
+    labels: GivenLabels,
+    kernel: GivenSource,
+    print_values: bool,
 ) -> Sides:
     others = [] if expected is None else list(expected) if _lists_inputs(expected) else [expected]
     if _lists_inputs(actual) and len(actual) > 2 and not others and not options.against:
         actual, *others = actual
     in_memory = actual if _is_in_memory(actual) else None
-    source = replace(_source_of(actual, labels), as_type=as_type)
+    source = replace(_source_of(actual, labels, kernel), as_type=as_type)
     others = [other._source if isinstance(other, Dump) else other for other in others]
     if print_values:
         source = replace(source, print_values=True)
@@ -182,7 +194,7 @@ def sides_of(
 
 def _lists_inputs(side: Any) -> bool:
     is_list = isinstance(side, list | tuple) and len(side) > 0
-    return is_list and all(isinstance(item, str | os.PathLike | Dump) for item in side)
+    return is_list and all(isinstance(item, str | os.PathLike | Dump | Trace) for item in side)
 
 
 def _is_in_memory(side: Any) -> bool:
@@ -191,12 +203,12 @@ def _is_in_memory(side: Any) -> bool:
     return isinstance(side, Mapping) or hasattr(side, "__array__")
 
 
-def _source_of(actual: Any, labels: GivenLabels) -> Source:
+def _source_of(actual: Any, labels: GivenLabels, kernel: GivenSource) -> Source:
     if _is_in_memory(actual):
         return Source(paths=(), labels=labels_in(labels))
     if _lists_inputs(actual) and any(isinstance(item, Dump) for item in actual):
         raise OptionError("a list of dumps must be three or more runs, with nothing else to compare them with")
-    return source_of(actual, labels)
+    return source_of(actual, labels, kernel)
 
 
 def assert_matches(actual: Any, expected: Any = None, **options: Any) -> None:

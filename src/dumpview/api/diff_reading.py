@@ -17,6 +17,7 @@ from dumpview.model.errors import DamagedInputError, InputError
 from dumpview.model.records import CoreRank, Head, Notice, core_rank
 from dumpview.tensors.collect import collect_tensors
 from dumpview.tensors.fractal import likely_position
+from dumpview.tensors.source_names import without_source_labels
 
 _MOST_NOTICES = 5  # of the readers, in the notes
 _MOST_BLOCKS = 128  # more than any chip has cores
@@ -150,7 +151,7 @@ class Collector:
                     self.not_read[why] = None
                 if notice.type == "problem" and self._strict:
                     problems.append(notice)
-            yield self._with_positions(batch)
+            yield self._with_positions(replace(batch, tensors=without_source_labels(batch.tensors)))
         if problems:
             more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
             raise DamagedInputError(f"{problems[0].place}: {problems[0].message}{more}")

@@ -11,7 +11,8 @@ import numpy as np
 from dumpview.api.reading import existing_paths
 from dumpview.api.source import Source
 from dumpview.formats.golden import signatures
-from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, merged, open_golden
+from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, open_golden
+from dumpview.formats.golden.results import is_trace, with_results
 from dumpview.io.paths import STDIN
 from dumpview.io.text import wide_encoding
 from dumpview.model import dtypes
@@ -51,10 +52,11 @@ def may_be_blank_dump(arrays: Golden, golden: Golden) -> bool:
     return size % _DUMP_AREA == 0 and all(size > len(stored.data) for stored in golden.tensors.values())
 
 
-def open_others(actual: Source, others: Sequence[Any], forced: DataType | None) -> Golden | list[Source]:
-    """Each is a `Source`, a path, an array or a mapping of arrays. Several goldens are joined into one."""
+def open_others(actual: Source, others: Sequence[Any], forced: DataType | None) -> list[Golden] | list[Source]:
+    """Each is a `Source`, a path, an array or a mapping of arrays. A trace is joined with the goldens beside it."""
     opened = [_open_other(actual, other, forced) for other in others]
-    if len(opened) > 1:
+    has_trace = any(isinstance(one, Golden) and is_trace(one) for one in opened)
+    if len(opened) > 1 and not has_trace:
         opened = [_without_doubt(actual, one) for one in opened]
     goldens = [one for one in opened if isinstance(one, Golden)]
     dumps = [one for one in opened if isinstance(one, Source)]
@@ -63,7 +65,7 @@ def open_others(actual: Source, others: Sequence[Any], forced: DataType | None) 
             f"{name_of(dumps[0])} is a dump and {goldens[0].name} is a golden; "
             "name one dump and its goldens, or only the dumps of several runs"
         )
-    return merged(goldens) if goldens else dumps
+    return [with_results(goldens)] if has_trace else goldens or dumps
 
 
 def _open_other(actual: Source, other: Any, forced: DataType | None) -> Source | Golden:

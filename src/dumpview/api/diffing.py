@@ -9,9 +9,11 @@ import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.findings import INCOMPLETE
+from dumpview.analysis.diff.array_votes import are_runs, majority
 from dumpview.analysis.diff.arrays import ArrayPairer
 from dumpview.analysis.diff.golden.pairings import GoldenPairer
 from dumpview.analysis.diff.judge import judge
+from dumpview.analysis.diff.lines import add_steps, kernel_lines, what_to_dump
 from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.voting import EXACT_BY_DEFAULT
@@ -21,7 +23,8 @@ from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector, NothingToCompare, no_tensors, without
 from dumpview.api.diff_sides import arrays_at, is_lone_raw, is_raw_golden, may_be_blank_dump, name_of, open_others
 from dumpview.api.source import Filters, Listener, Source
-from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory
+from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, merged
+from dumpview.formats.golden.results import is_trace, results_of
 from dumpview.messages import Text
 from dumpview.model.batch import TensorRows
 from dumpview.model.dtypes import Array
@@ -65,6 +68,8 @@ class _Diff:
             result = Outcome(notes=[str(error)])
             if not any(found.severity == "error" for found in self._collector.failures()):
                 raise
+        for judged in result.judged if self._actual.kernel else ():
+            judged.kernel_lines = kernel_lines(judged.point, self._actual.kernel)
         result.notes = [*self._collector.notes(), *self._view.warnings(), *result.notes]
         result.not_read = [*self._collector.not_read, *result.not_read]
         result.allow_incomplete = self._allowed.covers(INCOMPLETE)
@@ -81,19 +86,25 @@ class _Diff:
             save_labels(result, self._actual.labels, path, self._options.force, layout=self._options.layout)
         return result
 
-    def _compare(self, arrays: Golden | None, expected: Golden | list[Source]) -> Outcome:
+    def _compare(self, arrays: Golden | None, others: list[Golden] | list[Source]) -> Outcome:
+        goldens, dumps = (
+            [one for one in others if isinstance(one, Golden)],
+            [one for one in others if isinstance(one, Source)],
+        )
+        if arrays and dumps:
+            self._refuse(arrays, f"name the dump first and the golden second: {name_of(dumps[0])} {arrays.name}")
         if arrays:
-            return self._with_arrays(arrays, expected)
-        if isinstance(expected, Golden):
-            return self._with_golden(expected)
-        if len(expected) > 1:
-            return self._among_runs(expected)
-        return self._with_dump(expected[0] if expected else None)
+            return self._with_arrays(arrays, goldens)
+        if goldens:
+            return self._with_golden(merged(goldens))
+        if len(dumps) > 1:
+            return self._among_runs(dumps)
+        return self._with_dump(dumps[0] if dumps else None)
 
-    def _judge(self, pairings: Iterable[Pairing]) -> Outcome:
+    def _judge(self, pairings: Iterable[Pairing], *, has_steps: bool = False) -> Outcome:
         self._listener.busy("comparing")
-        pairings = list(pairings)
-        return judge(pairings, self._tolerance, labels=self._actual.labels, has_losses=bool(self._collector.not_read))
+        pairings, has_losses = list(pairings), bool(self._collector.not_read)
+        return judge(pairings, self._tolerance, labels=self._actual.labels, has_losses=has_losses, has_steps=has_steps)
 
     def _dump_pairer(self) -> DumpPairer:
         return DumpPairer(actual=self._actual, options=self._options, collector=self._collector, view=self._view)
@@ -147,16 +158,25 @@ class _Diff:
             cores=self._collector.cores(),
             on_progress=partial(self._listener.working, "finding tiles"),
         )
-        result = self._judge(pairer.pairings())
+        result = self._judge(pairer.pairings(), has_steps=is_trace(golden))
         result.unused_goldens = pairer.unused(result)
+        if (
+            is_trace(golden)
+            and result.unused_goldens
+            and result.equal
+            and not {"desc", "label"} & {*self._options.filters}
+        ):
+            result.not_read.append(Text("a result is not in the dump"))
+        add_steps(result, golden)
         _add_passed_over(result, golden)
         return result
 
-    def _with_arrays(self, arrays: Golden, golden: Golden | list[Source]) -> Outcome:
-        if not isinstance(golden, Golden):
-            if golden:
-                self._refuse(arrays, f"name the dump first and the golden second: {name_of(golden[0])} {arrays.name}")
+    def _with_arrays(self, arrays: Golden, others: list[Golden]) -> Outcome:
+        if not others:
             self._refuse(arrays, "to compare plain arrays, name a second file")
+        as_type = type_named(self._actual.as_type) if self._actual.as_type else None
+        runs = [arrays, *others] if are_runs([arrays, *others]) else [arrays]
+        golden = majority(runs, as_type) if len(runs) > 1 else merged(others)
         if only_for_dumps := self._options_for_dumps():
             self._refuse(arrays, f"{only_for_dumps[0]} is for dumps, and not for plain arrays")
         if not self._actual.as_type and may_be_blank_dump(arrays, golden):
@@ -164,22 +184,30 @@ class _Diff:
         self._view = View(self._view.shape, self._view.layout)  # a label's shape and padding are those of tiles
         if self._actual.labels.untold:
             self._listener.say("note", self._actual.labels.untold)
-        pairer = ArrayPairer(
-            actual=arrays,
-            golden=golden,
-            as_type=type_named(self._actual.as_type) if self._actual.as_type else None,
-            selection=Selection(**self._options.filters),
-            view=self._view,
-        )
+        if len(runs) > 1 and not self._options.sets_tolerance:
+            self._tolerance = replace(self._tolerance, rtol=0, atol=0)
+        pair = partial(ArrayPairer, golden=results_of(golden), as_type=as_type, view=self._view)
+        pairers = [
+            pair(actual=run, source=number, selection=Selection(**self._options.filters))
+            for number, run in enumerate(runs)
+        ]
         try:
-            pairings = pairer.pairings()
+            pairings = [pairing for pairer in pairers for pairing in pairer.pairings()]
         except OptionError as error:
             if not self._actual.as_type:
                 self._refuse(arrays, str(error))
             raise
         result = self._judge(pairings)
-        result.notes += pairer.notes
-        _add_passed_over(result, arrays, golden)
+        result.notes += [note for pairer in pairers for note in pairer.notes]
+        if len(runs) > 1:
+            result.notes.append(
+                Text("the {runs} runs vote on each value, and the most common one is expected", runs=len(runs))
+            )
+            result.notes += [EXACT_BY_DEFAULT] * bool(result.mismatched and not self._options.sets_tolerance)
+        elif (wrong := result.first_wrong) and wrong.point.mismatched:
+            add_steps(result, golden)
+            result.notes += [what_to_dump(wrong, golden)] * (None in arrays.tensors)
+        _add_passed_over(result, *runs, golden)
         return result
 
     def _options_for_dumps(self) -> list[str]:
@@ -217,6 +245,7 @@ def _with_their_checkpoints(rows: TensorRows, chosen: Array, filters: Filters) -
 
 def _add_passed_over(result: Outcome, *sides: Golden) -> None:
     for side in sides:
+        result.notes += side.notes
         if side.passed_over:
             template = "passed over in {side}, as they are no arrays: {names}"
             result.notes.append(Text(template, side=side.name, names=short_list(side.passed_over)))

@@ -124,7 +124,14 @@ def _contents(request: Request, listener: _OnceEach) -> Contents:
     else:
         _refuse_options_of_comparing(options)
     against = [name for other in request.others for name in _names_of(other)]
-    contents = Contents(version=__version__, inputs=_names_of(source), against=against, result=result, chip=source.chip)
+    contents = Contents(
+        version=__version__,
+        inputs=_names_of(source),
+        against=against,
+        result=result,
+        chip=source.chip,
+        kernel=source.kernel,
+    )
     if source.paths:
         _add_the_dump(contents, replace(request, source=source), listener)
     if listener.problems and options.strict:

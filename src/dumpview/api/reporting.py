@@ -10,7 +10,7 @@ from dumpview.analysis.select import Selection
 from dumpview.api.comparing import sides_of
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.report import Request, write_report
-from dumpview.api.source import GivenLabels, Listener
+from dumpview.api.source import GivenLabels, GivenSource, Listener
 
 _AGAINST = ("core", "desc", "loop", "launch")
 
@@ -24,6 +24,7 @@ def report(
     allow: str | Sequence[str] = (),
     as_type: str | None = None,
     labels: GivenLabels = None,
+    source: GivenSource = None,
     print_values: bool = False,
     **options: Any,
 ) -> Path:
@@ -39,7 +40,9 @@ def report(
         against={name: value for name, value in against.items() if value is not None},
         **options,
     )
-    sides = sides_of(actual, expected, diff_options, as_type=as_type, labels=labels, print_values=print_values)
+    sides = sides_of(
+        actual, expected, diff_options, as_type=as_type, labels=labels, kernel=source, print_values=print_values
+    )
     request = Request(
         source=sides.source,
         others=sides.others,

@@ -103,6 +103,10 @@ class Tensor(Located):
         """The label, unless it is only the expression from the kernel's source."""
         return None if self.label == self.expression else self.label
 
+    @property
+    def _name(self) -> str | None:
+        return self.label or self.expression
+
     def _dumped_index(self, index: Any) -> Any:
         return index if self._dumped_at is None else self._dumped_at[index]
 

@@ -7,7 +7,8 @@ from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.diff.window import window_of
 from dumpview.analysis.diff.worst import largest_errors
-from dumpview.model.names import counted, place_name, plural, short_list
+from dumpview.messages import Text
+from dumpview.model.names import counted, place_name, plural, short_list, short_location
 from dumpview.model.verdict import Verdict
 from dumpview.output.quantities import percent
 from dumpview.output.terminal import Terminal, wrapped
@@ -21,6 +22,7 @@ __all__ = ["print_json", "print_report"]
 _MOST_CORRECT = 4
 _MOST_ROWS = 40
 _MOST_FAILURES = 5
+_MOST_LINES = 6
 _MOST_TOLERANCES = 12
 _MATCHING_SO_FAR = "What was dumped matches"
 OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
@@ -39,6 +41,8 @@ def print_report(terminal: Terminal, result: Outcome, *, worst: int | None = Non
             terminal.paragraph(text, indent=2)
     for note in result.notes:
         terminal.paragraph(f"note: {note}", indent=2)
+    if wrong:
+        _print_lines(terminal, result, wrong)
     if wrong and (window := window_of(wrong)):
         terminal.line()
         print_window(terminal, wrong, window)
@@ -90,10 +94,13 @@ def _print_headline(terminal: Terminal, result: Outcome, sources: bool) -> None:
     verdict, wrong = result.verdict_of_values, result.first_wrong
     word, text = verdict.value, f"{counted(result.compared, 'value')} in {counted(len(result.judged), 'checkpoint')}"
     if wrong and (first := wrong.point.first) and verdict is not Verdict.INCOMPLETE:
-        source = first.source if sources else None
-        place = place_name(source, first.launch, first.core, first.desc, first.label or _key_of(first), first.loop)
+        place = _place(first, first.source if sources else None)
         opening = "first" if verdict is Verdict.DIFFERENT else "the doubt is"
-        text = f"{opening} at {place or first.golden_key or 'the array'}"
+        text = (
+            _bracket(result, wrong)
+            if wrong.is_bracketed
+            else f"{opening} at {place or first.golden_key or 'the array'}"
+        )
     elif result.failures:
         word = _MATCHING_SO_FAR
     elif verdict is not Verdict.EQUAL:
@@ -105,6 +112,36 @@ def _print_headline(terminal: Terminal, result: Outcome, sources: bool) -> None:
     terminal.line("\n".join([terminal.styled(word, style) + opening.removeprefix(word), *rest]))
 
 
+def _place(first: Difference, source: str | None = None) -> str:
+    name = ", ".join(filter(None, [first.label or _key_of(first), short_location(first.location)]))
+    return place_name(source, first.launch, first.core, first.desc, name, first.loop)
+
+
+def _bracket(result: Outcome, wrong: Judged) -> Text:
+    """`right up to centred (norm.cpp:11), wrong from rstdLocal (norm.cpp:14) on`"""
+    is_known, right = wrong.point.verdict == Verdict.DIFFERENT, result.right_before_first
+    rest = Text("wrong from {name} on" if is_known else "in doubt from {name} on", name=_name_and_line(wrong.point))
+    return Text("right up to {name}, {rest}", name=_name_and_line(right[-1].point), rest=rest) if right else rest
+
+
+def _name_and_line(point: Checkpoint) -> str:
+    return f"{point.label} ({short_location(point.location)})" if point.label and point.location else point.name
+
+
+def _print_lines(terminal: Terminal, result: Outcome, wrong: Judged) -> None:
+    """The kernel's calls around the fault, and what the script does there."""
+    right = result.right_before_first[-1].kernel_lines if wrong.is_bracketed and result.right_before_first else []
+    script = result.between or [line for line in [wrong.script_line] if line]
+    parts = {"right": right, "wrong" if right else "kernel": wrong.kernel_lines, "script": script}
+    if any(parts.values()):
+        terminal.line()
+    for title, lines in parts.items():
+        for line in lines[:_MOST_LINES]:
+            terminal.paragraph(f"{title:6}  {line.location}  {line.text}", indent=2)
+        if len(lines) > _MOST_LINES:
+            terminal.line(f"  {title:6}  and {len(lines) - _MOST_LINES:,} more lines, up to {lines[-1].location}")
+
+
 def _limits(result: Outcome) -> Iterator[str]:
     """What the verdict does not cover."""
     yield from result.not_read[:_MOST_FAILURES]
@@ -112,8 +149,8 @@ def _limits(result: Outcome) -> Iterator[str]:
         yield f"and {len(result.not_read) - _MOST_FAILURES:,} more"
     partly = [
         f"{percent(point.coverage)} of {point.golden_key or 'the golden'}"
-        for point in result.checkpoints
-        if point.coverage is not None and point.coverage < 1 and point.compared and point.verdict != Verdict.CANNOT_TELL
+        for point in (one.point for one in result.judged if one.is_partly_covered)
+        if point.coverage and point.verdict != Verdict.CANNOT_TELL
     ]
     if partly:
         yield f"covers only {short_list(list(dict.fromkeys(partly)))}"
@@ -130,6 +167,8 @@ def _limits(result: Outcome) -> Iterator[str]:
 
 def _answer(result: Outcome, wrong: Judged) -> Iterator[str]:
     point, first = wrong.point, wrong.flaws[0].difference
+    if wrong.is_bracketed:
+        yield f"first at {_place(first)}"
     if first.kind == "value":
         yield f"{_element(first)}: {first.message}"
     elif point.verdict == Verdict.INCOMPLETE:
@@ -145,7 +184,7 @@ def _answer(result: Outcome, wrong: Judged) -> Iterator[str]:
         yield from _causes(point)
     if result.origin:
         yield result.origin
-    if point.verdict != Verdict.INCOMPLETE and (clean := [right.name for right in result.right_before_first]):
+    if point.verdict != Verdict.INCOMPLETE and (clean := [right.point.name for right in result.right_before_first]):
         earlier = f" and {len(clean) - _MOST_CORRECT:,} earlier" if len(clean) > _MOST_CORRECT else ""
         yield f"correct before it: {', '.join(clean[-_MOST_CORRECT:])}{earlier}"
 

@@ -100,7 +100,13 @@ interface FirstWrong extends ReportDifference {
   origin: string | null;
   /** The names of the correct checkpoints before it. */
   correct_before: string[];
+  /** Whether it is named as the first checkpoint after the last right one, as all tiles are wrong from there on. */
+  is_bracketed: boolean;
+  /** The script's lines after the last right step, up to the first wrong one. */
+  between: SourceLine[];
 }
+
+type SourceLine = [location: string, text: string];
 
 interface ReportFinding extends ReportPlace {
   /** The kinds of `check`. */
@@ -131,6 +137,10 @@ interface ReportCheckpoint {
   comparison: CheckpointComparison | null;
   /** Of the actual values, without padding. */
   statistics: ReportStatistics | null;
+  /** The calls that can have dumped it, with `--source`. */
+  kernel_lines: SourceLine[];
+  /** The line that computes its golden, with a trace. */
+  script_lines: SourceLine[];
   /** Tiles that stand out among their peers, the oddest first. Only where nothing was compared. */
   outliers: ReportOutlier[];
   map: CoreLoopMap | null;

@@ -43,6 +43,7 @@ class ArrayPairer:
     as_type: DataType | None
     selection: Selection
     view: View
+    source: int = 0
     notes: list[str] = field(default_factory=list)
 
     def pairings(self) -> list[Pairing]:
@@ -85,7 +86,7 @@ class ArrayPairer:
     def _unpaired(self, side: Golden, key: str, rank: int, kind: Kind) -> Pairing:
         own_type = _named_type(side.tensors[key]) or self.as_type or dtypes.BYTES
         rows = _rows(self.actual.name, key, rank, _Values(*side.values(key, own_type)))
-        pairing, size = Pairing(source=0, members=rows), int(rows.count[0])
+        pairing, size = Pairing(source=self.source, members=rows), int(rows.count[0])
         actual, expected = (0, size) if kind == "missing" else (size, 0)
         template = "only {side} has the key {key!r}: {actual}, where {expected:,} are expected"
         text = Text(template, side=side.name, key=key, actual=values(actual), expected=expected)
@@ -104,13 +105,14 @@ class ArrayPairer:
         shape = self.view.claim(their_size, pair.label) or fitting_shape(self.view.shape, their_size) or theirs.shape
         our_shape, common = rows.shared_of(0).shape, min(size, their_size)
         pairing = Pairing(
-            source=0,
+            source=self.source,
             members=rows,
             rows=replace(rows, count=ints([common])),
             expected=Segments(theirs.data_type, theirs.raw, ints([0]), ints([common])),
             golden=InGolden(
                 key=pair.their_key,
                 rank=rank,
+                step=self.golden.tensors[pair.their_key].step,
                 shape=max(shape, fitting_shape(our_shape, their_size), key=lambda one: len(_long_axes(one)) > 1),
                 coverage=common / their_size if their_size else 1.0,
             ),

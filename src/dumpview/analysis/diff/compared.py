@@ -156,7 +156,7 @@ def checkpoint_of(pairing: Pairing) -> Checkpoint:
     point = Checkpoint(missing=flaws["missing"], extra=flaws["extra"], size_differs=flaws["size"])
     if golden := pairing.golden:
         point.golden_key, point.coverage, point.placement = golden.key, golden.coverage, golden.placement
-        point.guesses = golden.guesses
+        point.guesses, point.golden_location = golden.guesses, golden.location
     if not len(rows):
         lost = pairing.flaws[0].difference
         point.desc, point.label = lost.desc, lost.label
@@ -166,7 +166,9 @@ def checkpoint_of(pairing: Pairing) -> Checkpoint:
     in_use, first = rows.shared_in_use(), earliest(rows)
     shared = rows.shared_of(first)
     point.source, point.launch, point.data_type = shared.source, shared.launch, shared.data_type
-    point.core, point.label = _sole({one.core for one in in_use}), _sole({one.label for one in in_use})
+    point.core, point.label = _sole({one.core for one in in_use}), _sole({one._name for one in in_use})
+    point.expression = _sole({one.expression for one in in_use})
+    point.location = " or ".join(dict.fromkeys(one.location for one in in_use if one.location)) or None
     point.descs = descs_in(rows)
     point.desc, point.dumps = _sole(set(point.descs)), len(pairing.rows)
     return point

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from dumpview.analysis.diff.assembled import Assembled
+from dumpview.analysis.diff.bracket import Bracket, Seen, bracket
 from dumpview.analysis.diff.compared import Compared, checkpoint_of, descs_in
 from dumpview.analysis.diff.cores import Cores
 from dumpview.analysis.diff.doubts import too_few_digits
@@ -16,7 +17,7 @@ from dumpview.analysis.diff.measure import is_exact
 from dumpview.analysis.diff.noise import bias
 from dumpview.analysis.diff.origin import is_fed_by, origin_in_words, wrong_turns
 from dumpview.analysis.diff.outcome import Judged, Outcome
-from dumpview.analysis.diff.pairing import Pairing, earliest
+from dumpview.analysis.diff.pairing import Claim, Pairing, earliest
 from dumpview.analysis.diff.result import name_of_descs
 from dumpview.analysis.diff.standing import is_cleared
 from dumpview.analysis.diff.tolerance import Rounded, Tolerance
@@ -33,9 +34,16 @@ _MOST_EXPLAINED = 8  # checkpoints whose patterns are looked for, from the first
 _GOLDEN_SAMPLE, _DUMP_SAMPLE = 1 << 18, 1 << 14  # values; a golden has few tensors, but a dump can have many
 
 
-def judge(pairings: Iterable[Pairing], tolerance: Tolerance, *, labels: Labels, has_losses: bool = False) -> Outcome:
+def judge(
+    pairings: Iterable[Pairing],
+    tolerance: Tolerance,
+    *,
+    labels: Labels,
+    has_losses: bool = False,
+    has_steps: bool = False,
+) -> Outcome:
     """`has_losses` says that the input lacks records, which explains any that are missing or left over."""
-    judging = _Judge(tolerance, labels)
+    judging = _Judge(tolerance, labels, has_steps=has_steps)
     launches: dict[tuple[int, int], dict[Step, Pairing]] = defaultdict(dict)
     for pairing in pairings:
         for flaw in pairing.flaws if has_losses else ():
@@ -50,8 +58,8 @@ def judge(pairings: Iterable[Pairing], tolerance: Tolerance, *, labels: Labels, 
 
 
 class _Judge:
-    def __init__(self, tolerance: Tolerance, labels: Labels) -> None:
-        self._tolerance, self._labels = tolerance, labels.by_name
+    def __init__(self, tolerance: Tolerance, labels: Labels, *, has_steps: bool) -> None:
+        self._tolerance, self._labels, self._has_steps = tolerance, labels.by_name, has_steps
         self._label_places = {name: place for place, name in enumerate(labels.by_name)}
         self._judged: list[Judged] = []
         self._wrong: list[tuple[Wrong, Step, Flow]] = []
@@ -90,7 +98,7 @@ class _Judge:
         if pairing.expected:
             step.exact = is_exact(pairing.actual, pairing.expected)
         if data_type.kind == "float" and not step.exact:
-            step.rounded = Rounded(data_type, name_of_descs(descs, shared.label), assumed=not pairing.expected)
+            step.rounded = Rounded(data_type, name_of_descs(descs, shared._name), assumed=not pairing.expected)
         return step
 
     def judge_launch(self, pairings: dict[Step, Pairing]) -> None:
@@ -106,10 +114,11 @@ class _Judge:
             ),
             None,
         )
+        cleared, first = self._bracket(pairings, flow, comparisons) if self._has_steps else Bracket([])
         wrong = []
         for place, (step, compared) in enumerate(comparisons.items()):
             whole = pairings[step]
-            if is_cleared(compared, result) if compared else not whole.flaws:
+            if whole in cleared or (is_cleared(compared, result) if compared else not whole.flaws):
                 rows = (
                     whole.members
                     if whole.judged is None
@@ -117,14 +126,26 @@ class _Judge:
                     if compared
                     else whole.members.take(whole.judged)
                 )
-                self._not_compared[name_of_descs(descs_in(rows), rows.shared_of(0).label)] = None
+                self._not_compared[name_of_descs(descs_in(rows), rows.shared_of(0)._name)] = None
                 continue
             judged = self._judged_of(whole, compared, place, is_last=step is flow.steps[-1])
+            judged.is_bracketed = whole is first
             fails = compared if compared and compared.errors.fails else None
             if fails or whole.flaws:
                 wrong.append((Wrong(judged, whole, fails), step, flow))
         rank_flaws([one for one, _, _ in wrong])
         self._wrong += wrong
+
+    def _bracket(self, pairings: dict[Step, Pairing], flow: Flow, known: dict[Step, Compared | None]) -> Bracket:
+        """What the filters leave out also shows where the fault lies."""
+        seen = []
+        for step in flow.steps:
+            whole = pairings[step]
+            is_whole = step in known and (whole.judged is None or whole.judged.all())
+            seen.append(
+                Seen(whole, known[step] if is_whole else self._compare(replace(whole, judged=None), step, flow))
+            )
+        return bracket(seen)
 
     def _compare(self, whole: Pairing, step: Step, flow: Flow) -> Compared | None:
         if not whole.expected or not (pairing := whole.judged_part()).expected:
@@ -147,7 +168,8 @@ class _Judge:
         point._assembled = judged.assembled
         if compared.errors.fails:
             return judged
-        if doubt := too_few_digits(compared.rule, is_last=is_last):
+        is_step = whole.golden is not None and whole.golden.claim is Claim.STEP
+        if not is_step and (doubt := too_few_digits(compared.rule, is_last=is_last)):
             whole.add_flaw(compared.pairing.rows, "unplaced", Verdict.CANNOT_TELL, doubt, actual=0, expected=0)
         elif point.max_abs and not point.mismatched and (way := bias(compared.rule)):
             self._biased[way][point.name] = None

@@ -5,12 +5,17 @@ from typing import Any, NamedTuple
 
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.pairing import Flaw, InGolden
+from dumpview.analysis.diff.pairing import Claim, Flaw, InGolden
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.model.dtypes import Array
 from dumpview.model.verdict import Verdict, decide
 
-_PLACE = ("source", "launch", "desc", "descs", "label", "golden_key")
+_PLACE = ("source", "launch", "desc", "descs", "label", "location", "golden_key", "golden_location")
+
+
+class Line(NamedTuple):
+    location: str
+    text: str
 
 
 class ErrorMap(NamedTuple):
@@ -29,6 +34,19 @@ class Judged:
     assembled: Assembled | None = None  # None if nothing was compared
     flaws: list[Flaw] = field(default_factory=list)  # the first one is the row's `first`
     picture: ErrorMap | None = None
+    kernel_lines: list[Line] = field(default_factory=list)  # the calls that can have dumped it
+    is_bracketed: bool = False  # whether it is wrong in that it is the first checkpoint after the last right one
+
+    @property
+    def script_line(self) -> Line | None:
+        step = self.golden.step if self.golden else None
+        return Line(step.location, step.line_text) if step else None
+
+    @property
+    def is_partly_covered(self) -> bool:
+        """A step can be much larger than what a kernel has of it, and that limits no verdict."""
+        point, is_step = self.point, self.golden and self.golden.claim is Claim.STEP
+        return bool(point.coverage is not None and point.coverage < 1 and point.compared and not is_step)
 
     @property
     def other_flaws(self) -> list[Difference]:
@@ -44,6 +62,7 @@ class Outcome:
     origin: str | None = None  # in words: where the fault began, and what only follows from it
     failures: list[Finding] = field(default_factory=list)  # faults and failed asserts that are not allowed
     not_read: list[str] = field(default_factory=list)  # in a few words, why the input is not all of the run
+    between: list[Line] = field(default_factory=list)  # the script's lines from the last right step to a wrong one
     allow_incomplete: bool = False
 
     @property
@@ -89,19 +108,19 @@ class Outcome:
         return Difference("assert" if failure.kind == "assert" else "fault", *place, None, None, failure.message)
 
     @property
-    def right_before_first(self) -> list[Checkpoint]:
+    def right_before_first(self) -> list[Judged]:
         """The checkpoints that were compared and are right, and come before the first wrong one in its launch."""
         if not (wrong := self.first_wrong):
             return []
         launch = (wrong.point.source, wrong.point.launch)
-        earlier = (one.point for one in self.judged if one.flow < wrong.flow and one.point.compared)
-        return [point for point in earlier if (point.source, point.launch) == launch and point.equal]
+        earlier = (one for one in self.judged if one.flow < wrong.flow and one.point.compared)
+        return [one for one in earlier if (one.point.source, one.point.launch) == launch and one.point.equal]
 
     @property
     def last_right(self) -> dict[str, Any] | None:
         """What names the last of those."""
         right = self.right_before_first
-        return {key: getattr(right[-1], key) for key in _PLACE} if right else None
+        return {key: getattr(right[-1].point, key) for key in _PLACE} if right else None
 
     @property
     def compared(self) -> int:

@@ -11,6 +11,7 @@ from dumpview.model.batch import TensorRows
 from dumpview.model.columns import starts_of
 from dumpview.model.dtypes import Array
 from dumpview.model.records import CoreRank, core_rank
+from dumpview.model.steps import Step
 from dumpview.model.verdict import Verdict
 from dumpview.tensors.tiling import Tiling
 
@@ -46,6 +47,8 @@ class Claim(Enum):
     FOUND = auto()  # by its values
     SECOND_RESULT = auto()  # by its values, and the golden's key suggests that it is a result too
     REPEAT = auto()  # by its values, but another checkpoint has the better claim
+    STEP = auto()  # by its values, and the golden is an optional one
+    EARLIER_STEP = auto()  # by its size, as it ends the flow; its values are those of a step before that golden
 
 
 def earliest(rows: TensorRows) -> int:
@@ -64,6 +67,7 @@ class InGolden:
     placement: str | None = None  # in words, such as "3 rows of 777 (+7 padding) a tile, core by core"
     guesses: list[str] = field(default_factory=list)  # what the values did not settle
     claim: Claim = Claim.KNOWN
+    step: Step | None = None  # where the script computes it
     is_result: bool = False
     doubt: str | None = None  # why wrong values would not prove the kernel wrong
     running: int = 0  # tiles with unfinished values, which are not compared
@@ -72,8 +76,12 @@ class InGolden:
     tiles: TensorRows | None = None  # the pairing's rows, as they were dumped
     tiling: Tiling | None = None  # of these tiles
 
+    @property
+    def location(self) -> str | None:
+        return self.step.location if self.step else None
 
-@dataclass(kw_only=True)
+
+@dataclass(kw_only=True, eq=False)
 class Pairing:
     source: int  # which of the inputs, counting from 0
     # All tensors of this checkpoint as they were dumped, whether or not they have a counterpart.
@@ -110,9 +118,10 @@ class Pairing:
         self, rows: TensorRows, row: int, kind: Kind, verdict: Verdict, message: str, *, actual: float, expected: float
     ) -> Flaw:
         tensor = rows.record(row)
-        place = (tensor.source, tensor.launch, tensor.core, tensor.desc, tensor.loop, tensor.label)
+        place = (tensor.source, tensor.launch, tensor.core, tensor.desc, tensor.loop, tensor._name)
         difference = Difference(kind, *place, actual, expected, message)
         difference.golden_key = self.golden.key if self.golden else None
+        difference.location, difference.golden_location = tensor.location, self.golden.location if self.golden else None
         return Flaw(difference, verdict, self.rank_of(rows, row))
 
     def add_flaw(

@@ -30,6 +30,8 @@ class Difference:
     golden_key: str | None = None
     golden_index: int | None = None
     golden_coordinates: tuple[int, ...] | None = None
+    location: str | None = None  # the kernel's file:line
+    golden_location: str | None = None  # the script's
 
 
 def name_of_descs(descs: list[int], label: str | None) -> str:
@@ -59,6 +61,8 @@ class Checkpoint(CheckpointArrays):
     desc: int | None = None
     descs: list[int] = field(default_factory=list)
     label: str | None = None
+    expression: str | None = None  # what the kernel's source dumps; it is also the label if there is no other
+    location: str | None = None  # the kernel's file:line
     data_type: str | None = None
     verdict: str = "EQUAL"
     dumps: int = 0
@@ -68,6 +72,7 @@ class Checkpoint(CheckpointArrays):
     rtol: float | None = None
     atol: float | None = None
     golden_key: str | None = None
+    golden_location: str | None = None  # the script's file:line
     coverage: float | None = None  # the share of the golden that was compared
     placement: str | None = None
     guesses: list[str] = field(default_factory=list)

@@ -9,15 +9,16 @@ from dumpview.tensors.infer.score import MOSTLY_RIGHT
 from dumpview.tensors.scale import even_sample, is_mask
 
 _OTHERWISE_EQUAL = 1 / 3  # of the tiles; a step before a result can equal it in its first tiles, but in no more
+_GUESSED = (Claim.FOUND, Claim.SECOND_RESULT, Claim.REPEAT)
 
 
 def is_cleared(compared: Compared, result: Compared | None) -> bool:
     """Return whether it merely resembles its golden. If it may be a result of its own, its golden gets a doubt."""
     golden = compared.whole.golden
-    if not golden or golden.claim is Claim.KNOWN or not compared.errors.fails or compared.doubt:
+    if not golden or golden.claim not in _GUESSED or not compared.errors.fails or compared.doubt:
         return False
     is_result_right = result is not None and not result.errors.fails
-    if is_result_right and _is_masked(compared):
+    if is_result_right and is_masked(compared):
         return True
     if golden.claim is Claim.REPEAT:
         return compared.right_share < MOSTLY_RIGHT
@@ -33,6 +34,6 @@ def is_cleared(compared: Compared, result: Compared | None) -> bool:
     return golden.claim is Claim.FOUND
 
 
-def _is_masked(compared: Compared) -> bool:
+def is_masked(compared: Compared) -> bool:
     """Return whether it is the golden with a mask laid over it."""
     return bool(is_mask(compared.rule.actual.at(even_sample(np.flatnonzero(compared.errors.wrong), 1024))).all())

@@ -187,7 +187,7 @@ class Vote:
 
 
 def _place(found: Tensor | Difference) -> tuple[object, ...]:
-    return found.source, found.launch, found.core, found.desc, found.label, found.loop
+    return found.source, found.launch, found.core, found.desc, found.label if found.desc is None else None, found.loop
 
 
 def _unequal_values(ours: TensorRows, theirs: TensorRows, tolerance: Tolerance) -> Ints:

@@ -93,7 +93,7 @@ def _described(found: _Candidate) -> LargeError:
         core=tile.core,
         desc=tile.desc,
         loop=tile.loop,
-        label=tile.label,
+        label=tile._name,
         index=int(tile._dumped_index(index)),
         coordinates=coordinates(index, tile.shape),
         golden_key=pairing.golden.key if pairing.golden else None,

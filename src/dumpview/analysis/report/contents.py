@@ -1,7 +1,7 @@
 """All that a report tells, and its one verdict."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dumpview.analysis.check.findings import Checked, Finding
 from dumpview.analysis.diff.assembled import Assembled
@@ -10,6 +10,9 @@ from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.timeline import Timeline
 from dumpview.model.batch import Batch
 from dumpview.model.verdict import Verdict
+
+if TYPE_CHECKING:
+    from dumpview.formats.kernel_source.calls import KernelSource
 
 
 class Uncompared(NamedTuple):
@@ -30,6 +33,7 @@ class Contents:
     uncompared_left_out: int = 0
     timeline: Timeline | None = None
     chip: str | None = None  # as the user named it
+    kernel: "KernelSource | None" = None
     damaged: bool = False
 
     @property

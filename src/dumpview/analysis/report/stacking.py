@@ -19,12 +19,14 @@ def uncompared_groups(rows: TensorRows, compared: Sequence[Checkpoint]) -> list[
     """The rows of each such checkpoint. `rows` are in dump order, and a label joins its descs."""
     done = {(point.source, point.launch, point.label, desc) for point in compared for desc in point.descs or [ABSENT]}
     groups = []
-    by_kind = rows.grouped_by(lambda shared: (shared.source, shared.launch, shared.label, shared.data_type))
+    by_kind = rows.grouped_by(lambda shared: (shared.source, shared.launch, shared._name, shared.data_type))
     for (source, launch, label, _), own in by_kind:
         descs = [desc for desc in np.unique(rows.desc[own]).tolist() if (source, launch, label, desc) not in done]
         left = own[np.isin(rows.desc[own], descs)]
         if len(left):
-            parts = [slice(None)] if label else rows_by_group(group_rows(rows.desc[left])[1])
+            parts = (
+                [slice(None)] if rows.shared_of(left[0])._given_label else rows_by_group(group_rows(rows.desc[left])[1])
+            )
             groups += [left[part] for part in parts]
     return _in_flow_order(rows, groups)
 

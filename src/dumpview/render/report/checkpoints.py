@@ -3,7 +3,7 @@
 import numpy as np
 
 from dumpview.analysis.check.findings import Finding
-from dumpview.analysis.diff.outcome import Judged
+from dumpview.analysis.diff.outcome import Judged, Line
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.report.layout import Layout
 from dumpview.analysis.report.tiles import magnitudes_of, map_of, outliers_of, summary_of
@@ -30,7 +30,9 @@ def difference_data(difference: Difference) -> Json:
     }
 
 
-def checkpoint_data(point: Checkpoint, layout: Layout | None, *, judged: Judged | None) -> Json:
+def checkpoint_data(
+    point: Checkpoint, layout: Layout | None, kernel_lines: list[Line], *, judged: Judged | None
+) -> Json:
     data: Json = {key: getattr(point, key) for key in ("source", "launch", "descs", "label", "data_type")}
     data |= {
         "name": point.name or point.golden_key or "the array",
@@ -38,6 +40,8 @@ def checkpoint_data(point: Checkpoint, layout: Layout | None, *, judged: Judged 
         "state": _state(point) if judged else "not_compared",
         "comparison": _comparison(judged) if judged else None,
         "statistics": _statistics(layout) if layout else None,
+        "kernel_lines": kernel_lines,
+        "script_lines": [judged.script_line] if judged and judged.script_line else [],
         "outliers": [],
         "map": None,
         "tensor": None,

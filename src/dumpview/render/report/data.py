@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.assembled import Assembled
+from dumpview.analysis.diff.lines import kernel_lines
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.report.contents import Contents
@@ -41,7 +42,10 @@ def report_data(contents: Contents, *, full: bool) -> Json:
         "findings": [_finding(found) for found in listed],
         "findings_left_out": len(findings) - len(listed),
         "notes": list(dict.fromkeys([*result.notes, *contents.notes])),
-        "checkpoints": [checkpoint_data(one.point, one.layout, judged=one.judged) for one in shown],
+        "checkpoints": [
+            checkpoint_data(one.point, one.layout, kernel_lines(one.point, contents.kernel), judged=one.judged)
+            for one in shown
+        ],
         "checkpoints_left_out": len(every) - len(shown) + contents.uncompared_left_out,
         "messages": messages_data(contents.batches, full=full),
         "timeline": timeline_data(contents.timeline, contents.chip, full=full),
@@ -102,11 +106,7 @@ def _is_reduced(data: Json) -> bool:
 
 
 def _verdict(contents: Contents, result: Outcome) -> Json:
-    partly = dict.fromkeys(
-        (point.golden_key, point.coverage)
-        for point in result.checkpoints
-        if point.coverage is not None and point.coverage < 1 and point.compared
-    )
+    partly = dict.fromkeys((one.point.golden_key, one.point.coverage) for one in result.judged if one.is_partly_covered)
     return {
         "word": contents.verdict.value,
         "comparison": result.verdict_of_values.value if result.judged else None,
@@ -125,8 +125,10 @@ def _verdict(contents: Contents, result: Outcome) -> Json:
 
 def _first(result: Outcome, wrong: Checkpoint) -> Json:
     assert wrong.first is not None
-    correct = [point.name for point in result.right_before_first]
-    return difference_data(wrong.first) | {"origin": result.origin, "correct_before": correct}
+    correct = [one.point.name for one in result.right_before_first]
+    is_bracketed = bool(result.first_wrong and result.first_wrong.is_bracketed)
+    more = {"origin": result.origin, "correct_before": correct, "is_bracketed": is_bracketed, "between": result.between}
+    return difference_data(wrong.first) | more
 
 
 def _some_of_each_kind(findings: list[Finding]) -> list[Finding]:

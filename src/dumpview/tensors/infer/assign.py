@@ -38,6 +38,7 @@ class _Assignment:
         self._owners: dict[str | None, Group] = {}
         self._share_out_to_the_equal()
         self._share_out_to_the_wrong()
+        self._prefer_results_to_steps()
         self._result = max(self._ends, key=self._flow_hint())
         self._result.is_result = True
         # A last checkpoint whose golden is followed by an unused one may be only an input.
@@ -51,7 +52,8 @@ class _Assignment:
                     self._weigh_the_likeness(group, group.match)
 
     def _unused(self, group: Group) -> list[Target]:
-        return [one for one in self._matching.goldens.readable(group.tiles.data_type) if one.key not in self._owners]
+        targets = self._matching.goldens.readable(group.tiles.data_type)
+        return [one for one in targets if one.key not in self._owners and not one.is_optional]
 
     def _share_out_to_the_equal(self) -> None:
         for group in (group for group in self.groups if group.target):
@@ -67,7 +69,7 @@ class _Assignment:
         ends = self._ends
         wrong = [(group, match) for group in self.groups for match in group.matches if match.wrong.any()]
         sure = [(group, match) for group, match in wrong if match.is_certain(as_result=group in ends)]
-        sure.sort(key=lambda pair: (pair[0] not in ends, -pair[1].score))
+        sure.sort(key=lambda pair: (pair[0] not in ends, *_rank_among_the_wrong(pair[1], is_end=pair[0] in ends)))
         for group, match in sure:
             # A last checkpoint that is too wrong to be sure of still has a better claim than one that is only alike.
             rivals = (one for end in ends if end is not group and not end.match for one in end.matches)
@@ -78,6 +80,23 @@ class _Assignment:
         for group, match in [*sure, *partly_right]:
             if not group.match and self._may_share(group, match):
                 group.match, group.is_repeat = match, match.is_misordered
+
+    def _prefer_results_to_steps(self) -> None:
+        """A result also equals the step before its cast. While a last checkpoint has no golden, it may be the result."""
+        for group in reversed(self.groups) if all(end.match for end in self._ends) else ():
+            if group.target or not (step := group.match) or not step.target.is_optional:
+                continue
+            for match in group.matches:
+                is_as_right = match.right_share >= max(step.right_share, MOSTLY_RIGHT)
+                is_partly_done = group in self._ends and step.wrong.any() and match.found_share > 0
+                if (
+                    (is_as_right or is_partly_done)
+                    and match.is_certain(as_result=True)
+                    and match.target in self._unused(group)
+                ):
+                    group.match = None
+                    self._take(group, match, may_repeat=False)
+                    break
 
     def _take(self, group: Group, match: Match, *, may_repeat: bool) -> None:
         if not group.match and (may_repeat or match.target.key not in self._owners):
@@ -125,7 +144,9 @@ class _Assignment:
                 continue
             desc = int(group.rows.desc[0])
             unused = [one for one in self._unused(group) if all(desc == its for _, its in claims.get(one.key, ()))]
-            if group.is_result and group.match:
+            if group.is_result and group.match and group.match.target.is_optional:
+                doubt, targets = self._doubt_of_a_last_step(group.match, unused)
+            elif group.is_result and group.match:
                 # A launch that has new goldens for some of its checkpoints should have a new one for its result too.
                 is_stale = is_old.get(group.match.target.key, False) and not all(is_old.values())
                 doubt, targets = self._doubt_of_the_result(group.match, unused, is_stale=is_stale)
@@ -148,6 +169,13 @@ class _Assignment:
         rivals = unused if is_stale else later if is_computed else []
         return Doubt.REPEATS, [target for target in rivals if target.size == match.target.size]
 
+    def _doubt_of_a_last_step(self, match: Match, unused: list[Target]) -> tuple[Doubt, list[Target]]:
+        if not match.wrong.any():
+            return Doubt.EARLIER_STEP, [
+                one for one in unused if one.size in (match.target.size, match.coverage.covered)
+            ]
+        return Doubt.RESEMBLES, [match.target] if unused and match.right_share < MOSTLY_RIGHT else []
+
     def _doubt_of_the_unmatched(self, group: Group, unused: list[Target]) -> tuple[Doubt, list[Target]]:
         if group.is_result:
             return Doubt.NO_GOLDEN, unused
@@ -168,6 +196,11 @@ class _Assignment:
 
         target = min(targets, key=misfit)
         return known.get(target) or self._matching.search_in(group, target, by_likeness=False)
+
+
+def _rank_among_the_wrong(match: Match, *, is_end: bool) -> tuple[bool, float]:
+    """A last checkpoint is first taken for a result."""
+    return is_end and match.target.is_optional, -match.score
 
 
 def _equal_matches(group: Group, *, is_end: bool) -> list[Match]:

@@ -42,6 +42,8 @@ class Doubt(Enum):
 
     NO_GOLDEN = auto()  # it ends the flow and equals no golden, while a golden is unused
     REPEATS = auto()  # it ends the flow and only repeats an earlier tensor, while a golden of that size is unused
+    EARLIER_STEP = auto()  # it ends the flow and equals a script's step, while a result of that size is unused
+    RESEMBLES = auto()  # it ends the flow and only resembles a script's step, while a result is unused
     BLANK = auto()  # it is all zeros, NaN or infinite, and an unused golden has its size
     UNPLACED = auto()  # its golden is known, but not where its tiles lie in it
     RUNNER_UP = auto()  # another tiling that is nearly as good would give another verdict

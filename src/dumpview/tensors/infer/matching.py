@@ -24,6 +24,11 @@ class Goldens:
     def index(self, *targets: Target) -> Index:
         return self._indexes(targets)
 
+    def indexes(self, dumped: DataType) -> list[Index]:
+        """The optional goldens have their own, so that hundreds of them cannot crowd out a result."""
+        kinds = ([one for one in self.readable(dumped) if one.is_optional is kind] for kind in (False, True))
+        return [self.index(*targets) for targets in kinds if targets]
+
 
 class Matching:
     """One launch. What is found for one checkpoint shortens the search for the next."""
@@ -38,12 +43,16 @@ class Matching:
         group.siblings = self._siblings(group)
         if group.target:
             group.matches = [self.search_in(group, group.target)]
-        elif targets := self.goldens.readable(group.tiles.data_type):
+            return
+        group.matches = []
+        for index in self.goldens.indexes(group.tiles.data_type):
             matches: dict[Target, Match] = {}
-            for target in self._shortlisted(group, self.goldens.index(*targets), matches, is_end=is_end):
+            for target in self._shortlisted(group, index, matches, is_end=is_end):
                 if target not in matches:
                     matches[target] = self.search_in(group, target, by_likeness=is_end)
-            group.matches = sorted(matches.values(), key=lambda match: -match.score)
+            group.matches = sorted([*group.matches, *matches.values()], key=lambda match: -match.score)
+            if is_end and any(match.is_settled and match.fills for match in matches.values()):
+                break
 
     def search_again(self, group: Group, *, is_end: bool) -> None:
         """A later checkpoint may have shown the tiling."""

@@ -128,6 +128,7 @@ class Target:
     data_type: DataType
     raw: Array
     shape: tuple[int, ...] | None
+    is_optional: bool = False  # as a script's step is, which the kernel need not have
 
     @property
     def size(self) -> int:

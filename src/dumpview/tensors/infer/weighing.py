@@ -52,7 +52,9 @@ def weighed_by_the_result(match: Match, result: Match | None, *, is_result: bool
     # All tiles are right somewhere, yet the best schedule calls some misplaced. That needs more than a score.
     is_regular, is_few = match.is_whole and not match.repeats, 1 - match.right_share <= _FEW
     shows = result is not None and result is not match and _feeds(match, result)
-    if blameless.score == blameless.bits and not blameless.shares_holes:  # only the order is in question
+    if match.target.is_optional and result and not result.wrong.any():
+        is_fault = False
+    elif blameless.score == blameless.bits and not blameless.shares_holes:  # only the order is in question
         is_swap = np.array_equal(np.sort(match.tiling.starts), np.sort(blameless.tiling.starts))
         is_fault = (is_regular and (is_swap or not blameless.fills)) or shows
         match.is_unsure |= bool(is_regular and match.wrong.sum() > _MOST_SWAPPED)

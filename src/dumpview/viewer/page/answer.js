@@ -66,6 +66,11 @@ function headline(report) {
 
 /** @param {Report} report @param {FirstWrong} first */
 function firstWrongText(report, first) {
+  if (first.is_bracketed) {
+    const isKnown = report.verdict.comparison === "DIFFERENT";
+    const rest = say(isKnown ? "wrongFrom" : "doubtFrom", report.checkpoints[first.checkpoint].name);
+    return first.correct_before.length ? say("rightUpTo", first.correct_before.slice(-1)[0], rest) : rest;
+  }
   if (first.kind === "unplaced") return say("unsettled", report.checkpoints[first.checkpoint].name);
   return say("firstAt", differencePlace(report, first));
 }
@@ -91,7 +96,7 @@ function comparisonFacts(report, showFirst) {
     return [[say("comparison"), say("matchesSoFar", comparedText(verdict))]];
   }
   if (!first) return [];
-  const comparison = report.checkpoints[first.checkpoint].comparison;
+  const { comparison, kernel_lines, script_lines } = report.checkpoints[first.checkpoint];
   return [
     [say("comparison"), failed ? tag("strong", {}, firstWrongText(report, first)) : null],
     [
@@ -99,9 +104,20 @@ function comparisonFacts(report, showFirst) {
       actionButton({ class: "link" }, showFirst, differenceText(first)),
     ],
     ...(comparison ? explanationFacts(comparison) : []),
+    ...lineFacts(kernel_lines, first.between.length ? first.between : script_lines),
     [say("guess"), comparison?.guesses.map(translated).join("\n") ?? null],
     [say("origin"), translated(first.origin)],
     [say("correctBefore"), listText(first.correct_before)],
+  ];
+}
+
+/** @param {SourceLine[]} kernel @param {SourceLine[]} script @returns {Fact[]} */
+function lineFacts(kernel, script) {
+  const listed = (/** @type {SourceLine[]} */ lines) =>
+    lines.length ? tag("code", {}, lines.map((line) => line.join("  ")).join("\n")) : null;
+  return [
+    [say("kernelLine"), listed(kernel)],
+    [say("scriptLine"), listed(script)],
   ];
 }
 

@@ -13,6 +13,7 @@ from dumpview.analysis.diff.result import Difference
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.select import Selection
 from dumpview.formats.golden.reader import Golden
+from dumpview.formats.golden.results import is_optional, is_trace, results_of
 from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
@@ -56,8 +57,16 @@ class GoldenPairer:
         self._rows, self._labels = self.dumped.rows, self.dumped.view.labels.by_name
         self._keys, self._ranks = Keys(self._rows, self.dumped.view.labels), index_of_each(self.golden.tensors)
         self._sources = index_of_each(shared.source for shared in self._rows.shared_fields)
-        self._named = {key: self._keys.named_by(key) for key in self.golden.tensors}
-        self._free = [key for key, rows in self._named.items() if not rows and not self._keys.names_a_checkpoint(key)]
+        self._optional = {key for key, stored in self.golden.tensors.items() if is_optional(stored)}
+        # A step's key is a name from the script, which only by chance is also a desc or a label.
+        chance = self._optional - {label.golden for label in self._labels.values()}
+        self._named = {key: [] if key in chance else self._keys.named_by(key) for key in self.golden.tensors}
+        self._free = [
+            key
+            for key, rows in self._named.items()
+            if key in chance or not (rows or self._keys.names_a_checkpoint(key))
+        ]
+        self._has_trace = is_trace(self.golden)
         self._targets: dict[tuple[Key, DataType], Target] = {}
         self._goldens = Goldens(self._readable)
         self._steps = self._steps_done = 0
@@ -82,18 +91,23 @@ class GoldenPairer:
         self._filtered_out = {one.golden.key for one in pairings if one.golden and not np.any(one.judged)}
         free = set(self._free)
         lost = [str(key) for key, rows in self._named.items() if not rows and key not in free]
-        pairings += self._empty_checkpoints() if free - {one.golden.key for one in pairings if one.golden} else []
+        pairings += (
+            self._empty_checkpoints()
+            if free - self._optional - {one.golden.key for one in pairings if one.golden}
+            else []
+        )
         return pairings + [self._never_dumped(key) for key in lost if self._is_asked_for(key)]
 
     def unused(self, outcome: Outcome) -> list[str]:
         """Return the goldens that no checkpoint has, not even one that the filters leave out."""
         used = {one.golden.key for one in outcome.judged if one.golden and not one.golden.doubt} | self._filtered_out
-        return [golden_name(key) for key in self._free if key not in used]
+        return [golden_name(key) for key in self._free if key not in used and key not in self._optional]
 
     def _target(self, key: Key, dumped: DataType) -> Target:
         """The dump's type matters for a golden that does not name its own."""
         data_type, raw, shape = self.golden.values(key, dumped)
-        return self._targets.setdefault((key, data_type), Target(key, self._ranks[key], data_type, raw, shape))
+        target = Target(key, self._ranks[key], data_type, raw, shape, is_optional=key in self._optional)
+        return self._targets.setdefault((key, data_type), target)
 
     def _readable(self, dumped: DataType) -> tuple[Target, ...]:
         targets = []
@@ -126,7 +140,7 @@ class GoldenPairer:
     def _launch(self, rows: TensorRows, place: tuple[str, int | None]) -> Launch:
         in_use, labels = rows.shared_in_use(), self._labels.values()
         rtols = [dtypes.named(shared.data_type).rtol for shared in in_use]
-        rtols += [stored.data_type.rtol for stored in self.golden.tensors.values() if stored.data_type]
+        rtols += [stored.data_type.rtol for stored in results_of(self.golden).tensors.values() if stored.data_type]
         rtol = max(filter(None, [_FINDING_RTOL, self.tolerance.rtol, *rtols, *(label.rtol for label in labels)]))
         cores = {core_rank(shared.core) for shared in in_use} | self.cores.get(place, set())
         return Launch(rtol, self.tolerance.atol or 0, frozenset(cores))
@@ -212,7 +226,8 @@ class GoldenPairer:
             chosen=self.chosen[group.members],
             placement=(self._placement_of(group) if launch else _IN_ORDER) if group.given else None,
             coverage=label.coverage if label and label.coverage and self.coverage == "regular" else self.coverage,
-            claim=_claim(group, launch),
+            claim=_claim(group, launch, has_trace=self._has_trace),
+            step=self.golden.tensors[target.key].step,
             other_type=self._other_raw_type(group, target),
         ).pairing()
 
@@ -260,12 +275,18 @@ class GoldenPairer:
         return Pairing(source=0, flaws=[Flaw(missing, Verdict.INCOMPLETE)])
 
 
-def _claim(group: Group, launch: list[Group]) -> Claim:
+def _claim(group: Group, launch: list[Group], *, has_trace: bool) -> Claim:
     match = group.match
+    if group.doubt is Doubt.EARLIER_STEP:
+        return Claim.EARLIER_STEP
+    if match and match.target.is_optional and not group.target and group.doubt is not Doubt.RESEMBLES:
+        return Claim.STEP
     if group.target or group.given or group.doubt or not match or group.is_result:
         return Claim.KNOWN
     if group.is_repeat:
         return Claim.REPEAT
+    if has_trace:
+        return Claim.SECOND_RESULT
     # A script saves its results last. So all the goldens after a second result belong to later checkpoints.
     later = {one.match.target.rank for one in launch if one.match and one.first_dumped > group.first_dumped}
     is_trailing = match.target.rank > 0 and later >= set(range(match.target.rank + 1, max(later, default=0) + 1))

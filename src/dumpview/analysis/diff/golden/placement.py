@@ -13,6 +13,7 @@ from dumpview.analysis.diff.segments import Segments
 from dumpview.messages import Text, joined
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
+from dumpview.model.steps import Step
 from dumpview.model.verdict import Verdict
 from dumpview.tensors.infer.extents import is_sample
 from dumpview.tensors.infer.groups import Doubt, Group
@@ -42,12 +43,15 @@ class Placing:
     placement: Placement | None  # if the user's strides gave the tiling
     coverage: str
     claim: Claim
+    step: Step | None
     other_type: str | None  # as which a raw golden would hold the values
 
     def pairing(self) -> Pairing:
         group, target = self.group, self.target
         shape = group.dumped.view.claim(target.size, group.kind.label) or target.shape
-        self._golden = InGolden(key=target.key, rank=target.rank, shape=shape, coverage=0.0, claim=self.claim)
+        self._golden = InGolden(
+            key=target.key, rank=target.rank, shape=shape, coverage=0.0, claim=self.claim, step=self.step
+        )
         self._golden.is_result, self._golden.running = group.is_result and not group.doubt, len(group.running)
         self._pairing = Pairing(source=self.source, members=group.rows, judged=self.chosen, golden=self._golden)
         every = np.arange(len(self.chosen))
@@ -110,7 +114,7 @@ class Placing:
             golden.placement = describe(
                 self.group, tiling, by_address=match.schedule == "address", is_sample=is_sampled
             )
-        surplus = np.flatnonzero(~tiling.placed)
+        surplus = np.flatnonzero(~tiling.placed & (self.claim is not Claim.STEP))
         counts = {"count": messages.tiles(len(surplus)), "sizes": self._sizes()}
         if match.schedule == "address":
             self._flag(
@@ -156,7 +160,7 @@ class Placing:
 
     def _flag_holes(self, covered: Coverage) -> None:
         group, tiling = self.group, self._golden.tiling
-        if not covered.uncovered or tiling is None or self.coverage == "any":
+        if not covered.uncovered or tiling is None or self.coverage == "any" or self.claim is Claim.STEP:
             return
         is_sampled = len(tiling) == len(group.tiles) and is_sample(group.tiles, self.target, tiling)
         gap = first_gap(group.match, self.others) if group.match and not is_sampled else None

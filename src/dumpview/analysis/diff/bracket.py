@@ -1,0 +1,114 @@
+"""Which checkpoints to blame when the goldens are a script's steps, of which a kernel need not have any.
+
+For example, a kernel dumps a sum where the script has only the mean. The sum differs from the step that it resembles,
+and the kernel is right. So a difference from a step counts only if the checkpoint is otherwise equal to that step, or
+if nothing after it is right.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dumpview.analysis.diff.compared import Compared
+from dumpview.analysis.diff.pairing import Claim, Pairing
+from dumpview.analysis.diff.standing import is_masked
+from dumpview.messages import Text
+from dumpview.model.verdict import Verdict
+from dumpview.tensors.infer.score import FOUND_SHARE, MOSTLY_RIGHT
+from dumpview.tensors.scale import even_sample
+
+# Errors of up to this share of a value's size are what a few float16 steps or an approximate function leave.
+_SLIGHT = 0.02
+_SAMPLE = 1 << 14  # of the wrong values
+_NO_STEP = Text(
+    "it equals no step of the script, and nothing after it is right. So the fault is in it or in a later checkpoint"
+)
+_UNPROVED = Text(
+    "it only resembles a step of the script, and nothing after it is right. But no result is known to be wrong; dump "
+    "the result too, or give its golden the key of its desc"
+)
+
+
+class Seen(NamedTuple):
+    """A checkpoint. `compared` is None if it has no golden."""
+
+    pairing: Pairing
+    compared: Compared | None
+
+    @property
+    def claim(self) -> Claim | None:
+        return self.pairing.golden.claim if self.pairing.golden else None
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.compared and self.compared.errors.fails)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        golden = self.pairing.golden
+        has_flaw = any(flaw.verdict is Verdict.CANNOT_TELL for flaw in self.pairing.flaws)
+        return bool(has_flaw or (golden and golden.doubt) or (self.compared and self.compared.doubt))
+
+    @property
+    def is_mostly_right(self) -> bool:
+        """Whether it shows that the checkpoints before it are right in most tiles."""
+        if not (compared := self.compared):
+            return False
+        is_right_in_places = 1 - compared.errors.wrong.mean() >= FOUND_SHARE
+        return bool(self.claim is Claim.EARLIER_STEP or compared.right_share >= MOSTLY_RIGHT or is_right_in_places)
+
+    @property
+    def is_right_at_times(self) -> bool:
+        """A core's first tile does not count, as a bug in a recurrence shows only from the second loop on."""
+        compared = self.compared
+        return bool(compared and np.delete(compared.cores.index_in_core, compared.wrong_tiles).any())
+
+
+class Bracket(NamedTuple):
+    cleared: list[Pairing]  # which count as having no golden
+    first: Pairing | None = None  # the one after the last right one, if the fault is in every tile from there on
+
+
+def bracket(flow: Sequence[Seen]) -> Bracket:
+    """`flow` has the checkpoints of one launch, in order. The first wrong one may get a flaw or a doubt."""
+    count = max((number + 1 for number, one in enumerate(flow) if one.is_mostly_right), default=0)
+    proved, suspects = flow[:count], flow[count:]
+    results = [one for one in flow if one.claim is not Claim.STEP and (one.fails or one.is_in_doubt)]
+    cleared = [one for one in proved if one.claim is Claim.STEP and not _is_evidence(one, has_effect=bool(results))]
+    steps = [one for one in suspects if one.claim is Claim.STEP]
+    is_open = any(one in results for one in suspects)
+    # With no right step and no traced result, the trace may be that of another run.
+    if not is_open or not (proved or any(one.pairing.golden and one.pairing.golden.step for one in results)):
+        return Bracket([one.pairing for one in cleared + steps])
+    has_wrong_tiles = any(one.fails and one not in cleared for one in proved)
+    if has_wrong_tiles or any(one.is_right_at_times for one in suspects):
+        cleared += [one for one in steps if not one.compared or not one.compared.right_share]
+        return Bracket([one.pairing for one in cleared])
+    is_known = any(one.fails and not one.is_in_doubt for one in results)
+    for golden in (one.pairing.golden for one in steps if not is_known):
+        assert golden is not None
+        golden.doubt = _UNPROVED
+    first = suspects[0].pairing
+    if not first.golden:
+        verdict, size = Verdict.DIFFERENT if is_known else Verdict.CANNOT_TELL, int(first.members.count.sum())
+        rows = first.members if first.judged is None else first.members.take(first.judged)
+        if len(rows):
+            first.add_flaw(rows, "unplaced", verdict, _NO_STEP, actual=size, expected=0)
+    return Bracket([one.pairing for one in cleared], first)
+
+
+def _is_evidence(step: Seen, *, has_effect: bool) -> bool:
+    """Return whether it is right, or has errors that only a fault explains. `has_effect` says that a result is wrong."""
+    if step.is_in_doubt or not step.compared or not step.is_mostly_right:
+        return False
+    compared = step.compared
+    if not step.fails:
+        return True
+    if is_masked(compared) or (compared.right_share < MOSTLY_RIGHT and not has_effect):
+        return False
+    rule, wrong = compared.rule, even_sample(np.flatnonzero(compared.errors.wrong), _SAMPLE)
+    actual, expected = rule.actual.at(wrong), rule.expected.at(wrong)
+    with np.errstate(all="ignore"):
+        is_slight = rule.distance(actual, expected) <= _SLIGHT * (np.abs(expected) + rule.typical)
+    return bool(not is_slight.all() or (compared.small_fault and has_effect))

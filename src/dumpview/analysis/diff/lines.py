@@ -1,0 +1,67 @@
+"""The lines of the kernel and of the script that a comparison points to."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from dumpview.analysis.diff.earlier import earlier_step, step_name
+from dumpview.analysis.diff.outcome import Judged, Line, Outcome
+from dumpview.analysis.diff.result import Checkpoint
+from dumpview.formats.golden.reader import Golden
+from dumpview.messages import Text, joined
+from dumpview.model.steps import Step
+
+if TYPE_CHECKING:
+    from dumpview.formats.kernel_source.calls import KernelSource
+
+_MOST_SUGGESTED = 3  # steps to dump; each one halves what is left
+_STILL_TELLING = ("cores", "loops", "descs", "rows", "columns", "tail", "factor", "offset")  # beside `earlier_step`
+
+
+def kernel_lines(point: Checkpoint, kernel: "KernelSource | None") -> list[Line]:
+    """Return the calls that can have dumped it."""
+    calls = (call for desc in point.descs for call in (kernel.calls(desc) if kernel else ()))
+    return list(dict.fromkeys(Line(call.location, call.line_text) for call in calls))
+
+
+def add_steps(outcome: Outcome, goldens: Golden) -> None:
+    """Say what the other goldens tell about the first wrong checkpoint."""
+    if not (wrong := outcome.first_wrong):
+        return
+    if pattern := earlier_step(wrong, goldens):
+        wrong.point.patterns = [pattern, *(one for one in wrong.point.patterns if one.name in _STILL_TELLING)]
+    if wrong.is_bracketed:
+        outcome.between = list(dict.fromkeys(Line(one.location, one.line_text) for one in _between(outcome, goldens)))
+
+
+def _step_of(judged: Judged) -> Step | None:
+    return judged.golden.step if judged.golden else None
+
+
+def _between(outcome: Outcome, goldens: Golden) -> Iterator[Step]:
+    """Yield the steps after those that are right, up to the first one that is known to be wrong."""
+    assert outcome.first_wrong is not None
+    after = max((step.order for one in outcome.right_before_first if (step := _step_of(one))), default=-1)
+    wrong = (step.order for one in outcome.judged if one.flaws and (step := _step_of(one)) and step.order > after)
+    up_to = next(wrong, -1)
+    return (one.step for one in goldens.tensors.values() if one.step and after < one.step.order <= up_to)
+
+
+def what_to_dump(wrong: Judged, goldens: Golden) -> Text:
+    """Return the next thing to do about a wrong output."""
+    result = _step_of(wrong)
+    named = [(key, one.step) for key, one in goldens.tensors.items() if one.step and one.step is not result]
+    earlier = [
+        (key, step) for key, step in named if (step.name or step.inside) and result and step.order < result.order
+    ]
+    if not earlier:
+        return Text(
+            "to find the step, call DumpTensor after the copy in, half way through the computation, and before the copy "
+            "out. Then run your data script with `dumpview trace`, and give diff the log, the golden and the trace"
+        )
+    count = min(len(earlier), _MOST_SUGGESTED)
+    picked = dict.fromkeys(earlier[len(earlier) * (number + 1) // (count + 1)] for number in range(count))
+    template = (
+        "to find the step, call DumpTensor on the kernel's result, and on what it has for {steps}. "
+        "Then give diff the log in place of the output"
+    )
+    return Text(template, steps=joined([step_name(*one) for one in picked]))

@@ -1,0 +1,81 @@
+"""A trace beside other goldens. Its steps are optional goldens, and everything else is a result."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from dumpview.formats.golden.golden import Golden, joined
+from dumpview.formats.golden.stored import Stored
+from dumpview.messages import Text
+from dumpview.model.dtypes import BYTES, Array
+from dumpview.model.errors import OptionError
+
+_LEAST_RESULT = 32  # values; a smaller array at the end of a script is a tiling, or a figure that it prints
+_SAMPLE, _CAST_RTOL = 64, 1e-2  # values that are held against each other, and what a cast to bfloat16 changes
+
+
+def is_trace(golden: Golden) -> bool:
+    return any(stored.step for stored in golden.tensors.values())
+
+
+def is_optional(stored: Stored) -> bool:
+    return stored.step is not None and not stored.is_result
+
+
+def results_of(golden: Golden) -> Golden:
+    return golden._replace(tensors={key: one for key, one in golden.tensors.items() if not is_optional(one)})
+
+
+def with_results(goldens: Sequence[Golden]) -> Golden:
+    """Return one golden with the steps in their order, and then the results."""
+    traces, others = [one for one in goldens if is_trace(one)], [one for one in goldens if not is_trace(one)]
+    if len(traces) > 1:
+        raise OptionError(f"{traces[0].name} and {traces[1].name} are both traces; name only one")
+    trace, name = traces[0], ", ".join(golden.name for golden in goldens)
+    steps = dict(sorted(trace.tensors.items(), key=lambda item: item[1].step.order if item[1].step else 0))
+    files = [one._replace(doubt=None) if one.doubt and _twins(one.tensors[None], steps) else one for one in others]
+    names = [os.path.basename(os.path.normpath(one.name)) for one in files]
+    given = joined(
+        name, dict(zip(names if len(set(names)) == len(names) else [one.name for one in files], files, strict=True))
+    )
+    results, notes = (
+        {key: steps.pop(key) for key in [key for key in steps if not is_optional(steps[key])]},
+        list(trace.notes),
+    )
+    for key, stored in given.tensors.items():
+        twins = [steps.pop(twin) for twin in _twins(stored, steps)]
+        if twins and stored.shape is None and not stored.forced:
+            stored = twins[0]
+        results[key] = stored._replace(step=twins[0].step if twins else None, is_result=True)
+    if not results and (key := _last_computed(trace._replace(tensors=steps))):
+        results[key] = steps.pop(key)._replace(is_result=True)
+        notes.append(
+            Text("no final golden was named, so the script's last step is taken for the result: {key}", key=key)
+        )
+    steps = {f"{key} (step)" if key in results else key: stored for key, stored in steps.items()}
+    return given._replace(tensors=steps | results, forced=None, notes=tuple(notes))
+
+
+def _twins(stored: Stored, steps: dict[str | None, Stored]) -> list[str | None]:
+    """Return the keys of the steps that have the same bytes."""
+    ours = np.frombuffer(stored.data, "u1")
+    alike = ((key, np.frombuffer(step.data, "u1")) for key, step in steps.items() if len(step.data) == len(ours))
+    return [key for key, data in alike if np.array_equal(data[:_SAMPLE], ours[:_SAMPLE]) and np.array_equal(data, ours)]
+
+
+def _last_computed(trace: Golden) -> str | None:
+    """Scripts often end by casting their inputs in order to save them. Such a copy is no result."""
+    samples: dict[int, list[Array]] = {}
+    last, last_sample = None, None
+    for key in trace.tensors:
+        data_type, raw, _ = trace.values(key, BYTES)
+        if len(raw) < _LEAST_RESULT:
+            continue
+        sample, earlier = data_type.widen(raw[:: -(-len(raw) // _SAMPLE)]), samples.setdefault(len(raw), [])
+        original = next((one for one in earlier if np.allclose(one, sample, _CAST_RTOL, 1e-7, equal_nan=True)), None)
+        if original is None:
+            earlier.append(last_sample := sample)
+        if original is None or original is last_sample:
+            last = key
+    return last
