@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
 
 # An install goes on without the compiled core. The tests must not, unless DUMPVIEW_PURE=1 asks for that.
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/installed-torch
 	test "$$DUMPVIEW_PURE" = 1 || $(BIN)/python -c 'import dumpview.numtext._speedups'
 	$(BIN)/python -m pytest -q -n auto
 
@@ -62,6 +62,11 @@ samples: .venv/installed
 
 .venv/installed-dev: pyproject.toml | .venv/installed
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
+	touch $@
+
+# Only the tests of `trace` need it.
+.venv/installed-torch: | .venv/installed-dev
+	$(BIN)/python -m pip install -q --disable-pip-version-check torch==2.13.0
 	touch $@
 
 node_modules/.package-lock.json: package-lock.json

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dumpview.api.inspecting import Findings, Statistics, check, stats
     from dumpview.api.reading import Dump, read
     from dumpview.api.reporting import report
+    from dumpview.api.tracing import Trace, trace
     from dumpview.model.errors import DamagedInputError, DumpviewError, InputError, OptionError
     from dumpview.model.records import Fault, Head, Message, Notice, Record, Tensor, Timestamp
 
@@ -31,12 +32,14 @@ __all__ = [
     "Statistics",
     "Tensor",
     "Timestamp",
+    "Trace",
     "assert_matches",
     "check",
     "compare",
     "read",
     "report",
     "stats",
+    "trace",
 ]
 
 if not TYPE_CHECKING:
@@ -49,6 +52,7 @@ if not TYPE_CHECKING:
             for home in (
                 "model.errors",
                 "model.records",
+                "api.tracing",
                 "api.reading",
                 "api.comparing",
                 "api.inspecting",

@@ -15,7 +15,7 @@ from dumpview.cli import interrupts, status
 from dumpview.model.errors import DumpviewError
 from dumpview.output import streams
 
-_COMMANDS = ("parse", "stats", "check", "diff", "show", "timeline", "export", "report", "prof", "pti")
+_COMMANDS = ("parse", "stats", "check", "diff", "trace", "show", "timeline", "export", "report", "prof", "pti")
 
 
 class _Commands(click.Group):
@@ -128,7 +128,7 @@ def main() -> NoReturn:
     # Freeing one large block, never touched, makes glibc keep its heap instead of paging it in anew for each slot.
     bytes(24 << 20)
     # NumPy's BLAS would start a spinning thread per core, for nothing. A recorded program keeps its environment.
-    if sys.argv[1:3] != ["pti", "record"]:
+    if sys.argv[1:3] != ["pti", "record"] and sys.argv[1:2] != ["trace"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     streams.guard_standard_streams()
     try:

@@ -44,6 +44,14 @@ def _staging(folder: Path, name: Path) -> Iterator[Path]:
                 parent.rmdir()  # only goes if nothing came of it
 
 
+def check_new_file(name: str | Path, force: bool) -> None:
+    """Raises now what `new_file` would raise after a long piece of work."""
+    path = Path(name)
+    _refuse_to_replace(path, force)
+    with HeldSignals(), _staging(path.parent, path):
+        pass
+
+
 @contextmanager
 def new_file(name: str | Path, force: bool) -> Iterator[Path]:
     """Gives a path to write to, which takes its place when the block ends well."""

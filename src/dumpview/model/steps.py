@@ -14,3 +14,5 @@ class Step(NamedTuple):
     inside: str | None = None  # the fused call that this is a part of, such as `layer_norm`
     operation: str | None = None  # what that part does, such as `rsqrt`
     stacked: int = 1  # how many values of the expression are stacked along a new first axis, if more than one
+    joined: int = 1  # how many values are joined along an axis that they have, because their shapes differ
+    called_from: str | None = None  # for a step in a function, the location of the call

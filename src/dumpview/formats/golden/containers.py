@@ -11,6 +11,7 @@ from dumpview.formats.golden.safetensors import read_safetensors
 from dumpview.formats.golden.signatures import NPY, OLD_TORCH, SAMPLE, ZIP, opens_container
 from dumpview.formats.golden.stored import Contents, Stored
 from dumpview.formats.golden.torch_file import read_old_torch, read_torch_archive
+from dumpview.formats.golden.trace import INDEX, read_trace
 from dumpview.io.packing import FREE_BYTES, MAX_RATIO
 from dumpview.io.paths import File
 from dumpview.io.stream import Stream
@@ -57,6 +58,8 @@ def _read_archive(file: IO[bytes]) -> Contents:
             raise InputError("it is a TorchScript program, which is never loaded")
         if pickles := [name for name in names if name.endswith("data.pkl")]:
             return read_torch_archive(archive, pickles[0])
+        if INDEX in names:
+            return read_trace(archive)
         if not names or not all(name.endswith(".npy") for name in names):
             raise InputError("it is a zip archive, but no .npz or .pt; unpack it first")
         return _read_npz(archive)

@@ -25,6 +25,7 @@ class Golden(NamedTuple):
     doubt: InputError | None = None
     passed_over: list[str] = []  # noqa: RUF012 (never changed). Files and entries that are no arrays.
     unread: tuple[str, ...] = ()  # of those, the files that may hold values all the same
+    notes: tuple[str, ...] = ()  # sentences on what a trace left out, and on a script that failed
 
     @property
     def is_raw(self) -> bool:
@@ -101,7 +102,9 @@ def joined(name: str, files: dict[str, Golden]) -> Golden:
             tensors[key] = stored._replace(forced=golden.forced) if takes_forced else stored
     unread = tuple(name for golden in files.values() for name in golden.unread)
     forced = {stored.forced for stored in tensors.values()}
-    return Golden(name, tensors, forced.pop() if len(forced) == 1 else None, passed_over=passed_over, unread=unread)
+    notes = tuple(note for golden in files.values() for note in golden.notes)
+    shared = forced.pop() if len(forced) == 1 else None
+    return Golden(name, tensors, shared, passed_over=passed_over, unread=unread, notes=notes)
 
 
 def _key_of(file: str, key: str | None) -> str:

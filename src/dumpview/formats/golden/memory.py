@@ -8,12 +8,15 @@ import numpy as np
 
 from dumpview.formats.golden.golden import Golden
 from dumpview.formats.golden.stored import Stored, from_array, known_type, row_major_bytes
+from dumpview.formats.golden.trace import Trace
 from dumpview.model.dtypes import DataType
 from dumpview.model.errors import InputError
 
 
 def from_memory(value: Any, forced: DataType | None = None) -> Golden:
-    """An array or a PyTorch tensor, or a mapping of them."""
+    """An array or a PyTorch tensor, a mapping of them, or a trace."""
+    if isinstance(value, Trace):
+        return Golden(f"the trace of {value.name}", dict(value.tensors.items()), forced, notes=value.notes)
     items = [(str(key), item) for key, item in value.items()] if isinstance(value, Mapping) else [(None, value)]
     try:
         return Golden("the golden", {key: _stored(item) for key, item in items}, forced)

@@ -78,7 +78,7 @@ def _golden_in(file: File, stream: Stream, forced: DataType | None) -> Golden:
         raise OtherContentError(MSPROBE)
     contents = read_contents(file, stream)
     passed_over = [f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over]
-    return Golden(file.name, contents.tensors, forced, passed_over=passed_over)
+    return Golden(file.name, contents.tensors, forced, passed_over=passed_over, notes=contents.notes)
 
 
 def _holds_dump(file: File) -> bool:

@@ -30,6 +30,7 @@ class Contents(NamedTuple):
 
     tensors: dict[str | None, Stored]  # a single tensor has the key None
     passed_over: Sequence[str] = ()  # the keys of what is no tensor
+    notes: tuple[str, ...] = ()  # what a trace lacks
 
 
 def known_type(name: str) -> DataType:

@@ -1,0 +1,182 @@
+"""Decide which step each value belongs to, and put it into the store."""
+
+import sys
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from itertools import count
+from types import FrameType
+from typing import Any, NamedTuple
+
+from dumpview.tracing.rewrite import SHOWN_NAMES
+from dumpview.tracing.sites import Site
+from dumpview.tracing.store import Piece, Series, Shape, Store
+from dumpview.tracing.values import IGNORED, bytes_of, is_readable, kind_of, owner_of, type_name
+
+_MOST_ITEMS = 16  # a longer tuple or list is a collection of earlier steps, not the results of one call
+_MOST_CALLERS = 4  # this tells the uses of a helper apart, and a recursion still gives few steps
+_MOST_HELD = 64  # arrays that one loop changes in turn
+
+
+class Snapshot(NamedTuple):
+    data_type: str
+    shape: Shape
+    piece: Piece | None  # None if it is larger than the budget
+
+
+Part = tuple[str | None, str, Snapshot]  # from inside a call to PyTorch: the fused call, the operation, its value
+
+
+@dataclass
+class _Changed:
+    """An array that a loop changes. It is copied once, after the last change."""
+
+    array: Any
+    shape: Shape
+    named: bool  # whether the statement names this array, and not a view of it
+    callers: tuple[Any, ...]
+    site: Site
+    at: int
+
+
+class Recorder:
+    def __init__(self, folder: str, budget: int) -> None:
+        self.store = Store(folder, budget)
+        self.notes: dict[str, None] = {}  # an ordered set
+        self.loops: list[Site] = []  # those that are running
+        self.parts: dict[int, list[Part]] = {}  # by the id of the frame whose call has not yet returned
+        self.top: FrameType | None = None  # the frame that calls the user's code
+        self._clock = count()
+        self._lock = threading.RLock()
+        self._thread = threading.get_ident()
+        self._scalars: dict[Site, Series] = {}
+        self._changed: dict[int, _Changed] = {}  # by the id of the array
+        self._has_changed: set[Hashable] = set()
+        self._opener: Any = None
+
+    def safely(self, work: Callable[..., None], *args: Any) -> None:
+        """No failure of ours, such as a full disk, may reach the script."""
+        try:
+            with self._lock:
+                work(*args)
+        except Exception as error:
+            self.notes[f"Some values could not be recorded ({type(error).__name__}: {error})."] = None
+
+    def open_torch_calls(self) -> None:
+        if not self._opener and threading.get_ident() == self._thread:
+            from dumpview.tracing.fused import Opener
+
+            self._opener = Opener.started(self)
+
+    def finish(self) -> None:
+        if self._opener:
+            self._opener.stop()
+        for site in list(self._scalars):
+            self.safely(self.store_scalars, site)
+            site.scalar_type = None
+        self.safely(self.store_changed)
+        self.store.make_room()
+
+    def snapshot(self, value: Any) -> Snapshot | None:
+        kind = kind_of(value)
+        if kind is None or kind == "several":
+            return None
+        if kind == "tensor" and not is_readable(value):
+            if not value.is_cpu:
+                self.notes[f"Tensors on the device {value.device.type} were left out."] = None
+            return None
+        if not (data_type := type_name(value.dtype)) or not value.nbytes:
+            return None
+        piece = self.store.piece(bytes_of(value, kind)) if value.nbytes <= self.store.budget else None
+        return Snapshot(data_type, tuple(value.shape), piece)
+
+    def record(self, site: Site, value: Any, frame: FrameType) -> None:
+        kind, parts = kind_of(value), self.parts.pop(id(frame), [])
+        if site.callee and kind:
+            for number, (inside, operation, snapshot) in enumerate(parts):
+                role = number, operation
+                self._add(site, self._callers(frame), role, snapshot, inside=inside or site.callee, operation=operation)
+        if kind == "several":
+            for number, item in enumerate(value if len(value) <= _MOST_ITEMS else ()):
+                if type(item) not in IGNORED and kind_of(item) in ("array", "tensor"):
+                    self._add(site, self._callers(frame), number, item, name=None)
+        elif kind == "scalar" and not site.scalar_type and (data_type := type_name(value.dtype)):
+            self._scalars[site] = self._series(site, (), "scalars", data_type, {})
+            site.scalars, site.scalar_type = [value], type(value)
+        elif kind:
+            self._add(site, self._callers(frame), None, value)
+        if kind == "tensor":
+            self.open_torch_calls()
+
+    def store_scalars(self, site: Site) -> None:
+        scalars, site.scalars = site.scalars, []
+        if scalars:
+            series, array = self._scalars[site], sys.modules["numpy"].array(scalars, site.scalar_type)
+            series.changed_at = next(self._clock)
+            self.store.add(series, (), array.tobytes(), len(scalars))
+
+    def record_change(self, site: Site, part: Any, target: Any, frame: FrameType) -> None:
+        """Record the part now, and the whole array when the loop has ended."""
+        self.record(site, part, frame)
+        kind = kind_of(target)
+        if kind not in ("array", "tensor"):
+            return
+        array, callers = owner_of(target, kind), self._callers(frame)
+        if not self.changed_again(site, array):
+            # An array that only we refer to has its final value. The second reference is the argument's.
+            unused = [key for key, changed in self._changed.items() if sys.getrefcount(changed.array) <= 2]
+            self.store_changed([*unused, *list(self._changed)[:-_MOST_HELD]])
+            named = array.nbytes == target.nbytes
+            shape = tuple((target if named and array.ndim == 1 else array).shape)  # as in `zeros(6).reshape(2, 3)`
+            self._changed[id(array)] = _Changed(array, shape, named, callers, site, next(self._clock))
+        # A statement that runs again is in a loop too, such as a comprehension or a pool of threads.
+        if not self.loops and (site, callers) not in self._has_changed:
+            self._has_changed.add((site, callers))
+            self.store_changed([id(array)], role="first whole")
+
+    def changed_again(self, site: Site, array: Any) -> bool:
+        if changed := self._changed.get(id(array)):
+            changed.site, changed.at = site, next(self._clock)
+        return changed is not None
+
+    def store_changed(self, keys: Iterable[int] | None = None, role: str = "whole") -> None:
+        for key in list(self._changed) if keys is None else keys:
+            if (changed := self._changed.pop(key, None)) and (snapshot := self.snapshot(changed.array)):
+                name = changed.site.whole_name if changed.named else None
+                series = self._add(changed.site, changed.callers, role, snapshot._replace(shape=changed.shape))
+                if series:
+                    series.step = series.step._replace(order=changed.at, name=name)
+
+    def _callers(self, frame: FrameType) -> tuple[Any, ...]:
+        """Return the places in the user's files from which this frame was called, the nearest first."""
+        callers: list[Any] = []
+        caller = frame.f_back if frame is not self.top else None
+        while caller and caller is not self.top and len(callers) < _MOST_CALLERS:
+            # Python may run one call at two offsets, so the line is all that is certain.
+            if file := SHOWN_NAMES.get(caller.f_code.co_filename):
+                callers.append((file, caller.f_lineno))
+            caller = caller.f_back
+        return tuple(callers)
+
+    def _series(self, site: Site, callers: tuple[Any, ...], role: Hashable, data_type: str, fields: Any) -> Series:
+        key = site, callers, role, data_type
+        if key not in self.store.series:
+            places = (f"{file}:{line}" for file, line in callers)
+            called_from = next((place for place in places if place != site.step.location), None)
+            step = site.step._replace(order=next(self._clock), called_from=called_from, **fields)
+            self.store.series[key] = Series(step._replace(name=None) if step.inside else step, data_type)
+        return self.store.series[key]
+
+    def _add(self, site: Site, callers: tuple[Any, ...], role: Hashable, value: Any, **fields: Any) -> Series | None:
+        """`value` is an array or a snapshot. `role` tells apart the arrays that one site gives at a time."""
+        is_copied = type(value) is Snapshot
+        known = self.store.series.get((site, callers, role, value.data_type if is_copied else type_name(value.dtype)))
+        if (known and known.left_out) or not (snapshot := value if is_copied else self.snapshot(value)):
+            return None
+        series = known or self._series(site, callers, role, snapshot.data_type, fields)
+        series.changed_at = next(self._clock)
+        if snapshot.piece is None:
+            series.leave_out()
+        else:
+            self.store.add(series, snapshot.shape, snapshot.piece)
+        return series
