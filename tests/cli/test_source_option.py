@@ -67,6 +67,13 @@ def test_tables_at_80_columns(words):
     assert any("work" in line and "k.cpp:2" in line for line in lines) and any("k.cpp:4 or 5" in one for one in lines)
 
 
+def test_a_long_file_name_is_cut_before_its_line(put):
+    put(KERNEL, "flash_attention_score_gradient_with_long_name.cpp")
+    words = ("parse", "dump.bin", "-f", "table", "--source", "flash_attention_score_gradient_with_long_name.cpp")
+    lines = on_terminal(*words, NO_COLOR="1").splitlines()
+    assert any("name.cpp:2 " in line for line in lines) and max(len(line.rstrip()) for line in lines[2:]) <= 80
+
+
 def test_check_names_the_lines():
     said = " ".join(run("check", *GIVEN).out.split())
     assert "desc 3 (out[../n]), loop 0, at op/k.cpp:3" in said and "desc 2 (work), loop 0, at op/k.cpp:2" in said

@@ -19,6 +19,7 @@ class Column(NamedTuple):
     right: bool = False
     spare: int = 0  # on a narrow terminal the columns with the highest number go first; 0 never goes
     least: int | None = None  # it may be cut down to this width
+    keeps_end: bool = False  # whether it is cut at its start, as a `file:line` must be
     optional: bool = False  # left out while it is empty
     usual: str = ""  # an optional column is also left out while it holds nothing but this
 
@@ -106,7 +107,11 @@ def _aligned(row: list[_Text], columns: Sequence[Column], widths: dict[int, int]
         if ellipsis and _width(text) > width:
             from rich.cells import set_cell_size
 
-            text = set_cell_size(text, max(width - len(ellipsis), 0)) + ellipsis
+            room = max(width - len(ellipsis), 0)
+            if columns[index].keeps_end:
+                text = ellipsis + set_cell_size(text[::-1], room)[::-1]
+            else:
+                text = set_cell_size(text, room) + ellipsis
         filler = " " * (width - _width(text))
         text = filler + text if columns[index].right else text + filler
         # One space of the gap comes from whatever draws the row; the other belongs to the cell after it.

@@ -115,7 +115,7 @@ def print_tables(terminal: Terminal, stats: Stats) -> None:
         Column("core", optional=True),
         Column("desc", right=True, optional=True),
         Column("label", least=8, optional=True),
-        Column("location", least=24, optional=True),
+        Column("location", least=14, keeps_end=True, optional=True),
         Column("loop", right=True, optional=True),
         Column("type", spare=1),
         Column("dumps", right=True, spare=6, optional=True),

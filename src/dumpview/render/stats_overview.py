@@ -17,7 +17,7 @@ _NAME_COLUMNS = (Column("desc", right=True, optional=True), Column("label", leas
 _COLUMNS = (
     Column("!", optional=True),
     *_NAME_COLUMNS,
-    Column("location", least=24, optional=True),
+    Column("location", least=14, keeps_end=True, optional=True),
     Column("type", spare=2),
     Column("cores", least=22, optional=True),
     Column("dumps", right=True, spare=4),

@@ -31,6 +31,7 @@ PRELUDE = """
                          (part))
 #define NAMED(name) DESC_##name
 constexpr uint32_t BASE = 40, DESC_out{77};
+__aicore__ constexpr uint32_t Stage(uint32_t n) { return BASE + n * 2; }
 static const int TWICE = BASE * 2;
 enum Plain : uint32_t { FIRST, SECOND, TENTH = 10, ELEVENTH };
 enum class A { X = 21, Y };
@@ -48,6 +49,7 @@ namespace dbg { constexpr int BASE = 50; struct Ids { static constexpr int IN = 
         *[("(BASE) - (SECOND)", 39), ("SECOND", 1), ("ELEVENTH", 11), ("Plain::TENTH", 10), ("dbg::BASE", 50)],
         *[("dbg::Ids::OUT", 52), ("SUM * 2", 12), ("ID(2, ID(0, 3))", 203), ("NAMED(out)", 77), ("1 << 4 | 3", 19)],
         *[("ID(BASE, 1) % 1000", 1), ("::BASE", 40), ("ID(1, 2) + ID(3, 4)", 406), ("BASE + -1", 39)],
+        ("Stage(1 + 2)", 46),
     ],
 )
 def test_a_constant_desc(kernel, written, desc):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from dumpview.formats.kernel_source.files import Definition, Place, parse, text_of
-from dumpview.formats.kernel_source.program import LONGEST_TEXT, Program, Use, bound, encloses
+from dumpview.formats.kernel_source.program import LONGEST_TEXT, VARIABLES, Program, Use, bound
 from dumpview.formats.kernel_source.text import arguments_at, substituted
 
 
@@ -29,7 +29,7 @@ _NUMBER = re.compile(r"(0x[\da-f]{1,16}|0b[01]{1,64}|[1-9]\d{0,19})[ulz]*|(0[0-7
 _CONSTANT_NAME = re.compile(r"[A-Z]|k[A-Z]|.*::")
 _CAST = re.compile(r"\(\s*(?:unsigned\s*)?(?:u?int\d*(?:_t)?|size_t|unsigned|long)\s*\)|\b\w+_cast\s*<[^<>]*>")
 _INTEGER_TYPE = re.compile(r"(std::)?(u?int\d*(_t)?|size_t|unsigned|long)")
-_BRACKETS = ("parenthesized_expression", "initializer_list", "argument_list")
+_BRACKETS = ("parenthesized_expression", "initializer_list")
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -119,12 +119,23 @@ class Evaluation:
             case "update_expression" | "cast_expression" | "compound_literal_expression":
                 return part("argument") | part("value")
             case "call_expression":
-                callee = text_of(node, "function")
-                if _INTEGER_TYPE.fullmatch(callee):
-                    return part("arguments")
-                return {_COUNTER} if re.search(r"(?i)idx|block_?num", callee) else set()
+                return self._of_call(text_of(node, "function"), text_of(node, "arguments"), place)
         is_bracketed = node and node.type in _BRACKETS and node.named_child_count == 1
         return self._of_node(node.named_children[0], place) if node and is_bracketed else set()
+
+    def _of_call(self, callee: str, arguments: str, place: Place) -> Values:
+        """Of the source's own functions, only those that are one `return` are followed."""
+        if _INTEGER_TYPE.fullmatch(callee):
+            return self.of_text(arguments, place)
+        if re.search(r"(?i)idx|block_?num", callee):
+            return {_COUNTER}
+        use = Use(place, [f"({argument})" for argument in arguments_at(arguments, 1)[0]], [], None)
+        return {
+            value
+            for function in self._program.meanings(callee, place, "function")
+            if (returned := re.fullmatch(r"\{\s*return\b([^;]*);\s*\}", function.value))
+            for value in self.of_text(substituted(returned[1], bound(function, use)), place)
+        }
 
     def _of_word(self, word: str, place: Place) -> Values:
         if word[0] in "+-0123456789":
@@ -135,7 +146,7 @@ class Evaluation:
             lines = place.file.code[place.start : place.end].split("\n")
             offsets = {0, len(lines) - 1, *(offset for offset, line in enumerate(lines) if word in line)}
             return {Series(place.line + offset) for offset in offsets}
-        meanings = self._program.meanings(word, place, "parameter", "variable", "loop")
+        meanings = self._program.meanings(word, place, *VARIABLES)
         if not meanings or "." in word or "->" in word:  # a constant's header may be missing, so it can be anything
             return set() if _CONSTANT_NAME.match(word) else {_COUNTER}
         return {value for one in meanings for value in self._of_definition(one)}
@@ -149,12 +160,7 @@ class Evaluation:
         return values
 
     def _of_variable(self, one: Definition) -> Values:
-        changes = [
-            change
-            for change in self._program.named(one.name)
-            if change.kind in ("assignment", "step") and encloses(one.place, change.place)
-            if one in self._program.meanings(one.name, change.place, "parameter", "variable", "loop")
-        ]
+        changes = self._program.changes(one)
         given = self._arguments_for(one) if one.kind == "parameter" else [(one.value, one.place)] * bool(one.value)
         given += [(change.value, change.place) for change in changes if change.kind == "assignment"]
         if not given:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import tree_sitter_cpp
@@ -45,6 +46,19 @@ class Place(NamedTuple):
     scope: Scope = ()
 
     @property
+    def depth(self) -> int:
+        """The number of namespaces and classes around it."""
+        return sum(not part.startswith("{") for part in self.scope)
+
+    @property
+    def is_local(self) -> bool:
+        return self.depth < len(self.scope)
+
+    def encloses(self, inner: "Place") -> bool:
+        """Return whether this place's scope includes the other place."""
+        return inner.scope[: len(self.scope)] == self.scope and (self.file is inner.file or not self.is_local)
+
+    @property
     def line(self) -> int:
         return self.file.code.count("\n", 0, self.start) + 1
 
@@ -76,15 +90,17 @@ class SourceFile:
         return live_code(self.text)
 
     @cached_property
-    def definitions(self) -> dict[str, list[Definition]]:
-        by_name = defaultdict(list)
-        for definition in (*self._macros(), *self._declarations()):
-            by_name[definition.name].append(definition)
-        return dict(by_name)
+    def macros(self) -> dict[str, list[Definition]]:
+        return _by_name(self._macros())
+
+    @cached_property
+    def declarations(self) -> dict[str, list[Definition]]:
+        return _by_name(self._declarations())
 
     @cached_property
     def _bodies(self) -> list[Definition]:
-        return [one for alike in self.definitions.values() for one in alike if one.kind in ("macro", "function")]
+        every = chain(*self.macros.values(), *self.declarations.values())
+        return [one for one in every if one.kind in ("macro", "function")]
 
     def around(self, start: int, end: int) -> tuple[Place, Definition | None]:
         """Return this place with its scope, and the innermost macro or function that holds it."""
@@ -112,6 +128,13 @@ class SourceFile:
                 self.declared_at.add(listed.start_byte)
             yield from _defined_by(node, parent, place)
             waiting += [(child, node, place.scope) for child in node.named_children]
+
+
+def _by_name(definitions: Iterator[Definition]) -> dict[str, list[Definition]]:
+    by_name = defaultdict(list)
+    for definition in definitions:
+        by_name[definition.name].append(definition)
+    return dict(by_name)
 
 
 def _scope_opened_by(node: Node) -> Scope:

@@ -11,6 +11,8 @@ from dumpview.formats.kernel_source.text import arguments_at, split_arguments, s
 
 MOST_USES = 10_000  # of one name; macros that call each other twice would give millions
 LONGEST_TEXT = 4000  # characters of arguments, which such macros double too
+VARIABLES = ("parameter", "variable", "loop")
+_CHANGES = ("assignment", "step")
 
 
 class Use(NamedTuple):
@@ -37,27 +39,39 @@ class Program:
     def __init__(self, files: Sequence[SourceFile]) -> None:
         self._files = files
         self._uses: dict[tuple[str, bool], list[Use]] = {}
-        self.named = cache(self._named)
+        self._macros, self._shared = cache(self._find_macros), cache(self._find_shared)
 
-    def _named(self, name: str) -> list[Definition]:
-        return [one for file in self._files if name in file.text for one in file.definitions.get(name, ())]
+    def _find_macros(self, name: str) -> list[Definition]:
+        return [one for file in self._files if name in file.text for one in file.macros.get(name, ())]
+
+    def _find_shared(self, name: str) -> list[Definition]:
+        """Return the definitions that another file can see, and the changes that it can make."""
+        found = (one for file in self._files if name in file.text for one in file.declarations.get(name, ()))
+        return [one for one in found if one.kind in _CHANGES or not one.place.is_local]
 
     def meanings(self, name: str, place: Place, *kinds: str) -> list[Definition]:
         """Return the definitions in the nearest scope. Those in the same file come before those in others."""
         *qualifiers, last = words_of(name) or [""]
 
         def nearness(one: Definition) -> tuple[int, bool]:
-            return len(one.place.scope) if encloses(one.place, place) else -1, one.place.file is place.file
+            return len(one.place.scope) if one.place.encloses(place) else -1, one.place.file is place.file
 
-        found = [
-            one
-            for one in self.named(last)
-            if one.kind in kinds
-            and {*qualifiers} <= {*one.place.scope, one.enum}
-            and (encloses(one.place, place) or not _is_local(one.place))
-        ]
+        def fits(one: Definition) -> bool:
+            is_visible = one.kind in kinds and (one.place.encloses(place) or not one.place.is_local)
+            return is_visible and {*qualifiers} <= {*one.place.scope, one.enum}
+
+        found = self._macros(last) if "macro" in kinds else list(filter(fits, place.file.declarations.get(last, ())))
+        if "macro" not in kinds and not any(nearness(one)[0] >= place.depth for one in found):
+            found += [one for one in self._shared(last) if one.place.file is not place.file and fits(one)]
         nearest = max(map(nearness, found), default=None)
         return [one for one in found if nearness(one) == nearest]
+
+    def changes(self, variable: Definition) -> list[Definition]:
+        """Return the assignments and steps of a variable. If it has no initial value, they can be in any file."""
+        name, place = variable.name, variable.place
+        found = place.file.declarations[name] if variable.value or place.is_local else self._shared(name)
+        changes = [one for one in found if one.kind in _CHANGES and place.encloses(one.place)]
+        return [one for one in changes if variable in self.meanings(name, one.place, *VARIABLES)]
 
     def callers(self, callee: Definition) -> list[Use]:
         return [
@@ -100,12 +114,3 @@ class Program:
                 for listed in (inner.arguments, inner.template_arguments)
             )
             yield Use(use.place, own, templated, use.function, inner.is_qualified)
-
-
-def _is_local(place: Place) -> bool:
-    return any(part.startswith("{") for part in place.scope)
-
-
-def encloses(outer: Place, inner: Place) -> bool:
-    """Return whether the scope of the first place includes the second place."""
-    return inner.scope[: len(outer.scope)] == outer.scope and (outer.file is inner.file or not _is_local(outer))

@@ -16,7 +16,7 @@ _COLUMNS = (
     Column("type"),
     Column("desc", right=True, optional=True),
     Column("label", least=10, optional=True),
-    Column("location", least=20, optional=True),
+    Column("location", least=14, keeps_end=True, optional=True),
     Column("loop", right=True, optional=True),
     Column("data type", spare=1, optional=True),
     Column("at", spare=3, optional=True),
