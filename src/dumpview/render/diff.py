@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from dumpview.analysis.diff.earlier import step_name
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.diff.window import window_of
@@ -169,6 +170,8 @@ def _answer(result: Outcome, wrong: Judged) -> Iterator[str]:
     point, first = wrong.point, wrong.flaws[0].difference
     if wrong.is_bracketed:
         yield f"first at {_place(first)}"
+    if first.kind == "value" and wrong.golden and wrong.golden.step and not wrong.golden.is_result:
+        yield f"it should equal {step_name(first.golden_key, wrong.golden.step)}"
     if first.kind == "value":
         yield f"{_element(first)}: {first.message}"
     elif point.verdict == Verdict.INCOMPLETE:

@@ -60,9 +60,11 @@ class Seen(NamedTuple):
 
     @property
     def is_right_at_times(self) -> bool:
-        """A core's first tile does not count, as a bug in a recurrence shows only from the second loop on."""
-        compared = self.compared
-        return bool(compared and np.delete(compared.cores.index_in_core, compared.wrong_tiles).any())
+        """Whether some core starts right. That takes two tiles, as a bug in a recurrence spares the first one."""
+        if not (compared := self.compared):
+            return False
+        cores, wrong = compared.cores, compared.wrong_tiles
+        return len(np.unique(cores.of_row[wrong[cores.index_in_core[wrong] < 2]])) < len(cores.names)
 
 
 class Bracket(NamedTuple):
@@ -99,7 +101,7 @@ def bracket(flow: Sequence[Seen]) -> Bracket:
 
 
 def _is_evidence(step: Seen, *, has_effect: bool) -> bool:
-    """Return whether it is right, or has errors that only a fault explains. `has_effect` says that a result is wrong."""
+    """Return whether it is right, or has errors that only a fault explains. With `has_effect`, a result is wrong."""
     if step.is_in_doubt or not step.compared or not step.is_mostly_right:
         return False
     compared = step.compared

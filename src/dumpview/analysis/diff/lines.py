@@ -39,11 +39,12 @@ def _step_of(judged: Judged) -> Step | None:
 
 def _between(outcome: Outcome, goldens: Golden) -> Iterator[Step]:
     """Yield the steps after those that are right, up to the first one that is known to be wrong."""
-    assert outcome.first_wrong is not None
-    after = max((step.order for one in outcome.right_before_first if (step := _step_of(one))), default=-1)
-    wrong = (step.order for one in outcome.judged if one.flaws and (step := _step_of(one)) and step.order > after)
-    up_to = next(wrong, -1)
-    return (one.step for one in goldens.tensors.values() if one.step and after < one.step.order <= up_to)
+    up_to = next((step.order for one in outcome.judged if one.flaws and (step := _step_of(one))), -1)
+    right = {step.order for one in outcome.right_before_first if (step := _step_of(one))}
+    after = max((order for order in right if order < up_to), default=-1)
+    steps = (one.step for one in goldens.tensors.values() if one.step and one.step.order not in right)
+    # In a loop, each step also follows the later ones of the turn before.
+    return (step for step in steps if step.order <= up_to and (step.order > after or step.stacked > 1))
 
 
 def what_to_dump(wrong: Judged, goldens: Golden) -> Text:
@@ -55,8 +56,8 @@ def what_to_dump(wrong: Judged, goldens: Golden) -> Text:
     ]
     if not earlier:
         return Text(
-            "to find the step, call DumpTensor after the copy in, half way through the computation, and before the copy "
-            "out. Then run your data script with `dumpview trace`, and give diff the log, the golden and the trace"
+            "to find the step, call DumpTensor after the copy in, half way through the computation, and before the "
+            "copy out. Then run your data script with `dumpview trace`, and give diff the log, the golden and the trace"
         )
     count = min(len(earlier), _MOST_SUGGESTED)
     picked = dict.fromkeys(earlier[len(earlier) * (number + 1) // (count + 1)] for number in range(count))

@@ -43,11 +43,12 @@ def with_results(goldens: Sequence[Golden]) -> Golden:
         {key: steps.pop(key) for key in [key for key in steps if not is_optional(steps[key])]},
         list(trace.notes),
     )
+    is_lone = len(given.tensors) == 1 and None in files[0].tensors and not results
     for key, stored in given.tensors.items():
         twins = [steps.pop(twin) for twin in _twins(stored, steps)]
         if twins and stored.shape is None and not stored.forced:
             stored = twins[0]
-        results[key] = stored._replace(step=twins[0].step if twins else None, is_result=True)
+        results[None if is_lone else key] = stored._replace(step=twins[0].step if twins else None, is_result=True)
     if not results and (key := _last_computed(trace._replace(tensors=steps))):
         results[key] = steps.pop(key)._replace(is_result=True)
         notes.append(

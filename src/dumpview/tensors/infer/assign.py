@@ -7,12 +7,13 @@ from dumpview.tensors.infer.groups import Doubt, Group, ends_of_flow
 from dumpview.tensors.infer.holes import excuse_holes
 from dumpview.tensors.infer.matching import Goldens, Matching
 from dumpview.tensors.infer.regrouping import checkpoints
-from dumpview.tensors.infer.score import MOSTLY_RIGHT, Match
+from dumpview.tensors.infer.score import HALF, MOSTLY_RIGHT, Match
 from dumpview.tensors.infer.sides import Target
 from dumpview.tensors.infer.weighing import is_saturated, resembles_an_input, weighed_by_the_result
 
 _CLOSE = 0.75  # a checkpoint equals only the goldens in which it has nearly as many right values as in its best one
 _FITTING = 1.5  # times the values of a golden can be dumped for it, which allows for padding
+_SAME_STEP = 0.98  # as a correlation; among a script's steps, a weaker likeness is that of any neighbour
 
 _Claims = dict[str | None, list[tuple[int, int]]]  # by key: the launches and the descs that have the golden
 
@@ -69,7 +70,7 @@ class _Assignment:
         ends = self._ends
         wrong = [(group, match) for group in self.groups for match in group.matches if match.wrong.any()]
         sure = [(group, match) for group, match in wrong if match.is_certain(as_result=group in ends)]
-        sure.sort(key=lambda pair: (pair[0] not in ends, *_rank_among_the_wrong(pair[1], is_end=pair[0] in ends)))
+        sure.sort(key=lambda pair: (pair[0] not in ends, *_rank_among_the_wrong(pair[1])))
         for group, match in sure:
             # A last checkpoint that is too wrong to be sure of still has a better claim than one that is only alike.
             rivals = (one for end in ends if end is not group and not end.match for one in end.matches)
@@ -82,7 +83,7 @@ class _Assignment:
                 group.match, group.is_repeat = match, match.is_misordered
 
     def _prefer_results_to_steps(self) -> None:
-        """A result also equals the step before its cast. While a last checkpoint has no golden, it may be the result."""
+        """The step before a cast stands for the result, unless a last checkpoint with no golden may be that."""
         for group in reversed(self.groups) if all(end.match for end in self._ends) else ():
             if group.target or not (step := group.match) or not step.target.is_optional:
                 continue
@@ -94,7 +95,7 @@ class _Assignment:
                     and match.is_certain(as_result=True)
                     and match.target in self._unused(group)
                 ):
-                    group.match = None
+                    self._release(group)
                     self._take(group, match, may_repeat=False)
                     break
 
@@ -130,11 +131,16 @@ class _Assignment:
             fits = match.tiling.placed.all() and (match.is_whole or match.schedule in ("sibling", "address"))
             if match.bits <= 0 and not fits and not group.given:
                 group.doubt = Doubt.UNPLACED
+        elif match.target.is_optional and not _is_that_step(match):
+            self._release(group)
         elif group.is_result or (match.found_share and group.is_copy_of(self._result)):
             return
         elif not match.is_certain() or resembles_an_input(match, self._result.match):
-            self._owners = {key: owner for key, owner in self._owners.items() if owner is not group}
-            group.match = group.doubt = None
+            self._release(group)
+
+    def _release(self, group: Group) -> None:
+        self._owners = {key: owner for key, owner in self._owners.items() if owner is not group}
+        group.match = group.doubt = None
 
     def settle(self, launch: int, claims: _Claims) -> None:
         """Raise the doubts that the unused goldens give."""
@@ -145,6 +151,8 @@ class _Assignment:
             desc = int(group.rows.desc[0])
             unused = [one for one in self._unused(group) if all(desc == its for _, its in claims.get(one.key, ()))]
             if group.is_result and group.match and group.match.target.is_optional:
+                # A later launch can go on from this step to the result.
+                unused = [one for one in unused if all(its < launch for its, _ in claims.get(one.key, ()))]
                 doubt, targets = self._doubt_of_a_last_step(group.match, unused)
             elif group.is_result and group.match:
                 # A launch that has new goldens for some of its checkpoints should have a new one for its result too.
@@ -171,9 +179,8 @@ class _Assignment:
 
     def _doubt_of_a_last_step(self, match: Match, unused: list[Target]) -> tuple[Doubt, list[Target]]:
         if not match.wrong.any():
-            return Doubt.EARLIER_STEP, [
-                one for one in unused if one.size in (match.target.size, match.coverage.covered)
-            ]
+            sizes = (match.target.size, match.coverage.covered, match.tiling.counts.sum())
+            return Doubt.EARLIER_STEP, [one for one in unused if one.size in sizes]
         return Doubt.RESEMBLES, [match.target] if unused and match.right_share < MOSTLY_RIGHT else []
 
     def _doubt_of_the_unmatched(self, group: Group, unused: list[Target]) -> tuple[Doubt, list[Target]]:
@@ -198,9 +205,20 @@ class _Assignment:
         return known.get(target) or self._matching.search_in(group, target, by_likeness=False)
 
 
-def _rank_among_the_wrong(match: Match, *, is_end: bool) -> tuple[bool, float]:
-    """A last checkpoint is first taken for a result."""
-    return is_end and match.target.is_optional, -match.score
+def _is_that_step(match: Match) -> bool:
+    """Running values, such as the terms of an online softmax, start wrong and become right."""
+    right, found = ~match.wrong, match.agreement
+    if right.any() and match.right_share < MOSTLY_RIGHT:
+        return bool(right[match.tiles.index_in_core == 0].any())
+    return bool(right.any() or found.share.mean() >= HALF or found.correlation >= _SAME_STEP)
+
+
+def _rank_among_the_wrong(match: Match) -> tuple[float, ...]:
+    """Results come before steps. Many steps are multiples of each other, so of those the nearest one comes first."""
+    found = match.agreement
+    if not match.target.is_optional:
+        return 0, -match.score
+    return 1, -round(found.share.mean(), 1), -round(found.correlation, 2), found.error
 
 
 def _equal_matches(group: Group, *, is_end: bool) -> list[Match]:

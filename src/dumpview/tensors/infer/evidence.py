@@ -104,6 +104,7 @@ class Agreement(NamedTuple):
     share: Array  # of its values that match
     likeness: Array  # bits from the resemblance of all the tiles that do not match
     correlation: float  # of those tiles
+    error: float  # the mean distance of those tiles from the golden
     has_non_finite: bool  # among the values of those tiles
     steady_share: float  # of all values, those at positions in a tile at which all tiles match
     fine_share: float  # of all values, those that match within the tolerance of their own type
@@ -149,6 +150,7 @@ def agreement(tiles: Tiles, target: Target, tiling: Tiling, which: Ints | None =
         share,
         likeness,
         float(size),
+        float(np.nan_to_num(np.abs(ours - theirs)).sum() / max(len(ours), 1)),
         not np.isfinite(ours).all(),
         steady / max(len(placed), 1),
         fine / max(len(placed), 1),

@@ -26,8 +26,9 @@ class Goldens:
 
     def indexes(self, dumped: DataType) -> list[Index]:
         """The optional goldens have their own, so that hundreds of them cannot crowd out a result."""
-        kinds = ([one for one in self.readable(dumped) if one.is_optional is kind] for kind in (False, True))
-        return [self.index(*targets) for targets in kinds if targets]
+        results, steps = ([one for one in self.readable(dumped) if one.is_optional is kind] for kind in (False, True))
+        steps.sort(key=lambda step: step.data_type != dumped)  # of a step and its cast, the first one is found
+        return [self.index(*targets) for targets in (results, steps) if targets]
 
 
 class Matching:

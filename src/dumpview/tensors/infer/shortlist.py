@@ -39,8 +39,8 @@ def by_schedule(tiles: Tiles, index: Index, siblings: Sequence[Match]) -> list[T
     for starts in _starts_in_each(tiles, few, index.sizes[:, None], siblings):
         golden = index.values.take(index.firsts[:, None, None] + starts[..., None] + np.arange(_VALUES), mode="clip")
         matches = (distances(values, golden) <= radius) * np.where(is_ordinary(values), _MATCH_BITS, 1)
-        bits = np.maximum(bits, matches.sum(axis=(1, 2)) - values.size / 2)
         for width in (1, _VALUES):  # a tile may hold only one scalar
+            bits = np.maximum(bits, (matches[..., :width] - 0.5).sum(axis=(1, 2)))
             likeness = correlation(values[:, :width].ravel(), golden[..., :width].reshape(len(golden), -1))
             bits = np.maximum(bits, likeness_bits(*likeness))
     return _best(index, bits, min(FOUND_BITS, len(few) * _MATCH_BITS / 2) + _for_the_choice(index))

@@ -22,13 +22,13 @@ _DOUBTS = {
         "been skipped. If it is meant to be {golden}, give that golden the key {key}. If not, leave that golden out"
     ),
     Doubt.EARLIER_STEP: (
-        "it is the last checkpoint and has the size of {golden}, but it equals an earlier step. Either the kernel skips "
-        "the last steps, or the dump ends before them. If this is the kernel's result, it is wrong. If not, dump the "
+        "it is the last checkpoint and has the size of {golden}, but it equals an earlier step. Either the kernel "
+        "skips the last steps, or the dump ends before them. If this is the kernel's result, it is wrong. If not, dump the "
         "result too"
     ),
     Doubt.RESEMBLES: (
-        "it is the last checkpoint and resembles the step {golden}, but differs from it. Either it is wrong, or it is a "
-        "step that the script does not have. Dump the result too, to tell"
+        "it is the last checkpoint and resembles the step {golden}, but differs from it. Either it is wrong, or it is "
+        "a step that the script does not have. Dump the result too, to tell"
     ),
     Doubt.BLANK: (
         "it holds only zeros, NaN or infinities, while {golden} has its size and is unused. So a copy may have failed. "
