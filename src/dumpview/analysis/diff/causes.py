@@ -21,4 +21,19 @@ CAUSES = {
     "accumulated": "L0C or a sum was usually not cleared.",
     "rounding": "The cast's rounding mode is the usual cause.",
     "saturated": "An intermediate result in too narrow a type, such as float16, is the usual cause.",
+    "earlier_step": (
+        "The values were usually copied out before the last steps were done: a wait is missing, or a step was skipped."
+    ),
+    "pitch": (
+        "A buffer with padded rows was usually copied as one piece, or a packed one was read as if it were padded."
+    ),
+    "stride": "A length or a stride is usually counted in blocks where elements were meant, or the reverse.",
+    "alignment": (
+        "DataCopy moves whole blocks of 32 bytes, so such parts usually overwrite each other or lose their ends."
+    ),
+    "never_written": "A copy usually did not reach these places: it was skipped, or its length or offset is wrong.",
+    "column_factor": "A weight with one value for each column is usually missing, wrong or applied twice.",
+    "column_offset": "A bias with one value for each column is usually missing, wrong or applied twice.",
+    "row_factor": "A scale with one value for each row, such as a sum or a deviation, is usually missing or wrong.",
+    "row_offset": "A term with one value for each row, such as a mean or a maximum, is usually missing or wrong.",
 }

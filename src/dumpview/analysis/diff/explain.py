@@ -5,16 +5,20 @@ import math
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
+from dumpview.analysis.diff.lines import LineErrors
 from dumpview.analysis.diff.moved import MovedValues
 from dumpview.analysis.diff.outcome import Judged
+from dumpview.analysis.diff.part_ends import alignment
 from dumpview.analysis.diff.patterns import WrongValues
 from dumpview.analysis.diff.previous import PreviousTiles
 from dumpview.analysis.diff.regions import Regions
 from dumpview.analysis.diff.result import Checkpoint, Pattern
 from dumpview.analysis.diff.segments import chunks_of
+from dumpview.analysis.diff.spacing import spacing
 from dumpview.analysis.diff.tolerance import scaled_atol
 from dumpview.messages import Text
 from dumpview.model.columns import Ints
+from dumpview.tensors.scale import even_sample
 from dumpview.tensors.shapes import format_shape
 
 _SAMPLE = 1 << 14  # of the wrong values, spread evenly, if there are more
@@ -24,7 +28,10 @@ _NEAR_MISS = 10  # times the absolute tolerance
 # What a pattern makes needless. Another order, for one, leaves some rows and columns in place, which is no news.
 _SUPERSEDES = {
     "stale": ("shift", "misplaced", "tail"),
-    "saturated": ("constant",),
+    "saturated": ("constant", "never_written"),
+    "pitch": ("tail", "rows", "columns", "alignment"),
+    "stride": ("tail", "rows", "columns", "alignment"),
+    "alignment": ("rows", "columns", "constant", "non_finite", "shift", "misplaced"),
     "transposed": ("rows", "columns"),
     "fractal": ("rows", "columns"),
 }
@@ -42,17 +49,19 @@ def explain(judged: Judged, compared: Compared) -> list[str]:
         else:
             of_values = _of_values(point, compared, values)
             if values.are_varied and not any(pattern.name in ("stale", "rounding") for pattern in of_values):
-                moved = MovedValues(compared, wrong, stretch)
-                reordered = moved.order(regions.tile_shape)
-                misplaced = None if reordered or of_values else moved.misplaced()
-                of_values += filter(None, (moved.shift(), reordered, misplaced))
-        hints = [] if of_values else _hints(point, compared, regions, values)
+                of_values += _moved(compared, regions, wrong, stretch, is_explained=bool(of_values))
+            if not of_values:
+                of_values += filter(None, [LineErrors(compared, wrong).pattern()])
+        at_ends = alignment(compared, wrong)
+        hints = [] if of_values or at_ends else _hints(point, compared, values)
+    if not hints and all(pattern.name == "pitch" for pattern in of_values):  # blocks laid end to end have a pitch too
+        hints = _placement_hints(point, compared, regions)
     if small_fault:
         template = (
             "errors of {name} within its tolerance count as wrong, as they follow a pattern that rounding does not"
         )
         hints.append(Text(template, name=point.name))
-    point.patterns = _without_repeats([*regions.patterns(), *of_values])
+    point.patterns = _without_repeats([*filter(None, [at_ends]), *regions.patterns(), *of_values])
     judged.picture = regions.error_map()
     return hints
 
@@ -70,10 +79,18 @@ def _of_values(point: Checkpoint, compared: Compared, values: WrongValues) -> li
     return [pattern for pattern in (previous, offset) if pattern]
 
 
+def _moved(compared: Compared, regions: Regions, wrong: Ints, stretch: Ints, *, is_explained: bool) -> list[Pattern]:
+    moved = MovedValues(compared, wrong, stretch)
+    shift, found = moved.shift(), moved.order(regions.tile_shape)
+    if not found and not is_explained:
+        found = (None if shift else spacing(compared, int(wrong[0]))) or moved.misplaced()
+    return [pattern for pattern in (shift, found) if pattern]
+
+
 def _sample(compared: Compared, count: int) -> Ints:
     wrong = compared.errors.wrong
-    step = -(-count // _SAMPLE) | 1  # an even step would keep to some columns
-    return np.concatenate([np.flatnonzero(wrong[part])[::step] + part.start for part in chunks_of(len(wrong), 1 << 20)])
+    parts = (np.flatnonzero(wrong[part]) + part.start for part in chunks_of(len(wrong), 1 << 20))
+    return np.concatenate([even_sample(part, -(-len(part) * _SAMPLE // count)) for part in parts])
 
 
 def _stretch(compared: Compared) -> Ints:
@@ -91,7 +108,7 @@ def _without_repeats(patterns: list[Pattern]) -> list[Pattern]:
     return [pattern for pattern in by_name.values() if pattern.name not in needless]
 
 
-def _hints(point: Checkpoint, compared: Compared, regions: Regions, values: WrongValues) -> list[str]:
+def _hints(point: Checkpoint, compared: Compared, values: WrongValues) -> list[str]:
     """For errors that follow no pattern."""
     rule, atol = compared.rule, _rounded_up(compared.errors.passing_atol)
     if point.mismatched >= _WIDESPREAD * point.compared and values.could_be_float16_rounding():
@@ -102,6 +119,10 @@ def _hints(point: Checkpoint, compared: Compared, regions: Regions, values: Wron
         return [Text(template, name=point.name, atol=scaled_atol(1e-3, rule.typical))]
     if not compared.errors.non_finite and 0 < atol <= _NEAR_MISS * rule.ceiling.atol:
         return [Text("{name} is a near miss: --atol {atol:.2g} would pass it", name=point.name, atol=atol)]
+    return []
+
+
+def _placement_hints(point: Checkpoint, compared: Compared, regions: Regions) -> list[str]:
     golden, tile = compared.pairing.golden, regions.tile_shape
     if not (golden and not golden.is_inferred and golden.shape and tile) or 2 * point.mismatched <= point.compared:
         return []

@@ -1,4 +1,4 @@
-"""What a checkpoint's wrong values are in themselves: zeros, a limit, one step off, a factor or an offset."""
+"""What a checkpoint's wrong values are in themselves: zeros, a fill, a limit, one step off, a factor or an offset."""
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from dumpview.model.dtypes import Array, DataType
 
 FEWEST = 4  # wrong values, below which any rule would fit
 _FEWEST_ROUNDED = 8  # wrong values; fewer can all lean one way by chance
-_FITTING = 0.98  # of the wrong values
+FITTING = 0.98  # of the wrong values
+UNEXPLAINED = 0.05  # of the squared errors, which a rule that fits may leave
 _FLOAT16 = dtypes.KNOWN["float16"]
 
 
@@ -37,11 +38,22 @@ class WrongValues:
         a, g = self._a, self._g
         if not a.any():
             return Pattern("zeros", Text("the wrong values are zero, as if never written"))
+        is_constant = len(a) >= FEWEST and (a == a[0]).all() and (g != g[0]).any()
+        if (is_constant or np.isnan(a).all()) and (byte := self._fill_byte()):
+            template = "every byte of the wrong values is 0x{byte:02X}, a fill, as if they were never written"
+            return Pattern("never_written", Text(template, byte=byte))
         if not np.isfinite(a).any():
             return Pattern("non_finite", Text("the wrong values are NaN or infinite"))
-        if len(a) >= FEWEST and (a == a[0]).all() and (g != g[0]).any():
+        if is_constant:
             return Pattern("constant", Text("the wrong values are all {value:g}", value=a[0]))
         return None
+
+    def _fill_byte(self) -> int | None:
+        """Any constant of one byte is a repeated byte, so there only 0xFF counts."""
+        actual = self._rule.actual
+        found = np.unique(actual.store[actual.places(self._wrong)].view("u1")).tolist()
+        is_telling = actual.data_type.itemsize > 1 or (found == [0xFF] and not actual.data_type.packed)
+        return found[0] if len(found) == 1 and is_telling else None
 
     def saturated(self) -> Pattern | None:
         a, g = self._a, self._g
@@ -50,7 +62,7 @@ class WrongValues:
             low, high = _limits(narrow)
             at_limit = ((g > high) & np.isin(a, (high, np.inf))) | ((g < low) & np.isin(a, (low, -np.inf)))
             # Beside an infinity, last digits that differ do not count.
-            if at_limit.any() and (at_limit | self._are_like_float16()).mean() >= _FITTING:
+            if at_limit.any() and (at_limit | self._are_like_float16()).mean() >= FITTING:
                 text = "the wrong values are infinite or at the limit of {type}; the expected ones lie beyond it"
                 return Pattern("saturated", Text(text, type=narrow.name))
         return None
@@ -97,7 +109,9 @@ class WrongValues:
         # The guess starts from rounded values and is rounded again, so a strict tolerance would miss it.
         step = 0 if rule.exact else max(2 * rule.actual.data_type.eps, 2**-21)
         allowed = np.maximum(noise * rule.allowance(guessed / noise), step * np.abs(guessed) + 1e-12)
-        if (rule.excess(a, guessed, np.abs(a - guessed)) <= allowed).mean() < _FITTING or _left(a, g, guessed) > 0.05:
+        if (rule.excess(a, guessed, np.abs(a - guessed)) <= allowed).mean() < FITTING or _left(
+            a, g, guessed
+        ) > UNEXPLAINED:
             return False
         if np.median(np.abs(a - g) - 4 * rule.allowance(g)) > 0:
             return True

@@ -85,9 +85,7 @@ class _ThreadDecoder:
     def add_slot(self, slot: _ThreadSlot) -> None:
         owner = f"block {slot.block}, thread {slot.thread}"
         if slot.end < slot.start + _OPENING:
-            text = (
-                f"the DumpHead of {owner} is impossible: block_remain_len is too large; its slot is lost"
-            )
+            text = f"the DumpHead of {owner} is impossible: block_remain_len is too large; its slot is lost"
             self._notice("problem", slot.start, text)
             return
         if slot.overflowed:

@@ -30,6 +30,24 @@ const CAUSES_IN_CHINESE = {
   "The cast's rounding mode is the usual cause": "通常是 Cast 的舍入模式不对",
   "An intermediate result in too narrow a type, such as float16, is the usual cause":
     "通常是中间结果用了范围太小的类型，例如 float16",
+  "The values were usually copied out before the last steps were done: a wait is missing, or a step was skipped":
+    "通常是最后几步还没算完就把数据搬了出去：缺少同步等待，或漏掉了某一步",
+  "A buffer with padded rows was usually copied as one piece, or a packed one was read as if it were padded":
+    "通常是把带行填充的缓冲区整块搬运了，或把紧凑排布的缓冲区当作带填充的来读",
+  "A length or a stride is usually counted in blocks where elements were meant, or the reverse":
+    "通常是长度或 stride 本该按元素计数却按 block 计数，或者相反",
+  "DataCopy moves whole blocks of 32 bytes, so such parts usually overwrite each other or lose their ends":
+    "DataCopy 按 32 字节的整块搬运，因此这样的分段通常会相互覆盖或丢掉末尾",
+  "A copy usually did not reach these places: it was skipped, or its length or offset is wrong":
+    "通常是搬运没有写到这些位置：搬运被漏掉，或其长度、偏移有误",
+  "A weight with one value for each column is usually missing, wrong or applied twice":
+    "通常是每列一个值的权重遗漏、有误或乘了两次",
+  "A bias with one value for each column is usually missing, wrong or applied twice":
+    "通常是每列一个值的偏置遗漏、有误或加了两次",
+  "A scale with one value for each row, such as a sum or a deviation, is usually missing or wrong":
+    "通常是每行一个值的缩放系数（例如总和或标准差）遗漏或有误",
+  "A term with one value for each row, such as a mean or a maximum, is usually missing or wrong":
+    "通常是每行一个值的项（例如均值或最大值）遗漏或有误",
   "an assert failed, or the core waited in vain: for a flag that is never set, an empty queue, or a core that crashed":
     "assert 失败，或该核一直空等：等一个从未置位的 flag、一个空队列，或一个已崩溃的核",
   "a copy reaches outside its GM buffer. Check this block's offset, the length of the last tile, and the size that the host allocated":

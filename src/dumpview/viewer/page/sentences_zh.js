@@ -37,6 +37,34 @@ const CLAUSES_IN_CHINESE = [
   [/^(?:each|the) (?:tensor|whole) is the transpose of the expected (\S+) matrix$/, "结果是期望的 $1 矩阵的转置"],
   [/^(?:each|the) (?:tensor|whole) is a (\S+) matrix in (\S+) order$/, "结果是按 $2 格式排列的 $1 矩阵"],
   [/^the expected values are a (\S+) matrix in (\S+) order$/, "期望值是按 $2 格式排列的 $1 矩阵"],
+  [
+    /^every byte of the wrong values is (\S+), a fill, as if they were never written$/,
+    "错误值的每个字节都是填充值 $1，像是从未写入",
+  ],
+  [/^rows of (\S+) values were written (\S+) places apart$/, "每行 $1 个值，却按 $2 的行距写入"],
+  [/^rows of (\S+) values were read (\S+) places apart$/, "每行 $1 个值，却按 $2 的行距读取"],
+  [/^the values are one in every (\S+) of the expected ones$/, "结果是从期望值中每 $1 个取一个"],
+  [/^the expected values are spread out, (\S+) places apart$/, "期望值被分散开，每 $1 个位置放一个"],
+  [
+    /^only within 32 bytes of the ends of parts of (\S+) values \((\S+) bytes, no multiple of 32\)$/,
+    "仅出现在各分段两端的 32 字节内，每段 $1 个值（$2 字节，不是 32 的整数倍）",
+  ],
+  [
+    /^each column is off by its own factor, in rows of (\S+): (.+) from column (\S+) on$/,
+    "每列各差一个倍数（每行 $1 个值）：从第 $3 列起为 $2",
+  ],
+  [
+    /^each column is off by its own amount, in rows of (\S+): (.+) from column (\S+) on$/,
+    "每列各差一个常数（每行 $1 个值）：从第 $3 列起为 $2",
+  ],
+  [
+    /^each row of (\S+) is off by its own factor: (.+) from row (\S+) on$/,
+    "每行（$1 个值）各差一个倍数：从第 $3 行起为 $2",
+  ],
+  [
+    /^each row of (\S+) is off by its own amount: (.+) from row (\S+) on$/,
+    "每行（$1 个值）各差一个常数：从第 $3 行起为 $2",
+  ],
   [/^(--shape .+) undoes it$/, "用 $1 可以还原"],
   [
     /^the values do not say where its tiles lie, so they are laid in the usual order$/,
