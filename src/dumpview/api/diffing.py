@@ -13,9 +13,9 @@ from dumpview.analysis.diff.array_votes import are_runs, majority
 from dumpview.analysis.diff.arrays import ArrayPairer
 from dumpview.analysis.diff.golden.pairings import GoldenPairer
 from dumpview.analysis.diff.judge import judge
-from dumpview.analysis.diff.source_lines import add_steps, kernel_lines, what_to_dump
 from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Pairing
+from dumpview.analysis.diff.source_lines import add_steps, kernel_lines, what_to_dump
 from dumpview.analysis.diff.voting import EXACT_BY_DEFAULT
 from dumpview.analysis.select import Selection
 from dumpview.api.diff_dumps import DumpPairer

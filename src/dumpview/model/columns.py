@@ -1,5 +1,6 @@
 """NumPy idioms for treating many records as columns."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -112,3 +113,10 @@ def chunks(counts: Array, size: int) -> Iterator[slice]:
 def most_common(values: Array, default: int = 0) -> int:
     distinct, counts = np.unique(values, return_counts=True)
     return int(distinct[counts.argmax()]) if len(values) else default
+
+
+def divisors(count: int) -> Ints:
+    """Return them in rising order."""
+    small = np.arange(1, math.isqrt(count) + 1)
+    small = small[count % small == 0]
+    return np.union1d(small, count // small)

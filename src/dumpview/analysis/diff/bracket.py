@@ -20,6 +20,7 @@ from dumpview.tensors.scale import even_sample
 
 # Errors of up to this share of a value's size are what a few float16 steps or an approximate function leave.
 _SLIGHT = 0.02
+_DENSE = 0.25  # of the values of the wrong tiles; noise is scattered, and spares no tile
 _SAMPLE = 1 << 14  # of the wrong values
 _NO_STEP = Text(
     "it equals no step of the script, and nothing after it is right. So the fault is in it or in a later checkpoint"
@@ -113,4 +114,5 @@ def _is_evidence(step: Seen, *, has_effect: bool) -> bool:
     actual, expected = rule.actual.at(wrong), rule.expected.at(wrong)
     with np.errstate(all="ignore"):
         is_slight = rule.distance(actual, expected) <= _SLIGHT * (np.abs(expected) + rule.typical)
-    return bool(not is_slight.all() or (compared.small_fault and has_effect))
+    is_dense = compared.errors.wrong.sum() >= _DENSE * compared.whole.rows.count[compared.wrong_tiles].sum()
+    return bool(not is_slight.all() or (is_dense and has_effect))

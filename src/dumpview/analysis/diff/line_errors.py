@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.lengths import divisors
 from dumpview.analysis.diff.patterns import FEWEST, FITTING, UNEXPLAINED
 from dumpview.analysis.diff.result import Pattern
 from dumpview.messages import Text
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, divisors
 from dumpview.model.dtypes import Array
 from dumpview.tensors.scale import even_places, even_sample
 

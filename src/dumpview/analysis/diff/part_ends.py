@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.lengths import divisors, values_in_block
 from dumpview.analysis.diff.patterns import FEWEST
 from dumpview.analysis.diff.result import Pattern
 from dumpview.messages import Text
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, divisors
+from dumpview.tensors.fractal import block_width
 
 _BY_CHANCE = 0.002  # for one length; many lengths are tried
 _FIRST_LOOK = 64  # wrong values, which rule most lengths out
@@ -38,7 +38,7 @@ def alignment(compared: Compared, wrong: Ints) -> Pattern | None:
     data_type, size = rule.actual.data_type, len(rule.expected)
     if compared.pairing.golden:
         wrong, size = np.unique(rule.expected.places(wrong)), len(rule.expected.store)
-    block, row = values_in_block(data_type), shape[-1] if shape and len(shape) > 1 else 0
+    block, row = block_width(data_type), shape[-1] if shape and len(shape) > 1 else 0
     wrong = wrong[(wrong >= block) & (wrong < size - block)]  # the array's own ends fit every length
     if len(wrong) < FEWEST:
         return None

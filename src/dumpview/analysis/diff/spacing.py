@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.lengths import divisors, values_in_block
 from dumpview.analysis.diff.patterns import FEWEST
 from dumpview.analysis.diff.result import Pattern
 from dumpview.analysis.diff.tolerance import Rule
 from dumpview.messages import Text
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints, divisors, ints
 from dumpview.model.dtypes import Array
+from dumpview.tensors.fractal import block_width
 
 _WIDEST_GAP = 512  # values; rows are padded to 512 bytes at most
 _MOST_ROW_LENGTHS = 64  # bounds the cost, which is some 4,000 guesses for each
@@ -50,7 +50,7 @@ def spacing(compared: Compared, first: int) -> Pattern | None:
     guesses = _guesses(rule.actual.bounds, first)
     held, explained = _follow(rule, wrong, guesses)
     # One row that has moved could be any shift, unless it has moved by just its padding.
-    block, row = values_in_block(rule.actual.data_type), guesses.row
+    block, row = block_width(rule.actual.data_type), guesses.row
     rows_needed = np.where(abs(guesses.actual - guesses.expected) == -row % block, 1, 2)
     explained[held < rows_needed * np.minimum(row, _PROBES_IN_ROW)] = 0
     if not explained.any():

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.source_lines import kernel_lines
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.result import Checkpoint
+from dumpview.analysis.diff.source_lines import kernel_lines
 from dumpview.analysis.report.contents import Contents
 from dumpview.analysis.report.layout import Layout
 from dumpview.render.report import budget

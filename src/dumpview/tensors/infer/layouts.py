@@ -1,12 +1,11 @@
 """The layout of a checkpoint's tiles: how they are stored, and how far apart their rows lie in the golden."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, chunks, ints
+from dumpview.model.columns import Ints, chunks, divisors, ints
 from dumpview.model.dtypes import Array
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, TILE
 from dumpview.tensors.infer.evidence import MISMATCH, Probes, correlation, likeness_bits
@@ -30,12 +29,6 @@ class Seeds(NamedTuple):
     tile: Ints
     element: Ints
     place: Ints
-
-
-def divisors(count: int) -> Ints:
-    small = np.arange(1, math.isqrt(count) + 1)
-    small = small[count % small == 0]
-    return np.union1d(small, count // small)
 
 
 def block_of(order: str, c0: int) -> tuple[int, int]:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, group_rows, most_common, rows_by_group
+from dumpview.model.columns import Ints, divisors, group_rows, most_common, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.tensors.infer.evidence import COUNTED_VALUES, correlation
 from dumpview.tensors.infer.groups import Group, ends_of_flow, joined
-from dumpview.tensors.infer.layouts import divisors
 from dumpview.tensors.infer.matching import Matching
 from dumpview.tensors.infer.score import FOUND_SHARE, HALF, MOSTLY_RIGHT, Match
 from dumpview.tensors.infer.sides import Target, Tiles

@@ -101,7 +101,7 @@ class Match:
     @property
     def is_padded_much(self) -> bool:
         """Whether more is called padding than alignment and ragged edges explain."""
-        width = self.grid.usual.row_stride or self.tiling.sizes.max()
+        width = self.grid.usual.row_stride or self.tiling.counts.max()
         return bool(self.tiling.sizes.sum() < _MUCH_PADDED * self.tiling.counts.sum() and width > self.tiles.c0)
 
     @property

@@ -23,8 +23,8 @@ _DOUBTS = {
     ),
     Doubt.EARLIER_STEP: (
         "it is the last checkpoint and has the size of {golden}, but it equals an earlier step. Either the kernel "
-        "skips the last steps, or the dump ends before them. If this is the kernel's result, it is wrong. If not, dump the "
-        "result too"
+        "skips the last steps, or the dump ends before them. If this is the kernel's result, it is wrong. If not, "
+        "dump the result too"
     ),
     Doubt.RESEMBLES: (
         "it is the last checkpoint and resembles the step {golden}, but differs from it. Either it is wrong, or it is "
