@@ -19,6 +19,7 @@ from measure import Cost, best, command, report  # noqa: E402
 from prof import prof  # noqa: E402
 from recording import recording  # noqa: E402
 from speed import COMMANDS, count_values, fallback, logs, rings, speed  # noqa: E402
+from tracing import trace  # noqa: E402
 
 import dumpview  # noqa: E402
 
@@ -132,6 +133,7 @@ SUITES = {
         inference,
         goldens,
         reports,
+        trace,
         logs,
         long_lines,
         memory,

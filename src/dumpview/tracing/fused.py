@@ -141,9 +141,10 @@ class _Replay(TorchDispatchMode):  # type: ignore[misc]
         if torch.Tag.nondeterministic_seeded in func.tags:
             raise _Random
         result = func(*args, **kwargs)
-        for output in () if func.is_view or name in UNINITIALISED else _outputs(result):
+        for number, output in enumerate(() if func.is_view or name in UNINITIALISED else _outputs(result)):
             if snapshot := self._recorder.snapshot(output):
-                self.found.append((output.data_ptr(), name, snapshot))
+                operation = name.split("_")[number] if name == "var_mean" else name
+                self.found.append((output.data_ptr(), operation, snapshot))
         return result
 
 

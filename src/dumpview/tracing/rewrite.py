@@ -23,8 +23,9 @@ _COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cfunc", "ji
 # These calls return None, and change the object before the dot or their first argument.
 _CHANGE_THEIR_OBJECT = {"fill", "sort", "partition"}
 _CHANGE_THEIR_ARGUMENT = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "shuffle"}
-# Annotations can be kept as text, and the others allow only certain kinds of expression.
-_UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern", "decorator_list"}
+_SAVE = {"tofile", "save"}
+# Annotations can be kept as text, and a pattern allows only certain kinds of expression.
+_UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern"}
 _LONGEST_TEXT = 400  # a table of constants would be repeated in each step on its line
 
 
@@ -90,6 +91,7 @@ class _Rewriter(ast.NodeTransformer):
         self._lines = source.encode().splitlines()  # columns count bytes
         self._shown = shown
         self._names: dict[ast.AST, str | None] = {}  # the variables that expressions are assigned to
+        self._in_loops: set[ast.AST] = set()
         calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and _last_word(node) in _COMPILERS)
         self._compiled = {_last_word(call.args[0]) for call in calls if call.args}
 
@@ -158,9 +160,12 @@ class _Rewriter(ast.NodeTransformer):
         name, first = call.func.attr, call.args[0] if call.args else None
         changes_argument = name in _CHANGE_THEIR_ARGUMENT and first and not isinstance(first, ast.Starred)
         variable = _variable(first if first and changes_argument else call.func.value)
+        saved = [call.func.value, *call.args] if name in _SAVE and node not in self._in_loops else []
         self.generic_visit(node)
         if not changes_argument and name not in _CHANGE_THEIR_OBJECT:
-            return node
+            # After `for ...: y = f(y)`, the last `y` would otherwise be only the end of a stack.
+            names = (one for one in saved if isinstance(one, ast.Name))
+            return [node, *(_statement(_call(self._site(one, one.id), "see", one, at=node)) for one in names)]
         site = self._site(node, variable, whole_name=variable)
         if changes_argument:
             call.args[0] = _call(site, "target", call.args[0], at=call.args[0])
@@ -172,22 +177,26 @@ class _Rewriter(ast.NodeTransformer):
         if node.value is None:
             return node
         targets = getattr(node, "targets", None) or [node.target]
-        if not isinstance(node, ast.AugAssign):
-            self._names[node.value] = _variable(targets[0])
-        is_recorded = isinstance(node.value, ast.Call | ast.BinOp | ast.Subscript | ast.Attribute | ast.Constant)
+        value = None if isinstance(node, ast.AugAssign) else node.value
+        calls = [call for target in targets for call in self._calls_after(node, target, value)]
         node.value = self.visit(node.value)
-        return [node, *(_statement(call) for one in targets for call in self._calls_after(node, one, is_recorded))]
+        return [node, *map(_statement, calls)]
 
     visit_Assign = visit_AnnAssign = visit_AugAssign = _assignment
 
-    def _calls_after(self, node: ast.stmt, target: ast.expr, is_recorded: bool) -> list[ast.expr]:
+    def _calls_after(self, node: ast.stmt, target: ast.expr, value: ast.expr | None) -> list[ast.expr]:
         """Rewrite the target of an assignment, and return the calls that record what it got."""
         in_place, name = isinstance(node, ast.AugAssign), _variable(target)
         if isinstance(target, ast.Tuple | ast.List):
-            return [call for item in target.elts for call in self._calls_after(node, item, False)]
-        if isinstance(target, ast.Name) and (in_place or not is_recorded):
-            site, value = self._site(node, name, whole_name=name), ast.Name(target.id, ast.Load())
-            return [_call(site, "see_changed" if in_place else "see", value, at=node)]
+            values = getattr(value, "elts", [])
+            if len(values) != len(target.elts) or any(isinstance(one, ast.Starred) for one in values):
+                values = [None] * len(target.elts)
+            return [call for pair in zip(target.elts, values, strict=True) for call in self._calls_after(node, *pair)]
+        if isinstance(value, ast.Call | ast.BinOp | ast.Subscript | ast.Attribute | ast.Constant):
+            self._names.setdefault(value, name)  # the expression's own site records it
+        elif isinstance(target, ast.Name):
+            site, variable = self._site(node, name, whole_name=name), ast.Name(target.id, ast.Load())
+            return [_call(site, "see_changed" if in_place else "see", variable, at=node)]
         if isinstance(target, ast.Subscript):
             site = self._site(node, whole_name=_variable(target.value))
             index = ast.Subscript(ast.Attribute(site, "at", ast.Load()), self.visit(target.slice), ast.Load())
@@ -200,13 +209,10 @@ class _Rewriter(ast.NodeTransformer):
         return []
 
     def _loop(self, node: Any) -> Any:
-        # The loop of a generator may never end.
-        if any(isinstance(one, ast.Yield | ast.YieldFrom | ast.Await) for one in ast.walk(node)):
+        """Mark where an outermost loop begins and ends. That of a generator may never end."""
+        if node in self._in_loops or any(isinstance(one, ast.Yield | ast.YieldFrom) for one in ast.walk(node)):
             return self.generic_visit(node)
-        if getattr(node, "is_inner", False):
-            return self.generic_visit(node)
-        for inner in ast.walk(node):
-            inner.is_inner = True  # type: ignore[attr-defined]
+        self._in_loops.update(ast.walk(node))
         return ast.copy_location(ast.With([ast.withitem(self._site(node))], [self.generic_visit(node)]), node)
 
     visit_For = visit_While = _loop
