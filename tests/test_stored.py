@@ -3,6 +3,7 @@
 import numpy as np
 
 from dumpbuild import Dumped, workspace
+from dumpview.formats.golden.reader import open_golden
 from fractals import stored
 from helpers import ROOT, jsonl, run, strict_json
 
@@ -73,3 +74,20 @@ def test_a_recipe(tmp_path):
     np.savez(tmp_path / "golden.npz", **{"layer.0/分数": centred, "c": c, "mean": mean})
     done = run("diff", tmp_path / "dump.bin", tmp_path / "golden.npz", "--labels", STORED / "recipe.toml", "-f", "json")
     assert (done.status, done.json["compared"]) == (0, 70 + 320 + 6)
+
+
+def test_a_trace_of_version_1():
+    """Its script doubled each row of `x` in a loop, made a bfloat16 copy, and called `sys.exit(3)`."""
+    golden = open_golden(str(STORED / "trace_version_1.npz"), None)
+    x = np.arange(6).reshape(2, 3)
+    found = {}
+    for key, one in golden.tensors.items():
+        data_type, raw, shape = golden.values(key, one.data_type)
+        found[key] = (data_type.name, data_type.widen(raw).reshape(shape).tolist(), one.step.location, one.step.stacked)
+    assert found == {
+        "x@3": ("float32", x.tolist(), "gen_data.py:3", 1),
+        "x@5": ("float32", (x * 2).tolist(), "gen_data.py:5", 2),
+        "golden@6": ("bfloat16", (x * 2).tolist(), "gen_data.py:6", 1),
+    }
+    assert golden.tensors["x@5"].step.text == "x[row] *= 2"
+    assert golden.notes == ("The script called sys.exit(3), so the trace has only the steps before that.",)

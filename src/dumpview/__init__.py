@@ -52,11 +52,11 @@ if not TYPE_CHECKING:
             for home in (
                 "model.errors",
                 "model.records",
-                "api.tracing",
                 "api.reading",
                 "api.comparing",
                 "api.inspecting",
                 "api.reporting",
+                "api.tracing",
             ):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):

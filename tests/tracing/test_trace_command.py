@@ -254,3 +254,37 @@ def test_torch_computes_and_fails_as_ever(script):
         """)
     assert "must match the size" in as_under_python("gen.py").stderr
     assert open_golden("steps.npz", None).notes[1:] == ("Tensors on the device meta were left out.",)
+
+
+def test_compilers_get_the_code_as_it_was_written(script):
+    script("def far(v):\n    return v + 1\n", "other.py", head="")
+    script("""
+        import other
+        def njit(function):
+            print(function.__code__.co_code, function.__code__.co_consts)
+        @njit
+        def decorated(v):
+            return v * 2
+        njit(other.far), njit(lambda v: -v)
+        """)
+    as_under_python("gen.py")
+
+
+def test_torch_compile_still_compiles(script):
+    pytest.importorskip("torch")
+    script("def far(v):\n    return v.sin() + 1\n", "other.py", head="")
+    script("""
+        import torch, other
+        def backend(graph, inputs):
+            print(graph.code)
+            return graph
+        model = lambda v: other.far(v * 2)
+        print(torch.compile(model, backend=backend, fullgraph=True)(torch.ones(2)))
+        """)
+    assert "sin" in as_under_python("gen.py").stdout
+
+
+def test_an_array_that_is_saved_after_a_loop_is_a_step(script):
+    script("for n in range(3):\n    x = x * 2\nx.tofile('golden.bin')")
+    as_under_python("gen.py")
+    assert np.load("steps.npz")["x@5"].tolist() == (X * 8).tolist()

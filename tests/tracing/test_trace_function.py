@@ -67,7 +67,7 @@ def test_a_notebook_cell_and_no_source(monkeypatch):
     exec(compile(cell, "<cell 1>", "exec"), scope)
     trace = dumpview.trace(scope["f"], X)
     assert [array.tolist() for _, array in trace] == [X.tolist(), (X * 2 + 1).tolist()]
-    assert "source of f is missing" in trace.notes[0]
+    assert "its source is missing" in trace.notes[0]
     monkeypatch.setitem(linecache.cache, "<cell 1>", (len(cell), None, cell.splitlines(True), "<cell 1>"))
     assert values(dumpview.trace(scope["f"], X), "x * 2") == [(X * 2).tolist()]
 

@@ -21,6 +21,7 @@ from typing import Any
 from dumpview.formats.golden.trace import Trace
 from dumpview.model.steps import Step
 from dumpview.tracing.collect import collect, notes_of
+from dumpview.tracing.compilers import Compiled
 from dumpview.tracing.recorder import Recorder
 from dumpview.tracing.rewrite import is_users_file, rewritten, shown_name
 from dumpview.tracing.sites import Site, report_to
@@ -46,7 +47,8 @@ def _versions(source: str, path: str, shown: str, flags: int) -> tuple[_Versions
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they were shown when the file was imported
-            plain, new = compile(source, path, "exec", flags, dont_inherit=True), rewritten(source, path, shown, flags)
+            plain = compile(source, path, "exec", flags, dont_inherit=True)
+            new = rewritten(source, path, shown, Compiled(), flags)
     except (SyntaxError, ValueError):
         return {}, {}
     return _by_place(plain, defaultdict(list)), _by_place(new, defaultdict(list))
@@ -89,7 +91,7 @@ def _users_code_rewritten(start: CodeType | None) -> Iterator[set[CodeType]]:
         for function in [one for one in gc.get_objects() if type(one) is FunctionType]:
             code = function.__code__
             source, shown = source_of(code.co_filename, function.__globals__.get("__name__") == "__main__")
-            if source and (new := _rewritten_code(code, source, shown)):
+            if source and (new := _rewritten_code(code, source, shown)) and new != code:
                 originals[function], function.__code__ = code, new
         yield set(originals.values())
     finally:
@@ -152,5 +154,6 @@ def trace_call(function: Callable[..., Any], args: Any, kwargs: Any, budget: int
                 recorder.top = None
         notes = notes_of(recorder, "A larger DUMPVIEW_TRACE_BUDGET")
         if code and code not in replaced and is_users_file(file, [os.path.abspath(os.sep)]):
-            notes.append(f"The source of {name} is missing or has changed, so its own expressions are no steps.")
+            why = "its source is missing, has changed, or is given to a compiler"
+            notes.append(f"The expressions of {name} are no steps, because {why}.")
         return Trace(name, dict(collect(recorder, _results(result, call, folder))), tuple(notes), result)

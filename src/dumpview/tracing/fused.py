@@ -59,6 +59,10 @@ class Opener(TorchDispatchMode):  # type: ignore[misc]
         return False  # or else PyTorch imports its compiler, which takes seconds
 
     @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return True  # or else `torch.compile` would not compile
+
+    @classmethod
     def started(cls, recorder: "Recorder") -> "Opener | None":
         """Modes form a stack, so ours cannot begin inside one that the script will end."""
         mode = _get_current_dispatch_mode()

@@ -5,7 +5,6 @@ Each expression is still evaluated once, in its own frame and at its own positio
 
 import ast
 import os
-import site
 import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,28 +13,27 @@ from types import CodeType
 from typing import Any
 
 from dumpview.model.steps import Step
+from dumpview.tracing.compilers import Compiled, last_word
 from dumpview.tracing.sites import Site
 
 SHOWN_NAMES: dict[str, str] = {}  # for the path of each rewritten file, its name in a location
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "ndarray"}
-# These read a function's bytecode, so they must get it as it was written.
-_COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cfunc", "jitclass", "register_jitable", "compile"}
 # These calls return None, and change the object before the dot or their first argument.
 _CHANGE_THEIR_OBJECT = {"fill", "sort", "partition"}
 _CHANGE_THEIR_ARGUMENT = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "shuffle"}
 _SAVE = {"tofile", "save"}
 # Annotations can be kept as text, and a pattern allows only certain kinds of expression.
 _UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern"}
+_FOREIGN_FOLDERS = [Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1]]
 _LONGEST_TEXT = 400  # a table of constants would be repeated in each step on its line
 
 
 def is_users_file(path: str, folders: Iterable[str]) -> bool:
     """Return whether a file is below one of the folders, and is no part of Python, of a package or of dumpview."""
     file = Path(os.path.realpath(path))
-    foreign = [sysconfig.get_path("stdlib"), site.getusersitepackages(), os.path.dirname(os.path.dirname(__file__))]
-    if {"site-packages", "dist-packages"} & set(file.parts):
+    if {"site-packages", "dist-packages"} & set(file.parts) or any(map(file.is_relative_to, _FOREIGN_FOLDERS)):
         return False
-    return not any(map(file.is_relative_to, map(os.path.realpath, foreign))) and any(map(file.is_relative_to, folders))
+    return any(map(file.is_relative_to, folders))
 
 
 def shown_name(path: str, start: str) -> str:
@@ -44,9 +42,10 @@ def shown_name(path: str, start: str) -> str:
     return path.replace(os.sep, "/")
 
 
-def rewritten(source: str, path: str, shown: str, flags: int = 0) -> CodeType:
+def rewritten(source: str, path: str, shown: str, compiled: Compiled, flags: int = 0) -> CodeType:
     tree = compile(source, path, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
-    rewriter = _Rewriter(source, shown, tree)
+    compiled.find_in(tree)
+    rewriter = _Rewriter(source, shown, compiled)
     try:
         tree = ast.fix_missing_locations(rewriter.visit(tree))
         code = compile(tree, path, "exec", flags, dont_inherit=True)
@@ -65,11 +64,6 @@ def _with_sites(code: CodeType, sites: dict[str, Site]) -> CodeType:
     return code.replace(co_consts=tuple(constants))
 
 
-def _last_word(node: ast.AST) -> str | None:
-    """`np.linalg.norm` and `norm(x)` give `norm`."""
-    return _last_word(node.func) if isinstance(node, ast.Call) else getattr(node, "attr", getattr(node, "id", None))
-
-
 def _variable(node: ast.AST) -> str | None:
     """`x` and `self.x` are variables, and `x[0]` is none."""
     if isinstance(node, ast.Attribute):
@@ -86,14 +80,13 @@ def _statement(call: ast.expr) -> ast.stmt:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, source: str, shown: str, tree: ast.AST) -> None:
+    def __init__(self, source: str, shown: str, compiled: Compiled) -> None:
         self.sites: dict[str, Site] = {}
         self._lines = source.encode().splitlines()  # columns count bytes
         self._shown = shown
         self._names: dict[ast.AST, str | None] = {}  # the variables that expressions are assigned to
         self._in_loops: set[ast.AST] = set()
-        calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and _last_word(node) in _COMPILERS)
-        self._compiled = {_last_word(call.args[0]) for call in calls if call.args}
+        self._compiled = compiled
 
     def _site(self, node: Any, name: str | None = None, **details: str | None) -> ast.expr:
         lines = self._lines[node.lineno - 1 : node.end_lineno]
@@ -119,10 +112,9 @@ class _Rewriter(ast.NodeTransformer):
     visit_JoinedStr = visit_TemplateStr = visit_TypeAlias = visit_Constant = _as_it_is  # type: ignore[assignment]
 
     def _definition(self, node: Any) -> Any:
-        is_compiled = node.name in self._compiled or _COMPILERS.intersection(map(_last_word, node.decorator_list))
-        return node if is_compiled else self.generic_visit(node)
+        return node if node in self._compiled else self.generic_visit(node)
 
-    visit_FunctionDef = visit_ClassDef = _definition
+    visit_FunctionDef = visit_ClassDef = visit_Lambda = _definition
 
     def _expression(self, node: Any) -> Any:
         operands = [child for child in ast.iter_child_nodes(self.generic_visit(node)) if isinstance(child, ast.expr)]
@@ -136,9 +128,7 @@ class _Rewriter(ast.NodeTransformer):
     visit_BinOp = visit_UnaryOp = visit_Compare = visit_Subscript = visit_Attribute = _expression
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        callee, function = _last_word(node.func) or "a call", node.func
-        if callee in _COMPILERS and any(isinstance(one, ast.Lambda) for one in node.args):
-            return node
+        callee, function = last_word(node.func) or "a call", node.func
         changed = [word.value for word in node.keywords if word.arg == "out"]
         if isinstance(function, ast.Attribute) and callee.endswith("_") and not callee.endswith("__"):
             changed.append(function.value)

@@ -12,11 +12,13 @@ from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
 from dumpview.model.errors import DumpviewError
+from dumpview.tracing.compilers import Compiled
 from dumpview.tracing.recorder import Recorder
 from dumpview.tracing.rewrite import is_users_file, rewritten, shown_name
 from dumpview.tracing.sites import report_to
 
 _START = os.getcwd()  # the script may change the folder
+_COMPILED = Compiled()
 _OURS = os.path.dirname(__file__)
 
 
@@ -28,7 +30,7 @@ class _Loader(SourceFileLoader):
             source = decode_source(data)
         except (SyntaxError, UnicodeError):
             return compile(data, self.path, "exec", dont_inherit=True)  # for Python's own message
-        return rewritten(source, self.path, shown_name(self.path, _START))
+        return rewritten(source, self.path, shown_name(self.path, _START), _COMPILED)
 
 
 class _Finder:
@@ -84,6 +86,8 @@ def _write(recorder: Recorder, job: dict[str, Any], report: dict[str, Any], proc
     from dumpview.tracing.collect import collect, notes_of
 
     report["notes"] += notes_of(recorder, "A larger --budget")
+    if _COMPILED.all_functions:
+        report["notes"].append("The script uses torch.compile, so the expressions inside its functions are no steps.")
     try:
         # An earlier trace is worth more than an empty one from a script that could not start.
         if recorder.store.series:
@@ -106,7 +110,6 @@ def main() -> None:
     folder = os.path.dirname(os.path.realpath(script))
     if not getattr(sys.flags, "safe_path", False):
         sys.path.insert(0, folder)
-    is_users_file(script, [])  # imports what it needs, before an import can call it
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder([folder, os.path.realpath(_START)]))
     module = sys.modules["__main__"] = ModuleType("__main__")
     loader = _Loader("__main__", script)
