@@ -74,7 +74,9 @@ class Opener(TorchDispatchMode):  # type: ignore[misc]
             self.__exit__(None, None, None)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "is_view", True) or torch._C._current_graph_task_id() != -1:  # the latter is `backward`
+        is_scalar = args and type(args[0]) is torch.Tensor and not args[0].ndim  # it has no parts worth their time
+        in_backward = torch._C._current_graph_task_id() != -1
+        if is_scalar or in_backward or getattr(func, "is_view", True):
             return func(*args, **kwargs or {})
         parts = self._parts_of_this_call()
         if self._latest and self._latest[0] is parts:

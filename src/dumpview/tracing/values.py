@@ -11,7 +11,12 @@ IGNORED: set[type] = set()  # types that were met and hold no arrays
 
 
 def kind_of(value: object) -> Kind | None:
-    numpy, torch, its_type = sys.modules.get("numpy"), sys.modules.get("torch"), type(value)
+    return _kind_of_type(type(value))  # type: ignore[arg-type]
+
+
+@cache
+def _kind_of_type(its_type: type) -> Kind | None:
+    numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
     if issubclass(its_type, getattr(numpy, "ndarray", ())):
         return "array"
     if issubclass(its_type, getattr(numpy, "generic", ())):
