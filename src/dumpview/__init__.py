@@ -6,6 +6,7 @@ TYPE_CHECKING = False  # importing `typing` would widen the time in which Ctrl-C
 
 if TYPE_CHECKING:
     from dumpview.analysis.diff.result import Checkpoint, Difference
+    from dumpview.api.capturing import capture
     from dumpview.api.comparing import Comparison, assert_matches, compare
     from dumpview.api.inspecting import Findings, Statistics, check, stats
     from dumpview.api.reading import Dump, read
@@ -34,6 +35,7 @@ __all__ = [
     "Timestamp",
     "Trace",
     "assert_matches",
+    "capture",
     "check",
     "compare",
     "read",
@@ -57,6 +59,7 @@ if not TYPE_CHECKING:
                 "api.inspecting",
                 "api.reporting",
                 "api.tracing",
+                "api.capturing",
             ):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):
