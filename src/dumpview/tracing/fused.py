@@ -59,6 +59,10 @@ class Opener(TorchDispatchMode):  # type: ignore[misc]
         return False  # or else PyTorch imports its compiler, which takes seconds
 
     @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return True  # or else `torch.compile` would not compile
+
+    @classmethod
     def started(cls, recorder: "Recorder") -> "Opener | None":
         """Modes form a stack, so ours cannot begin inside one that the script will end."""
         mode = _get_current_dispatch_mode()
@@ -70,7 +74,9 @@ class Opener(TorchDispatchMode):  # type: ignore[misc]
             self.__exit__(None, None, None)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "is_view", True) or torch._C._current_graph_task_id() != -1:  # the latter is `backward`
+        is_scalar = args and type(args[0]) is torch.Tensor and not args[0].ndim  # it has no parts worth their time
+        in_backward = torch._C._current_graph_task_id() != -1
+        if is_scalar or in_backward or getattr(func, "is_view", True):
             return func(*args, **kwargs or {})
         parts = self._parts_of_this_call()
         if self._latest and self._latest[0] is parts:
@@ -141,9 +147,10 @@ class _Replay(TorchDispatchMode):  # type: ignore[misc]
         if torch.Tag.nondeterministic_seeded in func.tags:
             raise _Random
         result = func(*args, **kwargs)
-        for output in () if func.is_view or name in UNINITIALISED else _outputs(result):
+        for number, output in enumerate(() if func.is_view or name in UNINITIALISED else _outputs(result)):
             if snapshot := self._recorder.snapshot(output):
-                self.found.append((output.data_ptr(), name, snapshot))
+                operation = name.split("_")[number] if name == "var_mean" else name
+                self.found.append((output.data_ptr(), operation, snapshot))
         return result
 
 

@@ -5,7 +5,6 @@ Each expression is still evaluated once, in its own frame and at its own positio
 
 import ast
 import os
-import site
 import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,27 +13,27 @@ from types import CodeType
 from typing import Any
 
 from dumpview.model.steps import Step
+from dumpview.tracing.compilers import Compiled, last_word
 from dumpview.tracing.sites import Site
 
 SHOWN_NAMES: dict[str, str] = {}  # for the path of each rewritten file, its name in a location
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "ndarray"}
-# These read a function's bytecode, so they must get it as it was written.
-_COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cfunc", "jitclass", "register_jitable", "compile"}
 # These calls return None, and change the object before the dot or their first argument.
 _CHANGE_THEIR_OBJECT = {"fill", "sort", "partition"}
 _CHANGE_THEIR_ARGUMENT = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "shuffle"}
-# Annotations can be kept as text, and the others allow only certain kinds of expression.
-_UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern", "decorator_list"}
+_SAVE = {"tofile", "save"}
+# Annotations can be kept as text, and a pattern allows only certain kinds of expression.
+_UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern"}
+_FOREIGN_FOLDERS = [Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1]]
 _LONGEST_TEXT = 400  # a table of constants would be repeated in each step on its line
 
 
 def is_users_file(path: str, folders: Iterable[str]) -> bool:
     """Return whether a file is below one of the folders, and is no part of Python, of a package or of dumpview."""
     file = Path(os.path.realpath(path))
-    foreign = [sysconfig.get_path("stdlib"), site.getusersitepackages(), os.path.dirname(os.path.dirname(__file__))]
-    if {"site-packages", "dist-packages"} & set(file.parts):
+    if {"site-packages", "dist-packages"} & set(file.parts) or any(map(file.is_relative_to, _FOREIGN_FOLDERS)):
         return False
-    return not any(map(file.is_relative_to, map(os.path.realpath, foreign))) and any(map(file.is_relative_to, folders))
+    return any(map(file.is_relative_to, folders))
 
 
 def shown_name(path: str, start: str) -> str:
@@ -43,9 +42,10 @@ def shown_name(path: str, start: str) -> str:
     return path.replace(os.sep, "/")
 
 
-def rewritten(source: str, path: str, shown: str, flags: int = 0) -> CodeType:
+def rewritten(source: str, path: str, shown: str, compiled: Compiled, flags: int = 0) -> CodeType:
     tree = compile(source, path, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
-    rewriter = _Rewriter(source, shown, tree)
+    compiled.find_in(tree)
+    rewriter = _Rewriter(source, shown, compiled)
     try:
         tree = ast.fix_missing_locations(rewriter.visit(tree))
         code = compile(tree, path, "exec", flags, dont_inherit=True)
@@ -64,11 +64,6 @@ def _with_sites(code: CodeType, sites: dict[str, Site]) -> CodeType:
     return code.replace(co_consts=tuple(constants))
 
 
-def _last_word(node: ast.AST) -> str | None:
-    """`np.linalg.norm` and `norm(x)` give `norm`."""
-    return _last_word(node.func) if isinstance(node, ast.Call) else getattr(node, "attr", getattr(node, "id", None))
-
-
 def _variable(node: ast.AST) -> str | None:
     """`x` and `self.x` are variables, and `x[0]` is none."""
     if isinstance(node, ast.Attribute):
@@ -85,13 +80,13 @@ def _statement(call: ast.expr) -> ast.stmt:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, source: str, shown: str, tree: ast.AST) -> None:
+    def __init__(self, source: str, shown: str, compiled: Compiled) -> None:
         self.sites: dict[str, Site] = {}
         self._lines = source.encode().splitlines()  # columns count bytes
         self._shown = shown
         self._names: dict[ast.AST, str | None] = {}  # the variables that expressions are assigned to
-        calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and _last_word(node) in _COMPILERS)
-        self._compiled = {_last_word(call.args[0]) for call in calls if call.args}
+        self._in_loops: set[ast.AST] = set()
+        self._compiled = compiled
 
     def _site(self, node: Any, name: str | None = None, **details: str | None) -> ast.expr:
         lines = self._lines[node.lineno - 1 : node.end_lineno]
@@ -117,10 +112,9 @@ class _Rewriter(ast.NodeTransformer):
     visit_JoinedStr = visit_TemplateStr = visit_TypeAlias = visit_Constant = _as_it_is  # type: ignore[assignment]
 
     def _definition(self, node: Any) -> Any:
-        is_compiled = node.name in self._compiled or _COMPILERS.intersection(map(_last_word, node.decorator_list))
-        return node if is_compiled else self.generic_visit(node)
+        return node if node in self._compiled else self.generic_visit(node)
 
-    visit_FunctionDef = visit_ClassDef = _definition
+    visit_FunctionDef = visit_ClassDef = visit_Lambda = _definition
 
     def _expression(self, node: Any) -> Any:
         operands = [child for child in ast.iter_child_nodes(self.generic_visit(node)) if isinstance(child, ast.expr)]
@@ -134,9 +128,7 @@ class _Rewriter(ast.NodeTransformer):
     visit_BinOp = visit_UnaryOp = visit_Compare = visit_Subscript = visit_Attribute = _expression
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        callee, function = _last_word(node.func) or "a call", node.func
-        if callee in _COMPILERS and any(isinstance(one, ast.Lambda) for one in node.args):
-            return node
+        callee, function = last_word(node.func) or "a call", node.func
         changed = [word.value for word in node.keywords if word.arg == "out"]
         if isinstance(function, ast.Attribute) and callee.endswith("_") and not callee.endswith("__"):
             changed.append(function.value)
@@ -158,9 +150,12 @@ class _Rewriter(ast.NodeTransformer):
         name, first = call.func.attr, call.args[0] if call.args else None
         changes_argument = name in _CHANGE_THEIR_ARGUMENT and first and not isinstance(first, ast.Starred)
         variable = _variable(first if first and changes_argument else call.func.value)
+        saved = [call.func.value, *call.args] if name in _SAVE and node not in self._in_loops else []
         self.generic_visit(node)
         if not changes_argument and name not in _CHANGE_THEIR_OBJECT:
-            return node
+            # After `for ...: y = f(y)`, the last `y` would otherwise be only the end of a stack.
+            names = (one for one in saved if isinstance(one, ast.Name))
+            return [node, *(_statement(_call(self._site(one, one.id), "see", one, at=node)) for one in names)]
         site = self._site(node, variable, whole_name=variable)
         if changes_argument:
             call.args[0] = _call(site, "target", call.args[0], at=call.args[0])
@@ -172,22 +167,26 @@ class _Rewriter(ast.NodeTransformer):
         if node.value is None:
             return node
         targets = getattr(node, "targets", None) or [node.target]
-        if not isinstance(node, ast.AugAssign):
-            self._names[node.value] = _variable(targets[0])
-        is_recorded = isinstance(node.value, ast.Call | ast.BinOp | ast.Subscript | ast.Attribute | ast.Constant)
+        value = None if isinstance(node, ast.AugAssign) else node.value
+        calls = [call for target in targets for call in self._calls_after(node, target, value)]
         node.value = self.visit(node.value)
-        return [node, *(_statement(call) for one in targets for call in self._calls_after(node, one, is_recorded))]
+        return [node, *map(_statement, calls)]
 
     visit_Assign = visit_AnnAssign = visit_AugAssign = _assignment
 
-    def _calls_after(self, node: ast.stmt, target: ast.expr, is_recorded: bool) -> list[ast.expr]:
+    def _calls_after(self, node: ast.stmt, target: ast.expr, value: ast.expr | None) -> list[ast.expr]:
         """Rewrite the target of an assignment, and return the calls that record what it got."""
         in_place, name = isinstance(node, ast.AugAssign), _variable(target)
         if isinstance(target, ast.Tuple | ast.List):
-            return [call for item in target.elts for call in self._calls_after(node, item, False)]
-        if isinstance(target, ast.Name) and (in_place or not is_recorded):
-            site, value = self._site(node, name, whole_name=name), ast.Name(target.id, ast.Load())
-            return [_call(site, "see_changed" if in_place else "see", value, at=node)]
+            values = getattr(value, "elts", [])
+            if len(values) != len(target.elts) or any(isinstance(one, ast.Starred) for one in values):
+                values = [None] * len(target.elts)
+            return [call for pair in zip(target.elts, values, strict=True) for call in self._calls_after(node, *pair)]
+        if isinstance(value, ast.Call | ast.BinOp | ast.Subscript | ast.Attribute | ast.Constant):
+            self._names.setdefault(value, name)  # the expression's own site records it
+        elif isinstance(target, ast.Name):
+            site, variable = self._site(node, name, whole_name=name), ast.Name(target.id, ast.Load())
+            return [_call(site, "see_changed" if in_place else "see", variable, at=node)]
         if isinstance(target, ast.Subscript):
             site = self._site(node, whole_name=_variable(target.value))
             index = ast.Subscript(ast.Attribute(site, "at", ast.Load()), self.visit(target.slice), ast.Load())
@@ -200,13 +199,10 @@ class _Rewriter(ast.NodeTransformer):
         return []
 
     def _loop(self, node: Any) -> Any:
-        # The loop of a generator may never end.
-        if any(isinstance(one, ast.Yield | ast.YieldFrom | ast.Await) for one in ast.walk(node)):
+        """Mark where an outermost loop begins and ends. That of a generator may never end."""
+        if node in self._in_loops or any(isinstance(one, ast.Yield | ast.YieldFrom) for one in ast.walk(node)):
             return self.generic_visit(node)
-        if getattr(node, "is_inner", False):
-            return self.generic_visit(node)
-        for inner in ast.walk(node):
-            inner.is_inner = True  # type: ignore[attr-defined]
+        self._in_loops.update(ast.walk(node))
         return ast.copy_location(ast.With([ast.withitem(self._site(node))], [self.generic_visit(node)]), node)
 
     visit_For = visit_While = _loop
