@@ -73,7 +73,6 @@ reading = stacked(
     ),
     click.option(
         "--source",
-        "kernel_source",
         multiple=True,
         type=click.Path(readable=False),
         metavar="PATH",

@@ -41,7 +41,7 @@ def source_of(paths: Sequence[str], options: Mapping[str, Any]) -> Source:
     return Source(
         paths=paths,
         labels=labels_for(paths, labels),
-        kernel=kernel_in(options.get("kernel_source")),
+        kernel=kernel_in(options.get("source")),
         chip=options.get("chip"),
         op_type=options.get("op_type"),
         as_type=options.get("as_type"),

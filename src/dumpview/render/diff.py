@@ -27,7 +27,7 @@ _MOST_LINES = 6
 _MOST_TOLERANCES = 12
 _MATCHING_SO_FAR = "What was dumped matches"
 OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
-EXPLAIN_THE_REST = ("earlier_step", "alignment")  # the patterns beside them are only their signs
+_EXPLAIN_THE_REST = ("earlier_step", "alignment")  # the patterns after them are only their signs
 
 
 def print_report(terminal: Terminal, result: Outcome, *, worst: int | None = None) -> None:
@@ -195,9 +195,8 @@ def _answer(result: Outcome, wrong: Judged) -> Iterator[str]:
 
 def _causes(point: Checkpoint) -> list[str]:
     telling = [pattern for pattern in point.patterns if pattern.name not in OF_PLACE] or point.patterns[:1]
-    if telling[0].name in EXPLAIN_THE_REST:
-        del telling[1:]
-    return [f"{pattern.name}: {pattern.cause}" for pattern in telling if pattern.cause]
+    count = next((at + 1 for at, pattern in enumerate(telling) if pattern.name in _EXPLAIN_THE_REST), None)
+    return [f"{pattern.name}: {pattern.cause}" for pattern in telling[:count] if pattern.cause]
 
 
 def _element(first: Difference) -> str:

@@ -261,7 +261,7 @@ def test_the_library_gives_the_commands_report(monkeypatch):
     options = {"labels": BUG / "labels.toml"}
     comparison = dumpview.compare(BUG / "dump.bin", dict(np.load(BUG / "golden.npz")), **options)
     assert (comparison.equal, comparison.mismatched, comparison.first.golden_index) == (False, 8, 992)
-    assert comparison.patterns == ("tail", "cores", "loops", "factor")
+    assert comparison.patterns == ("tail", "earlier_step", "cores", "loops", "factor")
     with pytest.raises(AssertionError) as failure:
         dumpview.assert_matches(BUG / "dump.bin", BUG / "golden.npz", **options)
     assert str(failure.value) == run("diff", BUG / "dump.bin", BUG / "golden.npz", "--labels", options["labels"]).out

@@ -19,6 +19,11 @@ def compared(output, golden, *, flat=False):
     return dumpview.compare(np.ravel(output).astype(golden.dtype), golden.ravel() if flat else golden)
 
 
+@pytest.fixture(autouse=True)
+def unwrapped(monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+
+
 @pytest.mark.parametrize("flat", [False, True])
 @pytest.mark.parametrize(("shape", "dtype"), [((96, 100), "f2"), ((33, 777), "f4"), ((50, 35), "i4")])
 @pytest.mark.parametrize("fault", FAULTS)

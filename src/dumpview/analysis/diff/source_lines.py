@@ -28,7 +28,8 @@ def add_steps(outcome: Outcome, goldens: Golden) -> None:
     if not (wrong := outcome.first_wrong):
         return
     if pattern := earlier_step(wrong, goldens):
-        wrong.point.patterns = [pattern, *(one for one in wrong.point.patterns if one.name in _STILL_TELLING)]
+        patterns = [one for one in wrong.point.patterns if one.name in _STILL_TELLING]
+        wrong.point.patterns = sorted([pattern, *patterns], key=lambda one: one.name != "tail")
     if wrong.is_bracketed:
         outcome.between = list(dict.fromkeys(Line(one.location, one.line_text) for one in _between(outcome, goldens)))
 

@@ -7,13 +7,12 @@ from dumpview.tensors.infer.groups import Doubt, Group, ends_of_flow
 from dumpview.tensors.infer.holes import excuse_holes
 from dumpview.tensors.infer.matching import Goldens, Matching
 from dumpview.tensors.infer.regrouping import checkpoints
-from dumpview.tensors.infer.score import HALF, MOSTLY_RIGHT, Match
+from dumpview.tensors.infer.score import HALF, MOSTLY_RIGHT, SAME_STEP, Match
 from dumpview.tensors.infer.sides import Target
 from dumpview.tensors.infer.weighing import is_saturated, resembles_an_input, weighed_by_the_result
 
 _CLOSE = 0.75  # a checkpoint equals only the goldens in which it has nearly as many right values as in its best one
 _FITTING = 1.5  # times the values of a golden can be dumped for it, which allows for padding
-_SAME_STEP = 0.98  # as a correlation; among a script's steps, a weaker likeness is that of any neighbour
 
 _Claims = dict[str | None, list[tuple[int, int]]]  # by key: the launches and the descs that have the golden
 
@@ -75,7 +74,8 @@ class _Assignment:
             # A last checkpoint that is too wrong to be sure of still has a better claim than one that is only alike.
             rivals = (one for end in ends if end is not group and not end.match for one in end.matches)
             least = match.bits if group in ends else 0
-            if match.found_share or not any(one.target is match.target and one.bits > least for one in rivals):
+            is_free = match.target.is_optional or match.found_share
+            if is_free or not any(one.target is match.target and one.bits > least for one in rivals):
                 self._take(group, match, may_repeat=False)
         partly_right = [(group, match) for group, match in wrong if match is group.best and match.found_share]
         for group, match in [*sure, *partly_right]:
@@ -210,7 +210,7 @@ def _is_that_step(match: Match) -> bool:
     right, found = ~match.wrong, match.agreement
     if right.any() and match.right_share < MOSTLY_RIGHT:
         return bool(right[match.tiles.index_in_core == 0].any())
-    return bool(right.any() or found.share.mean() >= HALF or found.correlation >= _SAME_STEP)
+    return bool(right.any() or found.share.mean() >= HALF or found.correlation >= SAME_STEP)
 
 
 def _rank_among_the_wrong(match: Match) -> tuple[float, ...]:
@@ -226,10 +226,11 @@ def _equal_matches(group: Group, *, is_end: bool) -> list[Match]:
     right_values = {one: one.agreement.fine_share * one.tiling.sizes.sum() for one in group.matches if one.is_certain()}
     least = _CLOSE * max(right_values.values(), default=0)
     equal = [match for match, count in right_values.items() if match.right_share >= MOSTLY_RIGHT and count >= least]
-    if is_end:  # a result's wrong part must not pass as the padding of a smaller golden
-        rivals = [match for match in group.matches if match.is_whole and match.bits >= _CLOSE * group.matches[0].bits]
-        widest = max((match.tiling.sizes.sum() for match in rivals), default=0)
-        equal = [match for match in equal if match.tiling.sizes.sum() >= _CLOSE * widest]
+    # The wrong part of a result or of a step must not pass as the padding of a smaller golden.
+    rivals = [one for one in group.matches if one.is_whole and one.target.is_optional and _is_that_step(one)]
+    rivals += [one for one in group.matches if is_end and one.is_whole and one.bits >= _CLOSE * group.matches[0].bits]
+    widest = max((match.tiling.sizes.sum() for match in rivals), default=0)
+    equal = [match for match in equal if match.tiling.sizes.sum() >= _CLOSE * widest]
     equal.sort(
         key=lambda one: (-round(one.right_share * one.agreement.fine_share, 1), not one.is_whole, one.target.rank)
     )

@@ -48,9 +48,10 @@ class Matching:
         group.matches = []
         for index in self.goldens.indexes(group.tiles.data_type):
             matches: dict[Target, Match] = {}
-            for target in self._shortlisted(group, index, matches, is_end=is_end):
+            by_likeness = is_end and not index.targets[0].is_optional
+            for target in self._shortlisted(group, index, matches, by_likeness=by_likeness):
                 if target not in matches:
-                    matches[target] = self.search_in(group, target, by_likeness=is_end)
+                    matches[target] = self.search_in(group, target, by_likeness=by_likeness)
             group.matches = sorted([*group.matches, *matches.values()], key=lambda match: -match.score)
             if is_end and any(match.is_settled and match.fills for match in matches.values()):
                 break
@@ -84,7 +85,7 @@ class Matching:
         return others[:_SIBLINGS]
 
     def _shortlisted(
-        self, group: Group, index: Index, matches: dict[Target, Match], *, is_end: bool
+        self, group: Group, index: Index, matches: dict[Target, Match], *, by_likeness: bool
     ) -> Iterator[Target]:
         """Each kind of sign costs more than the one before, and is used only if `matches` still leaves a question."""
         for target in shortlist.by_schedule(group.tiles, index, group.siblings):
@@ -95,7 +96,7 @@ class Matching:
                 return
         if not any(map(self._is_answer, matches.values())):
             yield from shortlist.by_values(group.tiles, index)
-        if is_end and not any(match.bits > 0 and match.target.key not in self.taken for match in matches.values()):
+        if by_likeness and not any(match.bits > 0 and match.target.key not in self.taken for match in matches.values()):
             unused = [target for target in index.targets if target.key not in self.taken]
             yield from shortlist.by_likeness(group.tiles, self.goldens.index(*unused)) if unused else ()
 

@@ -29,6 +29,7 @@ HALF = 0.5  # of a tile's values match at a place where it is partly right, and 
 FOUND_SHARE = 0.9  # of a tile's values, which allows for a few at its edges
 MOSTLY_RIGHT = 0.7  # the share of right tiles from which a checkpoint equals a golden, and does not just resemble it
 _CERTAIN_CORRELATION = 0.85  # different steps of a kernel, such as a term and its sum, usually stay below this
+SAME_STEP = 0.98  # as a correlation; among the steps of a script, a weaker likeness is that of any neighbour
 _CERTAIN_FOUND = 0.3  # of the tiles; a step on the way can equal a golden in its first tiles
 _CERTAIN_SHARE = 0.6  # of the values; a ReLU or a selection leaves half of them as they were
 _CERTAIN_STEADY = 0.25  # of each tile, always the same part; a ReLU leaves other values in each tile

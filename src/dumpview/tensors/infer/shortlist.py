@@ -17,6 +17,7 @@ from dumpview.tensors.scale import is_ordinary, typical_size
 _SHORTLISTED = 3  # goldens, by each kind of sign
 _FAR_BEHIND = 1 / 16  # of the signs for the best golden
 _TILES, _VALUES = 16, 4  # that are tried at the places which a schedule gives
+_LIKE_A_STEP = 0.9  # as a correlation of a few values; a step counts only if it is closer still
 _MATCH_BITS = 6  # about what a matching value is worth
 
 
@@ -35,14 +36,14 @@ def by_schedule(tiles: Tiles, index: Index, siblings: Sequence[Match]) -> list[T
     few = tiles.some(_TILES)
     values = tiles.values(few[:, None], np.arange(_VALUES) * (tiles.c0 if tiles.repeats_scalars else 1))
     radius = radii(tiles, values, typical_size(values.ravel()))[1]
-    bits = np.zeros(len(index.targets))
+    bits, least_likeness = np.zeros(len(index.targets)), _LIKE_A_STEP * index.targets[0].is_optional
     for starts in _starts_in_each(tiles, few, index.sizes[:, None], siblings):
         golden = index.values.take(index.firsts[:, None, None] + starts[..., None] + np.arange(_VALUES), mode="clip")
         matches = (distances(values, golden) <= radius) * np.where(is_ordinary(values), _MATCH_BITS, 1)
         for width in (1, _VALUES):  # a tile may hold only one scalar
             bits = np.maximum(bits, (matches[..., :width] - 0.5).sum(axis=(1, 2)))
-            likeness = correlation(values[:, :width].ravel(), golden[..., :width].reshape(len(golden), -1))
-            bits = np.maximum(bits, likeness_bits(*likeness))
+            size, count = correlation(values[:, :width].ravel(), golden[..., :width].reshape(len(golden), -1))
+            bits = np.maximum(bits, likeness_bits(size * (size >= least_likeness), count))
     return _best(index, bits, min(FOUND_BITS, len(few) * _MATCH_BITS / 2) + _for_the_choice(index))
 
 

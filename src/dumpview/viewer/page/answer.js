@@ -15,7 +15,7 @@ const MOST_NOTES_IN_ANSWER = 2;
 const MOST_ERRORS_IN_ANSWER = 3;
 // These say where the errors are, and so least about their cause.
 const PATTERNS_OF_PLACE = ["cores", "loops", "descs", "rows", "columns"];
-// The patterns beside one of these are only its signs.
+// The patterns after one of these are only its signs.
 const EXPLAIN_THE_REST = ["earlier_step", "alignment"];
 
 /** @param {Report} report @param {{showFirst: () => void, showFindings: () => void}} actions */
@@ -143,7 +143,7 @@ function differenceText(difference) {
 function explanationFacts({ patterns, other_flaws }) {
   const telling = patterns.filter((pattern) => !PATTERNS_OF_PLACE.includes(pattern.name));
   const causes = (telling.length ? telling : patterns.slice(0, 1))
-    .slice(0, EXPLAIN_THE_REST.includes(telling[0]?.name) ? 1 : undefined)
+    .slice(0, telling.findIndex((pattern) => EXPLAIN_THE_REST.includes(pattern.name)) + 1 || undefined)
     .map((pattern) => translated(pattern.cause))
     .join("\n");
   return [
