@@ -218,3 +218,15 @@ def test_paths(put, tmp_path, monkeypatch):
         kernel_in("gone.cpp")
     with pytest.raises(OptionError, match="the folder has no file that ends in"):
         kernel_in("../other")
+
+
+def test_a_macro_that_is_used_without_a_semicolon(kernel):
+    text = """#define SHOW(on, x, id) if (on) { DumpTensor(x, id, 8); }
+void Run() {
+    SHOW(debug, a, FIRST)
+    Add(b, a, a);
+    SHOW(debug, b, FIRST + 1)
+}
+constexpr int FIRST = 5;
+"""
+    assert table(kernel(text)) == {5: "a@3", 6: "b@5"}

@@ -26,8 +26,8 @@ _NO_STEP = Text(
     "it equals no step of the script, and nothing after it is right. So the fault is in it or in a later checkpoint"
 )
 _UNPROVED = Text(
-    "it only resembles a step of the script, and nothing after it is right. But no result is known to be wrong; dump "
-    "the result too, or give its golden the key of its desc"
+    "it resembles a step of the script but differs from it, and nothing after it is right. It is the likely place of "
+    "the fault, but no checkpoint is surely the result. Dump the result, or give its golden a key such as desc5"
 )
 
 

@@ -95,7 +95,9 @@ class Program:
             place, owner = file.around(found.start(), end)
             before = file.code[file.code.rfind("\n", 0, found.start()) + 1 : found.start()]
             macro = owner if owner and owner.kind == "macro" else None
-            if found.start(2) in file.declared_at or (before.lstrip().startswith("#") and not macro):
+            # Without its semicolon, the use of a macro is parsed as a declaration.
+            is_declared = found.start(2) in file.declared_at and not self._macros(name)
+            if is_declared or (before.lstrip().startswith("#") and not macro):
                 continue
             is_qualified = before.endswith((".", "->", "::")) and not before.endswith("this->")
             use = Use(place, arguments, split_arguments(found[1] or ""), owner, is_qualified)
