@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.failures import Failures
 from dumpview.analysis.check.findings import INCOMPLETE, Finding, opening_words
+from dumpview.analysis.diff.outcome import Outcome
+from dumpview.analysis.diff.source_lines import kernel_lines
 from dumpview.analysis.select import Filtered, Selection
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.batch import Batch, TensorRows
@@ -18,6 +21,10 @@ from dumpview.model.records import CoreRank, Head, Notice, core_rank
 from dumpview.tensors.collect import collect_tensors
 from dumpview.tensors.fractal import likely_position
 from dumpview.tensors.source_names import without_source_labels
+from dumpview.tensors.view import View
+
+if TYPE_CHECKING:
+    from dumpview.formats.kernel_source.calls import KernelSource
 
 _MOST_NOTICES = 5  # of the readers, in the notes
 _MOST_BLOCKS = 128  # more than any chip has cores
@@ -109,7 +116,20 @@ class Collector:
                 cores[launch].update(CoreRank(kind, number) for kind in kinds for number in range(blocks))
         return cores
 
-    def notes(self) -> list[str]:
+    def add_findings(self, result: Outcome, allowed: Allowed, view: View, kernel: "KernelSource | None") -> None:
+        """Add to a comparison what the readers have found, and the kernel's lines."""
+        for judged in result.judged if kernel else ():
+            judged.kernel_lines = kernel_lines(judged.point, kernel)
+        result.notes = [*self._notes(), *view.warnings(), *result.notes]
+        result.not_read = [*self.not_read, *result.not_read]
+        result.allow_incomplete = allowed.covers(INCOMPLETE)
+        for found in self.failures():
+            if found.severity == "error" and not allowed.covers(found.kind):
+                result.failures.append(found)
+            else:
+                result.notes.append(found.message.partition("\n")[0])
+
+    def _notes(self) -> list[str]:
         notes = list(self._notices)
         if len(notes) > _MOST_NOTICES:
             notes[_MOST_NOTICES:] = [f"the readers have {len(notes) - _MOST_NOTICES:,} more warnings or problems"]

@@ -8,14 +8,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
-from dumpview.analysis.check.findings import INCOMPLETE
 from dumpview.analysis.diff.array_votes import are_runs, majority
 from dumpview.analysis.diff.arrays import ArrayPairer
 from dumpview.analysis.diff.golden.pairings import GoldenPairer
 from dumpview.analysis.diff.judge import judge
 from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.source_lines import add_steps, kernel_lines, what_to_dump
+from dumpview.analysis.diff.source_lines import add_steps, what_to_dump
 from dumpview.analysis.diff.voting import EXACT_BY_DEFAULT
 from dumpview.analysis.select import Selection
 from dumpview.api.diff_dumps import DumpPairer
@@ -68,16 +67,7 @@ class _Diff:
             result = Outcome(notes=[str(error)])
             if not any(found.severity == "error" for found in self._collector.failures()):
                 raise
-        for judged in result.judged if self._actual.kernel else ():
-            judged.kernel_lines = kernel_lines(judged.point, self._actual.kernel)
-        result.notes = [*self._collector.notes(), *self._view.warnings(), *result.notes]
-        result.not_read = [*self._collector.not_read, *result.not_read]
-        result.allow_incomplete = self._allowed.covers(INCOMPLETE)
-        for found in self._collector.failures():
-            if found.severity == "error" and not self._allowed.covers(found.kind):
-                result.failures.append(found)
-            else:
-                result.notes.append(found.message.partition("\n")[0])
+        self._collector.add_findings(result, self._allowed, self._view, self._actual.kernel)
         if not (result.compared or result.first):
             raise InputError("; ".join(["no values were compared", *result.notes]))
         if path := self._options.save_labels:

@@ -15,7 +15,7 @@ from dumpview.cli import interrupts, status
 from dumpview.model.errors import DumpviewError
 from dumpview.output import streams
 
-_COMMANDS = ("parse", "stats", "check", "diff", "trace", "show", "timeline", "export", "report", "prof", "pti")
+_COMMANDS = ("parse", "stats", "check", "diff", "trace", "steps", "show", "timeline", "export", "report", "prof", "pti")
 
 
 class _Commands(click.Group):

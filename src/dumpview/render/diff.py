@@ -1,7 +1,7 @@
 """The report of `diff`: the verdict first, then the evidence, then how it was compared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dumpview.analysis.diff.earlier import step_name
 from dumpview.analysis.diff.outcome import Judged, Outcome
@@ -32,22 +32,14 @@ _EXPLAIN_THE_REST = ("earlier_step", "alignment")  # the patterns after them are
 
 def print_report(terminal: Terminal, result: Outcome, *, worst: int | None = None) -> None:
     """`worst` is how many of the largest errors to list."""
-    wrong, points = result.first_wrong, result.checkpoints
-    sources = len({point.source for point in points} - {None}) > 1
+    points, sources = result.checkpoints, _has_several_sources(result)
     if result.failures:
-        _print_failures(terminal, result)
+        print_failures(terminal, result)
     if points:
-        _print_headline(terminal, result, sources)
-    if wrong:
-        for text in _answer(result, wrong):
-            terminal.paragraph(text, indent=2)
-    for note in result.notes:
-        terminal.paragraph(f"note: {note}", indent=2)
-    if wrong:
-        _print_lines(terminal, result, wrong)
-    if wrong and (window := window_of(wrong)):
-        terminal.line()
-        print_window(terminal, wrong, window)
+        compared = f"{counted(result.compared, 'value')} in {counted(len(points), 'checkpoint')}"
+        is_whole = result.failures or result.verdict_of_values.passes
+        print_headline(terminal, result, compared if is_whole else f"no difference in {compared}", _limits(result))
+    print_answer(terminal, result)
     if points and worst:
         terminal.line()
         print_largest(terminal, largest_errors(result, worst), sources=sources)
@@ -55,7 +47,25 @@ def print_report(terminal: Terminal, result: Outcome, *, worst: int | None = Non
         _print_evidence(terminal, result, sources)
 
 
-def _print_failures(terminal: Terminal, result: Outcome) -> None:
+def _has_several_sources(result: Outcome) -> bool:
+    return len({point.source for point in result.checkpoints} - {None}) > 1
+
+
+def print_answer(terminal: Terminal, result: Outcome, *, with_flow: bool = True) -> None:
+    """The first wrong value, its pattern and its surroundings. `with_flow` adds how the other checkpoints fare."""
+    wrong = result.first_wrong
+    for text in (*_answer(wrong), *(_flow(result, wrong) if with_flow else ())) if wrong else ():
+        terminal.paragraph(text, indent=2)
+    for note in result.notes:
+        terminal.paragraph(f"note: {note}", indent=2)
+    if wrong:
+        _print_lines(terminal, result, wrong)
+    if wrong and (window := window_of(wrong)):
+        terminal.line()
+        print_window(terminal, wrong, window)
+
+
+def print_failures(terminal: Terminal, result: Outcome) -> None:
     failures = result.failures
     kinds = Counter("failed assert" if found.kind == "assert" else "fault" for found in failures)
     listed = " and ".join(counted(count, kind) for kind, count in kinds.items())
@@ -92,11 +102,12 @@ def _shown(points: list[Judged], first: Judged | None) -> list[Judged]:
     return shown if first is None or any(point is first for point in shown) else [*shown[:-1], first]
 
 
-def _print_headline(terminal: Terminal, result: Outcome, sources: bool) -> None:
+def print_headline(terminal: Terminal, result: Outcome, text: str, limits: Iterable[str]) -> None:
+    """`text` says what was compared, for when nothing is wrong."""
     verdict, wrong = result.verdict_of_values, result.first_wrong
-    word, text = verdict.value, f"{counted(result.compared, 'value')} in {counted(len(result.judged), 'checkpoint')}"
+    word = verdict.value
     if wrong and (first := wrong.point.first) and verdict is not Verdict.INCOMPLETE:
-        place = _place(first, first.source if sources else None)
+        place = _place(first, first.source if _has_several_sources(result) else None)
         opening = "first" if verdict is Verdict.DIFFERENT else "the doubt is"
         text = (
             _bracket(result, wrong)
@@ -105,11 +116,9 @@ def _print_headline(terminal: Terminal, result: Outcome, sources: bool) -> None:
         )
     elif result.failures:
         word = _MATCHING_SO_FAR
-    elif verdict is not Verdict.EQUAL:
-        text = f"no difference in {text}"
-    if result.mismatched and verdict is Verdict.EQUAL:
+    if result.mismatched and verdict.passes:
         text += f"; {result.mismatched:,} are off, within the share allowed"
-    opening, *rest = wrapped("; ".join([f"{word}: {text}", *_limits(result)]), terminal.size.columns)
+    opening, *rest = wrapped("; ".join([f"{word}: {text}", *limits]), terminal.size.columns)
     style = "bold" if word == _MATCHING_SO_FAR else VERDICT_STYLES[verdict]
     terminal.line("\n".join([terminal.styled(word, style) + opening.removeprefix(word), *rest]))
 
@@ -167,7 +176,7 @@ def _limits(result: Outcome) -> Iterator[str]:
         yield f"not compared: {' and '.join(left_out)}"
 
 
-def _answer(result: Outcome, wrong: Judged) -> Iterator[str]:
+def _answer(wrong: Judged) -> Iterator[str]:
     point, first = wrong.point, wrong.flaws[0].difference
     if wrong.is_bracketed:
         yield f"first at {_place(first)}"
@@ -186,9 +195,14 @@ def _answer(result: Outcome, wrong: Judged) -> Iterator[str]:
     if point.patterns:
         yield f"pattern: {_patterns(point)}"
         yield from _causes(point)
+
+
+def _flow(result: Outcome, wrong: Judged) -> Iterator[str]:
     if result.origin:
         yield result.origin
-    if point.verdict != Verdict.INCOMPLETE and (clean := [right.point.name for right in result.right_before_first]):
+    if wrong.point.verdict != Verdict.INCOMPLETE and (
+        clean := [right.point.name for right in result.right_before_first]
+    ):
         earlier = f" and {len(clean) - _MOST_CORRECT:,} earlier" if len(clean) > _MOST_CORRECT else ""
         yield f"correct before it: {', '.join(clean[-_MOST_CORRECT:])}{earlier}"
 

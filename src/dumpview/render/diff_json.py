@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from dumpview.analysis.diff.outcome import Outcome
-from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.diff.result import Checkpoint, Difference, Pattern
 from dumpview.analysis.diff.worst import LargeError, largest_errors
 from dumpview.output import json_out
 from dumpview.output.terminal import Terminal
@@ -22,13 +22,17 @@ def _public_fields(found: Difference | Checkpoint) -> dict[str, Any]:
     return {name: json_out.number(getattr(found, name)) for name in _keys(kind)}
 
 
-def _difference(first: Difference | None) -> dict[str, Any] | None:
+def difference_row(first: Difference | None) -> dict[str, Any] | None:
     return _public_fields(first) if first else None
 
 
+def pattern_rows(patterns: list[Pattern]) -> list[dict[str, Any]]:
+    return [pattern._asdict() | {"cause": pattern.cause} for pattern in patterns]
+
+
 def _row(point: Checkpoint) -> dict[str, Any]:
-    patterns = [pattern._asdict() | {"cause": pattern.cause} for pattern in point.patterns]
-    return _public_fields(point) | {"equal": point.equal, "first": _difference(point.first), "patterns": patterns}
+    patterns = pattern_rows(point.patterns)
+    return _public_fields(point) | {"equal": point.equal, "first": difference_row(point.first), "patterns": patterns}
 
 
 def _error_row(error: LargeError) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def print_json(terminal: Terminal, result: Outcome, *, worst: int | None = None)
         "complete": result.complete,
         "compared": result.compared,
         "mismatched": result.mismatched,
-        "first": _difference(result.first),
+        "first": difference_row(result.first),
         "last_right": result.last_right,
         "failures": [finding_row(found) for found in result.failures],
         "origin": result.origin,

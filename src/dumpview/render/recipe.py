@@ -16,6 +16,10 @@ _HEADER = """\
 # An entry of `tiles` places `count` loops from `loop` on: the first at `start` in the golden, each next one `step`
 # further. A range of cores, descs or loops moves on by its stride. What `valid` leaves of `shape` is padding.
 """
+_RULES_HEADER = """\
+# The rules of the kernel's steps, as dumpview steps saw them. Check that each is what the kernel should do.
+# Give the file with --labels FILE, or name it dumpview.toml and put it beside the dump.
+"""
 
 
 @dataclass(kw_only=True)
@@ -29,6 +33,10 @@ class Section:
 
 def recipe_text(sections: Iterable[Section]) -> str:
     return "\n".join([_HEADER, *map(_section_text, sections)])
+
+
+def rules_text(sections: Iterable[Section]) -> str:
+    return "\n".join([_RULES_HEADER, *map(_section_text, sections)])
 
 
 def _section_text(section: Section) -> str:

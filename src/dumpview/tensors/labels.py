@@ -23,7 +23,19 @@ from dumpview.tensors.tiling import NOWHERE, Tiling
 
 _EXAMPLE = 'write `copy_in = 100`, `tiles = "200..299"`, or a table `[scores]` with desc, shape and layout'
 _PLACING = ("place", "base", "core_stride", "loop_stride", "offset")
-_KEYS = ("desc", "golden", *TileShape._fields, *_PLACING, "tiles", "running", "coverage", "rtol", "atol", "order")
+_KEYS = (
+    "desc",
+    "golden",
+    *TileShape._fields,
+    *_PLACING,
+    "tiles",
+    "running",
+    "coverage",
+    "rtol",
+    "atol",
+    "order",
+    "rule",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +51,7 @@ class Label:
     rtol: float | None = None
     atol: float | None = None
     order: int | None = None  # in the flow of data
+    rule: str | None = None  # for `steps`
     tiles: TileList | None = None
     running: bool = False  # whether the tiles that are not listed hold unfinished values
     tile_shape: TileShape | None = None  # only with `valid` or `tiles`
@@ -64,8 +77,9 @@ def _label(name: str, table: Mapping[str, Any]) -> Label:
         raise OptionError("a name is text of up to 100 characters, with no space, comma, bracket or %")
     refuse_unknown_keys(table, _KEYS)
     descs, tile_shape = _descs(table), _tile_shape(table)
-    if not isinstance(table.get("golden", ""), str):
-        raise OptionError(f"golden: {table['golden']!r} is no key; write it in quotes")
+    for key, what in (("golden", "key"), ("rule", "text")):
+        if not isinstance(table.get(key, ""), str):
+            raise OptionError(f"{key}: {table[key]!r} is no {what}; write it in quotes")
     if not isinstance(table.get("running", False), bool) or ("running" in table and "tiles" not in table):
         raise OptionError("running: it is true or false, and needs tiles")
     return Label(
@@ -75,6 +89,7 @@ def _label(name: str, table: Mapping[str, Any]) -> Label:
         layout=tile_shape.layout if tile_shape else parse_layout(table.get("layout")),
         valid=tile_shape.valid if tile_shape and "valid" in table else None,
         golden=table.get("golden"),
+        rule=table.get("rule"),
         placement=_placement(table),
         coverage=one_of(table, "coverage", ("full", "regular", "any")),
         rtol=tolerance(table, "rtol"),
@@ -137,7 +152,7 @@ class Labels:
         # As written.
         self.entries: Mapping[str, Any] = read_toml(given, _EXAMPLE) if isinstance(given, str) else given or {}
         self.by_name: dict[str, Label] = {}
-        origin = given if isinstance(given, str) else "labels"
+        self.origin = origin = given if isinstance(given, str) else "labels"
         for name, entry in self.entries.items():
             try:
                 self.by_name[name] = _label(name, as_table(entry))

@@ -64,7 +64,7 @@ def rank_flaws(launch: Sequence[Wrong]) -> None:
 
 def _doubt(compared: Compared) -> str | None:
     golden = compared.whole.golden
-    return (golden.doubt if golden else None) or compared.doubt
+    return (golden.doubt if golden else compared.whole.doubt) or compared.doubt
 
 
 def _first_on_each_core(compared: Compared, tiles: Ints) -> dict[str | None, int]:

@@ -160,7 +160,7 @@ class _Judge:
 
     def _judged_of(self, whole: Pairing, compared: Compared | None, place: int, *, is_last: bool) -> Judged:
         point = checkpoint_of(compared.pairing if compared else whole.judged_part())
-        self._judged.append(judged := Judged(point, whole.golden, place))
+        self._judged.append(judged := Judged(point, whole, place))
         if not compared:
             return judged
         compared.fill_in(point)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.pairing import Claim, Flaw, InGolden
+from dumpview.analysis.diff.pairing import Claim, Flaw, InGolden, Pairing
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.model.dtypes import Array
 from dumpview.model.verdict import Verdict, decide
@@ -29,13 +29,17 @@ class Judged:
     """A checkpoint's public row, and what the views need beyond it."""
 
     point: Checkpoint
-    golden: InGolden | None = None
+    pairing: Pairing
     flow: int = 0  # its place in the flow of data
     assembled: Assembled | None = None  # None if nothing was compared
     flaws: list[Flaw] = field(default_factory=list)  # the first one is the row's `first`
     picture: ErrorMap | None = None
     kernel_lines: list[Line] = field(default_factory=list)  # the calls that can have dumped it
     is_bracketed: bool = False  # whether it is wrong in that it is the first checkpoint after the last right one
+
+    @property
+    def golden(self) -> InGolden | None:
+        return self.pairing.golden
 
     @property
     def script_line(self) -> Line | None:
@@ -64,6 +68,7 @@ class Outcome:
     not_read: list[str] = field(default_factory=list)  # in a few words, why the input is not all of the run
     between: list[Line] = field(default_factory=list)  # the script's lines from the last right step to a wrong one
     allow_incomplete: bool = False
+    passed: Verdict = Verdict.EQUAL  # the word for a pass
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
@@ -77,12 +82,12 @@ class Outcome:
     def verdict_of_values(self) -> Verdict:
         """The verdict if the run had not failed."""
         evidence = [flaw.verdict for one in self.judged for flaw in one.flaws]
-        evidence += [Verdict.INCOMPLETE] * bool(self.not_read) + [Verdict.EQUAL] * bool(self.compared)
+        evidence += [Verdict.INCOMPLETE] * bool(self.not_read) + [self.passed] * bool(self.compared)
         return decide(evidence, allow_incomplete=self.allow_incomplete)
 
     @property
     def equal(self) -> bool:
-        return self.verdict is Verdict.EQUAL
+        return self.verdict.passes
 
     @property
     def complete(self) -> bool:
@@ -93,7 +98,7 @@ class Outcome:
     def first_wrong(self) -> Judged | None:
         """A missing part that the user allows is not wrong."""
         wrong = min((one for one in self.judged if one.flaws), key=lambda one: one.flaws[0].priority, default=None)
-        return None if self.verdict_of_values is Verdict.EQUAL else wrong
+        return None if self.verdict_of_values.passes else wrong
 
     @property
     def first(self) -> Difference | None:

@@ -91,6 +91,7 @@ class Pairing:
     judged: Array | None = None  # which rows the filters keep, if not all; the others only inform the judgement
     expected: Segments | None = None  # None for a checkpoint that is not compared
     golden: InGolden | None = None  # then the expected values' store is the golden
+    doubt: str | None = None  # why wrong values would not prove the kernel wrong, where there is no golden to say so
     flaws: list[Flaw] = field(default_factory=list)  # the differences that are not of values
 
     @property

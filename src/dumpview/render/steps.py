@@ -1,0 +1,100 @@
+"""The report of `steps`: the verdict, the data flow, and then the first broken tile as `diff` shows it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from dumpview.analysis.steps.flow import DataFlow, Line, StepRow
+from dumpview.analysis.steps.syntax import parse_rule
+from dumpview.messages import Text, joined, plural
+from dumpview.model.names import short_list, short_location
+from dumpview.model.verdict import Verdict
+from dumpview.output import json_out
+from dumpview.output.terminal import Terminal
+from dumpview.render import diff
+from dumpview.render.check import finding_row
+from dumpview.render.diff_json import difference_row, pattern_rows
+
+_WIDEST_ALIGNED = 44  # characters of a rule; a longer one gets its own line
+_MOST_LINES = 200
+_HOLD = Text("A rule that holds can still be another one than you meant, so read them.")
+
+
+def print_json(terminal: Terminal, flow: DataFlow) -> None:
+    result = flow.outcome
+    document = {
+        "verdict": result.verdict.value,
+        "complete": result.complete,
+        "first": difference_row(result.first),
+        "steps": [asdict(row) | {"patterns": pattern_rows(row.patterns)} for row in flow.rows],
+        "no_rule": [line.name for line in flow.lines if not line.row],
+        "failures": [finding_row(found) for found in result.failures],
+        "notes": result.notes,
+    }
+    json_out.write(terminal, json_out.document(document))
+
+
+def print_report(terminal: Terminal, flow: DataFlow) -> None:
+    result, rows = flow.outcome, flow.rows
+    if result.failures:
+        diff.print_failures(terminal, result)
+    if not rows:
+        return
+    tiles = sum(row.tiles for row in rows)
+    holding = plural(
+        len(rows), "1 rule holds in {tiles:,} tiles", "{count:,} rules hold in {tiles:,} tiles", tiles=tiles
+    )
+    diff.print_headline(terminal, result, holding, result.not_read)
+    _print_flow(terminal, flow.lines)
+    if result.verdict is Verdict.OK and not rows[0].given:
+        terminal.paragraph(_HOLD)
+    if result.first_wrong:
+        terminal.line()
+    diff.print_answer(terminal, result, with_flow=False)
+
+
+def _print_flow(terminal: Terminal, lines: list[Line]) -> None:
+    shown = [line for line in lines if line.row and (len(lines) <= _MOST_LINES or line.row.broken)] or lines[
+        :_MOST_LINES
+    ]
+    texts = [_in_names(line, lines) for line in shown if line.row]
+    width = max((len(text) for text in texts if len(text) <= _WIDEST_ALIGNED), default=0)
+    for text, line in zip(texts, (line for line in shown if line.row), strict=True):
+        assert line.row is not None
+        remark = joined(list(_remarks(line.row, is_named=text != line.row.rule)), "; ")
+        if len(text) > width:
+            terminal.paragraph(text, indent=2)
+        terminal.paragraph(f"{text if len(text) <= width else '':{width}}    {remark}", indent=2)
+    if (left_out := sum(bool(line.row) for line in lines) - len(texts)) > 0:
+        terminal.line(f"  and {left_out:,} more rules; -f json lists them all")
+    if others := [_title(line) for line in lines if not line.row]:
+        terminal.paragraph(Text("no rule: {names}", names=short_list(others, _WIDEST_ALIGNED)), indent=2)
+
+
+def _title(line: Line) -> str:
+    expression = line.run.rows.shared_of(line.run.tiles_of(line.name)[0]).expression
+    return f"{line.name} ({expression})" if expression else line.name
+
+
+def _in_names(line: Line, lines: list[Line]) -> str:
+    """The kernel's variables stand for the descs if each has its own. Then the rule still reads as one."""
+    assert line.row is not None
+    variables = line.run.variables
+    if line.row.given or any(one.name not in variables for one in lines if one.run is line.run and one.row):
+        return line.row.rule
+    names = {operand.name for operand in parse_rule(line.row.rule).operands} | {line.name}
+    return re.sub(
+        r"\b\w+\b(?!\()", lambda word: variables.get(word[0], word[0]) if word[0] in names else word[0], line.row.rule
+    )
+
+
+def _remarks(row: StepRow, *, is_named: bool) -> Iterator[Text]:
+    yield Text("{right:,} of {tiles:,} tiles", right=row.tiles - row.broken, tiles=row.tiles)
+    if row.broken and (telling := [one for one in row.patterns if one.name not in diff.OF_PLACE]):
+        yield Text("{pattern}", pattern=telling[0].message)
+    if row.not_judged:
+        yield Text("{count:,} not judged", count=row.not_judged)
+    if row.location:
+        yield Text(
+            "{place}", place=", ".join(filter(None, [None if is_named else row.label, short_location(row.location)]))
+        )
