@@ -109,6 +109,7 @@ class Guess(NamedTuple):
     text: str
     share: float  # of the tiles of the sample in which it holds
     bits: float
+    values: int  # of a tile that it is about
     blocks: float  # the share of a tile's blocks of 32 bytes that it is about
 
 
@@ -117,7 +118,8 @@ def guess_of(sample: Sample, left: str, right: str, actual: Array, expected: Arr
     holds = sample.closeness.holds(actual, expected).all(axis=(1, 2))
     (_, rows, columns), block = actual.shape, sample.blocks[0]
     blocks = rows * -(-columns // block) / -(-sample.result.shape[1] // block)
-    return Guess(f"{left} = {right}", float(holds.mean()), sample.closeness.bits(actual[holds], constants), blocks)
+    bits = sample.closeness.bits(actual[holds], constants)
+    return Guess(f"{left} = {right}", float(holds.mean()), bits, rows * columns, blocks)
 
 
 def leading(holds: Any) -> int:

@@ -1,6 +1,6 @@
 """Find the simplest rule that most tiles of a checkpoint follow. Its cost does not grow with the number of tiles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import permutations
 
 import numpy as np
@@ -9,12 +9,14 @@ from dumpview.analysis.steps import elementwise, reductions
 from dumpview.analysis.steps.run import NO_TILE, Run
 from dumpview.analysis.steps.sample import MOST, Closeness, Guess, Sample
 from dumpview.analysis.steps.syntax import Operand, Rule, parse_rule
-from dumpview.model.columns import Ints, group_rows, most_common
+from dumpview.model.columns import Ints, group_rows, ints, most_common
 from dumpview.tensors.scale import even_sample, is_ordinary
 
 # A search tries about 2**16 rules, and the other bits make a match by chance as rare as one in 2**32.
 _CONVINCING = 48
 _LEAST_BLOCKS = 1 / 4  # of a tile; a rule for less, such as for the first value of a running sum, is no step
+_BETTER = 1.1  # times as many values must a rule explain, to beat a simpler one
+_ENOUGH = 0.9  # of the tiles and of their blocks, which ends the search
 _TILES, _MOST_SAMPLED = 16, 1 << 16  # that a guess is tried on, and their values
 _ROWS_SAMPLED = 1 << 20  # values, since only many rows show how many columns a maximum is taken of
 _MOST_OPERANDS, _NEAR = 40, 6  # checkpoints before a tile: those that are tried, and those that are tried in every way
@@ -28,15 +30,21 @@ def search(run: Run, name: str, tiles: Ints) -> Rule | None:
     tiles = tiles[run.rows.count[tiles] > 0]
     if not len(tiles):
         return None
-    best, best_rank = None, (0.0, 0.0)
+    best, best_worth = None, 0.0
     with np.errstate(all="ignore"):
-        for guess in _guesses(run, name, tiles):
-            is_good = guess.share >= MOST and guess.bits >= _CONVINCING and guess.blocks >= _LEAST_BLOCKS
-            if is_good and (rank := (guess.share * min(guess.blocks, 1), guess.share)) > best_rank:
-                best, best_rank = guess.text, rank
-            if best_rank == (1, 1):
+        for ways in _guesses(run, name, tiles):
+            good = [
+                one for one in ways if one.share >= MOST and one.bits >= _CONVINCING and one.blocks >= _LEAST_BLOCKS
+            ]
+            if (guess := max(good, key=_worth, default=None)) and _worth(guess) > _BETTER * best_worth:
+                best, best_worth = guess, _worth(guess)
+            if best and best.share * best.blocks >= _ENOUGH and best.share >= _ENOUGH:
                 break
-    return parse_rule(best) if best else None
+    return parse_rule(best.text) if best else None
+
+
+def _worth(guess: Guess) -> float:
+    return guess.share * guess.values
 
 
 def _operands_before(run: Run, tiles: Ints) -> list[Operand]:
@@ -48,10 +56,11 @@ def _operands_before(run: Run, tiles: Ints) -> list[Operand]:
     return [Operand(name) for name in names[:_MOST_OPERANDS]] + [Operand(name, 1) for name in names[:_NEAR]]
 
 
-def _guesses(run: Run, name: str, tiles: Ints) -> Iterator[Guess]:
+def _guesses(run: Run, name: str, tiles: Ints) -> Iterator[Iterable[Guess]]:
+    """Yield each rule in the ways in which its rows can lie. The simplest rules come first."""
     few, own = even_sample(tiles, _TILES), Operand(name)
     operands = [one for one in _operands_before(run, tiles) if one != Operand(name, 1)]
-    sources = np.array([run.latest(operand, few) for operand in operands]).reshape(len(operands), len(few))
+    sources = ints([run.latest(operand, few) for operand in operands]).reshape(len(operands), len(few))
     is_usable = ((sources != NO_TILE) & (run.rows.count[sources] > 0)).mean(axis=1) >= MOST
     operands, sources = [one for one, kept in zip(operands, is_usable, strict=True) if kept], sources[is_usable]
     if not operands:
@@ -69,17 +78,15 @@ def _guesses(run: Run, name: str, tiles: Ints) -> Iterator[Guess]:
     for candidate in _candidates(run, few, sources):
         used = [operands[number] for number in candidate.operands]
         if used != [own] or candidate.template != "{a}":  # that a value seldom changes is no rule
-            yield from (guess for sample in samples(*used) for guess in elementwise.guesses(sample, candidate))
+            yield (guess for sample in samples(*used) for guess in elementwise.guesses(sample, candidate))
     count, running = most_common(run.rows.count[few]), [(), (own,)][: 1 + (own in operands)]
     plain = [one for one in operands if not one.back and one != own]
     for rows, more in ((one, more) for more in running for one in plain[: 2 * _NEAR] if counts[one] > count):
         if any(guess.share >= MOST for sample in samples(rows, *more) for guess in reductions.of_rows(sample)):
-            yield from (
-                guess for sample in samples(rows, *more, size=_ROWS_SAMPLED) for guess in reductions.of_rows(sample)
-            )
+            yield (guess for sample in samples(rows, *more, size=_ROWS_SAMPLED) for guess in reductions.of_rows(sample))
     for pair, more in ((pair, more) for more in running for pair in permutations(plain[:_NEAR][::-1], 2)):
         if reductions.inner_length(count, *(counts[one] for one in pair)):
-            yield from (guess for sample in samples(*pair, *more, size=1) for guess in reductions.products(sample))
+            yield (guess for sample in samples(*pair, *more, size=1) for guess in reductions.products(sample))
 
 
 def _candidates(run: Run, tiles: Ints, sources: Ints) -> list[elementwise.Candidate]:
