@@ -18,6 +18,7 @@ from long_lines import long_lines  # noqa: E402
 from measure import Cost, best, command, report  # noqa: E402
 from prof import prof  # noqa: E402
 from recording import recording  # noqa: E402
+from rules import rules  # noqa: E402
 from speed import COMMANDS, count_values, fallback, logs, rings, speed  # noqa: E402
 from tracing import trace  # noqa: E402
 
@@ -134,6 +135,7 @@ SUITES = {
         goldens,
         reports,
         trace,
+        rules,
         logs,
         long_lines,
         memory,

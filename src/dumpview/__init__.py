@@ -7,6 +7,7 @@ TYPE_CHECKING = False  # importing `typing` would widen the time in which Ctrl-C
 if TYPE_CHECKING:
     from dumpview.analysis.diff.result import Checkpoint, Difference
     from dumpview.api.capturing import capture
+    from dumpview.api.checking_steps import Steps, steps
     from dumpview.api.comparing import Comparison, assert_matches, compare
     from dumpview.api.inspecting import Findings, Statistics, check, stats
     from dumpview.api.reading import Dump, read
@@ -31,6 +32,7 @@ __all__ = [
     "OptionError",
     "Record",
     "Statistics",
+    "Steps",
     "Tensor",
     "Timestamp",
     "Trace",
@@ -41,6 +43,7 @@ __all__ = [
     "read",
     "report",
     "stats",
+    "steps",
     "trace",
 ]
 
@@ -60,6 +63,7 @@ if not TYPE_CHECKING:
                 "api.reporting",
                 "api.tracing",
                 "api.capturing",
+                "api.checking_steps",
             ):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):

@@ -33,6 +33,7 @@ from dumpview.tensors.collect import dump_order
 from dumpview.tensors.infer.groups import Dumped
 from dumpview.tensors.retype import type_named
 from dumpview.tensors.shapes import parse_layout, parse_shape
+from dumpview.tensors.tiling import without_padding
 from dumpview.tensors.view import View
 
 
@@ -157,6 +158,11 @@ class _Diff:
             and not {"desc", "label"} & {*self._options.filters}
         ):
             result.not_read.append(Text("a result is not in the dump"))
+        if not result.equal and (result.without_golden or (result.first and result.first.kind == "unplaced")):
+            from dumpview.analysis.steps.narrowing import narrow
+
+            rows = without_padding(pairer.dumped.rows, pairer.dumped.stored)
+            narrow(result, rows, self._actual.labels, has_losses=bool(self._collector.not_read))
         add_steps(result, golden)
         _add_passed_over(result, golden)
         return result

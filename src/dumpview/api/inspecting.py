@@ -7,8 +7,8 @@ from typing import Any
 from dumpview.analysis.check.findings import Checked
 from dumpview.api.check import check_dump
 from dumpview.api.printed import printed
-from dumpview.api.reading import Dump, Path, given_filters, source_of
-from dumpview.api.source import Filters, GivenLabels, GivenSource, Listener
+from dumpview.api.reading import Dump, Path, known_filters, source_of
+from dumpview.api.source import GivenLabels, GivenSource, Listener
 from dumpview.api.stats import stats_of
 from dumpview.model.errors import DamagedInputError, OptionError
 from dumpview.model.html import html_table
@@ -18,7 +18,6 @@ from dumpview.model.records import Notice
 from dumpview.render.check import finding_row, print_text
 from dumpview.render.stats import row_fields
 
-_FILTERS = ("core", "desc", "loop", "launch", "data_type", "position", "label")
 _GROUPINGS = ("core", "desc", "tensor")
 _FINDING_COLUMNS = ("severity", "kind", "core", "desc", "label", "loop", "message")
 _STATS_COLUMNS = ("core", "desc", "label", "loop", "data_type", "count", "min", "max", "mean", "std", "nan", "inf")
@@ -106,7 +105,7 @@ def check(
     remarks = _Remarks()
     allowed = [allow] if isinstance(allow, str) else allow
     given = replace(source_of(dump, labels, source), as_type=as_type)
-    checked = check_dump(given, _known(filters), remarks, allow=allowed)
+    checked = check_dump(given, known_filters(filters), remarks, allow=allowed)
     return Findings(checked, remarks.notes)
 
 
@@ -124,15 +123,8 @@ def stats(
     if by not in _GROUPINGS:
         raise OptionError(f"by: {by!r} is none of {', '.join(_GROUPINGS)}")
     remarks = _Remarks()
-    found = stats_of(replace(source_of(dump, labels, source), as_type=as_type), _known(filters), remarks, by=by)
+    found = stats_of(replace(source_of(dump, labels, source), as_type=as_type), known_filters(filters), remarks, by=by)
     rows = [row_fields(row) for row in found.tensors()]
     if strict and remarks.problems:
         raise DamagedInputError(remarks.problems[0])
     return Statistics(rows, [asdict(core) for core in found.cores()], remarks.notes)
-
-
-def _known(filters: Filters) -> Filters:
-    for name in filters:
-        if name not in _FILTERS:
-            raise OptionError(f"{name!r} is no option; the filters are {', '.join(_FILTERS)}")
-    return given_filters(**filters)

@@ -2,13 +2,24 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 
-from dumpview.api.source import GivenLabels, GivenSource, Listener, Reading, Source, kernel_in, labels_for, labels_in
+from dumpview.analysis.select import Selection
+from dumpview.api.source import (
+    Filters,
+    GivenLabels,
+    GivenSource,
+    Listener,
+    Reading,
+    Source,
+    kernel_in,
+    labels_for,
+    labels_in,
+)
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import Batch
 from dumpview.model.chips import chip_named
-from dumpview.model.errors import DamagedInputError, InputError
+from dumpview.model.errors import DamagedInputError, InputError, OptionError
 from dumpview.model.ranges import Choice
 from dumpview.model.records import Notice, Record, Tensor
 
@@ -101,6 +112,14 @@ def source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels, source: G
         return read(dump, labels=labels, source=source)._source
     labelled = dump._source if labels is None else replace(dump._source, labels=labels_in(labels))
     return labelled if source is None else replace(labelled, kernel=kernel_in(source))
+
+
+def known_filters(filters: Filters) -> Filters:
+    names = [field.name for field in fields(Selection) if field.init]
+    for name in filters:
+        if name not in names:
+            raise OptionError(f"{name!r} is no option; the filters are {', '.join(names)}")
+    return given_filters(**filters)
 
 
 def given_filters(**filters: Choice) -> dict[str, Choice]:

@@ -14,6 +14,7 @@ from dumpview.api.check import check_dump
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
 from dumpview.api.source import Listener, Reading, Replay, Source
+from dumpview.api.stepping import GivenRules, data_flow
 from dumpview.io.paths import File
 from dumpview.io.writing import OutputError, new_file
 from dumpview.model.errors import DamagedInputError, InputError, OptionError
@@ -38,6 +39,7 @@ class Request:
     others: Sequence[Any]
     options: DiffOptions
     in_memory: Any = None
+    rules: GivenRules = None  # with these, even an empty list, the dump is judged by `steps`
     full: bool = False
 
 
@@ -119,7 +121,12 @@ class _OnceEach(Listener):
 def _contents(request: Request, listener: _OnceEach) -> Contents:
     source, options = replace(request.source, replay=Replay(request.source.paths)), request.options
     result = None
-    if request.others or options.against or request.in_memory is not None:
+    is_comparison = bool(request.others or options.against or request.in_memory is not None)
+    if request.rules is not None:
+        if is_comparison:
+            raise OptionError("a report judges by goldens or by steps; leave one of them out")
+        result = data_flow(source, request.rules, options, listener).outcome
+    elif is_comparison:
         result = diff(source, request.others, options, listener, in_memory=request.in_memory)
     else:
         _refuse_options_of_comparing(options)

@@ -11,6 +11,7 @@ from dumpview.api.comparing import sides_of
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.report import Request, write_report
 from dumpview.api.source import GivenLabels, GivenSource, Listener
+from dumpview.api.stepping import GivenRules
 
 _AGAINST = ("core", "desc", "loop", "launch")
 
@@ -21,6 +22,8 @@ def report(
     *,
     output: str | os.PathLike[str] = "report.html",
     full: bool = False,
+    steps: bool = False,
+    rules: GivenRules = None,
     allow: str | Sequence[str] = (),
     as_type: str | None = None,
     labels: GivenLabels = None,
@@ -49,6 +52,7 @@ def report(
         in_memory=sides.in_memory,
         options=diff_options,
         full=full,
+        rules=rules or ([] if steps else None),
     )
     write_report(request, output, Listener())
     return Path(output)

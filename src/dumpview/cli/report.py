@@ -4,6 +4,7 @@ import click
 
 from dumpview.cli import options, status
 from dumpview.cli.diff import diff
+from dumpview.cli.steps import rule
 
 _ONLY_FOR_THE_TERMINAL = ("output_format", "worst")
 
@@ -15,6 +16,8 @@ _ONLY_FOR_THE_TERMINAL = ("output_format", "worst")
     "-o", "--output", type=click.Path(), default="report.html", show_default=True, metavar="FILE", help="The page."
 )
 @click.option("--full", is_flag=True, help="Keep every value and message, even above 25 MB.")
+@click.option("--steps", is_flag=True, help="Judge by the rules of dumpview steps, in place of a golden.")
+@rule
 def report(actual: str | None, expected: tuple[str, ...], output: str, full: bool, **given: Any) -> int:
     """Write one HTML file to look around in, or to send to a colleague.
 
@@ -35,7 +38,8 @@ def report(actual: str | None, expected: tuple[str, ...], output: str, full: boo
     against = {name.removeprefix("against_"): given[name] for name in given if name.startswith("against_")}
     diff_options = diff_options_of(given, {name: value for name, value in against.items() if value})
     source = source_of([actual] if actual else [], given)
-    request = Request(source=source, others=expected, options=diff_options, full=full)
+    rules = given["rules"] if given["steps"] or given["rules"] else None
+    request = Request(source=source, others=expected, options=diff_options, full=full, rules=rules)
     written = write_report(request, output, ConsoleListener())
     if written.reduced:
         status.print_message("note", "to stay small, the report leaves some detail out; --full keeps everything")

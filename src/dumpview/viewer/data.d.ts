@@ -55,7 +55,7 @@ interface ReportVerdict {
   /** The worst of what `diff` and `check` say. Only EQUAL and OK are good. OK means that nothing was compared. */
   word: "FAILED" | "DIFFERENT" | "CANNOT TELL" | "INCOMPLETE" | "NOTHING TO CHECK" | "EQUAL" | "OK";
   /** What the comparison alone says of the values. A FAILED run may be DIFFERENT too, or EQUAL so far. */
-  comparison: "DIFFERENT" | "CANNOT TELL" | "EQUAL" | null;
+  comparison: "DIFFERENT" | "CANNOT TELL" | "INCOMPLETE" | "EQUAL" | "OK" | null;
   /** How many findings of each kind are errors: assert, fault, non_finite, overflow, damage. */
   errors: Record<string, number>;
   /** Counts of values. With the comparison EQUAL, `mismatched` ones are within the share allowed. */
@@ -155,6 +155,8 @@ interface CheckpointComparison {
   cosine: ReportNumber | null;
   tolerance: string | null;
   golden_key: string | null;
+  /** The rule of `steps` that gave the expected values. */
+  rule: string | null;
   coverage: number | null;
   placement: string | null;
   guesses: string[];

@@ -64,11 +64,12 @@ class _Judge:
         self._judged: list[Judged] = []
         self._wrong: list[tuple[Wrong, Step, Flow]] = []
         self._not_compared: dict[str, None] = {}
+        self._without_golden: list[tuple[int, Pairing]] = []
         self._biased: dict[str, dict[str, None]] = defaultdict(dict)  # the names of checkpoints, by the way they lean
         self._typical_of_golden: dict[tuple[str | None, dtypes.DataType, int], float] = {}
 
     def outcome(self) -> Outcome:
-        outcome = Outcome(self._judged, not_compared=list(self._not_compared))
+        outcome = Outcome(self._judged, not_compared=list(self._not_compared), without_golden=self._without_golden)
         if self._wrong:
             self._explain(outcome)
         for way, names in self._biased.items():
@@ -127,6 +128,7 @@ class _Judge:
                     else whole.members.take(whole.judged)
                 )
                 self._not_compared[name_of_descs(descs_in(rows), rows.shared_of(0)._name)] = None
+                self._without_golden.append((place, whole))
                 continue
             judged = self._judged_of(whole, compared, place, is_last=step is flow.steps[-1])
             judged.is_bracketed = whole is first

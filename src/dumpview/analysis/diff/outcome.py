@@ -63,6 +63,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     unused_goldens: list[str] = field(default_factory=list)
     not_compared: list[str] = field(default_factory=list)  # the names of checkpoints
+    without_golden: list[tuple[int, Pairing]] = field(default_factory=list)  # those, with their places in the flow
     origin: str | None = None  # in words: where the fault began, and what only follows from it
     failures: list[Finding] = field(default_factory=list)  # faults and failed asserts that are not allowed
     not_read: list[str] = field(default_factory=list)  # in a few words, why the input is not all of the run

@@ -73,6 +73,7 @@ class Checkpoint(CheckpointArrays):
     atol: float | None = None
     golden_key: str | None = None
     golden_location: str | None = None  # the script's file:line
+    rule: str | None = None  # of `steps`, if that and no golden gave the expected values
     coverage: float | None = None  # the share of the golden that was compared
     placement: str | None = None
     guesses: list[str] = field(default_factory=list)

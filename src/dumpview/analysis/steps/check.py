@@ -79,7 +79,8 @@ def check(run: Run, rule: Rule, budget: Budget | None) -> Checked:
     """A rule without a budget is a found one. Sizes that do not fit it are then no error."""
     checked = Checked(run, rule, tiles := run.tiles_of(rule.name))
     operands = list(dict.fromkeys([*rule.operands, *(operands_in(rule.condition) if rule.condition else [])]))
-    sources, places = {operand: run.latest(operand, tiles) for operand in operands}, run.places(tiles)
+    sources = {operand: run.latest(operand, tiles) for operand in operands if not operand.is_new}
+    places = run.places(tiles) | {operand: run.is_new(operand.name, tiles) for operand in operands if operand.is_new}
     if (own := Operand(rule.name)) in sources and own not in rule.operands:  # as in `if size(d5) == 64`
         sources[own] = tiles
     usable = np.flatnonzero(
@@ -208,7 +209,7 @@ class _Tiles:
         """Return how far the result moves if each operand moves by its rounding. `1 / d5` can magnify that a lot."""
         run, slack = self.run, np.full(expected.shape, 2 * self.run.decimal_error)
         share, rng = _FLOAT32_NOISE + _SIX_DIGITS * run.has_six_digits, np.random.default_rng(0)
-        for operand in (one for one in self.rule.operands if run.type_of(self.sources[one][0]).kind == "float"):
+        for operand in (one for one, tiles in self.sources.items() if run.type_of(tiles[0]).kind == "float"):
             values = operands[operand]
             step, most = share * np.abs(values) + 2 * run.decimal_error, np.zeros(expected.shape)
             for signs in (1, -1, rng.choice((-1, 1), values.shape)):

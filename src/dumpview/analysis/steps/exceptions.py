@@ -23,13 +23,14 @@ from dumpview.tensors.infer.evidence import correlation
 from dumpview.tensors.scale import even_sample, is_mask
 
 _GROSS = 8  # times the tolerance of the search; a smaller error shows only that the rule is inexact
-_FEW, _DENSE = 0.1, 0.25  # of the tiles can be struck by a fault, and of a tile's values are then wrong
+_RARE, _DENSE = 1 / 8, 1 / 4  # of the tiles can be struck by a fault, and of a tile's values are then wrong
 _MOST_OF_A_PLACE = 0.6  # of its tiles break the rule; the first turn of a running maximum can follow it by chance
-_MOST_IN_DOUBT = 1 / 3  # of the tiles; with more, the rule is not the kernel's
+_MOST_IN_DOUBT = 1 / 3  # of the tiles; with more, the evidence for the rule is too weak
 _RELATED = 0.9  # as a correlation of wrong values with the expected ones, which leftovers do not reach
 _LONGEST_PERIOD, _MOST_LISTED = 64, 4  # loops of an inner loop; single tiles that a condition names
 _MOST_EXPLAINED = 24  # tiles, as each can take a search
-_FEWEST_DISTINCT = 3  # values that show a copy
+_MOST_OUTER = 64  # checkpoints that are tried as a sign of a new series
+_FEWEST_DISTINCT, _FEWEST_UNEXPLAINED = 3, 8  # values: those that show a copy, and those in which a search finds a rule
 
 _DOUBT = Text(
     "it breaks a rule that most tiles follow. But the kernel may treat this tile in another way, as it does a ragged "
@@ -40,7 +41,7 @@ _DOUBT = Text(
 class _Look(Enum):
     STALE = auto()  # the wrong values are those of an earlier tile
     EXPLAINED = auto()  # by padding, a mask, or another rule
-    SPARSE = auto()
+    SLIGHT = auto()  # too few values are wrong to tell a fault from another rule
     UNEXPLAINED = auto()
 
 
@@ -57,48 +58,63 @@ class _Exception(NamedTuple):
 
 def settle(checked: Checked) -> bool:
     """Leave out the tiles that are not to blame, and return whether the rule can be claimed."""
-    run, tiles, judged = checked.run, checked.tiles, checked.judged
+    tiles, count = checked.tiles, len(checked.judged)
     found = {one.tile: one for one in _exceptions(checked)}
-    if len(judged) - len(found) < MOST * len(judged) or not len(judged):
+    if count - len(found) < MOST * count or not count:
         return False
     breaks = np.isin(tiles, [*found, *checked.misfits])
-    conditions, is_left_out, is_special = [], np.zeros(len(tiles), bool), run.places(tiles)[Operand("last")].copy()
-    for condition, place, is_reason in _places(checked, breaks):
-        members = place & ~is_left_out & (breaks | np.isin(tiles, judged))
+    conditions, is_left_out, is_special = _branches(checked, found, breaks)
+    rest = np.flatnonzero(breaks & ~is_left_out)
+    looks = {at: _look(checked, found.get(tiles[at])) for at in rest[:_MOST_EXPLAINED].tolist()}
+    is_rare = len(rest) <= _RARE * count
+    explained = [at for at, look in looks.items() if look is _Look.EXPLAINED]
+    # Several tiles that are alike show a branch of the kernel, wherever they lie.
+    excused = [at for at in explained if is_special[at] or tiles[at] not in found or len(explained) > 2 or not is_rare]
+    blamed = np.setdiff1d(rest, excused)
+    if len(excused) > _MOST_LISTED or not _may_be_a_fault(checked, tiles[blamed], list(looks.values())):
+        return False
+    if len(blamed) <= max(1, _RARE * count) and not (checked.run.has_losses and _is_running(checked)):
+        broken = [at for at, look in looks.items() if _is_broken(look, found.get(tiles[at]), is_special[at])]
+        blamed, checked.doubt = (ints(broken), None) if broken else (blamed, _DOUBT)
+    else:
+        checked.doubt = _DOUBT
+    loop, block, _ = checked.run.places(tiles).values()
+    conditions += [f"(block != {block[at]} or loop != {loop[at]})" for at in excused]
+    if conditions:
+        checked.rule = parse_rule(f"{checked.rule.text} if {' and '.join(dict.fromkeys(conditions))}")
+    checked.leave_out(np.setdiff1d(tiles[is_left_out | breaks], tiles[blamed]))
+    checked.has_exceptions = bool(len(blamed))
+    if checked.has_exceptions:
+        _forget_slight_errors(checked, tiles[blamed])
+    return bool(checked.batches)
+
+
+def _may_be_a_fault(checked: Checked, blamed: Ints, looks: list[_Look]) -> bool:
+    """If many tiles break a rule, it is not the kernel's, unless they are stale or are all the tiles of some cores."""
+    lane, judged = checked.run.lane, checked.judged
+    if len(blamed) <= _RARE * len(judged):
+        return True
+    are_whole_cores = np.isin(lane[judged], lane[blamed]).sum() == len(blamed) and _Look.SLIGHT not in looks
+    is_lone = len(blamed) == 1 and _Look.UNEXPLAINED in looks
+    return len(blamed) <= _MOST_IN_DOUBT * len(judged) and (are_whole_cores or is_lone or _Look.STALE in looks)
+
+
+def _branches(checked: Checked, found: dict[int, _Exception], breaks: Array) -> tuple[list[str], Array, Array]:
+    """Return the conditions that leave places out, the tiles of those places, and all at which a kernel may branch."""
+    tiles, conditions = checked.tiles, []
+    is_left_out, is_special = np.zeros(len(tiles), bool), checked.run.places(tiles)[Operand("last")]
+    is_counted = breaks | np.isin(tiles, checked.judged)
+    for condition, place, is_reason in (
+        _places(checked, breaks, next(iter(found.values()), None)) if breaks.any() else ()
+    ):
+        members = place & ~is_left_out & is_counted
         if breaks[members].sum() > _MOST_OF_A_PLACE * members.sum():
             is_special |= members
-            looks = (_look(checked, found[tile]) for tile in even_sample(tiles[members & breaks], 3) if tile in found)
+            looks = (_look(checked, found.get(tile)) for tile in even_sample(tiles[members & breaks], _MOST_LISTED))
             if all(look is _Look.EXPLAINED or (is_reason and look is not _Look.STALE) for look in looks):
                 conditions.append(condition)
                 is_left_out |= place
-    rest = np.flatnonzero(breaks & ~is_left_out)
-    looks_of = {
-        at: _look(checked, found[tiles[at]]) if tiles[at] in found else None for at in rest[:_MOST_EXPLAINED].tolist()
-    }
-    explained = [at for at, look in looks_of.items() if look is None or look is _Look.EXPLAINED]
-    # Several tiles that are alike show a branch of the kernel, wherever they lie.
-    excused = [at for at in explained if is_special[at] or looks_of[at] is None or len(explained) > 2]
-    if len(excused) > _MOST_LISTED or len(rest) - len(excused) > max(1, _MOST_IN_DOUBT * len(judged)):
-        return False
-    places = run.places(tiles)
-    conditions += [
-        f"(block != {places[Operand('block')][at]} or loop != {places[Operand('loop')][at]})" for at in excused
-    ]
-    is_few = len(rest) - len(excused) <= max(1, _FEW * len(judged)) and not _may_lack_a_turn(checked)
-    broken = [at for at, look in looks_of.items() if _is_broken(look, found.get(tiles[at]), is_special[at], is_few)]
-    blamed = ints(broken) if broken else np.setdiff1d(rest, excused)
-    checked.leave_out(tiles[is_left_out | (breaks & ~np.isin(np.arange(len(tiles)), blamed))])
-    checked.doubt = None if broken or not len(blamed) else _DOUBT
-    if conditions:
-        checked.rule = parse_rule(f"{checked.rule.text} if {' and '.join(dict.fromkeys(conditions))}")
-    if len(blamed):
-        _forget_slight_errors(checked, tiles[blamed])
-    checked.has_exceptions = bool(len(blamed))
-    return True
-
-
-def _may_lack_a_turn(checked: Checked) -> bool:
-    return checked.run.has_losses and _is_running(checked)
+    return conditions, is_left_out, is_special
 
 
 def _is_running(checked: Checked) -> bool:
@@ -107,10 +123,10 @@ def _is_running(checked: Checked) -> bool:
     return any(checked.run.latest(operand, first)[0] == NO_TILE for operand in checked.rule.operands)
 
 
-def _is_broken(look: _Look | None, exception: _Exception | None, is_special: bool, is_few: bool) -> bool:
-    if look is _Look.STALE and exception and is_few:
+def _is_broken(look: _Look, exception: _Exception | None, is_special: bool) -> bool:
+    if look is _Look.STALE and exception:
         return not is_special or bool(exception.wrong[0])  # the first value is never a leftover
-    return look is _Look.UNEXPLAINED and is_few and not is_special
+    return look is _Look.UNEXPLAINED and not is_special
 
 
 def _exceptions(checked: Checked) -> Iterator[_Exception]:
@@ -132,33 +148,50 @@ def _forget_slight_errors(checked: Checked, blamed: Ints) -> None:
             batch.expected[rows] = checked.run.values(batch.tiles[rows])[:, batch.index]
 
 
-def _places(checked: Checked, breaks: Array) -> Iterator[tuple[str, Array, bool]]:
+def _places(checked: Checked, breaks: Array, example: _Exception | None) -> Iterator[tuple[str, Array, bool]]:
     """Yield where kernels branch: a condition that leaves the place out, its tiles, and whether that alone explains."""
-    run, tiles, name = checked.run, checked.tiles, checked.rule.name
-    if not breaks.any():
-        return
-    loop, _, is_last = run.places(tiles).values()
-    for operand in dict.fromkeys([Operand(name), *checked.rule.operands]):
-        sources = tiles if operand.name == name else run.latest(operand, tiles)
+    run, tiles, own, is_running = checked.run, checked.tiles, Operand(checked.rule.name), _is_running(checked)
+    # In a condition, the checkpoint's own name is the judged tile, unless the rule has it as an operand.
+    named = {own: tiles} | {operand: run.latest(operand, tiles) for operand in checked.rule.operands}
+    for operand, sources in named.items():
         counts = run.rows.count[sources]
-        usual = most_common(counts[~breaks & (sources != NO_TILE)])
-        if operand != Operand(name) or operand not in checked.rule.operands:
-            yield f"size({operand}) == {usual}", (counts != usual) & (sources != NO_TILE), True
-    is_running, loops = _is_running(checked), int(loop.max()) + 1
+        yield (
+            f"size({operand}) == {(usual := most_common(counts[~breaks]))}",
+            (counts != usual) & (sources != NO_TILE),
+            True,
+        )
+    yield from _loops(checked, breaks, is_running)
+    for name in run.checkpoints[:_MOST_OUTER] if is_running else ():  # a dump of the outer loop starts a new series
+        yield f"not new({name})", run.is_new(name, tiles), True
+    fills = np.unique(example.actual[example.wrong]).tolist() if example else []
+    if len(fills) == 1 and breaks.sum() > 2 and own not in checked.rule.operands:
+        (fill,) = fills
+        filled = [batch.tiles[(run.values(batch.tiles) == fill).any(axis=1)] for batch in checked.batches]
+        yield f"all({own} != {fill!r})", np.isin(tiles, np.concatenate(filled)), False
+
+
+def _loops(checked: Checked, breaks: Array, is_running: bool) -> Iterator[tuple[str, Array, bool]]:
+    """These are the first and the last turns of an inner loop, and of the whole loop."""
+    run, tiles = checked.run, checked.tiles
+    loop, _, is_last = run.places(tiles).values()
+    loops = int(loop.max()) + 1
     for period in range(2, min(loops // 2, _LONGEST_PERIOD) + 1):
         for turn in (0, period - 1):
             place = loop % period == turn
-            if (breaks & place).sum() > 1 and (not loops % period or len(np.unique(loop[breaks & place])) > 1):
+            if (breaks & place).sum() > 2 and (not loops % period or len(np.unique(loop[breaks & place])) > 1):
                 yield f"loop % {period} != {turn}", place, is_running and not turn
     if loops > 1 and run.lane[tiles[0]] != run.lane[tiles[-1]]:
         yield "loop != 0", loop == 0, is_running
         yield "not last", is_last, False
 
 
-def _look(checked: Checked, exception: _Exception) -> _Look:
+def _look(checked: Checked, exception: _Exception | None) -> _Look:
+    """A tile that is no exception has sizes that the rule does not fit."""
+    if not exception:
+        return _Look.EXPLAINED
     run, (batch, row, actual, wrong) = checked.run, exception
     values, index, tile = actual[wrong], batch.index[wrong], exception.tile
-    is_partial, is_constant = not wrong.all(), len(np.unique(values)) == 1
+    is_partial, is_constant = not wrong.all(), len(values) > 1 and len(np.unique(values)) == 1
     if is_mask(values).all() or (is_partial and is_constant):
         return _Look.EXPLAINED
     if _is_left_over(run, checked.rule.name, tile, index):
@@ -172,10 +205,10 @@ def _look(checked: Checked, exception: _Exception) -> _Look:
     with np.errstate(all="ignore"):
         is_related = len(values) > _FEWEST_DISTINCT and correlation(values, batch.expected[row][wrong])[0] >= _RELATED
     if not wrong[0] and wrong.mean() < _DENSE and (is_related or not wrong[-1]):
-        return _Look.SPARSE
+        return _Look.SLIGHT
     if (not wrong[0] and not is_related) or (wrong[0] and search(run, checked.rule.name, ints([tile]))):
         return _Look.EXPLAINED
-    return _Look.UNEXPLAINED
+    return _Look.UNEXPLAINED if len(values) >= _FEWEST_UNEXPLAINED else _Look.SLIGHT
 
 
 def _is_left_over(run: Run, name: str, tile: int, index: Ints) -> bool:

@@ -146,6 +146,8 @@ def _row(checked: Checked, judged: list[Judged], is_given: bool) -> StepRow:
         tiles=int(run.chosen[checked.judged].sum()),
     )
     row.not_judged = int(run.chosen[checked.tiles].sum()) - row.tiles
+    for one in judged:
+        one.point.rule = rule.text
     for one in sorted((one for one in judged if one.flaws), key=lambda one: one.flaws[0].priority, reverse=True):
         row.verdict, row.patterns = one.point.verdict, one.point.patterns
         if one.assembled and (wrong := one.assembled.wrong_by_position) is not None:

@@ -94,6 +94,11 @@ class Run:
         found = own.take(at, mode="clip")
         return np.where((at >= 0) & (self.lane[found] == self.lane[tiles]), found, NO_TILE)
 
+    def is_new(self, name: str, tiles: Ints) -> Array:
+        """`tiles` are all those of one checkpoint. Return for each whether `name` was dumped since the one before."""
+        latest = self.latest(Operand(name), tiles)
+        return (latest != NO_TILE) & (np.diff(latest, prepend=NO_TILE) != 0)
+
     def places(self, tiles: Ints) -> dict[Operand, Array]:
         """Return `loop`, `block` and `last` for all the tiles of one checkpoint."""
         is_last = np.diff(self.lane[tiles], append=NO_TILE) != 0

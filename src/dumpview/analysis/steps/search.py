@@ -77,7 +77,7 @@ def _guesses(run: Run, name: str, tiles: Ints) -> Iterator[Iterable[Guess]]:
 
     for candidate in _candidates(run, few, sources):
         used = [operands[number] for number in candidate.operands]
-        if used != [own] or candidate.template != "{a}":  # that a value seldom changes is no rule
+        if any(one.name != name for one in used) or candidate.linear:  # that a value seldom changes is no rule
             yield (guess for sample in samples(*used) for guess in elementwise.guesses(sample, candidate))
     count, running = most_common(run.rows.count[few]), [(), (own,)][: 1 + (own in operands)]
     plain = [one for one in operands if not one.back and one != own]

@@ -20,10 +20,14 @@ _HAS_LEFT_SIDE = re.compile(r"[^=]*[^=<>!]=(?!=)")
 
 
 class Operand(NamedTuple):
-    """`back` is 0 for the latest dump of a checkpoint, and 1 for the one before it."""
+    """`back` is 0 for the latest dump of a checkpoint, and 1 for the one before it.
+
+    With `is_new`, it stands for whether that was dumped after the previous tile of the rule's own checkpoint.
+    """
 
     name: str
     back: int = 0
+    is_new: bool = False
 
     def __str__(self) -> str:
         return "prev(" * self.back + self.name + ")" * self.back
@@ -82,6 +86,8 @@ def operand_of(node: ast.AST) -> Operand | None:
             return Operand(name)
         case ast.Call(ast.Name("prev"), [argument], []) if inner := operand_of(argument):
             return inner._replace(back=inner.back + 1)
+        case ast.Call(ast.Name("new"), [ast.Name(name)], []):
+            return Operand(name, is_new=True)
     return None
 
 

@@ -64,7 +64,7 @@ def _state(point: Checkpoint) -> str:
 
 def _comparison(judged: Judged) -> Json:
     point = judged.point
-    plain = ("compared", "mismatched", "tolerance", "golden_key", "coverage", "placement", "guesses")
+    plain = ("compared", "mismatched", "tolerance", "golden_key", "rule", "coverage", "placement", "guesses")
     data = {key: getattr(point, key) for key in (*plain, "missing", "extra", "size_differs")}
     data |= {key: number(getattr(point, key)) for key in ("max_abs", "max_rel", "cosine")}
     patterns = sorted(point.patterns, key=lambda pattern: pattern.name in OF_PLACE)

@@ -63,7 +63,7 @@ function headline(report) {
   }
   if (first && verdict.word !== "INCOMPLETE") return firstWrongText(report, first);
   if (!verdict.comparison) return say("noErrorIn", verdict.tensors, verdict.cores);
-  return verdict.word === "EQUAL" ? comparedText(verdict) : say("noDifferenceIn", comparedText(verdict));
+  return verdict.word !== "INCOMPLETE" ? comparedText(verdict) : say("noDifferenceIn", comparedText(verdict));
 }
 
 /** @param {Report} report @param {FirstWrong} first */
@@ -94,7 +94,7 @@ function comparisonFacts(report, showFirst) {
   const { verdict, first } = report;
   const failed = verdict.word === "FAILED";
   // A run that fails leaves parts out, and that is no difference.
-  if (failed && verdict.compared > 0 && ["EQUAL", "INCOMPLETE"].includes(verdict.comparison ?? "")) {
+  if (failed && verdict.compared > 0 && ["EQUAL", "OK", "INCOMPLETE"].includes(verdict.comparison ?? "")) {
     return [[say("comparison"), say("matchesSoFar", comparedText(verdict))]];
   }
   if (!first) return [];
@@ -106,6 +106,7 @@ function comparisonFacts(report, showFirst) {
       actionButton({ class: "link" }, showFirst, differenceText(first)),
     ],
     ...(comparison ? explanationFacts(comparison) : []),
+    [say("rule"), comparison?.rule ?? null],
     ...lineFacts(kernel_lines, first.between.length ? first.between : script_lines),
     [say("guess"), comparison?.guesses.map(translated).join("\n") ?? null],
     [say("origin"), translated(first.origin)],

@@ -34,7 +34,7 @@ function checkpointPanel(report, number) {
     "section",
     { class: "card stack", "aria-labelledby": "checkpoint" },
     checkpointHeading(report, number),
-    factList(lineFacts(checkpoint.kernel_lines, checkpoint.script_lines)),
+    factList([[say("rule"), comparison?.rule ?? null], ...lineFacts(checkpoint.kernel_lines, checkpoint.script_lines)]),
     figures,
     comparison && checkpointFacts(report, number, comparison),
     outlierTable(checkpoint.outliers, showTile),

@@ -13,6 +13,7 @@ const PAGE_TEXTS = {
   rightUpTo: ["right up to {0}, {1}", "到 {0} 为止正确，{1}"],
   wrongFrom: ["wrong from {0} on", "从 {0} 开始出错"],
   doubtFrom: ["in doubt from {0} on", "从 {0} 开始存疑"],
+  rule: ["Rule", "规则"],
   kernelLine: ["Kernel", "Kernel 源码"],
   scriptLine: ["Script", "脚本"],
   valuesIn: ["{0|value|values} in {1|checkpoint|checkpoints}", "{1} 个检查点，共 {0} 个值"],
