@@ -115,7 +115,7 @@ def source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels, source: G
 
 
 def known_filters(filters: Filters) -> Filters:
-    names = [field.name for field in fields(Selection) if field.init]
+    names = [field.name for field in fields(Selection) if field.init and field.name != "type"]
     for name in filters:
         if name not in names:
             raise OptionError(f"{name!r} is no option; the filters are {', '.join(names)}")

@@ -81,7 +81,7 @@ class _Judge:
         return outcome
 
     def step(self, pairing: Pairing) -> Step:
-        rows = pairing.members
+        rows = (pairing.golden and pairing.golden.series) or pairing.members
         if not len(rows):
             return Step(rank=pairing.flaws[0].rank, first_dumps={})
         first, descs = earliest(rows), descs_in(rows)

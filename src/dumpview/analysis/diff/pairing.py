@@ -71,6 +71,7 @@ class InGolden:
     is_result: bool = False
     doubt: str | None = None  # why wrong values would not prove the kernel wrong
     running: int = 0  # tiles with unfinished values, which are not compared
+    series: TensorRows | None = None  # those together with the others, which give its place in the flow
     is_inferred: bool = False  # whether the tiling is
     row_stride: int | None = None  # if the user gave one
     tiles: TensorRows | None = None  # the pairing's rows, as they were dumped

@@ -22,10 +22,8 @@ from dumpview.model.names import place_name
 from dumpview.tensors.scale import is_mask
 
 _AT_ONCE = 1 << 16  # values in one array, which then stays in the cache
-_FREE_WORK, _WORK_A_VALUE = (
-    1 << 27,
-    64,
-)  # values that all rules may compute: a second's worth, and so many for each dumped
+_FREE_WORK = 1 << 27  # values that all rules together may compute, which takes about a second
+_WORK_A_VALUE = 256  # and so many more for each value of the dump
 _WORK_A_BATCH = 1 << 13  # values, which take as long as setting up one evaluation
 _SIX_DIGITS, _FLOAT32_NOISE = 5e-6, 2.0**-22  # as shares of a value: a log's rounding, and that of a few steps
 
@@ -89,14 +87,13 @@ def check(run: Run, rule: Rule, budget: Budget | None) -> Checked:
     keys = [column[some[usable]] for some in (tiles, *sources.values()) for column in (run.form, run.rows.count)]
     keys += [column[usable] for column in places.values()] * rule.indexes_by_loop
     for alike in (usable[some] for some in rows_by_group(group_rows(*keys)[1])):
-        tiling = _Tiles(
-            run, rule, tiles[alike], *({key: one[alike] for key, one in part.items()} for part in (sources, places))
-        )
+        own_sources, own_places = ({key: one[alike] for key, one in part.items()} for part in (sources, places))
+        like = _Tiles(run, rule, tiles[alike], own_sources, own_places, budget)
         try:
-            checked.batches += tiling.batches(budget)
+            checked.batches += like.batches()
         except RuleError as error:
             if budget:
-                raise rule.error(error, tiling.sizes()) from None
+                raise rule.error(error, like.sizes()) from None
             checked.misfits = np.append(checked.misfits, tiles[alike])
     return checked
 
@@ -115,6 +112,8 @@ class _Tiles:
     tiles: Ints
     sources: dict[Operand, Ints]
     places: dict[Operand, Array]
+    budget: Budget | None
+    _work: int = 0  # of one evaluation, for one tile
 
     def sizes(self) -> Text:
         rows, first = self.run.rows, self.run.rows.record(self.tiles[0])
@@ -126,11 +125,11 @@ class _Tiles:
         place = place_name(None, first.launch, first.core, first.desc, None, first.loop)
         return Text("at {place}: {sizes}", place=place, sizes=listed)
 
-    def batches(self, budget: Budget | None) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Batch]:
         """The first tile shows how large the arrays get, and so how many tiles can go at once."""
         kept = np.arange(len(self.tiles))
         if self.rule.condition:
-            kept = np.concatenate([part[self._holds(part)] for part in self._parts(kept, self.rule.condition, budget)])
+            kept = np.concatenate([part[self._holds(part)] for part in self._parts(kept, self.rule.condition)])
         if not len(kept):
             return
         index, own_type = self._index(int(kept[0])), self.run.type_of(self.tiles[0])
@@ -138,7 +137,7 @@ class _Tiles:
             (len(kept), len(index)), "f4" if own_type.kind == "float" and own_type.itemsize < 8 else "f8"
         )
         is_exact, done = np.empty(len(kept), bool), 0
-        for part in self._parts(kept, self.rule.right, budget):
+        for part in self._parts(kept, self.rule.right):
             with np.errstate(all="ignore"):
                 expected[done : done + len(part)], is_exact[done : done + len(part)] = self._compared(
                     part, index, own_type
@@ -146,13 +145,12 @@ class _Tiles:
             done += len(part)
         yield Batch(self.tiles[kept], index, expected, is_exact)
 
-    def _parts(self, kept: Ints, node: object, budget: Budget | None) -> Iterator[Ints]:
+    def _parts(self, kept: Ints, node: object) -> Iterator[Ints]:
         trial, sizes = Evaluation(self._operands(kept[:1])), (self.tiles, *self.sources.values())
         if isinstance(node, ast.expr):
             trial.of(node)
         largest = max(trial.largest, *(int(self.run.rows.count[tiles[0]]) for tiles in sizes))
-        if budget:
-            budget.spend(_WORK_A_BATCH + (trial.work + largest) * len(kept))
+        self._work = trial.work + largest
         return (kept[part] for part in chunks(np.full(len(kept), largest), _AT_ONCE))
 
     def _operands(self, part: Ints) -> dict[Operand, Array]:
@@ -166,10 +164,15 @@ class _Tiles:
 
     def _holds(self, part: Ints) -> Array:
         assert self.rule.condition is not None
-        holds = Evaluation(self._operands(part)).of(self.rule.condition)
+        holds = self._computed(self.rule.condition, self._operands(part), len(part))
         if holds.size > len(holds):
             raise RuleError(self.rule.condition, Text("a condition must be one value for each tile"))
         return np.broadcast_to(holds.ravel() != 0, len(part))
+
+    def _computed(self, node: ast.expr, operands: dict[Operand, Array], count: int) -> Array:
+        if self.budget:
+            self.budget.spend(_WORK_A_BATCH + self._work * count)
+        return Evaluation(operands).of(node)
 
     def _index(self, first: int) -> Ints:
         every = self._shaped(np.arange(self.run.rows.count[self.tiles[0]], dtype="f8")[None], self.tiles[0])
@@ -182,9 +185,9 @@ class _Tiles:
             arguments = [operands[parameter_operand(name)] for name in inspect.signature(right).parameters]
             values = np.array([right(*(one[tile] for one in arguments)) for tile in range(count)], "f8")
         else:
-            values = Evaluation(operands).of(right)
+            values = self._computed(right, operands, count)
         if (found := math.prod(values.shape[1:])) != size and (values.ndim > 1 or not size):
-            template = "the right side has {found:,} values, and the left side has {size:,}"
+            template = "the right side has the size {found:,}, and the left side has {size:,}"
             raise RuleError(None if callable(right) else right, Text(template, found=found, size=size))
         return np.broadcast_to(values.reshape(len(values), -1), (count, size))
 

@@ -26,8 +26,8 @@ _OF_TWO = (
     "maximum({a}, {b})",
     "minimum({a}, {b})",
     "exp({a} - {b})",
+    "maximum({a} + {b}, 0)",
 )
-_OF_TWO += ("maximum({a} + {b}, 0)",)
 _ORDERED = ("-", "/")  # in the templates whose operands cannot change places
 _LINEAR = ((True, False), (False, True), (True, True))  # whether there is a scale, and whether an offset
 _MOST_PITCHES = 8  # the smallest ones that hold a row

@@ -17,7 +17,8 @@ from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
 
-MOST_VALUES = 1 << 24  # in one array for one tile, which takes 128 MiB; a core's whole dump area holds 1 MiB
+_MOST_WORK = 1 << 25  # values that are computed for one tile, which take 256 MiB; a core's whole dump area has 1 MiB
+_ERF_WORK = 32  # NumPy has no erf, and Python's takes so many times as long
 _PRODUCTS_A_VALUE = 32  # multiplications of a matrix product, which take as long as one value of any other function
 
 
@@ -135,9 +136,9 @@ class Evaluation:
         return getattr(node, "id", None) in MODULES
 
     def _spend(self, node: ast.expr, size: int, work: int = 0) -> None:
-        if size > MOST_VALUES:
-            raise RuleError(node, Text("it gives {size:,} values for one tile, which is too many", size=size))
         self.work, self.largest = self.work + max(size, work), max(self.largest, size)
+        if self.work > _MOST_WORK:
+            raise RuleError(node, Text("it computes {work:,} values for one tile, which is too many", work=self.work))
 
     def _integer(self, node: ast.expr) -> int:
         numbers = self.of(node)
@@ -156,7 +157,7 @@ class Evaluation:
             raise RuleError(node, Text("the shapes {shapes} do not fit together", shapes=shapes)) from None
         if len(arrays) != getattr(function, "nin", len(arrays)):  # NumPy would write into a further one
             raise RuleError(node, Text("the number of its arguments is wrong"))
-        self._spend(node, math.prod(shape))
+        self._spend(node, math.prod(shape), math.prod(shape) * _ERF_WORK * isinstance(function, np.vectorize))
         return function(*(one.reshape(len(one), *[1] * (len(shape) + 1 - one.ndim), *_shape(one)) for one in arrays))
 
     def _product(self, node: ast.expr, left: Array, right: Array) -> Array:

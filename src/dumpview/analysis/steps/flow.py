@@ -94,7 +94,7 @@ class Judging:
         self._sources = list(dict.fromkeys(shared.source for run in runs for shared in run.rows.shared_fields))
 
     def flow(self, rules: Sequence[Checked], *, are_given: bool) -> DataFlow:
-        """A found rule that is only nearly right is dropped, so that each one that is left also passes as a given one."""
+        """A found rule that is only nearly right is dropped, so that the others also pass when they are given."""
         pairings = {pairing: checked for checked in rules for pairing in pairings_of(checked, self._sources)}
         outcome = judge([*self._without_a_rule(rules), *pairings], self._tolerance, labels=self._labels)
         judged: dict[int, list[Judged]] = {id(checked): [] for checked in rules}

@@ -29,9 +29,7 @@ def narrow(outcome: Outcome, rows: TensorRows, labels: Labels, *, has_losses: bo
     names = [name for name in run.checkpoints if run.chosen[run.tiles_of(name)].all()][-_MOST_CHECKED:]
     flow = Judging([run], Tolerance(), labels).flow(list(found_rules(run, names, lambda: None)), are_given=False)
     if holding := [Text("{rule}", rule=row.rule) for row in flow.rows if not row.broken]:
-        template = (
-            "these steps have no golden, but follow one rule in all tiles. Check that it is the right one: {rules}"
-        )
+        template = "these steps have no golden, but follow a rule. Check that it is the right one: {rules}"
         outcome.notes.append(Text(template, rules=joined(holding, "; ")))
     if (broken := flow.outcome.first_wrong) and _is_the_origin(broken, wrong):
         place = next(place for place, pairing in gap if pairing.members.desc[0] in broken.point.descs)
@@ -61,7 +59,7 @@ def _put_first(outcome: Outcome, broken: Judged, place: int) -> None:
     flaw, first = broken.flaws[0], broken.flaws[0].difference
     flaw.verdict, flaw.priority, broken.point.verdict = Verdict.DIFFERENT, (-1,), Verdict.DIFFERENT.value
     first.kind, broken.flow = "value", place
-    template = "{actual:.6g}, where the rule {rule} gives {expected:.6g}. It has no golden, but its other tiles follow that rule"
+    template = "{actual:.6g}, where the rule {rule} gives {expected:.6g}. Its other tiles follow that rule"
     first.message = Text(template, actual=first.actual, expected=first.expected, rule=broken.point.rule)
     kept: Sequence[Judged] = [one for one in outcome.judged if one.point.compared or not one.is_bracketed]
     launch = (broken.point.source, broken.point.launch)

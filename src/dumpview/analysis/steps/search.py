@@ -48,7 +48,7 @@ def _worth(guess: Guess) -> float:
 
 
 def _operands_before(run: Run, tiles: Ints) -> list[Operand]:
-    """Return the checkpoints that the cores dump before these tiles, the latest first, and then their previous tiles."""
+    """Return the checkpoints that the cores dump before these tiles, the latest first. Then come their `prev`."""
     tile = int(tiles[min(1, len(tiles) - 1) if run.lane[tiles[0]] == run.lane[tiles[min(1, len(tiles) - 1)]] else 0])
     before = np.arange(tile - 1, max(tile - _LOOKED_BACK, -1), -1)
     numbers = run.checkpoint[before[run.lane[before] == run.lane[tile]]]

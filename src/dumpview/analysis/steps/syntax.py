@@ -15,6 +15,7 @@ from dumpview.model.errors import OptionError
 VARIABLES = ("loop", "block", "last")  # of the tile that is judged
 CONSTANTS = {"pi": 3.141592653589793, "inf": float("inf"), "nan": float("nan")}
 MODULES = ("np", "numpy")
+_VIEWS = ("reshape", "ravel", "flatten", "transpose", "T")
 _LONGEST, _MOST_NODES = 2000, 300  # characters and parts of a rule, which also bounds how deeply it nests
 _HAS_LEFT_SIDE = re.compile(r"[^=]*[^=<>!]=(?!=)")
 
@@ -131,8 +132,8 @@ def _parsed(text: str) -> Rule:
     if isinstance(right, ast.IfExp) and getattr(right.orelse, "value", 0) is None:
         condition, right = right.test, right.body
     viewed = left
-    while isinstance(viewed, ast.Subscript | ast.Attribute | ast.Call):
-        viewed = viewed.func if isinstance(viewed, ast.Call) else viewed.value
+    while isinstance(viewed, ast.Subscript | ast.Call) or getattr(viewed, "attr", None) in _VIEWS:
+        viewed = viewed.func if isinstance(viewed, ast.Call) else viewed.value  # type: ignore[attr-defined]
     if not isinstance(viewed, ast.Name) or operands_in(left) != [Operand(viewed.id)]:
         raise RuleError(left, Text("the left side must be one checkpoint, or a view of it such as d5[:100]"))
     return Rule(text=text, name=viewed.id, left=left, right=right, condition=condition)

@@ -53,6 +53,8 @@ class Placing:
             key=target.key, rank=target.rank, shape=shape, coverage=0.0, claim=self.claim, step=self.step
         )
         self._golden.is_result, self._golden.running = group.is_result and not group.doubt, len(group.running)
+        if len(group.running):
+            self._golden.series = group.dumped.rows.take(np.union1d(group.members, group.running))
         self._pairing = Pairing(source=self.source, members=group.rows, judged=self.chosen, golden=self._golden)
         every = np.arange(len(self.chosen))
         if self.other_type:
