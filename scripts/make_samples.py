@@ -11,6 +11,7 @@ import numpy as np
 import attention
 import opprofbuild
 import ptibuild
+import rms_norm
 from dumpbuild import MIB, Dumped, Printed, Stamped, ring_file, workspace
 from dumpview.model import dtypes
 from opdumpbuild import example
@@ -154,6 +155,7 @@ def samples() -> dict[str, bytes]:
         **scaled_add(),
         "attention/dump.bin.gz": attention.dump(),
         "attention/golden.npz": npz(attention.goldens()),
+        **{f"rms_norm/{name}": data for name, data in rms_norm.files().items()},
         "crash/GatherV2.embed_gather.7.20260115093000123": example(),
         **{f"ring/asc_kernel_data_aiv_{25 + block}.bin": ring(block) for block in range(2)},
         **{f"prof/PROF_000001_20260115093000123_EXAMPLE/{name}": data for name, data in training(3).files().items()},
