@@ -20,6 +20,7 @@ from prof import prof  # noqa: E402
 from recording import recording  # noqa: E402
 from speed import COMMANDS, count_values, fallback, logs, rings, speed  # noqa: E402
 from tracing import trace  # noqa: E402
+from unused_steps import unused_steps  # noqa: E402
 
 import dumpview  # noqa: E402
 
@@ -134,6 +135,7 @@ SUITES = {
         goldens,
         reports,
         trace,
+        unused_steps,
         logs,
         long_lines,
         memory,
