@@ -37,7 +37,8 @@ def files(divisor: int = PITCH) -> dict[str, bytes]:
         for desc, values in dumps:
             addr = {1: 0, 2: 0x1D80, 3: 0x2D40, 4: 0x7E0}[desc]
             lines += [
-                f"DumpTensor: desc={desc}, addr={addr:x}, data_type={values.dtype}, position=UB, dump_size={values.size}",
+                f"DumpTensor: desc={desc}, addr={addr:x}, data_type={values.dtype}, position=UB, "
+                f"dump_size={values.size}",
                 f"[{', '.join(f'{value:f}' for value in values.ravel().tolist())}]",
             ]
     output = np.concatenate([tile[4][:, :COLS] for tile in tiles])

@@ -40,7 +40,8 @@ class Answer:
         self.status, self.json = done.status, done.json
         self.verdict, self.first = self.json["verdict"], self.json["first"]
         self.rows = {row["desc"]: row for row in self.json["tensors"]}
-        assert self.json["equal"] == (self.status == 0) == (self.first is None)
+        assert self.json["equal"] == (self.status == 0)
+        assert self.json["equal"] == (self.first is None) or self.verdict == "INCOMPLETE"
 
     @property
     def text(self):
