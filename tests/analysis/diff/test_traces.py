@@ -25,6 +25,16 @@ def reference(x, weight):
     weighted = scaled * weight
     return weighted + np.sin(x)
 """
+LOOP = """\
+import numpy as np
+def reference(x, weight):
+    y = np.empty_like(x)
+    for start in range(0, 128, 8):
+        rows = x[start : start + 8] * 2
+        mean = (rows * rows).mean(axis=1, keepdims=True) / 4
+        y[start : start + 8] = rows / 2 / np.sqrt(mean) * weight + np.sin(rows / 2)
+    return y
+"""
 KERNEL = "".join(
     f"DumpTensor({name}Local, {desc}, N);\n"
     for desc, name in enumerate(["x", "square", "mean", "scaled", "work", "y"], 1)
@@ -170,6 +180,28 @@ def test_a_step_that_the_kernel_has_masked_is_not_blamed():
     assert diff({**RIGHT, 4: masked}).verdict == "EQUAL"
 
 
+def test_a_step_with_another_first_column_is_not_blamed_when_the_result_is_right():
+    assert diff({**RIGHT, 2: times(3, np.s_[:, 0])(RIGHT[2].copy())}).verdict == "EQUAL"
+
+
+def test_scattered_slight_errors_are_not_blamed_for_a_wrong_result():
+    slight = times(1.005, np.s_[:8, ::16])(RIGHT[2].copy())
+    assert place(diff({**kernel({6: times(2, SIXTH)}), 2: slight}).first) == ("AIV-2", 6, 1)
+
+
+def test_a_result_that_is_wrong_only_at_the_ends_of_rows_clears_the_sum_before_it():
+    assert diff({**only(kernel({6: times(2, np.s_[:, -3:])}), 1, 2, 3, 6), 3: RIGHT[3] * 64}).first["desc"] == 6
+
+
+def test_an_earlier_step_at_the_end_clears_the_sum_before_it():
+    assert diff({**only(RIGHT, 1, 2, 3, 5), 3: RIGHT[3] * 64}).first["desc"] == 5
+
+
+def test_a_weak_likeness_names_no_step():
+    first = diff(only(kernel({2: lambda squares: squares + 3 * NOISE}), 1, 2, 6)).first
+    assert (first["desc"], first["golden_location"]) == (2, None)
+
+
 # The bracket
 
 
@@ -210,6 +242,21 @@ def test_a_fault_that_spares_one_core_is_not_laid_on_a_checkpoint_that_is_no_ste
 def test_a_last_checkpoint_that_only_resembles_a_step_is_in_doubt():
     answer = diff(only(kernel({3: times(64)}), 1, 2, 3))
     assert bracket(answer) == ("CANNOT TELL", 2, 3) and "in doubt from" in answer.headline
+
+
+def test_two_steps_that_differ_are_in_doubt_while_no_result_is_dumped():
+    assert bracket(diff(only(kernel({2: times(2)}), 1, 2, 3))) == ("CANNOT TELL", 1, 2)
+
+
+def test_a_fault_that_spares_only_the_first_turn_is_bracketed():
+    answer = diff(kernel({4: times(2, slice(32, None))}))
+    assert place(answer.first) == ("AIV-0", 4, 1) and "right up to desc 3" in answer.headline
+
+
+def test_in_a_loop_the_lines_before_the_right_step_are_listed_too():
+    trace_of(LOOP)
+    wrong = kernel({4: times(2)})
+    assert "ref.py:5" in script_lines(diff(only(wrong, 3, 4, 6)))
 
 
 def test_a_trace_of_another_run_does_not_move_the_blame_to_the_input():
@@ -282,6 +329,22 @@ def test_a_saved_input_or_a_tiling_is_not_taken_for_the_result(line):
     trace_of(SCRIPT.replace("return weighted + np.sin(x)", f"y = weighted + np.sin(x)\n    {line}\n    return y"))
     answer = diff(RIGHT, goldens=["steps.npz"])
     assert answer.verdict == "EQUAL" and answer.json["notes"][0].endswith("y@7")
+
+
+def test_the_cast_of_the_last_step_is_taken_for_the_result():
+    trace_of(SCRIPT.replace("return weighted + np.sin(x)", "y = weighted + np.sin(x)\n    return y.astype('f2')"))
+    assert diff(RIGHT, goldens=["steps.npz"]).json["notes"][0].endswith("@8")
+
+
+def test_a_result_that_is_partly_done_is_held_to_the_golden_and_not_to_a_step():
+    wrong = with_rows(Y, (slice(32, None), RIGHT[5]))
+    answer = diff({**only(RIGHT, 1, 2), 6: wrong})
+    assert (answer.verdict, place(answer.first)) == ("DIFFERENT", ("AIV-0", 6, 1))
+
+
+def test_a_golden_of_zeros_is_no_empty_dump():
+    trace_of(SCRIPT.replace("weighted + np.sin(x)", "np.zeros((512, 1024), 'f4')"))
+    assert diff(only(RIGHT, 1, 2, 3), "--desc", "2").verdict == "EQUAL"
 
 
 def test_two_traces_are_refused():
@@ -388,6 +451,25 @@ def test_the_result_before_its_cast_is_no_earlier_step():
 def test_the_earliest_of_two_steps_that_fit_is_named():
     trace_of(SCRIPT.replace("    return", "    wide = weighted.astype('f8')\n    return"))
     assert "`weighted`" in message(output(with_rows(Y, (SIXTH, RIGHT[5]))), "earlier_step")
+
+
+def test_an_earlier_step_replaces_the_patterns_that_it_explains():
+    trace_of(SCRIPT.replace("weighted + np.sin(x)", "weighted"))
+    assert [one["name"] for one in output(RIGHT[4]).rows[None]["patterns"]] == ["earlier_step"]
+
+
+def test_a_part_of_a_fused_call_is_named_by_that_call():
+    torch = pytest.importorskip("torch")
+    Path("fused.py").write_text("def reference(x):\n    return x.softmax(-1)\n")
+    steps = dumpview.trace(runpy.run_path("fused.py")["reference"], torch.tensor(X))
+    powers = np.exp(X - X.max(axis=1, keepdims=True))
+    assert "equal exp inside softmax (fused.py:2)" in " ".join(str(dumpview.compare(powers, steps)).split())
+
+
+def test_steps_after_the_result_are_not_suggested():
+    later = "".join(f"\n    later{n} = y * {n + 2}" for n in range(6))
+    trace_of(SCRIPT.replace("return weighted + np.sin(x)", f"y = weighted + np.sin(x){later}\n    return y"))
+    assert "`later" not in output(Y + NOISE).headline
 
 
 def test_a_wrong_output_is_told_what_to_dump():
