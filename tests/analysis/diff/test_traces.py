@@ -143,6 +143,11 @@ def test_a_multiple_of_a_step_is_not_taken_for_a_step_that_is_only_similar():
     assert diff(kernel({4: times(1.5)})).first["golden_key"] == "scaled@6"
 
 
+def test_of_steps_that_are_multiples_of_each_other_the_nearest_is_named():
+    trace_of(SCRIPT.replace("    scaled =", "    tenfold = 10 * x / np.sqrt(mean)\n    scaled ="))
+    assert diff(kernel({4: times(1.5)})).first["golden_key"] == "scaled@6"
+
+
 # Checkpoints that are no step
 
 
@@ -296,14 +301,15 @@ def test_the_step_before_a_cast_stands_for_the_result():
     assert diff(RIGHT).verdict == "EQUAL"
 
 
-def test_a_later_launch_can_go_on_to_the_result():
+@pytest.mark.parametrize("desc", [6, 4])
+def test_a_later_launch_can_go_on_to_the_result(desc):
     Path(dump_of(only(RIGHT, 1, 2, 3, 4))).rename("first.bin")
-    Path(dump_of(only(RIGHT, 5, 6))).rename("second.bin")
+    Path(dump_of({desc: Y})).rename("second.bin")
     Path("run.log").write_text(
         "".join(run("parse", name, "--floats", "exact").out for name in ("first.bin", "second.bin"))
     )
     answer = Answer("run.log", "golden.bin", "steps.npz")
-    assert (answer.verdict, answer.rows[6]["launch"]) == ("EQUAL", 1)
+    assert (answer.verdict, answer.rows[desc]["launch"]) == ("EQUAL", 1)
 
 
 @pytest.mark.parametrize("kind", [np.float16, ml_dtypes.bfloat16])
@@ -342,8 +348,10 @@ def test_a_result_that_is_partly_done_is_held_to_the_golden_and_not_to_a_step():
     assert (answer.verdict, place(answer.first)) == ("DIFFERENT", ("AIV-0", 6, 1))
 
 
-def test_a_golden_of_zeros_is_no_empty_dump():
-    trace_of(SCRIPT.replace("weighted + np.sin(x)", "np.zeros((512, 1024), 'f4')"))
+def test_a_raw_golden_that_starts_like_gzip_is_known_by_its_step():
+    trace_of(
+        SCRIPT.replace("return weighted + np.sin(x)", "weighted.view('u4')[0, 0] = 0x00088B1F\n    return weighted")
+    )
     assert diff(only(RIGHT, 1, 2, 3), "--desc", "2").verdict == "EQUAL"
 
 
