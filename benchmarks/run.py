@@ -21,6 +21,7 @@ from recording import recording  # noqa: E402
 from rules import rules  # noqa: E402
 from speed import COMMANDS, count_values, fallback, logs, rings, speed  # noqa: E402
 from tracing import trace  # noqa: E402
+from unused_steps import unused_steps  # noqa: E402
 
 import dumpview  # noqa: E402
 
@@ -136,6 +137,7 @@ SUITES = {
         reports,
         trace,
         rules,
+        unused_steps,
         logs,
         long_lines,
         memory,
