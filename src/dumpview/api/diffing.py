@@ -196,9 +196,6 @@ class _Diff:
         result = self._judge(pairings)
         result.notes += [note for pairer in pairers for note in pairer.notes]
         if len(runs) > 1:
-            result.notes.append(
-                Text("the {runs} runs vote on each value, and the most common one is expected", runs=len(runs))
-            )
             result.notes += [EXACT_BY_DEFAULT] * bool(result.mismatched and not self._options.sets_tolerance)
         elif (wrong := result.first_wrong) and wrong.point.mismatched:
             add_steps(result, golden)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from dumpview.analysis.diff.earlier import step_name
 from dumpview.analysis.diff.outcome import Judged, Outcome
+from dumpview.analysis.diff.pairing import Claim
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.diff.window import window_of
 from dumpview.analysis.diff.worst import largest_errors
@@ -125,7 +126,7 @@ def print_headline(terminal: Terminal, result: Outcome, text: str, limits: Itera
 
 def _place(first: Difference, source: str | None = None) -> str:
     name = ", ".join(filter(None, [first.label or _key_of(first), short_location(first.location)]))
-    return place_name(source, first.launch, first.core, first.desc, name, first.loop)
+    return place_name(None if source == name else source, first.launch, first.core, first.desc, name, first.loop)
 
 
 def _bracket(result: Outcome, wrong: Judged) -> Text:
@@ -181,7 +182,9 @@ def _answer(wrong: Judged) -> Iterator[str]:
     if wrong.is_bracketed:
         yield f"first at {_place(first)}"
     if first.kind == "value" and wrong.golden and wrong.golden.step and not wrong.golden.is_result:
-        yield f"it should equal {step_name(first.golden_key, wrong.golden.step)}"
+        is_guessed = wrong.is_bracketed and wrong.golden.claim is Claim.STEP
+        template = "it is taken for {step}, which it resembles" if is_guessed else "it should equal {step}"
+        yield Text(template, step=step_name(first.golden_key, wrong.golden.step))
     if first.kind == "value":
         yield f"{_element(first)}: {first.message}"
     elif point.verdict == Verdict.INCOMPLETE:

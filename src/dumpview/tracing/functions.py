@@ -84,6 +84,8 @@ def _users_code_rewritten(start: CodeType | None) -> Iterator[set[CodeType]]:
     @cache
     def source_of(path: str, is_main: bool) -> tuple[str, str]:
         is_users = is_main or (os.path.isfile(path) and is_users_file(path, map(os.path.realpath, folders)))
+        if is_users:
+            linecache.checkcache(path)  # the file may have been edited and loaded again
         return ("".join(linecache.getlines(path)), _shown(path)) if is_users else ("", "")
 
     originals = {}

@@ -104,6 +104,8 @@ interface FirstWrong extends ReportDifference {
   is_bracketed: boolean;
   /** The script's lines after the last right step, up to the first wrong one. */
   between: SourceLine[];
+  /** If it is bracketed, the calls that dump the last right checkpoint. */
+  right_lines: SourceLine[];
 }
 
 type SourceLine = [location: string, text: string];

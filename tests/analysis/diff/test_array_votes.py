@@ -53,9 +53,8 @@ def test_the_earliest_stands_in_where_there_is_no_majority(vote):
     assert (answer.verdict, wrong_of_each(answer)) == ("DIFFERENT", [0, 1, 1, 0])
 
 
-@pytest.mark.xfail(strict=True, reason="with two against two, the later runs are blamed as if they were outvoted")
 def test_a_tie_is_not_called_a_majority(vote):
-    assert "no majority" in vote(glitched(9), glitched(9), RIGHT, RIGHT).headline
+    assert "no majority for 1 value" in " ".join(vote(glitched(9), glitched(9), RIGHT, RIGHT).json["notes"])
 
 
 def test_whole_values_vote_and_not_their_bytes(vote):

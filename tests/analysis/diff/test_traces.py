@@ -137,7 +137,6 @@ def test_hundreds_of_unused_steps_change_nothing(faults):
     assert bracket(answer) == ("DIFFERENT", 3, 4) if faults else answer.verdict == "EQUAL"
 
 
-@pytest.mark.xfail(strict=True, reason="of two steps that correlate above 0.995, the one with the smaller error wins")
 def test_a_multiple_of_a_step_is_not_taken_for_a_step_that_is_only_similar():
     trace_of(SCRIPT.replace("    squares =", "    unused = x * 0.9\n    squares ="))
     assert diff(kernel({4: times(1.5)})).first["golden_key"] == "scaled@6"
@@ -233,7 +232,6 @@ def test_a_wrong_tile_goes_before_the_bracket():
     assert place(answer.first) == ("AIV-2", 2, 0) and "wrong from" not in answer.headline
 
 
-@pytest.mark.xfail(strict=True, reason="one wrong tile elsewhere takes the step away from desc 5, so desc 6 is named")
 def test_a_fault_in_every_tile_is_still_found_beside_a_later_wrong_tile():
     assert diff(kernel({2: times(3, SIXTH), 5: times(2)})).first["desc"] in (2, 5)
 
@@ -526,7 +524,6 @@ def test_a_kernel_is_tested_in_three_lines():
         dumpview.assert_matches(captured(only(RIGHT, 1, 2, 3)), steps)
 
 
-@pytest.mark.xfail(strict=True, reason="trace reads the old text of the file from linecache")
 def test_a_reference_that_was_edited_and_loaded_again_has_steps():
     Path("ref.py").write_text(SCRIPT.replace("squares", "powers"))
     steps = dumpview.trace(runpy.run_path("ref.py")["reference"], X, WEIGHT)
@@ -541,3 +538,19 @@ def test_the_sample_is_wrong_by_its_planted_bug_alone(divisor, first):
     assert (answer.first and answer.first["desc"], len(answer.rows)) == (first, 4)
     if first:
         assert answer.first["actual"] / answer.first["expected"] == pytest.approx((100 / 112) ** 0.5, rel=1e-5)
+
+
+def test_a_run_on_other_inputs_is_not_laid_on_its_first_checkpoint():
+    script = Path("gen_data.py")
+    script.write_text((SAMPLES / "rms_norm/scripts/gen_data.py").read_text().replace("seed(7)", "seed(8)"))
+    assert spawn("trace", script).status == 0
+    answer = Answer(SAMPLES / "rms_norm/run.log", "output/golden.bin", "steps.npz")
+    assert (answer.verdict, answer.first["desc"]) == ("CANNOT TELL", 4)
+    assert any("other inputs" in note for note in answer.json["notes"])
+
+
+def test_the_kernels_output_is_not_taken_for_a_second_golden():
+    assert spawn("trace", SAMPLES / "rms_norm/scripts/gen_data.py").status == 0
+    log, output = SAMPLES / "rms_norm/run.log", SAMPLES / "rms_norm/output/output.bin"
+    done = run("diff", log, output, "output/golden.bin", "steps.npz")
+    assert done.status == 2 and "the kernel's output" in done.err

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dumpview.formats.golden.reader import Golden, Stored
+from dumpview.messages import Text, values
 from dumpview.model import dtypes
 from dumpview.model.dtypes import DataType
 
@@ -15,12 +16,17 @@ def are_runs(files: Sequence[Golden]) -> bool:
 
 
 def majority(runs: Sequence[Golden], as_type: DataType | None) -> Golden:
-    """Where there is no majority, the earliest of the most common values stands in."""
-    tensors = {key: _most_common([run.tensors[key] for run in runs], as_type) for key in runs[0].tensors}
-    return Golden("the majority", tensors)
+    """Where there is no majority, the earliest of the most common values stands in, and a note says so."""
+    voted = {key: _most_common([run.tensors[key] for run in runs], as_type) for key in runs[0].tensors}
+    notes = [Text("the {runs} runs vote on each value, and the most common one is expected", runs=len(runs))]
+    if ties := sum(count for _, count in voted.values()):
+        template = "there is no majority for {values}. There the earliest run merely stands in as expected"
+        notes.append(Text(template, values=values(ties)))
+    return Golden("the majority", {key: stored for key, (stored, _) in voted.items()}, notes=tuple(notes))
 
 
-def _most_common(versions: list[Stored], as_type: DataType | None) -> Stored:
+def _most_common(versions: list[Stored], as_type: DataType | None) -> tuple[Stored, int]:
+    """Also return for how many values there is a tie."""
     sizes = [len(one.data) for one in versions]
     size = max(sizes, key=sizes.count)
     versions = [one for one in versions if len(one.data) == size]
@@ -31,4 +37,5 @@ def _most_common(versions: list[Stored], as_type: DataType | None) -> Stored:
     votes = np.stack([(table == row).sum(axis=0) for row in table])
     common = columns[0].copy()
     common[differ] = table[votes.argmax(axis=0), np.arange(len(differ))]
-    return versions[0]._replace(data=common.view("u1").data)
+    is_tied = ((votes == votes.max(axis=0)) & (table != common[differ])).any(axis=0)
+    return versions[0]._replace(data=common.view("u1").data), int(is_tied.sum())

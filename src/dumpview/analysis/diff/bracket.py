@@ -81,14 +81,13 @@ def bracket(flow: Sequence[Seen]) -> Bracket:
     cleared = [one for one in proved if one.claim is Claim.STEP and not _is_evidence(one, has_effect=bool(results))]
     steps = [one for one in suspects if one.claim is Claim.STEP]
     is_open = any(one in results for one in suspects)
-    # With no right step and no traced result, the trace may be that of another run.
-    if not is_open or not (proved or any(one.pairing.golden and one.pairing.golden.step for one in results)):
+    is_known = any(one.fails and not one.is_in_doubt for one in results)
+    is_traced = any(one.pairing.golden and one.pairing.golden.step for one in results)
+    if not is_open or not (proved or (is_known and is_traced)):  # with nothing right, the inputs may be other ones
         return Bracket([one.pairing for one in cleared + steps])
-    has_wrong_tiles = any(one.fails and one not in cleared for one in proved)
-    if has_wrong_tiles or any(one.is_right_at_times for one in suspects):
+    if any(one.is_right_at_times for one in suspects):
         cleared += [one for one in steps if not one.compared or not one.compared.right_share]
         return Bracket([one.pairing for one in cleared])
-    is_known = any(one.fails and not one.is_in_doubt for one in results)
     for golden in (one.pairing.golden for one in steps if not is_known):
         assert golden is not None
         golden.doubt = _UNPROVED

@@ -1,5 +1,6 @@
 """The lines of the kernel and of the script that a comparison points to."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -7,13 +8,22 @@ from dumpview.analysis.diff.earlier import earlier_step, step_name
 from dumpview.analysis.diff.outcome import Judged, Line, Outcome
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.formats.golden.reader import Golden
+from dumpview.formats.golden.results import is_trace
 from dumpview.messages import Text, joined
 from dumpview.model.steps import Step
+from dumpview.model.verdict import Verdict
 
 if TYPE_CHECKING:
     from dumpview.formats.kernel_source.calls import KernelSource
 
 _MOST_SUGGESTED = 3  # steps to dump; each one halves what is left
+_NO_COMPUTATION = re.compile(
+    r"rand|fromfile|load|arange|linspace|zeros|ones|^[\w.]+\.(astype|to|float|half)\([\w.]*\)$"
+)
+_OTHER_INPUTS = Text(
+    "no checkpoint equals a step of the script, so the kernel may have run on other inputs. A script with no seed "
+    "writes new ones each time: run the kernel after dumpview trace"
+)
 _STILL_TELLING = ("cores", "loops", "descs", "rows", "columns", "tail", "factor", "offset")  # beside `earlier_step`
 
 
@@ -27,11 +37,17 @@ def add_steps(outcome: Outcome, goldens: Golden) -> None:
     """Say what the other goldens tell about the first wrong checkpoint."""
     if not (wrong := outcome.first_wrong):
         return
+    if is_trace(goldens) and len(wrong.pairing.members) > 1 and _is_unrelated(outcome):
+        outcome.notes.append(_OTHER_INPUTS)
     if pattern := earlier_step(wrong, goldens):
         patterns = [one for one in wrong.point.patterns if one.name in _STILL_TELLING]
         wrong.point.patterns = sorted([pattern, *patterns], key=lambda one: one.name != "tail")
     if wrong.is_bracketed:
         outcome.between = list(dict.fromkeys(Line(one.location, one.line_text) for one in _between(outcome, goldens)))
+
+
+def _is_unrelated(outcome: Outcome) -> bool:
+    return all(point.verdict == Verdict.CANNOT_TELL for point in outcome.checkpoints)
 
 
 def _step_of(judged: Judged) -> Step | None:
@@ -44,6 +60,7 @@ def _between(outcome: Outcome, goldens: Golden) -> Iterator[Step]:
     right = {step.order for one in outcome.right_before_first if (step := _step_of(one))}
     after = max((order for order in right if order < up_to), default=-1)
     steps = (one.step for one in goldens.tensors.values() if one.step and one.step.order not in right)
+    steps = (step for step in steps if step.text != step.name)  # a function's arguments are no work
     # In a loop, each step also follows the later ones of the turn before.
     return (step for step in steps if step.order <= up_to and (step.order > after or step.stacked > 1))
 
@@ -52,9 +69,10 @@ def what_to_dump(wrong: Judged, goldens: Golden) -> Text:
     """Return the next thing to do about a wrong output."""
     result = _step_of(wrong)
     named = [(key, one.step) for key, one in goldens.tensors.items() if one.step and one.step is not result]
-    earlier = [
-        (key, step) for key, step in named if (step.name or step.inside) and result and step.order < result.order
+    computed = [
+        (key, step) for key, step in named if step.inside or (step.name and not _NO_COMPUTATION.search(step.text))
     ]
+    earlier = [(key, step) for key, step in computed if result and step.order < result.order]
     if not earlier:
         return Text(
             "to find the step, call DumpTensor after the copy in, half way through the computation, and before the "

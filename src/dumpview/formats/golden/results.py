@@ -49,13 +49,27 @@ def with_results(goldens: Sequence[Golden]) -> Golden:
         if twins and stored.shape is None and not stored.forced:
             stored = twins[0]
         results[None if is_lone else key] = stored._replace(step=twins[0].step if twins else None, is_result=True)
+    if not trace.notes:  # or else the step may have been left out
+        _refuse_an_output(results)
     if not results and (key := _last_computed(trace._replace(tensors=steps))):
-        results[key] = steps.pop(key)._replace(is_result=True)
+        results[None] = steps.pop(key)._replace(is_result=True)
         notes.append(
             Text("no final golden was named, so the script's last step is taken for the result: {key}", key=key)
         )
     steps = {f"{key} (step)" if key in results else key: stored for key, stored in steps.items()}
     return given._replace(tensors=steps | results, forced=None, notes=tuple(notes))
+
+
+def _refuse_an_output(results: dict[str | None, Stored]) -> None:
+    """The traced script has written its goldens. A like file that it has not written is usually the kernel's output."""
+    traced = {len(stored.data): key for key, stored in results.items() if stored.step}
+    for key, stored in results.items():
+        if not stored.step and stored.shape is None and len(stored.data) in traced:
+            template = (
+                "the script has computed the golden {traced}, but not {key}. If {key} is the kernel's output, leave it "
+                "out, or name it first in place of the dump"
+            )
+            raise OptionError(Text(template, traced=traced[len(stored.data)], key=key))
 
 
 def _twins(stored: Stored, steps: dict[str | None, Stored]) -> list[str | None]:

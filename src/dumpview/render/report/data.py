@@ -127,7 +127,14 @@ def _first(result: Outcome, wrong: Checkpoint) -> Json:
     assert wrong.first is not None
     correct = [one.point.name for one in result.right_before_first]
     is_bracketed = bool(result.first_wrong and result.first_wrong.is_bracketed)
-    more = {"origin": result.origin, "correct_before": correct, "is_bracketed": is_bracketed, "between": result.between}
+    right = result.right_before_first[-1].kernel_lines if is_bracketed and correct else []
+    more = {
+        "right_lines": right,
+        "origin": result.origin,
+        "correct_before": correct,
+        "is_bracketed": is_bracketed,
+        "between": result.between,
+    }
     return difference_data(wrong.first) | more
 
 

@@ -12,6 +12,7 @@ from dumpview.tensors.infer.sides import Target
 from dumpview.tensors.infer.weighing import is_saturated, resembles_an_input, weighed_by_the_result
 
 _CLOSE = 0.75  # a checkpoint equals only the goldens in which it has nearly as many right values as in its best one
+_NOISE = 1e-5  # by which rounding keeps a correlation below 1
 _FITTING = 1.5  # times the values of a golden can be dumped for it, which allows for padding
 
 _Claims = dict[str | None, list[tuple[int, int]]]  # by key: the launches and the descs that have the golden
@@ -218,7 +219,8 @@ def _rank_among_the_wrong(match: Match) -> tuple[float, ...]:
     found = match.agreement
     if not match.target.is_optional:
         return 0, -match.score
-    return 1, -round(found.share.mean(), 1), -round(found.correlation, 2), found.error
+    share = round(found.share.mean(), 1) if found.share.mean() >= HALF / 2 else 0  # fewer values match by chance
+    return 1, -share, round(math.log10(max(1 - found.correlation, _NOISE))), found.error
 
 
 def _equal_matches(group: Group, *, is_end: bool) -> list[Match]:

@@ -107,7 +107,7 @@ function comparisonFacts(report, showFirst) {
     ],
     ...(comparison ? explanationFacts(comparison) : []),
     [say("rule"), comparison?.rule ?? null],
-    ...lineFacts(kernel_lines, first.between.length ? first.between : script_lines),
+    ...lineFacts([...first.right_lines, ...kernel_lines], first.between.length ? first.between : script_lines),
     [say("guess"), comparison?.guesses.map(translated).join("\n") ?? null],
     [say("origin"), translated(first.origin)],
     [say("correctBefore"), listText(first.correct_before)],
