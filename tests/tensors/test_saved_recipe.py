@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dumpview.analysis.diff.outcome import Judged, Outcome
-from dumpview.analysis.diff.pairing import InGolden
+from dumpview.analysis.diff.pairing import InGolden, Pairing
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.api.recipe import save_labels
 from dumpview.api.source import labels_in
@@ -30,7 +30,7 @@ def tiles_of(cores, descs, loops, count=64, launch=0, shape=None):
 def checkpoint(rows, tiling=None, key="y", **fields):
     tiling = tiling or Tiling.flat(rows.count, np.arange(len(rows)) * 64)
     point = Checkpoint(descs=np.unique(rows.desc).tolist(), dumps=len(rows), **fields)
-    return Judged(point, InGolden(key=key, tiles=rows, tiling=tiling, is_inferred=True))
+    return Judged(point, Pairing(source=0, golden=InGolden(key=key, tiles=rows, tiling=tiling, is_inferred=True)))
 
 
 @pytest.fixture
