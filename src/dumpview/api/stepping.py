@@ -95,6 +95,7 @@ def _rule_of(label: Label, labels: Labels) -> Rule:
 
 def _save_rules(flow: DataFlow, labels: Labels, path: str | os.PathLike[str], force: bool) -> None:
     sections = {name: Section(name=name, table=as_table(entry)) for name, entry in labels.entries.items()}
+    pinned: dict[str, str] = {}
     for line in flow.lines:
         if not (row := line.row) or row.desc is None or "= function(" in row.rule:
             continue
@@ -102,6 +103,9 @@ def _save_rules(flow: DataFlow, labels: Labels, path: str | os.PathLike[str], fo
         section = sections.setdefault(name, Section(name=name, table={"desc": row.desc}))
         if sum(other.name == line.name for other in flow.lines) > 1 and not row.given:
             section.comments.append(f"NOT PINNED: several kernels dump it, and one of them has {row.rule}")
+            continue
+        if pinned.setdefault(name, row.rule) != row.rule:
+            section.comments.append(f"NOT PINNED: a label holds one rule, and this one also has {row.rule}")
             continue
         section.table = {**section.table, "rule": row.rule}
         section.comments += ["FAILED: some tiles broke this rule in the run that it was saved from."] * bool(row.broken)

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import groupby
 
 from dumpview.analysis.steps.flow import DataFlow, Line, StepRow
+from dumpview.analysis.steps.run import Run
 from dumpview.analysis.steps.syntax import parse_rule
 from dumpview.messages import Text, joined, plural
-from dumpview.model.names import short_list, short_location
+from dumpview.model.columns import group_rows
+from dumpview.model.names import number_list, short_list, short_location
 from dumpview.model.verdict import Verdict
 from dumpview.output import json_out
 from dumpview.output.terminal import Terminal
@@ -45,12 +48,22 @@ def print_report(terminal: Terminal, flow: DataFlow) -> None:
         len(rows), "1 rule holds in {tiles:,} tiles", "{count:,} rules hold in {tiles:,} tiles", tiles=tiles
     )
     diff.print_headline(terminal, result, holding, result.not_read)
-    _print_flow(terminal, flow.lines)
+    kernels = [list(lines) for _, lines in groupby(flow.lines, lambda line: line.run)]
+    for lines in kernels:
+        if len(kernels) > 1:
+            terminal.paragraph(_launches(lines[0].run))
+        _print_flow(terminal, lines)
     if result.verdict is Verdict.OK and not rows[0].given:
         terminal.paragraph(_HOLD)
     if result.first_wrong:
         terminal.line()
     diff.print_answer(terminal, result, with_flow=False)
+
+
+def _launches(run: Run) -> Text:
+    """Kernels can use the same descs, so a rule holds only for the launches of its own."""
+    launches = number_list({one.launch for one in map(run.rows.shared_of, group_rows(run.launch)[0])})
+    return Text("launch {launches} of {source}:", launches=launches, source=run.rows.shared_of(0).source)
 
 
 def _print_flow(terminal: Terminal, lines: list[Line]) -> None:

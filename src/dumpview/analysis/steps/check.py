@@ -22,9 +22,11 @@ from dumpview.model.names import place_name
 from dumpview.tensors.scale import is_mask
 
 _AT_ONCE = 1 << 16  # values in one array, which then stays in the cache
+_ARRAYS_AT_ONCE = 64  # of that size; a rule that computes more takes fewer tiles at once
 _FREE_WORK = 1 << 27  # values that all rules together may compute, which takes about a second
 _WORK_A_VALUE = 256  # and so many more for each value of the dump
 _WORK_A_BATCH = 1 << 13  # values, which take as long as setting up one evaluation
+_WORK_A_RULE, _WORK_A_JUDGED = 1 << 17, 16  # the same for judging a rule, and for each value that it is about
 _SIX_DIGITS, _FLOAT32_NOISE = 5e-6, 2.0**-22  # as shares of a value: a log's rounding, and that of a few steps
 
 
@@ -32,7 +34,8 @@ class Budget:
     """Keeps the time that the rules take in proportion to the dump."""
 
     def __init__(self, rows: TensorRows) -> None:
-        self._left = _FREE_WORK + _WORK_A_VALUE * int(rows.count.sum())
+        for_rules = 2 * _WORK_A_RULE * len(np.unique(rows.desc))  # so that each checkpoint can have a rule
+        self._left = _FREE_WORK + _WORK_A_VALUE * int(rows.count.sum()) + for_rules
 
     def spend(self, work: int) -> None:
         self._left -= work
@@ -90,6 +93,7 @@ def check(run: Run, rule: Rule, budget: Budget | None) -> Checked:
         own_sources, own_places = ({key: one[alike] for key, one in part.items()} for part in (sources, places))
         like = _Tiles(run, rule, tiles[alike], own_sources, own_places, budget)
         try:
+            like.spend(0 if checked.batches else _WORK_A_RULE)
             checked.batches += like.batches()
         except RuleError as error:
             if budget:
@@ -100,8 +104,7 @@ def check(run: Run, rule: Rule, budget: Budget | None) -> Checked:
 
 def _is_there(run: Run, sources: Ints) -> Array:
     """If records were lost, an operand that is usually new for each tile may be missing where it is not."""
-    is_there = (sources != NO_TILE) & (run.rows.count[sources] > 0)
-    is_repeated = np.diff(sources, prepend=NO_TILE) == 0
+    is_there, is_repeated = run.has_values(sources), np.diff(sources, prepend=NO_TILE) == 0
     return is_there & ~is_repeated if run.has_losses and 4 * is_repeated.sum() < len(sources) else is_there
 
 
@@ -113,7 +116,6 @@ class _Tiles:
     sources: dict[Operand, Ints]
     places: dict[Operand, Array]
     budget: Budget | None
-    _work: int = 0  # of one evaluation, for one tile
 
     def sizes(self) -> Text:
         rows, first = self.run.rows, self.run.rows.record(self.tiles[0])
@@ -133,6 +135,7 @@ class _Tiles:
         if not len(kept):
             return
         index, own_type = self._index(int(kept[0])), self.run.type_of(self.tiles[0])
+        self.spend(_WORK_A_JUDGED * len(kept) * len(index))
         expected = np.empty(
             (len(kept), len(index)), "f4" if own_type.kind == "float" and own_type.itemsize < 8 else "f8"
         )
@@ -149,8 +152,9 @@ class _Tiles:
         trial, sizes = Evaluation(self._operands(kept[:1])), (self.tiles, *self.sources.values())
         if isinstance(node, ast.expr):
             trial.of(node)
-        largest = max(trial.largest, *(int(self.run.rows.count[tiles[0]]) for tiles in sizes))
-        self._work = trial.work + largest
+            self.spend(trial.work)
+        counts = (int(self.run.rows.count[tiles[0]]) for tiles in sizes)
+        largest = max(trial.largest, trial.work // _ARRAYS_AT_ONCE, *counts)
         return (kept[part] for part in chunks(np.full(len(kept), largest), _AT_ONCE))
 
     def _operands(self, part: Ints) -> dict[Operand, Array]:
@@ -164,20 +168,24 @@ class _Tiles:
 
     def _holds(self, part: Ints) -> Array:
         assert self.rule.condition is not None
-        holds = self._computed(self.rule.condition, self._operands(part), len(part))
+        holds = self._computed(self.rule.condition, self._operands(part))
         if holds.size > len(holds):
             raise RuleError(self.rule.condition, Text("a condition must be one value for each tile"))
         return np.broadcast_to(holds.ravel() != 0, len(part))
 
-    def _computed(self, node: ast.expr, operands: dict[Operand, Array], count: int) -> Array:
+    def _computed(self, node: ast.expr, operands: dict[Operand, Array]) -> Array:
+        values = (evaluation := Evaluation(operands)).of(node)
+        self.spend(_WORK_A_BATCH + evaluation.work + sum(one.size for one in operands.values()))
+        return values
+
+    def spend(self, work: int) -> None:
         if self.budget:
-            self.budget.spend(_WORK_A_BATCH + self._work * count)
-        return Evaluation(operands).of(node)
+            self.budget.spend(work)
 
     def _index(self, first: int) -> Ints:
         every = self._shaped(np.arange(self.run.rows.count[self.tiles[0]], dtype="f8")[None], self.tiles[0])
         values = self._operands(ints([first])) | {Operand(self.rule.name): every}
-        return ints(Evaluation(values).of(self.rule.left).ravel())
+        return ints(self._computed(self.rule.left, values).ravel())
 
     def _expected(self, operands: dict[Operand, Array], count: int, size: int) -> Array:
         right = self.rule.right
@@ -185,7 +193,7 @@ class _Tiles:
             arguments = [operands[parameter_operand(name)] for name in inspect.signature(right).parameters]
             values = np.array([right(*(one[tile] for one in arguments)) for tile in range(count)], "f8")
         else:
-            values = self._computed(right, operands, count)
+            values = self._computed(right, operands)
         if (found := math.prod(values.shape[1:])) != size and (values.ndim > 1 or not size):
             template = "the right side has the size {found:,}, and the left side has {size:,}"
             raise RuleError(None if callable(right) else right, Text(template, found=found, size=size))
@@ -204,12 +212,16 @@ class _Tiles:
             slack = self._slack({name: values[some] for name, values in operands.items()}, theirs)
             is_same = (actual == theirs) | (np.isnan(actual) & np.isnan(theirs)) | (is_mask(actual) & is_mask(theirs))
             is_same |= own_type.widen(own_type.nearest(theirs)) == actual if own_type.kind == "float" else False
+            is_same |= np.isinf(slack)
             is_explained = is_off[some] & (is_same | (error[some] <= slack + own_type.usual_rtol * np.abs(theirs)))
             expected[some], is_off[some] = np.where(is_explained, actual, theirs), is_off[some] & ~is_explained
         return expected, ~is_off.any(axis=1)
 
     def _slack(self, operands: dict[Operand, Array], expected: Array) -> Array:
-        """Return how far the result moves if each operand moves by its rounding. `1 / d5` can magnify that a lot."""
+        """Return how far the result moves if each operand moves by its rounding. `1 / d5` can magnify that a lot.
+
+        It is infinite where the operands' digits say nothing of the result, as if a log has 0.000000 for that `d5`.
+        """
         run, slack = self.run, np.full(expected.shape, 2 * self.run.decimal_error)
         share, rng = _FLOAT32_NOISE + _SIX_DIGITS * run.has_six_digits, np.random.default_rng(0)
         for operand in (one for one, tiles in self.sources.items() if run.type_of(tiles[0]).kind == "float"):
@@ -217,9 +229,11 @@ class _Tiles:
             step, most = share * np.abs(values) + 2 * run.decimal_error, np.zeros(expected.shape)
             for signs in (1, -1, rng.choice((-1, 1), values.shape)):
                 moved = self._expected(operands | {operand: values + signs * step}, *expected.shape)
-                most = np.fmax(most, np.abs(moved - expected))
+                most = np.fmax(
+                    most, np.where(np.isnan(expected) & np.isfinite(moved), np.inf, np.abs(moved - expected))
+                )
             slack += most
-        return np.where(np.isfinite(slack), slack, 0)
+        return slack
 
 
 def pairings_of(checked: Checked, sources: Sequence[str]) -> Iterator[Pairing]:

@@ -160,7 +160,7 @@ def _refitted(sample: Sample, template: str, actual: Array, operand: Array, line
     """Return the template with the roundest constants that fit all the values about as well as the best ones."""
     is_used = sample.closeness.holds(actual, computed(template, operand)) & np.isfinite(actual)
     x, y = np.broadcast_to(operand, actual.shape)[is_used], actual[is_used]
-    if not len(x):
+    if not y.any() or not np.isfinite(x).all():
         return template
     weights = 1 / (np.abs(y) + np.abs(y).mean() + 1e-300)
     terms = np.column_stack([x, np.ones_like(x)])[:, list(linear)] * weights[:, None]

@@ -17,8 +17,8 @@ from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
 
-_MOST_WORK = 1 << 25  # values that are computed for one tile, which take 256 MiB; a core's whole dump area has 1 MiB
-_ERF_WORK = 32  # NumPy has no erf, and Python's takes so many times as long
+_MOST_WORK = 1 << 25  # values that one evaluation computes, which take 256 MiB; a core's whole dump area has 1 MiB
+_SLOW_WORK = 32  # times as long as other functions take erf, which NumPy lacks, and the remainder of a huge number
 _PRODUCTS_A_VALUE = 32  # multiplications of a matrix product, which take as long as one value of any other function
 
 
@@ -74,6 +74,7 @@ _OPERATORS: dict[type, Callable[..., Array]] = {
     ast.Not: np.logical_not,
     ast.Invert: np.logical_not,
 }
+_SLOW = (_ELEMENTWISE["erf"], np.mod, np.floor_divide)
 
 
 def _shape(values: Array) -> list[int]:
@@ -81,10 +82,11 @@ def _shape(values: Array) -> list[int]:
 
 
 class Evaluation:
-    """`values` has the operands, and `loop`, `block` and `last`. `work` counts the values computed for one tile."""
+    """`values` has the operands, and `loop`, `block` and `last`. `work` counts the values that are computed."""
 
     def __init__(self, values: Mapping[Operand, Array]) -> None:
         self._values, self.work, self.largest = values, 0, 1
+        self._tiles = max(map(len, values.values()), default=1)
 
     def of(self, node: ast.expr) -> Array:
         try:
@@ -136,9 +138,9 @@ class Evaluation:
         return getattr(node, "id", None) in MODULES
 
     def _spend(self, node: ast.expr, size: int, work: int = 0) -> None:
-        self.work, self.largest = self.work + max(size, work), max(self.largest, size)
+        self.work, self.largest = self.work + max(size, work) * self._tiles, max(self.largest, size)
         if self.work > _MOST_WORK:
-            raise RuleError(node, Text("it computes {work:,} values for one tile, which is too many", work=self.work))
+            raise RuleError(node, Text("it computes {work:,} values at once, which is too many", work=self.work))
 
     def _integer(self, node: ast.expr) -> int:
         numbers = self.of(node)
@@ -157,7 +159,7 @@ class Evaluation:
             raise RuleError(node, Text("the shapes {shapes} do not fit together", shapes=shapes)) from None
         if len(arrays) != getattr(function, "nin", len(arrays)):  # NumPy would write into a further one
             raise RuleError(node, Text("the number of its arguments is wrong"))
-        self._spend(node, math.prod(shape), math.prod(shape) * _ERF_WORK * isinstance(function, np.vectorize))
+        self._spend(node, math.prod(shape), math.prod(shape) * _SLOW_WORK * (function in _SLOW))
         return function(*(one.reshape(len(one), *[1] * (len(shape) + 1 - one.ndim), *_shape(one)) for one in arrays))
 
     def _product(self, node: ast.expr, left: Array, right: Array) -> Array:
@@ -185,6 +187,8 @@ class Evaluation:
 
     def _call(self, node: ast.expr, name: str, arguments: list[ast.expr], keywords: dict[Any, ast.expr]) -> Array:
         if name in (*_REDUCTIONS, *_RUNNING, "concatenate"):
+            if not 0 < len(arguments) <= 2 or {*keywords} - {"axis", "keepdims"}:
+                raise RuleError(node, Text("{name} takes one array, and perhaps axis and keepdims", name=name))
             return self._along_an_axis(node, name, *arguments, **keywords)
         if keywords or not arguments:
             raise RuleError(node, Text("{name} needs arguments, without keywords", name=name))
@@ -219,7 +223,9 @@ class Evaluation:
     def _along_an_axis(
         self, node: ast.expr, name: str, argument: ast.expr, axis: Any = None, keepdims: Any = None
     ) -> Array:
-        arrays = [self.of(one) for one in (getattr(argument, "elts", []) if name == "concatenate" else [argument])]
+        arrays = [
+            self.of(one) for one in (getattr(argument, "elts", [argument]) if name == "concatenate" else [argument])
+        ]
         self._spend(node, sum(math.prod(_shape(one)) for one in arrays))
         if axis is None and name != "concatenate":
             arrays = [one.reshape(len(one), -1) for one in arrays]

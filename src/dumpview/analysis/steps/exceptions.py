@@ -5,6 +5,7 @@ tile has a place where kernels branch, and its values have an explanation. A til
 in the rule. A tile with neither is broken. With only one of the two, one cannot tell.
 """
 
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -12,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.steps.check import Batch, Checked
+from dumpview.analysis.steps.evaluate import Evaluation
 from dumpview.analysis.steps.run import NO_TILE, Run
 from dumpview.analysis.steps.sample import MOST, Closeness
-from dumpview.analysis.steps.search import search
+from dumpview.analysis.steps.search import CONVINCING, search
 from dumpview.analysis.steps.syntax import Operand, parse_rule
 from dumpview.messages import Text
 from dumpview.model.columns import Ints, ints, most_common
@@ -31,6 +33,8 @@ _LONGEST_PERIOD, _MOST_LISTED = 64, 4  # loops of an inner loop; single tiles th
 _MOST_EXPLAINED = 24  # tiles, as each can take a search
 _MOST_OUTER = 64  # checkpoints that are tried as a sign of a new series
 _FEWEST_DISTINCT, _FEWEST_UNEXPLAINED = 3, 8  # values: those that show a copy, and those in which a search finds a rule
+_STARTS = (0, 1, -np.inf, np.inf)  # of a running sum, product, maximum and minimum
+_OF_EXTREMES = re.compile(r"\b(max|min)\(")
 
 _DOUBT = Text(
     "it breaks a rule that most tiles follow. But the kernel may treat this tile in another way, as it does a ragged "
@@ -194,6 +198,10 @@ def _look(checked: Checked, exception: _Exception | None) -> _Look:
     is_partial, is_constant = not wrong.all(), len(values) > 1 and len(np.unique(values)) == 1
     if is_mask(values).all() or (is_partial and is_constant):
         return _Look.EXPLAINED
+    if (is_partial and _is_another_extreme(checked, values, batch.expected[row][wrong])) or _starts_a_series(
+        checked, exception
+    ):
+        return _Look.EXPLAINED
     if _is_left_over(run, checked.rule.name, tile, index):
         operands = ((one.name, run.latest(one, ints([tile]))[0]) for one in checked.rule.operands)
         same_size = [(name, source) for name, source in operands if run.rows.count[source] == run.rows.count[tile]]
@@ -208,7 +216,28 @@ def _look(checked: Checked, exception: _Exception | None) -> _Look:
         return _Look.SLIGHT
     if (not wrong[0] and not is_related) or (wrong[0] and search(run, checked.rule.name, ints([tile]))):
         return _Look.EXPLAINED
-    return _Look.UNEXPLAINED if len(values) >= _FEWEST_UNEXPLAINED else _Look.SLIGHT
+    # That a search finds no other rule means little if these values could not have proved one.
+    is_telling = (
+        is_constant or not np.isfinite(values).all() or Closeness(run, tile, values).bits(values, 0) >= CONVINCING
+    )
+    return _Look.UNEXPLAINED if is_telling and len(values) >= _FEWEST_UNEXPLAINED else _Look.SLIGHT
+
+
+def _is_another_extreme(checked: Checked, values: Array, expected: Array) -> bool:
+    """A maximum over fewer values is never larger, as under a mask. One over more is never smaller, as if it runs on."""
+    return bool(_OF_EXTREMES.search(checked.rule.text) and ((values < expected).all() or (values > expected).all()))
+
+
+def _starts_a_series(checked: Checked, exception: _Exception) -> bool:
+    """Return whether a running value follows its rule from a new start."""
+    run, rule, tile = checked.run, checked.rule, ints([exception.tile])
+    if (own := Operand(rule.name)) not in rule.operands or callable(rule.right):
+        return False
+    sources = {one: run.latest(one, tile) for one in rule.operands}
+    operands = {one: run.values(at).reshape(1, *run.rows.shared_of(at[0]).shape or [-1]) for one, at in sources.items()}
+    starts = (Evaluation(operands | {own: np.full_like(operands[own], one)}).of(rule.right) for one in _STARTS)
+    closeness = Closeness(run, exception.tile, exception.actual)
+    return any(closeness.holds(exception.actual, one.ravel()).all() for one in starts)
 
 
 def _is_left_over(run: Run, name: str, tile: int, index: Ints) -> bool:
@@ -218,5 +247,5 @@ def _is_left_over(run: Run, name: str, tile: int, index: Ints) -> bool:
         return False
     earlier = (run.latest(Operand(name, back), ints([tile])) for back in (0, 1))
     return any(
-        np.array_equal(run.values(one)[0].take(index, mode="wrap"), values) for one in earlier if one[0] != NO_TILE
+        np.array_equal(run.values(one)[0].take(index, mode="wrap"), values) for one in earlier if run.has_values(one)[0]
     )

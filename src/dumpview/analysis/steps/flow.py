@@ -81,6 +81,7 @@ def given_rules(runs: Sequence[Run], rule: Rule, budget: Budget) -> list[Checked
     every = [check(run, rule, budget) for run in runs]
     if not any(checked.batches for checked in every) and not any(run.has_losses for run in runs):
         why = "it judges no tile. Its operands must be dumped before its left side, on the same core"
+        why += ", and its condition must hold" * bool(rule.condition)
         raise rule.error(RuleError(None, Text(why)))
     for checked in (one for one in every if one.run.has_losses):
         if any(checked.run.latest(operand, checked.tiles[:1])[0] < 0 for operand in rule.operands):

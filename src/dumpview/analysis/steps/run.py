@@ -30,10 +30,12 @@ def runs_in(rows: TensorRows, chosen: Array, *, has_losses: bool) -> Iterator["R
     """`rows` are in dump order. Launches with the same checkpoints are taken for those of one kernel."""
     kernels: dict[frozenset[tuple[int, str]], list[Ints]] = {}
     for _, own in rows.grouped_by(lambda shared: (shared.source, shared.launch)):
+        if not chosen[own].any():  # so a filter can part two kernels that have the same checkpoints
+            continue
         firsts = own[group_rows(rows.shared_index[own], rows.desc[own])[0]].tolist()
         kernels.setdefault(frozenset((rows.desc[row], rows.shared_of(row).data_type) for row in firsts), []).append(own)
     for launches in kernels.values():
-        kept = slice(None) if len(kernels) == 1 else np.concatenate(launches)
+        kept = slice(None) if sum(map(len, launches)) == len(rows) else np.concatenate(launches)
         yield Run(rows.take(kept), chosen[kept], has_losses=has_losses)
 
 
@@ -93,6 +95,9 @@ class Run:
         at = own.searchsorted(tiles) - 1 - operand.back
         found = own.take(at, mode="clip")
         return np.where((at >= 0) & (self.lane[found] == self.lane[tiles]), found, NO_TILE)
+
+    def has_values(self, tiles: Ints) -> Array:
+        return (tiles != NO_TILE) & (self.rows.count[tiles] > 0)
 
     def is_new(self, name: str, tiles: Ints) -> Array:
         """`tiles` are all those of one checkpoint. Return for each whether `name` was dumped since the one before."""

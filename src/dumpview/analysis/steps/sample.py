@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dumpview.analysis.steps.evaluate import Evaluation
-from dumpview.analysis.steps.run import NO_TILE, Run
+from dumpview.analysis.steps.run import Run
 from dumpview.analysis.steps.syntax import Operand
 from dumpview.model.columns import Ints, group_rows, most_common
 from dumpview.model.dtypes import Array
@@ -65,7 +65,7 @@ class Sample:
     def __init__(self, run: Run, name: str, tiles: Ints, operands: Sequence[Operand], most: int) -> None:
         self.run, self.name, self.operands = run, name, operands
         table = np.array([tiles, *(run.latest(operand, tiles) for operand in operands)])
-        table = table[:, (table != NO_TILE).all(axis=0)]
+        table = table[:, run.has_values(table).all(axis=0)]
         kind = group_rows(*run.form[table], *run.rows.count[table])[1]
         table = table[:, even_sample(np.flatnonzero(kind == most_common(kind)), most)]
         self.shapes = [run.rows.shared_of(tile).shape or (int(run.rows.count[tile]),) for tile in table[:, 0]]

@@ -6,14 +6,14 @@ from itertools import permutations
 import numpy as np
 
 from dumpview.analysis.steps import elementwise, reductions
-from dumpview.analysis.steps.run import NO_TILE, Run
+from dumpview.analysis.steps.run import Run
 from dumpview.analysis.steps.sample import MOST, Closeness, Guess, Sample
 from dumpview.analysis.steps.syntax import Operand, Rule, parse_rule
 from dumpview.model.columns import Ints, group_rows, ints, most_common
 from dumpview.tensors.scale import even_sample, is_ordinary
 
 # A search tries about 2**16 rules, and the other bits make a match by chance as rare as one in 2**32.
-_CONVINCING = 48
+CONVINCING = 48
 _LEAST_BLOCKS = 1 / 4  # of a tile; a rule for less, such as for the first value of a running sum, is no step
 _BETTER = 1.1  # times as many values must a rule explain, to beat a simpler one
 _ENOUGH = 0.9  # of the tiles and of their blocks, which ends the search
@@ -33,9 +33,7 @@ def search(run: Run, name: str, tiles: Ints) -> Rule | None:
     best, best_worth = None, 0.0
     with np.errstate(all="ignore"):
         for ways in _guesses(run, name, tiles):
-            good = [
-                one for one in ways if one.share >= MOST and one.bits >= _CONVINCING and one.blocks >= _LEAST_BLOCKS
-            ]
+            good = [one for one in ways if one.share >= MOST and one.bits >= CONVINCING and one.blocks >= _LEAST_BLOCKS]
             if (guess := max(good, key=_worth, default=None)) and _worth(guess) > _BETTER * best_worth:
                 best, best_worth = guess, _worth(guess)
             if best and best.share * best.blocks >= _ENOUGH and best.share >= _ENOUGH:
@@ -61,17 +59,18 @@ def _guesses(run: Run, name: str, tiles: Ints) -> Iterator[Iterable[Guess]]:
     few, own = even_sample(tiles, _TILES), Operand(name)
     operands = [one for one in _operands_before(run, tiles) if one != Operand(name, 1)]
     sources = ints([run.latest(operand, few) for operand in operands]).reshape(len(operands), len(few))
-    is_usable = ((sources != NO_TILE) & (run.rows.count[sources] > 0)).mean(axis=1) >= MOST
+    is_usable = run.has_values(sources).mean(axis=1) >= MOST
     operands, sources = [one for one, kept in zip(operands, is_usable, strict=True) if kept], sources[is_usable]
     if not operands:
         return
     counts = {
-        one: most_common(run.rows.count[some[some != NO_TILE]]) for one, some in zip(operands, sources, strict=True)
+        one: most_common(run.rows.count[some[run.has_values(some)]])
+        for one, some in zip(operands, sources, strict=True)
     }
 
     def samples(*used: Operand, size: int = _MOST_SAMPLED) -> Iterator[Sample]:
         some = few if size == _MOST_SAMPLED else even_sample(tiles, _LOOKED_BACK)
-        if np.logical_and.reduce([run.latest(one, some) != NO_TILE for one in used]).any():
+        if np.logical_and.reduce([run.has_values(run.latest(one, some)) for one in used]).any():
             most = max(size // max(counts[one] for one in used), _TILES // 2)
             yield Sample(run, name, some, used, most)
 
