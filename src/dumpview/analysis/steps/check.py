@@ -205,7 +205,7 @@ class _Tiles:
         if len(index) < actual.shape[1] or (np.diff(index) != 1).any():
             actual = actual[:, index]
         expected = self._expected(operands, len(part), len(index))
-        error = np.abs(actual - expected)
+        error = np.where(np.isinf(expected), np.nan, np.abs(actual - expected))  # a share of infinity allows anything
         is_off = ~(error <= own_type.usual_rtol * np.abs(expected) + own_type.smallest_step)
         if len(some := np.flatnonzero(is_off.any(axis=1))):
             actual, theirs, expected = actual[some], expected[some], expected.copy()
