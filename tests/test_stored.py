@@ -6,6 +6,7 @@ from dumpbuild import Dumped, workspace
 from dumpview.formats.golden.reader import open_golden
 from fractals import stored
 from helpers import ROOT, jsonl, run, strict_json
+from stepwise import dump_of
 
 STORED = ROOT / "tests/stored"
 
@@ -91,3 +92,16 @@ def test_a_trace_of_version_1():
     }
     assert golden.tensors["x@5"].step.text == "x[row] *= 2"
     assert golden.notes == ("The script called sys.exit(3), so the trace has only the steps before that.",)
+
+
+def test_saved_rules(tmp_path):
+    def kernel(turn):
+        rows = turn.dump(1, turn.random(8, 16))
+        total = turn.dump(2, rows[:, :13].sum(axis=1) + (turn.previous(2) if turn.loop % 3 else 0))
+        turn.dump(3, np.exp(rows - total[:, None] / (1 + has_bug)))
+
+    for has_bug in (False, True):
+        done = run(
+            "steps", dump_of(kernel, name=tmp_path / "dump.bin"), "--labels", STORED / "rules.toml", "-f", "json"
+        )
+        assert [(row["tiles"], row["broken"]) for row in done.json["steps"]] == [(16, 0), (24, 24 * has_bug)]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from helpers import SAMPLES
+from stepwise import add, dump_of, stale
 
 expect = pytest.importorskip("playwright.sync_api", reason="the report's page is tested with Playwright").expect
 
@@ -146,3 +147,9 @@ def test_draws_the_time_stamps(open_report, log):
     expect(page.get_by_role("row").last.get_by_role("cell")).to_contain_text(["→", "2", "4 µs", "6 µs", "AIV-1"])
     page.get_by_role("img", name="Time stamps").hover(position={"x": 100, "y": 30})
     expect(page.locator(".readout")).to_have_text(re.compile("AIV-0 .* 2 µs · 100 cycles"))
+
+
+def test_a_report_of_steps_shows_the_rule_and_the_broken_tile(open_report, tmp_path):
+    page = open_report(dump_of(add, name=tmp_path / "dump.bin", faults={(1, 3, 2): stale}), "--steps")
+    page.get_by_text("d3 = d1 + d2").first.wait_for()
+    page.get_by_text("first at core AIV-1, desc 3, loop 2").first.wait_for()

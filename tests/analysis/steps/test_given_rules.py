@@ -159,3 +159,10 @@ def test_a_label_joins_its_descs_and_gives_a_shape_and_a_rule():
     )
     answer = Answer(dump_of(kernel, faults={(3, 204, 4): garbage}))
     assert (answer.place, answer.rules) == (("AIV-3", 204, 0), {200: "total = sum(x, axis=1)"})
+
+
+def test_a_zero_in_a_log_may_be_a_small_factor_of_infinity():
+    def kernel(turn):
+        turn.dump(3, turn.dump(1, np.append(turn.random(), np.inf)) * turn.dump(2, np.append(turn.random(), 1e-9)))
+
+    assert Answer(log_of(dump_of(kernel)), rules=["d3 = d1 * d2"]).verdict == "OK"

@@ -154,3 +154,18 @@ def test_values_that_could_prove_no_other_rule_leave_a_doubt():
         return 7 + np.arange(64) % 2
 
     assert Answer(dump_of(add, faults={INNER: two_values})).verdict == "CANNOT TELL"
+
+
+def test_the_one_turn_that_keeps_a_maximum_is_not_stale():
+    def kernel(turn):
+        values = turn.dump(1, turn.random())
+        turn.dump(2, np.maximum(values, turn.previous(2)) if (turn.core, turn.loop) == (1, 2) else values)
+
+    assert Answer(dump_of(kernel)).verdict == "CANNOT TELL"
+
+
+def test_a_whole_stale_tile_is_no_running_value():
+    def kernel(turn):
+        turn.dump(3, np.exp(turn.dump(1, turn.random() + 4)))
+
+    assert Answer(dump_of(kernel, faults={INNER: stale})).verdict == "DIFFERENT"

@@ -1,6 +1,5 @@
 """What `steps` prints, saves and returns."""
 
-import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -96,10 +95,8 @@ def test_a_filter_parts_two_kernels_with_the_same_checkpoints():
 def test_saved_rules_keep_the_given_labels_and_fail_another_kernel():
     Path("given.toml").write_text('[x]\ndesc = 1\ngolden = "input"\n[total]\ndesc = 3\n')
     assert run("steps", dump_of(add), "--labels", "given.toml", "--save-labels", "dumpview.toml").status == 0
-    assert tomllib.loads(Path("dumpview.toml").read_text()) == {
-        "x": {"desc": 1, "golden": "input"},
-        "total": {"desc": 3, "rule": "total = x + d2"},
-    }
+    saved = [line for line in Path("dumpview.toml").read_text().splitlines() if line and not line.startswith("#")]
+    assert saved == ["[x]", "desc = 1", 'golden = "input"', "[total]", "desc = 3", 'rule = "total = x + d2"']
     assert Answer("dump.bin").status == 0
     assert Answer(dump_of(lambda turn: turn.dump(3, np.subtract(*turn.inputs())))).rows[3]["broken"] == 24
 

@@ -215,7 +215,7 @@ class _Tiles:
             is_same |= np.isinf(slack)
             is_explained = is_off[some] & (is_same | (error[some] <= slack + own_type.usual_rtol * np.abs(theirs)))
             expected[some], is_off[some] = np.where(is_explained, actual, theirs), is_off[some] & ~is_explained
-        return expected, ~is_off.any(axis=1)
+        return expected, np.asarray(~is_off.any(axis=1))
 
     def _slack(self, operands: dict[Operand, Array], expected: Array) -> Array:
         """Return how far the result moves if each operand moves by its rounding. `1 / d5` can magnify that a lot.
@@ -229,9 +229,7 @@ class _Tiles:
             step, most = share * np.abs(values) + 2 * run.decimal_error, np.zeros(expected.shape)
             for signs in (1, -1, rng.choice((-1, 1), values.shape)):
                 moved = self._expected(operands | {operand: values + signs * step}, *expected.shape)
-                most = np.fmax(
-                    most, np.where(np.isnan(expected) & np.isfinite(moved), np.inf, np.abs(moved - expected))
-                )
+                most = np.fmax(most, np.where(np.isnan(expected) & ~np.isnan(moved), np.inf, np.abs(moved - expected)))
             slack += most
         return slack
 

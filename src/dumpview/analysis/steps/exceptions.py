@@ -202,7 +202,7 @@ def _look(checked: Checked, exception: _Exception | None) -> _Look:
         checked, exception
     ):
         return _Look.EXPLAINED
-    if _is_left_over(run, checked.rule.name, tile, index):
+    if _is_left_over(run, checked.rule.name, tile, index) and not _runs_on(checked, exception):
         operands = ((one.name, run.latest(one, ints([tile]))[0]) for one in checked.rule.operands)
         same_size = [(name, source) for name, source in operands if run.rows.count[source] == run.rows.count[tile]]
         # In a ragged tile, an operand ends in leftovers or in a fill too.
@@ -224,7 +224,7 @@ def _look(checked: Checked, exception: _Exception | None) -> _Look:
 
 
 def _is_another_extreme(checked: Checked, values: Array, expected: Array) -> bool:
-    """A maximum over fewer values is never larger, as under a mask. One over more is never smaller, as if it runs on."""
+    """A maximum over fewer values is never larger, as under a mask. A running one is never smaller."""
     return bool(_OF_EXTREMES.search(checked.rule.text) and ((values < expected).all() or (values > expected).all()))
 
 
@@ -238,6 +238,15 @@ def _starts_a_series(checked: Checked, exception: _Exception) -> bool:
     starts = (Evaluation(operands | {own: np.full_like(operands[own], one)}).of(rule.right) for one in _STARTS)
     closeness = Closeness(run, exception.tile, exception.actual)
     return any(closeness.holds(exception.actual, one.ravel()).all() for one in starts)
+
+
+def _runs_on(checked: Checked, exception: _Exception) -> bool:
+    """Return whether only this tile takes in the one before it. A running maximum keeps some values of that one."""
+    run, own, tile = checked.run, Operand(checked.rule.name), exception.tile
+    if own in checked.rule.operands or _is_left_over(run, own.name, tile, exception.batch.index):
+        return False
+    rule = search(run, own.name, ints([tile]))
+    return bool(rule and own in rule.operands)
 
 
 def _is_left_over(run: Run, name: str, tile: int, index: Ints) -> bool:
