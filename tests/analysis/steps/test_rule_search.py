@@ -152,3 +152,11 @@ def test_zeros_beside_a_huge_operand():
         turn.dump(2, np.zeros(64))
 
     assert Answer(dump_of(kernel)).status == 2
+
+
+def test_a_value_that_seldom_changes_is_no_running_maximum():
+    def kernel(turn):
+        turn.dump(1, turn.random())
+        turn.dump(2, turn.random() + 9 if turn.loop == 0 or (turn.core, turn.loop) == (1, 3) else turn.previous(2))
+
+    assert Answer(dump_of(kernel)).verdict is None

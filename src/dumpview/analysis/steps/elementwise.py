@@ -114,7 +114,10 @@ def guesses(sample: Sample, candidate: Candidate) -> Iterator[Guess]:
                 for at, (view, name, shape) in enumerate(names)
             )
             text = exact.format(**dict(zip("ab", right, strict=False)))
-            yield guess_of(sample, left, text, actual, computed(exact, *operands), sum(candidate.linear or ()))
+            # A running value that stays as it was fits `maximum` with any smaller operand.
+            own = [one for one, name in zip(operands, sample.operands, strict=True) if name.name == sample.name]
+            is_new = actual != own[0] if own else np.True_
+            yield guess_of(sample, left, text, actual, computed(exact, *operands), sum(candidate.linear or ()), is_new)
 
 
 def _best_rows(sample: Sample, template: str, column_steps: Sequence[int]) -> tuple[int, int, list[View]] | None:

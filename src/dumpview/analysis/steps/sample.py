@@ -113,12 +113,14 @@ class Guess(NamedTuple):
     blocks: float  # the share of a tile's blocks of 32 bytes that it is about
 
 
-def guess_of(sample: Sample, left: str, right: str, actual: Array, expected: Array, constants: int = 0) -> Guess:
+def guess_of(
+    sample: Sample, left: str, right: str, actual: Array, expected: Array, constants: int = 0, is_evidence: Any = True
+) -> Guess:
     """`actual` has the axes tile, row and column."""
     holds = sample.closeness.holds(actual, expected).all(axis=(1, 2))
     (_, rows, columns), block = actual.shape, sample.blocks[0]
     blocks = rows * -(-columns // block) / -(-sample.result.shape[1] // block)
-    bits = sample.closeness.bits(actual[holds], constants)
+    bits = sample.closeness.bits(np.where(is_evidence, actual, 0)[holds], constants)
     return Guess(f"{left} = {right}", float(holds.mean()), bits, rows * columns, blocks)
 
 
