@@ -169,3 +169,11 @@ def test_a_whole_stale_tile_is_no_running_value():
         turn.dump(3, np.exp(turn.dump(1, turn.random() + 4)))
 
     assert Answer(dump_of(kernel, faults={INNER: stale})).verdict == "DIFFERENT"
+
+
+def test_a_maximum_over_more_values_than_were_dumped_is_not_broken():
+    def kernel(turn):
+        largest = turn.dump(1, turn.random(16, 8)).max(axis=1)
+        turn.dump(2, largest + (turn.random(16) + 3) * ((turn.core, turn.loop) == (1, 2)))
+
+    assert Answer(dump_of(kernel)).verdict == "CANNOT TELL"

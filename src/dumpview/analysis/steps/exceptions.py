@@ -198,11 +198,11 @@ def _look(checked: Checked, exception: _Exception | None) -> _Look:
     is_partial, is_constant = not wrong.all(), len(values) > 1 and len(np.unique(values)) == 1
     if is_mask(values).all() or (is_partial and is_constant):
         return _Look.EXPLAINED
-    if (is_partial and _is_another_extreme(checked, values, batch.expected[row][wrong])) or _starts_a_series(
-        checked, exception
-    ):
+    is_left_over = _is_left_over(run, checked.rule.name, tile, index)
+    is_extreme = (is_partial or not is_left_over) and _is_another_extreme(checked, values, batch.expected[row][wrong])
+    if is_extreme or _starts_a_series(checked, exception):
         return _Look.EXPLAINED
-    if _is_left_over(run, checked.rule.name, tile, index) and not _runs_on(checked, exception):
+    if is_left_over and not _runs_on(checked, exception):
         operands = ((one.name, run.latest(one, ints([tile]))[0]) for one in checked.rule.operands)
         same_size = [(name, source) for name, source in operands if run.rows.count[source] == run.rows.count[tile]]
         # In a ragged tile, an operand ends in leftovers or in a fill too.

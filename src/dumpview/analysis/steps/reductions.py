@@ -67,9 +67,8 @@ def _with_rows(sample: Sample, opening: str, outer: str, so_far: Array, view: Vi
     reduced = opening.format(a=terms) + (", axis=1)" if rows > 1 else ")")
     left = View(view.row_step, 1).text(sample.name, sample.shapes[0], rows, 1, is_flat=True)
     running = f"{left}.ravel()" if rows > 1 and view.row_step > 1 else left
-    yield guess_of(
-        sample, left, outer.format(a=running, b=reduced), actual[:, :rows], expected[:, :rows, columns - 1, None]
-    )
+    right, is_new = outer.format(a=running, b=reduced), (actual != previous)[:, :rows] | (len(sample.values) == 1)
+    yield guess_of(sample, left, right, actual[:, :rows], expected[:, :rows, columns - 1, None], is_evidence=is_new)
 
 
 def inner_length(count: int, left: int, right: int) -> int | None:
