@@ -62,7 +62,7 @@ def print_report(terminal: Terminal, flow: DataFlow) -> None:
 
 def _launches(run: Run) -> Text:
     """Kernels can use the same descs, so a rule holds only for the launches of its own."""
-    launches = number_list({one.launch for one in map(run.rows.shared_of, group_rows(run.launch)[0])})
+    launches = number_list({one.launch or 0 for one in map(run.rows.shared_of, group_rows(run.launch)[0])})
     return Text("launch {launches} of {source}:", launches=launches, source=run.rows.shared_of(0).source)
 
 
