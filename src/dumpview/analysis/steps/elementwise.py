@@ -114,7 +114,10 @@ def guesses(sample: Sample, candidate: Candidate) -> Iterator[Guess]:
                 for at, (view, name, shape) in enumerate(names)
             )
             text = exact.format(**dict(zip("ab", right, strict=False)))
-            yield guess_of(sample, left, text, actual, computed(exact, *operands), sum(candidate.linear or ()))
+            # A running value that stays as it was fits `maximum` with any smaller operand.
+            own = [one for one, name in zip(operands, sample.operands, strict=True) if name.name == sample.name]
+            is_new = actual != own[0] if own else np.True_
+            yield guess_of(sample, left, text, actual, computed(exact, *operands), sum(candidate.linear or ()), is_new)
 
 
 def _best_rows(sample: Sample, template: str, column_steps: Sequence[int]) -> tuple[int, int, list[View]] | None:
@@ -160,7 +163,7 @@ def _refitted(sample: Sample, template: str, actual: Array, operand: Array, line
     """Return the template with the roundest constants that fit all the values about as well as the best ones."""
     is_used = sample.closeness.holds(actual, computed(template, operand)) & np.isfinite(actual)
     x, y = np.broadcast_to(operand, actual.shape)[is_used], actual[is_used]
-    if not len(x):
+    if not y.any() or not np.isfinite(x).all():
         return template
     weights = 1 / (np.abs(y) + np.abs(y).mean() + 1e-300)
     terms = np.column_stack([x, np.ones_like(x)])[:, list(linear)] * weights[:, None]
