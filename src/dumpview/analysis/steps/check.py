@@ -239,16 +239,17 @@ def pairings_of(checked: Checked, sources: Sequence[str]) -> Iterator[Pairing]:
     run, judged = checked.run, checked.judged
     for some in rows_by_group(group_rows(run.launch[judged], run.type_number[judged])[1]):
         tiles, own_type = judged[some], run.type_of(judged[some[0]])
-        members = run.rows.take(tiles)
+        every, rows = checked.tiles, run.rows.take(tiles)
+        is_alike = (run.launch[every] == run.launch[tiles[0]]) & (run.type_number[every] == run.type_number[tiles[0]])
+        members = run.rows.take(every[is_alike])  # an accumulator's first tile is not judged, but begins its flow
         own = [(batch, np.flatnonzero(np.isin(batch.tiles, tiles))) for batch in checked.batches]
         parts = [(batch, slice(None) if len(kept) == len(batch.tiles) else kept) for batch, kept in own if len(kept)]
         order = np.argsort(np.concatenate([batch.tiles[kept] for batch, kept in parts]))
         counts = np.concatenate([np.full(len(batch.tiles[kept]), len(batch.index)) for batch, kept in parts])
         stores = [batch.expected[kept].ravel() for batch, kept in parts]
         store, starts = stores[0] if len(stores) == 1 else np.concatenate(stores), starts_of(counts)[order]
-        rows = members
         if any(not np.array_equal(batch.index, np.arange(run.rows.count[batch.tiles[0]])) for batch, _ in parts):
-            rows = _viewed(members, [(tiles.searchsorted(one.tiles[kept]), one.index) for one, kept in parts], own_type)
+            rows = _viewed(rows, [(tiles.searchsorted(one.tiles[kept]), one.index) for one, kept in parts], own_type)
         yield Pairing(
             source=sources.index(members.shared_of(0).source),
             members=members,
