@@ -137,6 +137,7 @@ class Batch:
     messages: MessageRows = field(default_factory=MessageRows)
     others: list[tuple[int, Other]] = field(default_factory=list)  # each with its order
     chip: Chip | None = None  # if the bytes that were read give it away, whichever records were wanted
+    checked_by: str | None = None  # a checker that ran, which leaves no record if it finds nothing
 
     def __len__(self) -> int:
         return len(self.tensors) + len(self.messages) + len(self.others)

@@ -13,6 +13,8 @@ Triple = tuple[int, int, int]
 Details = tuple[tuple[str, Any], ...]  # further JSON keys that only some inputs have; the values are hashable
 SIX_DECIMALS, SIX_DIGITS, EXACT = "6 decimals", "6 digits", "exact"  # how a log rounded a tensor's values
 _SHOWN_VALUES = 12  # of a tensor in a notebook
+AI_CPU = "AICPU"  # the `core_type` of a fault that no AI core reported
+FURTHEST_STOP = 4096  # bytes. In 960 real reports, no core stopped more than 956 from its failing instruction
 OVERFLOWED = 7  # a head's `rsv` when some record did not fit
 OVERFLOW_WARNING = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
 
@@ -161,10 +163,19 @@ class Fault(Located):
     block: int | None = None
     last_block: int | None = None  # if the report is about a range of blocks
     sub_block: int | None = None
-    core_type: str | None = None  # AIC or AIV
+    core_type: str | None = None  # AIC, AIV or AICPU
     core_id: int | None = None  # of the physical core
-    pc_offset: int | None = None
+    # Both count from the kernel's entry. A function that it calls can lie before it.
+    pc_offset: int | None = field(default=None, metadata={"signed": True})  # of the failing instruction
+    stop_offset: int | None = field(default=None, metadata={"signed": True})  # where the core stopped
+    approximate: bool = False  # whether `pc_offset` and all that follows from it is only where the core stopped
+    address: int | None = None  # of the instruction in the kernel's binary
+    symbol: str | None = None  # function+0x6b4
     location: str | None = None  # file:line
+    call: str | None = None  # the inlined function that this line calls, such as DataCopy
+    callers: tuple[str, ...] = ()  # the user's lines that `location` was inlined into, outwards
+    line_text: str | None = None  # the line at `location`
+    remark: str | None = None  # which binary gave the line, or why none did
     error_code: str | None = None  # the core's, as it was printed
     status: int | None = None  # the runtime's, if nothing else is known
     text: str = ""  # the report's own lines

@@ -8,6 +8,8 @@ from helpers import DATA, jsonl, run
 
 FIELD = DATA / "field"
 FOLDERS = ("aicore_error_after_dump", "aicore_error_only", "cpu_mode_abort", "npuchk", "sanitizer")
+FOLDERS += ("aicpu_error", "crash_folder", "failed_status", "located_pc", "one_line_report", "paste_lost_prefix")
+FOLDERS += ("pc_in_registers", "prefixed_wrap", "sanitizer_skipped")
 CASES = [(name, case) for name in FOLDERS for case in json.loads((FIELD / name / "expected.json").read_text())]
 CRASH = FIELD / "aicore_error_after_dump/run.log"
 PLOG = "[ERROR] RUNTIME(51,python3):2025-07-21-13:05:10.200.114 [proc.cc:288]51 Process:"
@@ -20,6 +22,8 @@ KERNEL = "Aicore kernel execute failed, device_id=0, fault kernel_name=1_0_4_Op,
 WHOLE = {"reason": "Bad.Worse.", "block": 2, "sub_block": 1, "core_id": 7, "pc_offset": 0x4EC}
 ABORT = "[ERROR][{}][pid 9] error happened! ========= "
 SIGNAL = "SIGSEGV Signal (Invalid memory reference) catched, backtrace info:"
+AICPU = f"{FROM} an exception occurred during AICPU execution, stream_id:5, task_id:2, errcode:21008, msg:inner error."
+GROUP = "[Dump][Exception][Symbolize] Group[0] oFile=k_host.o fixedPCOffset=0xd8"
 REPORTS = {
     "2020": ([f"{FROM} there is a aicore error, {CORE} error string = Bad. {PC}"], {"reason": "Bad.", "block": None}),
     "2023": ([f"{FROM} there is an aicore error, {CORE} {PC} errorStr: Bad."], {"reason": "Bad.", "core_type": "AIC"}),
@@ -93,7 +97,34 @@ REPORTS = {
     "free": (["====== ERROR: illegal free()"], {"severity": "error"}),
     "sync": (["====== ERROR: Sync error detected."], {"severity": "error"}),
     "warning": (["====== WARNING: out of bounds of size 32"], {"severity": "warning"}),
-    "unfinished": (["[mssanitizer] Start memcheck sanitizer on kernel k"], {"severity": "warning", "kernel": "k"}),
+    "one line": ([f"{FIRST} {SECOND} For details, see the manual.", KERNEL], {**WHOLE, "kernel": "1_0_4_Op"}),
+    "AI CPU": (
+        [AICPU, "AI CPU kernel execution failed, device_id=1, stream_id=5,task_id=2, kernelName=Top, errorCode=0x2a."],
+        {"core_type": "AICPU", "kernel": "Top", "reason": "inner error.", "error_code": "21008", "block": None},
+    ),
+    "AI CPU without a name": (
+        ["Aicpu kernel execute failed, device_id=1, stream_id=5, task_id=2, fault op_name=[FUNC:f]", "failed: 507018"],
+        {"core_type": "AICPU", "kernel": None},
+    ),
+    "with code": (["sync failed with code 507018"], {"status": 507018}),
+    "only the task": (["rtStreamSynchronize execute failed, reason=[vector core exception]"], {"origin": "device"}),
+    "before the entry": (
+        [
+            "[Dump][Exception] Error PC information. coreId=7, coreType=0, originalStartPC=0x124a00001130, "
+            "fixedStartPC=0x124a00001000, originalCurrentPC=0x124a000010f0, fixedCurrentPC=0x124a000010d8, "
+            "rawPCOffset=0xf0, fixedPCOffset=0xd8, errModule=CUBE."
+        ],
+        {"pc_offset": -0x58, "stop_offset": -0x40, "address": 0xD8, "core_type": "AIC"},
+    ),
+    "older group": (
+        [FIRST, SECOND, f"{GROUP} symbol=_Z1fv+0x8 source=/a b/k.cpp:12:3 cores=[{{id=7,type=1}}]"],
+        {**WHOLE, "symbol": "_Z1fv+0x8", "location": "/a b/k.cpp:12"},
+    ),
+    "unknown group": (
+        [f"{GROUP} symbol=unknown source=unknown cores=[{{id=7,type=1}}]"],
+        {"address": 0xD8, "symbol": None, "location": None},
+    ),
+    "cut group": ([GROUP, "Group[0] outerSrc=/k.cpp:9:1 innerSrc=/k.h:4:1"], {"location": "/k.h:4"}),
 }
 
 
@@ -131,7 +162,7 @@ def test_every_wording_with_every_prefix(log, name, prefix):
 @pytest.mark.parametrize("options", [["-f", "text"], ["-H"], ["-f", "cann"], ["-f", "jsonl"]])
 def test_our_own_output_is_still_a_crash(log, options):
     (found,) = run("check", log(run("parse", CRASH, *options).out), "-f", "json").json
-    assert (found["kind"], found["block"], found["core_id"], found["pc_offset"]) == ("fault", 2, 37, 0x6D4)
+    assert (found["kind"], found["block"], found["core_id"], found["stop_offset"]) == ("fault", 2, 37, 0x6D4)
     assert found["last_output"] == "AIV-2 last printed: tile 6 copy-out begins"
 
 
@@ -256,3 +287,80 @@ def test_an_export_says_that_its_arrays_do_not_show_the_crash(tmp_path):
     done = run("export", CRASH, "-o", tmp_path / "crash.npz")
     assert done.status == 0
     assert "the run failed" in done.err
+
+
+@pytest.mark.parametrize("status", [507011, 507017, 507018, *range(507042, 507051)])
+def test_every_status_has_a_meaning(log, status):
+    code, finding = only_finding(log(f"RuntimeError: error code is {status}"))
+    assert (code, finding["status"]) == (1, status)
+    assert "the runtime failed" not in finding["message"]
+
+
+def test_a_cores_report_explains_the_ai_cpus(log):
+    _, finding = only_finding(log(AICPU, FIRST, SECOND, KERNEL, "failed with code 507018"))
+    assert finding["kernel"] == "1_0_4_Op"
+    assert "consequence, an operator failed on the AI CPU: inner error" in finding["message"]
+
+
+@pytest.mark.parametrize("prefix", ["[rank0]: ", "[1,0]<stderr>:", PLOG])
+def test_a_paste_whose_first_line_has_no_prefix(log, prefix):
+    (fault,) = jsonl(log("It says:", FIRST, prefix + SECOND, prefix + KERNEL)).of_type("fault")
+    assert {**WHOLE, "kernel": "1_0_4_Op"}.items() <= fault.items()
+
+
+@pytest.mark.parametrize("prefix", ["[rank0]: ", "2026-01-02T03:04:05.6Z ", "web-1  | ", "[10:00:01] [rank3]: "])
+@pytest.mark.parametrize("width", [60, 80, 100, 132])
+def test_a_report_that_was_wrapped_and_then_prefixed(log, prefix, width):
+    lines = (FIELD / "pc_in_registers/mte.log").read_text().splitlines()
+    path = log(*(prefix + line[at : at + width] for line in lines for at in range(0, len(line), width)))
+    (fault,) = jsonl(path).of_type("fault")
+    assert (fault["kernel"], fault["block"], fault["pc_offset"], fault["line"]) == ("ScanCols_3", 0, 0x3AB4, 2)
+
+
+def test_wrapped_reports_of_two_ranks_that_interleave(log):
+    lines = (FIELD / "pc_in_registers/mte.log").read_text().splitlines()
+    parts = [line[at : at + 80] for line in lines for at in range(0, len(line), 80)]
+    faults = jsonl(log(*(f"[rank{rank}]: {part}" for part in parts for rank in (0, 1)))).of_type("fault")
+    assert [fault["pc_offset"] for fault in faults] == [0x3AB4] * 2
+
+
+START, FINISH = "[mssanitizer] Start memcheck sanitizer on kernel k", "[mssanitizer] Sanitizer finished on kernel k."
+SKIPPED = (
+    "[mssanitizer] WARN: racecheck, initcheck is not supported on the kernel that without `--cce-enable-sanitizer'"
+)
+
+
+@pytest.mark.parametrize(
+    ("lines", "opening"),
+    [
+        ([START, f"{FINISH} No error detected."], "OK: 0 errors under msSanitizer"),
+        ([SKIPPED, START, f"{FINISH} No error detected."], "INCOMPLETE: msSanitizer skipped racecheck, initcheck;"),
+        (['[mssanitizer] No active sanitizer tool on kernel "f(int)".', FINISH], "INCOMPLETE: msSanitizer did not c"),
+        ([START], "INCOMPLETE: msSanitizer did not finish"),
+        ([SKIPPED, START, "====== ERROR: illegal free()", FINISH], "FAILED"),
+    ],
+)
+def test_the_verdict_of_a_sanitizers_run(log, lines, opening):
+    done = run("check", log(*lines))
+    assert done.out.startswith(opening)
+    assert done.status == (not opening.startswith("OK"))
+
+
+def test_tritons_asserts_with_no_newline_after_them(log):
+    frame = ["-" * 77, "HiIPU Print".center(77, "-"), "-" * 77]
+    failed = "*** Assertion Failure ({}): x must be positive".format
+    path = log(
+        *frame,
+        "=> Vec 0",
+        failed("Vec, Block ID = 0, SubBlock ID = 0") + "=> Vec 3",
+        failed("Vec, Block ID = 1, SubBlock ID = 1") + " y: ",
+        "[1,2]",
+        "=> Cube 1",
+        failed("Cube, Block ID = 1") * 2,
+    )
+    done = jsonl(path)
+    assert [one["core"] for one in done.of_type("assert")] == ["AIV-0", "AIV-3", "AIC-1", "AIC-1"]
+    assert [(one["core"], one["label"], one["values"]) for one in done.of_type("tensor")] == [("AIV-3", "y", [1, 2])]
+    for again in (path, log(run("parse", path).out, name="again.log")):
+        status, finding = only_finding(again)
+        assert (status, finding["count"], finding["texts"]) == (1, 4, ["Assertion Failure: x must be positive"])

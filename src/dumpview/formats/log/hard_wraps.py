@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from itertools import accumulate, pairwise
 
 from dumpview.formats.log.faults import KEYWORDS, STATUS
-from dumpview.formats.log.signs import TAKEN_LINE
+from dumpview.formats.log.signs import RANK_TAG, TAKEN_LINE
 
 # Each opens with plain characters, which keeps the search fast.
 _WORDINGS = (
@@ -15,21 +15,29 @@ _WORDINGS = (
     r"block_initial_space=\d+, rsv=\d+, magic=(?:5aa5bccd|ae86)",
     r"\[(?:ASSERT\](?: [^\s\[]{1,300}:\d+:)?|AI[VC] Block \d+(?:/\d+)?\](?: DumpTensor:| \[ASSERT\])?)",
     r"core id is \d+, error code = \d",
+    r"pc start: 0x\w+, current: 0x\w+, (?:[a-z]{2,4} error info: \w+, ){1,9}aic error mask",
+    r"\*\*\* Assertion Failure \([VC]",
     r"\[(?:ERROR\]\[\w+\]\[pid \d+\] error happened|NPUCHECK ERROR\]:)",
     r"====== (?:ERROR|WARNING): ",
     rf"error code(?: is|:| =) {STATUS}",
-    rf"failed(?:, |\. |: | )(?:ERROR: |ret ?= ?|ret: )?{STATUS}",
-    *(re.escape(keyword).replace("\\ ", " ") for keyword in KEYWORDS if len(keyword) > 12 and keyword[0] != "["),
+    rf"failed(?:, |\. |: | )(?:ERROR: |ret ?= ?|ret: |with code )?{STATUS}",
+    *(re.escape(keyword).replace("\\ ", " ") for keyword in KEYWORDS if len(keyword) > 12 and keyword[0] not in "[ "),
 )
 _EXACT = [re.compile(wording, re.ASCII) for wording in _WORDINGS]
 # A break between words takes the place of their space.
 _LOOSE = [re.compile(re.sub(r" (?!\?)", " ?", wording), re.ASCII) for wording in _WORDINGS]
 _WIDEST = 1000  # characters; no terminal is wider
 _STARTS_RECORD = re.compile(r"DumpTensor: |opType=|CANN Version|\[AI[VC] Block |\[ASSERT\]")
+# What is put in front of lines that were wrapped already: a rank's tag, a time, or a container's or a task's name.
+_TIME = r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?\]?"
+_PREFIX = re.compile(rf"(?:(?:{RANK_TAG.pattern}) ?|{_TIME} |[\w.-]{{1,60}} +\| |\d{{1,4}}: ){{1,3}}", re.ASCII)
+_NEWLINE_AND_PREFIX = re.compile(rf"\n{_PREFIX.pattern}", re.ASCII)
+_MOST_WRITERS = 1024
 
 
 def breaks_wording(text: str) -> bool:
     """Whether some wording is whole, or longer, only without the newlines."""
+    text = _NEWLINE_AND_PREFIX.sub("\n", text)
     unbroken = text.replace("\n", "")
     for pattern in _LOOSE:
         length = sum(map(len, pattern.findall(unbroken)))
@@ -39,6 +47,54 @@ def breaks_wording(text: str) -> bool:
 
 
 class HardWraps:
+    """A launcher can have put its prefix on the lines after they were wrapped, or before."""
+
+    def __init__(self) -> None:
+        self._whole_lines = _Wraps()
+        self._by_writer: dict[str, _Wraps] = {}  # by the prefix without its time
+        self._held = ""
+
+    @property
+    def is_active(self) -> bool:
+        return any(wraps.width for wraps in (self._whole_lines, *self._by_writer.values()))
+
+    def join(self, text: str, is_last: bool) -> str:
+        lines = (self._held + text).split("\n")
+        joined = self._join_behind_prefixes(lines)
+        end = len(lines) - 1
+        while not is_last and not lines[-1] and end > max(len(lines) - _WIDEST, 0) and self._goes_on(lines[end - 1]):
+            end -= 1
+        self._held = "".join(f"{line}\n" for line in lines[end:-1])
+        if self._held:
+            joined = self._join_behind_prefixes([*lines[:end], ""])
+        return self._whole_lines.join("\n".join(joined), is_last)
+
+    def _goes_on(self, line: str) -> bool:
+        prefix = _PREFIX.match(line)
+        wraps = self._by_writer.get(_writer_of(prefix)) if prefix else None
+        return bool(prefix and wraps and len(line) - prefix.end() == wraps.width)
+
+    def _join_behind_prefixes(self, lines: list[str]) -> list[str]:
+        prefixes: dict[str, dict[int, re.Match[str]]] = {}  # by writer and line
+        for index, line in enumerate(lines):
+            if prefix := _PREFIX.match(line):
+                prefixes.setdefault(_writer_of(prefix), {})[index] = prefix
+        joined = lines.copy()
+        for writer, own in prefixes.items():
+            wraps = self._by_writer.get(writer) or _Wraps()
+            if len(self._by_writer) < _MOST_WRITERS:
+                self._by_writer[writer] = wraps
+            text = wraps.join("\n".join(lines[index][prefix.end() :] for index, prefix in own.items()), is_last=True)
+            for (index, prefix), rest in zip(own.items(), text.split("\n"), strict=True):
+                joined[index] = rest if rest == TAKEN_LINE else prefix[0] + rest
+        return joined
+
+
+def _writer_of(prefix: re.Match[str]) -> str:
+    return re.sub(_TIME, "", prefix[0])
+
+
+class _Wraps:
     """If such a break is at the greatest width of the text, every line of that width goes on in the next."""
 
     def __init__(self) -> None:

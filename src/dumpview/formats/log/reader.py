@@ -9,6 +9,7 @@ from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.envelopes import Envelopes
 from dumpview.formats.log.faults.scanner import FaultScanner
 from dumpview.formats.log.hard_wraps import HardWraps, breaks_wording
+from dumpview.formats.log.kinds import device_assert
 from dumpview.formats.log.line_parser import LineParser
 from dumpview.formats.log.long_lines import find_cut
 from dumpview.formats.log.plain_gaps import PlainGaps
@@ -98,7 +99,7 @@ class LogReader:
         if not growing and (notices := list(self._collector.missing.notices())):
             yield Batch.of(notices)
         if self._faults.knows_the_run:
-            yield Batch()  # a clean run of a checker has no records, and is valid input
+            yield Batch(checked_by=self._faults.checked_by)  # a clean run has no records, and is valid input
 
     def _find_cut(self, line: bytes) -> int:
         return 0 if self._expects_printers else find_cut(line)
@@ -121,7 +122,7 @@ class LogReader:
         clean = CleanTensors(text, self._line_number + 1)
         other_text = clean.other_text
         mended = _SCRIPT_LINE.sub(_taken_lines, text) if "Script " in other_text or "_EXIT_" in other_text else text
-        if self._wraps.width or breaks_wording(other_text):
+        if self._wraps.is_active or breaks_wording(other_text):
             mended = self._wraps.join(mended, is_last)
         if mended != text:
             text, clean = mended, CleanTensors(mended, self._line_number + 1)
@@ -183,6 +184,9 @@ class LogReader:
             rank, line = tag[0], line[tag.end() :].removeprefix(" ")
             parser = self._parser_of(rank)
         self._last_parser = parser
+        if self._expects_printers and device_assert.KEYWORD in line and (end := device_assert.end_of_assert(line)):
+            parser.parse_line(line[:end], self._line_number)
+            line = line[end:]
         if (self._faults.is_watching and self._took_fault(parser, line)) or (
             self._expects_printers and self._printer_of(parser).take_line(line, self._line_number, ending)
         ):

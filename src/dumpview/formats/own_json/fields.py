@@ -27,13 +27,22 @@ def fields_of(record_class: type) -> RecordFields:
     # Every place, and each number of a tensor, becomes a column of int64. Other numbers are the device's uint64.
     in_columns = get_type_hints(Tensor if record_class is Tensor else Located)
     return RecordFields(
-        checks={field.name: _check_for(hints[field.name], field.name in in_columns) for field in own},
+        checks={
+            field.name: _is_signed
+            if field.metadata.get("signed")
+            else _check_for(hints[field.name], field.name in in_columns)
+            for field in own
+        },
         required=tuple(field.name for field in own if field.default is MISSING and field.default_factory is MISSING),
         null_overrides_default=frozenset(
             field.name for field in own if NoneType in get_args(hints[field.name]) and field.default is not None
         ),
         has_details="details" in hints,
     )
+
+
+def _is_signed(value: Any) -> bool:
+    return type(value) is int and -(1 << 63) <= value < 1 << 64
 
 
 def _check_for(hint: Any, in_column: bool) -> Check:

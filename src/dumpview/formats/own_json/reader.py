@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, cast
 import orjson
 
 from dumpview.formats.log import faults
+from dumpview.formats.log.faults.registers import upgrade
 from dumpview.formats.log.signs import RECORD
 from dumpview.formats.own_json.fields import fields_of
 from dumpview.io.text import MAX_LINE, Lines, LineTooLong, without_colour
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
 from dumpview.model.names import counted
-from dumpview.model.records import RECORD_CLASSES, Notice, Record, Tensor
+from dumpview.model.records import RECORD_CLASSES, Fault, Notice, Record, Tensor
 from dumpview.numtext.parsing import parse_numbers
 
 _BETWEEN = re.compile(r"[\s,\[\]]*")
@@ -139,7 +140,10 @@ class JsonReader:
                 raise ValueError(f"a {name} has no {key}")
         if record_class is Tensor:
             given.update(_tensor_values(given, values))
-        return record_class(**given)
+        record = record_class(**given)
+        if isinstance(record, Fault) and "stop_offset" not in found:
+            upgrade(record)
+        return record
 
 
 def _checked_fields(record_class: type, found: dict[str, Any]) -> dict[str, Any]:

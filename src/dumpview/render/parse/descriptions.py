@@ -29,7 +29,8 @@ _HEAD_FIELDS = {
 }
 _FAULT_FIELDS = (
     *("origin", "severity", "kernel", "block", "last_block", "sub_block", "core_type", "core_id"),
-    *("pc_offset", "location", "error_code", "status", "reason"),
+    *("pc_offset", "stop_offset", "approximate", "address", "symbol", "location", "call", "remark"),
+    *("error_code", "status", "reason"),
 )
 
 
@@ -80,15 +81,17 @@ def timestamp_content(stamp: Timestamp) -> str:
 def fault_line(fault: Fault, cann: bool) -> str:
     """The log reader reads this line back. The reason is free text, so it comes last."""
     fields = {name: getattr(fault, name) for name in _FAULT_FIELDS}
-    if fault.pc_offset is not None:
-        fields["pc_offset"] = hex(fault.pc_offset)
+    fields |= {name: hex(fields[name]) for name in ("pc_offset", "stop_offset", "address") if fields[name] is not None}
+    fields["approximate"] = fault.approximate or None
     return "Fault: " + printable(", ".join(f"{name}={value}" for name, value in fields.items() if value is not None))
 
 
 def fault_content(fault: Fault) -> str:
     block = None if fault.block is None else f"block {fault.block}"
     status = None if fault.status is None else f"status {fault.status}"
-    return ", ".join(filter(None, [fault.origin, fault.kernel, block, fault.location, status, fault.reason]))
+    return ", ".join(
+        filter(None, [fault.origin, fault.kernel, block, fault.location or fault.symbol, status, fault.reason])
+    )
 
 
 def message_content(message: Message) -> str:
@@ -143,6 +146,8 @@ def tensor_line_template(shared: Tensor, cann: bool) -> str:
         line += f"position={_literal(shared.position)}, "
     if not cann and (layout := dict(shared.details).get("format")):
         line += f"format={_literal(str(layout))}, "
+    if not cann and (argument := dict(shared.details).get("argument")):
+        line += f"argument={_literal(str(argument))}, "
     if not cann and (valid := valid_shape(shared)):
         line += f"valid_shape={'x'.join(map(str, valid))}, "
     if not cann and (decimals := decimals_of(shared.rounding)) in range(6):  # the text below will show six

@@ -8,6 +8,11 @@ KEYWORDS = (
     "core id is ",
     "The extend info: ",
     "fault kernel_name=",
+    "fixedPCOffset=",
+    "Error symbol information",
+    "CPU execution, stream_id",
+    " kernel execut",
+    " exception]",
     "[ERROR][",
     "[SUCCESS][",
     "[NPUCHECK ERROR]",
@@ -19,7 +24,7 @@ KEYWORDS = (
     "[mssanitizer]",
     "Fault: origin=",
 )
-STATUS = "5070[13][456]"  # the AI core's and the vector core's timeout, exception and trap
+STATUS = "5070(?:1[14-8]|3[4-6]|4[2-9]|50)"  # those that say that a task on the device failed or never ended
 _STATUS, _STATUS_BYTES = re.compile(STATUS), re.compile(STATUS.encode())
 
 

@@ -5,17 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dumpview.model.records import Fault
+from dumpview.model.records import Fault, Notice
 
 _MAX_TEXT = 8000  # characters of a report that its record keeps
 _NOT_THE_USERS = re.compile(
     r"tikicpulib|cpudebug|tikcpp|ascendc/include|asc/impl|asc/include|^/usr/include/|(?:^|/)(?:sysdeps|nptl|csu)/"
+    r"|ascendc/(?:impl|highlevel_api)/|(?:ccec|bisheng)_compiler/|/lib/clang/|/include/c\+\+/|(?:^|/)auto_gen_[^/]*$"
     r"|(?:^|/)(?:abort|raise|assert|pthread_kill|libc_sigaction|sigaction)\.c:"
 )
 _COMMENT = re.compile(r"\s*(?://|/\*|\* |# )")
 _OPEN_SINGLE_QUOTE = re.compile(r"(?:^|[\s(=\[])[rbf]?'[^']*$")
 # A program's own output can have the words in quotes too: an exception's `repr`, or a log line in JSON.
 _QUOTING_OUTPUT = re.compile(r"""^\s*\{["']|^(?!.*\b(?:raise|throw)\b)[^"']*(?:Error[:(]|Exception[:(]|ERROR|\bmsg=)""")
+
+Emit = Callable[[Fault | Notice], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +41,9 @@ class Line:
 class OriginReader:
     """Reads one origin's reports from the lines of one rank."""
 
-    def __init__(self, emit: Callable[[Fault], None]) -> None:
+    def __init__(self, emit: Emit) -> None:
         self.emit = emit
+        self.checked_by: str | None = None  # a checker's name, once the log shows that it has checked a kernel
 
     def take(self, line: Line) -> bool:
         """Whether the line is this origin's, and so not a kernel's output."""
@@ -69,5 +73,5 @@ def add_text(fault: Fault, text: str) -> None:
 
 
 def is_users_code(location: str) -> bool:
-    """Whether a frame is outside the toolkit and the C library."""
+    """Whether a frame is outside the toolkit, the code that it generates, and the C library."""
     return not _NOT_THE_USERS.search(location)

@@ -1,10 +1,9 @@
 """Aborts in CPU mode. Each core is a process, so the lines of their reports can interleave."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from dumpview.formats.log.faults.base import Line, OriginReader, add_text, is_users_code
+from dumpview.formats.log.faults.base import Emit, Line, OriginReader, add_text, is_users_code
 from dumpview.model.records import Fault
 
 _CORE = r"\[(?P<kind>(?i:CORE)|AIC|AIV)_(?P<number>\d{1,9})\]"
@@ -29,7 +28,7 @@ class _Abort:
 
 
 class CpuAborts(OriginReader):
-    def __init__(self, emit: Callable[[Fault], None]) -> None:
+    def __init__(self, emit: Emit) -> None:
         super().__init__(emit)
         self._held: list[_Abort] = []
         self._tracing: _Abort | None = None

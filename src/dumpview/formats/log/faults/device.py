@@ -1,12 +1,14 @@
 """Crashes on the device: two lines for each failing core, then the kernel's name. Often only a status survives."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from dumpview.formats.log.faults import STATUS
-from dumpview.formats.log.faults.base import Line, OriginReader, add_text
+from dumpview.formats.log.faults.aicpu import AicpuFailures
+from dumpview.formats.log.faults.base import Emit, Line, OriginReader, add_text
+from dumpview.formats.log.faults.located import LocatedLines
+from dumpview.formats.log.faults.registers import read_offsets
 from dumpview.model.records import Fault
 
 _CORE = re.compile(
@@ -16,8 +18,6 @@ _OPENING = re.compile(r"The error from device|An error occurs on the device")
 _DEVICE = re.compile(r"device ?\(([^)]{0,60})\)")
 _SERIAL = re.compile(r"serial number is (\d+)")
 _UNIT = re.compile(r"\b(?:aicore|aivec|aivector)\b")
-_PC = re.compile(r"pc start: ?(?P<start>0x[0-9a-fA-F]{1,16}),? current: ?(?P<current>0x[0-9a-fA-F]{1,16})")
-_PC_MASK = (1 << 48) - 1  # `pc start` can have flags in the bits above
 _REASON = re.compile(
     r"(?:errorStr:|error string =) ?(.*?)(?: fixp_error0| subErrType| dump info:|\[FUNC:|$)",
 )
@@ -27,8 +27,14 @@ _KERNEL = re.compile(
     r"(?:Aicore kernel execute|fftsplus task execute|AI Core kernel execution) failed.{0,400}?"
     r"fault kernel_name=(?P<name>[^,\s%\[]{0,400})(?=[,\s\[]|$)"
 )
+_PYPTO = re.compile(
+    r"aicore exception, device_id: ?\d.{0,200}?retcode: ?(?P<status>\d{1,9}), kernelName: ?(?P<name>\S*)"
+)
+_FAILED_TASK = re.compile(
+    r"(?:happen error, retCode=0x\w+, |execut(?:e|ion) failed, reason=)\[(?:aicore|aicpu|vector core) exception\]"
+)
 _STATUS = re.compile(
-    r"(?:err(?:or)?(?:[ _]?code)?|failed|runtime result|failed\b.{0,60}?\b(?:ret|status|code|result)\w{0,4})"
+    r"(?:err(?:or)?(?:[ _]?code)?|failed|runtime result|retcode|failed\b.{0,60}?\b(?:ret|status|code|result)\w{0,4})"
     rf"(?: is| with)?[ :=]{{1,3}}(?P<status>{STATUS})(?![\w;]|\.\d)",
     re.IGNORECASE,
 )
@@ -36,7 +42,9 @@ _PROSE = re.compile(r"\b(?:if|when|whenever|means|indicates|such as|for example|
 _SAYS_IT_FAILED = re.compile(r"Error\b|ERROR|\bacl[a-z]+[A-Z]")
 _PID = re.compile(r"\[PID: ?(\d+)\]")
 _REST_OF_REPORT = re.compile(r"\[FUNC:\w+\]\[FILE:|TraceBack \(most recent call last\)|\bEZ\d{4}\b")
+_CORE_STATUS = re.compile(r"5070[13][456]")
 _MAX_HELD = 4096
+_MOST_SEARCHED = 64  # reports of one core id, from as many devices or processes
 
 
 class _Event(NamedTuple):
@@ -46,7 +54,7 @@ class _Event(NamedTuple):
     serial: str | None
     core_id: int | None
     core_type: str | None
-    pc_offset: int | None
+    stop_offset: int | None
     pid: str | None
 
 
@@ -58,7 +66,7 @@ class _Report:
 
 
 class DeviceCrashes(OriginReader):
-    def __init__(self, emit: Callable[[Fault], None]) -> None:
+    def __init__(self, emit: Emit) -> None:
         super().__init__(emit)
         self._seen: dict[_Event, _Report] = {}
         self._held: list[_Report] = []
@@ -68,6 +76,8 @@ class DeviceCrashes(OriginReader):
         self._any_report = False
         self._remains: Fault | None = None  # a status or a kernel's name that no report explains so far
         self._statuses: set[int] = set()
+        self._by_core: dict[int | None, list[_Report]] = {}
+        self._located, self._aicpu = LocatedLines(self._fault_of_core), AicpuFailures(emit)
 
     def take(self, line: Line) -> bool:
         if pid := _PID.search(line.text):
@@ -78,10 +88,17 @@ class DeviceCrashes(OriginReader):
             self._read_second_line(line, found)
         elif found := line.find(_KERNEL):
             self._read_kernel(line, found["name"] or None)
+        elif self._located.take(line) or self._aicpu.take(line):
+            pass
+        elif found := line.find(_PYPTO):
+            self._read_kernel(line, found["name"] or None)
+            self._read_status(line, int(found["status"]))
         elif (found := line.find(_STATUS)) and (_SAYS_IT_FAILED.search(line.text) or not _PROSE.search(line.text)):
             self._read_status(line, int(found["status"]))
+        elif line.find(_FAILED_TASK):
+            self._add_to_remains(line)
         else:
-            return bool((self._held or self._remains) and _REST_OF_REPORT.search(line.text))
+            return bool((self._held or self._remains or self._aicpu.by_task) and _REST_OF_REPORT.search(line.text))
         return True
 
     def kernel_output_follows(self) -> None:
@@ -89,13 +106,23 @@ class DeviceCrashes(OriginReader):
             self.emit(self._held.pop(0).fault)
 
     def pause(self) -> None:
+        self._located.pause()
+        self._emit_held()
+        if self._remains and not self._is_explained(self._remains):
+            self.emit(self._remains)
+        self._remains = None
+        self._aicpu.pause()
+
+    def _emit_held(self) -> None:
         for report in self._held:
             if self._remains and not report.fault.kernel:  # its name came first
                 report.fault.kernel = self._remains.kernel
             self.emit(report.fault)
-        if self._remains and not self._any_report:
-            self.emit(self._remains)
-        self._held, self._remains = [], None
+        self._held = []
+
+    def _is_explained(self, remains: Fault) -> bool:
+        is_of_a_core = remains.kernel or _CORE_STATUS.fullmatch(str(remains.status))
+        return self._any_report or bool(self._aicpu.by_task and not is_of_a_core)
 
     def _pid_of(self, line: Line) -> str | None:
         return line.plog_pid or self._console_pid
@@ -103,29 +130,40 @@ class DeviceCrashes(OriginReader):
     def _hold(self, line: Line, fault: Fault) -> _Report:
         self._any_report = True
         if len(self._held) >= _MAX_HELD:
-            self.pause()
+            self._emit_held()
         self._held.append(_Report(fault, self._pid_of(line), on_console=not line.plog_pid))
+        self._by_core.setdefault(fault.core_id, []).append(self._held[-1])
         return self._held[-1]
+
+    def _fault_of_core(self, line: Line, core_id: int | None, core_type: str | None, stop: int | None) -> Fault:
+        """That of the core's last report, or a new one if `grep` has left that out."""
+        pid = self._pid_of(line)
+        for report in reversed(self._by_core.get(core_id, [])[-_MOST_SEARCHED:]):
+            fault = report.fault
+            known = ((report.pid, pid), (fault.core_type, core_type), (fault.stop_offset, stop))
+            if all(ours is None or theirs is None or ours == theirs for ours, theirs in known):
+                return fault
+        return self._hold(line, Fault(**line.place(), origin="device", core_id=core_id, core_type=core_type)).fault
 
     def _read_first_line(self, line: Line, core: re.Match[str]) -> None:
         text = line.text
         fault = Fault(**line.place(), origin="device", core_id=int(core["core_id"]), error_code=core["code"])
         if units := _UNIT.findall(text, 0, core.start()):
             fault.core_type = "AIC" if units[-1] == "aicore" else "AIV"
-        if pc := _PC.search(text):
-            offset = (int(pc["current"], 16) & _PC_MASK) - (int(pc["start"], 16) & _PC_MASK)
-            fault.pc_offset = offset if offset >= 0 else None
         fault.reason = _first_group(_REASON, text)
         opening = _OPENING.search(text)
         add_text(fault, text[opening.start() :] if opening else text)
+        read_offsets(fault)
         device, serial = _first_group(_DEVICE, text), _first_group(_SERIAL, text)
-        event = _Event(device, serial, fault.core_id, fault.core_type, fault.pc_offset, self._pid_of(line))
+        event = _Event(device, serial, fault.core_id, fault.core_type, fault.stop_offset, self._pid_of(line))
         report = self._earlier_copy(event)
         if not report:
             report = self._seen[event] = self._hold(line, fault)
         elif not line.plog_pid and not report.on_console:
             report.on_console, report.fault.launch = True, fault.launch
         self._awaiting_second_line[line.plog_pid] = report
+        if extend := _EXTEND.search(text, core.end()):  # the newest runtime writes both on one line
+            self._read_second_line(line, extend)
 
     def _earlier_copy(self, event: _Event) -> _Report | None:
         """Not every wording names the process."""
@@ -134,7 +172,7 @@ class DeviceCrashes(OriginReader):
         return self._seen.get(event) or self._seen.get(event._replace(pid=None))
 
     def _read_second_line(self, line: Line, extend: re.Match[str]) -> None:
-        report = self._awaiting_second_line.pop(line.plog_pid, None)
+        report = self._awaiting_second_line.pop(line.plog_pid, None) or self._first_line_without_prefix(extend)
         text = line.text[extend.start() :].strip()
         if not report:
             if any(text.partition("[FUNC:")[0] in held.fault.text for held in self._held):
@@ -144,10 +182,19 @@ class DeviceCrashes(OriginReader):
         fault = report.fault
         if "The extend info" not in fault.text:
             add_text(fault, text)
+        if fault.address is None:  # else the runtime has told the pc itself
+            read_offsets(fault)
         fault.reason = _first_group(_REASON, text) or fault.reason
         if block := _BLOCK.search(text):
             fault.block = int(block["block"])
             fault.sub_block = int(block["sub_block"]) if block["sub_block"] else None
+
+    def _first_line_without_prefix(self, extend: re.Match[str]) -> _Report | None:
+        """A paste can start after plog's prefix, and then its first line looks like the console's."""
+        report = self._awaiting_second_line.get(None)
+        if report and extend["code"].startswith(report.fault.error_code or ""):
+            return self._awaiting_second_line.pop(None)
+        return None
 
     def _read_kernel(self, line: Line, name: str | None) -> None:
         pid = self._pid_of(line)
@@ -170,7 +217,8 @@ class DeviceCrashes(OriginReader):
 
     def _add_to_remains(self, line: Line) -> Fault:
         self._remains = self._remains or Fault(**line.place(), origin="device")
-        add_text(self._remains, line.text)
+        if line.text.strip() not in self._remains.text:
+            add_text(self._remains, line.text)
         return self._remains
 
 

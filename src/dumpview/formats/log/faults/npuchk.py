@@ -2,10 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable
 from typing import Any
 
-from dumpview.formats.log.faults.base import Line, OriginReader, add_text
+from dumpview.formats.log.faults.base import Emit, Line, OriginReader, add_text
 from dumpview.model.records import Fault
 
 _FILE_NAME = re.compile(r"(?P<kernel>.+)_(?P<block>\d{1,9})_(?P<sub_block>\d{1,9})_(?P<unit>vec|cub|mix)_npuchk\.log")
@@ -19,7 +18,7 @@ _SUSPICIOUS = ("ErrorRead2", "ErrorWrite3")
 
 
 class NpuchkErrors(OriginReader):
-    def __init__(self, emit: Callable[[Fault], None]) -> None:
+    def __init__(self, emit: Emit) -> None:
         super().__init__(emit)
         self._in_trace = False
         self._instruction: re.Match[str] | None = None
@@ -31,7 +30,7 @@ class NpuchkErrors(OriginReader):
         if found := _INSTRUCTION.search(line.text):
             self._instruction = found
         elif line.find(_TRACE):
-            self._in_trace = True
+            self._in_trace, self.checked_by = True, "npuchk"
             return True
         return False
 

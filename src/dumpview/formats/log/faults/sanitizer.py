@@ -1,13 +1,15 @@
 """The reports of msSanitizer. Each of their lines opens with six equals signs."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from dumpview.formats.log.faults.base import Line, OriginReader, add_text, is_users_code
-from dumpview.model.records import Fault
+from dumpview.formats.log.faults.base import Emit, Line, OriginReader, add_text, is_users_code
+from dumpview.messages import Text
+from dumpview.model.records import Fault, Notice
 
 _RUN = re.compile(r"\[mssanitizer\] (?:(?P<start>Start \w+ sanitizer)|Sanitizer finished) on kernel (?P<rest>[^%{].*)")
+_NO_TOOL = re.compile(r"\[mssanitizer\] No active sanitizer tool on kernel (?P<rest>[^%{].*)")
+_SKIPPED = re.compile(r"\[mssanitizer\] WARN: ?(?P<tools>\w.{0,200}?) (?:is|are) not supported on the kernel")
 _HEADER = re.compile(r"(?<!=)====== (?P<level>ERROR|WARNING): (?P<reason>[^%{<\"].*)")
 _DOCUMENTED = re.compile(
     r"(?:illegal (?:read|write)|misaligned access|uninitialized read|out of bounds) of size \d|illegal free"
@@ -40,17 +42,24 @@ class _Report:
 
 
 class SanitizerReports(OriginReader):
-    def __init__(self, emit: Callable[[Fault], None]) -> None:
+    def __init__(self, emit: Emit) -> None:
         super().__init__(emit)
         self._start: Line | None = None  # of the kernel that is being checked
         self._kernel: str | None = None
         self._is_running = False
         self._reported = False
         self._report: _Report | None = None
+        self._gaps: set[str] = set()  # told already; a kernel can be launched thousands of times
 
     def take(self, line: Line) -> bool:
         if found := line.find(_RUN):
             self._read_run(line, found)
+        elif found := line.find(_NO_TOOL):
+            template = "msSanitizer did not check {kernel}: no tool was active. Build it with --cce-enable-sanitizer"
+            self._tell_gap(line, Text(template, kernel=_kernel_name(found["rest"])))
+        elif found := line.find(_SKIPPED):
+            template = "msSanitizer skipped {tools}: the kernel was built without --cce-enable-sanitizer"
+            self._tell_gap(line, Text(template, tools=found["tools"]))
         elif (found := line.find(_HEADER)) and (self._is_running or _DOCUMENTED.match(found["reason"])):
             self._read_header(line, found)
         elif self._report and (found := _BODY.search(line.text)):
@@ -74,8 +83,13 @@ class SanitizerReports(OriginReader):
     def close(self) -> None:
         self.pause()
         if self._start:
-            reason = "the log ends before the check of this kernel does, so errors may be missing"
-            self.emit(self._new_fault(self._start, reason, is_error=False))
+            template = "msSanitizer did not finish: the log ends within the check of {kernel}, so errors may be missing"
+            self._tell_gap(self._start, Text(template, kernel=self._kernel))
+
+    def _tell_gap(self, line: Line, message: Text) -> None:
+        if message not in self._gaps:
+            self._gaps.add(message)
+            self.emit(Notice(**line.place(), type="warning", kind="incomplete", message=message))
 
     def _new_fault(self, line: Line, reason: str, *, is_error: bool) -> Fault:
         fault = Fault(**line.place(), origin="sanitizer", kernel=self._kernel, reason=reason)
@@ -86,7 +100,7 @@ class SanitizerReports(OriginReader):
     def _read_run(self, line: Line, found: re.Match[str]) -> None:
         self.pause()
         self._is_running = True
-        self._kernel = found["rest"].partition(". ")[0].strip().removesuffix(".")
+        self._kernel = _kernel_name(found["rest"])
         if found["start"]:
             self._start = line
             return
@@ -94,6 +108,8 @@ class SanitizerReports(OriginReader):
             self.emit(
                 self._new_fault(line, "errors were detected, but their reports are not in this log", is_error=True)
             )
+        if self._start or not self._gaps:  # it says that it has finished even if no tool ran
+            self.checked_by = "msSanitizer"
         self._start, self._kernel, self._reported = None, None, False
 
     def _read_header(self, line: Line, header: re.Match[str]) -> None:
@@ -115,6 +131,11 @@ class SanitizerReports(OriginReader):
             report.accesses.append(_Access(access[0]))
         _read_location(report, _SERIAL.sub("", text))
         _read_core(report.fault, text)
+
+
+def _kernel_name(rest_of_line: str) -> str:
+    """A C++ signature stands in quotes."""
+    return rest_of_line.partition(". ")[0].strip().removesuffix(".").strip("\"'")
 
 
 def _read_location(report: _Report, text: str) -> None:

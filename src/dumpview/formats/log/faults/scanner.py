@@ -6,12 +6,15 @@ from functools import partial
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.faults import may_occur_in
 from dumpview.formats.log.faults.base import Line, OriginReader
+from dumpview.model.records import Fault, Notice
 
 # Some line of every report, and every line that tells more of one, has a match. Most lines of a log have none.
-_WORTH_READING = re.compile(r"rror|ERROR|5070|failed|====|\[#|###|EZ\d|Signal|Fault: |TraceBack|\[[ASRTFm][SUETBs]")
+_WORTH_READING = re.compile(
+    r"rror|ERROR|5070|failed|====|\[#|###|EZ\d|Signal|Fault: |TraceBack|\[[ASRTFm][SUETBs]|Group\[|CPU exec"
+)
 # How the host's text opens, where it continues the line of a printf that had no newline.
 _HOSTS_TEXT = re.compile(
-    r"\[(?:ERROR|SUCCESS|NPUCHECK|mssanitizer)|E[A-Z]\d{4}\b|RuntimeError|====== |The error from|An error occurs"
+    r"\[(?:ERROR|SUCCESS|NPUCHECK|mssanitizer)|E[A-Z3]\d{4}\b|RuntimeError|====== |The error from|An error occurs"
 )
 _HOSTS_CALL = re.compile(r"acl(?:rt|nn|Error)|ACL ")
 _GLUED_CALL = re.compile(rf"(?<=[a-z0-9.!])(?:{_HOSTS_CALL.pattern})")
@@ -25,6 +28,11 @@ class FaultScanner:
         self._readers: dict[str, list[OriginReader]] = {}  # by rank
         self.is_watching = False  # whether lines need to come here at all
         self.knows_the_run = False  # whether any line was a tool's, which makes even a clean run valid input
+        self._lines_taken = 0
+
+    @property
+    def checked_by(self) -> str | None:
+        return next((reader.checked_by for reader in self._all_readers() if reader.checked_by), None)
 
     def look_ahead(self, text: str) -> None:
         """Takes the text whose lines come next."""
@@ -46,20 +54,31 @@ class FaultScanner:
         if not any(reader.take(line) for reader in self._readers_of(process.rank)):
             return None
         self.knows_the_run = True
+        self._lines_taken += 1
         return _kernels_part(text)
 
     def finish(self, growing: bool) -> None:
-        for readers in self._readers.values():
-            for reader in readers:
-                if growing:
-                    reader.pause()
-                else:
-                    reader.close()
+        for reader in self._all_readers():
+            if growing:
+                reader.pause()
+            else:
+                reader.close()
+
+    def _all_readers(self) -> list[OriginReader]:
+        return list(dict.fromkeys(reader for readers in self._readers.values() for reader in readers))
 
     def _readers_of(self, rank: str) -> list[OriginReader]:
-        if rank not in self._readers:
-            self._readers[rank] = [origin(self._collector.add_fault) for origin in _origins()]
+        if rank not in self._readers and self._lines_taken == 1 and list(self._readers) == [""]:
+            self._readers[rank] = self._readers[""]  # a paste can start after the tag of its first line
+        elif rank not in self._readers:
+            self._readers[rank] = [origin(self._emit) for origin in _origins()]
         return self._readers[rank]
+
+    def _emit(self, record: Fault | Notice) -> None:
+        if isinstance(record, Fault):
+            self._collector.add_fault(record)
+        else:
+            self._collector.add_problem_of_file(record)
 
 
 def _origins() -> list[type[OriginReader]]:

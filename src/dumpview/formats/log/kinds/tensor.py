@@ -17,7 +17,7 @@ from dumpview.model.rounding import with_decimals
 if TYPE_CHECKING:
     from dumpview.formats.log.line_parser import LineParser
 
-_KEYS = "desc|addr|data_type|position|dump_size|label|format|valid_shape|decimals"
+_KEYS = "desc|addr|data_type|position|dump_size|label|format|argument|valid_shape|decimals"
 _FIELDS = re.compile(rf"(?:[\s,]{{0,9}}(?:{_KEYS}) ?= ?[^\s,\[]{{0,200}}){{1,9}},?")
 _FIELD = re.compile(rf"({_KEYS}) ?= ?([^\s,\[]*)")
 _SIZES = re.compile(r"[0-9]{1,18}(?:x[0-9]{1,18}){0,31}")
@@ -50,7 +50,7 @@ def _parse_fields(text: str) -> dict[str, Any] | None:
 
 def _details(fields: dict[str, Any]) -> Details:
     """These, and `decimals`, stand only in our own text."""
-    details = {"format": fields["format"]} if "format" in fields else {}
+    details: dict[str, Any] = {key: fields[key] for key in ("format", "argument") if key in fields}
     if "valid_shape" in fields and _SIZES.fullmatch(fields["valid_shape"]):
         details["valid_shape"] = tuple(map(int, fields["valid_shape"].split("x")))
     return tuple(details.items())
