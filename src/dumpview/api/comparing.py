@@ -10,7 +10,7 @@ from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
 from dumpview.api.printed import printed
-from dumpview.api.reading import Dump, Path, given_filters, source_of
+from dumpview.api.reading import Dump, Path, given_filters, source_of, with_binary
 from dumpview.api.source import GivenLabels, GivenSource, Listener, Source, labels_in
 from dumpview.formats.golden.trace import Trace
 from dumpview.model.errors import OptionError
@@ -118,6 +118,7 @@ def compare(
     as_type: str | None = None,
     labels: GivenLabels = None,
     source: GivenSource = None,
+    binary: GivenSource = None,
     print_values: bool = False,
     save_labels: Path | None = None,
     force: bool = False,
@@ -157,7 +158,14 @@ def compare(
         strict=strict,
     )
     sides = sides_of(
-        actual, expected, options, as_type=as_type, labels=labels, kernel=source, print_values=print_values
+        actual,
+        expected,
+        options,
+        as_type=as_type,
+        labels=labels,
+        kernel=source,
+        binary=binary,
+        print_values=print_values,
     )
     return Comparison(diff(sides.source, sides.others, options, Listener(), in_memory=sides.in_memory))
 
@@ -178,13 +186,14 @@ def sides_of(
     as_type: str | None,
     labels: GivenLabels,
     kernel: GivenSource,
+    binary: GivenSource,
     print_values: bool,
 ) -> Sides:
     others = [] if expected is None else list(expected) if _lists_inputs(expected) else [expected]
     if _lists_inputs(actual) and len(actual) > 2 and not others and not options.against:
         actual, *others = actual
     in_memory = actual if _is_in_memory(actual) else None
-    source = replace(_source_of(actual, labels, kernel), as_type=as_type)
+    source = replace(with_binary(_source_of(actual, labels, kernel), binary), as_type=as_type)
     others = [other._source if isinstance(other, Dump) else other for other in others]
     if print_values:
         source = replace(source, print_values=True)

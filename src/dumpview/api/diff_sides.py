@@ -70,7 +70,7 @@ def open_others(actual: Source, others: Sequence[Any], forced: DataType | None) 
 
 def _open_other(actual: Source, other: Any, forced: DataType | None) -> Source | Golden:
     if isinstance(other, str | os.PathLike):
-        source = replace(actual, paths=existing_paths(other))
+        source = replace(actual, paths=existing_paths(other), binaries=None)  # it may have run another build
         _refuse_overlap(actual, source)
         return open_golden(source.paths[0], forced) or source
     if isinstance(other, Source):

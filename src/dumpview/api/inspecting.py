@@ -7,7 +7,7 @@ from typing import Any
 from dumpview.analysis.check.findings import Checked
 from dumpview.api.check import check_dump
 from dumpview.api.printed import printed
-from dumpview.api.reading import Dump, Path, known_filters, source_of
+from dumpview.api.reading import Dump, Path, known_filters, source_of, with_binary
 from dumpview.api.source import GivenLabels, GivenSource, Listener
 from dumpview.api.stats import stats_of
 from dumpview.model.errors import DamagedInputError, OptionError
@@ -98,13 +98,14 @@ def check(
     allow: str | Sequence[str] = (),
     labels: GivenLabels = None,
     source: GivenSource = None,
+    binary: GivenSource = None,
     as_type: str | None = None,
     **filters: Choice,
 ) -> Findings:
     """`dumpview check`, with the filters of `Dump.tensors`. Damage is a finding, and raises nothing."""
     remarks = _Remarks()
     allowed = [allow] if isinstance(allow, str) else allow
-    given = replace(source_of(dump, labels, source), as_type=as_type)
+    given = replace(with_binary(source_of(dump, labels, source), binary), as_type=as_type)
     checked = check_dump(given, known_filters(filters), remarks, allow=allowed)
     return Findings(checked, remarks.notes)
 

@@ -12,6 +12,7 @@ from dumpview.api.source import (
     Listener,
     Reading,
     Source,
+    binaries_in,
     kernel_in,
     labels_for,
     labels_in,
@@ -91,6 +92,7 @@ def read(
     op_type: str | None = None,
     labels: GivenLabels = None,
     source: GivenSource = None,
+    binary: GivenSource = None,
     print_values: bool = False,
 ) -> Dump:
     """Open a file or folder, or several. `chip` (`a2`, `a3` or `950`) overrules the guess that names cube cores.
@@ -98,13 +100,19 @@ def read(
     `labels` is a labels file, or a dict of the same structure. The default is the `dumpview.toml` that lies with the
     input, if any; `{}` asks for no labels. `print_values` makes tensors of printf text such as `x[3]=1.5`.
     `source` names files or folders of the kernel's source, from which each tensor gets its `expression` and `location`.
+    `binary` names the kernel's `.o`, a library that embeds it or a build folder, from which a crash gets its line.
 
     A missing path raises `InputError` here; input that holds no dump raises it on iteration.
     """
     paths = existing_paths(path)
     chip_named(chip)  # a wrong name is refused here, not on iteration
     known, kernel = labels_for(paths, labels), kernel_in(source)
-    return Dump(Source(paths=paths, chip=chip, op_type=op_type, labels=known, kernel=kernel, print_values=print_values))
+    given = Source(paths=paths, chip=chip, op_type=op_type, labels=known, kernel=kernel, print_values=print_values)
+    return Dump(with_binary(given, binary))
+
+
+def with_binary(source: Source, binary: GivenSource) -> Source:
+    return source if binary is None else replace(source, binaries=binaries_in(binary))
 
 
 def source_of(dump: Dump | Path | Iterable[Path], labels: GivenLabels, source: GivenSource = None) -> Source:

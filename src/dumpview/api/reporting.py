@@ -28,6 +28,7 @@ def report(
     as_type: str | None = None,
     labels: GivenLabels = None,
     source: GivenSource = None,
+    binary: GivenSource = None,
     print_values: bool = False,
     **options: Any,
 ) -> Path:
@@ -44,7 +45,14 @@ def report(
         **options,
     )
     sides = sides_of(
-        actual, expected, diff_options, as_type=as_type, labels=labels, kernel=source, print_values=print_values
+        actual,
+        expected,
+        diff_options,
+        as_type=as_type,
+        labels=labels,
+        kernel=source,
+        binary=binary,
+        print_values=print_values,
     )
     request = Request(
         source=sides.source,

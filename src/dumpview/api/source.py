@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dumpview.analysis.select import Filtered, Selection
+from dumpview.api.locating import FaultLines
 from dumpview.formats.follow import Following
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
@@ -25,6 +26,7 @@ from dumpview.tensors.retype import retyped, type_named
 from dumpview.tensors.source_names import SourceNames
 
 if TYPE_CHECKING:
+    from dumpview.formats.kernel_binary.binaries import Binaries
     from dumpview.formats.kernel_source.calls import KernelSource
 
 RECIPE_NAME = "dumpview.toml"
@@ -50,6 +52,7 @@ class Source:
     op_type: str | None = None
     labels: Labels = field(default_factory=Labels)
     kernel: "KernelSource | None" = None
+    binaries: "Binaries | None" = None
     as_type: str | None = None
     follow: bool = False
     print_values: bool = False
@@ -96,12 +99,24 @@ def labels_for(paths: Sequence[str], given: GivenLabels) -> Labels:
 
 def kernel_in(given: GivenSource) -> "KernelSource | None":
     """Read the kernel's source, if any is given. Only then is the parser imported."""
-    paths = [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
-    if not paths:
+    if not (paths := _paths_in(given)):
         return None
     from dumpview.formats.kernel_source.reader import read_kernel_source
 
     return read_kernel_source(paths)
+
+
+def binaries_in(given: GivenSource) -> "Binaries | None":
+    """Find the kernel's compiled code, if any is given. Only then is pyelftools imported."""
+    if not (paths := _paths_in(given)):
+        return None
+    from dumpview.formats.kernel_binary.binaries import Binaries
+
+    return Binaries.named(paths)
+
+
+def _paths_in(given: GivenSource) -> list[str]:
+    return [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
 
 
 def _is_on_disk(path: str) -> bool:
@@ -178,6 +193,7 @@ class Reading:
         )
         self._tensors_so_far: Counter[CoreLaunch] = Counter()
         self._names = SourceNames(source.kernel, source.labels) if source.kernel else None
+        self._fault_lines = FaultLines(source.paths, source.binaries, source.kernel)
         if source.labels.untold:
             listener.say("note", source.labels.untold)
             source.labels.untold = None
@@ -194,7 +210,7 @@ class Reading:
             for batch in map(self.prepare, self._batches_of(self._inputs())):
                 hint.add(batch.whole)
                 yield batch
-                any_record |= len(batch.kept) > 0
+                any_record |= len(batch.kept) > 0 or bool(batch.whole.checked_by)
                 for notice in batch.kept.notices():
                     self.problems += notice.type == "problem"
                     self._listener.notice(notice)
@@ -229,7 +245,8 @@ class Reading:
         """One batch as a reader gave it, labelled, filtered and retyped."""
         if self._order_within_core:
             batch = replace(batch, tensors=self._ordered_within_core(batch.tensors))
-        whole = replace(self.source.labels.apply(batch), chip=batch.chip)
+        whole = replace(self.source.labels.apply(batch), chip=batch.chip, checked_by=batch.checked_by)
+        whole = self._fault_lines.apply(whole)
         if self._names and len(whole.tensors):
             whole = replace(whole, tensors=self._names.apply(whole.tensors))
         kept = self.selection.apply(whole)

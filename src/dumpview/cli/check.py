@@ -10,6 +10,7 @@ from dumpview.cli import options, status
 @options.output_format("text", "json")
 @options.allow
 @options.reading
+@options.binary
 def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **given: Any) -> int:
     """Say whether anything is obviously wrong.
 
@@ -21,6 +22,7 @@ def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **
     \b
     Examples:
       dumpview check dump.bin
+      dumpview check run.log --binary build --source op_kernel
       ./run_op | dumpview check --allow inf:200
     """
     from dumpview.api.check import check_dump

@@ -48,6 +48,7 @@ _AGAINST = ("core", "desc", "loop", "launch")
 @options.force
 @options.viewing
 @options.reading
+@options.binary
 def diff(actual: str | None, expected: tuple[str, ...], output_format: str, worst: int | None, **given: Any) -> int:
     """Find where a dump first differs from what it should be.
 

@@ -82,6 +82,13 @@ reading = stacked(
     click.option("--print-values", is_flag=True, help="Make tensors of printf text such as x[3]=1.5 or x: 1 2 3."),
     click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
 )
+binary = click.option(
+    "--binary",
+    multiple=True,
+    type=click.Path(readable=False),
+    metavar="PATH",
+    help="The kernel's .o, a library that embeds it, or a build folder, which gives a crash its source line.",
+)
 viewing = stacked(
     click.option("--shape", metavar="32x48", help="Each tensor's shape, or else their whole's; one size may be -1."),
     click.option(

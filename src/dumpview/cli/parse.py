@@ -18,6 +18,7 @@ from dumpview.cli import options
 @click.option("--op-type", metavar="NAME", help="The operator's name, which a binary dump lacks.")
 @click.option("--follow", is_flag=True, help="Go on reading a log or a folder of ring files as it grows, until Ctrl-C.")
 @options.reading
+@options.binary
 def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: str, **given: Any) -> int:
     """Print what the kernel printed.
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from dumpview.api.source import Listener, Source, kernel_in, labels_for
+from dumpview.api.source import Listener, Source, binaries_in, kernel_in, labels_for
 from dumpview.cli import status
 from dumpview.cli.options import FILTERS
 from dumpview.cli.progress import ProgressBar
@@ -42,6 +42,7 @@ def source_of(paths: Sequence[str], options: Mapping[str, Any]) -> Source:
         paths=paths,
         labels=labels_for(paths, labels),
         kernel=kernel_in(options.get("source")),
+        binaries=binaries_in(options.get("binary")),
         chip=options.get("chip"),
         op_type=options.get("op_type"),
         as_type=options.get("as_type"),

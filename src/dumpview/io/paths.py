@@ -56,6 +56,23 @@ def list_files(path: str) -> Iterator[File]:
     return iter(_file_or_members(File(path, in_folder=False)))
 
 
+def files_beside(file: File) -> list[File]:
+    """The files in the same folder, be it on the disk or in an archive. A pipe has none."""
+    folder = os.path.dirname(file.path)
+    if file.content:
+        archive = folder
+        while archive != os.path.dirname(archive) and not os.path.exists(archive):
+            archive = os.path.dirname(archive)
+        members = list_files(archive) if os.path.isfile(archive) else ()
+        return [member for member in members if os.path.dirname(member.path) == folder]
+    try:
+        names = sorted(os.listdir(folder or "."), key=natural_key) if file.can_reopen else []
+    except OSError:
+        return []
+    paths = [os.path.join(folder, name) for name in names]
+    return [File(path, in_folder=True) for path in paths if os.path.isfile(path)]
+
+
 def is_archive(path: str) -> bool:
     return os.path.isfile(path) and all(file.in_folder for file in list_files(path))
 

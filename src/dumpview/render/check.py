@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from dumpview.analysis.check.findings import Checked, Finding
+from dumpview.analysis.check.findings import INCOMPLETE, Checked, Finding
 from dumpview.messages import Text
 from dumpview.model.names import counted, place_name
 from dumpview.model.verdict import Verdict
@@ -47,8 +47,10 @@ def _headline(terminal: Terminal, checked: Checked) -> str:
     notes = f" and {counted(severities['note'], 'note')}" if severities["note"] else ""
     cores = f" on {counted(checked.cores, 'core')}" if checked.cores else ""
     tensors = f" in {counted(checked.tensors, 'tensor')}"
-    if not checked.tensors and any(found.kind == "fault" for found in checked.findings):
+    if not checked.tensors and any(found.kind in ("fault", INCOMPLETE) for found in checked.findings):
         tensors = cores = ""
+    elif not checked.tensors and checked.checked_by:
+        tensors = Text(" under {checker}", checker=checked.checked_by)
     counts = f"{counted(severities['error'], 'error')}{notes}{tensors}{cores}"
     verdict = checked.verdict
     word = terminal.styled(verdict.value, VERDICT_STYLES[verdict])

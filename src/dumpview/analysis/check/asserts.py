@@ -10,6 +10,7 @@ from dumpview.model.names import core_list, number_list
 from dumpview.model.records import Message, core_rank
 
 _CORE_PREFIX = re.compile(r"^\s*\[AI[VC] Block \d+(?:/\d+)?\]\s*")
+_TRITONS_CORE = re.compile(r"^\*\*\* (Assertion Failure) \((?:Vec|Cube), Block ID[^)]*\)")
 _CONDITION = re.compile(r".*?Assertion `[^\n]*?'(?=\s|$)")
 _MOST_WORDINGS = 5
 
@@ -22,7 +23,7 @@ class Trap(NamedTuple):
 
 
 def without_core(text: str) -> str:
-    return _CORE_PREFIX.sub("", text).strip()
+    return _TRITONS_CORE.sub(r"\1", _CORE_PREFIX.sub("", text).strip())
 
 
 def text_without_core(message: Message) -> str:

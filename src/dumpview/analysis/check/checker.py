@@ -43,8 +43,10 @@ class _Checker:
         self._overflows: dict[CoreLaunch, Finding] = {}
         self._reported: list[Finding] = []  # overflow reports, damage, and what else was not read
         self._not_read: dict[str, None] = {}
+        self._checked_by: str | None = None
 
     def add(self, batch: Filtered) -> None:
+        self._checked_by = self._checked_by or batch.whole.checked_by
         self._add_tensors(batch)
         messages = batch.kept.messages
         self._add_cores(messages)
@@ -113,4 +115,5 @@ class _Checker:
             cores=cores,
             not_read=list(self._not_read),
             allow_incomplete=self._allowed.covers(INCOMPLETE),
+            checked_by=self._checked_by,
         )

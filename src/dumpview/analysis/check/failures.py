@@ -1,8 +1,9 @@
 """Faults and failed asserts: what says that a run did not come to its end. `diff` leads with these too."""
 
-from dumpview.analysis.check.asserts import Asserts, text_without_core
+from dumpview.analysis.check.asserts import Asserts
+from dumpview.analysis.check.crash_dumps import CrashDumps
 from dumpview.analysis.check.faults import Faults
-from dumpview.analysis.check.findings import Finding, finding_at
+from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.check.last_output import LastOutputs
 from dumpview.analysis.select import Filtered
 from dumpview.model.records import Fault, Message
@@ -15,16 +16,13 @@ class Failures:
         """`--type` can ask `check` to pass over asserts; to `diff` it says nothing about them."""
         self._whatever_the_type = whatever_the_type
         self._faults, self._asserts, self._outputs = Faults(), Asserts(), LastOutputs()
-        self._of_operators: list[Finding] = []
+        self._crash_dumps = CrashDumps()
 
     def add(self, batch: Filtered) -> None:
         """A crash is no less a crash when the filters ask for something else."""
 
         def is_assert(shared: Message) -> bool:
             return shared.type == "assert" and batch.selection.is_affected_by(shared)
-
-        def is_operators_fault(shared: Message) -> bool:
-            return ("kind", "fault") in shared.details and batch.selection.is_affected_by(shared)
 
         self._outputs.add(batch.whole)
         for _, record in batch.whole.others:
@@ -33,10 +31,13 @@ class Failures:
         messages = (batch.whole if self._whatever_the_type else batch.kept).messages
         for message in messages.where(is_assert):
             self._asserts.add(message)
-        for message in batch.whole.messages.where(is_operators_fault):
-            self._of_operators.append(finding_at(message, "fault", text_without_core(message)))
+        self._crash_dumps.add(batch)
 
     def findings(self) -> list[Finding]:
         """Errors first. A checker's warning has the severity `note`. A message may have several lines."""
         found = [*self._asserts.findings(self._faults.trap_of), *self._faults.findings(self._outputs)]
-        return sorted([*found, *self._of_operators], key=lambda one: one.severity != "error")
+        found += self._crash_dumps.findings(has_report=self._faults.has_report)
+        return sorted(
+            found,
+            key=lambda one: one.severity != "error",
+        )

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from dumpview.model.records import Fault
+from dumpview.messages import Text
+from dumpview.model.records import AI_CPU, Fault
 
 _BAD_GM = (
     "a copy reaches outside its GM buffer. Check this block's offset, the length of the last tile, and the size that "
@@ -26,6 +27,12 @@ _STOPPED = (
 _NO_BARRIER = "two pipes use the same memory in no fixed order. Pass it through a queue, or add a flag or a barrier"
 _UNPAIRED = "a SetFlag and its WaitFlag do not pair up on every path, or an event id is used again too early"
 _NO_REPORT = "The core's own report is not in this log; look for `core id is` in plog, under ~/ascend/log"
+_OF_AI_CPU = (
+    "Under PyPTO, a kernel's crash or hang reaches the host as a failure of the AI CPU. Look for a core's own report, "
+    "`core id is`, in plog under ~/ascend/log."
+)
+_WAITED = "Usual cause: a kernel hangs, or another rank never joined a collective. Look in plog, under ~/ascend/log."
+_ADVICE_BY_STATUS = {507017: _OF_AI_CPU, 507018: _OF_AI_CPU, 507046: _WAITED, 507047: _WAITED, 507048: _WAITED}
 
 # Patterns for the reason, by origin. The first that matches counts.
 _CAUSES = {
@@ -92,16 +99,30 @@ _BITS = {
     62: _Bit("a UB address is out of range", _BAD_UB),
 }
 _STATUSES = {
+    507011: "a model or a captured graph failed",
     507014: "an AI core timed out",
     507015: "an AI core raised an exception",
     507016: "an AI core hit a trap",
+    507017: "the AI CPU timed out",
+    507018: "the AI CPU raised an exception",
     507034: "a vector core timed out",
     507035: "a vector core raised an exception",
     507036: "a vector core hit a trap",
+    507042: "an AI core hit a read overflow trap",
+    507043: "an AI core hit a write overflow trap",
+    507044: "a vector core hit a read overflow trap",
+    507045: "a vector core hit a write overflow trap",
+    507046: "the wait for a stream timed out",
+    507047: "the wait for an event timed out",
+    507048: "an FFTS+ task timed out",
+    507049: "an FFTS+ task raised an exception",
+    507050: "an FFTS+ task hit a trap",
 }
 
 
 def reason_of(fault: Fault) -> str:
+    if fault.core_type == AI_CPU and fault.reason and fault.error_code:
+        return Text("{reason} (error code {code})", reason=fault.reason.rstrip("."), code=fault.error_code)
     if fault.reason:
         return fault.reason
     if fault.status is not None:
@@ -115,17 +136,23 @@ def is_trap(fault: Fault) -> bool:
     """Whether a failed assert would look like this."""
     if fault.origin == "cpu_mode":
         return bool(re.search(r"\[ASSERT\]|SIGABRT", fault.reason or "SIGABRT"))
-    return fault.origin == "device" and (_usual_cause(fault) == _STOPPED or lacks_report(fault))
+    return is_of_a_core(fault) and (_usual_cause(fault) == _STOPPED or lacks_report(fault))
+
+
+def is_of_a_core(fault: Fault) -> bool:
+    return fault.origin == "device" and fault.core_type != AI_CPU
 
 
 def lacks_report(fault: Fault) -> bool:
     """Whether only a status or a kernel's name is left of a crash."""
-    return fault.origin == "device" and not (fault.reason or fault.error_code)
+    return is_of_a_core(fault) and not (fault.reason or fault.error_code)
 
 
 def advice_on(fault: Fault) -> str | None:
+    if fault.core_type == AI_CPU:
+        return Text(_OF_AI_CPU)
     if lacks_report(fault):
-        return f"{_NO_REPORT}."
+        return Text(_ADVICE_BY_STATUS.get(fault.status or 0, f"{_NO_REPORT}."))
     cause = _usual_cause(fault)
     return f"Usual cause: {cause}." if cause else None
 
@@ -140,7 +167,8 @@ def _usual_cause(fault: Fault) -> str | None:
 
 
 def _bits_of(fault: Fault) -> list[_Bit]:
-    if not re.fullmatch("0x[0-9a-fA-F]+", fault.error_code or ""):  # a 950's decimal codes are no mask
+    # A 950's decimal codes are no mask, and neither is the AI CPU's code.
+    if fault.core_type == AI_CPU or not re.fullmatch("0x[0-9a-fA-F]+", fault.error_code or ""):
         return []
     mask = int(fault.error_code or "0", 16)
     return [bit for number, bit in _BITS.items() if mask >> number & 1]

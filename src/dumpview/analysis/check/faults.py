@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dumpview.analysis.check.asserts import Trap
-from dumpview.analysis.check.fault_causes import advice_on, is_trap, lacks_report, reason_of
+from dumpview.analysis.check.fault_causes import advice_on, is_of_a_core, is_trap, lacks_report, reason_of
+from dumpview.analysis.check.fault_places import offset_hint, place_lines
 from dumpview.analysis.check.findings import Finding, finding_at
 from dumpview.analysis.check.last_output import LastOutputs
+from dumpview.messages import Text
 from dumpview.model.names import number_list, plural, short_list
-from dumpview.model.records import Fault, Message
+from dumpview.model.records import AI_CPU, Fault, Message
 
 _WHAT_HAPPENED = {
     "device": "{} crashed on the device",
@@ -19,7 +21,10 @@ _WHAT_HAPPENED = {
 }
 _VALUE = re.compile(r"\b(?:0x[0-9a-fA-F]+|\d+)\b")
 _MOST_BLOCKS_IN_A_RANGE = 1 << 16
-_KEYS_OF_THE_FIRST = ("origin", "kernel", "reason", "block", "sub_block", "core_id", "pc_offset", "location", "status")
+_KEYS_OF_THE_FIRST = (
+    *("origin", "kernel", "reason", "block", "sub_block", "core_id", "status", "pc_offset", "stop_offset"),
+    *("approximate", "address", "symbol", "location", "call", "callers", "line_text"),
+)
 
 
 class _Mistake(NamedTuple):
@@ -38,18 +43,19 @@ def _mistake_of(fault: Fault) -> _Mistake:
         reason = re.split("[ ,]", reason)[0]  # the error's name
     elif fault.origin != "device":
         reason = _VALUE.sub("", reason)  # sizes and addresses differ from core to core
-    # Cores that are stopped on the device stand anywhere, so there the offset does not tell mistakes apart.
-    place = fault.location or (fault.pc_offset if fault.origin == "sanitizer" else None)
+    # Cores that are stopped on the device stand anywhere, so there the place does not tell mistakes apart.
+    place = None if fault.origin == "device" else fault.location or fault.pc_offset
     return _Mistake(fault.origin, fault.severity, fault.kernel, reason, place)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Copies:
     first: Fault
     count: int = 0
     blocks: set[int] = field(default_factory=set)
     core_ids: set[int] = field(default_factory=set)
     pc_offsets: set[int] = field(default_factory=set)
+    locations: dict[str, None] = field(default_factory=dict)
     sources: set[str] = field(default_factory=set)
     launches: set[int | None] = field(default_factory=set)
 
@@ -57,6 +63,9 @@ class _Copies:
         self.count += 1
         self.sources.add(fault.source)
         self.launches.add(fault.launch)
+        if fault.location:
+            self.first = self.first if self.first.location else fault
+            self.locations[fault.location] = None
         if fault.block is not None:
             last = min(max(fault.last_block or 0, fault.block), fault.block + _MOST_BLOCKS_IN_A_RANGE)
             self.blocks.update(range(fault.block, last + 1))
@@ -65,13 +74,13 @@ class _Copies:
         if fault.pc_offset is not None:
             self.pc_offsets.add(fault.pc_offset)
 
-    def finding(self, outputs: LastOutputs) -> Finding:
+    def finding(self, outputs: LastOutputs, consequences: list[Fault]) -> Finding:
         first = self.first
-        kernel = first.kernel or "the kernel"
-        headline = f"{_WHAT_HAPPENED[first.origin].format(kernel)}: {reason_of(first)}"
-        output = outputs.of(first)
+        output = None if first.core_type == AI_CPU else outputs.of(first)
         last_output = output.in_words() if output else None
-        lines = [headline, _where(first), self._all_places(), last_output, advice_on(first)]
+        lines = [_headline(first), *place_lines(first), self._all_places(), last_output]
+        lines += [Text("Probably as a consequence, {failure}", failure=_headline(one)) for one in consequences]
+        lines += [advice_on(first), offset_hint(first)]
         found = finding_at(
             first, "fault" if first.severity == "error" else "suspicious", "\n".join(filter(None, lines))
         )
@@ -95,24 +104,27 @@ class _Copies:
             parts.append(f"{plural(len(self.core_ids), 'core id')} {number_list(self.core_ids)}")
         if len(self.pc_offsets) > 1:
             parts.append(f"offsets {short_list([hex(offset) for offset in sorted(self.pc_offsets)])}")
+        if len(self.locations) > 1:
+            parts.append(Text("lines {lines}", lines=short_list(list(self.locations))))
         return "; ".join(parts)
 
 
-def _where(fault: Fault) -> str | None:
-    parts = []
-    if fault.block is not None:
-        parts.append(f"blocks {fault.block}..{fault.last_block}" if fault.last_block else f"block {fault.block}")
-    if fault.sub_block:
-        parts.append(f"sub-block {fault.sub_block}")
-    if fault.core_type:
-        parts.append("cube core" if fault.core_type == "AIC" else "vector core")
-    if fault.core_id is not None:
-        parts.append(f"physical core id {fault.core_id}")
-    if fault.location:
-        parts.append(f"at {fault.location}")
-    if fault.pc_offset is not None:
-        parts.append(f"pc offset {fault.pc_offset:#x}")
-    return ", ".join(parts) or None
+def _headline(fault: Fault) -> str:
+    if fault.core_type == AI_CPU:
+        operator = fault.kernel or Text("an operator")
+        return Text("{operator} failed on the AI CPU: {reason}", operator=operator, reason=reason_of(fault))
+    if lacks_report(fault) and not fault.kernel and fault.status is not None:  # it need not be a kernel's crash
+        return Text("the run failed on the device: {reason}", reason=reason_of(fault))
+    return f"{_WHAT_HAPPENED[fault.origin].format(fault.kernel or 'the kernel')}: {reason_of(fault)}"
+
+
+def _is_cores_report(fault: Fault) -> bool:
+    return is_of_a_core(fault) and not lacks_report(fault)
+
+
+def _is_bare(fault: Fault) -> bool:
+    """Whether it has nothing to add to a core's report."""
+    return lacks_report(fault) and not (fault.symbol or fault.location)
 
 
 class Faults:
@@ -122,13 +134,23 @@ class Faults:
     def add(self, fault: Fault) -> None:
         self._by_mistake.setdefault(_mistake_of(fault), _Copies(fault)).add(fault)
 
+    @property
+    def has_report(self) -> bool:
+        return any(_is_cores_report(copies.first) for copies in self._by_mistake.values())
+
     def findings(self, outputs: LastOutputs) -> list[Finding]:
-        """A core that was merely stopped comes after one that did something wrong."""
-        groups = sorted(self._by_mistake.values(), key=lambda copies: is_trap(copies.first))
-        reported = [one.first for one in groups if one.first.origin == "device" and not lacks_report(one.first)]
-        explained = {None, *(fault.kernel for fault in reported)} if reported else set()
+        """A core that was merely stopped comes after one that did something wrong, and the AI CPU comes last."""
+        groups = sorted(self._by_mistake.values(), key=lambda one: (one.first.core_type == AI_CPU, is_trap(one.first)))
+        reported = [one for one in groups if _is_cores_report(one.first)]
+        explained = {None, *(one.first.kernel for one in reported)} if reported else set()
+        groups = [one for one in groups if not (_is_bare(one.first) and one.first.kernel in explained)]
+        # An AI CPU program that schedules kernels fails when one of them does.
+        sources = reported[0].sources if reported else set()
+        consequences = [one for one in groups if one.first.core_type == AI_CPU and one.sources <= sources]
         return [
-            one.finding(outputs) for one in groups if not (lacks_report(one.first) and one.first.kernel in explained)
+            one.finding(outputs, [other.first for other in consequences] if reported and one is reported[0] else [])
+            for one in groups
+            if one not in consequences
         ]
 
     def trap_of(self, failed_assert: Message) -> Trap | None:

@@ -41,6 +41,7 @@ class Checked:
     cores: int
     not_read: list[str]  # in a few words, why the input is not all of the run
     allow_incomplete: bool = False
+    checked_by: str | None = None  # a vendor's checker that ran
 
     @property
     def verdict(self) -> Verdict:
@@ -50,7 +51,7 @@ class Checked:
             if found.severity == "error"
         ]
         evidence += [Verdict.INCOMPLETE] * bool(self.not_read)
-        evidence.append(Verdict.OK if self.tensors or self.cores else Verdict.NOTHING_TO_CHECK)
+        evidence.append(Verdict.OK if self.tensors or self.cores or self.checked_by else Verdict.NOTHING_TO_CHECK)
         return decide(evidence, allow_incomplete=self.allow_incomplete)
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dumpview.formats.kernel_source.descs import Evaluation, Series, Values
 from dumpview.formats.kernel_source.files import Definition, Place
+from dumpview.formats.kernel_source.lines import line_at
 from dumpview.formats.kernel_source.program import MOST_USES, Program, Use, bound
 from dumpview.formats.kernel_source.text import arguments_at, substituted
 
@@ -83,6 +84,7 @@ def _call_at(place: Place, tensor: str) -> Call:
 class KernelSource:
     def __init__(self, program: Program, name: str) -> None:
         self.name = name  # the files and folders, for a message
+        self._files = program.files
         self.told: set[int] = set()  # the descs without a call that the user has heard of
         found = [
             (dump.use.place, dump.tensor, _descs(program, call, dump))
@@ -104,6 +106,9 @@ class KernelSource:
                     self._open.append((series, call))
                 else:
                     self._exact[series.base % (1 << 32)].append(call)  # the device takes a uint32
+
+    def line_at(self, location: str) -> str | None:
+        return line_at(location, self._files)
 
     def calls(self, desc: int) -> list[Call]:
         """Return every call that can have written this desc, in the order of the source.

@@ -37,16 +37,16 @@ def bound(callee: Definition, use: Use) -> dict[str, str]:
 
 class Program:
     def __init__(self, files: Sequence[SourceFile]) -> None:
-        self._files = files
+        self.files = files
         self._uses: dict[tuple[str, bool], list[Use]] = {}
         self._macros, self._shared = cache(self._find_macros), cache(self._find_shared)
 
     def _find_macros(self, name: str) -> list[Definition]:
-        return [one for file in self._files if name in file.text for one in file.macros.get(name, ())]
+        return [one for file in self.files if name in file.text for one in file.macros.get(name, ())]
 
     def _find_shared(self, name: str) -> list[Definition]:
         """Return the definitions that another file can see, and the changes that it can make."""
-        found = (one for file in self._files if name in file.text for one in file.declarations.get(name, ()))
+        found = (one for file in self.files if name in file.text for one in file.declarations.get(name, ()))
         return [one for one in found if one.kind in _CHANGES or not one.place.is_local]
 
     def meanings(self, name: str, place: Place, *kinds: str) -> list[Definition]:
@@ -85,7 +85,7 @@ class Program:
         key = name, with_brackets
         if key not in self._uses:
             self._uses[key] = []  # a macro that names itself finds no use
-            found = (use for file in self._files if name in file.text for use in self._uses_in(file, *key))
+            found = (use for file in self.files if name in file.text for use in self._uses_in(file, *key))
             self._uses[key] = list(islice(found, MOST_USES if name else 0))
         return self._uses[key]
 

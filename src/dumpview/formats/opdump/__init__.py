@@ -62,7 +62,7 @@ def _opens_version_1(opening: bytes) -> bool:
 def _open_reader(opened: OpenFile) -> Reader:
     from dumpview.formats.opdump.reader import ContainerReader
 
-    return ContainerReader(opened.stream, opened.file, opened.options)
+    return ContainerReader(opened)
 
 
 FORMAT = Format(

@@ -9,6 +9,7 @@ from dumpview.io.layout import Layout
 
 Opening = Layout("header_length" / Int64ul)
 MAX_HEADER, MAX_PAYLOADS, MAX_RANK = 4 << 20, 1 << 16, 32
+TILING = 7  # an `input_type`
 UNKNOWN_DIMENSION = (1 << 64) - 1
 
 # Field numbers. Payloads lie in the file in the order of these roles, not in the header's.

@@ -7,22 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
-from dumpview.formats.opdump import has_version_2, overflow
+from dumpview.formats.base import OpenFile
+from dumpview.formats.opdump import has_version_2, kernel_json, overflow
 from dumpview.formats.opdump.header import (
     DATA_TYPES,
     FORMATS,
     MAX_HEADER,
+    TILING,
     Header,
     HeaderError,
     Opening,
     Payload,
     parse_header,
 )
-from dumpview.formats.options import ReadOptions
 from dumpview.formats.workspace.reader import WorkspaceReader
-from dumpview.io.paths import File
-from dumpview.io.stream import Stream
 from dumpview.io.text import looks_like_text
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, Batch
 from dumpview.model.names import counted, short_list
@@ -31,7 +31,8 @@ from dumpview.model.records import Head, Message, Notice, Tensor
 MAX_TENSOR = 1 << 30
 _MAX_TEXT = 16 << 20  # of an AI CPU operator's log, and of mapping.csv
 _NAME = re.compile(r"([^.]+)\.[^.]*(?:\.[0-9]+){2,}(?:\.gz)?")
-_INPUT_TYPES = {1: "argument", 2: "tensor", 7: "tiling"}
+_INPUT_TYPES = {1: "argument", 2: "tensor", TILING: "tiling"}
+_WIDTHS = ("uint8", "uint16", "uint32", "uint64")
 
 
 def op_type_of(path: str) -> str | None:
@@ -47,10 +48,11 @@ def op_type_of(path: str) -> str | None:
 
 
 class ContainerReader:
-    def __init__(self, stream: Stream, file: File, options: ReadOptions) -> None:
-        self._stream, self._source = stream, file.name
-        self._named_type = op_type_of(file.path)
-        self._options = replace(options, op_type=options.op_type or self._named_type)
+    def __init__(self, opened: OpenFile) -> None:
+        self._opened, self._stream, self._source = opened, opened.stream, opened.file.name
+        self._named_type = op_type_of(opened.file.path)
+        self._options = replace(opened.options, op_type=opened.options.op_type or self._named_type)
+        self._arguments: dict[str, kernel_json.Argument] = {}  # by label
 
     def _notice(self, level: Literal["problem", "warning"], at: int, text: str, kind: str | None = None) -> Batch:
         return Batch.of([Notice(source=self._source, offset=at, type=level, message=text, kind=kind)])
@@ -85,8 +87,7 @@ class ContainerReader:
             return
         if header.dfx_message or any(payload.role != "space" for payload in header.payloads):
             yield Batch.of([Head(source=self._source, offset=0, op_type=self._options.op_type)])
-        if header.dfx_message:
-            yield self._message(Opening.size, header.dfx_message, kind="fault")
+        yield from self._read_crash(header)
         for number, payload in enumerate(header.payloads):
             start = self._stream.offset
             yield from self._read_workspace(payload) if payload.role == "space" else self._read_payload(payload, header)
@@ -100,6 +101,20 @@ class ContainerReader:
         if surplus := self._stream.skip_rest():
             text = f"{counted(surplus, 'byte')} follow the last payload, so the header's sizes may be wrong"
             yield self._notice("problem", end, text)
+
+    def _read_crash(self, header: Header) -> Iterator[Batch]:
+        kernels: list[str] = []
+        if any(payload.input_type and not payload.data_type for payload in header.payloads):
+            state = self._opened.group.state
+            if __name__ not in state:
+                state[__name__] = kernel_json.signatures_beside(self._opened.file)
+            kernels, self._arguments = kernel_json.match(header.payloads, state[__name__])
+        if header.dfx_message:
+            named = {"kernel": kernels[0]} if len(kernels) == 1 else {}
+            yield self._message(Opening.size, header.dfx_message, kind="fault", **named)
+        if len(kernels) > 1:
+            template = "the JSON of several kernels fits this dump, so none gives it types; keep only one of {kernels}"
+            yield self._notice("warning", 0, Text(template, kernels=short_list(kernels)), kind="untyped")
 
     def _read_workspace(self, space: Payload) -> Iterator[Batch]:
         start, opening = self._stream.offset, self._stream.peek(min(space.size, 8))
@@ -133,7 +148,12 @@ class ContainerReader:
             yield from self._read_tensor(at, payload, header, data)
 
     def _read_tensor(self, at: int, payload: Payload, header: Header, data: bytes) -> Iterator[Batch]:
+        argument = self._arguments.get(payload.label)
+        if payload.input_type == TILING:
+            argument = kernel_json.Argument("tiling", "tiling")
         name = DATA_TYPES.get(payload.data_type, f"unknown({payload.data_type})")
+        if argument and argument.data_type and not payload.data_type:
+            name = argument.data_type
         data_type, shape = dtypes.named(name), _shape_if_known(payload.shape)
         size, uneven = divmod(payload.size * data_type.values_per_byte, data_type.itemsize)
         if shape is not None and data_type.kind != "bytes" and math.prod(shape) <= size:
@@ -148,7 +168,7 @@ class ContainerReader:
             dump_size=size,
             shape=shape,
             complete=len(raw) == size,
-            details=_details(payload, header),
+            details=_details(payload, header, argument),
             _raw=NO_VALUES,
         )
         batch = Batch.of([tensor])
@@ -160,16 +180,15 @@ class ContainerReader:
             yield self._notice("warning", at, f"{payload.label} has a dimension of unknown size, so it has no shape")
         if uneven:
             yield self._notice("problem", at, f"the last {uneven} bytes of {payload.label} make no whole {name}")
-        if data_type.kind == "bytes" and data:
+        if data_type.kind == "bytes" and data and not (argument and argument.role in ("tiling", "workspace")):
             yield self._notice("warning", at, _untyped_message(payload, name, shape), kind="untyped")
 
 
 def _untyped_message(payload: Payload, type_name: str, shape: tuple[int, ...] | None) -> str:
     what = f"is of the type {type_name}" if payload.data_type else "has no recorded type"
-    if shape:
-        width, rest = divmod(payload.size, max(math.prod(shape), 1))
-        if width and not rest:
-            what += f" ({counted(width, 'byte')} an element)"
+    widths = [one.itemsize for one in map(dtypes.named, _WIDTHS) if shape and kernel_json.fits_size(payload, one)]
+    if len(widths) == 1:
+        what += f" ({counted(widths[0], 'byte')} an element)"
     return f"{payload.label} {what}; it comes as bytes unless --as names a type"
 
 
@@ -177,7 +196,7 @@ def _shape_if_known(shape: tuple[int, ...] | None) -> tuple[int, ...] | None:
     return None if shape and max(shape) >= 1 << 63 else shape
 
 
-def _details(payload: Payload, header: Header) -> tuple[tuple[str, Any], ...]:
+def _details(payload: Payload, header: Header, argument: kernel_json.Argument | None) -> tuple[tuple[str, Any], ...]:
     # Without a type, format 0 is not NCHW but "not recorded". A sub-format can sit in the upper bits.
     code = payload.format & 0xFF
     details: dict[str, Any] = {
@@ -189,4 +208,6 @@ def _details(payload: Payload, header: Header) -> tuple[tuple[str, Any], ...]:
         details["arg_index"] = payload.arg_index
     if payload.input_type:
         details["input_type"] = _INPUT_TYPES.get(payload.input_type, str(payload.input_type))
+    if argument:
+        details.update(argument=argument.name, role=argument.role)
     return tuple(details.items())
