@@ -9,8 +9,9 @@ from typing import NamedTuple
 from dumpview.formats.base import FileGroup, OpenFile, Reader
 from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
 from dumpview.formats.golden.signatures import SAMPLE, is_text, opens_container
+from dumpview.formats.golden.table import opens_table
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.other_content import MSPROBE, is_msprobe, other_content
+from dumpview.formats.other_content import other_content, why_never_read
 from dumpview.formats.passed_over import PassedOver, incomplete_notices
 from dumpview.formats.record_limit import RecordLimit
 from dumpview.formats.registry import ARRAYS, looked_for
@@ -39,8 +40,8 @@ def _hint_for_file(file: File, opening: bytes) -> str | None:
 
 
 def _no_dump_error(file: File, detection: Detection) -> NoDumpError:
-    if is_msprobe(detection.opening):
-        return OtherContentError(MSPROBE)
+    if why := why_never_read(detection.opening):
+        return OtherContentError(why)
     if not file.in_folder and (command := _hint_for_file(file, detection.opening)):
         return OtherContentError(command)
     if not file.in_folder and (content := other_content(detection.opening)):
@@ -169,7 +170,8 @@ class Inputs:
         try:
             yield from self.read_file(file)
         except NoDumpError as error:
-            self._require_raw(file, opening, error)
+            if isinstance(error, OtherContentError) or not opens_table(opening):
+                self._require_raw(file, opening, error)
             yield from self._read_arrays(file, FileGroup(file.name))
 
     def _read_pipe(self, file: File) -> Iterator[Batch | Notice]:

@@ -3,10 +3,20 @@
 import re
 
 from dumpview.io.text import looks_like_text
+from dumpview.messages import Text
 
-MSPROBE = (
+_MSPROBE = (
     "it is msprobe's dump.json, which holds statistics of a framework's calls and no values to read or compare. "
     'With its task "tensor", msprobe also saves .pt or .npy files in dump_data_dir, and dumpview reads those'
+)
+_PICKLE = Text(
+    "it is a Python pickle, which is never loaded because it can run code. "
+    "Save its arrays with numpy.savez, or its tensors with torch.save"
+)
+# The protocols from 4 on, 2 and 3, and 0 and 1. Raw numbers do not start so by chance.
+_PICKLE_OPENING = (
+    rb"(?s)\x80[\x04\x05]\x95...\0{5}[]}(\x8c\x8f]|(?:\x80[\x02\x03])?\(?(?:c[a-z_][\w.]+\n\w+\n(?:q\0|p0\n)"
+    rb"|[]}]q\0\(?(?:c[a-z_]{4}|X..\0\0|K.c[a-z_]{4}|G)|\([dl]p0\n)"
 )
 _JSON_OBJECT = rb'(?:\xef\xbb\xbf)?\s*\{\s*"'
 _MSPROBE_KEYS = (
@@ -61,6 +71,13 @@ _LONGEST_LINE = 400  # bytes that are looked at
 
 def is_msprobe(text: bytes) -> bool:
     return bool(re.match(_JSON_OBJECT, text)) and sum(bool(re.search(key, text)) for key in _MSPROBE_KEYS) >= 2
+
+
+def why_never_read(opening: bytes) -> str | None:
+    """For the files that people take for values, and that no option makes us read."""
+    if re.match(_PICKLE_OPENING, opening):
+        return _PICKLE
+    return _MSPROBE if is_msprobe(opening) else None
 
 
 def _binary_content(opening: bytes) -> str | None:

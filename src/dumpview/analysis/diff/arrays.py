@@ -28,6 +28,7 @@ class _Values(NamedTuple):
     data_type: DataType
     raw: Array
     shape: Shape | None
+    rounding: str | None = None
 
 
 class _Pair(NamedTuple):
@@ -108,7 +109,7 @@ class ArrayPairer:
             source=self.source,
             members=rows,
             rows=replace(rows, count=ints([common])),
-            expected=Segments(theirs.data_type, theirs.raw, ints([0]), ints([common])),
+            expected=Segments(theirs.data_type, theirs.raw, ints([0]), ints([common]), [theirs.rounding]),
             golden=InGolden(
                 key=pair.their_key,
                 rank=rank,
@@ -128,7 +129,7 @@ class ArrayPairer:
         likely = self.as_type or (_named_type(ours) if ours.width else None) or their_type or _named_type(ours)
         if likely is None:
             raise OptionError(f"neither side names the type of {pair.label}; say it with --as, such as --as float16")
-        if (self.as_type or not ours.data_type) and len(ours.data) % likely.itemsize:
+        if (self.as_type or not ours.data_type) and not ours.rounding and len(ours.data) % likely.itemsize:
             text = f"the {len(ours.data):,} bytes of {pair.label} are no whole number of {likely.name} values"
             raise OptionError(f"{text}; {_IS_IT_CUT}" if self.as_type else f"{text}; say their type with --as")
         if not (self.as_type or _named_type(ours)):
@@ -139,7 +140,7 @@ class ArrayPairer:
                     type=likely.name,
                 )
             )
-        return _Values(*self.actual._replace(forced=self.as_type).values(pair.our_key, likely))
+        return _Values(*self.actual._replace(forced=self.as_type).values(pair.our_key, likely), ours.rounding)
 
     def _their_values(self, pair: _Pair, our_type: DataType) -> _Values:
         ours, theirs = self.actual.tensors[pair.our_key], self.golden.tensors[pair.their_key]
@@ -147,7 +148,7 @@ class ArrayPairer:
         is_unpacked = bool(self.as_type and self.as_type.packed) and len(ours.data) != len(theirs.data)
         if self.as_type and not golden.forced and ours.data_type == theirs.data_type and not is_unpacked:
             golden = golden._replace(forced=self.as_type)  # what is stored alike is read alike
-        return _Values(*golden.values(pair.their_key, our_type))
+        return _Values(*golden.values(pair.their_key, our_type), theirs.rounding)
 
     def _unequal_sizes(self, pair: _Pair, size: int, their_size: int) -> str | None:
         if size == their_size:
@@ -192,6 +193,7 @@ def _rows(source: str, label: str, rank: int, array: _Values) -> TensorRows:
     tensor = Tensor(
         source=source, label=label, data_type=array.data_type.name, dump_size=count, shape=array.shape, _raw=NO_VALUES
     )
+    tensor.rounding = array.rounding
     return TensorRows(
         shared_fields=[tensor],
         data=array.raw.view("u1").data,  # type: ignore[arg-type]

@@ -9,8 +9,7 @@ from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, ints, windows
 from dumpview.model.dtypes import Array, DataType
-from dumpview.model.records import SIX_DIGITS
-from dumpview.model.rounding import decimal_error
+from dumpview.model.rounding import decimal_error, relative_error
 from dumpview.tensors.scale import even_places
 
 _WORTH_A_SLICE = 256  # values in a segment, from which a slice each beats one gather
@@ -56,7 +55,8 @@ class Segments:
     ) -> None:
         self.data_type, self.store, self.rounding = data_type, store, set(rounding)
         self.decimal_error = decimal_error(self.rounding)
-        self.is_rounded = self.decimal_error > 0 or SIX_DIGITS in self.rounding
+        self.relative_error = relative_error(self.rounding)
+        self.is_rounded = self.decimal_error > 0 or self.relative_error > 0
         self._bounds = np.append(0, np.cumsum(counts))
         self._shifts = starts - self._bounds[:-1]
 

@@ -10,13 +10,11 @@ from dumpview.analysis.diff.segments import Segments
 from dumpview.messages import Text, joined
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
-from dumpview.model.records import SIX_DIGITS
 from dumpview.tensors.labels import Label
 from dumpview.tensors.scale import CANCELLED, is_mask
 
 CANN_FLOOR = 1e-7
 CONTEST_LIMIT = 1e-3
-_PRINTED_RELATIVE = 5e-6  # half of the last of six digits
 _LEAST_NORMAL = 2.0**-126  # of float32 and bfloat16; a device may flush smaller values to zero
 
 
@@ -212,8 +210,8 @@ def print_rounding(side: Segments, values: Array) -> Array:
     printed = np.zeros(values.shape)
     if side.data_type.kind != "float":
         return printed
-    if SIX_DIGITS in side.rounding:
-        printed += _PRINTED_RELATIVE * np.abs(values)
+    if side.relative_error:
+        printed += side.relative_error * np.abs(values)
     printed += side.decimal_error
     # Reading the text back rounds once more, to the type.
     read_back = side.data_type.eps / 2 * np.abs(values) + 2**-25

@@ -9,7 +9,8 @@ from dumpview.formats.golden.limits import bounded
 from dumpview.formats.golden.npy import read_npy
 from dumpview.formats.golden.safetensors import read_safetensors
 from dumpview.formats.golden.signatures import NPY, OLD_TORCH, SAMPLE, ZIP, opens_container
-from dumpview.formats.golden.stored import Contents, Stored
+from dumpview.formats.golden.stored import Contents, NoNumbers, Stored
+from dumpview.formats.golden.table import opens_table, read_table
 from dumpview.formats.golden.torch_file import read_old_torch, read_torch_archive
 from dumpview.formats.golden.trace import INDEX, read_trace
 from dumpview.io.packing import FREE_BYTES, MAX_RATIO
@@ -19,7 +20,7 @@ from dumpview.model.errors import InputError
 
 
 def read_contents(file: File, stream: Stream) -> Contents:
-    """What has no signature is taken for raw numbers."""
+    """What has no signature and is no table of text is taken for raw numbers."""
     stream = bounded(file, stream)
     opening = stream.peek(SAMPLE)
     if not opening:
@@ -27,7 +28,8 @@ def read_contents(file: File, stream: Stream) -> Contents:
     if not opens_container(opening):
         if file.in_folder and named_as_container(file):
             raise InputError("it does not start as a file of that kind does")
-        return Contents({None: Stored(read_rest(stream))})
+        data = read_rest(stream)
+        return read_table(data) if opens_table(opening) else Contents({None: Stored(data)})
     try:
         with seekable(file, stream) as opened:
             contents = _read_container(opened, opening)
@@ -67,6 +69,7 @@ def _read_archive(file: IO[bytes]) -> Contents:
 
 def _read_npz(archive: zipfile.ZipFile) -> Contents:
     tensors: dict[str | None, Stored] = {}
+    others: dict[str, NoNumbers] = {}
     for member in archive.infolist():
         key = member.filename.removesuffix(".npy")
         if key in tensors:
@@ -74,6 +77,11 @@ def _read_npz(archive: zipfile.ZipFile) -> Contents:
         with archive.open(member) as file:
             try:
                 tensors[key] = read_npy(file, member.file_size)
+            except NoNumbers as error:
+                others[key] = error
             except InputError as error:
                 raise InputError(f"the array {key!r}: {error}") from None
-    return Contents(tensors)
+    if not tensors:
+        key, why = others.popitem()
+        raise InputError(f"the array {key!r}: {why}")
+    return Contents(tensors, list(others), unread=[key for key, why in others.items() if why.may_hold_values])

@@ -4,6 +4,7 @@ import os
 import re
 
 from dumpview.formats.golden import signatures
+from dumpview.formats.golden.table import opens_table
 from dumpview.io.compression import without_compression_suffix
 from dumpview.io.paths import File, open_stream
 from dumpview.model.errors import InputError, NoDumpError
@@ -11,6 +12,7 @@ from dumpview.model.errors import InputError, NoDumpError
 _ELF = b"\x7fELF"
 _CONTAINER_SUFFIXES = (".npy", ".npz", ".safetensors", ".pt", ".pth")
 _RAW_SUFFIXES = (".bin", ".raw", ".dat")
+_TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 _NEVER_VALUES = (".pyc", ".png", ".jpg", ".pdf", ".html", ".db")
 _NUMBERS = re.compile(rb"(?:[-+0-9.,;eE\s\[\]]|nan|inf)+")
 
@@ -42,8 +44,12 @@ def may_hold_values(file: File) -> bool:
         return False
     opening = opening_of(file)
     if signatures.is_text(opening):
-        return bool(_NUMBERS.fullmatch(opening))
+        return bool(_NUMBERS.fullmatch(opening)) or opens_table(opening)
     return bool(opening) and not opening.startswith(_ELF)
+
+
+def is_table_file(file: File) -> bool:
+    return _suffix(file) in _TABLE_SUFFIXES and may_hold_values(file) and opens_table(opening_of(file))
 
 
 def is_array_file(file: File) -> bool:

@@ -10,11 +10,16 @@ import numpy as np
 
 from dumpview.formats.golden.stored import Stored
 from dumpview.io.compression import without_compression_suffix
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import InputError
 from dumpview.model.records import Tensor
+from dumpview.model.rounding import relative_error
+
+_LEAST_BITS = 1 << 13  # a smaller int16 has the bits of a bfloat16 between 0 and 1e-19, or below -1e19
+_MASK_BITS = (0, -128, -129)  # zero, minus infinity and the lowest bfloat16
 
 
 class Golden(NamedTuple):
@@ -24,7 +29,7 @@ class Golden(NamedTuple):
     # Raw numbers can look like anything. This is why the file is unreadable, unless it has the size that fits.
     doubt: InputError | None = None
     passed_over: list[str] = []  # noqa: RUF012 (never changed). Files and entries that are no arrays.
-    unread: tuple[str, ...] = ()  # of those, the files that may hold values all the same
+    unread: tuple[str, ...] = ()  # of those, those that may hold values all the same
     notes: tuple[str, ...] = ()  # sentences on what a trace left out, and on a script that failed
 
     @property
@@ -40,6 +45,7 @@ class Golden(NamedTuple):
         for key in self.tensors:
             data_type, raw, shape = self.values(key, raw_type)
             kind: dict[str, Any] = {"data_type": data_type.name, "dump_size": len(raw), "shape": shape or None}
+            kind["rounding"] = self.tensors[key].rounding
             tensors.append(Tensor(source=self.name, label=key or os.path.basename(self.name), **kind, _raw=raw))
         return Batch.of(tensors)
 
@@ -47,6 +53,8 @@ class Golden(NamedTuple):
         """Its type, raw values and shape, when it is held against tensors of the type `dumped`."""
         stored = self.tensors[key]
         place = self.name if key is None else f"{self.name}, key {key!r}"
+        if stored.rounding:
+            return *_text_as(stored, stored.forced or self.forced, dumped, place), stored.shape
         data_type = stored.forced or self.forced or _type_against(stored, dumped)
         if data_type is None:
             raise InputError(f"{place}: it does not name its type; say it with --golden-type")
@@ -68,9 +76,35 @@ def _type_against(stored: Stored, dumped: DataType) -> DataType | None:
             return dumped
         return dtypes.KNOWN["bfloat16"] if stored.width == 2 else None
     numpy_lacks_it = dumped.kind == "float" and dumped.storage.kind == "u"
-    if numpy_lacks_it and stored.data_type.name == f"uint{8 * dumped.itemsize}":
+    is_view = stored.data_type.name in (f"uint{8 * dumped.itemsize}", f"int{8 * dumped.itemsize}")
+    if numpy_lacks_it and is_view and not _holds_small_integers(stored):
         return dumped  # the only way that plain NumPy can save bfloat16 or an 8-bit float
     return stored.data_type
+
+
+def _holds_small_integers(stored: Stored) -> bool:
+    """Return whether an int16 array makes no sense as the bits of bfloat16 values."""
+    if stored.data_type is not dtypes.KNOWN["int16"]:
+        return False
+    numbers = np.frombuffer(stored.data, "<i2")
+    is_small = -_LEAST_BITS < numbers.min(initial=0) and numbers.max(initial=0) < _LEAST_BITS
+    return bool(is_small and not np.isin(numbers, _MASK_BITS).all())
+
+
+def _text_as(stored: Stored, forced: DataType | None, dumped: DataType, place: str) -> tuple[DataType, Array]:
+    """Return the type and the raw values of numbers that were read from text. A forced type converts them."""
+    assert stored.data_type
+    numbers, wanted = stored.data_type.from_bytes(stored.data), forced or dumped
+    if wanted.kind == "float":
+        data_type = forced or dtypes.KNOWN["float64"]
+        return data_type, data_type.nearest(numbers.astype("f8", copy=False))
+    if wanted is not dtypes.BYTES and numbers.dtype.kind == "f":
+        if (np.abs(numbers) * max(relative_error([stored.rounding]), 2**-54) > 0.5).any():
+            template = "{place}: it has too few digits for whole numbers of this size; save them with fmt='%d'"
+            raise InputError(Text(template, place=place))
+    with np.errstate(invalid="ignore"):
+        fits = forced and not forced.packed and (numbers.astype(forced.storage) == numbers).all()
+    return (wanted, numbers.astype(wanted.storage)) if fits else (stored.data_type, numbers)
 
 
 def merged(goldens: Sequence[Golden]) -> Golden:

@@ -18,8 +18,10 @@ def from_memory(value: Any, forced: DataType | None = None) -> Golden:
     if isinstance(value, Trace):
         return Golden(f"the trace of {value.name}", dict(value.tensors.items()), forced, notes=value.notes)
     items = [(str(key), item) for key, item in value.items()] if isinstance(value, Mapping) else [(None, value)]
+    others = [key for key, item in items if key and (item is None or isinstance(item, str))]
     try:
-        return Golden("the golden", {key: _stored(item) for key, item in items}, forced)
+        tensors = {key: _stored(item) for key, item in items if key not in others}
+        return Golden("the golden", tensors, forced, passed_over=others)
     except (InputError, ValueError) as error:
         raise InputError(f"the golden: {error}") from None
 

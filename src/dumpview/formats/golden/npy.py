@@ -8,10 +8,11 @@ from typing import IO, Any
 import numpy as np
 
 from dumpview.formats.golden.buffers import read_exactly
-from dumpview.formats.golden.stored import Stored, from_array
+from dumpview.formats.golden.stored import NoNumbers, Stored, from_array
 from dumpview.model.errors import InputError
 
 _LONGEST_HEADER = 1 << 16
+_LONGEST_SETTING = 1 << 10  # bytes of a pickled `None`, or of a small dict
 
 
 def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -31,7 +32,8 @@ def _parse_header(major: int, length: bytes, text: bytes) -> tuple[tuple[int, ..
 def read_npy(file: IO[bytes], size: int) -> Stored:
     shape, by_columns, dtype = _read_header(file)
     if dtype.hasobject:
-        raise InputError("it holds pickled objects, which are never loaded")
+        is_setting = not shape and size <= _LONGEST_SETTING
+        raise NoNumbers("it holds pickled objects, which are never loaded", may_hold_values=not is_setting)
     if min(shape, default=0) < 0:
         raise InputError(f"its shape {list(shape)} is impossible")
     array = read_exactly(file, math.prod(shape) * dtype.itemsize, size - file.tell()).view(dtype)

@@ -5,13 +5,14 @@ import zipfile
 
 from dumpview.formats.golden import signatures
 from dumpview.formats.golden.containers import read_contents
-from dumpview.formats.golden.folders import is_array_file, is_container, may_hold_values, opening_of
+from dumpview.formats.golden.folders import is_array_file, is_container, is_table_file, may_hold_values, opening_of
 from dumpview.formats.golden.golden import Golden, joined, merged
 from dumpview.formats.golden.limits import fitting_into_memory
 from dumpview.formats.golden.memory import from_memory
 from dumpview.formats.golden.stored import Stored
+from dumpview.formats.golden.table import TableError, opens_table
 from dumpview.formats.inputs import search_for_records, wraps_dump
-from dumpview.formats.other_content import MSPROBE, is_msprobe
+from dumpview.formats.other_content import why_never_read
 from dumpview.formats.tree.names import find_trees
 from dumpview.io import recognise
 from dumpview.io.archives.signatures import opens_archive
@@ -45,7 +46,7 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
         return None if not forced and _holds_dump(file) else _read_golden(file, forced)
     except InputError as error:
         doubt = type(error)(f"{file.name}: {error}")
-    if isinstance(doubt, OtherContentError):
+    if isinstance(doubt, OtherContentError | TableError):
         raise doubt
     if not (os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path)):
         raise doubt
@@ -74,11 +75,12 @@ def _read_golden(file: File, forced: DataType | None) -> Golden:
 
 
 def _golden_in(file: File, stream: Stream, forced: DataType | None) -> Golden:
-    if is_msprobe(stream.peek(signatures.SAMPLE)):
-        raise OtherContentError(MSPROBE)
+    if why := why_never_read(stream.peek(signatures.SAMPLE)):
+        raise OtherContentError(why)
     contents = read_contents(file, stream)
-    passed_over = [f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over]
-    return Golden(file.name, contents.tensors, forced, passed_over=passed_over, notes=contents.notes)
+    names = {key: f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over}
+    unread = tuple(names[key] for key in contents.unread)
+    return Golden(file.name, contents.tensors, forced, None, [*names.values()], unread, contents.notes)
 
 
 def _holds_dump(file: File) -> bool:
@@ -93,7 +95,7 @@ def _holds_dump(file: File) -> bool:
             raise
         start = opening[:64]
         is_text = b"\0" not in start and looks_like_text(start) and start.isascii()
-        if is_text and not file.in_folder and ".bin" not in file.name:
+        if is_text and not file.in_folder and ".bin" not in file.name and not opens_table(opening):
             raise
         return False
     if not search.found:
@@ -110,12 +112,14 @@ def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golde
     top = name if os.path.isdir(path) else _packed_folder(name, files)
     goldens: dict[str, Golden] = {}
     passed_over, unread = [], []
+    # Beside binary arrays, text is often a copy of them or a list of shapes.
+    holds_values = is_array_file if any(map(is_array_file, files)) else is_table_file
     for file in files:
         below = os.path.relpath(file.name, top).replace(os.sep, "/")
         try:
             if isinstance(file.error, UnopenedError):
                 raise InputError(str(file.error))
-            if is_array_file(file):
+            if holds_values(file):
                 goldens[below] = _read_golden(file, forced)
             else:
                 passed_over.append(below)
@@ -125,7 +129,7 @@ def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golde
     if not goldens:
         return None
     golden = joined(name, goldens)
-    return golden._replace(passed_over=passed_over + golden.passed_over, unread=tuple(unread))
+    return golden._replace(passed_over=passed_over + golden.passed_over, unread=(*unread, *golden.unread))
 
 
 def _is_a_profile(files: list[File]) -> bool:

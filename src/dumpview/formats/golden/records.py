@@ -9,6 +9,7 @@ from dumpview.formats.base import OpenFile
 from dumpview.formats.golden.containers import read_contents
 from dumpview.formats.golden.golden import Golden, without_suffix
 from dumpview.formats.golden.stored import Stored
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
 from dumpview.model.columns import ints
@@ -31,6 +32,9 @@ class ArrayReader:
         contents = read_contents(self._opened.file, self._opened.stream)
         if contents.passed_over:
             yield self._notice("warning", f"passed over, as they are no tensors: {short_list([*contents.passed_over])}")
+        if contents.unread:
+            text = Text("entries that may hold values were passed over: {keys}", keys=short_list([*contents.unread]))
+            yield Batch.of([Notice(source=self._source, type="warning", kind="incomplete", message=text)])
         for key, stored in contents.tensors.items():
             label = key or self._file_label()
             if stored.shape is None:
@@ -38,7 +42,7 @@ class ArrayReader:
             elif stored.data_type is None:
                 yield from self._void(label, stored)
             else:
-                yield self._tensor(label, stored)
+                yield self._tensor(label, stored._replace(forced=self._raw_type) if stored.rounding else stored)
 
     def _file_label(self) -> str:
         if self._opened.file.in_folder:
@@ -69,6 +73,7 @@ class ArrayReader:
         tensor = Tensor(
             source=self._source, label=label, data_type=data_type.name, dump_size=len(raw), shape=shape, _raw=raw[:0]
         )
+        tensor.rounding = stored.rounding
         data: Any = raw.view("u1").data.toreadonly()  # put in afterwards, because `Batch.of` would copy it
         return Batch(replace(Batch.of([tensor]).tensors, data=data, count=ints([len(raw)])))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import InputError
@@ -23,6 +24,7 @@ class Stored(NamedTuple):
     forced: DataType | None = None  # where `--golden-type` holds for only some tensors of a golden
     step: Step | None = None  # for an array of a trace. It is an optional golden, unless `is_result`
     is_result: bool = False  # for the step that a traced function returned
+    rounding: str | None = None  # for numbers that were read from text, whose type is only a means to hold them
 
 
 class Contents(NamedTuple):
@@ -30,7 +32,16 @@ class Contents(NamedTuple):
 
     tensors: dict[str | None, Stored]  # a single tensor has the key None
     passed_over: Sequence[str] = ()  # the keys of what is no tensor
-    notes: tuple[str, ...] = ()  # what a trace lacks
+    notes: tuple[str, ...] = ()  # what a trace lacks, or what was guessed
+    unread: Sequence[str] = ()  # of the keys that were passed over, those that may hold values all the same
+
+
+class NoNumbers(InputError):
+    """An array holds text or objects. Beside other arrays, it is passed over."""
+
+    def __init__(self, message: str, *, may_hold_values: bool = False) -> None:
+        super().__init__(message)
+        self.may_hold_values = may_hold_values
 
 
 def known_type(name: str) -> DataType:
@@ -47,6 +58,8 @@ def row_major_bytes(array: Array) -> memoryview:
 
 
 def from_array(array: Array) -> Stored:
+    if array.dtype.kind in "SUMm":
+        raise NoNumbers(Text("it holds text or dates, and no numbers"))
     if array.dtype.name.startswith("void") and not array.dtype.names:
         return Stored(row_major_bytes(array), None, array.shape, array.itemsize)
     data_type = known_type(array.dtype.name)

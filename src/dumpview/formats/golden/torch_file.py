@@ -12,12 +12,16 @@ from construct import Int64ul
 from dumpview.formats.golden.buffers import bytes_left, read_exactly
 from dumpview.formats.golden.stored import Contents, Stored, known_type, row_major_bytes
 from dumpview.formats.golden.torch_pickle import FLOAT4_PAIRS, SavedTensor, unpickle
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import InputError
 
 _MOST_ENTRIES = 200_000
 _DEEPEST = 32
+_LONGEST_KEY = 1000
+_MOST_AXES = 32
+_FREE_PICKLE_BYTES, _MAX_PICKLE_RATIO = 1 << 20, 50  # PyTorch never compresses, but people repack its archives
 # Views can repeat a storage without end. The ratio counts only past the free size.
 _FREE_BYTES = 1 << 30
 _MAX_RATIO = 16
@@ -37,9 +41,15 @@ def read_torch_archive(archive: zipfile.ZipFile, pickle_name: str) -> Contents:
         with archive.open(name) as member:
             return read_exactly(member, size, size)
 
+    packed = archive.getinfo(pickle_name)
+    if packed.file_size > max(_FREE_PICKLE_BYTES, _MAX_PICKLE_RATIO * packed.compress_size):
+        raise InputError(Text("its pickle unpacks at more than {ratio} to 1", ratio=_MAX_PICKLE_RATIO))
     with archive.open(pickle_name) as member:
         saved = unpickle(member).value
-    big_endian = f"{folder}byteorder" in names and archive.read(f"{folder}byteorder") == b"big"
+    big_endian = False
+    if f"{folder}byteorder" in names:
+        with archive.open(f"{folder}byteorder") as member:
+            big_endian = member.read(4) == b"big"
     stored_bytes = sum(member.file_size for member in archive.infolist())
     return _contents(saved, storage, stored_bytes, big_endian=big_endian)
 
@@ -82,7 +92,11 @@ def _entries(saved: Any) -> Iterator[tuple[str | None, Any]]:
         seen += len(items)
         if seen > _MOST_ENTRIES or len(path) > _DEEPEST:
             raise InputError(f"it has over {_MOST_ENTRIES:,} entries, or over {_DEEPEST} levels of them")
-        pending += [((*path, str(key)), item) for key, item in reversed(items)]
+        if sum(map(len, path)) > _LONGEST_KEY:
+            raise InputError(Text("it has a key of over {most:,} characters", most=_LONGEST_KEY))
+        # A bare number would be taken for a desc, so a list gets the keys that `numpy.savez` gives.
+        prefix = "" if path or isinstance(value, dict) else "arr_"
+        pending += [((*path, f"{prefix}{key}"), item) for key, item in reversed(items)]
         if not items:
             yield ".".join(path) if path else None, value
 
@@ -116,7 +130,8 @@ def _stored(tensor: SavedTensor, storage: Array, room: int, *, big_endian: bool)
 
 def _check_bounds(tensor: SavedTensor, stored_count: int) -> None:
     numbers = (tensor.offset, *tensor.shape, *tensor.strides)
-    if len(tensor.shape) != len(tensor.strides) or not all(type(number) is int and number >= 0 for number in numbers):
+    has_axes = len(tensor.shape) == len(tensor.strides) <= _MOST_AXES
+    if not has_axes or not all(type(number) is int and number >= 0 for number in numbers):
         raise InputError("its shape, strides or offset are impossible")
     steps = zip(tensor.shape, tensor.strides, strict=True)
     last = tensor.offset + sum((length - 1) * stride for length, stride in steps)

@@ -2,11 +2,11 @@
 
 import io
 import pickle
-import pickletools
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
+from dumpview.formats.golden.pickle_cost import check_cost
 from dumpview.model import dtypes
 from dumpview.model.errors import InputError
 
@@ -100,6 +100,33 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+# What people save beside their tensors.
+_SETTINGS = {
+    "argparse.Namespace",
+    "datetime.datetime",
+    "numpy._core.multiarray.scalar",
+    "numpy.core.multiarray.scalar",
+    "numpy.dtype",
+    "pathlib.PosixPath",
+    "pathlib.WindowsPath",
+    "torch.torch_version.TorchVersion",
+    *(f"{module}.{name}" for module in ("builtins", "__builtin__") for name in ("complex", "set", "slice", "range")),
+}
+
+
+class _Setting:
+    """Stands for an object that is no tensor, and keeps nothing of it."""
+
+    __slots__ = ()
+
+    def __init__(self, *arguments: Any) -> None:
+        pass
+
+    @staticmethod
+    def __setstate__(state: Any) -> None:
+        pass
+
+
 class _Unpickler(pickle.Unpickler):
     def __init__(self, data: bytes) -> None:
         super().__init__(io.BytesIO(data), encoding="utf-8")
@@ -108,6 +135,8 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if function := _FUNCTIONS.get(f"{module}.{name}"):
             return _Function(function)
+        if f"{module}.{name}" in _SETTINGS:
+            return _Setting
         if module in ("torch", "torch.storage", "torch.cuda", "torch_npu.npu") and name in _STORAGE_TYPES:
             return ElementType(_STORAGE_TYPES[name])
         if module == "torch" and name in _TYPE_NAMES:
@@ -132,18 +161,8 @@ class Unpickled(NamedTuple):
 def unpickle(file: IO[bytes]) -> Unpickled:
     """The next pickle in the file."""
     start = file.tell()
-    _check_opcodes(file)
+    check_cost(file)
     size = file.tell() - start
     file.seek(start)
     unpickler = _Unpickler(file.read(size))
     return Unpickled(unpickler.load(), unpickler.storages)
-
-
-def _check_opcodes(file: IO[bytes]) -> None:
-    """`pickle` sets memory aside for any length or index that is claimed, and looks extensions up by itself."""
-    try:
-        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
-            if opcode.name.startswith("EXT") or (opcode.name.endswith("PUT") and (argument or 0) > count):
-                raise InputError("its pickle is damaged")
-    except MemoryError:
-        raise InputError("its pickle is damaged") from None

@@ -22,6 +22,7 @@ from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import TENSOR_KEY, short_list
 from dumpview.model.records import CoreRank, core_rank
+from dumpview.model.rounding import decimal_error, relative_error
 from dumpview.model.verdict import Verdict
 from dumpview.tensors.collect import checkpoint_names
 from dumpview.tensors.infer.assign import infer
@@ -141,9 +142,11 @@ class GoldenPairer:
         in_use, labels = rows.shared_in_use(), self._labels.values()
         rtols = [dtypes.named(shared.data_type).rtol for shared in in_use]
         rtols += [stored.data_type.rtol for stored in results_of(self.golden).tensors.values() if stored.data_type]
+        roundings = [stored.rounding for stored in self.golden.tensors.values()]
+        rtols.append(relative_error(roundings))
         rtol = max(filter(None, [_FINDING_RTOL, self.tolerance.rtol, *rtols, *(label.rtol for label in labels)]))
         cores = {core_rank(shared.core) for shared in in_use} | self.cores.get(place, set())
-        return Launch(rtol, self.tolerance.atol or 0, frozenset(cores))
+        return Launch(rtol, (self.tolerance.atol or 0) + decimal_error(roundings), frozenset(cores))
 
     def _step(self) -> None:
         self._steps_done = min(self._steps_done + 1, self._steps - 1)
@@ -228,6 +231,7 @@ class GoldenPairer:
             coverage=label.coverage if label and label.coverage and self.coverage == "regular" else self.coverage,
             claim=_claim(group, launch, has_trace=self._has_trace),
             step=self.golden.tensors[target.key].step,
+            rounding=self.golden.tensors[target.key].rounding,
             other_type=self._other_raw_type(group, target),
         ).pairing()
 

@@ -44,6 +44,7 @@ class Placing:
     coverage: str
     claim: Claim
     step: Step | None
+    rounding: str | None  # of a golden that is text
     other_type: str | None  # as which a raw golden would hold the values
 
     def pairing(self) -> Pairing:
@@ -98,7 +99,7 @@ class Placing:
         if len(placed):
             golden.tiles, golden.tiling = self.group.rows.take(placed), tiling.take(placed)
             pairing.rows, pairing.judged = without_padding(golden.tiles, golden.tiling), self.chosen[placed]
-            pairing.expected = Segments(target.data_type, target.raw, pieces.start, pieces.length)
+            pairing.expected = Segments(target.data_type, target.raw, pieces.start, pieces.length, [self.rounding])
             kept = pairing.judged[pieces.tile]
             judged = covered if kept.all() else Coverage(pieces.start[kept], pieces.length[kept], target.size)
             golden.coverage = judged.covered / target.size
