@@ -53,7 +53,7 @@ def _why_incomplete(notice: Notice) -> str | None:
         return "part of the input is damaged"
     if notice.kind == "overflow":
         return "the device lost records, so loop numbers may be wrong"
-    if notice.kind == INCOMPLETE:
+    if notice.kind in (INCOMPLETE, "mixed"):
         return opening_words(notice)
     return None
 
@@ -65,6 +65,7 @@ class Collector:
         self._listener, self._strict = listener, strict
         self._notices: dict[str, None] = {}
         self.not_read: dict[str, None] = {}
+        self.unsure: dict[str | None, str] = {}  # why a core's loops may be misnumbered; None stands for all cores
         self._failures: dict[int, Failures] = {}  # by the `id` of each run's source
         self._heads: dict[tuple[str, int | None], dict[CoreRank, int]] = defaultdict(dict)  # with their block dims
 
@@ -169,6 +170,11 @@ class Collector:
                 self._notices[f"{notice.place}{core}: {notice.message}"] = None
                 if why := _why_incomplete(notice):
                     self.not_read[why] = None
+                # A ring that overflows is overwritten, which also changes the order of its records.
+                if notice.kind in ("misnumbered", "mixed") or (
+                    notice.kind == "overflow" and notice.physical_core is not None
+                ):
+                    self.unsure.setdefault(notice.core, notice.message)
                 if notice.type == "problem" and self._strict:
                     problems.append(notice)
             yield self._with_positions(replace(batch, tensors=without_source_labels(batch.tensors)))

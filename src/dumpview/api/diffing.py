@@ -95,7 +95,10 @@ class _Diff:
     def _judge(self, pairings: Iterable[Pairing], *, has_steps: bool = False) -> Outcome:
         self._listener.busy("comparing")
         pairings, has_losses = list(pairings), bool(self._collector.not_read)
-        return judge(pairings, self._tolerance, labels=self._actual.labels, has_losses=has_losses, has_steps=has_steps)
+        labels, unsure = self._actual.labels, self._collector.unsure
+        return judge(
+            pairings, self._tolerance, labels=labels, has_losses=has_losses, has_steps=has_steps, unsure=unsure
+        )
 
     def _dump_pairer(self) -> DumpPairer:
         return DumpPairer(actual=self._actual, options=self._options, collector=self._collector, view=self._view)

@@ -177,7 +177,8 @@ class Notice(Located):
     type: Literal["problem", "warning"]
     message: str
     # "overflow" when the device dropped records, "incomplete" when the input lacks part of the run or was not all
-    # read, "untyped" when `--as` would help
+    # read, "untyped" when `--as` would help, "misnumbered" when loop numbers may be wrong, "mixed" when records may
+    # also be missing
     kind: str | None = None
 
 

@@ -90,7 +90,7 @@ class _Checker:
                 )
             elif notice.kind == "overflow":
                 overflows.append(notice)
-            elif notice.kind == INCOMPLETE and not self._allowed.covers(INCOMPLETE):
+            elif notice.kind in (INCOMPLETE, "mixed") and not self._allowed.covers(INCOMPLETE):
                 self._reported.append(finding_at(notice, INCOMPLETE, f"{notice.place}: {notice.message}"))
                 self._not_read[opening_words(notice)] = None
         for record in overflows:

@@ -28,14 +28,14 @@ def too_few_digits(rule: Rule, *, is_last: bool) -> Text | None:
         and not (rule.exact or rule.typical or rule.expected.sample(_SOME).any())
     ):
         return Text(
-            "the log shows only zeros, and has too few digits for any value below {size:.1g}. Compare the binary dumps",
+            "the text shows only zeros, and has too few digits for any value below {size:.1g}. Compare binary files",
             size=printed,
         )
     if rule.exact or not 0 < rule.typical <= 2 * printed:
         return None
     template = (
-        "the log has too few digits to tell values of about {typical:.2g} from zero. "
-        "Compare the binary dump, or scale the values up before dumping them"
+        "the text has too few digits to tell values of about {typical:.2g} from zero. "
+        "Compare binary files, or scale the values up before printing them"
     )
     return Text(template, typical=rule.typical)
 

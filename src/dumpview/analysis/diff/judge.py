@@ -1,7 +1,7 @@
 """From pairings to the outcome."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from dumpview.analysis.diff.explain import explain
 from dumpview.analysis.diff.first import Wrong, rank_flaws
 from dumpview.analysis.diff.flow import Flow, Step
 from dumpview.analysis.diff.measure import is_exact
+from dumpview.analysis.diff.misread import doubt_the_reading
 from dumpview.analysis.diff.noise import bias
 from dumpview.analysis.diff.origin import is_fed_by, origin_in_words, wrong_turns
 from dumpview.analysis.diff.outcome import Judged, Outcome
@@ -41,9 +42,10 @@ def judge(
     labels: Labels,
     has_losses: bool = False,
     has_steps: bool = False,
+    unsure: Mapping[str | None, str] | None = None,
 ) -> Outcome:
     """`has_losses` says that the input lacks records, which explains any that are missing or left over."""
-    judging = _Judge(tolerance, labels, has_steps=has_steps)
+    judging = _Judge(tolerance, labels, unsure or {}, has_steps=has_steps)
     launches: dict[tuple[int, int], dict[Step, Pairing]] = defaultdict(dict)
     for pairing in pairings:
         for flaw in pairing.flaws if has_losses else ():
@@ -58,7 +60,10 @@ def judge(
 
 
 class _Judge:
-    def __init__(self, tolerance: Tolerance, labels: Labels, *, has_steps: bool) -> None:
+    def __init__(
+        self, tolerance: Tolerance, labels: Labels, unsure: Mapping[str | None, str], *, has_steps: bool
+    ) -> None:
+        self._unsure = unsure
         self._tolerance, self._labels, self._has_steps = tolerance, labels.by_name, has_steps
         self._label_places = {name: place for place, name in enumerate(labels.by_name)}
         self._judged: list[Judged] = []
@@ -133,6 +138,7 @@ class _Judge:
             judged = self._judged_of(whole, compared, place, is_last=step is flow.steps[-1])
             judged.is_bracketed = whole is first
             fails = compared if compared and compared.errors.fails else None
+            doubt_the_reading(whole, fails, self._unsure, is_default=self._tolerance == Tolerance())
             if fails or whole.flaws:
                 wrong.append((Wrong(judged, whole, fails), step, flow))
         rank_flaws([one for one, _, _ in wrong])

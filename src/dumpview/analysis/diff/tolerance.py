@@ -140,7 +140,7 @@ class Rule:
         if self.share:
             parts.append(Text("{share:g} may be off", share=self.share))
         if (self.actual.is_rounded or self.expected.is_rounded) and not self.contest:
-            parts.append(Text("plus a log's rounding"))
+            parts.append(Text("plus the text's rounding"))
         return joined(parts)
 
     @property

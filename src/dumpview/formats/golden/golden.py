@@ -87,7 +87,7 @@ def _holds_small_integers(stored: Stored) -> bool:
     if stored.data_type is not dtypes.KNOWN["int16"]:
         return False
     numbers = np.frombuffer(stored.data, "<i2")
-    is_small = -_LEAST_BITS < numbers.min(initial=0) and numbers.max(initial=0) < _LEAST_BITS
+    is_small = numbers.min(initial=0) > -_LEAST_BITS and numbers.max(initial=0) < _LEAST_BITS
     return bool(is_small and not np.isin(numbers, _MASK_BITS).all())
 
 
@@ -98,10 +98,10 @@ def _text_as(stored: Stored, forced: DataType | None, dumped: DataType, place: s
     if wanted.kind == "float":
         data_type = forced or dtypes.KNOWN["float64"]
         return data_type, data_type.nearest(numbers.astype("f8", copy=False))
-    if wanted is not dtypes.BYTES and numbers.dtype.kind == "f":
-        if (np.abs(numbers) * max(relative_error([stored.rounding]), 2**-54) > 0.5).any():
-            template = "{place}: it has too few digits for whole numbers of this size; save them with fmt='%d'"
-            raise InputError(Text(template, place=place))
+    largest = 5 / max(relative_error([stored.rounding]), 5 * 2**-53)  # up to which the text has every whole number
+    if wanted is not dtypes.BYTES and numbers.dtype.kind == "f" and (np.abs(numbers) > largest).any():
+        template = "{place}: it has too few digits for whole numbers of this size; save them with fmt='%d'"
+        raise InputError(Text(template, place=place))
     with np.errstate(invalid="ignore"):
         fits = forced and not forced.packed and (numbers.astype(forced.storage) == numbers).all()
     return (wanted, numbers.astype(wanted.storage)) if fits else (stored.data_type, numbers)

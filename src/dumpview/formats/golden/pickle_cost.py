@@ -1,7 +1,7 @@
 """Refuse a pickle that would crash or hang `pickle`, from its opcodes alone.
 
-Hashing a key walks all of it, in C and without a limit. A tuple that is nested deeply overflows the stack there, and one
-that holds the same tuple twice at each level never ends. So each object is measured as if nothing in it were shared.
+Hashing a key walks all of it, in C and without a limit. A tuple that is nested deeply overflows the stack there, and
+one that holds the same tuple twice at each level never ends. So each object is measured as if nothing were shared.
 """
 
 import pickletools

@@ -6,6 +6,7 @@ from typing import Any
 
 from dumpview.formats.log.clean_tensors import CleanTensors, GapLines, TakenRows
 from dumpview.formats.log.collector import Collector, Process
+from dumpview.formats.log.held_lines import HOST_LINE, of_unknown_writer
 from dumpview.formats.log.kinds import KINDS
 from dumpview.formats.log.kinds.base import OpenRecord, RecordKind, RecordStart
 from dumpview.formats.log.kinds.tensor import LostHeader, OpenTensor, starts_values
@@ -21,6 +22,7 @@ _BLOCK_PREFIX = re.compile(r"\[(?P<type>AI[VC]) Block (?P<block>\d+)(?P<of_block
 # What `parse -H` writes: the core, and for SIMT the block and the thread.
 OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
 CODE_FENCE = "```"
+_LONGEST_CALL = 32 << 10  # characters, which is the default size of a ring
 _ONLY_NUMBERS = re.compile(r"[-0-9., \[\]]*")  # many times quicker than a search for markers
 _NO_FIELDS = re.compile(r"""(?<!["'`])DumpTensor:(?! call=| block=)""")
 
@@ -54,6 +56,7 @@ class LineParser:
         self.last_prefix = process.rank  # what stood in front of the last line
         self._source = source
         self._line_number = 0
+        self._call_room = 0  # for more lines of the last printf with a block's prefix, which marks only the first
         self._core: str | None = None
         self._prefix: re.Pattern[str] | None = None
         self._possible_prefix = ""  # what stood before the last line's record: a prefix, if this line starts alike
@@ -68,6 +71,9 @@ class LineParser:
         if self.printf_text:
             self.printf_text.count_record(records[0])
             self._release_held_lines()
+        first = records[0]
+        is_call = isinstance(first, Message) and first.type == "print" and first.core and not self.process.is_plog
+        self._call_room = _LONGEST_CALL if is_call else 0
         self.collector.add(self.process, records)
         self.missing.add_records(records)
 
@@ -81,9 +87,8 @@ class LineParser:
 
     def end_printf_text(self) -> None:
         """The launch's output is over."""
-        if self.printf_text and (last := self.printf_text.last_message()):
-            self.collector.add(self.process, [last])
-        self.printf_text = None
+        self._add_lines(self.printf_text.last_messages() if self.printf_text else [])
+        self.printf_text, self._call_room = None, 0
 
     def watch_for_lost_header(self, text: str, ending: str) -> None:
         if not self.open_record and (found := _NO_FIELDS.search(text)):
@@ -105,8 +110,11 @@ class LineParser:
             if not ending and not text.strip():
                 return
             line = self._printed(text + ending)
-            if self.printf_text.admits(line):
-                self.collector.add(self.process, [line])
+            self._add_lines([line] if self.printf_text.admits(line) else self.printf_text.held.surplus())
+        elif self._call_room > 0 and ending:
+            self._call_room = 0 if HOST_LINE.match(text) else self._call_room - len(text) - 1
+            if self._call_room > 0 and text.strip():
+                self._add_lines([of_unknown_writer(self._printed(text + ending))])
 
     # For the reader
 
@@ -155,6 +163,7 @@ class LineParser:
     def take_clean_tensors(self, tensors: CleanTensors, rows: range, lines: GapLines | None = None) -> None:
         """Has the effect of parsing their lines, and the plain `lines` that stand before and between them."""
         taken = TakenRows(rows, self._source, self._core, self.collector.launch_number(self.process))
+        self._call_room = 0
         self.missing.add_sizes(len(rows), tensors.record_bytes(rows), tensors.shape_count(rows))
         if lines:
             self.missing.add_text("".join(lines.texts))
@@ -180,8 +189,11 @@ class LineParser:
 
     def _release_held_lines(self) -> None:
         if self.printf_text:
-            for line in self.printf_text.release():
-                self.collector.add(self.process, [line])
+            self._add_lines(self.printf_text.release())
+
+    def _add_lines(self, lines: list[Message]) -> None:
+        for line in lines:
+            self.collector.add(self.process, [line])
 
     def _without_prefix(self, line: str) -> str:
         if self._possible_prefix and line.strip():
@@ -209,6 +221,7 @@ class LineParser:
         core = None if name == "-" else name
         if core != self._core or not self.printf_text:
             self.close()
+            self._release_held_lines()
             self._core, self.printf_text = core, PrintfText(None)
         numbers = tuple(int(digits[:10]) for digits in coordinates if digits)
         self.thread = {"block": numbers[:3], "thread": numbers[3:]} if numbers else {}

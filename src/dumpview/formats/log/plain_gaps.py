@@ -11,9 +11,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from dumpview.formats.log.clean_tensors import CleanTensors, GapLines
+from dumpview.formats.log.held_lines import MOST_OF_HOST
 from dumpview.formats.log.line_parser import CODE_FENCE, MARKER, OWN_CORE_PREFIX
 from dumpview.formats.log.plog import PLOG_PREFIX
-from dumpview.formats.log.printf_text import MAX_HELD
 from dumpview.formats.log.signs import RANK_TAG, TAKEN_LINE
 from dumpview.model.columns import ints, ranks_within
 
@@ -36,7 +36,7 @@ class PlainGaps:
         self._texts = tensors.gaps
         self._next_rows = [*tensors.row_after_gap.tolist(), len(tensors)]
         counts = tensors.gap_line_counts
-        too_long = np.flatnonzero(counts >= MAX_HELD).tolist()
+        too_long = np.flatnonzero(counts >= MOST_OF_HOST).tolist()
         self._stops = sorted({*_gaps_not_plain(self._texts), *too_long, len(self._texts)})
         self._lines_before: list[int] = [0, *counts.cumsum().tolist()]
         self._line_numbers = np.repeat(tensors.first_lines[tensors.row_after_gap] - counts, counts)

@@ -6,13 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dumpview.formats.device import schemas
+from dumpview.formats.log.held_lines import HOST_LINE, HeldLines
 from dumpview.formats.log.sizes import VERSION_LINE_BYTES
 from dumpview.model import dtypes
 from dumpview.model.records import Head, Message, Record, Tensor
 
-_HOST_LINE = re.compile(
-    r"\W{0,3}(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|Traceback|TraceBack|E[A-Z0-9]\d{4}\b|\w*Error:|\[[WEI]\d{3,4} "
-)
 # A host's line that touches a word or follows a list of numbers. After a time or a tag, it is the host's own prefix.
 _GLUED_TO_HOST = re.compile(
     r"(?P<own>(?![\W\dTZ]*\d:\d\d).*?(?:[\w.!]|[ ,=][-\d.]+,? ))\[(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\]"
@@ -20,7 +18,6 @@ _GLUED_TO_HOST = re.compile(
 _NUMBER = re.compile(r"0x[0-9a-f]+|-?(?:\d+\.\d{6}|\d+|\bnan\b|\binf\b)")
 # A call stores its head, a cell and its text; numbers can be longer than what they are stored in.
 _CALL_BYTES = schemas.RecordHead.size + schemas.Cell.size
-MAX_HELD = 2000
 _LONGEST_GLUED = 2000
 
 
@@ -55,6 +52,7 @@ class PrintfText:
 
     Those that the core had room for, by the head's byte count, are its own. The others, and all from a line that
     looks like a host's log, are held back: they are the core's only if the launch's output goes on after them.
+    If it does not, those that the core had room for are kept with no core.
 
     If the last printf of a launch has no newline, the host's text goes on in its line. The cores before it, its peers,
     show where it ends, above all a twin: one that used as many bytes.
@@ -65,7 +63,9 @@ class PrintfText:
         if head and head.block_initial_space and head.block_remain_len is not None:
             self._room = head.block_initial_space - head.block_remain_len - schemas.DumpHead.size - schemas.Meta.size
         self.at_start = True  # until the version line or a tensor comes
-        self._held: list[Message] = []
+        self.held = HeldLines()
+        # For the held lines. Those that look like the host's are counted apart, so that they crowd out no others.
+        self._rooms: dict[bool, float] = {}
         self._new_call = True
         self._bytes = self._room
         self._lines, self._last_line = 0, ""
@@ -91,15 +91,22 @@ class PrintfText:
         self._room -= _length_without_digits(text)
         self._lines += 1
         self._last_line = text
-        if not self._held:
+        if not self.held:
             own = self._own_part(text, room)
             if own == text:
                 return True
             if own:
                 self._own_start = replace(line, text=own)
-        if len(self._held) < MAX_HELD:
-            self._held.append(line)
+            self._rooms = dict.fromkeys((False, True), -1 if own or self._is_finished else room)
+        self.held.add(line, may_be_kernels=self._takes_room(text, room - self._room if self.has_byte_count else 0))
         return False
+
+    def _takes_room(self, text: str, size: float) -> bool:
+        if max(self._rooms.values()) < 0:
+            return False
+        is_like_host = bool(HOST_LINE.match(text))
+        self._rooms[is_like_host] -= size
+        return self._rooms[is_like_host] >= 0
 
     def _own_part(self, text: str, room: float) -> str | None:
         """All of the line, its start, or nothing. `room` is what was left before it."""
@@ -111,7 +118,7 @@ class PrintfText:
                 return own
             if self._is_finished:
                 return None
-        if _HOST_LINE.match(text):
+        if HOST_LINE.match(text):
             return None
         return text if self._room >= 0 else self._start_that_fits(text, room)
 
@@ -145,13 +152,12 @@ class PrintfText:
 
     def release(self) -> list[Message]:
         """The launch's output goes on, which vouches for the lines held so far."""
-        held, self._held, self._new_call = self._held, [], True
-        self._own_start, self._is_finished = None, False
-        return held if len(held) < MAX_HELD else []
+        self._new_call, self._own_start, self._is_finished = True, None, False
+        return self.held.release() if self.held else []
 
-    def last_message(self) -> Message | None:
-        """The launch's output is over, so what is held is the host's, except for this."""
-        return self._own_start
+    def last_messages(self) -> list[Message]:
+        """The launch's output is over, so what is held is the host's, except perhaps for these."""
+        return [self._own_start] if self._own_start else self.held.without_core()
 
 
 def _length_without_digits(text: str) -> int:

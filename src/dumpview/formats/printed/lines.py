@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dumpview.formats.log.held_lines import MAY_BE_HOSTS
 from dumpview.model.batch import MessageRows
 from dumpview.model.records import CoreLaunch, Message, Triple
 from dumpview.model.specifiers import CALL_PREFIX, unsupported_in
@@ -72,4 +73,5 @@ class LineJoiner:
 
 
 def _printer_of(shared: Message) -> _Printer | None:
-    return _Printer(shared._core_launch, shared.block, shared.thread) if shared.type == "print" else None
+    is_kernels = shared.type == "print" and shared.details != MAY_BE_HOSTS
+    return _Printer(shared._core_launch, shared.block, shared.thread) if is_kernels else None

@@ -147,5 +147,5 @@ def _misplaced_text(misplaced: list[Series]) -> str:
     shown = short_list([example.name + _index_text(indices) for indices in example.indices])
     return (
         f"the printed indices of {names} skip or do not start at 0, as in {shown}. Each tensor holds its values "
-        "end to end, so an index in a report counts these, and diff does not place them by the printed indices"
+        "end to end, so an index in a report counts these"
     )

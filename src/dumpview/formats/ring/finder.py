@@ -34,13 +34,14 @@ _MAYBE_OVERWRITTEN = (
     ". On CANN 9.0 a fast kernel can overwrite its ring before it is saved, and then loop numbers are wrong; "
     "a larger simd_printf_fifo_size_per_core in acl.json prevents that"
 )
-_NO_STALE_RUN = "this lap has no copy of the lap before, so records in between may be missing" + _MAYBE_OVERWRITTEN
+_NO_STALE_RUN = "records may be missing: this lap has no copy of the lap before" + _MAYBE_OVERWRITTEN
 
 
 class Remark(NamedTuple):
     level: Literal["problem", "warning"]
     at: int  # in its piece
     text: str
+    kind: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -53,6 +54,15 @@ class Piece:
     end: int = 0  # how much of `data` is done with
     remarks: list[Remark] = field(default_factory=list)
     overwritten: str | None = None  # what shows that the ring was overwritten before it was saved
+
+
+def _kind_of_repeats(data: bytes, offsets: Ints) -> str | None:
+    """Repeats put the loop numbers in doubt only if tensors are among them."""
+    heads = RecordHead.gather(data, offsets)
+    is_tensor = heads["tag"] == codes.TENSOR
+    starts, lengths = (offsets[is_tensor] + RecordHead.size).tolist(), heads["length"][is_tensor].tolist()
+    tensors = {data[start : start + length] for start, length in zip(starts, lengths, strict=True)}
+    return "misnumbered" if len(tensors) < len(starts) else None
 
 
 class RecordFinder:
@@ -117,7 +127,7 @@ class RecordFinder:
                     offsets.append(piece.end + ints(lap.offsets))
                 break
             offsets.append(piece.end + ints(lap.offsets))
-            piece.remarks += self._lap_remarks(lap, piece)
+            piece.remarks += self._lap_remarks(lap, piece, offsets[-2:-1])
             piece.end += lap.size
             if lap.too_long:
                 piece.overwritten = "a lap holds records of one that was never saved"
@@ -126,15 +136,17 @@ class RecordFinder:
                 piece.overwritten = "the file lacks the lap that was begun last"
         piece.offsets = np.concatenate(offsets)
 
-    def _lap_remarks(self, lap: Lap, piece: Piece) -> Iterator[Remark]:
+    def _lap_remarks(self, lap: Lap, piece: Piece, earlier: list[Ints]) -> Iterator[Remark]:
+        """`earlier` has the offsets of the lap before."""
         if lap.doubt_at is not None:
-            yield Remark("warning", piece.end + lap.doubt_at, _AMBIGUOUS)
+            kind = _kind_of_repeats(piece.data, np.concatenate([*earlier, piece.end + ints(lap.offsets)]))
+            yield Remark("warning", piece.end + lap.doubt_at, _AMBIGUOUS, kind)
         if lap.broken_at is not None:
             yield self._damage(piece, piece.end + lap.broken_at, lap.size - lap.broken_at, "lap")
         elif lap.lacks_stale_run and is_from_cann_9_0(self._head) and _NO_STALE_RUN not in self._doubts:
             # That runtime saves a stale run after every wrap, unless the writer has just caught up with it.
             self._doubts.add(_NO_STALE_RUN)
-            yield Remark("warning", piece.end, _NO_STALE_RUN)
+            yield Remark("warning", piece.end, _NO_STALE_RUN, "mixed")
 
     def _find_without_laps(self, piece: Piece) -> None:
         """SIMT rings have no stale runs either."""
@@ -155,7 +167,8 @@ class RecordFinder:
         for at, text in ((sifted.dropped_at, _DROPPED), (sifted.kept_at, _KEPT)):
             if at is not None and text not in self._doubts:
                 self._doubts.add(text)
-                piece.remarks.append(Remark("warning", at, text))
+                offsets = piece.offsets if text is _KEPT else walk(piece.data, 0, len(piece.data))[:-1]
+                piece.remarks.append(Remark("warning", at, text, _kind_of_repeats(piece.data, offsets)))
 
     def _damage(self, piece: Piece, at: int, lost: int, what: str) -> Remark:
         data = piece.data

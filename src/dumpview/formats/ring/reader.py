@@ -17,12 +17,13 @@ from dumpview.formats.ring import MAX_RING_SIZE
 from dumpview.formats.ring.finder import Piece, RecordFinder
 from dumpview.formats.ring.heads import chip_of, core_type_in_head, core_type_in_records
 from dumpview.io.stream import Stream
+from dumpview.messages import Text
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950
 from dumpview.model.records import Head, Notice, Timestamp, core_rank
 
-_ANOTHER_PROCESS = (
-    "another process wrote to this file from here on, so the loops of two processes are counted as one and their "
+_ANOTHER_PROCESS = Text(
+    "another process wrote to this file: from here on, the loops of two processes are counted as one and their "
     "records may be mixed; give each rank its own dump path"
 )
 _TYPE_IS_A_GUESS = (
@@ -89,9 +90,11 @@ class _PartReader:
             "file": self._path,
         }
 
-    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None) -> Notice:
+    def _notice(
+        self, level: Literal["problem", "warning"], at: int, text: str, core: str | None = None, kind: str | None = None
+    ) -> Notice:
         origin: Origin = {**self._origin(None), "core": core}
-        return Notice(**origin, offset=at, type=level, message=text)
+        return Notice(**origin, offset=at, type=level, message=text, kind=kind)
 
     def read_head(self) -> Batch:
         at = self._stream.offset
@@ -100,7 +103,7 @@ class _PartReader:
         if len(self._stream.read(RingHead.size)) < RingHead.size:
             ring_size, notices = 0, [self._notice("problem", self._stream.offset, "the ring file ends inside its head")]
         self._finder = RecordFinder(self._stream, self._head, ring_size)
-        batch = Batch.of([self._notice("warning", at, _ANOTHER_PROCESS), *notices] if at else notices)
+        batch = Batch.of([self._notice("warning", at, _ANOTHER_PROCESS, kind="mixed"), *notices] if at else notices)
         if not notices and chip_of(self._head) == A2:
             batch.chip = A2
         return batch
@@ -111,7 +114,7 @@ class _PartReader:
     def read(self, growing: bool) -> Iterator[Batch]:
         for piece in self._finder.pieces(growing):
             notices = list(self._settle_core_type(piece))
-            notices += [self._notice(one.level, piece.base + one.at, one.text) for one in piece.remarks]
+            notices += [self._notice(one.level, piece.base + one.at, one.text, kind=one.kind) for one in piece.remarks]
             batch = self._with_heads_and_notices(self._decoder.decode(piece.data, piece.base, piece.offsets), notices)
             if piece.overwritten:
                 batch.others += self._overwritten(piece.overwritten, piece.base + piece.end)
@@ -131,9 +134,7 @@ class _PartReader:
 
     def _overwritten(self, sign: str, at: int) -> Iterator[tuple[int, Notice]]:
         for core in sorted(self._cores, key=core_rank):
-            notice = self._notice("warning", at, f"{sign}: {_OVERWRITTEN}", core)
-            notice.kind = "overflow"
-            yield at, notice
+            yield at, self._notice("warning", at, f"{sign}: {_OVERWRITTEN}", core, kind="overflow")
 
     def _with_heads_and_notices(self, batch: Batch, notices: list[Notice]) -> Batch:
         """Add the notices, and a head in front of each block's first record."""
@@ -164,7 +165,7 @@ class _PartReader:
         if first_file != self._path and core not in self._source.warned_of_order:
             self._source.warned_of_order.add(core)
             text = f"{core} is in {os.path.basename(first_file)} too; its loops go on in file order, which is a guess"
-            yield self._notice("warning", offset, text, core)
+            yield self._notice("warning", offset, text, core, kind="misnumbered")
 
 
 def _ring_size_and_flaws(head: Any) -> tuple[int, list[str]]:

@@ -1,5 +1,7 @@
 """What the printers of Triton-Ascend, PTO, PyPTO and CATLASS write into a log."""
 
+import re
+
 import numpy as np
 
 # Each keyword, under a pair of its characters that other text seldom has.
@@ -13,10 +15,13 @@ _KEYWORDS = {
     b"l=": (b"DumpTensor: call=",),
     b"=(": (b"DumpTensor: block=(",),
 }
+_INTERPRETED = re.compile(rb"\(\d+, \d+, \d+\) .{0,201}:  \[")
 
 
 def may_occur_in(text: bytes) -> bool:
     """Every log is asked this. To search it for each keyword would make reading it a sixth slower."""
+    if _has_pair(text, b") ") and b":  [" in text and _INTERPRETED.search(text):
+        return True
     return any(_has_pair(text, pair) and any(word in text for word in words) for pair, words in _KEYWORDS.items())
 
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from dumpview.formats.log.printers.tensors import PrintedTensor, Result, shape_in
-from dumpview.model.records import Message, Notice
+from dumpview.model.records import EXACT, Message, Notice
 
 MARKER = (
     r"TLA printf: (?=core=\d|block=\(\d)|TLA print: output truncated"
@@ -52,7 +52,7 @@ def _tensor(origin: dict[str, Any], text: str, thread: dict[str, Any]) -> Result
         position=words.get("position"),
         shape=shape_in(shape[1]) if shape and _SIZES.fullmatch(shape[1]) else None,
         size=numbers.get("dump_size", numbers.get("count")),
-        is_exact=True,
+        rounding=EXACT,
         details=dict(thread) or {key: numbers[key] for key in ("block", "subblock") if key in numbers},
     )
     values, closed, _ = values.lower().replace("true", "1").replace("false", "0").partition("]")

@@ -3,20 +3,21 @@
 import re
 from typing import Any, NamedTuple
 
+from dumpview.formats.log.held_lines import HOST_LINE
 from dumpview.formats.log.line_parser import MARKER, LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX
 from dumpview.formats.log.prefix import shared_prefix
-from dumpview.formats.log.printers import catlass, frame, tiles, triton
-from dumpview.formats.log.printers.frame import HOST_LINE, Frame
+from dumpview.formats.log.printers import catlass, frame, interpreter, tiles, triton
+from dumpview.formats.log.printers.frame import Frame
 from dumpview.formats.log.printers.tensors import Result
 from dumpview.model.records import Message, Notice
 
 _MARKER = re.compile(
     rf"(?P<frame>{frame.OPENING})|(?P<core>{frame.CORE})|(?P<tile>{tiles.HEADER})|(?P<catlass>{catlass.MARKER})"
-    r"|(?P<title>=== DumpTensor \[desc=\d|=== \[flag\] )",
+    rf"|(?P<title>=== DumpTensor \[desc=\d|=== \[flag\] )|(?P<program>{interpreter.MARKER})",
     re.ASCII,
 )
-_MARKER_HINT = re.compile(r"HiIPU|=> |=== |TPRINT|TLA |tla\.|DumpTensor")  # much quicker to search for
+_MARKER_HINT = re.compile(r"HiIPU|=> |=== |TPRINT|TLA |tla\.|DumpTensor|:  \[")  # much quicker to search for
 
 
 class _Line(NamedTuple):
@@ -30,10 +31,12 @@ class PrinterParser:
         self._lines, self._source = lines, source
         self._frame: Frame | None = None
         self._prefix: re.Pattern[str] | None = None
-        self._tensor: tiles.OpenTile | triton.OpenOperand | None = None
+        self._tensor: tiles.OpenTile | triton.OpenOperand | interpreter.OpenArray | None = None
+        self._program: tuple[int, ...] = ()  # that the interpreter ran last
         self._name: _Line | None = None  # a line that is a name if values follow
         self._titles: list[_Line] = []  # lines that are a tile's if one follows
         self._hex_names: set[str] = set()
+        self._has_cut_frame = False  # whether the last frame was given up amid a host's lines
         self.saw_frame = False
 
     @property
@@ -64,7 +67,17 @@ class PrinterParser:
             self._name = None
         self._finish_record()
         self._drop_titles()
+        self._end_frame()
+
+    def _end_frame(self) -> None:
+        if self._frame:
+            self._add_messages(self._frame.held.without_core())
+            self._has_cut_frame = self._frame.has_ended
         self._frame = None
+
+    def _add_messages(self, messages: list[Message]) -> None:
+        for message in messages:
+            self._lines.collector.add(self._lines.process, [message])
 
     def _origin(self, line: _Line) -> dict[str, Any]:
         return {"source": self._source, "core": self._frame.core if self._frame else None, "line": line.number}
@@ -83,7 +96,7 @@ class PrinterParser:
     def _take_marked(self, line: _Line, marker: re.Match[str], has_prefix: bool) -> bool:
         self._finish_record()
         kind, before, text = marker.lastgroup, line.text[: marker.start()], line.text[marker.start() :]
-        if kind == "catlass" or text.startswith("TPRINT"):  # these have no frame
+        if kind in ("catlass", "program") or text.startswith("TPRINT"):  # these have no frame
             self.close()
         if before.strip() and self._frame and self._frame.core and (has_prefix or kind in ("tile", "title")):
             self._take_text(_Line(before, line.number, ""))  # a printf with no newline
@@ -96,6 +109,8 @@ class PrinterParser:
         self._lines.close()
         if kind == "catlass":
             self._emit(catlass.read_line(self._origin(line), text, line.ending))
+        elif kind == "program":
+            self._open_array(line)
         elif kind == "tile":
             self._open_tile(line)
         else:
@@ -107,7 +122,11 @@ class PrinterParser:
         collector, process = self._lines.collector, self._lines.process
         self._lines.end_printf_text()
         if opens:
+            self._end_frame()
             collector.end_launch(process)
+        elif not self._frame and self._has_cut_frame:
+            notice = Notice(**self._origin(line), type="warning", kind="incomplete", message=frame.WENT_ON)
+            collector.add(process, [notice])
         if opens or not self._frame:
             self._frame, self.saw_frame = Frame(), True
         if not opens:
@@ -123,6 +142,14 @@ class PrinterParser:
             title = title._replace(**{key: value for key, value in found._asdict().items() if value is not None})
         self._titles = []
         self._tensor = tiles.OpenTile(self._origin(line), line.text, title)
+        if self._tensor.done:
+            self._finish_record()
+
+    def _open_array(self, line: _Line) -> None:
+        program = interpreter.program_in(line.text)
+        if program < self._program:  # the interpreter runs a launch's programs in order
+            self._lines.collector.end_launch(self._lines.process)
+        self._program, self._tensor = program, interpreter.OpenArray(self._origin(line), line.text)
         if self._tensor.done:
             self._finish_record()
 
@@ -172,6 +199,7 @@ class PrinterParser:
         admitted = self._frame.admits(message)
         if admitted:
             self._emit(Result([message]))
+        self._add_messages(self._frame.held.surplus())
         return admitted
 
     def _release_held_lines(self) -> None:

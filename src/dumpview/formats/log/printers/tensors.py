@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from dumpview.formats.log.values import rounding_of
 from dumpview.model import dtypes
 from dumpview.model.names import checkpoint_name
-from dumpview.model.records import EXACT, Notice, Record, Tensor
+from dumpview.model.records import Notice, Record, Tensor
 from dumpview.model.rounding import with_decimals
 from dumpview.numtext.parsing import parse_numbers
 
@@ -59,7 +59,7 @@ class PrintedTensor:
     position: str | None = None
     shape: tuple[int, ...] | None = None
     size: int | None = None  # how many values are due
-    is_exact: bool = False
+    rounding: str | None = None  # if the text alone does not tell it
     details: dict[str, Any] = field(default_factory=dict)
 
     def with_values(self, text: str, flaw: str | None = None) -> Result:
@@ -84,7 +84,7 @@ class PrintedTensor:
             position=self.position,
             dump_size=len(raw) if self.size is None else self.size,
             shape=self.shape,
-            rounding=EXACT if self.is_exact else _rounding(text, data_type),
+            rounding=self.rounding or _rounding(text, data_type),
             complete=not flaw,
             details=tuple(self.details.items()),
             _raw=raw,
