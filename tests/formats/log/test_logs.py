@@ -235,6 +235,8 @@ def test_a_kernels_own_info_line_is_kept(put):
     assert [(found["core"], found["text"]) for found in done.of_type("print")] == [
         ("AIV-0", "[INFO] tile 0\n"),
         ("AIV-1", "last\n"),
+        (None, "[INFO] host again\n"),  # the core had room for these two
+        (None, "bye\n"),
     ]
 
 

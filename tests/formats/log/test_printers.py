@@ -197,8 +197,9 @@ def test_text_is_a_cores_only_inside_the_frame(log):
     done = jsonl(
         log([*VEC, "sizes:", "m=1", "", "n=2", "=> Vec 1", "=== [flag] here ===", "k=3", "", "Compare success."])
     )
-    texts = [record["text"].strip() for record in of_type(done, "print")]
+    texts = [record["text"].strip() for record in of_type(done, "print") if record["core"]]
     assert texts == ["sizes:", "m=1", "n=2", "=== [flag] here ===", "k=3"]
+    assert [record["text"] for record in of_type(done, "print") if not record["core"]] == ["Compare success.\n"]
 
 
 def test_ranks_that_interleave(log):

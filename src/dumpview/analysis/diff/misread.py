@@ -7,6 +7,7 @@ import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.pairing import Pairing
+from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import Rule, print_rounding, scaled_atol
 from dumpview.messages import Text
 from dumpview.model import dtypes
@@ -17,13 +18,14 @@ from dumpview.tensors.scale import even_sample
 from dumpview.tensors.shapes import coordinates
 
 _SAMPLE = 4096  # values
+_MOST_OPERANDS = 16
 _INDICES = Text(
     "its printed indices skip or do not start at 0, and its values could not be placed by them. "
     "Print every value from index 0 on, or use DumpTensor"
 )
 _HEX = Text("its values are right if they were printed with hex=True, which writes no 0x. Print them in decimal")
 _SEVERAL = Text(
-    "it has the values of its golden several times over, as from several launches or from several operands of one "
+    "it has several times as many values as its golden, as from several launches or from several operands of one "
     "print. Give each operand a name of its own, or choose with --loop"
 )
 
@@ -44,8 +46,8 @@ def doubt_the_reading(
         doubt = _INDICES  # values that are found in the golden prove nothing either, as they may belong elsewhere
         rows = pairing.members if pairing.judged is None or not pairing.expected else pairing.judged_part().members
         pairing.add_flaw(rows, "unplaced", Verdict.CANNOT_TELL, doubt, actual=0, expected=0).is_stand_in = True
-    elif not doubt and _is_untyped(shared[0]) and _is_a_multiple(pairing):
-        _doubt_flaws(pairing, _SEVERAL)
+    elif not doubt and _is_untyped(shared[0]) and _holds_several(pairing, failing):
+        doubt = _SEVERAL
     if doubt:
         _doubt_flaws(pairing, doubt)
     elif failing and _is_untyped(shared[0]):
@@ -87,11 +89,21 @@ def _is_untyped(tensor: Tensor) -> bool:
     return is_printed and tensor.position is None and "tile_layout" not in dict(tensor.details)
 
 
-def _is_a_multiple(pairing: Pairing) -> bool:
-    if not (pairing.golden and pairing.expected):
+def _holds_several(pairing: Pairing, failing: Compared | None) -> bool:
+    """Return whether it has n times the golden's size, and either no value is wrong or every n-th tile is right."""
+    if not (pairing.golden and pairing.expected and len(pairing.expected.store)):
         return False
-    total, size = int(pairing.members.count.sum()), len(pairing.expected.store)
-    return total > size and total % size == 0
+    rows, golden = pairing.members, pairing.expected.whole()
+    times, rest = divmod(int(rows.count.sum()), len(golden))
+    if rest or not 1 < times <= _MOST_OPERANDS:
+        return False
+    if not failing:
+        return True
+    for operand in (Segments.of(rows.take(rows.loop % times == turn)) for turn in range(times)):
+        ours, theirs = (side.data_type.widen(side.sample(_SAMPLE)) for side in (operand, golden))
+        if len(operand) == len(golden) and failing.rule.close(ours, theirs).all():
+            return True
+    return False
 
 
 def _other_type(failing: Compared, *, is_default: bool) -> Text | None:

@@ -111,6 +111,7 @@ _SETTINGS = {
     "pathlib.WindowsPath",
     "torch.torch_version.TorchVersion",
     *(f"{module}.{name}" for module in ("builtins", "__builtin__") for name in ("complex", "set", "slice", "range")),
+    "__builtin__.xrange",
 }
 
 
