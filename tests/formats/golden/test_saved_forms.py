@@ -100,6 +100,8 @@ def test_a_folder_of_tables(put):
     [
         ("1,2\n3,4x\n5,6\n", "y.csv: line 2: '4x' is no number"),
         ("1.O,2\n3,4\n5,6\n", "y.csv: line 1: '1.o' is no number"),
+        ("1,2\n#DIV/0!,4\n5,6\n", "y.csv: line 2: '#div/0!' is no number"),
+        (",0,1\n0,0.5,\n1,1.5,\n", "y.csv: line 2: a cell is empty"),
         ("1,2,3\n4,,6\n", "y.csv: line 2: a cell is empty"),
         ("1,2\n3\n5,6\n", "y.csv: line 2: the row's length is 1, and the first row's is 2"),
     ],

@@ -13,7 +13,7 @@ from dumpview.messages import Text
 from dumpview.model.errors import InputError
 
 _DEEPEST = 100  # a tensor in 32 levels of containers needs about 40
-_MOST_WORK = 20_000_000  # 200,000 tensors take about 15 million
+_MOST_WORK = 20_000_000  # 200,000 tensors take about 8 million
 _FILLING = ("APPEND", "APPENDS", "SETITEM", "SETITEMS", "ADDITEMS", "BUILD")  # these change their first operand
 # `pickle` looks extensions up by itself. The others are written only for an object that holds itself.
 _REFUSED = ("EXT1", "EXT2", "EXT4", "POP", "POP_MARK", "DUP")

@@ -20,6 +20,7 @@ from dumpview.model.errors import InputError
 _NUMBER = re.compile(r"[-+]?(?:(?:\d{1,60}(?:\.\d{0,60})?|\.\d{1,60})(?:e[-+]?\d{1,4})?|nan|inf(?:inity)?)", re.ASCII)
 _INTEGER = re.compile(r"[-+]?\d{1,20}", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # a spreadsheet writes its errors as #N/A or #DIV/0!
 _INDEX_NAMES = ("", "index", "idx", "i", "id", "row", "unnamed: 0")
 _MOST_HEADERS = 2  # lines, such as a title and the columns' names
 _LEAST_SHARE = 2 / 3  # of the cells are numbers. A table with a few other cells gets an error that names their line.
@@ -51,7 +52,8 @@ def _cells(line: str) -> list[str]:
 
 def _rows(lines: Iterable[str]) -> Iterator[_Row]:
     for number, line in enumerate(lines, 1):
-        if cells := _cells(line.lstrip("\ufeff").partition("#")[0]):
+        line = line.lstrip("\ufeff").replace("\N{MINUS SIGN}", "-")
+        if cells := _cells(_COMMENT.sub("", line) if "#" in line else line):
             yield _Row(number, cells)
 
 
@@ -65,12 +67,14 @@ def _is_header(row: _Row) -> bool:
 
 def _below_headers(rows: Iterator[_Row]) -> Iterator[_Row]:
     """Leave out the headers, and the first column if they call it an index."""
-    has_index = False
+    has_index, width = False, 0
     for row in islice(rows, _MOST_HEADERS + 1):
         if not _is_header(row):
-            yield _Row(row.line, row.cells[has_index:])
+            # An empty cell at the end of a row looks like a closing comma, unless the header has a name for it.
+            yield _Row(row.line, row.cells[has_index:] + [""] * (has_index and len(row.cells) < width))
             break
-        has_index = len(row.cells) > 1 and row.cells[0] in _INDEX_NAMES
+        width = len(row.cells)
+        has_index = width > 1 and row.cells[0] in _INDEX_NAMES
     else:
         return
     yield from (_Row(line, cells[1:]) for line, cells in rows) if has_index else rows

@@ -1,7 +1,6 @@
 """Lines that are a core's only if its output goes on after them."""
 
 import re
-from dataclasses import replace
 
 from dumpview.model.records import Message
 
@@ -47,4 +46,5 @@ class HeldLines:
 
 
 def of_unknown_writer(line: Message) -> Message:
-    return replace(line, core=None, block=None, thread=None, details=MAY_BE_HOSTS)
+    line.core, line.block, line.thread, line.details = None, None, None, MAY_BE_HOSTS
+    return line

@@ -107,7 +107,7 @@ class LineParser:
         if is_printf:
             self.collector.add(self.process, [self._printed(text + ending)])
         elif self.printf_text and not self.process.is_plog and not text.startswith(CODE_FENCE):
-            if not ending and not text.strip():
+            if (not ending and not text.strip()) or self.printf_text.would_drop(text):
                 return
             line = self._printed(text + ending)
             self._add_lines([line] if self.printf_text.admits(line) else self.printf_text.held.surplus())

@@ -83,12 +83,16 @@ class PrintfText:
     def has_byte_count(self) -> bool:
         return self._room != math.inf
 
+    def would_drop(self, text: str) -> bool:
+        """A quick answer for the many lines of a host that follow a launch."""
+        return self.held.has_dropped and self._rooms[bool(HOST_LINE.match(text))] < 0
+
     def admits(self, line: Message) -> bool:
         if self._new_call:
             self._room -= _CALL_BYTES
             self._new_call = False
-        room, text = self._room, line.text
-        self._room -= _length_without_digits(text)
+        room, text, size = self._room, line.text, _length_without_digits(line.text)
+        self._room -= size
         self._lines += 1
         self._last_line = text
         if not self.held:
@@ -98,15 +102,10 @@ class PrintfText:
             if own:
                 self._own_start = replace(line, text=own)
             self._rooms = dict.fromkeys((False, True), -1 if own or self._is_finished else room)
-        self.held.add(line, may_be_kernels=self._takes_room(text, room - self._room if self.has_byte_count else 0))
-        return False
-
-    def _takes_room(self, text: str, size: float) -> bool:
-        if max(self._rooms.values()) < 0:
-            return False
         is_like_host = bool(HOST_LINE.match(text))
         self._rooms[is_like_host] -= size
-        return self._rooms[is_like_host] >= 0
+        self.held.add(line, may_be_kernels=self._rooms[is_like_host] >= 0)
+        return False
 
     def _own_part(self, text: str, room: float) -> str | None:
         """All of the line, its start, or nothing. `room` is what was left before it."""
