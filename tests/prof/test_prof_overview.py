@@ -96,13 +96,13 @@ def test_one_impossible_launch_does_not_move_the_others(tmp_path):
 
 def test_a_kernel_that_never_ended_leads(tmp_path):
     builder = CaptureBuilder()
-    builder.queue("EVENT_RECORD", 5, task=1, stream=7)
-    builder.ran(600, 600, task=1, stream=7)
+    builder.launch("add", "Add", "AI_CORE", 1, task=1, stream=7)
+    builder.ran(590, 600, task=1, stream=7)
     builder.launch("stuck", "Custom", "AI_CORE", 10, task=1)
     started(builder, 100, task=1)
     device = device_of(builder.write(tmp_path))
     assert [(task["name"], task["cause"]) for task in device["unfinished"]] == [("stuck", "never_ended")]
-    assert (device["span_us"], device["unfinished_us"], device["idle_us"]) == (500, 500, 0)
+    assert (device["span_us"], device["unfinished_us"], device["idle_us"]) == (500, 490, 0)
     assert text_of(tmp_path).startswith("The kernel stuck started and never ended")
 
 

@@ -84,7 +84,6 @@ class DeviceRun:
     chip: str | None
     kinds: list[OperatorKind]
     launches: Callable[[], Iterator[Launches]]  # it can be called again
-    extent: tuple[int, int] | None = None  # from the program's first task to its last, if other tasks are known
     computing: Spans | None = None  # apart and in order, if more is known of it than the launches tell
     communicating: Spans | None = None  # likewise
     waits: Spans | None = None  # in which a collective waited for another rank, by their start

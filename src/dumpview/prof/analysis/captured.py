@@ -9,7 +9,7 @@ from dumpview.model.columns import Ints, rows_by_group
 from dumpview.prof.analysis import keys
 from dumpview.prof.analysis.communication import Collectives
 from dumpview.prof.analysis.joins import NO_ROW, gathered, opens_run, order_by
-from dumpview.prof.analysis.overlap import computing_spans, extent, union
+from dumpview.prof.analysis.overlap import computing_spans, union
 from dumpview.prof.analysis.profile import Device, Profile
 from dumpview.prof.analysis.steps import NO_TIME, Iterations
 from dumpview.prof.analysis.tasks import TaskKind, Tasks
@@ -145,7 +145,6 @@ def _device_run(device: Device, capture_end: int) -> DeviceRun:
         chip=device.folder.chip.name,
         kinds=_kinds(device),
         launches=partial(_launches, device),
-        extent=extent(device.tasks, _is_the_programs),
         computing=computing_spans(device.tasks),
         communicating=union(device.collectives.start, device.collectives.end),
         waits=_waits(device.collectives),

@@ -9,6 +9,7 @@ from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.api.batch import Done, Work
 from dumpview.prof.api.inputs import Found
 from dumpview.prof.api.messages import Report
+from dumpview.prof.formats.exported.finding import pytorch_output_beside
 from dumpview.prof.runs import Run
 
 
@@ -41,8 +42,16 @@ def _identity(run: Run) -> _Identity | None:
     return _Identity(min(starts), launches, total) if starts else None
 
 
+def _run_of_capture(profile: Profile) -> Run:
+    if not (folder := pytorch_output_beside(profile.capture.path)):
+        return run_of(profile)
+    from dumpview.prof.formats.exported.reading import with_steps_from  # with Polars, which takes long to import
+
+    return with_steps_from(folder, run_of(profile))
+
+
 def _use(read: Profile | Run, use: Callable[[Run], Any], may_repeat: bool) -> _Used:
-    run = read if isinstance(read, Run) else run_of(read)
+    run = read if isinstance(read, Run) else _run_of_capture(read)
     return _Used(use(run), _identity(run) if may_repeat else None, run.rank)
 
 

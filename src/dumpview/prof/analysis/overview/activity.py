@@ -63,14 +63,12 @@ def _left_open(device: DeviceRun, end: int) -> Spans:
 
 
 def activity_of(device: DeviceRun) -> Activity | None:
-    """None if the input does not tell when its launches started."""
+    """From the first operator to the last, which every input tells alike. None if it lacks the starts."""
     computing = _busy(device, communicating=False) if device.computing is None else device.computing
     communicating = _busy(device, communicating=True) if device.communicating is None else device.communicating
     if computing is None or communicating is None:
         return None
     extents = [(int(spans.start[0]), int(spans.end[-1])) for spans in (computing, communicating) if len(spans.start)]
-    if device.extent:
-        extents.append(device.extent)
     extents += [(task.start, task.start) for task in device.unfinished]
     end, exposed = max((end for _, end in extents), default=0), without(communicating, computing)
     waits = device.waits if device.waits is not None and len(device.waits.start) else None

@@ -20,10 +20,10 @@ from dumpview.model.errors import InputError
 from dumpview.model.names import counted
 from dumpview.prof.formats.codes import LEVELS, NA
 from dumpview.prof.formats.exported import rows as launch_rows
-from dumpview.prof.formats.exported.rows import NO_DEVICE, Rows, figure_of, operator_kind
+from dumpview.prof.formats.exported.rows import NO_DEVICE, NO_STEP, Rows, figure_of, operator_kind
 from dumpview.prof.formats.packed import CapturePath, as_file
 from dumpview.prof.formats.slices import Report
-from dumpview.prof.runs import COMMUNICATION, CallTotal, DeviceRun, OperatorKind, Spans, is_housekeeping
+from dumpview.prof.runs import COMMUNICATION, CallTotal, DeviceRun, OperatorKind, Spans, Steps
 
 _PAGE = 1 << 17  # rows
 _IS_SOUND = "typeof(startNs) = 'integer' AND typeof(endNs) = 'integer' AND startNs BETWEEN 0 AND endNs"
@@ -65,20 +65,29 @@ def open_database(path: CapturePath, report: Report) -> Iterator["Database"]:
                 yield Database(connection, path, report)
     except sqlite3.Error as error:
         raise InputError(f"{path}: the database cannot be read ({error})") from None
+    except UnicodeDecodeError:  # SQLite's own message quotes the bad byte
+        raise InputError(f"{path}: the database cannot be read (the description of a table is damaged)") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 class Database:
     def __init__(self, connection: sqlite3.Connection, path: CapturePath, report: Report) -> None:
-        connection.text_factory = lambda data: data.decode(errors="backslashreplace")
-        connection.execute("PRAGMA trusted_schema = OFF")
         self._execute, self._path, self._report = connection.execute, path, report
+        connection.text_factory = self._decode
+        connection.execute("PRAGMA trusted_schema = OFF")
         self._tables = {name for (name,) in self._execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
         if "STRING_IDS" not in self._tables or not self._tables & {"TASK", "CANN_API"}:
             raise InputError("it is an SQLite database, but not msprof's: it lacks the tables STRING_IDS and TASK")
         self._texts: dict[Any, str] = {}
         self._codes: dict[OperatorKind, int] = {}
+
+    def _decode(self, data: bytes) -> str:
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            self._report("problem", self._path, "a text in it is damaged; its bad bytes are shown as \\xNN")
+            return data.decode(errors="backslashreplace")
 
     def _rows(self, table: str, columns: str, rest: str = "") -> Iterator[Any]:
         """A table exists only if it has rows."""
@@ -122,13 +131,27 @@ class Database:
         ]
         return sorted(calls, key=lambda call: (call.name.encode(), call.level))
 
+    def _main_waits(self) -> str | None:
+        """A query for the ids of the waits on a collective's main stream. Its other streams only wait for that one."""
+        info, waits = self._columns("COMMUNICATION_TASK_INFO"), self._ids_of("Notify_Wait", "NOTIFY_WAIT")
+        if info >= {"isMaster", "taskType", "globalTaskId"}:
+            return f"SELECT globalTaskId FROM COMMUNICATION_TASK_INFO WHERE isMaster AND taskType IN {waits}"
+        if "connectionId" not in self._columns("COMMUNICATION_OP") & self._columns("TASK"):
+            return None
+        # Level 0 does not mark the main stream. It is the one whose task ends the collective.
+        tasks, type_, lane = "TASK", "taskType", "connectionId, deviceId, streamId"
+        if info >= {"taskType", "globalTaskId"}:
+            tasks, type_ = "COMMUNICATION_TASK_INFO AS info JOIN TASK USING (globalTaskId)", "info.taskType"
+            lane += ", planeId" if "planeId" in info else ""
+        ends = "(connectionId, endNs) IN (SELECT connectionId, endNs FROM COMMUNICATION_OP)"
+        is_main = f"({lane}) IN (SELECT {lane} FROM {tasks} WHERE {ends})"
+        return f"SELECT globalTaskId FROM {tasks} WHERE {type_} IN {waits} AND {is_main}"
+
     def waits(self) -> dict[int, Spans]:
-        """By device. Only on a collective's main stream, as the others wait for that one."""
-        if not self._columns("COMMUNICATION_TASK_INFO") >= {"isMaster", "taskType", "globalTaskId"}:
+        """By device."""
+        if not (ids := self._main_waits()):
             return {}
-        wait = self._ids_of("Notify_Wait")
-        info = f"SELECT globalTaskId FROM COMMUNICATION_TASK_INFO WHERE isMaster AND taskType IN {wait}"
-        rest = f"WHERE {_IS_TASK} AND globalTaskId IN ({info}) ORDER BY startNs"
+        rest = f"WHERE {_IS_TASK} AND globalTaskId IN ({ids}) ORDER BY startNs"
         device, start, end = self._integers("TASK", ["deviceId", "startNs", "endNs"], rest)
         return {number: Spans(start[device == number], end[device == number]) for number in self._device_numbers()}
 
@@ -136,14 +159,17 @@ class Database:
         with_tasks = {number for (number,) in self._rows("TASK", "DISTINCT deviceId") if isinstance(number, int)}
         return sorted(with_tasks | self.chips().keys())
 
-    def _extents(self) -> dict[int, tuple[int, int]]:
-        types = [self._text(id_) for (id_,) in self._rows("TASK", "DISTINCT taskType")]
-        not_the_programs = self._ids_of("MsTx", *filter(is_housekeeping, types))
-        rest = f"WHERE {_IS_TASK} AND taskType NOT IN {not_the_programs} GROUP BY 1"
-        return {
-            number: (start, end)
-            for number, start, end in self._rows("TASK", "deviceId, min(startNs), max(endNs)", rest)
-        }
+    def steps(self, device: DeviceRun) -> Steps | None:
+        """PyTorch's steps. They overlap when the host runs ahead, and a launch then belongs to the earlier one."""
+        number, start, end = self._integers("STEP_TIME", ["id", "startNs", "endNs"], f"WHERE {_IS_SOUND} ORDER BY 2")
+        pieces = device.launches() if len(number) else ()
+        parts = [{"start": one.start, "duration": one.duration} for one in pieces if one.start is not None]
+        if not parts:
+            return None
+        rows = launch_rows.joined(parts)
+        place = np.maximum.accumulate(end).searchsorted(rows["start"], "right").clip(max=len(end) - 1)
+        is_inside = (start[place] <= rows["start"]) & (rows["start"] < end[place])
+        return launch_rows.steps_of(rows | {"step": np.where(is_inside, number[place], NO_STEP)})
 
     def _operators(self) -> Rows:
         """With `task`, the globalTaskId, which the executions of one task share. In order of their start."""
@@ -200,17 +226,16 @@ class Database:
 
     def _collectives(self) -> Rows:
         present = self._columns("COMMUNICATION_OP")
-        name = "opType" if "opType" in present else "opName"
+        # At level 0 the type is N/A, and only the name tells it.
+        type_or_name = f"CASE WHEN opType NOT IN {self._ids_of(NA, '')} THEN opType ELSE opName END"
+        name = type_or_name if "opType" in present else "opName"
         columns = [name, "startNs", "endNs", "deviceId" if "deviceId" in present else "opId"]
         text, start, end, device = self._integers("COMMUNICATION_OP", columns, f"WHERE {_IS_SOUND}")
         if len(device) and "deviceId" not in present:
             device = self._devices_of_collectives(device)
         ids, group = np.unique(text, return_inverse=True)
         names = map(self._text, ids.tolist())
-        kinds = (
-            operator_kind(one, type_=one if name == "opType" else "", engine=COMMUNICATION, shapes="", data_types="")
-            for one in names
-        )
+        kinds = (operator_kind(one, type_="", engine=COMMUNICATION, shapes="", data_types="") for one in names)
         kind = np.array(list(map(self._code, kinds)), np.int32)[group]
         return {"device": device, "start": start, "duration": (end - start).astype(float), "kind": kind}
 
@@ -241,9 +266,9 @@ class Database:
         rows = launch_rows.joined([self._operators(), self._collectives()])
         none = {name: column[:0] for name, column in rows.items()}
         found = dict.fromkeys(self._device_numbers(), none) | launch_rows.by_device(rows)
-        chips, extents, waits, devices = self.chips(), self._extents(), self.waits(), []
+        chips, waits, devices = self.chips(), self.waits(), []
         for number, own in sorted(found.items()):
             launch_rows.sort_by_start(own)
             device = launch_rows.device_run(number, own, list(self._codes))
-            devices.append(replace(device, chip=chips.get(number), extent=extents.get(number), waits=waits.get(number)))
+            devices.append(replace(device, chip=chips.get(number), waits=waits.get(number), steps=self.steps(device)))
         return devices

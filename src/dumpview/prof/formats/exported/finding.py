@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from dumpview.io import recognise
@@ -78,6 +79,11 @@ def exports_of(capture: CapturePath) -> Exports:
     """In a capture's folder, or in its folder of outputs."""
     folders = [capture / name for name in OUTPUT_FOLDERS] + [capture]
     return exports_among([file for folder in folders for file in files_in(folder)])
+
+
+def pytorch_output_beside(capture: CapturePath) -> CapturePath | None:
+    folder = (capture.resolve() if isinstance(capture, Path) else capture).parent / PYTORCH_OUTPUT
+    return folder if folder.is_dir() else None
 
 
 def sibling(table: CapturePath, name: str, *, of_one_capture: bool) -> CapturePath | None:

@@ -9,7 +9,7 @@ from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.exported import cells
 from dumpview.prof.formats.exported.finding import slice_number
-from dumpview.prof.formats.exported.rows import NO_DEVICE, Rows, figure_of, joined, keep, operator_kind
+from dumpview.prof.formats.exported.rows import NO_DEVICE, NO_STEP, Rows, figure_of, joined, keep, operator_kind
 from dumpview.prof.formats.exported.sheets import Sheet
 from dumpview.prof.formats.packed import CapturePath
 from dumpview.prof.formats.slices import Report
@@ -29,6 +29,7 @@ _COLUMNS = {
     "start_ns": ("taskstarttimens",),
     "start_unitless": ("taskstarttime", "starttime"),
     "iteration": ("inferid",),
+    "step": ("stepid",),
 }
 _OF_A_KIND = ["name", "type", "engine", "shapes", "data_types"]
 _TOTAL = (
@@ -149,6 +150,8 @@ class OperatorTable:
             "wait": column("wait", np.nan) * 1000,
             **{name: self._figure(piece, name) for name in piece.columns if " " in name},
         }
+        if "step" in piece:  # it is blank for what ran between the steps
+            rows["step"] = np.nan_to_num(cells.numbers(piece["step"]), nan=NO_STEP).astype(np.int64)
         faults = {
             "its duration is no number of microseconds": ~(rows["duration"] < 1 << 60),
             "its device is no number": ~(rows["device"] < 1 << 16),

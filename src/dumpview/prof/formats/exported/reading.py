@@ -8,7 +8,14 @@ from dumpview.io import recognise
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.capture import Notice, rank_beside
 from dumpview.prof.formats.exported.database import open_database
-from dumpview.prof.formats.exported.finding import OUTPUT_FOLDERS, Exports, exports_of, sibling, slices_of
+from dumpview.prof.formats.exported.finding import (
+    OUTPUT_FOLDERS,
+    Exports,
+    exports_of,
+    pytorch_output_beside,
+    sibling,
+    slices_of,
+)
 from dumpview.prof.formats.exported.operators import OperatorTable
 from dumpview.prof.formats.exported.rows import Rows, ends, keep
 from dumpview.prof.formats.exported.siblings import read_calls, read_steps, read_tasks
@@ -94,22 +101,21 @@ class _Reader:
     def _with_steps(self, run: Run) -> Run:
         steps = self._added(self._beside("step_trace"), read_steps) or {}
         devices = [
-            replace(device, steps=_steps(of_device(steps, device.number), device, only_own=self._is_one_iteration))
-            for device in run.devices
+            replace(one, steps=one.steps or _steps(of_device(steps, one.number), one, only_own=self._is_one_iteration))
+            for one in run.devices
         ]
         return replace(run, devices=devices)
 
 
 def _with_facts(run: Run, file: CapturePath, report: Report) -> Run:
-    """The chip, the rank and the waits, which no table has."""
+    """The chip, the rank and the waits, which no table has, and the steps if it lacks them."""
     with open_database(file, report) as database:
-        chips, waits = database.chips(), database.waits()
-        devices = [
-            device
-            if device.number is None
-            else replace(device, chip=chips.get(device.number), waits=waits.get(device.number))
-            for device in run.devices
-        ]
+        chips, waits, devices = database.chips(), database.waits(), []
+        for device in run.devices:
+            # PyTorch's table names no device, which is no loss if the database has only one.
+            number = next(iter(waits or chips)) if device.number is None and len(waits or chips) == 1 else device.number
+            own = replace(device, number=number, steps=device.steps or database.steps(device))
+            devices.append(own if number is None else replace(own, chip=chips.get(number), waits=waits.get(number)))
         return replace(run, rank=database.rank(), devices=devices)
 
 
@@ -148,6 +154,21 @@ def _best_attempt(path: CapturePath, report: Report) -> _Attempt:
     return best
 
 
+def with_steps_from(folder: CapturePath, run: Run) -> Run:
+    """Only PyTorch's own export, in `folder`, knows the trainer's steps. It is used if it is whole and of this run."""
+    best = _best_attempt(folder, lambda *_: None) if exports_of(folder).files else None
+    if not best or not best.run or best.losses:
+        return run
+    found = {device.number: device.steps for device in best.run.devices}
+    devices = []
+    for device in run.devices:
+        steps = found.get(device.number) or found.get(None)
+        starts = (piece.start for piece in device.launches() if piece.start is not None)
+        fits = steps and any(((steps.start[0] <= own) & (own < steps.end.max())).any() for own in starts)
+        devices.append(replace(device, steps=steps) if fits else device)
+    return replace(run, devices=devices)
+
+
 def read_export(path: CapturePath, report: Report) -> Run:
     """`path` is a table of operators, a database, or the folder of one capture's exports."""
     best = _best_attempt(path, report)
@@ -156,6 +177,7 @@ def read_export(path: CapturePath, report: Report) -> Run:
             raise InputError(f"{notice.path}: {notice.message}")
         report(*notice)
     assert best.run
-    if best.run.rank is None and path.is_dir():
-        return replace(best.run, rank=rank_beside(path if path.name.startswith("PROF_") else best.file.parent))
-    return best.run
+    run, is_capture = best.run, path.name.startswith("PROF_")
+    if run.rank is None and path.is_dir():
+        run = replace(run, rank=rank_beside(path if is_capture else best.file.parent))
+    return with_steps_from(folder, run) if is_capture and (folder := pytorch_output_beside(path)) else run

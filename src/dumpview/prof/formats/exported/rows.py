@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from dumpview.model.dtypes import Array
-from dumpview.prof.formats.codes import NA
-from dumpview.prof.runs import COMMUNICATION, DeviceRun, Launches, OperatorKind
+from dumpview.prof.formats.codes import NA, NO_ID
+from dumpview.prof.runs import COMMUNICATION, DeviceRun, Launches, OperatorKind, Steps
 
-# By name: `device`, `kind`, `duration`, perhaps `start`, and the figures, each under the name that `figure_of` gives.
+# By name: `device`, `kind`, `duration`, perhaps `start` and `step`, and the figures as `figure_of` names them.
 Rows = dict[str, Array]
-NO_DEVICE = -1
+NO_DEVICE = NO_STEP = -1
 _PIECE = 1 << 16
 _PIPES = {"aic": "mac scalar mte1 mte2 mte3 fixpipe", "aiv": "vec scalar mte2 mte3"}
 _PIPE_COLUMN = re.compile(r"(aic|aiv|)(vec|mac|scalar|mte[123]|fixpipe)(?:exe)?ratio(?:extra)?")
@@ -38,7 +38,8 @@ def known(text: str | None) -> str | None:
 
 
 def operator_kind(name: str, *, type_: str, engine: str, shapes: str, data_types: str) -> OperatorKind:
-    if engine in (COMMUNICATION, "HCCL") and not name.endswith("AivKernel"):
+    is_collective = engine in (COMMUNICATION, "HCCL") or (not known(engine) and name.startswith("hcom_"))
+    if is_collective and not name.endswith("AivKernel"):
         collective = known(type_) or _COLLECTIVE_NUMBERS.sub("", name)
         return OperatorKind(collective, collective, COMMUNICATION, None, None)
     return OperatorKind(name, known(type_), engine or NA, known(shapes.strip('"')), known(data_types))
@@ -82,6 +83,18 @@ def ends(rows: Rows) -> Array:
     return rows["start"] + rows["duration"].astype(np.int64)
 
 
+def steps_of(rows: Rows) -> Steps | None:
+    """Each runs from its first launch to the end of its last, as the vendor's `Stage` does."""
+    if "start" not in rows or "step" not in rows or not (is_in_step := rows["step"] != NO_STEP).any():
+        return None
+    numbers, step = np.unique(rows["step"][is_in_step], return_inverse=True)
+    start, end = np.full(len(numbers), np.iinfo(np.int64).max), np.zeros(len(numbers), np.int64)
+    np.minimum.at(start, step, rows["start"][is_in_step])
+    np.maximum.at(end, step, ends(rows)[is_in_step])
+    order = start.argsort(kind="stable")
+    return Steps(np.full(len(numbers), NO_ID), numbers[order], start[order], end[order])
+
+
 def _launches(rows: Rows) -> Iterator[Launches]:
     for first in range(0, len(rows["duration"]), _PIECE):
         piece = {name: column[first : first + _PIECE] for name, column in rows.items()}
@@ -103,4 +116,5 @@ def device_run(number: int, rows: Rows, kinds: list[OperatorKind]) -> DeviceRun:
         chip=None,
         kinds=[kinds[code] for code in used.tolist()],
         launches=partial(_launches, own | {"kind": kind}),
+        steps=steps_of(rows),
     )

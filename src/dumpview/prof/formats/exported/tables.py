@@ -75,20 +75,19 @@ def _name_engines(rows: Rows, kinds: list[OperatorKind], tasks: Rows, types: lis
     kinds += [kinds[pair // len(types)]._replace(engine=types[pair % len(types)]) for pair in distinct.tolist()]
 
 
-def _extent(rows: Rows, tasks: Rows, types: list[str], step: int, say: Say) -> tuple[int, int] | None:
-    """Of the program's tasks. None unless they are of the same stretch of time as the operators."""
+def _check_ends(rows: Rows, tasks: Rows, types: list[str], step: int, say: Say) -> None:
+    """Say if the table of tasks has kernels before or after all the operators."""
     first, last = rows["start"][0] - _VENDORS_ERROR - step, ends(rows).max() + step
     is_programs = np.array([not is_housekeeping(name) for name in types])[tasks["type"]]
     starts, task_ends = tasks["start"][is_programs], ends(tasks)[is_programs]
     if not ((starts <= last) & (task_ends >= first)).any():
         say("warning", "the task_time beside it is of another time, and is not used")
-        return None
+        return
     kernels = tasks["start"][np.array([name in _ON_A_CORE for name in types])[tasks["type"]]]
     if later := int((kernels > last).sum()):
         say("problem", f"it is cut or filtered: task_time has {counted(later, 'kernel')} after its last row")
     if earlier := int((kernels < first).sum()):
         say("warning", f"it is filtered: task_time has {counted(earlier, 'kernel')} before its first row")
-    return None if later or earlier else (int(starts[0]), int(task_ends.max()))
 
 
 def of_device(found: dict[int, Rows], number: int | None) -> Rows | None:
@@ -104,9 +103,8 @@ def devices_of(table: OperatorTable, tasks: Tasks | None, say: Say) -> list[Devi
     for number, rows in by_device(table.rows).items():
         if "start" in rows:
             _check_starts(rows, table, step, say)
-        extent = None
         if tasks and "start" in rows and (own := of_device(tasks.by_device, number)):
-            extent = _extent(rows, own, tasks.types, step, say)
+            _check_ends(rows, own, tasks.types, step, say)
             _name_engines(rows, table.kinds, own, tasks.types)
-        devices.append(replace(device_run(number, rows, table.kinds), extent=extent, time_step=step))
+        devices.append(replace(device_run(number, rows, table.kinds), time_step=step))
     return devices

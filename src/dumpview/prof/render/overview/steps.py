@@ -50,7 +50,7 @@ def print_steps(terminal: Terminal, device: Row) -> None:
     elif not models:
         terminal.paragraph(
             "No steps are recorded here. A capture has them if it ran a model as a graph, or if the program marked "
-            "them; a table of operators alone has none."
+            "them, as step() of PyTorch's profiler does."
         )
     for model in models[:_MOST_MODELS]:
         terminal.paragraph(_sentence(model))
