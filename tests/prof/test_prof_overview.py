@@ -222,10 +222,22 @@ def test_the_slow_rank_is_the_one_that_is_waited_for(tmp_path, slownesses, slow)
     assert text.count("was idle") == (2 if len(slownesses) == 2 else 1)
 
 
-@pytest.mark.parametrize("how", [{"ids": [0, 0]}, {"steps": [4, 9]}])
-def test_unrelated_captures_have_no_slow_one(tmp_path, how):
+@pytest.mark.parametrize(("how", "verdict"), [({"ids": [0, 0]}, "unrelated"), ({"steps": [4, 9]}, "unclear")])
+def test_captures_that_do_not_compare_have_no_slow_one(tmp_path, how, verdict):
     found = write_ranks(tmp_path, (1, 2), **how)
-    assert [(one["ranks"]["verdict"], one["devices"][0]["slow"]) for one in found] == [("unrelated", None)] * 2
+    assert [(one["ranks"]["verdict"], one["devices"][0]["slow"]) for one in found] == [(verdict, None)] * 2
+
+
+def test_by_type_keeps_each_names_warm_up_and_weighs_the_pipes(tmp_path):
+    builder = CaptureBuilder()
+    for first, (name, us, mte2) in enumerate([("conv1", 100, 0.9), ("conv2", 300, 0.5)]):
+        ends = launches(builder, name, [900, us], first_task=1 + 2 * first, start=1000 + 2000 * first)
+        vector_counters(builder, ends[1], 2 + 2 * first, us, mte2)
+    (row,) = device_of(builder.write(tmp_path), "--by", "type", "--skip", 1)["operators"]
+    assert (row["name"], row["count"], row["total_us"], row["skipped"]) == ("Custom", 2, 400, 2)
+    assert row["busiest_ratio"] == pytest.approx((100 * 0.9 + 300 * 0.5) / 400)
+    assert [one["total_us"] for one in device_of(tmp_path, "--by", "type", "--name", "conv1")["operators"]] == [1000]
+    assert ("\ntype " in text_of(tmp_path), "\ntype " in text_of(tmp_path, "--top", 1)) == (False, True)
 
 
 def test_a_rank_that_its_host_holds_up(tmp_path):

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import polars as pl
 import pytest
 
 import profbuild
@@ -135,6 +136,7 @@ def test_a_capture_takes_the_steps_of_the_export_beside_it(tmp_path):
     ("old", "new", "status", "words"),
     [
         (b"warm", b"w\xffrm", 3, "a text in it is damaged"),
+        (b"Notify_", b"N\xfftify_", 3, "a text in it is damaged"),
         (b"CREATE TABLE TASK", b"CREATE T\xffBLE TASK", 2, "damaged"),
     ],
 )
@@ -143,7 +145,7 @@ def test_a_bad_byte_in_a_database_is_damage(tmp_path, old, new, status, words):
     path.write_bytes(path.read_bytes().replace(old, new))
     done = run("prof", "summary", path, env={"DUMPVIEW_DEBUG": None})
     assert done.status == status and words in done.err and "bug" not in done.err
-    assert ("w\\xffrm" in done.out) == (status == 3)
+    assert ("w\\xffrm" in done.out) == (old == b"warm")
 
 
 @needs_shared
@@ -155,3 +157,28 @@ def test_the_shared_steps():
     totals = {one["name"]: one["total_us"] for one in device["operators"]}
     assert totals == {"hcom_allReduce_": 70, "hcom_allGather_": 30, "scale": 10}
     assert steps(device) == [(4, 124, 10, 100, 14)]
+
+
+def test_without_types_the_names_stay(tmp_path):
+    out = run("prof", "summary", write_table(tmp_path), "--by", "type").out
+    assert "\nwarm " in out and "level 0 has no types" in out
+
+
+@needs_shared
+def test_numbered_names_lead_with_their_type():
+    table = pl.read_csv(CASES / "numbered-names/kernel_details.csv")
+    total = table.filter(Type="Conv2D")["Duration(us)"].sum()
+    first = device_of(CASES / "numbered-names", "--by", "type")["operators"][0]
+    assert (first["name"], first["count"], round(first["share"], 2)) == ("Conv2D", 30, 0.71)
+    assert first["total_us"] == pytest.approx(total)
+    assert run("prof", "summary", CASES / "numbered-names").out.splitlines()[6].startswith("Conv2D ")
+
+
+@needs_shared
+def test_pipeline_stages_get_the_table_of_ranks():
+    found = run("prof", "summary", CASES / "pipeline-ranks", "-f", "json").json
+    devices = [one["devices"][0] for one in found]
+    rows = [(round(one["computing_us"] / 1000), one["collectives"], one["slow"]) for one in devices]
+    assert rows == [(8, 12, False)] * 2 + [(16, 16, True)] * 2
+    out = run("prof", "summary", CASES / "pipeline-ranks").out
+    assert "stages of a pipeline" in out and "do not look like" not in out

@@ -13,7 +13,10 @@ from dumpview.cli.prof_batch import Console, chosen_workers, exit_status, worker
 @prof_options.skip
 @prof_options.names
 @click.option(
-    "--by", type=options.choice(("shape", "step")), multiple=True, help="A row for each input shape, or for each step."
+    "--by",
+    type=options.choice(("type", "shape", "step")),
+    multiple=True,
+    help="A row for each operator type, input shape or step.",
 )
 @worker_options
 def summary(folders: tuple[str, ...], output_format: str, top: int, by: tuple[str, ...], **given: Any) -> int:
@@ -21,7 +24,8 @@ def summary(folders: tuple[str, ...], output_format: str, top: int, by: tuple[st
 
     The operators that took most time, the pipe that bounds each if one does, how long the device was idle, and
     the slowest host calls. Of several ranks, it names the one that the others wait for.
-    DIR is a PROF_* folder, or a folder with some below it.
+    DIR is a PROF_* folder, an export of msprof or PyTorch, or a folder with some
+    below it.
 
     \b
     Examples:
@@ -38,7 +42,8 @@ def summary(folders: tuple[str, ...], output_format: str, top: int, by: tuple[st
     from dumpview.prof.render.overview.operators import unmatched_note
 
     workers = chosen_workers(given["jobs"], given["scheduler"])
-    view = View(Choice(skip=given["skip"], names=given["names"], by_shape="shape" in by), by_step="step" in by)
+    choice = Choice(skip=given["skip"], names=given["names"], by_shape="shape" in by)
+    view = View(choice, by_step="step" in by, by_type="type" in by)
     with Console() as console:
         overviews, outcome = api.summarise(
             folders, top, console.report, workers=workers, progress=console.progress, view=view

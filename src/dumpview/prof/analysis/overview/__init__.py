@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dumpview.model.columns import ints
 from dumpview.prof.analysis.overview.activity import Activity, activity_of
-from dumpview.prof.analysis.overview.operators import impossible_counters, operator_row
+from dumpview.prof.analysis.overview.operators import by_type, impossible_counters, operator_row
 from dumpview.prof.analysis.overview.rows import Row, microseconds, total_times
 from dumpview.prof.analysis.overview.steps import by_step
 from dumpview.prof.analysis.overview.unfinished import unfinished_tasks
@@ -21,6 +21,7 @@ MOST_NAMES = 8
 class View(NamedTuple):
     choice: Choice = Choice()
     by_step: bool = False
+    by_type: bool = False
 
 
 _EVERYTHING = View()
@@ -48,22 +49,29 @@ def _device_times(activity: Activity | None) -> Row:
     return {**{f"{name}_us": microseconds(times[name]) for name in _TIMES}, "idle_share": idle_share}
 
 
-def _operators(every: list[Timing], top: int, choice: Choice) -> Row:
+def _longest_first(timings: list[Timing]) -> list[Timing]:
+    return sorted(timings, key=lambda timing: -timing.durations.sum())
+
+
+def _operators(every: list[Timing], top: int, view: View) -> Row:
     """A share is of all operators, whichever are chosen by name."""
-    totals = [float(timing.durations.sum()) for timing in every]
-    whole, order = sum(totals), sorted(range(len(every)), key=lambda place: -totals[place])
-    chosen = [place for place in order if choice.takes(every[place].operator.name, every[place].operator.type)]
-    ranked = [place for place in chosen if len(every[place].durations)]
+    whole, every = sum(float(timing.durations.sum()) for timing in every), _longest_first(every)
+    chosen = [timing for timing in every if view.choice.takes(timing.operator.name, timing.operator.type)]
+    named = [timing for timing in chosen if len(timing.durations)]
+    types = [timing for timing in _longest_first(by_type(chosen)) if len(timing.durations)]
+    ranked = types if view.by_type else named
     found = {
         "operators_total_us": microseconds(whole),
-        "operators": [operator_row(every[place], totals[place], whole) for place in ranked[:top]],
+        "operators": [operator_row(timing, whole) for timing in ranked[:top]],
         "operators_left_out": max(len(ranked) - top, 0),
-        "launches_skipped": sum(every[place].skipped for place in chosen),
-        "operators_skipped": len(chosen) - len(ranked),
-        "impossible_counters": impossible_counters([every[place] for place in ranked]),
+        "types": [operator_row(timing, whole) for timing in types[:top]],
+        "types_left_out": max(len(types) - top, 0),
+        "launches_skipped": sum(timing.skipped for timing in chosen),
+        "operators_skipped": len(chosen) - len(named),
+        "impossible_counters": impossible_counters(named),
     }
-    if choice.names and not chosen:
-        names = list(dict.fromkeys(every[place].operator.name for place in order))
+    if view.choice.names and not chosen:
+        names = list(dict.fromkeys(timing.operator.name for timing in every))
         return {**found, "unmatched": {"names": names[:MOST_NAMES], "count": len(names)}}
     return found
 
@@ -80,7 +88,7 @@ def _device(device: DeviceRun, top: int, view: View) -> Row:
         "launches": _launches(every),
         "collectives": _launches([timing for timing in every if timing.operator.engine == COMMUNICATION]),
         "slow": None,
-        **_operators(every, top, view.choice),
+        **_operators(every, top, view),
         **(by_step(device.steps, activity, top, view.choice.skip) if view.by_step else {}),
     }
 

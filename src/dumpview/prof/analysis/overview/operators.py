@@ -1,7 +1,12 @@
 """An operator's times, and what its counters allow to be said of it."""
 
+from collections import defaultdict
+
+import numpy as np
+
 from dumpview.prof.analysis.overview.rows import Row, microseconds, spread, total_times
 from dumpview.prof.analysis.timings import Timing, quantile
+from dumpview.prof.runs import OperatorKind
 
 BOUND_FROM = 0.8  # the vendor's rule
 _LEAST_TIME = 0.5  # of the longer side's
@@ -21,8 +26,36 @@ def _busiest_pipe(timing: Timing) -> str | None:
     return max(pipes, key=timing.pipes.__getitem__, default=None)
 
 
-def operator_row(timing: Timing, total: float, whole: float) -> Row:
-    count, pipe = len(timing.durations), _busiest_pipe(timing)
+def _means(weighted: list[tuple[dict[str, float], float]]) -> dict[str, float]:
+    sums: dict[str, float] = defaultdict(float)
+    weights: dict[str, float] = defaultdict(float)
+    for values, weight in weighted:
+        for key, value in values.items():
+            sums[key] += value * weight
+            weights[key] += weight
+    return {key: sums[key] / weight for key, weight in weights.items() if weight}
+
+
+def by_type(timings: list[Timing]) -> list[Timing]:
+    """Those of one type and engine as one, which has the type as its name. One without a type keeps its name."""
+    groups: dict[OperatorKind, list[Timing]] = defaultdict(list)
+    for timing in timings:
+        groups[timing.operator._replace(name=timing.operator.type or timing.operator.name)].append(timing)
+    return [
+        Timing(
+            operator=operator,
+            durations=np.sort(np.concatenate([one.durations for one in alike])),
+            skipped=sum(one.skipped for one in alike),
+            pipes=_means([(one.pipes, float(one.durations.sum())) for one in alike]),
+            core_times=_means([(one.core_times, len(one.durations)) for one in alike]),
+            impossible=sum(one.impossible for one in alike),
+        )
+        for operator, alike in groups.items()
+    ]
+
+
+def operator_row(timing: Timing, whole: float) -> Row:
+    count, total, pipe = len(timing.durations), float(timing.durations.sum()), _busiest_pipe(timing)
     ratio = round(timing.pipes[pipe], 9) if pipe else None
     is_bound = ratio is not None and ratio >= BOUND_FROM
     return {

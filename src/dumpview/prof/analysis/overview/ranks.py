@@ -19,7 +19,7 @@ class _Verdict(NamedTuple):
     slow: tuple[int, ...] = ()  # places among the devices
 
 
-def _are_alike(counts: list[int]) -> bool:
+def are_alike(counts: list[float]) -> bool:
     return min(counts) >= _LEAST_COUNT * max(counts)
 
 
@@ -28,7 +28,7 @@ def _why_unrelated(overviews: list[Row], devices: list[Row]) -> str | None:
     all_known = len(ranks) == len(overviews)
     if len(set(ranks)) < len(ranks):
         return "a rank appears twice"
-    if not _are_alike([device["collectives"] for device in devices]):
+    if len({bool(device["collectives"]) for device in devices}) > 1:
         return "they did not run the same collectives"
     if len(overviews) == 1:
         return None
@@ -56,8 +56,11 @@ def _delays(devices: list[Row]) -> list[float]:
 def _compare(overviews: list[Row], devices: list[Row]) -> _Verdict:
     if reason := _why_unrelated(overviews, devices):
         return _Verdict(UNRELATED, reason)
-    if not devices[0]["collectives"] and not _are_alike([device["launches"] for device in devices]):
+    if not devices[0]["collectives"] and not are_alike([device["launches"] for device in devices]):
         return _Verdict(UNRELATED, "they ran different work and no collectives")
+    # The stages of a pipeline differ in their collectives. Their waits compare only over a like stretch of time.
+    if not any(are_alike([device[key] for device in devices]) for key in ("collectives", "span_us")):
+        return _Verdict(UNCLEAR)
     delays = _delays(devices)
     latest = delays.index(max(delays))
     lead, noise = _lead(delays, latest), NOISE * median(device["span_us"] for device in devices)

@@ -1,6 +1,7 @@
 """msprof_*.db, the vendor's or ours. It is only read, and nothing is left beside it."""
 
 import sqlite3
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -248,6 +249,7 @@ class Database:
         return np.array([devices.get(id_, NO_DEVICE) for id_ in ids.tolist()], np.int64)
 
     def _report_losses(self) -> None:
+        deque(self._rows("STRING_IDS", "value"), 0)  # `_decode` sees each, as a search would miss a damaged one
         for table, is_good in {"TASK": _IS_TASK, "COMMUNICATION_OP": _IS_SOUND}.items():
             for count, first in self._rows(table, "count(*), min(rowid)", f"WHERE NOT ({is_good})"):
                 if count:

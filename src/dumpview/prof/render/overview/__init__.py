@@ -39,9 +39,9 @@ def _print_device(terminal: Terminal, device: Row, view: View) -> None:
     notes = lost_ends(device)
     if view.by_step:
         print_steps(terminal, device)
-    if not view.by_step or view.choice.by_shape or view.choice.names:
-        print_operators(terminal, device, view.choice)
-        notes += operator_notes(device, view.choice)
+    if not view.by_step or view.by_type or view.choice.by_shape or view.choice.names:
+        print_operators(terminal, device, view)
+        notes += operator_notes(device, view)
     print_notes(terminal, notes)
 
 

@@ -6,7 +6,7 @@ from dumpview.model.names import counted
 from dumpview.output.quantities import duration, percent
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
-from dumpview.prof.analysis.overview import MOST_NAMES, Row
+from dumpview.prof.analysis.overview import MOST_NAMES, Row, View
 from dumpview.prof.analysis.overview.operators import BOUND_FROM
 from dumpview.prof.analysis.timings import Choice
 from dumpview.prof.render.overview.words import print_left_out, spread_text
@@ -19,12 +19,12 @@ def _tells_apart(operators: list[Row], key: str, among: tuple[str, ...]) -> bool
     return len(set(zip(alike, (operator[key] for operator in operators), strict=True))) > len(set(alike))
 
 
-def _columns(operators: list[Row], by_shape: bool) -> list[Column]:
+def _columns(title: str, operators: list[Row], by_shape: bool) -> list[Column]:
     """On a narrow terminal, the engine and the data types stay longer where they tell rows apart."""
     engines_differ = _tells_apart(operators, "engine", among=("name",))
     types_differ = _tells_apart(operators, "data_types", among=("name", "shapes"))
     return [
-        Column("operator", least=16 if by_shape else 20),
+        Column(title, least=16 if by_shape else 20),
         Column("shapes", least=16, optional=True),
         Column("data types", least=12, optional=True, spare=1 if types_differ else 6),
         Column("engine", spare=1 if engines_differ else 7),
@@ -59,11 +59,20 @@ def _cells(operator: Row) -> list[Cell]:
     ]
 
 
-def print_operators(terminal: Terminal, device: Row, choice: Choice) -> None:
-    if device["operators"]:
-        terminal.line()
-    print_table(terminal, _columns(device["operators"], choice.by_shape), map(_cells, device["operators"]))
-    print_left_out(terminal, device["operators_left_out"])
+def _tables(device: Row, view: View) -> list[str]:
+    """Names are often numbered. Where they do not all fit, the costliest type may be among those left out."""
+    if view.by_type:
+        return ["type"]
+    names, types = (len(device[key]) + device[f"{key}_left_out"] for key in ("operators", "types"))
+    return ["type", "operator"] if device["operators_left_out"] and types < names else ["operator"]
+
+
+def print_operators(terminal: Terminal, device: Row, view: View) -> None:
+    for title in _tables(device, view):
+        if rows := device[f"{title}s"]:
+            terminal.line()
+        print_table(terminal, _columns(title, rows, view.choice.by_shape), map(_cells, rows))
+        print_left_out(terminal, device[f"{title}s_left_out"])
 
 
 def _launches(count: int) -> str:
@@ -111,8 +120,8 @@ def unmatched_note(overviews: list[Row], choice: Choice) -> str | None:
     return f"{text}; these ran: {', '.join(names[:MOST_NAMES])}" + ("" if is_all else " and more")
 
 
-def operator_notes(device: Row, choice: Choice) -> Iterator[str]:
-    operators = device["operators"]
+def operator_notes(device: Row, view: View) -> Iterator[str]:
+    operators, choice = [row for title in _tables(device, view) for row in device[f"{title}s"]], view.choice
     if device["impossible_counters"]:
         yield _impossible(device["impossible_counters"])
     if any(operator["busiest_pipe"] and not operator["bound"] for operator in operators):
@@ -124,5 +133,7 @@ def operator_notes(device: Row, choice: Choice) -> Iterator[str]:
         yield from _overlap(device)
     if choice.by_shape and operators and not any(operator["shapes"] for operator in operators):
         yield "No shapes are recorded for these operators; a capture at level 0 has none."
+    if view.by_type and not all(operator["type"] for operator in operators):
+        yield "An operator with no recorded type has a row under its own name; a capture at level 0 has no types."
     if device["launches_skipped"]:
         yield _skipped(device, choice.skip)

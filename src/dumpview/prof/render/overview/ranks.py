@@ -7,7 +7,7 @@ from dumpview.output.quantities import duration
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 from dumpview.prof.analysis.overview import Row
-from dumpview.prof.analysis.overview.ranks import EVEN, NOISE, UNCLEAR, UNRELATED
+from dumpview.prof.analysis.overview.ranks import EVEN, NOISE, UNCLEAR, UNRELATED, are_alike
 from dumpview.prof.render.overview.words import print_left_out
 
 _COLUMNS = (
@@ -18,8 +18,9 @@ _COLUMNS = (
     Column("communication", right=True),
     Column("waiting", right=True, optional=True),
     Column("idle", right=True),
+    Column("collectives", right=True, optional=True, spare=2),
     Column("verdict", optional=True),
-    Column("capture", least=24, spare=2, optional=True),
+    Column("capture", least=24, spare=3, optional=True),
 )
 
 
@@ -64,7 +65,7 @@ def verdict_sentence(members: list[Member], ranks: Row) -> str:
     return _slow_sentence(members, ranks)
 
 
-def _cells(member: Member, with_capture: bool) -> list[Cell]:
+def _cells(member: Member, *, with_capture: bool, with_collectives: bool) -> list[Cell]:
     overview, device = member
     waiting = device["waiting_us"]
     return [
@@ -74,6 +75,7 @@ def _cells(member: Member, with_capture: bool) -> list[Cell]:
         duration(device["communication_us"] - (waiting or 0)),
         "" if waiting is None else duration(waiting),
         duration(device["idle_us"]),
+        f"{device['collectives']:,}" if with_collectives else "",
         ("slow", "bold red") if device["slow"] else "",
         overview["capture"] if with_capture else "",
     ]
@@ -81,5 +83,9 @@ def _cells(member: Member, with_capture: bool) -> list[Cell]:
 
 def print_ranks(terminal: Terminal, members: list[Member], top: int) -> None:
     with_capture = any(member.overview is not members[0].overview for member in members)
-    print_table(terminal, _COLUMNS, (_cells(member, with_capture) for member in members[:top]))
+    differ = not are_alike([member.device["collectives"] for member in members])
+    rows = (_cells(member, with_capture=with_capture, with_collectives=differ) for member in members[:top])
+    print_table(terminal, _COLUMNS, rows)
     print_left_out(terminal, max(len(members) - top, 0))
+    if differ and members[0].overview["ranks"]["verdict"] != UNRELATED:
+        terminal.paragraph("They ran different numbers of collectives, as the stages of a pipeline do.")
