@@ -109,17 +109,17 @@ def test_slow_clock(tmp_path, clock, found):
 
 
 @pytest.mark.parametrize(
-    ("usage", "words"), [(69, "scattered"), (70, "bandwidth."), (84, "bandwidth."), (85, "less data")]
+    ("usage", "words"), [(69, "bandwidth."), (70, "bandwidth."), (84, "bandwidth."), (85, "less data.")]
 )
 def test_whether_a_copy_bound_is_real(tmp_path, usage, words):
     memory = f"block_id,sub_block_id,aiv_time(us),GM_to_UB_bw_usage_rate(%),\n0,vector0,10,{usage},\n".encode()
     launch = judged(tmp_path, Kernel("k", 12, vectors(10, pipes={"mte2": 0.9})).files() | {"Memory.csv": memory})
-    assert words in about(launch, "bound")[1]["text"]
+    assert about(launch, "bound")[1]["text"].endswith(words)
 
 
 def test_missing_files_are_named(tmp_path):
     launch = judged(tmp_path, {"OpBasicInfo.csv": Kernel("k", 12, vectors(10)).files()["OpBasicInfo.csv"]})
-    assert {finding["level"] for finding in launch["findings"]} == {"unknown"}
+    assert {finding["level"] for finding in launch["findings"] if finding["topic"] != "cores"} == {"unknown"}
     assert "add PipeUtilization to --aic-metrics" in about(launch, "bound")[0]["text"]
     assert "ResourceConflictRatio.csv" in about(launch, "conflicts")[0]["text"]
     assert (launch["duration_us"], launch["cores"], launch["spread"]) == (12, [], {"cube": None, "vector": None})
@@ -159,7 +159,9 @@ def test_simulated_pipes_are_unions_without_waiting(tmp_path):
 def test_the_users_lines_come_before_the_toolkits():
     (launch,) = run("prof", "kernel", SAMPLES / "opprof/simulated", "-f", "json", "--top", 1).json
     # On two cores, four tiles wait for 1.1 us and add for 0.3 us.
-    assert launch["own_lines"] == [{"line": "/src/add_custom.cpp:31", "cores": 2, "calls": 16, "cycles": 20160}]
+    assert launch["own_lines"] == [
+        {"line": "/src/add_custom.cpp:31", "cores": 2, "calls": 16, "cycles": 20160, "time_us": 5.6}
+    ]
     assert launch["toolkit_lines"][0]["line"].endswith("data_copy_impl.h:52")
     out = run("prof", "kernel", SAMPLES / "opprof/simulated").out
     assert out.index("add_custom.cpp:31") < out.index("data_copy_impl.h:52") and "-g" not in out

@@ -125,7 +125,7 @@ def test_the_simulators_visualize_data_alone(tmp_path):
     )
     (launch,) = kernel(write(tmp_path, {"sent.bin": data}) / "sent.bin").json
     assert (launch["simulated"], launch["duration_us"], launch["work"][0]["name"]) == (True, 9, "VADD")
-    assert launch["own_lines"] == [{"line": "/a.cpp:4", "cores": 1, "calls": 2, "cycles": 70}]
+    assert launch["own_lines"] == [{"line": "/a.cpp:4", "cores": 1, "calls": 2, "cycles": 70, "time_us": None}]
 
 
 def run_at(folder):

@@ -12,9 +12,9 @@ from dumpview.cli.prof_batch import Console
 def kernel(paths: tuple[str, ...], output_format: str, names: tuple[str, ...], top: int) -> int:
     """Say why one kernel is slow, from what `msprof op` wrote.
 
-    Whether the cores are even, which pipe bounds the kernel, and what the launch and bank conflicts cost. For the
-    simulator, the costliest instructions and source lines. PATH is an OPPROF_* folder, a folder or archive with some
-    below it, one of their CSV files, or a visualize_data.bin.
+    Whether it fills the chip's cores evenly, which pipe bounds it, and what the launch and bank conflicts cost. For
+    the simulator, the costliest instructions and source lines. PATH is an OPPROF_* folder, a folder or archive with
+    some below it, one of their CSV files, or a visualize_data.bin.
 
     \b
     Examples:

@@ -1,11 +1,11 @@
 """Which pipe bounds a kernel, if any does."""
 
-from statistics import fmean
 from typing import NamedTuple
 
 from dumpview.model.names import counted
 from dumpview.prof.analysis.kernel.balance import kind_of, slowest_time, time_of, why_incomplete
 from dumpview.prof.analysis.kernel.findings import NOTABLE, Finding, cannot_tell, lacking, reaches, whole_percent
+from dumpview.prof.analysis.kernel.memory import Traffic, copy_findings, traffic_finding
 from dumpview.prof.formats.opprof.launch import PREFIXES, Core, Launch
 
 _TOPIC = "bound"
@@ -13,7 +13,8 @@ BOUND_SHARE = 0.8
 _LONG_RUNNING = 0.7  # of the slowest core's time; a core that ends sooner holds nothing up
 _IMPOSSIBLE_SHARE = 1.5  # a little over 1 can come from replaying the kernel
 _RULE = "the profiler's rule: a pipe that is busy 80% of a core's time"
-_AT_PEAK, _FAR_FROM_PEAK = 0.85, 0.7
+_LEAST_OVERLAP, _LEAST_OVERLAP_TIME = 0.2, 1.0  # what overlapping must be able to save: a share, and microseconds
+_MOSTLY_WAITING = 0.5  # of a core's time, for all its pipes together
 _WORK = {
     "mac": "matrix instructions",
     "vec": "vector instructions",
@@ -41,21 +42,7 @@ class Bound(NamedTuple):
     findings: list[Finding]
 
 
-def _copy_findings(cores: list[Core]) -> list[Finding]:
-    usages = [core.copy_in_usage for core in cores if core.copy_in_usage is not None]
-    if not usages:
-        return []
-    usage = fmean(usages)
-    text = f"The copies reach {whole_percent(usage)} of a core's peak bandwidth"
-    if reaches(usage, _AT_PEAK):
-        text += ", so only moving less data helps"
-    elif not reaches(usage, _FAR_FROM_PEAK):
-        text += ", which points to small or scattered copies"
-    return [Finding(_TOPIC, NOTABLE, f"{text}.", "rule of thumb: 85% is the limit, under 70% is poor")]
-
-
-def _bound_findings(busiest: Busiest, long_running: list[Core], launch: Launch) -> list[Finding]:
-    peers = [core for core in long_running if core.side == busiest.core.side]
+def _bound_finding(busiest: Busiest, peers: list[Core], launch: Launch, waves: int) -> Finding:
     shares = [core.shares.get(busiest.pipe, 0.0) for core in peers]
     text = (
         f"Bound by {busiest.name} ({_WORK[busiest.pipe]}): "
@@ -64,21 +51,32 @@ def _bound_findings(busiest: Busiest, long_running: list[Core], launch: Launch) 
     if len(peers) > 1:
         over = sum(reaches(share, BOUND_SHARE) for share in shares)
         which = "each of the" if over == len(peers) else f"{over} of the"
-        text += f", and 80% or more on {which} {counted(len(peers), 'long-running ' + kind_of(peers))}"
+        text += f", and 80% or more on {which} {counted(len(peers), 'long-running ' + kind_of(peers, waves))}"
     slowest = max(peers, key=time_of)
     if not reaches(on_slowest := slowest.shares.get(busiest.pipe, 0.0), BOUND_SHARE):
         text += f"; on the slowest, {slowest.name}, only {whole_percent(on_slowest)}"
     text += "."
     if busiest.pipe == "scalar" and len({core.side for core in launch.cores}) > 1:
         text += " In a mixed kernel this may include polling for the other side."
-    return [Finding(_TOPIC, NOTABLE, text, _RULE), *(_copy_findings(peers) if busiest.pipe == "mte2" else [])]
+    return Finding(_TOPIC, NOTABLE, text, _RULE)
+
+
+def _advice_without_a_bound(busiest: Busiest) -> str:
+    """Overlapping can at best hide the other pipes' work behind that of the busiest."""
+    working = sum(busiest.core.shares.values())
+    gain = min(working, 1) - busiest.share
+    if working < _MOSTLY_WAITING:
+        return f" No pipe of that core works for at least {1 - working:.0%} of the time, so look at what it waits for."
+    if reaches(gain, _LEAST_OVERLAP) and gain * time_of(busiest.core) >= _LEAST_OVERLAP_TIME:
+        return " The pipes wait for each other, so try to overlap them."
+    return " Overlapping the pipes would save little."
 
 
 def _unknown(why: str) -> Bound:
     return Bound(None, None, [cannot_tell(_TOPIC, why)])
 
 
-def bound(launch: Launch) -> Bound:
+def bound(launch: Launch, waves: int, traffic: Traffic | None) -> Bound:
     """Each core counts on its own and by its own time, as a mean over idle cores would hide a busy one."""
     incomplete = why_incomplete(launch)
     if incomplete and launch.simulated:
@@ -92,12 +90,15 @@ def bound(launch: Launch) -> Bound:
     where = f"{whole_percent(busiest.share)} of the time on {busiest.core.name}"
     if busiest.share > _IMPOSSIBLE_SHARE:
         return _unknown(f"the counters are impossible, with {busiest.name} busy {where}")
-    if reaches(busiest.share, BOUND_SHARE):
-        return Bound(busiest.name, busiest, _bound_findings(busiest, long_running, launch))
+    is_bound, is_full = reaches(busiest.share, BOUND_SHARE), bool(traffic and traffic.is_full)
+    copies = is_bound and busiest.pipe in ("mte2", "mte3", "fixpipe")
+    memory = [traffic_finding(traffic, launch)] if traffic and (copies or (is_full and not is_bound)) else []
+    if is_bound:
+        peers = [core for core in long_running if core.side == busiest.core.side]
+        memory += copy_findings(peers) if busiest.pipe == "mte2" and not is_full else []
+        return Bound(busiest.name, busiest, [_bound_finding(busiest, peers, launch, waves), *memory])
     if incomplete or not all(core.busy for core in long_running):
         return _unknown(incomplete or "some of the slowest cores have no figures for their pipes")
-    text = (
-        f"No pipe bounds it: the busiest, {busiest.name}, works {where}. "
-        "The pipes wait for each other, so try to overlap them."
-    )
-    return Bound(None, busiest, [Finding(_TOPIC, NOTABLE, text, _RULE)])
+    text = f"No pipe bounds it: the busiest, {busiest.name}, works {where}."
+    text += "" if is_full else _advice_without_a_bound(busiest)
+    return Bound(None, busiest, [Finding(_TOPIC, NOTABLE, text, _RULE), *memory])

@@ -13,7 +13,7 @@ from dumpview.prof.analysis.kernel.balance import (
     time_of,
     why_incomplete,
 )
-from dumpview.prof.analysis.kernel.bound import Busiest, bound
+from dumpview.prof.analysis.kernel.bound import BOUND_SHARE, Busiest, bound
 from dumpview.prof.analysis.kernel.findings import (
     FINE,
     NOTABLE,
@@ -24,9 +24,12 @@ from dumpview.prof.analysis.kernel.findings import (
     lacking,
     reaches,
 )
+from dumpview.prof.analysis.kernel.memory import Traffic, traffic_of
+from dumpview.prof.analysis.kernel.waves import Schedule, core_findings, schedule_of
 from dumpview.prof.formats.opprof.launch import CUBE, VECTOR, Core, Launch
 
 _NOTABLE_OVERHEAD = 0.25
+_LONGEST_LAUNCH = 20  # microseconds; a launch takes a few, so more than this has another cause
 _NOTABLE_CONFLICTS, _SEVERE_CONFLICTS, _NOTABLE_CAUSE = 0.05, 0.15, 0.03
 _SLOW_CLOCK = 0.95
 _UNEVEN_WORK = 0.3
@@ -49,31 +52,34 @@ class Verdict:
     spread: dict[str, float | None]
     bound: str | None
     busiest: Busiest | None
+    waves: int | None
+    traffic: Traffic | None
     overhead: float | None
     conflicts: float | None
     findings: list[Finding]
 
 
-def _overhead(launch: Launch) -> float | None:
-    if launch.simulated or not launch.duration or why_incomplete(launch) or slowest_time(launch) > launch.duration:
+def _overhead(launch: Launch, schedule: Schedule | None) -> float | None:
+    if not schedule or not launch.duration or schedule.time > launch.duration:
         return None
-    return launch.duration - slowest_time(launch)
+    return launch.duration - schedule.time
 
 
-def _overhead_finding(launch: Launch) -> Finding:
+def _overhead_finding(launch: Launch, overhead: float | None) -> Finding:
     if not launch.duration:
         return cannot_tell("overhead", lacking(launch, "OpBasicInfo"))
-    if (overhead := _overhead(launch)) is None:
-        longer = (
-            f"a core took {duration(slowest_time(launch))}, longer than the task; the two come from different replays"
-        )
+    if overhead is None:
+        longer = "the blocks took no time, or longer than the task; the two come from different replays"
         return cannot_tell("overhead", why_incomplete(launch) or longer)
-    share = overhead / launch.duration
+    share, rule = overhead / launch.duration, "rule of thumb: the task's time minus the slowest core's"
+    level = NOTABLE if reaches(share, _NOTABLE_OVERHEAD) else FINE
+    if overhead > _LONGEST_LAUNCH:
+        text = f"The cores' times leave {duration(overhead)} unexplained, {percent(share)} of the task."
+        return Finding("overhead", level, f"{text} That is more than a launch usually costs.", rule)
     text = f"The launch costs {duration(overhead)}, {percent(share)} of the task."
-    rule = "rule of thumb: the task's time minus the slowest core's"
-    if reaches(share, _NOTABLE_OVERHEAD):
-        return Finding("overhead", NOTABLE, f"{text} Faster code on the cores does not shorten that part.", rule)
-    return Finding("overhead", FINE, text, rule)
+    if level == NOTABLE:
+        text += " Faster code on the cores does not shorten that part."
+    return Finding("overhead", level, text, rule)
 
 
 def _vector_workers(launch: Launch) -> list[Core]:
@@ -97,13 +103,16 @@ def _conflict_findings(launch: Launch) -> list[Finding]:
     if reaches(share, _NOTABLE_CONFLICTS):
         level, word = (SEVERE, "Severe") if exceeds(share, _SEVERE_CONFLICTS) else (NOTABLE, "Notable")
     text = f"{word}: vector work stalls for {100 * share:.1f}% of the working cores' time."
+    rule, shares = "rule of thumb: under 5% is good, over 15% severe", max(cores, key=time_of).shares
+    if level != FINE and shares.get("vec", 1) < BOUND_SHARE <= max(shares.get("mte2", 0), shares.get("mte3", 0)):
+        return [Finding("conflicts", level, f"{text} The copies take longer, so shorten those first.", rule)]
     causes: Counter[str] = Counter()
     for core in cores:
         causes.update(core.stall_causes)
     for cause, stalled in causes.most_common(1):
         if level != FINE or reaches(stalled / sum(map(time_of, cores)), _NOTABLE_CAUSE):
             text += f" The main cause is {_CAUSES[cause]}."
-    return [Finding("conflicts", level, text, "rule of thumb: under 5% is good, over 15% severe")]
+    return [Finding("conflicts", level, text, rule)]
 
 
 def _clock_findings(launch: Launch) -> list[Finding]:
@@ -126,15 +135,18 @@ def _instruction_counts(launch: Launch) -> list[Finding]:
 
 
 def judge(launch: Launch, *, source: str, kernel: str) -> Verdict:
-    limit, sides = bound(launch), cores_by_side(launch)
-    findings = balance(launch)
+    schedule, sides = schedule_of(launch), cores_by_side(launch)
+    waves, traffic = (schedule.waves, traffic_of(launch, schedule.time)) if schedule else (1, None)
+    limit, overhead = bound(launch, waves, traffic), _overhead(launch, schedule)
+    findings = core_findings(launch, schedule, memory_is_full=bool(traffic and traffic.is_full))
+    findings += balance(launch, waves)
     if launch.simulated and why_incomplete(launch):
         findings += _instruction_counts(launch)
     findings += limit.findings
     if launch.roofline:
         findings.append(Finding("roofline", NOTABLE, f'"{launch.roofline}"', "the profiler's own verdict"))
     if not launch.simulated:
-        findings += [_overhead_finding(launch), *_conflict_findings(launch), *_clock_findings(launch)]
+        findings += [_overhead_finding(launch, overhead), *_conflict_findings(launch), *_clock_findings(launch)]
     return Verdict(
         launch=launch,
         source=source,
@@ -142,7 +154,9 @@ def judge(launch: Launch, *, source: str, kernel: str) -> Verdict:
         spread={side: spread(sides.get(side, [])) for side in (CUBE, VECTOR)},
         bound=limit.pipe,
         busiest=limit.busiest,
-        overhead=_overhead(launch),
+        waves=waves if schedule else None,
+        traffic=traffic,
+        overhead=overhead,
         conflicts=_conflict_share(_vector_workers(launch)),
         findings=findings,
     )

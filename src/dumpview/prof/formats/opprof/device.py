@@ -27,7 +27,7 @@ def _read_basic(path: CapturePath, reading: Reading) -> None:
             continue
         launch.name = row.text("op name") or None
         launch.op_type = row.text("op type") or None
-        launch.duration = row.number("task duration(us)")
+        launch.duration = row.number("task duration(us)") or None
         launch.block_dim = whole(row.number("block dim"))
         launch.mix_block_dim = whole(row.number("mix block dim"))
         launch.device = whole(row.number("device id"))
@@ -77,6 +77,11 @@ class _CoreRows:
     def _pipes(self, ending: str) -> dict[str, float]:
         return self._numbers(PIPE_USE, {pipe: f"{'cube' if pipe == 'mac' else pipe}_{ending}" for pipe in PIPES})
 
+    def _bytes(self, *columns: str) -> float | None:
+        """From the first of these columns that has a value."""
+        sizes = (self._rows[MEMORY].number(f"{column}_datas(kb)") for column in columns if MEMORY in self._rows)
+        return next((1024 * size for size in sizes if size is not None), None)
+
     def _denominator(self, launch: Launch, ratios: dict[str, float], is_mixed: bool) -> float | None:
         """The time that this core's ratios are shares of: its own, or in most mixed kernels the task's."""
         core = self._core
@@ -95,6 +100,9 @@ class _CoreRows:
         times = (self._number(metric, "time(us)") for metric in self._rows)
         core.time = next((time for time in times if time is not None), None)
         core.busy = self._pipes("time(us)")
+        core.read = self._bytes("read_main_memory", "gm_to_ub", "gm_to_l1")
+        core.written = self._bytes("write_main_memory", "ub_to_gm", "l0c_to_gm")
+        core.copies_in = self._number(MEMORY, "mte2_instructions")
         ratios = self._pipes("ratio")
         if not (denominator := self._denominator(launch, ratios, is_mixed)):
             return

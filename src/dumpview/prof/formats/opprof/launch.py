@@ -20,6 +20,9 @@ class Core:
     stalled: float | None = None  # the time that vector work lost to conflicts
     stall_causes: dict[str, float] = field(default_factory=dict)
     copy_in_usage: float | None = None  # its bandwidth from global memory while it ran, as a share of the peak
+    read: float | None = None  # bytes of global memory
+    written: float | None = None
+    copies_in: float | None = None
     executed: int | None = None  # instructions, in the simulator
 
     @property
@@ -55,6 +58,7 @@ class SourceLine(NamedTuple):
     place: str  # `path:line`
     calls: int
     cycles: int
+    time: float | None = None  # in which any of its instructions ran
 
 
 @dataclass(kw_only=True)
@@ -95,7 +99,20 @@ class Launch:
         return path.parent if re.fullmatch("device[0-9]+", path.name) else path
 
     @property
+    def has_one_kind_of_core(self) -> bool:
+        return self.op_type.lower() == "aicore" if self.op_type else any(core.unit == "core" for core in self.cores)
+
+    @property
+    def likely_chip(self) -> str:
+        """The CSV files name no chip, but their layout tells its family."""
+        if any("stu" in core.stall_causes for core in self.cores):
+            return self.chip or "950"
+        return self.chip or ("310P" if self.has_one_kind_of_core else "910B")
+
+    @property
     def least_duration(self) -> float | None:
         """What it took at least, for when `duration` is unknown."""
-        times = [core.time for core in self.cores] + [instruction.time for instruction in self.instructions]
+        times = [core.time for core in self.cores] + [
+            row.time for rows in (self.instructions, self.lines) for row in rows
+        ]
         return max(filter(None, times), default=None)

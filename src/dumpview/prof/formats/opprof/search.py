@@ -138,6 +138,14 @@ def _in_archive(path: CapturePath, report: Report) -> list[Launch]:
     return list(_in_folder(opened.top, report, set()))
 
 
+def _is_measured(launch: Launch, report: Report) -> bool:
+    if launch.duration or launch.least_duration or (launch.cores and (launch.simulated or launch.damaged)):
+        return True
+    if not launch.damaged and not launch.simulated:
+        report("problem", f"{launch.path}: the run of msprof op failed, as it measured no time; look at its log")
+    return False
+
+
 def find_launches(top: CapturePath, report: Report) -> list[Launch]:
     """Those in a folder or an archive at any depth, or that of a lone file, in the natural order of their paths.
 
@@ -148,4 +156,4 @@ def find_launches(top: CapturePath, report: Report) -> list[Launch]:
         launches += _in_folder(top, report, set())
     elif top.is_file():
         launches += _in_file(top, report)
-    return [launch for launch in launches if launch.cores or launch.duration is not None]
+    return [launch for launch in launches if _is_measured(launch, report)]

@@ -27,8 +27,8 @@ def read_instructions(path: CapturePath, core: str, reading: Reading) -> None:
 def read_lines(path: CapturePath, core: str, reading: Reading) -> None:
     for row in Table(path, reading, ("call_count",)).rows(may_be_empty=True):
         if (cycles := row.number("cycles")) is not None:
-            calls = int(row.number("call_count") or 0)
-            reading.launch.lines.append(SourceLine(core, row.text("code"), calls, int(cycles)))
+            calls, time = int(row.number("call_count") or 0), row.number("running_time(us)")
+            reading.launch.lines.append(SourceLine(core, row.text("code"), calls, int(cycles), time))
     reading.launch.lacks_debug_info = not reading.launch.lines and not reading.launch.damaged
 
 

@@ -70,7 +70,7 @@ class _Blocks:
         launch.name, launch.op_type, launch.chip = (
             str(document[key]) if document.get(key) else None for key in ("name", "op_type", "soc")
         )
-        launch.duration = number(document.get("duration"))
+        launch.duration = number(document.get("duration")) or None  # a failed run writes 0
         launch.block_dim = whole(number(document.get("block_dim")))
         launch.mix_block_dim = whole(number(document.get("mix_block_dim")))
         launch.device = whole(number(document.get("device_id")))

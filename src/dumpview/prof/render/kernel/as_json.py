@@ -19,7 +19,7 @@ def _core(core: Core) -> dict[str, Any]:
 
 
 def as_json(verdict: Verdict, top: int) -> dict[str, Any]:
-    launch, busiest = verdict.launch, verdict.busiest
+    launch, busiest, traffic = verdict.launch, verdict.busiest, verdict.traffic
     return {
         "path": launch.path,
         "name": launch.name,
@@ -38,6 +38,9 @@ def as_json(verdict: Verdict, top: int) -> dict[str, Any]:
         "busiest_pipe": busiest.name if busiest else None,
         "busiest_share": busiest.share if busiest else None,
         "spread": verdict.spread,
+        "waves": verdict.waves,
+        "read_bytes_per_s": traffic.read if traffic else None,
+        "written_bytes_per_s": traffic.written if traffic else None,
         "overhead_us": verdict.overhead,
         "conflict_share": verdict.conflicts,
         "findings": [finding._asdict() for finding in verdict.findings],

@@ -17,10 +17,11 @@ from dumpview.prof.render.kernel.picture import print_cores
 _STYLES = {SEVERE: "bold red", NOTABLE: "bold yellow", UNKNOWN: "dim"}
 _TOPIC_WIDTH = 11
 _COST_COLUMNS = (
+    Column("time", right=True, optional=True),
     Column("cycles", right=True),
-    Column("calls", right=True),
-    Column("per call", right=True, spare=2),
-    Column("cores", right=True, spare=1),
+    Column("calls", right=True, spare=1),
+    Column("per call", right=True, spare=3),
+    Column("cores", right=True, spare=2),
 )
 
 
@@ -82,7 +83,13 @@ def _print_advice(terminal: Terminal, launch: Launch, top: int) -> None:
 
 def _cost_cells(cost: InstructionCost | LineCost) -> list[str]:
     per_call = f"{cost.cycles / cost.calls:,.0f}" if cost.calls else "-"
-    return [f"{cost.cycles:,}", f"{cost.calls:,}", per_call, str(cost.cores)]
+    return [
+        duration(cost.time_us) if cost.time_us else "",
+        f"{cost.cycles:,}",
+        f"{cost.calls:,}",
+        per_call,
+        str(cost.cores),
+    ]
 
 
 def _print_instructions(terminal: Terminal, title: str, listed: list[InstructionCost], top: int) -> None:
@@ -112,7 +119,10 @@ def _print_costs(terminal: Terminal, launch: Launch, top: int) -> None:
     _print_instructions(terminal, "work", found.work, top)
     _print_instructions(terminal, "waiting", found.waiting, top)
     if launch.instructions:
-        terminal.paragraph("Cycles are summed over the cores. Instructions overlap; do not add up the rows.")
+        terminal.paragraph(
+            "A time is that of the slowest core, and cycles are summed over the cores. Instructions overlap; do not "
+            "add up the rows."
+        )
     _print_lines(terminal, "your line", found.own_lines, top)
     _print_lines(terminal, "toolkit's line", found.toolkit_lines, top)
     if launch.lines:

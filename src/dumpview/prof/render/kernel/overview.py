@@ -8,7 +8,7 @@ from dumpview.model.names import counted
 from dumpview.output.quantities import duration
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
-from dumpview.prof.analysis.kernel.findings import NOTABLE, SEVERE, UNKNOWN
+from dumpview.prof.analysis.kernel.findings import FINE, NOTABLE, SEVERE, UNKNOWN
 from dumpview.prof.analysis.kernel.verdict import Verdict
 from dumpview.prof.render.kernel.launch import print_launch
 
@@ -41,6 +41,8 @@ def _median(alike: list[Verdict]) -> Verdict:
 
 
 def _balance_cell(verdict: Verdict) -> Cell:
+    if any(finding.topic == "cores" and finding.level != FINE for finding in verdict.findings):
+        return "few" if (verdict.waves or 1) == 1 else f"{verdict.waves} waves", "yellow"
     levels = {finding.level for finding in verdict.findings if finding.topic == "balance"}
     if levels & {SEVERE, NOTABLE}:
         return "uneven", "bold red" if SEVERE in levels else "yellow"
