@@ -51,7 +51,7 @@ def write_database(folder, *, described=True):
         "COMPUTE_TASK_INFO(name, globalTaskId, taskType, opType, inputShapes, inputDataTypes)": (operators := []),
         "COMMUNICATION_OP(opName, startNs, endNs, connectionId, opId, opType)": (collectives := []),
         "COMMUNICATION_TASK_INFO(globalTaskId, taskType, planeId)": (transfers := []),
-        "STRING_IDS(id, value)": list(enumerate(texts)),
+        "STRING_IDS(id INTEGER PRIMARY KEY, value)": list(enumerate(texts)),
     }
 
     def span(start, us):
@@ -82,7 +82,8 @@ def write_database(folder, *, described=True):
         for table, rows in tables.items():
             if rows:
                 connection.execute(f"CREATE TABLE {table}")
-                connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+                name, places = table.partition("(")[0], ", ".join("?" * len(rows[0]))
+                connection.executemany(f"INSERT INTO {name} VALUES ({places})", rows)
     return path
 
 
