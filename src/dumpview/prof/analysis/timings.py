@@ -26,6 +26,7 @@ class Choice(NamedTuple):
     skip: int = 0  # launches of each operator
     names: tuple[str, ...] = ()  # globs, for a name or a type; without any, all operators count
     by_shape: bool = False
+    in_order: bool = False  # whether durations stay in the order of the launches
 
     def takes(self, name: str | None, type_: str | None) -> bool:
         texts = [text for text in (name, type_) if text]
@@ -45,7 +46,7 @@ class Timing(NamedTuple):
     """Of one operator, without its warm-up. Times are in ns."""
 
     operator: OperatorKind  # its shapes and data types are None unless the choice is by shape
-    durations: Array  # sorted; empty if all launches were skipped
+    durations: Array  # sorted, unless the choice is in order; empty if all launches were skipped
     skipped: int
     pipes: dict[str, float]  # mean busy shares, weighted by duration, of the launches with sound counters
     core_times: dict[str, float]  # by side, the mean of the same launches
@@ -148,7 +149,8 @@ def timings(device: DeviceRun, choice: Choice) -> list[Timing]:
     for group, (operator, start, end) in enumerate(zip(numbers, [0, *ends], ends, strict=False)):
         if is_chosen[group] and tally.seen[group]:
             own = durations[start:end]
-            own.sort()
+            if not choice.in_order:
+                own.sort()
             timing = Timing(
                 operator=operator,
                 durations=own,

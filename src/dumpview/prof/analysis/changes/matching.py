@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from dumpview.prof.analysis.timings import Timing
 
 # A hash, or a tiling key at the end. A short number is more often a layer's, as in `Add_1`.
 _BUILD = re.compile(r"_[0-9a-f]{16,}(?:_.*)?$|_\d{4,}(?:_mix_ai[cv])?$|_\d+_mix_ai[cv]$")
+_ENGINE = re.compile(r"^\[\w+\] ")
 
 
 class Operator(NamedTuple):
@@ -19,7 +20,9 @@ class Operator(NamedTuple):
 
     name: str
     shapes: str | None
-    durations: Array  # sorted, in ns
+    type: str | None
+    durations: Array  # in ns, in the order of the launches
+    skipped: int
     pipes: dict[str, float]
 
 
@@ -29,13 +32,14 @@ class Pair(NamedTuple):
     guess: str | None = None
 
 
-def _pooled(name: str, shapes: str | None, parts: list[Timing]) -> Operator:
+def _pooled(name: str, shapes: str | None, type_: str | None, parts: list[Timing] | list[Operator]) -> Operator:
     pipes = {}
     for pipe in dict.fromkeys(pipe for part in parts for pipe in part.pipes):
         known = [part for part in parts if pipe in part.pipes]
         weights = [part.durations.sum() for part in known]
         pipes[pipe] = float(np.average([part.pipes[pipe] for part in known], weights=weights))
-    return Operator(name, shapes, np.sort(np.concatenate([part.durations for part in parts])), pipes)
+    durations = np.concatenate([part.durations for part in parts])
+    return Operator(name, shapes, type_, durations, sum(part.skipped for part in parts), pipes)
 
 
 def _names_on_several_engines(timings: list[Timing]) -> set[str]:
@@ -50,7 +54,7 @@ def _operators(timings: list[Timing], without_shapes: set[str], with_engine: set
         own = timing.operator
         name = f"[{own.engine}] {own.name}" if own.name in with_engine else own.name
         groups[name, None if own.name in without_shapes else own.shapes].append(timing)
-    return [_pooled(name, shapes, parts) for (name, shapes), parts in groups.items()]
+    return [_pooled(name, shapes, parts[0].operator.type, parts) for (name, shapes), parts in groups.items()]
 
 
 def _grouped(operators: Iterable[Operator], key: Callable[[Operator], Hashable]) -> dict[Hashable, list[Operator]]:
@@ -71,6 +75,10 @@ def _paired(pairs: list[Pair], key: Callable[[Operator], Hashable], guess: str |
     return done + [Pair(None, operator) for group in new.values() for operator in group]
 
 
+def _is_named(operator: Operator, name: str) -> bool:
+    return _ENGINE.sub("", operator.name) == name
+
+
 def has_shapes(timings: list[Timing]) -> bool:
     return any(timing.operator.shapes for timing in timings)
 
@@ -80,16 +88,46 @@ def _names_without_shapes(timings: list[Timing]) -> set[str]:
     return names - {timing.operator.name for timing in timings if timing.operator.shapes}
 
 
-def match(before: list[Timing], after: list[Timing]) -> list[Pair]:
+def match(before: list[Timing], after: list[Timing], renamed: Mapping[str, str]) -> list[Pair]:
+    """`renamed` gives the new name for an old one."""
     if has_shapes(before) and has_shapes(after):
         without_shapes = _names_without_shapes(before) | _names_without_shapes(after)
+        without_shapes |= {name for both in renamed.items() if without_shapes & set(both) for name in both}
     else:
         without_shapes = {timing.operator.name for timing in before + after}
     with_engine = _names_on_several_engines(before) | _names_on_several_engines(after)
     old, new = (_operators(side, without_shapes, with_engine) for side in (before, after))
-    pairs = [Pair(operator, None) for operator in old] + [Pair(None, operator) for operator in new]
+    pairs = []
+    for old_name, new_name in renamed.items():
+        named = [Pair(one, None) for one in old if _is_named(one, old_name)]
+        named += [Pair(None, one) for one in new if _is_named(one, new_name)]
+        pairs += _paired(named, lambda one: (*_ENGINE.findall(one.name), one.shapes), "renamed")
+    pairs += [Pair(one, None) for one in old if not any(_is_named(one, name) for name in renamed)]
+    pairs += [Pair(None, one) for one in new if not any(_is_named(one, name) for name in renamed.values())]
     pairs = _paired(pairs, lambda operator: (operator.name, operator.shapes), None)
-    pairs = _paired(pairs, lambda operator: (_BUILD.sub("", operator.name), operator.shapes), "rebuilt")
-    if len(old) == len(new) == 1:
-        pairs = _paired(pairs, lambda operator: operator.shapes, "renamed")
-    return pairs
+    return _paired(pairs, lambda operator: (_BUILD.sub("", operator.name), operator.shapes), "rebuilt")
+
+
+def numbered_types(pairs: list[Pair]) -> dict[str, list[Pair]]:
+    """Return the pairs of each type whose operators are numbered, as `Conv2D0` and `Conv2D1` are."""
+    groups = defaultdict(list)
+    for pair in pairs:
+        own = pair.after or pair.before
+        if own and own.type and own.name != own.type and own.name[-1:].isdigit() and not pair.guess:
+            groups[own.type].append(pair)
+    return {
+        type_: group
+        for type_, group in groups.items()
+        if any(len({operator.name for operator in side}) > 1 for side in _sides(group))
+    }
+
+
+def _sides(pairs: list[Pair]) -> tuple[list[Operator], list[Operator]]:
+    return [pair.before for pair in pairs if pair.before], [pair.after for pair in pairs if pair.after]
+
+
+def as_one(type_: str, pairs: list[Pair]) -> Pair:
+    """Pool them in the order of their numbers, which is likely to survive a renumbering."""
+    sides = [sorted(side, key=lambda operator: (len(operator.name), operator.name)) for side in _sides(pairs)]
+    before, after = (_pooled(type_, None, type_, side) if side else None for side in sides)
+    return Pair(before, after)

@@ -31,7 +31,7 @@ def _launches(timings: list[Timing]) -> int:
     return sum(len(timing.durations) + timing.skipped for timing in timings)
 
 
-def _has_fine_starts(device: DeviceRun, counted: list[Timing]) -> bool:
+def has_fine_starts(device: DeviceRun, counted: list[Timing]) -> bool:
     """Rounded starts would invent both overlaps and gaps."""
     if device.time_step <= _FINE_TIME_STEP:
         return True
@@ -79,7 +79,7 @@ def _operators(every: list[Timing], top: int, view: View) -> Row:
 def _device(device: DeviceRun, top: int, view: View) -> Row:
     every = timings(device, view.choice._replace(names=()))
     counted = [timing for timing in every if len(timing.durations)]
-    activity = activity_of(device) if _has_fine_starts(device, counted) else None
+    activity = activity_of(device) if has_fine_starts(device, counted) else None
     return {
         "device": device.number,
         "chip": device.chip,
