@@ -1,10 +1,11 @@
 import json
+import re
 
 import numpy as np
 import pytest
 
 from dumpview.prof.analysis.changes.matching import match
-from dumpview.prof.analysis.changes.noise import NoiseTest
+from dumpview.prof.analysis.changes.noise import NoiseTest, rise_of
 from dumpview.prof.analysis.timings import Timing
 from dumpview.prof.runs import OperatorKind
 from helpers import SAMPLES, run
@@ -21,9 +22,10 @@ def verdicts(spread, count, factor, operators, trials):
     rng, test = np.random.default_rng(0), NoiseTest(operators)
 
     def times(scale):
-        return np.sort((SPREADS[spread](rng, count) * scale / 20).round() * 20)
+        return (SPREADS[spread](rng, count) * scale / 20).round() * 20
 
-    return [test.verdict(times(1), times(factor)) for _ in range(trials)]
+    pairs = [(times(1), times(factor)) for _ in range(trials)]
+    return [test.verdict(np.sort(old), np.sort(new), rise_of(old, new)) for old, new in pairs]
 
 
 @pytest.mark.parametrize("spread", SPREADS)
@@ -65,11 +67,11 @@ def test_nothing_matched_is_no_pass(diff):
 
 
 def test_too_few_launches_are_loud(diff):
-    status, out, err = diff({"Add": 100}, {"Add": 200}, "--fail-above=5", launches=2)
-    assert status == 0
-    assert out.startswith("CANNOT TELL")
-    assert "needs 5 launches" in out
-    assert "rose by more than 5%" in err
+    status, out, _ = diff({"Add": 100}, {"Add": 200}, "--fail-above=5", launches=2)
+    assert status == 1
+    assert out.startswith("CANNOT TELL: a rise of more than 5% is not ruled out")
+    needed = int(re.search(r"About (\d+) launches on each side would settle it", out)[1])
+    assert diff({"Add": 100}, {"Add": 200}, "--fail-above=5", launches=needed)[1].startswith("REGRESSION")
 
 
 def test_the_order_and_the_guesses(diff):
@@ -85,8 +87,20 @@ def test_the_order_and_the_guesses(diff):
     assert found["effect_us"] == pytest.approx(20 * (-50 + 20 - 10), rel=0.03)
 
 
-def test_a_lone_kernel_may_be_renamed(diff):
-    assert "It is a guess that v2 is v1, renamed." in diff({"v1": 100}, {"v2": 50})[1]
+def test_lone_kernels_are_paired_only_by_the_user(diff):
+    status, out, err = diff({"v1": 100}, {"v2": 50})
+    assert status == 2 and out.startswith("NOT COMPARED") and "--pair OLD=NEW" in err
+    [row] = json.loads(diff({"v1": 100}, {"v2": 50}, "--pair=v1=v2", "-f", "json")[1])["operators"]
+    assert (row["before"]["name"], row["name"], row["verdict"], row["guess"]) == ("v1", "v2", "faster", "renamed")
+
+
+@pytest.mark.parametrize(
+    ("pairs", "words"),
+    [(["v1"], "not two names"), (["v2=v1"], "no operator v2; there are v1"), (["v1=v2", "v1=v3"], "one partner")],
+)
+def test_a_wrong_pair_is_refused(diff, pairs, words):
+    status, _, err = diff({"v1": 100}, {"v2": 50}, *(f"--pair={pair}" for pair in pairs))
+    assert status == 2 and words in err
 
 
 @pytest.mark.parametrize(("other", "words"), [("opprof/simulated", "the simulator"), ("tuning/after", "msprof")])
@@ -98,8 +112,8 @@ def test_shapes_stay_apart_unless_a_side_has_none():
     def add(shapes):
         return Timing(OperatorKind("Add", None, "AI_CORE", shapes, None), np.ones(3), 0, {}, {}, 0)
 
-    assert not any(pair.before and pair.after for pair in match([add("8")], [add("16")]))
-    [pair] = match([add("8"), add("16")], [add(None)])
+    assert not any(pair.before and pair.after for pair in match([add("8")], [add("16")], {}))
+    [pair] = match([add("8"), add("16")], [add(None)], {})
     assert (len(pair.before.durations), len(pair.after.durations)) == (6, 3)
 
 
@@ -108,13 +122,11 @@ def test_a_name_on_two_engines_is_two_operators():
         times = {"AI_CPU": np.ones(20), "MIX_AIC": np.full(10, kernel_ns)}
         return [Timing(OperatorKind("mul", None, key, None, None), ns, 0, {}, {}, 0) for key, ns in times.items()]
 
-    medians = {pair.after.name: np.median(pair.after.durations) for pair in match(side(5), side(9))}
+    medians = {pair.after.name: np.median(pair.after.durations) for pair in match(side(5), side(9), {})}
     assert medians == {"[AI_CPU] mul": 1, "[MIX_AIC] mul": 9}
 
 
-@pytest.mark.parametrize(
-    ("after_us", "status", "headline"), [(24.4, 0, "Operators"), (29, 0, "CANNOT"), (32, 1, "REGR")]
-)
+@pytest.mark.parametrize(("after_us", "status", "headline"), [(24.6, 0, "PASSED"), (29, 1, "CANNOT"), (32, 1, "REGR")])
 def test_the_gate_on_one_launch_of_msprof_op(tmp_path, after_us, status, headline):
     for name, us in (("before", 24.4), ("after", after_us)):
         (tmp_path / name).mkdir()
