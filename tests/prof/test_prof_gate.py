@@ -182,6 +182,11 @@ def test_new_numbers_are_no_change_but_one_slow_layer_is(diff):
     assert findings(diff([layers()] * 20, [slower] * 20, "-f", "json")) == {"Conv0": None}
 
 
+def test_few_steps_line_up_with_more(diff):
+    assert diff([layers()] * 2, [layers()] * 3).status == 0
+    assert findings(diff([layers()] * 2, [layers()] * 3, "-f", "json", new_gap=8)) == {"step": None}
+
+
 def test_ranks_are_averaged(tmp_path):
     for side, ranks in (("before", 2), ("after", 4)):
         for rank in range(ranks):

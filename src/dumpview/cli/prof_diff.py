@@ -31,7 +31,9 @@ def _renamed(_context: click.Context, _option: click.Parameter, texts: tuple[str
 @click.command()
 @click.argument("before", type=click.Path())
 @click.argument("after", type=click.Path())
-@click.option("--fail-above", metavar="5%", callback=_share, help="Exit 1 if it is, or may be, this much slower.")
+@click.option(
+    "--fail-above", metavar="5%", callback=_share, help="Exit 1 unless it shows that nothing is this much slower."
+)
 @click.option("--pair", metavar="OLD=NEW", multiple=True, callback=_renamed, help="Compare a renamed operator.")
 @prof_options.skip
 @prof_options.names

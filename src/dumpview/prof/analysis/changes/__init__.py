@@ -57,7 +57,8 @@ def _runs(before: list[Whole], after: list[Whole]) -> Runs:
     test, sides, by_step = NoiseTest(1), (before, after), has_steps(before + after)
     figures = [mean_figures(side) for side in sides]
     by_launch = not by_step or min(own.steps or 0 for own in figures) < test.launches_needed
-    old, new = (time_series(side, of_steps=by_step, by_launch=by_launch) for side in sides)
+    by_place = by_step and figures[0].steps != figures[1].steps
+    old, new = (time_series(side, of_steps=by_step, by_launch=by_launch, by_place=by_place) for side in sides)
     rise = None if old is None or new is None else rise_of(old, new)
     work = [sum(whole.all_steps if by_step else 1 for whole in side) for side in sides]
     return Runs(

@@ -82,13 +82,19 @@ def has_steps(wholes: list[Whole]) -> bool:
     return all(whole.all_steps for whole in wholes)
 
 
-def time_series(wholes: list[Whole], *, of_steps: bool, by_launch: bool) -> Array | None:
-    """Return a series whose mean is the time a step, or else the span. Ranks move together, so they are averaged."""
+def time_series(wholes: list[Whole], *, of_steps: bool, by_launch: bool, by_place: bool) -> Array | None:
+    """Return a series whose mean is the time a step, or else the span. Ranks move together, so they are averaged.
+
+    `by_place` sorts it by the place within a step, so that it lines up with a run of more steps.
+    """
     series = []
     for whole in wholes:
         if whole.periods is None or whole.intervals is None:
             return None
         own = whole.intervals if by_launch else whole.periods
+        if by_place:
+            steps = len(whole.periods)
+            own = pieces(own, steps * max(len(own) // steps, 1)).reshape(steps, -1).T.ravel()
         series.append(own * len(own) / (len(whole.periods) if of_steps else 1))
     count = min(map(len, series))
     return np.mean([pieces(own, count) for own in series], axis=0)
