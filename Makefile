@@ -23,6 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	for file in $(CORE)/*.c; do $(CC) $(STRICT) -I"$(PYTHON_HEADERS)" -c $$file -o /dev/null || exit; done
 	$(CC) $(STRICT) -shared -fPIC -pthread src/dumpview/pti/recorder/*.c -o /dev/null
+	$(CC) $(STRICT) -shared -fPIC src/dumpview/pti/recorder/guard/*.c -o /dev/null
 
 # Needs Node, which nothing else does.
 lint-viewer: node_modules/.package-lock.json

@@ -7,10 +7,12 @@
  *                            hands_over: the driver keeps them until it is asked or stopped
  *                            drops: it keeps them until it is asked, and drops them when it is stopped
  *                            none: there is no device, so all succeeds and no device record comes
- *   STAND_IN_NEVER_ASKS      as before 26.1.0, disabling a kind does not ask the driver for its records
+ *   STAND_IN_NEVER_ASKS      as before 26.1.0: disabling a kind does not ask the driver for its records, and there is
+ *                            no msptiActivityIsEnabled
+ *   STAND_IN_CANN_ENDS       CANN ends among the exit handlers, and asking or stopping the driver then aborts
  *   STAND_IN_UNSUBSCRIBE_MS  how long unsubscribing takes
  *   STAND_IN_BLOCK           the function of this name prints "blocked" and never returns
- *   STAND_IN_NEEDS_CANN      loading aborts unless ASCEND_HOME_PATH or LD_LIBRARY_PATH leads to libascendcl.so
+ *   STAND_IN_NEEDS_CANN      loading aborts unless ASCEND_HOME_PATH or LD_LIBRARY_PATH leads to libascendalog.so
  *   STAND_IN_ABORT           loading always aborts
  *   STAND_IN_TAKEN           there is a subscriber already
  *   STAND_IN_LAST_KIND       the highest activity kind that this version has
@@ -48,7 +50,7 @@ static bool preloaded(void) {
 
 static bool has_runtime(const char *folder, int length, const char *below) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s%s/libascendcl.so", length, folder, below);
+    snprintf(path, sizeof path, "%.*s%s/libascendalog.so", length, folder, below);
     return !access(path, R_OK);
 }
 
@@ -64,7 +66,7 @@ static bool finds_cann(void) {
 }
 
 __attribute__((constructor)) static void load(void) {
-    const char *complaint = "libascendcl.so: cannot open shared object file\n";
+    const char *complaint = "libascendalog.so: cannot open shared object file\n";
     if (getenv("STAND_IN_ABORT")) {
         fputs(complaint, stderr);
         abort();
@@ -77,6 +79,7 @@ __attribute__((constructor)) static void load(void) {
     subscribed = getenv("STAND_IN_TAKEN") != NULL;
     blocked_function = getenv("STAND_IN_BLOCK");
     choose_driver(getenv("STAND_IN_DRIVER"));
+    atexit(unload);
     constructed = true;
 }
 
@@ -110,10 +113,15 @@ int msptiActivityEnable(uint32_t kind) {
 
 int msptiActivityDisable(uint32_t kind) {
     if (kind < MARKER || kind > LAST_KIND) return INVALID_PARAMETER;
-    bool from_device = kind == MARKER || kind == KERNEL || kind == HCCL || kind == COMMUNICATION;
-    if (from_device && subscribed && !getenv("STAND_IN_NEVER_ASKS")) read_driver();
+    bool asks = subscribed && !getenv("STAND_IN_NEVER_ASKS");
+    if (asks && (kind == KERNEL || kind == COMMUNICATION)) read_driver();
+    if (asks && (kind == MARKER || kind == HCCL)) use_driver(); /* another channel than the one of the kernels */
     enabled[kind] = false;
     return SUCCESS;
 }
 
-bool msptiActivityIsEnabled(uint32_t kind) { return kind <= LAST_KIND && enabled[kind]; }
+static bool is_enabled(uint32_t kind) { return kind <= LAST_KIND && enabled[kind]; }
+
+static __typeof__(is_enabled) *if_new_enough(void) { return getenv("STAND_IN_NEVER_ASKS") ? NULL : is_enabled; }
+
+bool msptiActivityIsEnabled(uint32_t kind) __attribute__((ifunc("if_new_enough")));

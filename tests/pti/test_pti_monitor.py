@@ -163,6 +163,21 @@ def test_kernels_that_the_driver_still_has_are_delivered(python, driver, record)
     assert python(code, record=record, STAND_IN_DRIVER=driver).stderr == ""
 
 
+@pytest.mark.parametrize("driver", ["hands_over", "drops"])
+def test_a_block_inside_another_gets_exactly_its_own_kernels(python, tmp_path, driver):
+    code = """
+    with pti.monitor(kinds="kernel") as outer:
+        launch("a")
+        with pti.record("out", kinds="kernel"):
+            launch("b")
+            with pti.monitor(kinds="kernel") as inner: launch("c")
+            launch("d")
+        launch("e")
+    assert ([r.name for r in outer], [r.name for r in inner]) == (list("abcde"), ["c"])"""
+    assert python(code, STAND_IN_DRIVER=driver).stderr == ""
+    assert kernels_in(tmp_path / "out") == list("bcd")
+
+
 def test_launches_without_kernels_are_a_warning(python):
     code = """
     with pti.monitor(kinds="kernel"): pass

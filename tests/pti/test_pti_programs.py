@@ -19,8 +19,9 @@ LAUNCH = "aclrtLaunchKernel"
 
 
 def _default_signals():
-    """A shell starts a background job, and so perhaps these tests, with SIGINT ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    """A shell starts a background job, and so perhaps these tests, with these signals ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture
@@ -116,7 +117,15 @@ def test_a_slow_unsubscribe_is_waited_for(record, folder):
     assert_whole(folder, 100)
 
 
-@pytest.mark.parametrize(("ending", "status"), [("thread-exit 5", 5), ("_exit 3", 3), ("exec false", 1)])
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("thread-exit 5", 5),
+        ("_exit 3", 3),
+        ("quick_exit 4", 4),
+        ("exec false", 1),
+    ],
+)
 def test_ends_that_run_no_exit_hook_in_time_lose_nothing(record, folder, ending, status):
     assert record(f"launch 100 sync {ending}", NO_TIMER, STAND_IN_DRIVER="hands_over").status == status
     assert_whole(folder, 100)
@@ -128,6 +137,46 @@ def test_a_cpp_programs_static_destructors_still_run(record, program_cpp, folder
     assert_whole(folder, 100)
     (calls,) = calls_by_thread(folder).values()
     assert sites(calls)[:4] == enter_and_exit("aclrtSetDevice") + enter_and_exit("aclrtMalloc")
+    assert sites(calls)[-4:] == enter_and_exit("aclrtFree") + enter_and_exit("aclrtResetDevice")
+
+
+@pytest.mark.parametrize("driver", ["", "drops"])
+@pytest.mark.parametrize("ending", ["return", "thread-exit"])
+def test_what_an_exit_handler_launches_is_recorded(record, folder, driver, ending):
+    done = record(f"atexit 7 launch 3 sync {ending} 4", NO_TIMER, STAND_IN_DRIVER=driver)
+    assert done == (4, b"handler\n", "")
+    assert_whole(folder, 10)
+
+
+def test_the_driver_is_left_alone_once_cann_may_have_ended(record, folder):
+    assert record("launch 3 sync", NO_TIMER, STAND_IN_DRIVER="drops", STAND_IN_CANN_ENDS="1") == (0, b"", "")
+    assert_whole(folder, 3)
+
+
+def test_a_forked_child_runs_its_exit_handlers(record):
+    assert record("atexit 0 launch 3 sync child exit 6") == (0, b"handler\nchild 6\nhandler\n", "")
+
+
+def test_a_worker_forked_before_the_device_is_opened_is_recorded(record, folder):
+    assert record("child launch 5 sync exit 6", NO_TIMER) == (0, b"child 6\n", "")
+    assert_whole(folder, 5)
+
+
+@pytest.mark.parametrize(("before", "launches"), [("call aclrtSetDevice launch 3", 8), ("", 5)])
+def test_a_program_ends_with_its_last_thread(record, folder, before, launches):
+    assert record(f"atexit 0 {before} pthread_exit", NO_TIMER) == (0, b"worker\nhandler\n", "")
+    assert_whole(folder, launches)
+
+
+@pytest.mark.parametrize(("ending", "number"), [("abort", signal.SIGABRT), ("raise 1", signal.SIGHUP)])
+def test_an_early_abort_or_hangup_keeps_its_records(record, folder, ending, number):
+    assert record(f"launch 10 sync {ending}", NO_TIMER).status == -number
+    assert kinds(folder) == {"API": 10, "KERNEL": 10}
+
+
+def test_an_early_kill_leaves_a_file_that_names_the_cause(record, folder):
+    assert record(f"launch 10 sync raise {signal.SIGKILL:d}", NO_TIMER).status == -signal.SIGKILL
+    assert "killed" in run("pti", "stats", folder).err
 
 
 def test_an_abort_keeps_its_signal_and_what_the_timer_flushed(start, folder):
@@ -170,6 +219,21 @@ def test_a_program_that_another_execs_is_recorded(record, program, folder):
 def test_a_child_without_canns_environment_runs(record, program):
     script = f"env -i {program} print empty && env -u ASCEND_HOME_PATH -u LD_LIBRARY_PATH {program} print scrubbed"
     assert record([program, "system", script])[:2] == (0, b"empty\nscrubbed\nsystem 0\n")
+
+
+@pytest.mark.parametrize("loss", ["unsetenv ASCEND_HOME_PATH", "setenv ASCEND_HOME_PATH=/nowhere"])
+def test_a_child_of_system_that_cannot_find_cann_runs_with_its_own_preload(record, program, put, loss):
+    script = put('#!/bin/sh\necho "$1" "$LD_PRELOAD"', "script")
+    script.chmod(0o755)
+    steps = [*loss.split(), "unsetenv", "LD_LIBRARY_PATH", "system", f"{script} 'a b'"]
+    assert record([program, *steps], LD_PRELOAD="libm.so.6") == (0, b"a b libm.so.6\nsystem 0\n", "")
+
+
+def test_a_cann_without_the_logging_library_is_still_recorded(cann_home, program, tmp_path, folder):
+    home = shutil.copytree(cann_home / "lib64", tmp_path / "cann/lib64", ignore=lambda *_: ["libascendalog.so"]).parent
+    env = {**os.environ, "ASCEND_HOME_PATH": str(home), "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([*PROGRAM, "pti", "record", "-o", folder, program, "launch", "2", "sync"], env=env, check=True)
+    assert_whole(folder, 2)
 
 
 def test_python_is_recorded_whatever_its_flags(record, folder):
@@ -246,6 +310,13 @@ def test_launches_without_kernels_are_a_finding(record, folder):
     assert all(cause in said for cause in ("no device", "chip", "driver")), said
 
 
-def test_a_program_that_subscribes_itself_is_told_why_it_cannot(record):
-    done = record("subscribe")
-    assert (done.status, done.out) == (0, "subscribe 2\n") and "subscribe" in done.err
+def test_a_program_that_subscribes_first_keeps_its_subscription(record, folder):
+    done = record("subscribe launch 3")
+    assert (done.status, done.out) == (0, "subscribe 0\n") and "is not recorded" in done.err
+    assert not list(folder.iterdir())
+
+
+def test_a_program_that_subscribes_later_ends_the_recording(record, folder):
+    done = record("launch 3 sync subscribe launch 4 sync", STAND_IN_DRIVER="drops")
+    assert (done.status, done.out) == (0, "subscribe 0\n") and "its recording ends here" in done.err
+    assert_whole(folder, 3)

@@ -19,6 +19,8 @@ PRELUDE = """\
 import ctypes, os, sys, time
 def npu(name, *texts):
     library = ctypes.PyDLL(os.environ["ASCEND_HOME_PATH"] + "/lib64/libmspti.so")
+    runtime = ctypes.CDLL(os.environ["ASCEND_HOME_PATH"] + "/lib64/libascendcl.so")  # local, as an extension's is
+    assert getattr(ctypes.CDLL(None), "rtSetDevice", runtime.rtSetDevice)(3) == 3
     getattr(library, "stand_in_" + name)(*(text.encode() for text in texts))
 """
 
@@ -105,6 +107,17 @@ npu('launch', 'op'); npu('synchronize')"""
     assert list(Counter(record["source"] for record in recorded().records).values()) == [2, 2, 2]
 
 
+def test_a_pool_that_is_forked_before_the_device_is_opened_is_recorded(python, recorded):
+    code = """
+import multiprocessing
+def work(name): npu('launch', name); npu('synchronize')
+workers = [multiprocessing.get_context("fork").Process(target=work, args=[name]) for name in "abc"]
+for worker in workers: worker.start()
+for worker in workers: worker.join()"""
+    assert python(code, STAND_IN_DRIVER="drops") == (0, b"", "")
+    assert sorted(names(recorded("--kind", "kernel"))) == list("abc")
+
+
 def test_kinds_and_domains(python, recorded):
     code = "npu('mark', 'a', 'loader'); npu('mark', 'b', 'train'); npu('launch', 'op'); npu('synchronize')"
     done = python(code, "--kind marker,kernel,acl_api --disable-domain loader", STAND_IN_LAST_KIND="8")
@@ -119,7 +132,7 @@ def test_kinds_and_domains(python, recorded):
         ({"ASCEND_HOME_PATH": "nowhere"}, "nowhere/tools/mspti/lib64"),
         ({"CC": "no-such-cc", "XDG_CACHE_HOME": "{}"}, "needs a C compiler"),
         ({"CC": "false", "XDG_CACHE_HOME": "{}"}, "compiler false failed"),
-        ({"STAND_IN_ABORT": "1"}, "libascendcl.so"),
+        ({"STAND_IN_ABORT": "1"}, "libascendalog.so"),
         ({"STAND_IN_TAKEN": "1"}, "another profiler"),
         ({"STAND_IN_LAST_KIND": "0"}, "lacks"),
     ],
@@ -237,7 +250,7 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))"""
 
 def test_a_warning_points_at_the_callers_line(python):
     done = python("from dumpview import pti\nwith pti.record('out'): pass", None)
-    assert re.search(r"train\.py:6: UserWarning: before CANN 9\.1", done.err)
+    assert re.search(r"train\.py:8: UserWarning: before CANN 9\.1", done.err)
 
 
 def test_the_command_says_that_the_folder_has_recordings(python, put):
@@ -245,7 +258,7 @@ def test_the_command_says_that_the_folder_has_recordings(python, put):
     assert "out already has 1 recording;" in python("").err
 
 
-CALL = "call = lambda name: getattr(ctypes.CDLL(None), name)(b'add')\n"
+CALL = "call = lambda name: npu('synchronize') or getattr(ctypes.CDLL(None), name)(b'add')\n"
 
 
 def calls(done):
@@ -337,7 +350,7 @@ def test_mspti_may_come_first_in_a_childs_preload(python, recorded, program, msp
 def test_launches_without_kernels_warn_the_caller(python, mspti):
     code = "from dumpview import pti\nwith pti.record('out'): npu('launch', 'op')"
     done = python(code, None, STAND_IN_DRIVER="none", LD_PRELOAD=str(mspti))
-    assert re.search(r"train\.py:6: UserWarning: kernels were launched, but .* no device", done.err)
+    assert re.search(r"train\.py:8: UserWarning: kernels were launched, but .* no device", done.err)
 
 
 def test_what_another_user_of_the_subscription_enables_stays_out_of_the_file(python, recorded):

@@ -60,6 +60,7 @@ def test_what_the_main_threads_exit_hook_covers(naive, ending, kernels):
         ("hands_over", "only-flush", 0),
         ("drops", "", 0),
         ("drops", "ask", 100),
+        ("drops", "toggle-hccl", 0),
         ("none", "ask", 0),
     ],
 )
@@ -71,6 +72,10 @@ def test_late_device_records(naive, driver, how, kernels):
 def test_an_older_version_does_not_ask_the_driver(naive):
     done = naive("in-time ask", "launch 100", STAND_IN_DRIVER="drops", STAND_IN_NEVER_ASKS="1")
     assert (done.out.count("api"), done.out.count("kernel")) == (100, 0)
+
+
+def test_the_driver_cannot_be_asked_once_cann_has_ended(naive):
+    assert naive("destructor ask", "launch 1 sync", STAND_IN_CANN_ENDS="1").status == -signal.SIGABRT
 
 
 def test_neither_unsubscribing_nor_exit_flushes(naive):
@@ -112,7 +117,7 @@ def test_without_cann_it_aborts_before_main(naive, cann_home, variable):
     place = f"nowhere:{cann_home}/lib64" if variable == "LD_LIBRARY_PATH" else str(cann_home)
     done = naive("", "print main", STAND_IN_NEEDS_CANN="1", **{variable: place})
     if variable == "NEITHER":
-        assert done.status == -signal.SIGABRT and done.out.startswith("libascendcl.so") and "main" not in done.out
+        assert done.status == -signal.SIGABRT and done.out.startswith("libascendalog.so") and "main" not in done.out
     else:
         assert (done.status, done.out) == (0, "main\n")
 

@@ -1,5 +1,6 @@
 """Builds a stand-in for CANN: msPTI, a runtime, and programs that are linked against the runtime alone."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -20,4 +21,5 @@ def build_cann(home, *flags):
     (home / "lib64").mkdir()
     compile_library(SOURCES / "mspti_stand_in.c", home / "lib64/libmspti.so", *flags)
     compile_library(SOURCES / "stand_in/runtime.c", home / "lib64/libascendcl.so")
+    compile_library("-xc", home / "lib64/libascendalog.so", os.devnull)  # empty, as only its loading matters
     return {"ASCEND_HOME_PATH": str(home), "XDG_CACHE_HOME": str(home / "cache")}

@@ -13,7 +13,7 @@ from dumpview.cli.pti_reading import KINDS
     type=click.Path(),
     required=True,
     metavar="DIR",
-    help="It gets a file for each process that has records.",
+    help="It gets a file for each process that opens a device.",
 )
 @click.option("--kind", "kinds", multiple=True, metavar="LIST", help=f"{KINDS} Default: all.")
 @click.option(

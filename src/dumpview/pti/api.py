@@ -39,7 +39,7 @@ def record_command(command: Sequence[str], report: Callable[[str, str], None], *
     from dumpview.model.names import counted
     from dumpview.pti.recorder import functions, launch, plan
 
-    planned = plan.make_plan(plan.RecordOptions(**options))
+    planned = launch.guarded(plan.make_plan(plan.RecordOptions(**options)))
     planned = plan.tried_out(planned, launch.preloading(planned), lambda text: report("warning", text))
     plan.make_folder(planned)
     if earlier := plan.count_recordings(planned):

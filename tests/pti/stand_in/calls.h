@@ -98,6 +98,7 @@ static int intercept(Function *function, const char *argument) {
     u64 id = effect == NOTHING || effect == SYNCHRONIZES ? 0 : next_id();
     call_back(function, ENTER);
     int result = pass_on(function, argument);
+    if (!strcmp(function->name, "aclrtSetDevice")) set_device();
     if (effect == SYNCHRONIZES) stand_in_synchronize();
     else if (effect == LAUNCHES) launch(argument, wanted(KERNEL) ? next_id() : id);
     else if (effect == COMMUNICATES) communicate(function->name, id);

@@ -7,7 +7,7 @@ static enum { PROMPT, HANDS_OVER, DROPS, NO_DEVICE } driver;
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER, reading_lock = PTHREAD_MUTEX_INITIALIZER;
 static Queue queue;
 static _Atomic size_t pending;
-static _Atomic bool collecting, polling, unloading;
+static _Atomic bool collecting, polling, unloading, cann_ended;
 static pid_t polling_process;
 
 static void choose_driver(const char *name) {
@@ -24,11 +24,18 @@ static const size_t *_Atomic record_sizes;
 
 static void destroy_launch_state(void) { record_sizes = (const size_t *)UNMAPPED; }
 
+static void end_cann(int status, void *unused) { cann_ended = true; }
+
+static void use_driver(void) {
+    if (cann_ended) abort();
+}
+
 static void make_launch_state(void) {
     static const size_t sizes[] = {
         [KERNEL] = sizeof(Kernel), [HCCL] = sizeof(Hccl), [COMMUNICATION] = sizeof(Communication)};
     record_sizes = sizes;
     atexit(destroy_launch_state);
+    if (getenv("STAND_IN_CANN_ENDS")) on_exit(end_cann, NULL); /* not atexit, as this stands for another library's */
 }
 
 static void emit_from_device(const DeviceRecord *record) { emit(record, record_sizes[record->kind]); }
@@ -49,6 +56,7 @@ static void run_on_device(DeviceRecord record) {
 }
 
 static void empty_driver(bool keep) {
+    use_driver();
     pthread_mutex_lock(&reading_lock);
     pthread_mutex_lock(&queue_lock);
     Queue taken = queue;
@@ -63,12 +71,26 @@ static void empty_driver(bool keep) {
 static void read_driver(void) { empty_driver(true); }
 
 static void *poll_driver(void *unused) {
+    pthread_setname_np(pthread_self(), "poller");
     while (!unloading) {
         usleep(2000);
-        if (pending && driver == PROMPT) read_driver();
+        if (pending && driver == PROMPT && !cann_ended) read_driver();
     }
     polling = false;
     return unused;
+}
+
+static void *watch_device(void *unused) {
+    for (;;) pause();
+    return unused;
+}
+
+/* Setting a device starts one more thread, from the program's. */
+static void set_device(void) {
+    static _Atomic int devices;
+    pthread_t thread;
+    if (collecting && !devices++ && !pthread_create(&thread, NULL, watch_device, NULL))
+        pthread_setname_np(thread, "DevProfTask");
 }
 
 static bool start_driver(void) {
@@ -87,8 +109,8 @@ static void stop_driver(void) {
     empty_driver(driver != DROPS);
 }
 
-/* It waits for its thread, which a forked child does not have. */
-__attribute__((destructor)) static void unload(void) {
+/* As a static object's destructor. It waits for its thread, which a forked child does not have. */
+static void unload(void) {
     if (getpid() == polling_process) unloading = true;
     while (polling) usleep(500);
 }

@@ -15,7 +15,7 @@ int msptiActivityPushExternalCorrelationId(uint32_t, uint64_t);
 int __cxa_thread_atexit_impl(void (*)(void), void *, void *);
 extern void *__dso_handle;
 
-enum { KERNEL = 2, API = 3, EXTERNAL = 8, CUSTOM0 = 2, BUFFER_SIZE = 1 << 20 };
+enum { KERNEL = 2, API = 3, HCCL = 4, EXTERNAL = 8, CUSTOM0 = 2, BUFFER_SIZE = 1 << 20 };
 static void *handle;
 
 static int chosen(const char *word) { return strstr(getenv("NAIVE"), word) != NULL; }
@@ -63,6 +63,7 @@ static void stop(void) {
         msptiActivityDisable(KERNEL);
         msptiActivityEnable(KERNEL);
     }
+    if (chosen("toggle-hccl")) msptiActivityDisable(HCCL);
     if (!chosen("only-flush")) msptiUnsubscribe(handle);
     if (!chosen("no-flush")) msptiActivityFlushAll(0);
 }

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-int aclrtLaunchKernel(const char *name), aclrtSynchronizeStream(const char *unused);
+int aclrtLaunchKernel(const char *name), aclrtSynchronizeStream(const char *unused), rtSetDevice(int device);
 
 enum { MOST_THREADS = 64, CHILD_MS = 10000, FAILED = 99 };
 static _Atomic int busy;
@@ -24,9 +24,18 @@ static void *function(const char *name) {
     _exit(FAILED);
 }
 
-static void call(const char *name) { ((int (*)(const char *))function(name))("add"); }
+static void open_device(void) {
+    static _Atomic int opened;
+    if (!opened) opened = !rtSetDevice(0);
+}
+
+static void call(const char *name) {
+    open_device();
+    ((int (*)(const char *))function(name))("add");
+}
 
 static void *launch(void *count) {
+    open_device();
     for (long n = 0; n < (long)count; n++) aclrtLaunchKernel("add");
     return NULL;
 }
@@ -43,6 +52,29 @@ static void time_launches(long count) {
     launch((void *)count);
     clock_gettime(CLOCK_MONOTONIC, &end);
     printf("%.1f\n", ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / count);
+}
+
+static long launches_at_exit;
+
+static void launch_at_exit(void) {
+    launch((void *)launches_at_exit);
+    if (launches_at_exit) aclrtSynchronizeStream(NULL);
+    puts("handler");
+}
+
+static void *outlive_main(void *main_thread) {
+    pthread_join((pthread_t)main_thread, NULL);
+    usleep(100000); /* time for a recorder to end the process too early */
+    launch((void *)5);
+    aclrtSynchronizeStream(NULL);
+    puts("worker");
+    return NULL;
+}
+
+static void end_main_thread(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive_main, (void *)pthread_self());
+    pthread_exit(NULL);
 }
 
 static void *leave(void *status) { exit((long)status); }
@@ -108,7 +140,10 @@ static void subscribe(void) {
     printf("subscribe %d\n", ((int (*)(void **, void *, void *))function("msptiSubscribe"))(&handle, NULL, NULL));
 }
 
-static void mark(const char *name) { ((void (*)(const char *, const char *))function("stand_in_mark"))(name, "default"); }
+static void mark(const char *name) {
+    open_device();
+    ((void (*)(const char *, const char *))function("stand_in_mark"))(name, "default");
+}
 
 static void close_all(void) {
     for (int descriptor = 3; descriptor < 4096; descriptor++) close(descriptor);
@@ -144,6 +179,9 @@ int main(int argc, char **argv) {
         else if (STEP("exit")) exit(NUMBER);
         else if (STEP("thread-exit")) exit_on_thread(NUMBER);
         else if (STEP("_exit")) _exit(NUMBER);
+        else if (STEP("quick_exit")) quick_exit(NUMBER);
+        else if (STEP("pthread_exit")) end_main_thread(); /* another thread then launches 5 kernels */
+        else if (STEP("atexit")) launches_at_exit = NUMBER, atexit(launch_at_exit);
         else if (STEP("abort")) abort();
         else if (STEP("raise")) raise(NUMBER);
         else if (STEP("fork")) fork_children(NUMBER); /* each calls exit */
@@ -154,6 +192,7 @@ int main(int argc, char **argv) {
         }
         else if (STEP("system")) printf("system %d\n", system(WORD));
         else if (STEP("exec")) return execvp(argv[1], argv + 1) ? FAILED : 0; /* the remaining words */
+        else if (STEP("setenv")) putenv(WORD);
         else if (STEP("unsetenv")) unsetenv(WORD);
         else if (STEP("subscribe")) subscribe();
         else if (STEP("close-all")) close_all();

@@ -21,7 +21,7 @@ _OWN = (None, recognise.RECORDING)
 _LAST_LIKELY_KIND = 255
 _WHOLE_FILE = 1 << 40
 _LEAVES_NO_FILE = (
-    "`pti record` leaves no file for a program that makes no call that msPTI sees, that is linked statically, "
+    "`pti record` leaves no file for a program that opens no device, that is linked statically, "
     "or that subscribes to msPTI itself"
 )
 

@@ -74,7 +74,8 @@ class RecordingReader:
             self._read_cut_chunk()
         elif not self.ended and not self.broken:
             self._process.report(
-                "warning", "it has no end, so the process was killed or still runs; its last records are missing"
+                "warning",
+                "it has no end, so the process crashed, was killed or still runs; its last records are missing",
             )
         self._waiting = bytearray()
         self._process.ended = self.ended

@@ -5,9 +5,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
-from dumpview.model.errors import RecordingError
 from dumpview.model.names import counted
 from dumpview.pti.formats import schemas
 from dumpview.pti.live.decoding import decode
@@ -17,7 +16,6 @@ from dumpview.pti.live.records import Record
 from dumpview.pti.recorder.session import Subscription
 
 _LONGEST_WAIT = 0.1  # seconds in C, during which a Ctrl-C is not noticed
-_SETTLE = 0.1  # seconds that the last kernels' records need to arrive
 _FROM_THE_DEVICE = (schemas.KERNEL, schemas.HCCL, schemas.COMMUNICATION)
 
 
@@ -75,8 +73,7 @@ class Feed:
                 return
             self._closed = True
             try:
-                with holding:
-                    self._collect_late_kernels()
+                holding.close()
             finally:
                 self._silent = (
                     schemas.KERNEL in self._kinds and self._seen(schemas.API) > 0 and not self._seen(*_FROM_THE_DEVICE)
@@ -88,24 +85,6 @@ class Feed:
     def _seen(self, *kinds: int) -> int:
         count = self._subscription.native.dumpview_monitor_seen
         return sum(call_for(ctypes.c_uint64, count, self._handle, kind) for kind in kinds)
-
-    def _kernels_are_late(self) -> bool:
-        self._subscription.flush()
-        return self._seen(schemas.API) > self._seen(schemas.KERNEL, schemas.COMMUNICATION)
-
-    def _collect_late_kernels(self) -> None:
-        """Only disabling a kind makes msPTI ask the driver, and others who use that kind can miss a record meanwhile.
-
-        So this is done only when waiting did not help, and with HCCL, whose records COMMUNICATION repeats.
-        """
-        if schemas.KERNEL not in self._kinds or not self._kernels_are_late():
-            return
-        time.sleep(_SETTLE)
-        if self._kernels_are_late():
-            with suppress(RecordingError):  # msPTI refuses this kind unless it is preloaded
-                self._subscription.enable_kinds([schemas.HCCL])
-                self._subscription.call("msptiActivityDisable", schemas.HCCL)
-                self._subscription.call("msptiActivityEnable", schemas.HCCL)
 
     def complaints(self) -> list[str]:
         found = []

@@ -35,21 +35,29 @@ def _cache() -> Path:
 
 
 def built_recorder() -> Path:
+    return _built(_SOURCES)
+
+
+def built_guard() -> Path:
+    return _built(_SOURCES / "guard")
+
+
+def _built(sources: Path) -> Path:
     # A home folder can be shared by machines of several kinds.
     key = hashlib.sha256(repr((_FLAGS, platform.machine(), platform.libc_ver())).encode())
-    for source in sorted(_SOURCES.glob("*.[ch]")):
+    for source in sorted(sources.glob("*.[ch]")):
         key.update(source.read_bytes())
     path = _cache() / f"{STEM}{key.hexdigest()[:16]}.so"
     if path.exists():
         return path
     compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
     with new_file(path, force=True) as building:
-        command = [*compiler, *_FLAGS, "-o", str(building), *map(str, sorted(_SOURCES.glob("*.c"))), "-ldl"]
+        command = [*compiler, *_FLAGS, "-o", str(building), *map(str, sorted(sources.glob("*.c"))), "-ldl"]
         try:
             done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         except OSError as error:
             cause = f"recording needs a C compiler once, and {compiler[0]} cannot be run ({error.strerror})"
             raise RecordingError(f"{cause}; install gcc, or set CC") from None
         if done.returncode:
-            raise RecordingError(f"the C compiler {compiler[0]} failed on {_SOURCES}:\n{done.stderr.strip()[-2000:]}")
+            raise RecordingError(f"the C compiler {compiler[0]} failed on {sources}:\n{done.stderr.strip()[-2000:]}")
     return path

@@ -1,5 +1,4 @@
-/* The ways in which a process ends, and the last flush before each. None of them is atexit or a destructor: by then
- * msPTI has destroyed some of its state, and a late device record crashes the process. */
+/* The ways in which a process ends, and the last flush before each. */
 #include "recorder.h"
 
 #include <errno.h>
@@ -32,18 +31,28 @@ void before_ending(Ending ending) {
     int before = errno;
     if (!threads_finish(ending) && ending >= VANISHING) {
         say("error", "msPTI did not hand over the last records of process %d in time", (int)getpid());
-        STORE(gave_up, ending == EXITING);
+        STORE(gave_up, ending >= EXITING);
     }
     errno = before;
 }
 
 static void at_exit(void *unused) { before_ending(EXITING); }
 
-/* The main thread's destructors run first of all, on a return from main and on its call of exit. */
+static void at_quick_exit_of_process(void) { before_ending(VANISHING); }
+
+static void at_end_of_main_thread(void *unused) { threads_exit_after_the_last(); }
+
+__attribute__((destructor)) static void after_exit_handlers(void) { before_ending(UNLOADING); }
+
+/* The main thread's C++ destructors run before any exit handler, on a return from main and on its call of exit.
+ * The destructor of a key runs only on pthread_exit. */
 void watch_exit(void) {
-    static int watching;
-    if (__cxa_thread_atexit_impl && syscall(SYS_gettid) == getpid() && !EXCHANGE(watching, 1))
-        __cxa_thread_atexit_impl(at_exit, NULL, &__dso_handle);
+    static __thread int watching;
+    pthread_key_t key;
+    if (syscall(SYS_gettid) != getpid() || EXCHANGE(watching, 1)) return;
+    if (__cxa_thread_atexit_impl) __cxa_thread_atexit_impl(at_exit, NULL, &__dso_handle);
+    if (!pthread_key_create(&key, at_end_of_main_thread)) pthread_setspecific(key, &watching);
+    at_quick_exit(at_quick_exit_of_process);
 }
 
 static void leave(int status, void *unused) {
@@ -51,14 +60,14 @@ static void leave(int status, void *unused) {
     _exit(status);
 }
 
-/* For a forked child: msPTI's destructors wait for threads that it does not have, so it leaves before they run. */
+/* For a forked child, if the recorder is not preloaded. msPTI's destructors would wait for threads that it lacks. */
 void leave_early_at_exit(void) { on_exit(leave, NULL); }
 
 /* After the last flush, the signal does what it would have done. */
 static void signalled(int number) {
-    int before = errno, asked_to_end = number == SIGINT || number == SIGTERM;
+    int before = errno, asked_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP;
     struct sigaction now;
-    before_ending(asked_to_end ? SIGNALLED : CRASHING);
+    before_ending(asked_to_end || number == SIGABRT ? SIGNALLED : CRASHING);
     /* A handler that the program set later may call the one before it, and does not expect that to be the end. */
     if (!asked_to_end || sigaction(number, NULL, &now) || now.sa_handler == signalled) {
         signal(number, SIG_DFL);
@@ -75,9 +84,11 @@ static void watch(int number) {
 /* Only signals that the program leaves alone, and only once there is something to lose. Python, for one, sets no
  * handler for SIGINT if it finds one when it starts. */
 void watch_signals(void) {
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
     watch(SIGTERM);
     watch(SIGINT);
+    watch(SIGHUP);
+    watch(SIGABRT);
     if (!plan.function_count) return;
     for (size_t n = 0; n < sizeof crashes / sizeof *crashes; n++) watch(crashes[n]);
 }

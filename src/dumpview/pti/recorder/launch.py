@@ -4,14 +4,16 @@ import os
 import shutil
 import signal
 import stat
+import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 from construct import Array, Bytes, Const, ConstructError, Int16ul, Int32ul, Int64ul, Padded, Pointer, Struct, this
 
 from dumpview.model.errors import RecordingError
-from dumpview.pti.recorder.build import PRELOAD_SEPARATOR, STEM
+from dumpview.pti.recorder.build import PRELOAD_SEPARATOR, STEM, built_guard
 from dumpview.pti.recorder.plan import LIBRARY, VARIABLE, Plan, encoded
 
 _Elf64 = Struct(
@@ -27,7 +29,7 @@ _PT_INTERP = 3
 
 
 def preloading(plan: Plan) -> dict[str, str]:
-    """The recorder comes first, so that glibc runs msPTI's constructors before its own."""
+    """The recorder comes first, so that glibc runs msPTI's constructors before its own, and the guard last."""
     for path in (plan.recorder, plan.library):
         if PRELOAD_SEPARATOR.search(path):
             raise RecordingError(f"{path}: LD_PRELOAD takes no path with a space or a colon; use a link to it")
@@ -35,7 +37,20 @@ def preloading(plan: Plan) -> dict[str, str]:
     others = [path for path in theirs if path and not os.path.basename(path).startswith((LIBRARY, STEM))]
     # A program that was built with AddressSanitizer refuses to start behind a preloaded library.
     sanitizer = ":".join(filter(None, ["verify_asan_link_order=0", os.environ.get("ASAN_OPTIONS")]))
-    return {**os.environ, "LD_PRELOAD": ":".join([plan.recorder, plan.library, *others]), "ASAN_OPTIONS": sanitizer}
+    preload = ":".join(filter(None, [plan.recorder, plan.library, *others, plan.guard]))
+    return {**os.environ, "LD_PRELOAD": preload, "ASAN_OPTIONS": sanitizer}
+
+
+def guarded(plan: Plan) -> Plan:
+    """With the guard, unless it would not find this CANN, and so would switch off all recording."""
+    guard = str(built_guard())
+    trial = subprocess.run(
+        [sys.executable, "-I", "-S", "-c", "import os; os._exit('LD_PRELOAD' not in os.environ)"],
+        env={**os.environ, "LD_PRELOAD": guard},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    return plan if trial.returncode else replace(plan, guard=guard)
 
 
 def why_not_preloaded(program: str) -> str | None:

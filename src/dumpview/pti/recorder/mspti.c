@@ -12,6 +12,7 @@ static struct {
     int (*ActivityEnable)(uint32_t), (*ActivityDisable)(uint32_t), (*ActivityFlushAll)(uint32_t);
     int (*ActivityDisableMarkerDomain)(const char *);
     int (*EnableCallback)(uint32_t, void *, uint32_t, uint32_t);
+    void *ActivityIsEnabled;
 } mspti;
 
 /* Older versions lack some functions. */
@@ -53,10 +54,14 @@ static int find_functions(void) {
     if (!library) return NOT_LOADED;
     FIND(ActivityDisableMarkerDomain);
     FIND(EnableCallback);
+    FIND(ActivityIsEnabled);
     int found = FIND(Subscribe) && FIND(Unsubscribe) && FIND(ActivityRegisterCallbacks) && FIND(ActivityEnable) &&
                 FIND(ActivityDisable) && FIND(ActivityFlushAll);
     return noted("Activity API", found ? 0 : MISSING_FUNCTION);
 }
+
+/* Both came with version 26.1.0. */
+int mspti_can_ask_the_driver(void) { return mspti.ActivityIsEnabled != NULL; }
 
 /* A flush does not ask the driver for what it still has, but disabling one of these kinds does. */
 void mspti_ask_the_driver(void) {
@@ -66,6 +71,14 @@ void mspti_ask_the_driver(void) {
         mspti.ActivityDisable(kinds[n]);
         mspti.ActivityEnable(kinds[n]);
     }
+}
+
+/* For a program that goes on. COMMUNICATION shares the kernels' channel, which HCCL does not, and no kernel is missed
+ * while it is off. */
+void mspti_ask_for_kernels(void) {
+    if (mspti_use_kind(KIND_COMMUNICATION, 1)) return;
+    mspti.ActivityDisable(KIND_COMMUNICATION);
+    if (--kind_users[KIND_COMMUNICATION]) mspti.ActivityEnable(KIND_COMMUNICATION);
 }
 
 int mspti_subscribe(Callback *callback) {

@@ -44,6 +44,7 @@ class Plan:
     kinds: list[int]
     callbacks: list[str]  # in the user's words
     functions: list[Function]
+    guard: str = ""  # the library that keeps msPTI from aborting a child
 
 
 def _find_library(given: str | None) -> str:

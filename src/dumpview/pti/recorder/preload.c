@@ -1,17 +1,14 @@
-/* What matters only when the recorder is in LD_PRELOAD: the start, and the functions that it stands in front of. */
+/* The functions of the C library that a preloaded recorder stands in front of, to see the process end. */
 #include "recorder.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { ALREADY_SUBSCRIBED = 2 };
-#define PRELOAD "LD_PRELOAD="
 
 /* Looked up at the start, since dlsym is safe neither in a signal handler nor after vfork. */
 static struct {
@@ -20,61 +17,38 @@ static struct {
     __typeof__(raise) *raise;
     __typeof__(execve) *execve, *execvpe;
     __typeof__(fexecve) *fexecve;
-    __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
+    int (*__cxa_atexit)(void (*)(void *), void *, void *);
 } next;
 #define NEXT(function) (next.function ? next.function : (__typeof__(next.function))dlsym(RTLD_NEXT, #function))
 #define LOOK_UP(function) (next.function = dlsym(RTLD_NEXT, #function))
 
-static int preloaded, started_with_cann;
-static const char *own_path = "";
+__attribute__((constructor)) static void look_up(void) {
+    LOOK_UP(exit), LOOK_UP(_exit), LOOK_UP(kill), LOOK_UP(raise);
+    LOOK_UP(execve), LOOK_UP(execvpe), LOOK_UP(fexecve), LOOK_UP(__cxa_atexit);
+}
 
-int dumpview_preloaded(void) { return preloaded; }
+static uintptr_t mspti_start, mspti_end;
+int mspti_outlives_exit;
 
-const char *dumpview_library(void) { return plan.library; }
+static int note_if_mspti(struct dl_phdr_info *library, size_t size, void *unused) {
+    if (!strstr(basename(library->dlpi_name), "libmspti.so")) return 0;
+    mspti_start = library->dlpi_addr;
+    for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++)
+        if (part->p_type == PT_LOAD) mspti_end = mspti_start + part->p_vaddr + part->p_memsz; /* they ascend */
+    return 1;
+}
 
-static int sets(const char *entry, const char *start) { return !strncmp(entry, start, strlen(start)); }
+static void find_mspti(void) { dl_iterate_phdr(note_if_mspti, NULL); }
 
-static int finds_cann(char *const *env) {
-    for (; env && *env; env++)
-        if ((sets(*env, "ASCEND_HOME_PATH=") || sets(*env, "LD_LIBRARY_PATH=")) && strchr(*env, '=')[1]) return 1;
+/* msPTI's static objects are never destroyed. So it still works in the program's exit handlers, and a forked child
+ * does not wait for threads that it lacks. */
+int __cxa_atexit(void (*function)(void *), void *argument, void *library) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_mspti);
+    if ((uintptr_t)library < mspti_start || (uintptr_t)library >= mspti_end)
+        return NEXT(__cxa_atexit)(function, argument, library);
+    STORE(mspti_outlives_exit, 1);
     return 0;
-}
-
-static void start_recording(const char *text) {
-    int result = dumpview_plan(text) ? dumpview_join() : -EINVAL;
-    if (!result && (result = dumpview_begin_recording())) dumpview_leave();
-    preloaded = !result;
-    if (!result) return;
-    /* Whatever goes wrong, the user's program still runs. */
-    const char *cause = NULL;
-    if (result < 0) cause = strerror(-result);
-    if (result == NOT_LOADED) cause = "libmspti.so is no longer in LD_PRELOAD";
-    if (result == ALREADY_SUBSCRIBED) cause = "another profiler has subscribed to msPTI, which takes only one";
-    int pid = (int)getpid();
-    if (cause) say("error", "process %d is not recorded: %s", pid, cause);
-    else say("error", "process %d is not recorded: %s failed with result %d", pid, dumpview_failed_call(), result);
-}
-
-__attribute__((constructor)) static void start(void) {
-    int before = errno;
-    const char *text = getenv("DUMPVIEW_PTI_PLAN"), *preload = getenv("LD_PRELOAD");
-    Dl_info self;
-    LOOK_UP(exit), LOOK_UP(_exit), LOOK_UP(kill), LOOK_UP(raise), LOOK_UP(execve);
-    LOOK_UP(execvpe), LOOK_UP(fexecve), LOOK_UP(posix_spawn), LOOK_UP(posix_spawnp);
-    if (dladdr(&preloaded, &self)) own_path = self.dli_fname;
-    started_with_cann = finds_cann(environ);
-    if (text && preload && strstr(preload, own_path)) start_recording(text);
-    errno = before;
-}
-
-int msptiSubscribe(void **handle, void *callback, void *user) {
-    static int warned;
-    int (*subscribe)(void **, void *, void *) = dlsym(RTLD_NEXT, "msptiSubscribe");
-    int result = subscribe ? subscribe(handle, callback, user) : NOT_LOADED;
-    if (result == ALREADY_SUBSCRIBED && preloaded && !EXCHANGE(warned, 1))
-        say("warning", "process %d subscribes to msPTI itself, which takes only one subscriber. Such a program cannot "
-            "be recorded: its own profiling fails, and the recording may lack records", (int)getpid());
-    return result;
 }
 
 void exit(int status) {
@@ -95,7 +69,7 @@ void _Exit(int status) { _exit(status); }
 static void before_signalling_itself(int number) {
     struct sigaction action;
     sigset_t blocked;
-    if (number != SIGINT && number != SIGTERM) return;
+    if (number != SIGINT && number != SIGTERM && number != SIGHUP) return;
     if (sigaction(number, NULL, &action) || action.sa_handler != SIG_DFL) return;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     before_ending(sigismember(&blocked, number) ? SIGNALLED : VANISHING);
@@ -111,52 +85,6 @@ int raise(int number) {
     return NEXT(raise)(number);
 }
 
-/* msPTI aborts a program that cannot find CANN, so a child that has lost CANN's variables gets neither it nor us.
- * The copy is on the stack, as nothing may be allocated after vfork. */
-#define CHILD_ENVIRONMENT(env)                                        \
-    char *entries[count_entries(env) + 1], preload[preload_size(env)]; \
-    env = for_child(env, entries, preload)
-
-static size_t count_entries(char *const *env) {
-    size_t count = 0;
-    while (env && env[count]) count++;
-    return count;
-}
-
-static size_t preload_size(char *const *env) {
-    size_t size = 1;
-    for (; env && *env; env++)
-        if (sets(*env, PRELOAD)) size += strlen(*env) + 1;
-    return size;
-}
-
-static int is_for_recording(const char *path, size_t length) {
-    if (length == strlen(own_path) && !memcmp(path, own_path, length)) return 1;
-    return memmem(path, length, "libmspti.so", strlen("libmspti.so")) != NULL;
-}
-
-static char *const *for_child(char *const *env, char **entries, char *preload) {
-    if (!env || !started_with_cann || finds_cann(env)) return env;
-    char **entry = entries;
-    for (; *env; env++) {
-        if (!sets(*env, PRELOAD)) {
-            *entry++ = *env;
-            continue;
-        }
-        char *first = stpcpy(preload, PRELOAD), *end = first;
-        for (const char *path = *env + strlen(PRELOAD); *path; path += strspn(path, " :")) {
-            size_t length = strcspn(path, " :");
-            if (length && !is_for_recording(path, length))
-                end = mempcpy(stpcpy(end, end == first ? "" : ":"), path, length);
-            path += length;
-        }
-        *end = 0;
-        if (end != first) *entry++ = preload;
-    }
-    *entry = NULL;
-    return entries;
-}
-
 static int exec_failed(void) {
     int failure = errno;
     if (subscription_is_ours()) file_resume();
@@ -165,21 +93,18 @@ static int exec_failed(void) {
 }
 
 int execve(const char *path, char *const arguments[], char *const env[]) {
-    CHILD_ENVIRONMENT(env);
     if (!access(path, X_OK)) before_ending(VANISHING); /* some callers try each folder of PATH */
     NEXT(execve)(path, arguments, env);
     return exec_failed();
 }
 
 int execvpe(const char *name, char *const arguments[], char *const env[]) {
-    CHILD_ENVIRONMENT(env);
     before_ending(VANISHING);
     NEXT(execvpe)(name, arguments, env);
     return exec_failed();
 }
 
 int fexecve(int descriptor, char *const arguments[], char *const env[]) {
-    CHILD_ENVIRONMENT(env);
     before_ending(VANISHING);
     NEXT(fexecve)(descriptor, arguments, env);
     return exec_failed();
@@ -212,12 +137,3 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
 EXEC_LIST(execl, execve, 0)
 EXEC_LIST(execle, execve, 1)
 EXEC_LIST(execlp, execvpe, 0)
-
-#define SPAWN(function)                                                                             \
-    int function(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,         \
-                 const posix_spawnattr_t *attributes, char *const arguments[], char *const env[]) { \
-        CHILD_ENVIRONMENT(env);                                                                     \
-        return NEXT(function)(child, path, actions, attributes, arguments, env);                    \
-    }
-SPAWN(posix_spawn)
-SPAWN(posix_spawnp)

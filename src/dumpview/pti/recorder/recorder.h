@@ -7,6 +7,7 @@
 #endif
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -49,7 +50,8 @@ typedef enum {
     CRASHING = 1, /* only the calls: msPTI's own state cannot be trusted */
     SIGNALLED,
     VANISHING, /* _exit or exec, which run no destructor */
-    EXITING,
+    EXITING,   /* before the exit handlers */
+    UNLOADING, /* after them */
 } Ending;
 
 #pragma GCC visibility push(hidden)
@@ -90,8 +92,13 @@ int mspti_use_callback(uint32_t domain, uint32_t id, int on);
 int mspti_has_on(uint32_t kind);
 int mspti_disable_domain(const char *name);
 void mspti_disable_all(void);
+int mspti_can_ask_the_driver(void);
 void mspti_ask_the_driver(void);
+void mspti_ask_for_kernels(void);
 void mspti_flush(void);
+
+/* preload.c */
+extern int mspti_outlives_exit; /* its destructors were dropped */
 
 /* subscription.c */
 extern int forked; /* from a process that had subscribed */
@@ -99,9 +106,13 @@ void note_use(void);
 void subscription_flush(void);
 void subscription_finish(Ending ending);
 int subscription_is_ours(void);
+int subscription_give_up(void); /* 0 if a monitor or a hook still needs it */
+void subscription_synchronized(void);
 
 /* threads.c */
+sigset_t threads_block_signals(void); /* gives the mask before */
 int threads_start(void);
+void threads_exit_after_the_last(void);
 void threads_write_calls(void);
 int threads_finish(Ending ending); /* safe in a signal handler; 0 if it was not done in time */
 void sleep_ms(long milliseconds);
@@ -124,7 +135,7 @@ void live_stopping(void);
 
 #pragma GCC visibility pop
 
-/* For Python and for preload.c. Results are msPTI's, or a negative errno. */
+/* For Python and for starting.c. Results are msPTI's, or a negative errno. */
 int dumpview_plan(const char *text);
 int dumpview_join(void);
 void dumpview_leave(void);

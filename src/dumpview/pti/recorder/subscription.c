@@ -12,6 +12,7 @@ enum { SETTLE_MS = 100 }; /* what the last kernels' records need to arrive */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held around every call into msPTI */
 static pid_t subscriber;
 static int users, used;
+static int exiting; /* the exit handlers have begun, so CANN may be gone */
 static __thread int locked_for_fork;
 int forked;
 
@@ -58,19 +59,16 @@ static void in_child(void) {
     file_after_fork();
     calls_after_fork();
     live_after_fork();
-    leave_early_at_exit();
+    if (!mspti_outlives_exit) leave_early_at_exit();
     errno = before;
 }
 
 static void watch_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
 
-/* msPTI starts threads of its own, which inherit this mask and so take none of the program's signals. */
+/* msPTI starts threads of its own, which inherit the mask. */
 static sigset_t take_lock(void) {
-    sigset_t all, before;
-    sigfillset(&all);
     pthread_mutex_lock(&lock);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    return before;
+    return threads_block_signals();
 }
 
 static int release_lock(sigset_t mask, int result) {
@@ -94,20 +92,20 @@ static int subscribe(void) {
     return 0;
 }
 
-/* Most children are shells and tools, and must not wait. With API records on, no launch goes unnoticed. */
-static void collect_late_records(void) {
-    if (!LOAD(used) && !mspti_has_on(KIND_API)) mspti_ask_the_driver();
+/* A process that did nothing need not wait. With API records on, no launch goes unnoticed. */
+static void collect_late_records(void (*ask_the_driver)(void)) {
+    if (!exiting && !LOAD(used) && !mspti_has_on(KIND_API)) ask_the_driver();
     if (!LOAD(used)) return;
     sleep_ms(SETTLE_MS);
-    mspti_ask_the_driver();
+    if (!exiting) ask_the_driver();
     mspti_flush();
 }
 
 static void unsubscribe(int process_goes_on) {
-    collect_late_records();
-    if (process_goes_on || LOAD(used)) mspti_unsubscribe(); /* this can take a second */
+    collect_late_records(mspti_ask_the_driver);
+    if (!exiting && (process_goes_on || LOAD(used))) mspti_unsubscribe(); /* this can take a second */
     mspti_flush();
-    mspti_disable_all();
+    if (!exiting) mspti_disable_all();
     users = 0;
     live_stopping();
 }
@@ -117,14 +115,16 @@ int dumpview_plan(const char *text) {
     return release_lock(mask, plan_read(text));
 }
 
+/* What was made until now is handed over, as it is not for the one who joins. */
 int dumpview_join(void) {
     sigset_t mask = take_lock();
+    if (users) collect_late_records(mspti_ask_for_kernels);
     int result = users ? 0 : subscribe();
     if (!result) users++;
     return release_lock(mask, result);
 }
 
-/* What was made until now is handed over. Those who stay lose nothing, so no kind is disabled to ask the driver. */
+/* What was made until now is handed over. */
 void dumpview_leave(void) {
     if (!subscription_is_ours()) return;
     pthread_mutex_lock(&lock);
@@ -133,10 +133,17 @@ void dumpview_leave(void) {
         STORE(subscriber, 0);
     } else if (users) {
         users--;
-        sleep_ms(SETTLE_MS);
-        mspti_flush();
+        collect_late_records(mspti_ask_for_kernels);
     }
     pthread_mutex_unlock(&lock);
+}
+
+/* An exit handler that waits for the device shows that CANN is still there, and nothing later will. */
+void subscription_synchronized(void) {
+    if (!LOAD(exiting) || !subscription_is_ours()) return;
+    sigset_t mask = take_lock();
+    if (users) mspti_ask_for_kernels();
+    release_lock(mask, 0);
 }
 
 int dumpview_use_kind(uint32_t kind, int on) {
@@ -222,24 +229,45 @@ static void report(int failure) {
     else say("warning", "process %d: %s", (int)getpid(), dumpview_silence());
 }
 
+static void end_everything(int process_goes_on) {
+    int recording = file_wanted();
+    unsubscribe(process_goes_on);
+    calls_end();
+    int failure = file_end();
+    if (recording) report(failure);
+}
+
+int subscription_give_up(void) {
+    if (!subscription_is_ours()) return 0;
+    sigset_t mask = take_lock();
+    int alone = users == 1;
+    if (alone) {
+        end_everything(1);
+        STORE(subscriber, 0);
+    }
+    return release_lock(mask, alone);
+}
+
 void subscription_finish(Ending ending) {
     pthread_mutex_lock(&lock);
-    int recording = file_wanted();
     if (users && ending == SIGNALLED) {
         mspti_flush();
-        mspti_ask_the_driver();
+        if (!exiting) mspti_ask_the_driver();
         mspti_flush();
         calls_write();
     } else if (users && ending == VANISHING) {
-        collect_late_records();
+        collect_late_records(mspti_ask_the_driver);
         calls_write();
         int failure = file_end_for_now();
-        if (recording) report(failure);
+        if (file_wanted()) report(failure);
+    } else if (users && ending == EXITING && mspti_outlives_exit && mspti_can_ask_the_driver()) {
+        /* Any other msPTI has to be stopped now: it is about to be destroyed, or only stopping brings the rest. */
+        if (!exiting) collect_late_records(mspti_ask_the_driver);
+        STORE(exiting, 1);
+        live_stopping();
     } else if (users) {
-        unsubscribe(0);
-        calls_end();
-        int failure = file_end();
-        if (recording) report(failure);
+        if (ending == UNLOADING) STORE(exiting, 1);
+        end_everything(0);
     }
     pthread_mutex_unlock(&lock);
 }

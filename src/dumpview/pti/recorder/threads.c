@@ -3,9 +3,12 @@
  * signal handler, or hold msPTI's lock. */
 #include "recorder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,7 +44,7 @@ static void *flush_often(void *unused) {
         uint64_t asked = LOAD(flusher.asked);
         int wanted = EXCHANGE(endings, 0);
         if (!woken) subscription_flush();
-        for (Ending ending = SIGNALLED; ending <= EXITING; ending++)
+        for (Ending ending = SIGNALLED; ending <= UNLOADING; ending++)
             if (wanted & 1 << ending) subscription_finish(ending);
         STORE(flusher.done, asked);
     }
@@ -58,20 +61,85 @@ static void *write_often(void *unused) {
     return unused;
 }
 
-static int start(Worker *worker, void *(*work)(void *)) {
-    if (worker->process == getpid()) return 0;
+/* Threads that start now inherit this mask, and so take none of the program's signals. The one that stays open is
+ * never sent by Linux, and tells these threads from the program's. */
+sigset_t threads_block_signals(void) {
+    sigset_t mask, before;
+    sigfillset(&mask);
+    sigdelset(&mask, SIGSTKFLT);
+    pthread_sigmask(SIG_SETMASK, &mask, &before);
+    return before;
+}
+
+static int start_thread(void *(*work)(void *)) {
     pthread_t thread;
-    sigset_t all, before;
-    sem_init(&worker->woken, 0, 0);
-    sigfillset(&all); /* the thread inherits this mask, and so takes none of the program's signals */
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    sigset_t before = threads_block_signals();
     int failure = pthread_create(&thread, NULL, work, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure) return failure;
     pthread_setname_np(thread, "dumpview");
     pthread_detach(thread);
-    worker->process = getpid();
     return 0;
+}
+
+static int start(Worker *worker, void *(*work)(void *)) {
+    if (worker->process == getpid()) return 0;
+    sem_init(&worker->woken, 0, 0);
+    int failure = start_thread(work);
+    if (!failure) worker->process = getpid();
+    return failure;
+}
+
+typedef struct {
+    char name[16], state;
+    unsigned long long blocked;
+    int threads; /* of the whole process */
+} Status;
+
+static Status status_of(long thread) {
+    Status status = {0};
+    char path[64], line[256];
+    sprintf(path, "/proc/self/task/%ld/status", thread);
+    FILE *file = fopen(path, "re");
+    while (file && fgets(line, sizeof line, file)) {
+        sscanf(line, "Name: %15s", status.name);
+        sscanf(line, "State: %c", &status.state);
+        sscanf(line, "SigBlk: %llx", &status.blocked);
+        sscanf(line, "Threads: %d", &status.threads);
+    }
+    if (file) fclose(file);
+    return status;
+}
+
+/* msPTI starts DevProfTask from a thread of the program, so only its name tells it. */
+static int is_the_programs(Status status) {
+    unsigned long long open = 1ull << (SIGSTKFLT - 1) | 1ull << (SIGKILL - 1) | 1ull << (SIGSTOP - 1);
+    return status.state != 'Z' && (~status.blocked & INT_MAX) != open && strcmp(status.name, "DevProfTask");
+}
+
+static sigset_t mask_of_main;
+
+static void *exit_after_the_last(void *unused) {
+    for (DIR *tasks; (tasks = opendir("/proc/self/task")); sleep_ms(50)) {
+        int listed = 0, alive = 0;
+        for (struct dirent *task; !alive && (task = readdir(tasks));) {
+            if (task->d_name[0] == '.') continue;
+            listed++;
+            alive = is_the_programs(status_of(atol(task->d_name)));
+        }
+        closedir(tasks);
+        if (alive || listed != status_of(getpid()).threads) continue; /* a listing can miss a thread */
+        pthread_sigmask(SIG_SETMASK, &mask_of_main, NULL);
+        before_ending(EXITING);
+        exit(0);
+    }
+    return unused;
+}
+
+/* For a main thread that ends by itself. The process ends with its last thread, but ours and msPTI's never end. */
+void threads_exit_after_the_last(void) {
+    pthread_sigmask(SIG_BLOCK, NULL, &mask_of_main);
+    start_thread(exit_after_the_last);
 }
 
 /* Threads that run already take up the plan's period. */
