@@ -2,6 +2,7 @@
 
 CAPTURES has a folder for each case, with a capture in `raw/PROF_*` and the vendor's export of it in `expected/`.
 Copies of that capture, each with its own rank, make a cluster. CAPTURES itself is only read.
+The client's two readers of `msprof_*.json` are also given both timelines.
 """
 
 import argparse
@@ -24,6 +25,16 @@ MODES = {
     "cann_api_sum": "CANN_API",
     "hccl_sum": "COMMUNICATION_OP",
 }
+READ_TIMELINE = """
+import sys
+from msprof_analyze.advisor.common.profiling.msprof import Msprof
+from msprof_analyze.cluster_analyse.analysis.msprof_step_trace_time_adapter import MsprofStepTraceTimeAdapter
+cluster, advisor = MsprofStepTraceTimeAdapter(sys.argv[1:]), Msprof(".")
+cluster.generate_step_trace_time_data()
+assert advisor.parse_from_file(sys.argv[1])
+times = [*cluster._data.values(), advisor.data_process_time, advisor.iter_max_time - advisor.iter_min_time]
+print([round(time or 0) for time in times], sum(task.dur > 0 for task in advisor.tasks), "slices")
+"""
 Tables = dict[str, list[dict[str, object]]]
 
 
@@ -107,6 +118,17 @@ def differences(ours: Tables, theirs: Tables) -> list[str]:
     return found
 
 
+def same_timeline(client: Path, case: Path, scratch: Path) -> bool:
+    pattern, answers = "mindstudio_profiler_output/msprof_2*.json", []
+    ours = min(our_cluster(case, scratch / "cluster").glob(f"*/{pattern}"))
+    for path in (ours, *case.glob(f"expected/{pattern}")):
+        command = [client.with_name("python"), "-c", READ_TIMELINE, shutil.copyfile(path, scratch / "msprof.json")]
+        answers.append(subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip())
+    shutil.rmtree(scratch)
+    print(f"{case.name}, timeline:", "equal" if len(set(answers)) == 1 else "DIFFERENT", *set(answers), flush=True)
+    return len(set(answers)) == 1
+
+
 def check(client: Path, case: Path, scratch: Path) -> bool:
     present = read_tables(*case.glob("expected/msprof_*.db"))
     modes = [mode for mode, table in MODES.items() if table in present]
@@ -120,7 +142,7 @@ def check(client: Path, case: Path, scratch: Path) -> bool:
     for mode, lines in found.items():
         counts = ", ".join(f"{name} {len(rows)}" for name, rows in ours[mode].items())
         print(f"{case.name}, {mode}:", "\n  ".join(["DIFFERENT", *lines]) if lines else f"equal ({counts})", flush=True)
-    return bool(modes) and not any(found.values())
+    return same_timeline(client, case, scratch) and bool(modes) and not any(found.values())
 
 
 def main() -> None:

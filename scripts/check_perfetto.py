@@ -39,7 +39,7 @@ def sample_traces(folder: Path) -> list[Path]:
     for arguments in (
         ("timeline", SAMPLES / "matmul.bin.gz", "--chip", "a2", "-o", folder / "kernel.json"),
         ("pti", "timeline", SAMPLES / "pti", "-o", folder / "pti.json"),
-        ("prof", "export", SAMPLES / "prof", "--relative-time", "--into", folder),
+        ("prof", "export", SAMPLES / "prof", "--into", folder),
     ):
         subprocess.run([sys.executable, "-m", "dumpview", *map(str, arguments)], check=True, capture_output=True)
     return sorted(folder.rglob("*.json"))

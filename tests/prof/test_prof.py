@@ -2,9 +2,12 @@
 
 import csv
 import json
+import platform
 import random
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -142,6 +145,50 @@ def test_each_switch_draws_its_layer_alone(tmp_path, put, switch):
     (capture,) = (SHARED / "data/prof/synthetic-model/raw").iterdir()
     done = Export(capture, "--into", tmp_path, f"--reports={reports}")
     assert done.layers == {SWITCHES[switch]} and len(done.rows("op_summary")) == 9
+
+
+@needs_shared
+def test_the_vendors_current_reports_file_is_taken(tmp_path):
+    done = Export(SAMPLE, "--into", tmp_path, "--reports", SHARED / "data/profiles/vendor-reports/reports.json")
+    assert (done.status, done.layers) == (0, {"Ascend Hardware", "CANN"})
+    assert "note: " in done.err and "not drawn" in done.err and "os_runtime_api, ccu, biu_perf, ub, block_d" in done.err
+
+
+def test_a_switch_of_a_later_release_is_only_a_warning(tmp_path, put):
+    reports = put('{"json_process": {"cann": true, "low_power": true, "ccu": false, "hbm2": false}}', "reports.json")
+    done = Export(SAMPLE, "--into", tmp_path, "--reports", reports)
+    assert (done.status, done.layers) == (0, {"CANN"})
+    assert "warning: " in done.err and "them: low_power\n" in done.err
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="Polars checks only these processors")
+@pytest.mark.parametrize("command", ["export", "export --type=parquet", "summary"])
+def test_a_processor_without_avx2_gets_an_error_that_names_the_cure(tmp_path, put, command):
+    """Polars' own check runs, and only its answer from the processor is replaced."""
+    code = """
+import importlib.util, sys
+folder = importlib.util.find_spec("polars").submodule_search_locations[0]
+spec = importlib.util.spec_from_file_location("polars._cpu_check", folder + "/_cpu_check.py")
+sys.modules[spec.name] = check = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(check)
+flags = check._read_cpu_flags() | {"avx2": False}
+check._read_cpu_flags = lambda: flags
+from dumpview.__main__ import main
+main()"""
+    table = put(
+        "Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us)\na,Add,AI_CORE,1,2\n", "op_summary.csv"
+    )
+    rest = [table] if command == "summary" else [SAMPLE, "--into", tmp_path / "out"]
+    done = subprocess.run([sys.executable, "-c", code, "prof", *command.split(), *rest], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "pip install -U 'polars[rtcompat]'" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_manuals_dask_example_stays_on_loopback():
+    page = (SAMPLES.parent / "docs/prof.md").read_text("utf-8")
+    commands = [line for line in page.splitlines() if line.startswith("dask ")]
+    assert len(commands) == 2 and "runs whatever code reaches it" in page
+    assert all("--host 127.0.0.1" in line and "--dashboard-address 127.0.0.1:" in line for line in commands)
 
 
 @pytest.mark.parametrize(

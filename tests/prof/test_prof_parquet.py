@@ -1,6 +1,7 @@
 """The Parquet tables, against the builder's known values and the vendor's CSV."""
 
 import csv
+import shutil
 from decimal import Decimal
 
 import polars as pl
@@ -13,7 +14,7 @@ from dumpview.prof.formats.capture import Capture
 from dumpview.prof.render import parquet
 from dumpview.prof.render.parquet import export_parquet
 from dumpview.prof.render.parquet_tables import SCHEMAS
-from helpers import shared_cases
+from helpers import SAMPLES, SHARED, needs_shared, run, shared_cases
 from profbuild import ALL_REDUCE_US, BEGIN_US, LAYER, CaptureBuilder, Rank, training
 
 
@@ -105,3 +106,89 @@ def test_against_the_vendor(raw, out):
                 assert ours[name] / (1000 if name.endswith("_ns") else 1) == pytest.approx(float(cell), abs=0.0011)
     assert len(read(out, "tasks")) == len(vendor_rows(raw, "task_time"))
     assert len(read(out, "calls")) == sum(int(row["Count"]) for row in vendor_rows(raw, "api_statistic"))
+
+
+def export(out, *paths):
+    return run("prof", "export", *paths, "--type=parquet", "--into", out)
+
+
+def assert_alike(ours, theirs, columns):
+    """The vendor's CSV rounds to three decimals."""
+    for name in columns:
+        limit = 1 if name.endswith("_ns") else 0.0011
+        for one, other in zip(ours[name], theirs[name], strict=True):
+            assert one == other or abs(one - other) <= limit, name
+
+
+@pytest.mark.parametrize("raw", shared_cases("prof/*/raw"))
+def test_the_vendors_exports_give_what_the_raw_capture_gives(raw, tmp_path):
+    expected = raw.parent / "expected"
+    (table,), (database,) = expected.glob("mindstudio*/op_summary*.csv"), expected.glob("*.db")
+    for name, path in {"raw": raw, "csv": table, "db": database}.items():
+        assert export(tmp_path / name, path).status == 0
+
+    def compare(form, table, columns):
+        both = (read(tmp_path / name, table).sort("start_ns", "end_ns") for name in (form, "raw"))
+        assert_alike(*both, ["start_ns", "end_ns", "duration_ns", "device", *columns.split()])
+
+    common = "name op_type engine model_id stream_id task_id context_id op_state block_num mix_block_num hf32_eligible"
+    common += " input_shapes input_formats output_shapes output_data_types aic_mac_ratio aiv_total_time_ns"
+    compare("csv", "operators", f"{common} step aic_total_cycles aic_mac_time_ns aiv_icache_miss_rate")
+    compare("csv", "tasks", "kernel_name engine stream_id task_id step")
+    compare("csv", "communication", "name op_type model_id step")
+    compare("db", "operators", common)
+    compare("db", "calls", "name level thread_id")
+    compare("db", "communication", "name op_type group_name algorithm data_type rank_count element_count size_bytes")
+    launches = [
+        read(tmp_path / name, "operators").join(read(tmp_path / name, "calls"), on="connection_id")
+        for name in ("db", "raw")
+    ]
+    assert sorted(launches[0]["start_ns_right"]) == sorted(launches[1]["start_ns_right"])
+
+
+@needs_shared
+def test_pytorchs_files(out):
+    table = SHARED / "data/profiles/torch-steps/ASCEND_PROFILER_OUTPUT/kernel_details.csv"
+    done = export(out, table, SHARED / "data/profiles/level0-db/ascend_pytorch_profiler_0.db")
+    assert done.status == 0 and "no list of tasks or calls" in done.err
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    found = pl.concat(
+        [read(out, name).select("capture", "name", "duration_ns") for name in ("operators", "communication")]
+    )
+    assert sorted(found.filter(capture=table.name).drop("capture").rows()) == sorted(
+        (row["Name"], int(Decimal(row["Duration(us)"]) * 1000)) for row in rows
+    )
+    assert 70_000 in read(out, "communication")["duration_ns"]
+
+
+def test_a_damaged_table_keeps_its_good_rows_and_guesses_no_detail(out, put):
+    lines = ["Op Name;OP Type;Task Type;Task ID;Task Start Time(us);Task Duration(us)"]
+    lines += ["a;Add;AI_CORE;1;10,5;2,25", "b;Add;AI_CORE;2;20,5;oops", "c;Add;AI_CORE;3;30;1", "c;Add;AI_CORE;4;30;1"]
+    done = export(out, put("\n".join(lines) + "\n", "sent.csv"))
+    assert done.status == 3 and done.err.count("line 3") == 1
+    assert read(out, "operators").select("name", "task_id", "start_ns", "end_ns", "device").rows() == [
+        ("a", 1, 10_500, 12_750, -1),
+        *[("c", None, 30_000, 31_000, -1)] * 2,
+    ]
+
+
+def test_a_table_without_starts_keeps_its_durations(out, put):
+    assert export(out, put("Op Name,OP Type,Task Type,Task Duration(us)\na,Add,AI_CORE,2.5\n", "t.csv")).status == 0
+    assert read(out, "operators").select("name", "start_ns", "duration_ns").rows() == [("a", None, 2500)]
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_run_counts_once_in_however_many_forms_it_was_sent(out, tmp_path, jobs):
+    sent = tmp_path / "sent"
+    run("prof", "export", SAMPLES / "prof", "--into", sent / "exported")
+    for path in [*sent.rglob("op_summary*.csv"), *sent.rglob("*.db")]:
+        shutil.copy(path, sent)
+    archive = shutil.make_archive(tmp_path / "sent", "zip", sent)
+    assert export(out, archive, "--jobs", jobs).status == 0
+    assert read(out, "operators")["duration_ns"].sum() == 630_000 and len(read(out, "calls")) > 0
+
+
+def test_another_type_says_that_parquet_would_work(out, put):
+    table = put("Op Name,OP Type,Task Type,Task Duration(us)\na,Add,AI_CORE,2.5\n", "t.csv")
+    done = run("prof", "export", table, "--into", out)
+    assert done.status == 2 and "--type=parquet" in done.err

@@ -1,14 +1,13 @@
-"""The timelines' text, and `--relative-time`."""
+"""The timelines' text, and the time that they count from."""
 
 import json
 from decimal import Decimal
 
 import numpy as np
-import pytest
 
 from dumpview.prof.formats import codes
 from dumpview.prof.render.timeline import text
-from helpers import SAMPLES, run
+from helpers import SAMPLES, SHARED, needs_shared, run
 from profbuild import BEGIN_US, CaptureBuilder
 
 HOSTILE = ['a"b\\c', "line\nbreak\x1b[0m", "{},:", "算子", ""]
@@ -46,9 +45,9 @@ def test_numbers_that_json_lacks_are_null():
     assert [one["x"] for one in parsed({"x": numbers})] == [0.1 + 0.2, 1e-9, 1e300, None, None]
 
 
-def test_relative_time_shifts_every_event_of_every_file_by_its_origin(tmp_path):
-    _, absolute = timelines(SAMPLES / "prof", tmp_path / "absolute")
-    _, relative = timelines(SAMPLES / "prof", tmp_path / "relative", "--relative-time")
+def test_every_event_of_every_file_counts_from_its_origin(tmp_path):
+    _, absolute = timelines(SAMPLES / "prof", tmp_path / "absolute", "--absolute-time")
+    _, relative = timelines(SAMPLES / "prof", tmp_path / "relative")
     assert set(relative) == set(absolute) >= {"msprof", "step_trace"}
     for name, events in relative.items():
         (origin,) = (Decimal(event["args"]["epoch_us"]) for event in events if event["name"] == "time_origin")
@@ -60,26 +59,31 @@ def test_relative_time_shifts_every_event_of_every_file_by_its_origin(tmp_path):
 def test_a_call_that_began_before_the_capture_moves_the_origin(tmp_path):
     capture = CaptureBuilder()
     capture.call(codes.ACL, "early", -5, 10)
-    _, found = timelines(capture.write(tmp_path / "PROF_1"), tmp_path / "out", "--relative-time")
+    _, found = timelines(capture.write(tmp_path / "PROF_1"), tmp_path / "out")
     by_name = {event["name"]: event for event in found["msprof"]}
     assert by_name["AscendCL@early"]["ts"] == "0.000"
     assert by_name["time_origin"]["args"] == {"epoch_us": f"{BEGIN_US - 5}.000", "capture_start_us": "5.000"}
 
 
-@pytest.mark.parametrize(("options", "notes"), [((), 1), (("--relative-time",), 0), (("--type=db",), 0)])
-def test_one_note_a_run_names_the_option(tmp_path, options, notes):
-    for name in ("PROF_1", "PROF_2"):
-        capture = CaptureBuilder()
-        capture.call(codes.ACL, "call", 1, 2)
-        capture.write(tmp_path / "in" / name)
-    done, _ = timelines(tmp_path / "in", tmp_path / "out", *options)
-    assert done.err.count("--relative-time") == notes
+@needs_shared
+def test_no_arrow_points_back_in_time_or_leaves_its_task(tmp_path):
+    def arrows(*options):
+        _, found = timelines(SHARED / "data/prof/910b-matmul-torch/raw", tmp_path / str(options), *options)
+        tails = {event["id"]: Decimal(event["ts"]) for event in found["msprof"] if event["ph"] == "s"}
+        heads = [event for event in found["msprof"] if event["ph"] == "f"]
+        tasks = {event["args"].get("connection_id"): event for event in found["msprof"] if event["ph"] == "X"}
+        for head in heads:
+            task = tasks[int(head["id"]) >> 32]
+            assert task["pid"] == head["pid"] and 0 <= Decimal(head["ts"]) - Decimal(task["ts"]) <= task["dur"]
+        return len(heads), sum(Decimal(head["ts"]) < tails[head["id"]] for head in heads)
+
+    assert (arrows("--absolute-time"), arrows(), arrows("--relative-time")) == ((710, 52), (710, 0), (710, 0))
 
 
-def test_relative_time_gives_every_arrow_an_id_that_perfetto_takes(tmp_path):
+def test_every_arrow_has_an_id_that_perfetto_takes(tmp_path):
     capture = CaptureBuilder()
     for point, at in ((0, 10), (2, 20), (3, 30), (4, 40), (1, 50)):
         capture.point(point, at)
-    _, found = timelines(capture.write(tmp_path / "PROF_1"), tmp_path / "out", "--relative-time")
+    _, found = timelines(capture.write(tmp_path / "PROF_1"), tmp_path / "out")
     ids = [event["id"] for event in found["step_trace"] if event.get("cat") == "Data_aug Bound"]
     assert len(ids) == 2 and ids[0] == ids[1] and ids[0].isdigit()

@@ -32,7 +32,7 @@ CORRECTIONS = {"step_trace": {"Reduce Duration(us)": "650"}, "nic": PORT, "roce"
 
 
 def exported(raw, into, *options):
-    done = run("prof", "export", f"--output={raw}", "--into", into, *options)
+    done = run("prof", "export", f"--output={raw}", "--into", into, "--absolute-time", *options)
     assert done.status == 0 and "skipped" not in done.err, done.err
     (folder,) = into.iterdir()
     return folder

@@ -48,13 +48,18 @@ prof.add_command(diff)
     "--summary-format", type=options.choice(("csv", "json")), default="csv", show_default=True, help="Of the tables."
 )
 @click.option("--clear", type=options.choice(("on", "off")), default="off", help="Remove the vendor's sqlite/ folders.")
-@click.option("--relative-time", is_flag=True, help="Timelines count from the capture's start, which suits Perfetto.")
+@click.option(
+    "--relative-time/--absolute-time",
+    default=True,
+    help="Timelines count from the capture's start, which Perfetto needs, or from 1970. Default: from the start.",
+)
 @worker_options
 @click.option("--export", type=options.choice(["on"]), hidden=True, expose_value=False)
 def export(folders: tuple[str, ...], output: tuple[str, ...], into: str | None, kind: str, **given: Any) -> int:
     """Do what `msprof --export=on` does, with its flags.
 
-    Raw data and earlier exports are never changed. Exit status 3 means that part of a capture is missing.
+    Parquet is also written from op_summary_*.csv, kernel_details.csv or a database. Raw data and earlier exports are
+    never changed. Exit status 3 means that part of a capture is missing.
 
     \b
     Examples:

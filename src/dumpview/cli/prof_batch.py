@@ -76,5 +76,5 @@ def chosen_workers(jobs: int | None, scheduler: str | None) -> "Workers":
     if scheduler is not None and jobs is not None:
         raise click.UsageError("--jobs uses this machine and --scheduler a cluster; give one of them")
     if scheduler == "":
-        raise click.UsageError("--scheduler needs an address, such as tcp://HOST:8786")
+        raise click.UsageError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     return Workers(jobs=1 if jobs is None else jobs, scheduler=scheduler)

@@ -10,8 +10,8 @@ from dumpview.model.errors import OptionError
 from dumpview.model.names import counted
 from dumpview.prof.analysis.overview import Row, View, overview
 from dumpview.prof.api.batch import Batch, Outcome, Progress, Workers
-from dumpview.prof.api.exporting import Exporting, ExportOptions
-from dumpview.prof.api.inputs import Found, find_inputs
+from dumpview.prof.api.exporting import Exporting, ExportOptions, read_for_parquet
+from dumpview.prof.api.inputs import Found, Inputs, find_inputs
 from dumpview.prof.api.messages import FEW_CAPTURES, Report
 from dumpview.prof.api.runs import UsingRuns, each_once
 from dumpview.prof.formats.packed import PackedPath
@@ -36,8 +36,24 @@ def _check(options: ExportOptions, report: Report) -> None:
         output = "a database" if options.database else "Parquet tables"
         if options.reports:
             report("warning", f"--reports picks the layers of a timeline, and has no effect on {output}")
-        if options.relative_time:
-            report("warning", f"--relative-time shifts a timeline, and has no effect on {output}")
+        if not options.relative_time:
+            report("warning", f"--absolute-time is for timelines, and has no effect on {output}")
+
+
+def _nothing(run: Run) -> None:
+    return None
+
+
+def _for_parquet(paths: list[str], report: Report, workers: Workers) -> Inputs:
+    """Exports too. One that may repeat another input is read first, as a run must not be in the tables twice."""
+    inputs = find_inputs(paths, exports=True)
+    tops = {str(one.top) for one in inputs.captures if one.read and one.path != one.top}
+    doubtful = [one for one in inputs.captures if str(one.top) in tops]
+    trial = Batch(Inputs(doubtful, []), UsingRuns(_nothing, doubtful), lambda level, text: None, None)
+    trial.run(workers)
+    repeated = {done.capture.name for done in trial.done} - {one.name for one, _ in each_once(trial.done, report)}
+    kept = (one for one in inputs.captures if one.name not in repeated)
+    return inputs._replace(captures=[one._replace(read=read_for_parquet) if one.read else one for one in kept])
 
 
 def export(
@@ -48,10 +64,10 @@ def export(
     workers: Workers = _THIS_PROCESS,
     progress: Progress | None = None,
 ) -> Outcome:
-    switches = SWITCHES if options.reports is None else read_reports(options.reports, SWITCHES)
+    switches = SWITCHES if options.reports is None else read_reports(options.reports, SWITCHES, report)
     _check(options, report)
     paths = _as_list(folder)
-    inputs = find_inputs(paths)
+    inputs = _for_parquet(paths, report, workers) if options.parquet else find_inputs(paths)
     for capture in inputs.captures:
         if not options.into and isinstance(capture.top, PackedPath):
             raise OptionError(f"{capture.top}: nothing is written into an archive; --into DIR says where to write")
@@ -63,8 +79,6 @@ def export(
     if total > FEW_CAPTURES and batch.done:
         place = options.into or "their own folders"
         report("note", f"wrote {len(batch.done):,} of {counted(total, 'capture')} into {place}")
-    if batch.done and not (options.database or options.parquet or options.relative_time):
-        report("note", "for Perfetto, add --relative-time: it rounds times since 1970, and then drops slices")
     return outcome
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dumpview.io.writing import OutputError
 from dumpview.prof.analysis.profile import Profile
@@ -17,6 +17,8 @@ from dumpview.prof.api.jobs import Result
 from dumpview.prof.api.messages import Message
 from dumpview.prof.api.scratch import Scratch, remove_if_empty
 from dumpview.prof.formats.capture import Capture
+from dumpview.prof.formats.packed import CapturePath
+from dumpview.prof.formats.slices import Report
 from dumpview.prof.render import export as files
 
 _PARQUET_TABLES = ("operators", "tasks", "calls", "communication")
@@ -31,7 +33,7 @@ class ExportOptions:
     summary_format: str
     clear: bool
     parquet: bool = False
-    relative_time: bool = False  # timelines count from the capture's start, and not from 1970
+    relative_time: bool = True  # timelines count from the capture's start, and not from 1970
 
 
 class _Written(NamedTuple):
@@ -48,13 +50,27 @@ def _with_hint(options: ExportOptions) -> Iterator[None]:
         raise OutputError(f"{error}{hint}") from None
 
 
+def read_for_parquet(path: CapturePath, report: Report) -> Any:
+    """An export, with all that it can give to the tables. These imports load Polars, which takes long."""
+    from dumpview.prof.formats.details import read_detailed
+    from dumpview.prof.render.parquet_tables import SCHEMAS
+
+    export = read_detailed(path, report, columns=[name for schema in SCHEMAS.values() for name in schema])
+    if empty := [table for table in ("tasks", "calls") if table not in dict(export.tables)]:
+        report("note", path, f"it has no list of {' or '.join(empty)}, so Parquet gets none")
+    return export
+
+
+def _write_parquet(read: Any, *, scratch: Scratch, name: str) -> _Written:
+    from dumpview.prof.render.parquet import export_parquet
+
+    with scratch.attempt() as folder:
+        export_parquet(read, folder, name)
+        return _Written(folder, folder / "*" / files.partition_name(name))
+
+
 def _write(profile: Profile, *, scratch: Scratch, options: ExportOptions, switches: Collection[str]) -> _Written:
     with _with_hint(options), scratch.attempt() as folder:
-        if options.parquet:
-            from dumpview.prof.render.parquet import export_parquet
-
-            export_parquet(profile, folder, profile.capture.name)
-            return _Written(folder, folder / "*" / files.partition_name(profile.capture.name))
         if options.database:
             return _Written(folder, files.export_database(profile, folder))
         return _Written(
@@ -87,6 +103,8 @@ class Exporting(Work):
         self._new_folders += scratch.new_folders
         with _with_hint(self._options):
             scratch.create()
+        if self._options.parquet:
+            return partial(_write_parquet, scratch=scratch, name=capture.name)
         return partial(_write, scratch=scratch, options=self._options, switches=self._switches)
 
     def finish(self, capture: Found, result: Result) -> Result:
@@ -102,7 +120,7 @@ class Exporting(Work):
         if self._tell_each:
             written = moves.get(main_path, scratch.destination / main_path.relative_to(attempt))
             result.messages.append(Message("note", f"wrote {written}"))
-        if self._options.clear:
+        if self._options.clear and not capture.read:
             files.clear(Capture(capture.path))
         return result
 

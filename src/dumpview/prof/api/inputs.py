@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dumpview.io import recognise
 from dumpview.io.paths import File
@@ -19,7 +19,8 @@ from dumpview.prof.formats.search import Search, real_path
 from dumpview.prof.formats.slices import Report
 from dumpview.prof.runs import Run
 
-Reader = Callable[[CapturePath, Report], Run]
+Reader = Callable[[CapturePath, Report], Any]
+_FROM_AN_EXPORT = f"{recognise.EXPORT.hint}, or --type=parquet"
 _LONGEST_NAME = 200  # bytes
 
 
@@ -91,6 +92,8 @@ class _Finder:
             return [Found(top, top, top.name, _read_kernel_profile)]
         if self._exports and kind in (recognise.OPERATORS, recognise.DATABASE):
             return [Found(slices_of(top)[0], top, top.name, _read_export)]
+        if kind in (recognise.OPERATORS, recognise.DATABASE, recognise.EXPORT) and not self._exports:
+            raise InputError(f"{top}: no capture here; {kind.hint}, or --type=parquet")
         if kind == recognise.CAPTURE:
             kind = recognise.CAPTURE_FILE
         raise InputError(f"{top}: no capture here; {kind.hint}" if kind else fault)
@@ -128,7 +131,7 @@ class _Finder:
         names = {one.name for one in raw}
         for one in found:
             if one.read and (not raw or (one.name.startswith("PROF_") and one.name not in names)):
-                self.faults.append(Message("error", f"{one.path}: no raw data here; {recognise.EXPORT.hint}"))
+                self.faults.append(Message("error", f"{one.path}: no raw data here; {_FROM_AN_EXPORT}"))
         return raw
 
 

@@ -1,6 +1,7 @@
 """The work on one capture. It is the same in this process, in another, and on a cluster."""
 
 import os
+import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from dumpview.prof.api.inputs import Reader
 from dumpview.prof.api.messages import Message, with_path_replaced
 from dumpview.prof.formats.capture import Capture, Notice
 from dumpview.prof.formats.packed import CapturePath, open_folder
+
+_OLD_PROCESSOR = "Missing required CPU features"  # Polars warns so when it is imported, and then dies of SIGILL
 
 
 class Member(NamedTuple):
@@ -62,6 +65,9 @@ def _explain(error: BaseException, path: str) -> str:
         return str(error) if path in str(error) else f"{path}: {error}"
     if isinstance(error, MemoryError):
         return f"{path}: out of memory"
+    if isinstance(error, RuntimeWarning) and str(error).startswith(_OLD_PROCESSOR):
+        cause = "this processor lacks AVX2 or another feature that the usual build of Polars needs"
+        return f"{path}: {cause}; run: pip install -U 'polars[rtcompat]'"
     if isinstance(error, OSError):
         return f"{path}: {error}"
     if os.environ.get("DUMPVIEW_DEBUG"):
@@ -75,6 +81,7 @@ def run_job(job: Job) -> Result:
     path = str(location.archive / location.inside if isinstance(location, Member) else location)
     notices: list[Notice] = []
     value, errors = None, []
+    warnings.filterwarnings("error", _OLD_PROCESSOR, RuntimeWarning)  # Polars is imported only inside a job
     try:
         if job.read:
             value = job.use(job.read(_open(location), lambda *notice: notices.append(Notice(*notice))))

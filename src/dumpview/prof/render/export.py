@@ -23,7 +23,7 @@ MOST_ROWS = 1_000_000  # of one file; a spreadsheet opens no more
 _README = """\
 dumpview exported these files from the raw capture. The number in each name is the time of that export.
 A file is there only if the capture has data for it. Times are microseconds, and points in time count from 1970.
-With --relative-time, those of a timeline count from the time_origin that it records.
+Those of a timeline count from its event time_origin instead, unless --absolute-time was given.
 
 Timelines, for Perfetto, chrome://tracing or MindStudio Insight
   msprof_*.json              host calls, device tasks, the arrows between them, idle time and sampled counters
@@ -94,7 +94,7 @@ def _write_summaries(folder: Path, stamp: str, profile: Profile, summary_format:
 
 
 def export_text(
-    profile: Profile, destination: Path, switches: Collection[str], summary_format: str, *, relative_time: bool = False
+    profile: Profile, destination: Path, switches: Collection[str], summary_format: str, *, relative_time: bool = True
 ) -> Path:
     """Gives the folder of text. The database goes next to it."""
     from dumpview.prof.render.database import write_database

@@ -13,10 +13,12 @@ import polars as pl
 from dumpview.io.signals import HeldSignals
 from dumpview.io.writing import OutputError
 from dumpview.prof.analysis.profile import Profile
+from dumpview.prof.formats.details import Detailed
+from dumpview.prof.render import parquet_exported
 from dumpview.prof.render import parquet_tables as tables
 from dumpview.prof.render.export import partition_name
 
-_HOST = -1  # stands for a device's number, as a word would make text of that column
+_HOST = -1  # also for a device with no number; a word would make text of that column
 
 
 class _Partition(NamedTuple):
@@ -35,11 +37,20 @@ def _partitions(profile: Profile) -> Iterator[_Partition]:
             yield _Partition(table, _HOST, [])
 
 
+def _exported_partitions(export: Detailed) -> Iterator[_Partition]:
+    yield _Partition("calls", _HOST, parquet_exported.calls(export))
+    for device in export.run.devices:
+        for table, frames in parquet_exported.of_device(export, device).items():
+            yield _Partition(table, _HOST if device.number is None else device.number, frames)
+    if not export.run.devices:
+        yield from (_Partition(table, _HOST, []) for table in tables.SCHEMAS if table != "calls")
+
+
 def _conformed(frame: pl.DataFrame, schema: tables.Schema) -> pl.DataFrame:
     """With every column of the schema. Those that the frame lacks share their nulls."""
     nulls = {dtype: pl.repeat(None, len(frame), dtype=dtype, eager=True) for dtype in set(schema.values())}
     # Only a garbled unsigned number can be too large for its column, and it becomes null.
-    present = {column.name: column.cast(schema[column.name], strict=False) for column in frame.get_columns()}
+    present = {name: frame[name].cast(dtype, strict=False) for name, dtype in schema.items() if name in frame}
     return pl.DataFrame({name: present.get(name, nulls[dtype]) for name, dtype in schema.items()})
 
 
@@ -82,8 +93,12 @@ def _publish(stage: Path, targets: dict[str, Path]) -> None:
         raise
 
 
-def export_parquet(profile: Profile, directory: Path, capture_name: str) -> list[Path]:
+def export_parquet(read: Profile | Detailed, directory: Path, capture_name: str) -> list[Path]:
     """Gives the capture's folder in each table."""
+    if isinstance(read, Profile):
+        partitions, rank = _partitions(read), read.capture.rank
+    else:
+        partitions, rank = _exported_partitions(read), read.run.rank
     targets = {table: directory / table / partition_name(capture_name) for table in tables.SCHEMAS}
     for target in targets.values():
         _refuse_to_replace(target)
@@ -93,9 +108,9 @@ def export_parquet(profile: Profile, directory: Path, capture_name: str) -> list
             stage = Path(tempfile.mkdtemp(prefix=".dumpview-", dir=directory))
             try:
                 with signals.interruptible():
-                    for partition in _partitions(profile):
+                    for partition in partitions:
                         folder = stage / partition.table / f"device={partition.device}"
-                        _write_partition(folder, partition, profile.capture.rank)
+                        _write_partition(folder, partition, rank)
                 _publish(stage, targets)
             finally:
                 shutil.rmtree(stage, ignore_errors=True)

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from dumpview.model.columns import Ints, ints
-from dumpview.prof.analysis.communication import CollectiveKind
 from dumpview.prof.analysis.joins import NO_ROW, pieces, taken
 from dumpview.prof.analysis.pmu import Column
 from dumpview.prof.analysis.profile import Device, Profile
@@ -17,6 +16,7 @@ from dumpview.prof.analysis.tasks import Tasks
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.render.frames import Fact, by_kind, collective_name, known_where
+from dumpview.prof.runs import Steps
 
 Schema = dict[str, type[pl.DataType]]
 
@@ -30,14 +30,15 @@ def _detail(dtype: type[pl.DataType], of: Callable[[Any], Any]) -> Fact:
     return Fact(dtype, lambda kind: None if kind.operator.state == NA else of(kind.operator))
 
 
-def _element_bytes(kind: CollectiveKind) -> int | None:
-    bits = re.search("[0-9]+", codes.HCCL_DATA_TYPES.get(kind.data_type, ""))
-    return int(bits[0]) // 8 if bits else None
+def element_bytes(data_type: str) -> int | None:
+    bits = re.search("^[A-Z]+([0-9]+)", data_type)
+    return int(bits[1]) // 8 if bits else None
 
 
 _MODEL = Fact(pl.Int64, lambda kind: None if kind.model == NO_ID else kind.model)
 _STREAM = Fact(pl.Int64, lambda kind: kind.stream)
 _KERNEL = _text(lambda kind: kind.host.kernel if kind.host else NA)
+_ELEMENT_BYTES = Fact(pl.Int64, lambda kind: element_bytes(codes.HCCL_DATA_TYPES.get(kind.data_type, "")))
 _OPERATOR_FACTS = {
     "name": _text(lambda kind: kind.operator.name),
     "op_type": _text(lambda kind: kind.operator.type),
@@ -116,12 +117,12 @@ SCHEMAS: dict[str, Schema] = {
 }
 
 
-class _Steps:
+class StepFinder:
     """The user's steps if there are any, or else the models' iterations."""
 
-    def __init__(self, iterations: Iterations) -> None:
+    def __init__(self, iterations: Iterations | Steps) -> None:
         is_users = iterations.model == NO_ID
-        rows = np.flatnonzero(is_users) if is_users.any() else np.arange(len(iterations))
+        rows = np.flatnonzero(is_users) if is_users.any() else np.arange(len(is_users))
         self._iterations, self._rows = iterations, rows[iterations.start[rows].argsort(kind="stable")]
         self._starts = iterations.start[self._rows]
 
@@ -141,7 +142,7 @@ def _span_columns(start: Ints, end: Ints, call: Ints) -> dict[str, Any]:
     return {"start_ns": start, "end_ns": end, "duration_ns": end - start, "connection_id": connection}
 
 
-def _task_frame(tasks: Tasks, kinds: pl.DataFrame, steps: _Steps) -> pl.DataFrame:
+def _task_frame(tasks: Tasks, kinds: pl.DataFrame, steps: StepFinder) -> pl.DataFrame:
     ids = {"task_id": tasks.id, "context_id": known_where(tasks.context != NO_ID, tasks.context)}
     columns = {**ids, **steps.at(tasks.start), **_span_columns(tasks.start, tasks.end, tasks.call)}
     return kinds[tasks.kind].hstack(pl.DataFrame(columns))
@@ -162,13 +163,13 @@ def _pmu_series(column: Column, tasks: Tasks) -> pl.Series:
 
 def operators(device: Device) -> Iterator[pl.DataFrame]:
     kinds = by_kind([kind if kind.is_listed else None for kind in device.tasks.kinds], **_OPERATOR_FACTS)
-    steps = _Steps(device.iterations)
+    steps = StepFinder(device.iterations)
     for _, own in device.tasks.pieces(lambda kind: kind.is_listed):
         yield _task_frame(own, kinds, steps).hstack([_pmu_series(column, own) for column in device.pmu.columns(own)])
 
 
 def tasks(device: Device) -> Iterator[pl.DataFrame]:
-    kinds, steps = by_kind(device.tasks.kinds, **_TASK_FACTS), _Steps(device.iterations)
+    kinds, steps = by_kind(device.tasks.kinds, **_TASK_FACTS), StepFinder(device.iterations)
     for _, own in device.tasks.pieces(lambda kind: not kind.hidden):
         yield _task_frame(own, kinds, steps)
 
@@ -181,8 +182,8 @@ def calls(profile: Profile) -> Iterator[pl.DataFrame]:
 
 
 def communication(device: Device) -> Iterator[pl.DataFrame]:
-    own, steps = device.collectives, _Steps(device.iterations)
-    parts = {"name_prefix": Fact(pl.String, lambda kind: kind.name_prefix), "bytes": Fact(pl.Int64, _element_bytes)}
+    own, steps = device.collectives, StepFinder(device.iterations)
+    parts = {"name_prefix": Fact(pl.String, lambda kind: kind.name_prefix), "bytes": _ELEMENT_BYTES}
     kinds = by_kind(own.kinds, **_COLLECTIVE_FACTS, **parts)
     transferred, is_described = np.zeros(len(own), np.int64), np.zeros(len(own), bool)
     for transfers in own.transfers():

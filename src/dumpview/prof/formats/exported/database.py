@@ -106,6 +106,14 @@ class Database:
     def _code(self, kind: OperatorKind) -> int:
         return self._codes.setdefault(kind, len(self._codes))
 
+    def integers(self, table: str, columns: list[str]) -> list[Array]:
+        """-1 for NULL, and for a column that this version lacks."""
+        present = self._columns(table)
+        return self._integers(table, [column if column in present else "NULL" for column in columns])
+
+    def text(self, id_: int) -> str:
+        return self._text(id_)
+
     def rank(self) -> int | None:
         ranks = {rank for (rank,) in self._rows("RANK_DEVICE_MAP", "rankId") if isinstance(rank, int) and rank >= 0}
         return min(ranks, default=None)

@@ -57,7 +57,7 @@ def _collectives(layout: Layout, pid: int, tids: Ints, own: Collectives) -> Even
             **members(flags[kind]),
         }
         yield layout.spans((pid, tids[kind]), name, start, own.end[piece], args)
-        yield arrow_ends((pid, tids[kind]), call, layout.times(start), head=True)
+        yield arrow_ends((pid, tids[kind]), call, layout.arrivals(call, start, own.end[piece]), head=True)
 
 
 def _transfers(layout: Layout, pid: int, group_tids: Ints, device: Device) -> Events:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
 from dumpview.output import trace
 from dumpview.output.trace import Event, Track
+from dumpview.prof.analysis.calls import NO_CALL
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.steps import NO_TIME
 from dumpview.prof.render.cells import format_us
@@ -71,6 +73,14 @@ class Layout:
 
     def times(self, ns: Ints) -> Json:
         return microseconds(ns - self.origin)
+
+    def arrivals(self, calls: Array, start: Ints, end: Ints) -> Json:
+        """Where arrows from these calls end. Perfetto drops one that points back in time, as the clocks can make it."""
+        if not self.is_relative:
+            return self.times(start)
+        called, known = start.copy(), calls != NO_CALL
+        called[known] = self.profile.calls.starts(calls[known])
+        return self.times(np.where((start < called) & (called < end), called, start))
 
     def spans(self, track: Track, name: Any, start: Ints, end: Ints, args: dict[Any, Any], **more: Any) -> Many:
         return Many(trace.span(track, name, self.times(start), (end - start) / 1000, args, **more))

@@ -77,7 +77,8 @@ class _Streams:
         from_event_call = taken(self._is_event_api, profile.calls.api_codes(tasks.call), False)
         launched = tasks.take(self._has_arrow[tasks.kind] | from_event_call)
         track = layout.hardware(self._device), self._tids[launched.kind]
-        yield arrow_ends(track, self._connections(launched), layout.times(launched.start), head=True)
+        arrivals = layout.arrivals(launched.call, launched.start, launched.end)
+        yield arrow_ends(track, self._connections(launched), arrivals, head=True)
 
 
 def events(layout: Layout, device: Device) -> Events:
