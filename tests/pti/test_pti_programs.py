@@ -236,6 +236,12 @@ def test_a_cann_without_the_logging_library_is_still_recorded(cann_home, program
     assert_whole(folder, 2)
 
 
+def test_a_program_that_unsets_the_preload_is_told_what_that_costs(record, folder):
+    done = record("unsetenv LD_PRELOAD launch 2 sync")
+    assert done.status == 0 and "changed LD_PRELOAD" in done.err
+    assert_whole(folder, 2)
+
+
 def test_python_is_recorded_whatever_its_flags(record, folder):
     code = "import ctypes; ctypes.CDLL(None).aclrtLaunchKernel(b'add')"
     script = 'for flag in -I -E -S; do "$0" $flag -c "$1" || exit; done'

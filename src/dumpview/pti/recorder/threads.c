@@ -130,7 +130,6 @@ static void *exit_after_the_last(void *unused) {
         closedir(tasks);
         if (alive || listed != status_of(getpid()).threads) continue; /* a listing can miss a thread */
         pthread_sigmask(SIG_SETMASK, &mask_of_main, NULL);
-        before_ending(EXITING);
         exit(0);
     }
     return unused;
