@@ -188,7 +188,9 @@ def test_a_run_counts_once_in_however_many_forms_it_was_sent(out, tmp_path, jobs
     assert read(out, "operators")["duration_ns"].sum() == 630_000 and len(read(out, "calls")) > 0
 
 
-def test_another_type_says_that_parquet_would_work(out, put):
+def test_what_needs_a_raw_capture_says_so(out, put):
     table = put("Op Name,OP Type,Task Type,Task Duration(us)\na,Add,AI_CORE,2.5\n", "t.csv")
     done = run("prof", "export", table, "--into", out)
     assert done.status == 2 and "--type=parquet" in done.err
+    done = export(out, table, "--model-id=1", "--iteration-id=1")
+    assert done.status == 2 and "needs a raw capture" in done.err and not out.exists()

@@ -245,6 +245,7 @@ def test_a_program_that_is_being_recorded(tmp_path, cann):
     code = """
 import ctypes, os
 library = ctypes.CDLL(os.environ["ASCEND_HOME_PATH"] + "/lib64/libmspti.so")
+ctypes.CDLL(None).aclrtSetDevice(0)
 for name in (b"first", b"second"):
     library.stand_in_launch(name)
     library.stand_in_synchronize()

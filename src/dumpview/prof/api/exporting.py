@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dumpview.io.writing import OutputError
+from dumpview.model.errors import OptionError
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.steps import IterationId
 from dumpview.prof.api.batch import Work
@@ -99,6 +100,8 @@ class Exporting(Work):
         return into
 
     def prepare(self, capture: Found) -> Callable[[Profile], _Written]:
+        if capture.read and self.iteration:
+            raise OptionError("--iteration-id needs a raw capture; export all of it, and filter the column step")
         scratch = self._scratches[capture.name] = Scratch(self._destination(capture))
         self._new_folders += scratch.new_folders
         with _with_hint(self._options):
