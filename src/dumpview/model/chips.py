@@ -23,7 +23,7 @@ def chip_named(name: str | None) -> Chip | None:
 
 
 class Capacity(NamedTuple):
-    """What a kernel can use. The figures are published ones; we have seen 20 cube cores on a 910B and 28 on a 950."""
+    """What a kernel can use. The figures are unchecked, but for 20 cube cores on a 910B and 28 on a 950."""
 
     cube_cores: tuple[int, ...]  # of each model that the name may stand for; a cube core comes with two vector cores
     memory_rate: float | None  # bytes a second that all cores share, without the L2 cache

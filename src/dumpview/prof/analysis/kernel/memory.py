@@ -9,7 +9,7 @@ from dumpview.prof.formats.opprof.launch import Core, Launch
 
 _TOPIC = "bound"
 _AT_PEAK, _FAR_FROM_PEAK = 0.85, 0.7
-_SMALL_COPY = 16 << 10  # bytes; the vendor's tuning guide asks for at least this much in a copy
+_SMALL_COPY = 16 << 10  # bytes; a rule of thumb for the least copy that runs at full speed
 
 
 class Traffic(NamedTuple):
@@ -47,7 +47,7 @@ def traffic_finding(traffic: Traffic, launch: Launch) -> Finding:
         f" They share the memory, which gives about {_rate(traffic.limit)} on {chip}, apart from the L2 cache."
         " Move less data, or reuse it while it is in that cache."
     )
-    return Finding(_TOPIC, NOTABLE, text, "dumpview's rule: 70% of the memory's published bandwidth")
+    return Finding(_TOPIC, NOTABLE, text, "dumpview's rule: 70% of the memory's assumed bandwidth")
 
 
 def copy_findings(cores: list[Core]) -> list[Finding]:
