@@ -63,7 +63,7 @@ def open_others(actual: Source, others: Sequence[Any], forced: DataType | None) 
     if goldens and dumps:
         raise OptionError(
             f"{name_of(dumps[0])} is a dump and {goldens[0].name} is a golden; "
-            "name one dump and its goldens, or only the dumps of several runs"
+            "name one dump and its goldens, or only the dumps of several runs. The kernel's source follows --source"
         )
     return [with_results(goldens)] if has_trace else goldens or dumps
 

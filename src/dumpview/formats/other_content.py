@@ -54,7 +54,7 @@ _TYPICAL_LINES = {
         rb"|In file included from|\d+ (?:error|warning)s? generated"
         rb"|(?:\S*/)?(?:g\+\+|gcc|c\+\+|clang\S*|ccec|bisheng) -"
     ),
-    f"source code; {_RUN_IT}": (
+    f"source code; {_RUN_IT}. For a script that makes goldens, use dumpview trace": (
         rb"\s*(?:# ?(?:include|define|pragma|if|endif)|//|/\*|\* |\*/|template ?<|(?:public|private):|[{}];?\s*$"
         rb"|__(?:global|aicore)__|extern \"C\"|import \w|from [\w.]+ import |(?:def|class) \w+.*[:{]\s*$|@\w|return\b"
         rb"|(?:if|for|while|with) .*[:{]\s*$|[\w.]+ = [\w.]+\(|[\w.]+\(.*\)\s*$)|.*(?:\);|\) ?\{|\w;)\s*$"

@@ -58,3 +58,11 @@ def test_a_correct_operator_is_not_blamed(tmp_path, kernel):
 @pytest.mark.parametrize("case", CLEAN_SCENARIOS)
 def test_a_correct_scenario_is_not_blamed(tmp_path, case):
     assert_not_blamed(SCENARIOS.write_case(tmp_path, SEED, *case) / "dump.bin")
+
+
+@pytest.mark.parametrize(
+    ("seed", "name"), [(7, "flash_attention-core0-clean"), (5, "flash_attention-all-clean"), (2, "rms_norm-head-clean")]
+)
+def test_a_weak_rule_raises_no_doubt(tmp_path, seed, name):
+    ((_, *case),) = OPERATORS.cases(seed, name)
+    assert Answer(OPERATORS.write_case(tmp_path, *case)).verdict == "OK"

@@ -77,6 +77,10 @@ def settle(checked: Checked) -> bool:
     blamed = np.setdiff1d(rest, excused)
     if len(excused) > _MOST_LISTED or not _may_be_a_fault(checked, tiles[blamed], list(looks.values())):
         return False
+    # A rule that has had to be excused for many tiles is too weak to blame another.
+    holding = np.isin(tiles[~is_left_out & ~breaks], checked.judged).sum()
+    if len(blamed) and ((excused and not is_rare) or holding < MOST * count):
+        return False
     if len(blamed) <= max(1, _RARE * count) and not (checked.run.has_losses and _is_running(checked)):
         broken = [at for at, look in looks.items() if _is_broken(look, found.get(tiles[at]), is_special[at])]
         blamed, checked.doubt = (ints(broken), None) if broken else (blamed, _DOUBT)
@@ -97,7 +101,7 @@ def _may_be_a_fault(checked: Checked, blamed: Ints, looks: list[_Look]) -> bool:
     """If many tiles break a rule, it is not the kernel's, unless they are stale or are all the tiles of some cores."""
     lane, judged = checked.run.lane, checked.judged
     if len(blamed) <= _RARE * len(judged):
-        return True
+        return looks.count(_Look.SLIGHT) <= 1
     are_whole_cores = np.isin(lane[judged], lane[blamed]).sum() == len(blamed) and _Look.SLIGHT not in looks
     is_lone = len(blamed) == 1 and _Look.UNEXPLAINED in looks
     return len(blamed) <= _MOST_IN_DOUBT * len(judged) and (are_whole_cores or is_lone or _Look.STALE in looks)
@@ -212,7 +216,8 @@ def _look(checked: Checked, exception: _Exception | None) -> _Look:
         return _Look.EXPLAINED if is_ragged and not wrong[0] else _Look.STALE
     with np.errstate(all="ignore"):
         is_related = len(values) > _FEWEST_DISTINCT and correlation(values, batch.expected[row][wrong])[0] >= _RELATED
-    if not wrong[0] and wrong.mean() < _DENSE and (is_related or not wrong[-1]):
+    is_a_tail = wrong[-1] or wrong[wrong.argmax() :].mean() > 1 / 2  # a leftover can be right by chance
+    if not wrong[0] and wrong.mean() < _DENSE and (is_related or not is_a_tail):
         return _Look.SLIGHT
     if (not wrong[0] and not is_related) or (wrong[0] and search(run, checked.rule.name, ints([tile]))):
         return _Look.EXPLAINED
