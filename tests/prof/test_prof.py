@@ -166,13 +166,14 @@ def test_a_switch_of_a_later_release_is_only_a_warning(tmp_path, put):
 def test_a_processor_without_avx2_gets_an_error_that_names_the_cure(tmp_path, put, command):
     """Polars' own check runs, and only its answer from the processor is replaced."""
     code = """
-import importlib.util, sys
-folder = importlib.util.find_spec("polars").submodule_search_locations[0]
-spec = importlib.util.spec_from_file_location("polars._cpu_check", folder + "/_cpu_check.py")
-sys.modules[spec.name] = check = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(check)
-flags = check._read_cpu_flags() | {"avx2": False}
-check._read_cpu_flags = lambda: flags
+from importlib.machinery import SourceFileLoader
+execute = SourceFileLoader.exec_module
+def execute_without_avx2(loader, module):
+    execute(loader, module)
+    if module.__name__ == "polars._cpu_check":
+        flags = module._read_cpu_flags() | {"avx2": False}
+        module._read_cpu_flags = lambda: flags
+SourceFileLoader.exec_module = execute_without_avx2
 from dumpview.__main__ import main
 main()"""
     table = put(

@@ -38,5 +38,8 @@ def leave_at_once_from_now() -> None:
     """For when nothing is left to clean up."""
     if signal.getsignal(signal.SIGINT) is _interrupt:
         signal.signal(signal.SIGINT, lambda number, frame: os._exit(status.INTERRUPTED))
+    if received:
+        # After Ctrl-C inside `exec`, as when a dataclass is made, Python ends by the signal unless it evaluates again.
+        eval("0")
     if received and hasattr(signal, "setitimer"):
         signal.setitimer(signal.ITIMER_REAL, 0)  # while Python shuts down, the alarm would kill the process

@@ -50,7 +50,7 @@ def test_an_expression_gives_what_numpy_gives(text):
         with np.errstate(all="ignore"):
             theirs = np.asarray(eval(text, names)).astype("f8")
         assert ours.shape == theirs.shape
-    np.testing.assert_allclose(ours, theirs, rtol=1e-12)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-12)
 
 
 def test_every_function_is_among_those():
