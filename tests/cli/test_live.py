@@ -46,6 +46,7 @@ def test_a_pipe_gives_each_record_as_it_arrives():
         process.stdin.write(b"[AIV Block 0/1] hi\n")
         assert take()["text"] == "[AIV Block 0/1] hi\n"
         process.stdin.write(b"host\n" + TENSOR % 7)
+        assert take()["text"] == "host\n"  # the kernel may have printed it
         assert take()["desc"] == 7
         assert_interrupts_cleanly(process)
 
