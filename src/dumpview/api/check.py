@@ -14,7 +14,12 @@ from dumpview.tensors.padding import Padding
 
 
 def check_dump(
-    source: Source, filters: Filters, listener: Listener, *, allow: Sequence[str] = (), judged: Iterable[int | str] = ()
+    source: Source,
+    filters: Filters,
+    listener: Listener,
+    *,
+    allow: str | Sequence[str] = (),
+    judged: Iterable[int | str] = (),
 ) -> Checked:
     """`judged` are the descs and labels whose values a golden has judged, NaN and infinity included."""
     allowed = Allowed(allow)

@@ -76,7 +76,7 @@ def steps(
         layout=layout,
         save_labels=save_labels,
         force=force,
-        allow=[allow] if isinstance(allow, str) else allow,
+        allow=allow,
         strict=strict,
     )
     return Steps(data_flow(replace(source_of(dump, labels, source), as_type=as_type), rules, options, Listener()))

@@ -154,7 +154,7 @@ def compare(
         layout=layout,
         save_labels=save_labels,
         force=force,
-        allow=[allow] if isinstance(allow, str) else allow,
+        allow=allow,
         strict=strict,
     )
     sides = sides_of(

@@ -35,7 +35,7 @@ class DiffOptions:
     layout: str | None = None
     save_labels: str | os.PathLike[str] | None = None
     force: bool = False
-    allow: Sequence[str] = ()
+    allow: str | Sequence[str] = ()
     strict: bool = False  # whether damaged input raises
 
     def __post_init__(self) -> None:

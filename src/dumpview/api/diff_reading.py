@@ -45,6 +45,7 @@ class NothingToCompare(InputError):
 
 
 def no_tensors(selection: Selection, rows: TensorRows) -> InputError:
+    selection.mask(rows)  # so that it can say what there is instead
     return NothingToCompare(selection.no_match() if len(rows) else "there are no tensors to compare")
 
 

@@ -131,9 +131,7 @@ class _Diff:
         if self._options.against:
             raise OptionError("the --against options compare dumps, and this is a golden")
         if not chosen.any():
-            selection = Selection(**self._options.filters)
-            selection.mask(rows)  # so that it can say what there is instead
-            raise no_tensors(selection, rows)
+            raise no_tensors(Selection(**self._options.filters), rows)
         self._listener.busy("grouping tiles")
         # --shape and --layout are meant for the chosen checkpoints, and would only draw complaints about the others.
         order = dump_order(rows)

@@ -104,9 +104,8 @@ def check(
 ) -> Findings:
     """`dumpview check`, with the filters of `Dump.tensors`. Damage is a finding, and raises nothing."""
     remarks = _Remarks()
-    allowed = [allow] if isinstance(allow, str) else allow
     given = replace(with_binary(source_of(dump, labels, source), binary), as_type=as_type)
-    checked = check_dump(given, known_filters(filters), remarks, allow=allowed)
+    checked = check_dump(given, known_filters(filters), remarks, allow=allow)
     return Findings(checked, remarks.notes)
 
 

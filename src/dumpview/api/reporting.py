@@ -40,7 +40,7 @@ def report(
     against = {name: options.pop(f"against_{name}", None) for name in _AGAINST}
     diff_options = DiffOptions(
         filters={name: value for name, value in filters.items() if value is not None},
-        allow=[allow] if isinstance(allow, str) else allow,
+        allow=allow,
         against={name: value for name, value in against.items() if value is not None},
         **options,
     )

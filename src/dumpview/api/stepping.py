@@ -50,9 +50,7 @@ def _data_flow(source: Source, rules: list[Rule], options: DiffOptions, listener
     rows, chosen = collector.all_tensors(source, options.filters)
     has_failed = any(found.severity == "error" for found in collector.failures())
     if not chosen.any() and not has_failed:
-        selection = Selection(**options.filters)
-        selection.mask(rows)  # so that it can say what there is instead
-        raise no_tensors(selection, rows)
+        raise no_tensors(Selection(**options.filters), rows)
     order = dump_order(rows)
     runs = list(runs_in(view.apply(rows.take(order)), chosen[order], has_losses=bool(collector.not_read)))
     saved = [label for label in source.labels.by_name.values() if label.rule and not rules]

@@ -30,7 +30,8 @@ class _Rule(NamedTuple):
 class Allowed:
     """`KIND`, or `KIND:WHERE` with descs or labels."""
 
-    def __init__(self, rules: Sequence[str] = ()) -> None:
+    def __init__(self, rules: str | Sequence[str] = ()) -> None:
+        rules = [rules] if isinstance(rules, str) else rules
         self._rules: list[_Rule] = []
         continued = None  # in `inf:1,2`, the kind that the second word belongs to
         for word in (word.strip().lower() for rule in rules for word in rule.split(",")):

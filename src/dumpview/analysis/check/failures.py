@@ -37,7 +37,4 @@ class Failures:
         """Errors first. A checker's warning has the severity `note`. A message may have several lines."""
         found = [*self._asserts.findings(self._faults.trap_of), *self._faults.findings(self._outputs)]
         found += self._crash_dumps.findings(has_report=self._faults.has_report)
-        return sorted(
-            found,
-            key=lambda one: one.severity != "error",
-        )
+        return sorted(found, key=lambda one: one.severity != "error")

@@ -125,13 +125,9 @@ class _Judge:
         for place, (step, compared) in enumerate(comparisons.items()):
             whole = pairings[step]
             if whole in cleared or (is_cleared(compared, result) if compared else not whole.flaws):
-                rows = (
-                    whole.members
-                    if whole.judged is None
-                    else whole.rows.take(whole.judged)
-                    if compared
-                    else whole.members.take(whole.judged)
-                )
+                rows = whole.members
+                if whole.judged is not None:
+                    rows = (whole.rows if compared else rows).take(whole.judged)
                 self._not_compared[name_of_descs(descs_in(rows), rows.shared_of(0)._name)] = None
                 self._without_golden.append((place, whole))
                 continue

@@ -12,7 +12,7 @@ from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.steps.evaluate import Evaluation
 from dumpview.analysis.steps.run import NO_TILE, Run
-from dumpview.analysis.steps.syntax import Operand, Rule, RuleError, operands_in, parameter_operand
+from dumpview.analysis.steps.syntax import Operand, Rule, RuleError, parameter_operand
 from dumpview.messages import Text, joined
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
@@ -27,7 +27,7 @@ _FREE_WORK = 1 << 27  # values that all rules together may compute, which takes 
 _WORK_A_VALUE = 256  # and so many more for each value of the dump
 _WORK_A_BATCH = 1 << 13  # values, which take as long as setting up one evaluation
 _WORK_A_RULE, _WORK_A_JUDGED = 1 << 17, 16  # the same for judging a rule, and for each value that it is about
-_SIX_DIGITS, _FLOAT32_NOISE = 5e-6, 2.0**-22  # as shares of a value: a log's rounding, and that of a few steps
+_FLOAT32_NOISE = 2.0**-22  # the rounding of a few steps, as a share of a value
 
 
 class Budget:
@@ -69,6 +69,11 @@ class Checked:
     def judged(self) -> Ints:
         return np.sort(np.concatenate([ints(), *(batch.tiles for batch in self.batches)]))
 
+    @property
+    def is_running(self) -> bool:
+        """Whether an operand comes from the turn before, so that each core's first tile lacks it."""
+        return any(self.run.latest(operand, self.tiles[:1])[0] == NO_TILE for operand in self.rule.operands)
+
     def leave_out(self, tiles: Ints) -> None:
         for batch in self.batches if len(tiles) else ():
             kept = ~np.isin(batch.tiles, tiles)
@@ -79,7 +84,7 @@ class Checked:
 def check(run: Run, rule: Rule, budget: Budget | None) -> Checked:
     """A rule without a budget is a found one. Sizes that do not fit it are then no error."""
     checked = Checked(run, rule, tiles := run.tiles_of(rule.name))
-    operands = list(dict.fromkeys([*rule.operands, *(operands_in(rule.condition) if rule.condition else [])]))
+    operands = rule.all_operands
     sources = {operand: run.latest(operand, tiles) for operand in operands if not operand.is_new}
     places = run.places(tiles) | {operand: run.is_new(operand.name, tiles) for operand in operands if operand.is_new}
     if (own := Operand(rule.name)) in sources and own not in rule.operands:  # as in `if size(d5) == 64`
@@ -223,7 +228,7 @@ class _Tiles:
         It is infinite where the operands' digits say nothing of the result, as if a log has 0.000000 for that `d5`.
         """
         run, slack = self.run, np.full(expected.shape, 2 * self.run.decimal_error)
-        share, rng = _FLOAT32_NOISE + _SIX_DIGITS * run.has_six_digits, np.random.default_rng(0)
+        share, rng = _FLOAT32_NOISE + run.relative_error, np.random.default_rng(0)
         for operand in (one for one, tiles in self.sources.items() if run.type_of(tiles[0]).kind == "float"):
             values = operands[operand]
             step, most = share * np.abs(values) + 2 * run.decimal_error, np.zeros(expected.shape)

@@ -81,7 +81,7 @@ def settle(checked: Checked) -> bool:
     holding = np.isin(tiles[~is_left_out & ~breaks], checked.judged).sum()
     if len(blamed) and ((excused and not is_rare) or holding < MOST * count):
         return False
-    if len(blamed) <= max(1, _RARE * count) and not (checked.run.has_losses and _is_running(checked)):
+    if len(blamed) <= max(1, _RARE * count) and not (checked.run.has_losses and checked.is_running):
         broken = [at for at, look in looks.items() if _is_broken(look, found.get(tiles[at]), is_special[at])]
         blamed, checked.doubt = (ints(broken), None) if broken else (blamed, _DOUBT)
     else:
@@ -125,12 +125,6 @@ def _branches(checked: Checked, found: dict[int, _Exception], breaks: Array) -> 
     return conditions, is_left_out, is_special
 
 
-def _is_running(checked: Checked) -> bool:
-    """Return whether an operand comes from the turn before, so that each core's first tile lacks it."""
-    first = checked.tiles[:1]
-    return any(checked.run.latest(operand, first)[0] == NO_TILE for operand in checked.rule.operands)
-
-
 def _is_broken(look: _Look, exception: _Exception | None, is_special: bool) -> bool:
     if look is _Look.STALE and exception:
         return not is_special or bool(exception.wrong[0])  # the first value is never a leftover
@@ -158,7 +152,7 @@ def _forget_slight_errors(checked: Checked, blamed: Ints) -> None:
 
 def _places(checked: Checked, breaks: Array, example: _Exception | None) -> Iterator[tuple[str, Array, bool]]:
     """Yield where kernels branch: a condition that leaves the place out, its tiles, and whether that alone explains."""
-    run, tiles, own, is_running = checked.run, checked.tiles, Operand(checked.rule.name), _is_running(checked)
+    run, tiles, own, is_running = checked.run, checked.tiles, Operand(checked.rule.name), checked.is_running
     # In a condition, the checkpoint's own name is the judged tile, unless the rule has it as an operand.
     named = {own: tiles} | {operand: run.latest(operand, tiles) for operand in checked.rule.operands}
     for operand, sources in named.items():

@@ -15,7 +15,7 @@ from dumpview.analysis.steps.check import Budget, Checked, check, pairings_of
 from dumpview.analysis.steps.exceptions import settle
 from dumpview.analysis.steps.run import Run
 from dumpview.analysis.steps.search import search
-from dumpview.analysis.steps.syntax import Rule, RuleError, operands_in, place_of
+from dumpview.analysis.steps.syntax import Rule, RuleError, place_of
 from dumpview.messages import Text
 from dumpview.model.batch import ABSENT
 from dumpview.model.columns import Ints, group_rows, rows_by_group
@@ -72,8 +72,7 @@ def found_rules(run: Run, names: Sequence[str], on_step: Callable[[], None]) -> 
 def given_rules(runs: Sequence[Run], rule: Rule, budget: Budget) -> list[Checked]:
     """Return the rule in each kernel that has its checkpoint."""
     runs = [run for run in runs if len(run.tiles_of(rule.name))] or runs
-    operands = [*rule.operands, *(operands_in(rule.condition) if rule.condition else [])]
-    for name in (rule.name, *(operand.name for operand in operands)):
+    for name in (rule.name, *(operand.name for operand in rule.all_operands)):
         if not any(len(run.tiles_of(name)) for run in runs):
             names = short_list(list(dict.fromkeys(one for run in runs for one in run.checkpoints)), 30)
             error = RuleError(place_of(name, rule), Text("the dump has no checkpoint {name}", name=name))
@@ -83,8 +82,8 @@ def given_rules(runs: Sequence[Run], rule: Rule, budget: Budget) -> list[Checked
         why = "it judges no tile. Its operands must be dumped before its left side, on the same core"
         why += ", and its condition must hold" * bool(rule.condition)
         raise rule.error(RuleError(None, Text(why)))
-    for checked in (one for one in every if one.run.has_losses):
-        if any(checked.run.latest(operand, checked.tiles[:1])[0] < 0 for operand in rule.operands):
+    for checked in every:
+        if checked.run.has_losses and checked.is_running:
             checked.doubt = Text("it breaks its rule, but records were lost, and the turn before it may be among them")
     return every
 

@@ -12,8 +12,8 @@ from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, rows_by_group
 from dumpview.model.dtypes import Array, DataType
-from dumpview.model.records import SIX_DIGITS, Tensor, core_rank
-from dumpview.model.rounding import decimal_error
+from dumpview.model.records import Tensor, core_rank
+from dumpview.model.rounding import decimal_error, relative_error
 
 NO_TILE = -1
 _DESC_NAME = re.compile(r"d(\d{1,10}|0x[0-9a-f]{1,8})", re.ASCII)
@@ -50,7 +50,7 @@ class Run:
         self.form = self._numbered(lambda shared: (shared.data_type, shared.shape, id(shared._dumped_at)))
         self.block = ints(rows.broadcast([core_rank(shared.core).number for shared in rows.shared_fields]))
         roundings = {shared.rounding for shared in rows.shared_fields}
-        self.decimal_error, self.has_six_digits = decimal_error(roundings), SIX_DIGITS in roundings
+        self.decimal_error, self.relative_error = decimal_error(roundings), relative_error(roundings)
         # A label joins its descs into one checkpoint.
         labels = self._numbered(lambda shared: shared.label if is_name(shared.label) else None)
         is_labelled = rows.broadcast([is_name(shared.label) for shared in rows.shared_fields])

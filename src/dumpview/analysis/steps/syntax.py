@@ -61,6 +61,11 @@ class Rule:
         return operands_in(self.right)
 
     @property
+    def all_operands(self) -> list[Operand]:
+        """The operands of the right side, and then those that only the condition has."""
+        return list(dict.fromkeys([*self.operands, *(operands_in(self.condition) if self.condition else [])]))
+
+    @property
     def indexes_by_loop(self) -> bool:
         """Whether the tiles can differ in which values they take, as with `d1[loop * 8:loop * 8 + 8]`."""
         parts = [self.left] if callable(self.right) else [self.left, self.right]

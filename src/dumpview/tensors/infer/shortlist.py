@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, starts_of
 from dumpview.model.dtypes import Array
 from dumpview.tensors.infer import schedules
 from dumpview.tensors.infer.evidence import correlation, distances, likeness_bits, radii
@@ -58,7 +58,7 @@ def _starts_in_each(tiles: Tiles, few: Ints, sizes: Ints, siblings: Sequence[Mat
         yield number[few] * -(-sizes // len(tiles))
     yield tiles.core[few] * (sizes // len(tiles.cores)) + tiles.index_in_core[few] * schedules.first_steps(tiles)[-1]
     if np.ptp(tiles.counts):
-        yield (np.cumsum(tiles.counts) - tiles.counts)[few] + 0 * sizes
+        yield starts_of(tiles.counts)[few] + 0 * sizes
 
 
 def by_values(tiles: Tiles, index: Index) -> list[Target]:
