@@ -6,15 +6,19 @@ PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get
 # Python's calling convention has unused parameters, and its tables end in {NULL}.
 STRICT := -std=gnu11 -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers
 
-.PHONY: demo test lint lint-viewer installs msprof-analyze fuzz bench samples perfetto
+.PHONY: demo test test-all lint lint-viewer installs msprof-analyze fuzz bench samples perfetto
 
 demo: .venv/installed
 	$(BIN)/dumpview parse samples/dump.bin
 
 # An install goes on without the compiled core. The tests must not, unless DUMPVIEW_PURE=1 asks for that.
-test: .venv/installed-dev .venv/installed-torch
+test: .venv/installed-dev
 	test "$$DUMPVIEW_PURE" = 1 || $(BIN)/python -c 'import dumpview.numtext._speedups'
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto -m "not long"
+
+test-all: test .venv/installed-torch
+	$(BIN)/python -m pytest -q -n auto -m long
+	$(MAKE) installs
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -13,10 +13,12 @@ from measure import DUMPVIEW
 import profbuild
 import ptibuild
 from dumpbuild import MIB, Dumped, Printed, ring_file, slot
+from dumpview.formats.device import schemas
 from dumpview.model import dtypes
 
 CORES, DESCS = 48, 4
 _ROOM = MIB - 48
+_TENSORS_A_CORE = 25_000
 
 
 def _values(rng: np.random.Generator, data_type: str, count: int) -> np.ndarray:
@@ -110,6 +112,21 @@ def _write_recording(path: Path, *, millions: int, callbacks: bool) -> None:
     records_a_step = ptibuild.RECORDS_A_STEP + (2 * len(ptibuild.LAYER) if callbacks else 0)
     with path.open("wb") as file:
         file.writelines(ptibuild.training_in_pieces(millions * 10**6 // records_a_step + 1, callbacks=callbacks))
+
+
+def many_descs(folder: Path, count: int) -> Path:
+    """A workspace of tensors with eight values each, and no desc twice."""
+    path = folder / f"descs-{count}"
+    if path.exists():
+        return path
+    blank = Dumped(0, np.zeros(8, "f4")).in_workspace()
+    records = np.frombuffer(blank * count, [("head", schemas.DumpTensorHead.dtype), ("values", "<f4", 8)]).copy()
+    records["head"]["desc"] = np.arange(count)
+    records["values"] = np.random.default_rng(0).normal(0, 10, (count, 8))
+    cores = [records[first : first + _TENSORS_A_CORE] for first in range(0, count, _TENSORS_A_CORE)]
+    slots = (slot(core, [some.tobytes()], size=2 * MIB, blocks=len(cores)) for core, some in enumerate(cores))
+    path.write_bytes(b"".join(slots))
+    return path
 
 
 def build(name: str, folder: Path) -> Path:

@@ -51,3 +51,9 @@ def best(
 def report(work: str, cost: Cost, *, figure: float | None = None, unit: str = "") -> None:
     comparison = "" if figure is None else f" {figure:7.2f} {unit}"
     print(f"{work:42} {cost.seconds:6.2f} s {cost.mib:5.0f} MiB{comparison}", flush=True)
+
+
+def report_growth(work: str, once: Sequence[object], tenfold: Sequence[object], rounds: int = 3) -> None:
+    small, large = best(once, tenfold, rounds=rounds, clock="cpu", statuses=(0,))
+    report(work, small)
+    report("  ten times as much", large, figure=large.seconds / small.seconds, unit="x the time")

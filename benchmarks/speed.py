@@ -15,10 +15,15 @@ HERE = Path(__file__).resolve().parent
 COMMANDS = ("parse", "parse -f jsonl", "stats")
 TENSOR_INPUTS = ("float16", "float32", "small")
 AGAINST_BASELINE = {**dict.fromkeys(TENSOR_INPUTS, COMMANDS), "printf": ("parse", "parse -f jsonl")}
-# Log: the dump that it was printed from.
-LOGS = {"float16.log": "float16", "float32.log": "float32", "small.log": "small", "small-chatty.log": "small"}
 # Wrapped rings: the workspace with tensors of the same size.
 RINGS = {"ring": "medium", "ring-small": "small"}
+# Input: the one whose time per value it is held against.
+NEAREST = {
+    "bfloat16": "float16",
+    "int32": "float32",
+    "shaped": "float16",
+    "mixed": "float16",
+}
 
 
 def _floor(words: str, path: Path) -> list[object]:
@@ -64,15 +69,6 @@ def fallback(folder: Path) -> None:
         _report_speed_ups(name, plain, dict(zip(works, costs, strict=True)))
 
 
-def logs(folder: Path) -> None:
-    for name, origin in LOGS.items():
-        log, dump = build(name, folder), build(origin, folder)
-        binary, stats, parse = best(command("stats", dump), command("stats", log), command("parse", log))
-        report(f"{name}: stats", stats, figure=stats.seconds / binary.seconds, unit="x stats of the binary")
-        for words, cost in (("stats", stats), ("parse", parse)):
-            report(f"{name}: {words}", cost, figure=log.stat().st_size / 1e6 / cost.seconds, unit="MB/s")
-
-
 def count_values(path: Path) -> int:
     return sum(tensor.dump_size for tensor in dumpview.read(path).tensors())
 
@@ -85,3 +81,35 @@ def rings(folder: Path) -> None:
         for words in COMMANDS:
             cost, other = best(command(words, ring), command(words, workspace))
             report(f"{name}: {words}", cost, figure=cost.seconds / other.seconds / share, unit="x a workspace")
+
+
+def variety(folder: Path) -> None:
+    paths = {name: build(name, folder) for name in {*NEAREST, *NEAREST.values()}}
+    values = {name: count_values(path) for name, path in paths.items()}
+    for words in COMMANDS:
+        costs = dict(zip(paths, best(*(command(words, path) for path in paths.values())), strict=True))
+        per_value = {name: cost.seconds / values[name] for name, cost in costs.items()}
+        for name, nearest in NEAREST.items():
+            report(f"{name}: {words}", costs[name], figure=per_value[name] / per_value[nearest], unit=f"x {nearest}")
+
+
+def memory(folder: Path) -> None:
+    """These commands start no other process, so the peak of one is the whole."""
+    for name in ("float16", "float32", "small", "printf", "float32.log", "small-chatty.log"):
+        times = 4 if name.endswith(".log") else 10
+        small, large = build(name, folder), build(f"{name}-x{times}", folder)
+        for words in COMMANDS:
+            once, more = best(command(words, small), command(words, large), rounds=1)
+            report(f"{name} x{times}: {words}", more, figure=more.mib / once.mib, unit="x the memory of one")
+
+
+def start(folder: Path) -> None:
+    works = {
+        "parse of a small dump": command("parse", HERE.parent / "samples/dump.bin"),
+        "parse of a small bfloat16 dump": command("parse", HERE.parent / "samples/matmul.bin.gz"),
+        "parse --core AIV-47 of 48 full slots": command("parse --core AIV-47", build("float16", folder)),
+        "--help": command("--help"),
+    }
+    numpy, *costs = best([sys.executable, "-c", "import numpy"], *works.values(), rounds=20)
+    for work, cost in zip(works, costs, strict=True):
+        report(work, cost, figure=cost.seconds / numpy.seconds, unit="x import numpy")

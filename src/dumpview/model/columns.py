@@ -13,6 +13,7 @@ from dumpview.model.dtypes import Array
 Ints = NDArray[np.int64]
 T = TypeVar("T")
 _WORTH_NARROWING = 1024  # rows
+CHUNK = 1 << 15  # values; as float64, a few arrays of this size stay in the cache
 
 
 def ints(values: Any = ()) -> Ints:
@@ -108,6 +109,10 @@ def chunks(counts: Array, size: int) -> Iterator[slice]:
         stop = max(int(np.searchsorted(totals, totals[start] - counts[start] + size, "right")), start + 1)
         yield slice(start, stop)
         start = stop
+
+
+def chunks_of(count: int, size: int = CHUNK) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def most_common(values: Array, default: int = 0) -> int:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.segments import bounds_of, chunks_of
-from dumpview.model.columns import Ints, ints
+from dumpview.analysis.diff.segments import bounds_of
+from dumpview.model.columns import Ints, chunks_of, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.records import Tensor
 

@@ -13,11 +13,10 @@ from dumpview.analysis.diff.patterns import WrongValues
 from dumpview.analysis.diff.previous import PreviousTiles
 from dumpview.analysis.diff.regions import Regions
 from dumpview.analysis.diff.result import Checkpoint, Pattern
-from dumpview.analysis.diff.segments import chunks_of
 from dumpview.analysis.diff.spacing import spacing
 from dumpview.analysis.diff.tolerance import scaled_atol
 from dumpview.messages import Text
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, chunks_of
 from dumpview.tensors.scale import even_sample
 from dumpview.tensors.shapes import format_shape
 

@@ -10,9 +10,8 @@ from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.doubts import beyond_ties, is_quantised
 from dumpview.analysis.diff.outcome import Judged
 from dumpview.analysis.diff.pairing import Flaw, Pairing
-from dumpview.analysis.diff.segments import chunks_of
 from dumpview.messages import Text
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints, chunks_of, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.verdict import Verdict
 from dumpview.tensors.shapes import coordinates

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dumpview.analysis.diff.segments import CHUNK, Segments, chunks_of, count_between
+from dumpview.analysis.diff.segments import Segments, count_between
 from dumpview.analysis.diff.tolerance import (
     CANN_FLOOR,
     CONTEST_LIMIT,
@@ -14,7 +14,7 @@ from dumpview.analysis.diff.tolerance import (
     print_rounding,
     same_non_finite,
 )
-from dumpview.model.columns import ints
+from dumpview.model.columns import CHUNK, chunks_of, ints
 from dumpview.model.dtypes import Array
 
 _NEAREST_MASKS = 16  # how far apart the two nearest values are that both count as a mask

@@ -8,10 +8,10 @@ import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.segments import bounds_of, chunks_of
+from dumpview.analysis.diff.segments import bounds_of
 from dumpview.analysis.diff.tolerance import print_rounding
 from dumpview.messages import Text, plural
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints, chunks_of, ints
 from dumpview.model.dtypes import Array
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, Blocks, block_width
 from dumpview.tensors.scale import even_sample

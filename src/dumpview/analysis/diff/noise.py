@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.segments import chunks_of, count_between, spans_in
+from dumpview.analysis.diff.segments import count_between, spans_in
 from dumpview.analysis.diff.tolerance import Bound, Rule, scaled_atol
 from dumpview.messages import Text, joined
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, chunks_of
 from dumpview.model.dtypes import FLOAT32, Array
 from dumpview.tensors.scale import HUGE, even_sample, is_number
 

@@ -12,10 +12,10 @@ from dumpview.analysis.diff.measure import shares
 from dumpview.analysis.diff.outcome import ErrorMap
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.segments import bounds_of, chunks_of, count_between
+from dumpview.analysis.diff.segments import bounds_of, count_between
 from dumpview.messages import Text, plural, values
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints, chunks_of, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.names import core_list, number_list
 

@@ -1,23 +1,18 @@
 """Parts of a large array, read as if they lay end to end, without a copy of them all."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
 
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, ints, windows
+from dumpview.model.columns import CHUNK, Ints, chunks_of, ints, windows
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.rounding import decimal_error, relative_error
 from dumpview.tensors.scale import even_places
 
 _WORTH_A_SLICE = 256  # values in a segment, from which a slice each beats one gather
-CHUNK = 1 << 15  # values; as float64, a few arrays of this size stay in the cache
-
-
-def chunks_of(count: int, size: int = CHUNK) -> Iterator[slice]:
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def count_between(mask: Array, bounds: Ints) -> Ints:

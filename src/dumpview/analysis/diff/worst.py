@@ -9,9 +9,8 @@ import numpy as np
 
 from dumpview.analysis.diff.assembled import Assembled
 from dumpview.analysis.diff.outcome import Outcome
-from dumpview.analysis.diff.segments import chunks_of
 from dumpview.analysis.diff.tolerance import Rule, same_non_finite
-from dumpview.model.columns import ints
+from dumpview.model.columns import chunks_of, ints
 from dumpview.model.dtypes import Array
 from dumpview.tensors.shapes import Shape, coordinates
 

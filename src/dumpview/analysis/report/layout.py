@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.assembled import HOLE, Assembled
-from dumpview.analysis.diff.segments import Segments, chunks_of, count_between
+from dumpview.analysis.diff.segments import Segments, count_between
 from dumpview.model import dtypes
-from dumpview.model.columns import Ints, ints, rows_by_group
+from dumpview.model.columns import Ints, chunks_of, ints, rows_by_group
 from dumpview.model.dtypes import Array
 
 

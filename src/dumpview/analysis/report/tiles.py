@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.analysis.diff.segments import chunks_of
 from dumpview.analysis.report.layout import Layout
 from dumpview.analysis.stats.summary import Summary, summarise
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, index_of_each, ints
+from dumpview.model.columns import Ints, chunks_of, index_of_each, ints
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.records import core_rank
 

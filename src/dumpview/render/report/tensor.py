@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.result import Difference
-from dumpview.analysis.diff.segments import Segments, chunks_of
+from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.report.layout import Layout
 from dumpview.analysis.report.tiles import cores_of, size_order
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints, chunks_of, ints
 from dumpview.model.dtypes import Array, DataType
 from dumpview.render.report.budget import Need, Room
 from dumpview.render.report.packing import Json, number, packed_bytes, packed_counts, packed_mask
