@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ptibuild
-from dumpview.pti.analysis import joins
+from dumpview.model import joins
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.recording import RecordingReader
 from helpers import on_terminal, run
@@ -31,9 +31,9 @@ def stats(path, *options):
     return run("pti", "stats", path, "-f", "json", *options).json
 
 
-@pytest.mark.parametrize("block", [7, joins.BLOCK])
+@pytest.mark.parametrize("block", [7, joins.PIECE])
 def test_nested_calls_on_several_threads_are_paired(put, monkeypatch, block):
-    monkeypatch.setattr(joins, "BLOCK", block)
+    monkeypatch.setattr(joins, "PIECE", block)
     chance, stacks, records, lengths = random.Random(1), {1: [], 2: []}, [(SYNC, EXIT, 1, 1)], {}
     for us in range(2, 400):
         stack = stacks[thread := chance.choice((1, 2))]
@@ -171,5 +171,5 @@ def test_a_reader_that_is_fed_byte_by_byte():
 def test_statistics_do_not_depend_on_the_size_of_a_block(put, monkeypatch):
     path = put(b"".join(ptibuild.training_in_pieces(300, callbacks=True)))
     whole = stats(path)
-    monkeypatch.setattr(joins, "BLOCK", 64)
+    monkeypatch.setattr(joins, "PIECE", 64)
     assert stats(path) == whole and whole["callbacks"][0]["total_us"] == 300 * 3 * 9

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from dumpview.model.dtypes import Array
 
@@ -30,6 +30,38 @@ def take(columns: dict[str, Any], rows: Any) -> dict[str, Any]:
     return {name: column[rows] for name, column in columns.items()}
 
 
+class GrowingColumn:
+    """A column that comes a piece at a time. Its type widens to hold what is added."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._room: Array = np.empty(0, dtype)
+        self._count = 0
+
+    @property
+    def values(self) -> Array:
+        """A view, which later additions leave as it is."""
+        return self._room[: self._count]
+
+    def extend(self, values: Array) -> None:
+        dtype, count = np.promote_types(self._room.dtype, values.dtype), self._count + len(values)
+        if count > len(self._room) or dtype != self._room.dtype:
+            room = np.empty(2 * count, dtype)  # the half that is not written to takes no memory
+            room[: self._count] = self.values
+            self._room = room
+        self._room[self._count : count] = values
+        self._count = count
+
+
+def gathered(parts: Iterable[dict[str, Array]]) -> dict[str, Array]:
+    """At least one set of columns, end to end, in the types of the first. The parts are not held all at once."""
+    columns: dict[str, GrowingColumn] = {}
+    for part in parts:
+        for name, values in part.items():
+            column = columns.setdefault(name, GrowingColumn(values.dtype))
+            column.extend(values.astype(column.values.dtype, copy=False))
+    return {name: column.values for name, column in columns.items()}
+
+
 def index_of_each(items: Iterable[T]) -> dict[T, int]:
     """0, 1, 2 ... for the distinct items, in order of appearance."""
     return {item: number for number, item in enumerate(dict.fromkeys(items))}
@@ -39,12 +71,24 @@ def _narrowed(column: Array) -> Array:
     """In 8 or 16 bits if its numbers fit, as NumPy sorts those in linear time."""
     if len(column) < _WORTH_NARROWING or column.dtype.kind not in "iu" or column.min() < 0:
         return column
-    return column.astype(np.min_scalar_type(column.max()))
+    narrowest = np.min_scalar_type(column.max())
+    return column.astype(narrowest, copy=False) if narrowest.itemsize <= 2 else column
 
 
-def stable_order(column: Array) -> Ints:
-    """The rows by rising value; equal ones keep their order."""
-    return _narrowed(column).argsort(kind="stable")
+def stable_order(*columns: Array) -> Ints:
+    """The rows by rising value; equal ones keep their order. The first column counts most."""
+    if len(columns) == 1:
+        return _narrowed(columns[0]).argsort(kind="stable")
+    return ints(np.lexsort([_narrowed(column) for column in reversed(columns)]))
+
+
+def opens_run(*columns: Array) -> Array:
+    """Whether each row differs from the one before."""
+    opens = np.zeros(len(columns[0]), bool)
+    opens[:1] = True
+    for column in columns:
+        opens[1:] |= column[1:] != column[:-1]
+    return opens
 
 
 def group_rows(*columns: Array) -> tuple[Ints, Ints]:
@@ -54,11 +98,7 @@ def group_rows(*columns: Array) -> tuple[Ints, Ints]:
     if not varying:
         return np.zeros(min(count, 1), np.int64), np.zeros(count, np.int64)
     order = np.lexsort(varying)
-    opens = np.zeros(count, bool)
-    opens[0] = True
-    for column in varying:
-        ordered = column[order]
-        opens[1:] |= ordered[1:] != ordered[:-1]
+    opens = opens_run(*(column[order] for column in varying))
     firsts = order[opens]
     group = np.empty(count, np.int64)
     sizes = np.diff(np.append(np.flatnonzero(opens), count))
@@ -72,8 +112,7 @@ def rows_by_group(group: Array) -> Iterator[Ints]:
         yield np.arange(len(group))
     elif len(group):
         order = stable_order(group)
-        ordered = group[order]
-        yield from np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+        yield from np.split(order, np.flatnonzero(opens_run(group[order]))[1:])
 
 
 def starts_of(counts: Array) -> Ints:

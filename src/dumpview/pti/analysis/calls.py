@@ -7,7 +7,7 @@ import numpy as np
 
 from dumpview.model.columns import Ints, stable_order
 from dumpview.model.dtypes import Array
-from dumpview.pti.analysis.joins import NONE, blocks, no_rows
+from dumpview.model.joins import NO_ROW, pieces, row_type
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Table
 
@@ -18,18 +18,19 @@ _LEVELS_AT_ONCE = 4  # of nesting; calls around deeper ones are paired one by on
 class Entered(NamedTuple):
     row: int
     function: int  # its domain and id in one number
-    row_before: int  # the record before it on its thread, or NONE
+    row_before: int  # the record before it on its thread, or NO_ROW
 
 
 class Calls:
     """Of all the callback records of one process, so that no filter can part an exit from its enter."""
 
     def __init__(self, table: Table) -> None:
-        self.partners = no_rows(len(table["at"]))  # an enter's exit and an exit's enter; or NONE, or LOST
+        # An enter's exit and an exit's enter; or NO_ROW, or LOST.
+        self.partners: Array = np.full(len(table["at"]), NO_ROW, row_type(len(table["at"])))
         self.stacks: dict[int, list[Entered]] = defaultdict(list)  # the open calls by thread, outermost first
         self.last_rows: dict[int, int] = {}  # by thread
         self._open: Counter[tuple[int, int]] = Counter()  # by thread and function
-        for block in blocks(len(table["at"])):
+        for block in pieces(len(table["at"])):
             self._pair(table, block.start + stable_order(table["threadId"][block]))
 
     def _pair(self, table: Table, rows: Ints) -> None:
@@ -55,7 +56,7 @@ class Calls:
     def _rows_before(self, rows: Ints, thread: Array) -> Ints:
         firsts = np.flatnonzero(np.append(True, thread[1:] != thread[:-1]))
         threads, before = thread[firsts].tolist(), np.roll(rows, 1)
-        before[firsts] = [self.last_rows.get(thread_id, NONE) for thread_id in threads]
+        before[firsts] = [self.last_rows.get(thread_id, NO_ROW) for thread_id in threads]
         self.last_rows.update(zip(threads, rows[np.append(firsts[1:], len(rows)) - 1].tolist(), strict=True))
         return before
 

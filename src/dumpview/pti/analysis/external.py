@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dumpview.model.dtypes import Array
-from dumpview.pti.analysis.joins import NONE, Index
+from dumpview.model.joins import NO_ROW, SortedKeys
 from dumpview.pti.analysis.spans import Spans
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
@@ -26,7 +26,7 @@ class ExternalIds:
             "external_kind_name": schemas.EXTERNAL_KINDS.get(external_kind, str(external_kind)),
         }
         rows = np.flatnonzero(self._links["externalKind"] == external_kind)
-        self._index = Index(self._links["correlationId"], rows)
+        self._index = SortedKeys(self._links["correlationId"], among=rows)
         ids = np.sort(self._links["externalId"][rows])
         self._ids = ids[np.append(True, ids[1:] != ids[:-1])]
         size = len(self._ids)
@@ -35,8 +35,8 @@ class ExternalIds:
         self._first, self._last = np.full(size, np.iinfo(np.int64).max), np.zeros(size, np.int64)
 
     def add(self, spans: Spans) -> None:
-        link = self._index.first_with(spans.table["correlationId"])
-        linked = link != NONE
+        link = self._index.first(spans.table["correlationId"])
+        linked = link != NO_ROW
         group = self._ids.searchsorted(self._links["externalId"][link[linked]])
         start, end = spans.table["start"][linked], spans.table["end"][linked]
         np.add.at(self._counts[spans.kind], group, 1)

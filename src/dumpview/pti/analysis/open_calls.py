@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.model.joins import NO_ROW
 from dumpview.pti.analysis.calls import Calls, Entered
-from dumpview.pti.analysis.joins import NONE
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
 
@@ -48,7 +48,7 @@ def _open_call(process: Process, stack: list[Entered], known_until: int) -> Row:
     row, _, before = stack[depth]
     name, domain = _function_name(process, row), process.texts[table["domain"][row]]
     is_collective = domain == "hccl" and table["cbid"][row] not in _POINT_TO_POINT
-    follows_an_exit = before != NONE and table["callbackSite"][before] == schemas.EXIT
+    follows_an_exit = before != NO_ROW and table["callbackSite"][before] == schemas.EXIT
     return {
         "source": process.source,
         "processId": process.pid,

@@ -8,8 +8,9 @@ import numpy as np
 
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
+from dumpview.model.joins import NO_ROW, SortedKeys
 from dumpview.model.ranges import Choice, Ranges, words_of
-from dumpview.pti.analysis.joins import NONE, Index, marker_texts
+from dumpview.pti.analysis.joins import marker_texts
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
 from dumpview.pti.formats.schemas import ALL_KINDS, EXTERNAL_KINDS, KINDS, Kind
@@ -99,11 +100,11 @@ class Selection:
         for external in self._external:
             of_kind = external.kind is None or links["externalKind"] == external.kind
             wanted |= external.ids.mask(links["externalId"]) & of_kind
-        index = Index(links["correlationId"], np.flatnonzero(wanted))
+        index = SortedKeys(links["correlationId"], among=np.flatnonzero(wanted))
         for kind, table in process.tables.items():
             if kind == schemas.EXTERNAL:
                 masks[kind] &= wanted
             elif "correlationId" in table:
-                masks[kind] &= index.first_with(table["correlationId"]) != NONE
+                masks[kind] &= index.first(table["correlationId"]) != NO_ROW
             else:
                 masks[kind][:] = False

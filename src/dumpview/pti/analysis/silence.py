@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW, SortedKeys
 from dumpview.model.names import counted
-from dumpview.pti.analysis.joins import NONE, Index
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process
 
@@ -24,7 +24,7 @@ def _launch_times(process: Process) -> Array:
         for kind in (schemas.API, schemas.NODE_API, schemas.RUNTIME_API, schemas.CALLBACK, schemas.COMMUNICATION)
     )
     found = [callbacks["timestamp"][is_launch[callbacks["name"]] & (callbacks["callbackSite"] == schemas.ENTER)]]
-    of_collectives = Index(collectives["correlationId"]).first_with(api["correlationId"]) != NONE
+    of_collectives = SortedKeys(collectives["correlationId"]).first(api["correlationId"]) != NO_ROW
     found.append(api["start"][is_operator[api["name"]] & ~of_collectives])
     if not len(collectives["at"]):  # these two kinds do not tell a collective's launch by its id
         found += [nodes["start"][is_operator[nodes["name"]]], runtime["start"][is_launch[runtime["name"]]]]

@@ -7,10 +7,10 @@ import numpy as np
 
 from dumpview.model.columns import ints, take
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW, pieces
 from dumpview.model.names import counted
 from dumpview.pti.analysis import joins
 from dumpview.pti.analysis.calls import LOST, Calls
-from dumpview.pti.analysis.joins import NONE
 from dumpview.pti.analysis.select import Masks
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
@@ -56,9 +56,9 @@ def _marker_ranges(process: Process, mask: Array) -> tuple[Table, Array]:
     texts, ends, instant = joins.marker_texts(table), joins.marker_ends(table), table["flag"] & schemas.INSTANT > 0
     is_start = table["flag"] & schemas.RANGE_END == 0
     orphan = ~is_start
-    orphan[ends[is_start & (ends != NONE)]] = False
+    orphan[ends[is_start & (ends != NO_ROW)]] = False
     _leave_out(process, orphan & mask, "marker range", "they began before the recording")
-    never_ended = ~instant & (ends == NONE)
+    never_ended = ~instant & (ends == NO_ROW)
     end = table["timestamp"][ends]
     np.copyto(end, table["timestamp"], where=instant | never_ended)
     more = {"start": table["timestamp"], "end": end, "instant": instant, "open": never_ended}
@@ -68,7 +68,7 @@ def _marker_ranges(process: Process, mask: Array) -> tuple[Table, Array]:
 def _whole_calls(process: Process, mask: Array, calls: Calls) -> tuple[Table, Array]:
     """The callbacks with each call's end, and which of them are selected enters."""
     table = process.tables[schemas.CALLBACK]
-    enters, unpaired, lost = table["callbackSite"] == schemas.ENTER, calls.partners == NONE, calls.partners == LOST
+    enters, unpaired, lost = table["callbackSite"] == schemas.ENTER, calls.partners == NO_ROW, calls.partners == LOST
     _leave_out(process, mask & ~enters & unpaired, "call", "their enters are not in the recording")
     _leave_out(process, mask & lost, "call", "they returned but their exits are not in the recording")
     end = table["timestamp"].take(calls.partners, mode="clip")
@@ -109,7 +109,7 @@ def spans_of(process: Process, masks: Masks, calls: Calls) -> Iterator[Spans]:
         timed = (table["start"] > 0) & (table["end"] >= table["start"])
         noun = f"{schemas.ALL_KINDS[kind].name} record"
         _leave_out(process, mask & ~timed, noun, "their times are unknown or run backwards")
-        for block in joins.blocks(len(mask)):
+        for block in pieces(len(mask)):
             if not (kept := mask[block] & timed[block]).any():
                 continue
             some = take(table, block) if kept.all() else take(table, block.start + np.flatnonzero(kept))

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import GrowingColumn, Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
 from dumpview.pti.formats import schemas
-from dumpview.pti.formats.columns import GrowingColumn
 from dumpview.pti.formats.schemas import ALL_KINDS, KINDS, POINTERS
 
 Table = dict[str, Any]  # a pointer's column has numbers in `texts`, and "at" is the place in the process's data
@@ -21,6 +20,7 @@ NULL = 0  # the text of a null pointer
 BEFORE_ALL, _AFTER_ALL = -1, 1 << 62  # places of notices
 _USUAL_FLUSH_MS = 1000
 _WORDS = {code: kind.layout.size // 4 for code, kind in KINDS.items()}
+_TIMES = ("start", "end", "timestamp")  # they always have eight bytes, and other numbers as few as they need
 _BATCH = 2 << 20  # bytes of records that become columns at once
 
 
@@ -86,7 +86,11 @@ class Process:
         self.texts: list[str] = []
         self.unresolved: set[int] = set()  # the texts that are only addresses
         self._columns = {
-            code: {name: GrowingColumn(name) for name in ("at", *kind.layout.names) if name != "kind"}
+            code: {
+                name: GrowingColumn("u8" if name in _TIMES else "u1")
+                for name in ("at", *kind.layout.names)
+                if name != "kind"
+            }
             for code, kind in ALL_KINDS.items()
         }
         self._batch, self._batch_at = bytearray(), 0  # the records that are not in the columns yet
@@ -199,11 +203,12 @@ class Process:
             at = offsets + self._batch_at
             for name, column in self._columns[code].items():
                 if name == "at":
-                    column.extend(at)
+                    values = at
                 elif name == "domain" and code == schemas.CALLBACK:
-                    column.extend(self._domain_texts(records[name]))
+                    values = self._domain_texts(records[name])
                 else:
-                    column.extend(self._pointer_texts(records[name], at) if name in POINTERS else records[name])
+                    values = self._pointer_texts(records[name], at) if name in POINTERS else records[name]
+                column.extend(values if values.dtype.kind == "f" else values.astype(np.min_scalar_type(values.max())))
         self._batch, self._batch_at, self._starts = bytearray(), self.size, array("q")
 
     def _domain_texts(self, domains: Array) -> Ints:
