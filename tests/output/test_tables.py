@@ -4,10 +4,11 @@ import csv
 import io
 import itertools
 
+import numpy as np
 import pytest
 
 from dumpview.output.csv_out import csv_lines
-from dumpview.output.quantities import duration, percent, short_number
+from dumpview.output.quantities import duration, percent, short_number, short_numbers
 from dumpview.output.tables import Column, print_table
 from dumpview.output.terminal import Terminal
 
@@ -37,6 +38,21 @@ def test_a_narrow_window_drops_spare_columns_and_cuts_long_ones(monkeypatch):
     monkeypatch.setenv("COLUMNS", "14")
     columns = [Column("id"), Column("spare", spare=1), Column("text", least=8)]
     assert table(columns, [["1", "x", "abcdefghijklmnop"]]) == ["id  text", "-" * 14, "1   abcdefg..."]
+
+
+def test_wide_characters_line_up_and_are_cut_between_cells(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "12")
+    terminal = Terminal(io.TextIOWrapper(io.BytesIO(), encoding="utf-8"))
+    terminal.unicode = True
+    rows = [["abc", "1"], ["输入", "22"], ["很长的算子名", "3"]]
+    print_table(terminal, [Column("名", least=4), Column("次数", right=True)], rows)
+    assert terminal.stream.buffer.getvalue().decode().splitlines() == [
+        "名      次数",
+        "────────────",
+        "abc        1",
+        "输入      22",
+        "很长 …     3",
+    ]
 
 
 def test_a_long_table_is_printed_before_its_end_is_known():
@@ -75,5 +91,7 @@ def test_numbers_for_tables():
         "12346",
         "2e+06",
     ]
+    column = np.array([3.14159, 9999.4, 9999.6, -12345.6, 999999.6, np.nan, -np.inf])
+    assert short_numbers(column) == ["3.142", "9999", "10000", "-12346", "1e+06", "nan", "-inf"]
     assert list(map(percent, [0, 1e-5, 0.5, 0.9999, 1])) == ["0%", "<0.01%", "50%", ">99.9%", "100%"]
     assert list(map(duration, [None, 999, 1500, -2e6])) == ["-", "999 us", "1.5 ms", "-2 s"]

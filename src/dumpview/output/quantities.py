@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dumpview.model.dtypes import Array
 from dumpview.output.tables import Cell, Column
 
 
@@ -12,6 +13,17 @@ def short_number(value: float | None, digits: int = 4) -> str:
     if isinstance(value, int):
         return str(value)
     return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e6 else f"{value:.{digits}g}"
+
+
+def short_numbers(values: Array) -> list[str]:
+    """Return `short_number` of each value."""
+    numbers = values.tolist()
+    if values.dtype.kind != "f":
+        return list(map(short_number, numbers))
+    words = ("%.4g " * len(numbers) % tuple(numbers)).split()
+    for index in (abs(values) > 9999).nonzero()[0].tolist():
+        words[index] = short_number(numbers[index])
+    return words
 
 
 def percent(share: float) -> str:

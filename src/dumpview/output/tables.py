@@ -1,17 +1,17 @@
-"""Tables of any length, fitted to the window and printed as their rows arrive."""
+"""Tables of any length, fitted to the window and printed a page at a time."""
 
-import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from dumpview.output.terminal import Terminal, one_line
 
 Cell = str | tuple[str, str]  # text, or text and its style
+Page = Sequence[Sequence[Cell]]  # the cells of some rows, column by column
 _PAGE = 300  # rows whose widths are measured together, so that a table of any length streams
-_RICH_ROWS = 10
 _GAP = 2
-_PLAIN_RULE = "    \n    \n -- \n    \n    \n    \n    \n    \n"
+_PLAIN = re.compile("[ -~▁-█]*")  # each of these characters is harmless, and one cell wide
 
 
 class Column(NamedTuple):
@@ -24,11 +24,35 @@ class Column(NamedTuple):
     usual: str = ""  # an optional column is also left out while it holds nothing but this
 
 
-class _Text(NamedTuple):
-    """A cell that is safe to print."""
+class _Cells:
+    """One column of a page, safe to print."""
 
-    text: str
-    style: str = ""
+    def __init__(self, cells: Sequence[Any]) -> None:
+        self.styles: dict[int, str] = {}
+        self.texts: Sequence[str] = cells
+        try:
+            joined = "".join(cells)
+        except TypeError:  # some cells have a style
+            self.styles = {row: cell[1] for row, cell in enumerate(cells) if not isinstance(cell, str)}
+            self.texts = [cell if isinstance(cell, str) else cell[0] for cell in cells]
+            joined = "".join(self.texts)
+        self._is_plain = bool(_PLAIN.fullmatch(joined))
+        if not self._is_plain:
+            self.texts = [text if text.isprintable() else one_line(text) for text in self.texts]
+        self.width = max(map(len if self._is_plain else _width, self.texts)) if joined else 0
+
+    def aligned(self, terminal: Terminal, column: Column, width: int) -> Iterator[str]:
+        """Return the cells, cut or padded to this width."""
+        texts, measure = self.texts, len if self._is_plain else _width
+        if self.width > width:
+            ellipsis = "…" if terminal.unicode else "..."
+            texts = [_cut(text, width, ellipsis, column.keeps_end) if measure(text) > width else text for text in texts]
+        pad = str.rjust if column.right else str.ljust
+        if self._is_plain and not (self.styles and terminal.colour):
+            return map(pad, texts, repeat(width))
+        # Python pads to a number of characters, of which a wide one fills two cells and an escape code none.
+        styled = [terminal.styled(text, self.styles.get(row, "")) for row, text in enumerate(texts)]
+        return (pad(shown, width + len(shown) - measure(text)) for text, shown in zip(texts, styled, strict=True))
 
 
 def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Sequence[Cell] | None]) -> None:
@@ -36,40 +60,41 @@ def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Se
 
     A None among the rows has those before it printed without waiting for more.
     """
+    print_pages(terminal, columns, _pages(rows))
+
+
+def print_pages(terminal: Terminal, columns: Sequence[Column], pages: Iterable[Page]) -> None:
+    """The same for a caller that has its cells by column. No page may be empty."""
     room = terminal.size.columns
-    ellipsis = "…" if terminal.unicode else "..."
-    natural = [0 if column.optional else len(column.title) for column in columns]
-    shown: list[int] = []
-    for page in _pages(rows):
-        for index, cells in enumerate(zip(*page, strict=True)):
-            widest, usual = max(_width(cell.text) for cell in cells), columns[index].usual
-            if widest and not (usual and all(cell.text in ("", usual) for cell in cells)):
-                natural[index] = max(natural[index], widest, len(columns[index].title))
-        widths = _fit(columns, natural, room)
-        body = [_aligned(row, columns, widths, ellipsis) for row in page]
-        if list(widths) == shown:
-            lines = _plain_lines(terminal, body)
-        else:  # the first page, or one on which an optional column appears
-            titles = _aligned([_Text(column.title) for column in columns], columns, widths, ellipsis=None)
-            lines = _titled_lines(terminal, titles, body, width=sum(widths.values()) + _GAP * (len(widths) - 1))
-        terminal.line("\n".join(line.rstrip() for line in lines))
+    natural = [0 if column.optional else _width(column.title) for column in columns]
+    widths: dict[int, int] = {}
+    for page in pages:
+        body = [_Cells(cells) for cells in page]
+        for index, (column, cells) in enumerate(zip(columns, body, strict=True)):
+            if cells.width and not (column.usual and set(cells.texts) <= {"", column.usual}):
+                natural[index] = max(natural[index], cells.width, _width(column.title))
+        earlier, widths = widths, _fit(columns, natural, room)
+        if widths.keys() != earlier.keys():  # the first page, or one on which an optional column appears
+            _print_lines(terminal, columns, widths, [_Cells([(column.title, "bold")]) for column in columns])
+            terminal.line(("─" if terminal.unicode else "-") * (sum(widths.values()) + _GAP * (len(widths) - 1)))
+        _print_lines(terminal, columns, widths, body)
         terminal.flush()
-        shown = list(widths)
 
 
-def _pages(rows: Iterable[Sequence[Cell] | None]) -> Iterator[list[list[_Text]]]:
-    page: list[list[_Text]] = []
+def _print_lines(terminal: Terminal, columns: Sequence[Column], widths: dict[int, int], body: list[_Cells]) -> None:
+    shown = [body[index].aligned(terminal, columns[index], width) for index, width in widths.items()]
+    lines = map((" " * _GAP).join, zip(*shown, strict=True))
+    terminal.line("\n".join(map(str.rstrip, lines)))
+
+
+def _pages(rows: Iterable[Sequence[Cell] | None]) -> Iterator[Page]:
+    page: list[Sequence[Cell]] = []
     for row in chain(rows, [None]):
         if row is not None:
-            page.append([_printable(cell) for cell in row])
+            page.append(row)
         if page and (row is None or len(page) == _PAGE):
-            yield page
+            yield list(zip(*page, strict=True))
             page = []
-
-
-def _printable(cell: Cell) -> _Text:
-    text, style = (cell, "") if isinstance(cell, str) else cell
-    return _Text(text if text.isprintable() else one_line(text), style)
 
 
 def _width(text: str) -> int:
@@ -80,12 +105,19 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
+def _cut(text: str, width: int, ellipsis: str, keeps_end: bool) -> str:
+    from rich.cells import set_cell_size
+
+    room = max(width - len(ellipsis), 0)
+    return ellipsis + set_cell_size(text[::-1], room)[::-1] if keeps_end else set_cell_size(text, room) + ellipsis
+
+
 def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dict[int, int]:
     """The width of each column that is shown, by its index."""
     widths = {index: width for index, width in enumerate(natural) if width}
     if room is None:
         return widths
-    least = {index: min(width, columns[index].least or width) for index, width in widths.items()}
+    least = {index: min(width, _least_width(columns[index]) or width) for index, width in widths.items()}
     used = -_GAP
     for index in sorted(widths, key=lambda index: columns[index].spare):
         if columns[index].spare and used + _GAP + least[index] > room:
@@ -99,55 +131,6 @@ def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dic
     return widths
 
 
-def _aligned(row: list[_Text], columns: Sequence[Column], widths: dict[int, int], ellipsis: str | None) -> list[_Text]:
-    """The cells that are shown, each padded to its width and, given an ellipsis, cut to it."""
-    cells: list[_Text] = []
-    for index, width in widths.items():
-        text, style = row[index]
-        if ellipsis and _width(text) > width:
-            from rich.cells import set_cell_size
-
-            room = max(width - len(ellipsis), 0)
-            if columns[index].keeps_end:
-                text = ellipsis + set_cell_size(text[::-1], room)[::-1]
-            else:
-                text = set_cell_size(text, room) + ellipsis
-        filler = " " * (width - _width(text))
-        text = filler + text if columns[index].right else text + filler
-        # One space of the gap comes from whatever draws the row; the other belongs to the cell after it.
-        cells.append(_Text(f" {text}" if cells else text, style))
-    return cells
-
-
-def _plain_lines(terminal: Terminal, rows: list[list[_Text]]) -> list[str]:
-    return [" ".join([terminal.styled(cell.text, cell.style) for cell in row]) for row in rows]
-
-
-def _titled_lines(terminal: Terminal, titles: list[_Text], rows: list[list[_Text]], *, width: int) -> list[str]:
-    # Measured: Rich's tables take 55 ms to import, a seventh of `stats` on a small dump, and 1.4 ms a row against
-    # 0.03 ms here. So Rich draws only the top of a table on a terminal, and the other rows follow its layout.
-    if terminal.interactive:
-        return _rich_lines(terminal, titles, rows[:_RICH_ROWS], width) + _plain_lines(terminal, rows[_RICH_ROWS:])
-    rule = "─" if terminal.unicode else "-"
-    return [*_plain_lines(terminal, [titles]), rule * width, *_plain_lines(terminal, rows)]
-
-
-def _rich_lines(terminal: Terminal, titles: list[_Text], rows: list[list[_Text]], width: int) -> list[str]:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    rule = box.SIMPLE_HEAD if terminal.unicode else box.Box(_PLAIN_RULE, ascii=True)
-    table = Table(box=rule, show_edge=False, pad_edge=False, padding=0, header_style="bold")
-    for title in titles:
-        table.add_column(Text(title.text), no_wrap=True)
-    for row in rows:
-        table.add_row(*(Text(cell.text, cell.style) for cell in row))
-    out = io.StringIO()
-    colours: Any = "standard" if terminal.colour else None
-    console = Console(
-        file=out, width=width + _GAP, height=25, color_system=colours, force_terminal=True, no_color=False
-    )
-    console.print(table)
-    return out.getvalue().split("\n")[:-1]
+def _least_width(column: Column) -> int | None:
+    """A title is never cut."""
+    return column.least and max(column.least, _width(column.title))

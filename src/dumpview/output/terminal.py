@@ -76,7 +76,7 @@ class Terminal:
 
     def styled(self, text: str, style: str) -> str:
         """`style` is one of Rich's, such as `bold red`. The text is never read as markup."""
-        if not self.colour or not style:
+        if not self.colour or not style or not text:
             return text
         return _styler(style)(text)
 
