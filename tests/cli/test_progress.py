@@ -1,37 +1,75 @@
-"""The progress bar of work that takes long between its reports."""
+"""The progress line, on a real terminal."""
 
-import io
+import re
 import sys
-import threading
 
 import pytest
 
+from helpers import on_terminal
+
+ERASE = "\r\x1b[2K"
+# Any command is replaced by these statements. `pause` lasts until the line shows, or would have long since.
+_PROGRAM = """
+import sys, time
+from dumpview.cli import main
 from dumpview.cli.reading import ConsoleListener
+from dumpview.output import progress
+
+progress._PATIENCE, progress._INTERVAL = 0.02, 0.002
+
+def pause(shows=True):
+    end = time.monotonic() + (30 if shows else 0.1)
+    while time.monotonic() < end and not progress.progress_line._is_shown:
+        time.sleep(0.002)
+
+def command(**_):
+    listener = ConsoleListener()
+    {}
+    sys.exit(0)
+
+main.cli.main = command
+main.main()
+"""
 
 
-class Screen(io.TextIOWrapper):
-    """A terminal that tells when a word appears on it."""
-
-    def __init__(self, word):
-        super().__init__(io.BytesIO(), "utf-8")
-        self.word, self.shown = word, threading.Event()
-
-    def isatty(self):
-        return True
-
-    def write(self, text):
-        if self.word in text:
-            self.shown.set()
-        return len(text)
+def shown_by(statements, *words, **options):
+    return on_terminal(*words, program=[sys.executable, "-c", _PROGRAM.format("; ".join(statements))], **options)
 
 
-@pytest.mark.parametrize("start", [("busy", "searching"), ("working", "searching", 1, 8)], ids=lambda call: call[0])
-def test_the_bar_appears_without_a_second_report(monkeypatch, start):
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(sys, "stderr", screen := Screen("searching"))
-    listener, (method, *arguments) = ConsoleListener(), start
-    getattr(listener, method)(*arguments)
-    try:
-        assert screen.shown.wait(30)
-    finally:
-        listener.done_reading()
+def left_on_screen(shown):
+    return [line.rpartition(ERASE)[2] for line in shown.split("\n")]
+
+
+def test_silent_work_shows_its_task_and_leaves_only_the_output():
+    statements = [
+        *("pause()", "listener.busy('searching')", "print('one', flush=True)"),
+        *("pause()", "listener.working('finding rules', 1, 4)", "listener.say('note', 'two')"),
+        *("pause()", "print('half ', end='', flush=True)", "pause(shows=False)", "print('a line', flush=True)"),
+        "pause()",
+    ]
+    shown = shown_by(statements, "diff", columns=52, NO_COLOR="1")
+    assert left_on_screen(shown) == ["one", "dumpview: note: two", "half a line", ""]
+    assert f"{ERASE}working  0:0" in shown and f"{ERASE}searching  0:0" in shown
+    assert re.search("finding rules ━{8}─{22} 25%", shown)
+    assert max(map(len, re.split("\n|" + re.escape(ERASE), shown))) < 52
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["trace"],
+        pytest.param(["pti", "record"], marks=pytest.mark.long),
+        pytest.param(["pti", "stats", "--follow"], marks=pytest.mark.long),
+    ],
+    ids=" ".join,
+)
+def test_it_never_shows_over_the_users_program(words):
+    assert shown_by(["pause(shows=False)"], *words) == ""
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("line", ["{} 2>&1 | cat", "{} | cat", "TERM=dumb {}"])
+def test_it_does_not_show_among_the_output_of_a_pipe(line):
+    script = _PROGRAM.format("print('one', flush=True); pause(shows=False)")
+    shown = on_terminal(sys.executable, script, program=["sh", "-c", line.format('"$0" -c "$1"')])
+    assert shown.endswith("one\n") and left_on_screen(shown) == ["one", ""]

@@ -14,6 +14,7 @@ from dumpview import __version__
 from dumpview.cli import interrupts, status
 from dumpview.model.errors import DumpviewError
 from dumpview.output import streams
+from dumpview.output.progress import progress_line
 
 _COMMANDS = ("parse", "stats", "check", "diff", "trace", "steps", "show", "timeline", "export", "report", "prof", "pti")
 
@@ -120,6 +121,8 @@ def _run() -> int | str | None:
             return leaving.code
     except Exception as error:
         return _explain(error)
+    finally:
+        progress_line.stop()
 
 
 def main() -> NoReturn:
@@ -127,12 +130,15 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     # Freeing one large block, never touched, makes glibc keep its heap instead of paging it in anew for each slot.
     bytes(24 << 20)
-    # NumPy's BLAS would start a spinning thread per core, for nothing. A recorded program keeps its environment.
-    if sys.argv[1:3] != ["pti", "record"] and sys.argv[1:2] != ["trace"]:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The user's own program keeps its environment and its terminal.
+    runs_a_program = sys.argv[1:3] == ["pti", "record"] or sys.argv[1:2] == ["trace"]
+    if not runs_a_program:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's BLAS would start a spinning thread per core
     streams.guard_standard_streams()
     try:
         interrupts.watch()
+        if not (runs_a_program or "--follow" in sys.argv or "_DUMPVIEW_COMPLETE" in os.environ):
+            streams.start_progress()
         code = _run()
         interrupts.leave_at_once_from_now()
     except KeyboardInterrupt:

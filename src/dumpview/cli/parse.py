@@ -39,7 +39,7 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
     from dumpview.render.parse.json_records import JsonPrinter
     from dumpview.render.parse.text import TextPrinter
 
-    source, listener = source_of(paths, given), ConsoleListener(streams=True, progress=not given["follow"])
+    source, listener = source_of(paths, given), ConsoleListener()
     reading, terminal = Reading(source, filters_of(given), listener), Terminal()
     if output_format == "table":
         from dumpview.render.parse.record_table import print_records

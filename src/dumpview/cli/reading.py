@@ -10,11 +10,11 @@ from typing import Any
 from dumpview.api.source import Listener, Source, binaries_in, kernel_in, labels_for
 from dumpview.cli import status
 from dumpview.cli.options import FILTERS
-from dumpview.cli.progress import ProgressBar
 from dumpview.io.paths import STDIN
 from dumpview.model.errors import DumpviewError, InputError
 from dumpview.model.ranges import Choice
 from dumpview.model.records import CoreLaunch, Notice
+from dumpview.output.progress import READING, Task, progress_line
 from dumpview.output.streams import results_are_unread
 
 _DEFAULT_INPUT = "dump.bin"
@@ -57,46 +57,36 @@ def filters_of(options: Mapping[str, Any]) -> dict[str, Choice]:
 
 
 class ConsoleListener(Listener):
-    """Shows progress and notices on standard error. It can serve several readings, one after the other.
+    """Shows progress and notices on standard error. It can serve several readings, one after the other."""
 
-    `streams` says that results are printed while the input is read, so that a bar would get in their way.
-    """
-
-    def __init__(self, *, streams: bool = False, progress: bool = True) -> None:
-        self._held_overflows: dict[CoreLaunch, Notice] | None = None
+    def __init__(self) -> None:
         self.status = status.DONE
-        self._bytes_left: int | None = None
-        self._wants_bar = progress and not (streams and sys.stdout.isatty())
-        self._bar = ProgressBar(wanted=False)
+        self._held_overflows: dict[CoreLaunch, Notice] | None = None
+        self._bytes_read = 0
+        self._total_bytes: int | None = None
         self._notices = status.NoticePrinter("dumpview parse")
 
     def expect_bytes(self, total: int | None) -> None:
-        self._bar = ProgressBar(wanted=self._wants_bar)
-        self._bar.total = self._bytes_left = total
+        self._bytes_read, self._total_bytes = 0, total
+        self.advance(0)
 
     def advance(self, count: int) -> None:
-        self._bar.advance(count)
-        if self._bytes_left is not None:
-            self._bytes_left -= count
+        self._bytes_read += count
+        progress_line.task = Task(READING, self._bytes_read, self._total_bytes)
         if count:
             self.stop_if_unread()
 
     def stop_if_unread(self) -> None:
         """After `| head` the rest is read for the exit status alone, unless it is long or may never end."""
-        if results_are_unread() and (self._bytes_left is None or self._bytes_left > _MOST_READ_UNSEEN):
+        total = self._total_bytes
+        if results_are_unread() and (total is None or total - self._bytes_read > _MOST_READ_UNSEEN):
             sys.exit(self.status)
 
     def working(self, task: str, done: int, total: int) -> None:
-        if self._bar.task != task:
-            self._bar.clear()
-            self._bar = ProgressBar(wanted=self._wants_bar, task=task)
-            self._bar.pulse()  # a single step can be long
-        self._bar.move_to(done, total)
+        progress_line.task = Task(task, done, total)
 
     def busy(self, task: str) -> None:
-        self._bar.clear()
-        self._bar = ProgressBar(wanted=self._wants_bar, task=task)
-        self._bar.pulse()
+        progress_line.task = Task(task)
 
     @contextmanager
     def results_report_overflow(self, they_do: bool) -> Iterator[None]:
@@ -118,13 +108,12 @@ class ConsoleListener(Listener):
         if held is not None and notice.kind == "overflow" and held.setdefault(notice._core_launch, notice) == notice:
             return
         core = f" ({notice.core})" if notice.core else ""
-        self._notices.print_message(notice.type, f"{notice.place}{core}: {notice.message}", self._bar.clear)
+        self._notices.print_message(notice.type, f"{notice.place}{core}: {notice.message}")
 
     def say(self, level: str, text: str) -> None:
-        self._bar.clear()
         status.print_message(level, text)
 
     def done_reading(self) -> None:
-        self._bar.clear()
+        progress_line.task = Task()
         self._notices.finish()
         self._notices = status.NoticePrinter("dumpview parse")

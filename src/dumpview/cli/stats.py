@@ -39,7 +39,7 @@ def stats(paths: tuple[str, ...], output_format: str, by: str | None, overview: 
     terminal, is_table = Terminal(), output_format == "table"
     if overview and (by or not is_table):
         raise click.UsageError("--overview is a table of its own, so it goes with neither --by nor -f json or csv")
-    source, filters, listener = source_of(paths, given), filters_of(given), ConsoleListener(streams=by == "tensor")
+    source, filters, listener = source_of(paths, given), filters_of(given), ConsoleListener()
     is_for_a_person = is_table and terminal.interactive
     with listener.results_report_overflow(is_for_a_person):
         if overview or (is_for_a_person and not by):

@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
 
 from dumpview.output.terminal import Terminal, escape_controls
 
@@ -28,10 +27,9 @@ class NoticePrinter:
     def status(self) -> int:
         return DAMAGED if self._counts["problem"] else DONE
 
-    def print_message(self, level: str, text: str, make_room: Callable[[], None] = lambda: None) -> None:
+    def print_message(self, level: str, text: str) -> None:
         self._counts[level] += 1
         if self._counts[level] <= _MOST_PRINTED:
-            make_room()
             sys.stdout.flush()
             print_message(level, text)
 

@@ -3,10 +3,13 @@
 import io
 import os
 import select
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
+
+from dumpview.output.progress import progress_line
 
 
 class _Outlet(io.FileIO):
@@ -18,13 +21,21 @@ class _Outlet(io.FileIO):
         self.has_failed = False
         self.raises_for_closed_pipe = False
         self._holds_results = holds_results
+        self._is_terminal = self.isatty()
+        self._is_pipe = stat.S_IFMT(os.fstat(descriptor).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK)
 
     def write(self, data: Any) -> int:
         view = memoryview(data).cast("B")
         if self.reader_has_gone or self.has_failed:
             return len(view)
+        if self._is_pipe and progress_line.is_on:
+            progress_line.stop()  # from now on, the pipe's reader may write to the terminal at any time
         try:
-            self._write_all(view)
+            if self._is_terminal and view:
+                with progress_line.making_room(ends_line=view[-1] == ord("\n")):
+                    self._write_all(view)
+            else:
+                self._write_all(view)
         except ConnectionError:
             self.reader_has_gone = True
             if self.raises_for_closed_pipe:
@@ -69,6 +80,12 @@ def _guarded(stream: TextIO | None, descriptor: int, *, holds_results: bool) -> 
         line_buffering=bool(stream and stream.line_buffering),
         write_through=buffer is outlet,
     )
+
+
+def start_progress() -> None:
+    """Only guarded streams make room for their output."""
+    if len(_outlets) == 2:
+        progress_line.start()
 
 
 def results_are_unread() -> bool:
