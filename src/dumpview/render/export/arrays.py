@@ -1,23 +1,29 @@
 """Tensors as `.npy`, `.npz` or CSV files."""
 
+import io
 import os
 import zipfile
 from collections.abc import Iterable, Iterator
+from copy import copy
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from dumpview.analysis.select import Filtered
 from dumpview.model import dtypes
-from dumpview.model.batch import TensorRows
-from dumpview.model.dtypes import Array
+from dumpview.model.batch import ABSENT, TensorRows
+from dumpview.model.dtypes import Array, DataType
 from dumpview.model.names import cut_to_bytes, file_safe, tensor_key
+from dumpview.model.records import Tensor
 from dumpview.numtext.lines import format_lines
 from dumpview.tensors.shapes import Shape
 
 NamedArrays = Iterable[tuple[str, Array]]
 _LONGEST_STEM = 240  # bytes; a file system allows 255, and a number and a suffix may follow
 _SHORTENED_SOURCE = 40
+_WORTH_A_COPY = 1 << 16  # bytes; below this, one write of a copy is quicker than two writes
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 class Names:
@@ -60,34 +66,67 @@ def _named_rows(batches: Iterable[Filtered], sole_source: str | None) -> Iterato
         for shared in batch.whole.tensors.shared_fields:
             names.prefix(shared.source)  # a source takes its prefix even if none of its tensors is kept
         rows = batch.kept.tensors
-        tensors = map(rows.record, range(len(rows)))
-        yield [names.of(tensor.source, tensor_key(tensor)) for tensor in tensors], rows
+        yield [names.of(source, key) for source, key in _keys(rows)], rows
+
+
+def _keys(rows: TensorRows) -> Iterator[tuple[str, str]]:
+    """Yield each tensor's source and key. One record serves many rows, as making each its own is slow."""
+    tensors = list(map(copy, rows.shared_fields))
+    for index, desc, loop in zip(rows.shared_index.tolist(), rows.desc.tolist(), rows.loop.tolist(), strict=True):
+        tensor = tensors[index]
+        tensor.desc, tensor.loop = None if desc == ABSENT else desc, loop
+        yield tensor.source, tensor_key(tensor)
+
+
+def raw_values(rows: TensorRows) -> Iterator[tuple[Tensor, DataType, Array]]:
+    """Yield each tensor's shared fields, type and raw values."""
+    data_types = [dtypes.named(shared.data_type) for shared in rows.shared_fields]
+    for index, start, count in zip(rows.shared_index.tolist(), rows.start.tolist(), rows.count.tolist(), strict=True):
+        data_type = data_types[index]
+        yield rows.shared_fields[index], data_type, np.frombuffer(rows.data, data_type.storage, count, start)
 
 
 def named_arrays(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[str, Array]]:
     """Each kept tensor in a type that plain NumPy loads."""
     for names, rows in _named_rows(batches, sole_source):
-        for row, name in enumerate(names):
-            shared = rows.shared_of(row)
-            data_type = dtypes.named(shared.data_type)
-            raw = np.frombuffer(rows.data, data_type.storage, rows.count[row], rows.start[row])
+        for name, (shared, data_type, raw) in zip(names, raw_values(rows), strict=True):
             yield name, data_type.numbers(raw).reshape(-1 if shared.shape is None else shared.shape)
+
+
+def write_file(path: str, parts: Iterable[bytes | memoryview]) -> None:
+    """A file object would ask the system three more things for each file, which doubles the time of a small one."""
+    descriptor = os.open(path, _NEW_FILE, 0o666)
+    try:
+        for part in parts:
+            while part:
+                part = part[os.write(descriptor, part) :]
+    finally:
+        os.close(descriptor)
+
+
+@lru_cache(256)
+def _npy_header(dtype: np.dtype, shape: Shape) -> bytes:
+    fields = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header := io.BytesIO(), fields)
+    return header.getvalue()
+
+
+def _npy_parts(values: Array) -> list[bytes | memoryview]:
+    """`np.save` is slow for a small array, and does not notice if the disk refuses the last bytes."""
+    header = _npy_header(values.dtype, values.shape)
+    return [header + values.tobytes()] if values.nbytes < _WORTH_A_COPY else [header, values.ravel().view("u1").data]
 
 
 def write_npy(folder: Path, arrays: NamedArrays) -> None:
     for name, values in arrays:
-        # `np.save` writes through a C buffer, and does not notice if the disk refuses the last of it.
-        in_order = np.asarray(values, order="C")
-        with open(folder / f"{name}.npy", "wb") as file:
-            np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(in_order))
-            file.write(in_order.reshape(-1).data)
+        write_file(f"{folder}/{name}.npy", _npy_parts(values))
 
 
 def write_npz(path: Path, arrays: NamedArrays) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in arrays:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, values, allow_pickle=False)
+                member.writelines(_npy_parts(values))
 
 
 def write_csv(folder: Path, batches: Iterable[Filtered], sole_source: str | None) -> None:
@@ -95,8 +134,7 @@ def write_csv(folder: Path, batches: Iterable[Filtered], sole_source: str | None
     for names, rows in _named_rows(batches, sole_source):
         per_line = rows.broadcast([_values_to_a_line(shared.shape) for shared in rows.shared_fields])
         for name, text in zip(names, format_lines(rows, per_line, bool_as_number=True), strict=True):
-            with open(f"{folder}/{name}.csv", "wb") as file:
-                file.writelines(text)
+            write_file(f"{folder}/{name}.csv", text)
 
 
 def _values_to_a_line(shape: Shape | None) -> int:
