@@ -24,6 +24,10 @@ class Column(NamedTuple):
     usual: str = ""  # an optional column is also left out while it holds nothing but this
 
 
+LAUNCH = Column("launch", right=True, optional=True, usual="0")
+LOCATION = Column("location", least=14, keeps_end=True, optional=True)
+
+
 class _Cells:
     """One column of a page, safe to print."""
 
@@ -63,12 +67,12 @@ def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Se
     print_pages(terminal, columns, _pages(rows))
 
 
-def print_pages(terminal: Terminal, columns: Sequence[Column], pages: Iterable[Page]) -> None:
-    """The same for a caller that has its cells by column. No page may be empty."""
+def print_pages(terminal: Terminal, columns: Sequence[Column], pages: Iterable[Page | None]) -> None:
+    """The same for a caller that has its cells by column."""
     room = terminal.size.columns
     natural = [0 if column.optional else _width(column.title) for column in columns]
     widths: dict[int, int] = {}
-    for page in pages:
+    for page in _joined(pages):
         body = [_Cells(cells) for cells in page]
         for index, (column, cells) in enumerate(zip(columns, body, strict=True)):
             if cells.width and not (column.usual and set(cells.texts) <= {"", column.usual}):
@@ -87,14 +91,25 @@ def _print_lines(terminal: Terminal, columns: Sequence[Column], widths: dict[int
     terminal.line("\n".join(map(str.rstrip, lines)))
 
 
-def _pages(rows: Iterable[Sequence[Cell] | None]) -> Iterator[Page]:
+def _pages(rows: Iterable[Sequence[Cell] | None]) -> Iterator[Page | None]:
     page: list[Sequence[Cell]] = []
     for row in chain(rows, [None]):
         if row is not None:
             page.append(row)
         if page and (row is None or len(page) == _PAGE):
-            yield list(zip(*page, strict=True))
+            yield from (list(zip(*page, strict=True)), None)
             page = []
+
+
+def _joined(pages: Iterable[Page | None]) -> Iterator[Page]:
+    """Short pages wait for the next ones, unless a None follows."""
+    held: Page = []
+    for page in chain(pages, [None]):
+        if page is not None:
+            held = [[*first, *second] for first, second in zip(held, page, strict=True)] if held else page
+        if held and held[0] and (page is None or len(held[0]) >= _PAGE):
+            yield held
+            held = []
 
 
 def _width(text: str) -> int:
