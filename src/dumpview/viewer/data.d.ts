@@ -187,7 +187,7 @@ interface ReportStatistics {
 interface ReportOutlier {
   core: string | null;
   loop: number;
-  /** `magnitude`: its largest absolute `value` is far from the `usual` one of its peers. */
+  /** `value` is the tile's largest absolute value, and `usual` the median of all tiles' such values. */
   reason: "non_finite" | "all_zero" | "magnitude";
   value: ReportNumber;
   usual: ReportNumber;

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.report.layout import Layout
+from dumpview.analysis.stats.figures import figures_of
+from dumpview.analysis.stats.outliers import unlike_their_peers
 from dumpview.analysis.stats.summary import Summary, summarise
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, chunks_of, index_of_each, ints
@@ -12,9 +14,7 @@ from dumpview.model.dtypes import Array, DataType
 from dumpview.model.records import core_rank
 
 _MOST_COLUMNS = 512
-_FEWEST_PEERS = 4
-_FAR = 8  # times the usual magnitude, or that fraction of it
-_FAR_IN_SPREADS = 8  # median deviations of the magnitudes' logarithms
+_REASONS = {"nan": "non_finite", "inf": "non_finite", "zeros": "all_zero", "padded_zeros": "all_zero"}
 
 
 class CoreLoopMap(NamedTuple):
@@ -22,13 +22,6 @@ class CoreLoopMap(NamedTuple):
     loops: Ints  # the first of each column
     loops_per_column: int
     values: Array  # NaN where there is no tile
-
-
-class Outlier(NamedTuple):
-    tile: int
-    reason: str
-    value: float
-    usual: float
 
 
 def summary_of(layout: Layout) -> Summary:
@@ -78,18 +71,15 @@ def map_of(rows: TensorRows, by_tile: Array) -> CoreLoopMap:
     return CoreLoopMap(names, loops, per_column, values)
 
 
-def outliers_of(magnitudes: Array, most: int) -> list[Outlier]:
-    """The oddest first. What most tiles have in common makes none of them an outlier."""
-    is_finite = np.isfinite(magnitudes)
-    if len(magnitudes) < _FEWEST_PEERS or is_finite.mean() <= 0.5:
-        return []
-    usual = float(np.median(magnitudes[is_finite]))
-    by_reason = {"non_finite": np.flatnonzero(~is_finite)}
-    if usual:
-        by_reason["all_zero"] = np.flatnonzero(magnitudes == 0)
-        ordinary = np.flatnonzero(is_finite & (magnitudes > 0))
-        distance = np.abs(np.log(magnitudes[ordinary]) - np.log(usual))
-        far = np.flatnonzero(distance > max(np.log(_FAR), _FAR_IN_SPREADS * np.median(distance)))
-        by_reason["magnitude"] = ordinary[far[np.argsort(-distance[far], kind="stable")]]
-    found = [(tile, reason) for reason, tiles in by_reason.items() for tile in tiles[:most].tolist()]
-    return [Outlier(tile, reason, float(magnitudes[tile]), usual) for tile, reason in found[:most]]
+def outliers_of(layout: Layout) -> dict[int, str]:
+    """Return the tiles that `stats` would mark, each with the page's word for the reason."""
+    reasons: dict[int, str] = {}
+    for _, peers in layout.rows.grouped_by(lambda shared: core_rank(shared.core).kind):
+        if not len(tiles := peers[layout.rows.count[peers] > 0]):
+            continue
+        figures = figures_of(layout.rows.take(tiles), layout.assembled.actual_values.data_type)
+        figures["core"] = tiles  # the rule does not look at this field, which is the caller's to fill
+        for unlike in unlike_their_peers(figures):
+            for tile in unlike.tensors["core"].tolist():
+                reasons.setdefault(tile, _REASONS.get(unlike.kind, "magnitude"))
+    return reasons

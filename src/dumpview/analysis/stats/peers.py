@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.stats.figures import figures_of
-from dumpview.analysis.stats.outliers import FEWEST_TENSORS, Kind, Unlike, unlike_their_peers
+from dumpview.analysis.stats.outliers import Kind, Unlike, unlike_their_peers
 from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import group_rows, index_of_each, rows_by_group
 from dumpview.model.dtypes import Array
@@ -125,11 +125,10 @@ class Peers:
                 found.high = self._extreme(found.high, high, key, figures[figures["high"] == high])
         if not found.first_nan and figures["nan"].any():
             found.first_nan = self._first_place(key, figures[figures["nan"]])
-        if len(figures) >= FEWEST_TENSORS:
-            for unlike in unlike_their_peers(figures):
-                found.outliers += self._outliers(key, unlike, figures)
-            found.outliers_left_out += len(found.outliers[_MOST_OUTLIERS:])
-            del found.outliers[_MOST_OUTLIERS:]
+        for unlike in unlike_their_peers(figures):
+            found.outliers += self._outliers(key, unlike, figures)
+        found.outliers_left_out += len(found.outliers[_MOST_OUTLIERS:])
+        del found.outliers[_MOST_OUTLIERS:]
 
     def _first_place(self, key: _PeersKey, figures: Array) -> Place:
         return Place(key.source, key.launch, self._cores[figures["core"][0]], int(figures["loop"][0]))

@@ -94,13 +94,14 @@ def _map(layout: Layout, measure: str, by_tile: np.ndarray) -> Json:
 
 
 def _outliers(layout: Layout, magnitudes: np.ndarray) -> list[Json]:
+    finite = magnitudes[np.isfinite(magnitudes)]
     return [
         {
-            "core": layout.rows.shared_of(outlier.tile).core,
-            "loop": int(layout.rows.loop[outlier.tile]),
-            "reason": outlier.reason,
-            "value": number(outlier.value),
-            "usual": number(outlier.usual),
+            "core": layout.rows.shared_of(tile).core,
+            "loop": int(layout.rows.loop[tile]),
+            "reason": reason,
+            "value": number(magnitudes[tile]),
+            "usual": number(np.median(finite)) if len(finite) else None,
         }
-        for outlier in outliers_of(magnitudes, _MOST_OUTLIERS)
+        for tile, reason in list(outliers_of(layout).items())[:_MOST_OUTLIERS]
     ]
