@@ -1,9 +1,8 @@
 """The intervals between each core's time stamps."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from dumpview.analysis.select import Filtered
 from dumpview.model.chips import A2, ASCEND_950, Chip
@@ -21,26 +20,6 @@ class Interval:
     @property
     def cycles(self) -> int:
         return self.end.cycle - self.start.cycle
-
-
-@dataclass(kw_only=True)
-class Spread:
-    """The intervals from one desc to another. A core that passes several times counts with its mean."""
-
-    first: Interval
-    count: int
-    cores: int
-    fastest: float
-    mean: float
-    slowest: float
-    slowest_core: str | None
-
-
-class _SpreadKey(NamedTuple):
-    source: str
-    core_kind: int
-    start_desc: int
-    end_desc: int
 
 
 @dataclass(slots=True)
@@ -120,29 +99,18 @@ class Timeline:
             counter.intervals.append(Interval(counter.start, stamp))
         counter.start, counter.fell = stamp, False
 
-    def spreads(self) -> list[Spread]:
-        """Cube and vector cores do different work, so they are kept apart."""
-        groups: dict[_SpreadKey, dict[str | None, list[Interval]]] = defaultdict(lambda: defaultdict(list))
+    def alike(self) -> list[dict[str | None, list[Interval]]]:
+        """Return the intervals from one desc to another, by core. Cube and vector cores are kept apart."""
+        groups: dict[object, dict[str | None, list[Interval]]] = defaultdict(lambda: defaultdict(list))
         for (source, _, core), intervals in self.intervals.items():
-            by_descs: dict[tuple[int, int], list[Interval]] = defaultdict(list)
+            kind = core_rank(core).kind
             for interval in intervals:
-                by_descs[interval.start.desc, interval.end.desc].append(interval)
-            for (start_desc, end_desc), alike in by_descs.items():
-                groups[_SpreadKey(source, core_rank(core).kind, start_desc, end_desc)][core] += alike
-        return [_spread(by_core) for by_core in groups.values()]
+                groups[source, kind, interval.start.desc, interval.end.desc][core].append(interval)
+        return list(groups.values())
 
-
-def _spread(by_core: dict[str | None, list[Interval]]) -> Spread:
-    totals = {core: sum(interval.cycles for interval in intervals) for core, intervals in by_core.items()}
-    means = {core: totals[core] / len(intervals) for core, intervals in by_core.items()}
-    count = sum(map(len, by_core.values()))
-    slowest_core = max(means, key=lambda core: means[core])
-    return Spread(
-        first=next(iter(by_core.values()))[0],
-        count=count,
-        cores=len(by_core),
-        fastest=min(means.values()),
-        mean=sum(totals.values()) / count,
-        slowest=means[slowest_core],
-        slowest_core=slowest_core,
-    )
+    def earliest(self, origin_of: Callable[[CoreLaunch], Hashable]) -> dict[Hashable, int]:
+        """Return the first cycle of all cores that have the same origin."""
+        firsts: dict[Hashable, list[int]] = defaultdict(list)
+        for key, intervals in self.intervals.items():
+            firsts[origin_of(key)].append(min(interval.start.cycle for interval in intervals))
+        return {origin: min(cycles) for origin, cycles in firsts.items()}

@@ -1,12 +1,11 @@
 """`check`: is anything obviously wrong?"""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from dumpview.analysis.check.allowed import Allowed
-from dumpview.analysis.check.checker import check_batches
+from dumpview.analysis.check.checker import Checker
 from dumpview.analysis.check.findings import Checked
-from dumpview.analysis.select import Filtered
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.model.errors import InputError
 from dumpview.model.records import Fault
@@ -26,17 +25,15 @@ def check_dump(
     for checkpoint in judged:
         allowed.add_non_finite_of(checkpoint)
     reading = Reading(source, filters, listener, order_within_core=True, must_match=True)
-    return check_batches(_batches(reading, listener), allowed, Padding(source.labels, partial(listener.say, "warning")))
-
-
-def _batches(reading: Reading, listener: Listener) -> Iterator[Filtered]:
-    """Filters that match nothing are an error, unless a crash explains why."""
+    checker = Checker(allowed, Padding(source.labels, partial(listener.say, "warning")))
     crashed = False
     try:
         for batch in reading.before_and_after():
             crashed |= any(isinstance(one, Fault) and one.severity == "error" for _, one in batch.whole.others)
-            yield batch
+            checker.add(batch)
     except InputError as error:
+        # Filters that match nothing are an error, unless a crash explains why.
         if not crashed or reading.selection.matched or not reading.selection.active:
             raise
         listener.say("note", str(error))
+    return checker.checked()

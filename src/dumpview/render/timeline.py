@@ -1,6 +1,7 @@
 """The result of `timeline` as tables, JSON, CSV or a trace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,24 @@ from dumpview.analysis.timeline import ENTRY, Interval, Timeline, stamp_name
 from dumpview.output import json_out, trace
 from dumpview.output.csv_out import csv_lines
 from dumpview.output.quantities import short_number
-from dumpview.output.tables import Cell, Column, print_table
+from dumpview.output.tables import LAUNCH, Cell, Column, print_table
 from dumpview.output.terminal import Terminal
 
 Row = dict[str, Any]
 _INTERVAL_KEYS = ("source", "launch", "core", "from", "to", "from_name", "to_name", "start", "cycles", "us")
+_COLUMNS = {  # by a row's key
+    "source": Column("source", least=10),
+    "launch": LAUNCH,
+    "core": Column("core"),
+    "from_name": Column("from", least=9),
+    "to_name": Column("to", least=9),
+    "count": Column("count", right=True, spare=2),
+    "min": Column("min", right=True, spare=1),
+    **{key: Column(key, right=True) for key in ("mean", "max", "spread", "intervals", "cycles", "us")},
+    "mean_us": Column("mean us", right=True),
+    "slowest_core": Column("slowest"),
+    "note": Column("note", optional=True),
+}
 
 
 def _ends(interval: Interval) -> Row:
@@ -36,21 +50,23 @@ def _cores(timeline: Timeline, mhz: float) -> Iterator[Row]:
 
 
 def _spreads(timeline: Timeline, mhz: float) -> Iterator[Row]:
-    for spread in timeline.spreads():
-        cycles = {
-            "min": spread.fastest,
-            "mean": spread.mean,
-            "max": spread.slowest,
-            "spread": spread.slowest - spread.fastest,
-        }
-        counts = {"count": spread.count, "cores": spread.cores}
+    """A core that passes from one desc to another several times counts with its mean."""
+    for by_core in timeline.alike():
+        totals = {core: sum(interval.cycles for interval in intervals) for core, intervals in by_core.items()}
+        means = {core: totals[core] / len(intervals) for core, intervals in by_core.items()}
+        first, count = next(iter(by_core.values()))[0], sum(map(len, by_core.values()))
+        fastest, mean, slowest = min(means.values()), sum(totals.values()) / count, max(means.values())
         yield {
-            "source": spread.first.end.source,
-            **_ends(spread.first),
-            **counts,
-            **cycles,
-            "mean_us": spread.mean / mhz,
-            "slowest_core": spread.slowest_core,
+            "source": first.end.source,
+            **_ends(first),
+            "count": count,
+            "cores": len(by_core),
+            "min": fastest,
+            "mean": mean,
+            "max": slowest,
+            "spread": slowest - fastest,
+            "mean_us": mean / mhz,
+            "slowest_core": max(means, key=means.__getitem__),
         }
 
 
@@ -60,69 +76,43 @@ def print_json(terminal: Terminal, timeline: Timeline, mhz: float) -> None:
 
 
 def print_csv(terminal: Terminal, timeline: Timeline, mhz: float) -> None:
-    terminal.write_text(
-        csv_lines(_INTERVAL_KEYS, ([row[key] for key in _INTERVAL_KEYS] for row in _intervals(timeline, mhz)))
-    )
+    terminal.write_text(csv_lines(_INTERVAL_KEYS, map(itemgetter(*_INTERVAL_KEYS), _intervals(timeline, mhz))))
 
 
 def print_tables(terminal: Terminal, timeline: Timeline, mhz: float, each: bool) -> None:
     several = len({source for source, _, _ in timeline.intervals}) > 1
-    source = Column("source", least=10, optional=True)
-    launch = Column("launch", right=True, optional=True, usual="0")
-    ends, times = (
-        (Column("from", least=9), Column("to", least=9)),
-        (Column("cycles", right=True), Column("us", right=True)),
-    )
 
-    def cells(row: Row, *keys: str) -> list[Cell]:
-        number = "" if row.get("launch") is None else str(row["launch"])
-        row = {**row, "source": row["source"] if several else "", "launch": number}
-        return [row[key] if isinstance(row[key], str) else short_number(row[key], 5) for key in ("source", *keys)]
+    def print_rows(keys: tuple[str, ...], rows: Iterable[Row]) -> None:
+        keys = ("source", *keys) if several else keys
+        print_table(terminal, [_COLUMNS[key] for key in keys], ([_cell(key, row[key]) for key in keys] for row in rows))
 
-    keys: tuple[str, ...]
-    columns: tuple[Column, ...]
     if each:
-        keys = ("launch", "core", "from_name", "to_name", "cycles", "us")
-        columns = (source, launch, Column("core"), *ends, *times)
-        print_table(terminal, columns, (cells(row, *keys) for row in _intervals(timeline, mhz)))
+        print_rows(("launch", "core", "from_name", "to_name", "cycles", "us"), _intervals(timeline, mhz))
     else:
         keys = ("from_name", "to_name", "count", "min", "mean", "max", "spread", "mean_us", "slowest_core")
-        spare = {"count": 2, "min": 1, "mean": 0, "max": 0, "spread": 0, "mean us": 0}
-        columns = (
-            source,
-            *ends,
-            *(Column(title, right=True, spare=spare[title]) for title in spare),
-            Column("slowest"),
-        )
-        print_table(terminal, columns, (cells(row, *keys) for row in _spreads(timeline, mhz)))
-    cores = list(_cores(timeline, mhz))
-    slowest = max(cores, key=lambda row: row["cycles"])
+        print_rows(keys, _spreads(timeline, mhz))
+    cores = [{**row, "note": ""} for row in _cores(timeline, mhz)]
+    if len(cores) > 1:
+        max(cores, key=itemgetter("cycles"))["note"] = ("slowest", "yellow")
     terminal.line()
-    mark = Column("note", optional=True)
-    rows = (
-        [
-            *cells(row, "launch", "core", "intervals", "cycles", "us"),
-            ("slowest" if row is slowest and len(cores) > 1 else "", "yellow"),
-        ]
-        for row in cores
-    )
-    print_table(terminal, (source, launch, Column("core"), Column("intervals", right=True), *times, mark), rows)
+    print_rows(("launch", "core", "intervals", "cycles", "us", "note"), cores)
     terminal.line(f"\nIn cycles of a {mhz:g} MHz counter.")
 
 
+def _cell(key: str, value: Any) -> Cell:
+    if isinstance(value, str | tuple):
+        return value
+    return "" if key == "launch" and value is None else short_number(value, 5)
+
+
 def write_trace(path: Path, timeline: Timeline, mhz: float) -> None:
-    tracks, earliest = trace.Tracks(), dict[str, int]()
-    for (source, _, _), intervals in timeline.intervals.items():
-        earliest[source] = min(earliest.get(source, 1 << 64), *(interval.start.cycle for interval in intervals))
+    tracks, earliest = trace.Tracks(), timeline.earliest(lambda key: key.source)
 
     def events() -> Iterator[trace.Event]:
         for row in _intervals(timeline, mhz):
             process = f"{row['source']}, launch {row['launch']}" if row["launch"] else row["source"]
-            track = tracks(process, row["core"] or "core")
-            start, args = (
-                (row["start"] - earliest[row["source"]]) / mhz,
-                {"cycles": row["cycles"], "start": row["start"]},
-            )
-            yield trace.span(track, f"{row['from_name']} > {row['to_name']}", start, row["us"], args)
+            track, name = tracks(process, row["core"] or "core"), f"{row['from_name']} > {row['to_name']}"
+            start = (row["start"] - earliest[row["source"]]) / mhz
+            yield trace.span(track, name, start, row["us"], {"cycles": row["cycles"], "start": row["start"]})
 
     trace.write_trace(path, events(), tracks)

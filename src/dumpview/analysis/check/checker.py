@@ -1,17 +1,15 @@
 """Pass every batch to each of the checks, and gather what they find."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
-from dumpview.analysis.check.asserts import text_without_core
+from dumpview.analysis.check.asserts import without_core
 from dumpview.analysis.check.failures import Failures
 from dumpview.analysis.check.findings import INCOMPLETE, Checked, Finding, finding_at, opening_words
-from dumpview.analysis.check.hints import Hints
+from dumpview.analysis.check.hints import Hints, PrintfFormats
 from dumpview.analysis.check.non_finite import NonFinite, contents_of
-from dumpview.analysis.check.printf_formats import PrintfFormats
 from dumpview.analysis.check.stopped_early import StoppedEarly
 from dumpview.analysis.select import Filtered
 from dumpview.model.batch import MessageRows, TensorRows
@@ -21,15 +19,9 @@ from dumpview.tensors.padding import Padding
 _OVERFLOW = "the debug buffer overflowed on the device, so records are missing; dump less on this core"
 
 
-def check_batches(batches: Iterable[Filtered], allowed: Allowed, padding: Padding) -> Checked:
-    """A tensor's `order` must be its place within its core."""
-    checker = _Checker(allowed, padding)
-    for batch in batches:
-        checker.add(batch)
-    return checker.checked()
+class Checker:
+    """Give it every batch of a run. A tensor's `order` must be its place in its core."""
 
-
-class _Checker:
     def __init__(self, allowed: Allowed, padding: Padding) -> None:
         self._allowed = allowed
         self._padding = padding
@@ -48,8 +40,7 @@ class _Checker:
     def add(self, batch: Filtered) -> None:
         self._checked_by = self._checked_by or batch.whole.checked_by
         self._add_tensors(batch)
-        messages = batch.kept.messages
-        self._add_cores(messages)
+        self._add_cores(batch.kept.messages)
         self._failures.add(batch)
         self._stopped_early.add(batch)
         self._printf_formats.add(batch.kept.messages)
@@ -81,7 +72,7 @@ class _Checker:
             return is_report and batch.selection.is_affected_by(shared)
 
         for message in batch.whole.messages.where(reports_overflow):
-            self._reported.append(finding_at(message, "overflow", text_without_core(message)))
+            self._reported.append(finding_at(message, "overflow", without_core(message.text)))
 
     def _add_losses(self, batch: Filtered) -> None:
         overflows: list[Head | Notice] = [head for head in batch.heads() if head.rsv == OVERFLOWED]
@@ -108,11 +99,10 @@ class _Checker:
         notes += self._printf_formats.findings()
         findings = [found for found in errors + notes if not self._allowed.covers(found.kind, found.desc, found.label)]
         findings.sort(key=lambda found: found.severity != "error")
-        cores = len(self._cores - {None})
         return Checked(
             findings=findings,
             tensors=self._tensor_count,
-            cores=cores,
+            cores=len(self._cores - {None}),
             not_read=list(self._not_read),
             allow_incomplete=self._allowed.covers(INCOMPLETE),
             checked_by=self._checked_by,

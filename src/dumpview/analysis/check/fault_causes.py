@@ -1,7 +1,6 @@
 """What usually lies behind the common faults. The vendor rewords its reasons, so only their key words are matched."""
 
 import re
-from typing import NamedTuple
 
 from dumpview.messages import Text
 from dumpview.model.records import AI_CPU, Fault
@@ -80,23 +79,17 @@ _CAUSES = {
         r"Unused memory": "more is allocated than the kernel uses, or a part of the data is never processed",
     },
 }
-
-
-class _Bit(NamedTuple):
-    meaning: str
-    cause: str
-
-
+# The meaning and the usual cause of each bit of an error code.
 _BITS = {
-    4: _Bit("an illegal instruction", _ILLEGAL_INSTRUCTION),
-    12: _Bit("an L0A address is out of range", _BAD_L0),
-    15: _Bit("an L0B address is out of range", _BAD_L0),
-    19: _Bit("an L0C address is out of range", _BAD_L0),
-    23: _Bit("a bad GM address", _BAD_GM),
-    32: _Bit("an on-chip read is out of range", _BAD_ON_CHIP),
-    33: _Bit("an on-chip write is out of range", _BAD_ON_CHIP),
-    53: _Bit("an empty vector mask", _EMPTY_MASK),
-    62: _Bit("a UB address is out of range", _BAD_UB),
+    4: ("an illegal instruction", _ILLEGAL_INSTRUCTION),
+    12: ("an L0A address is out of range", _BAD_L0),
+    15: ("an L0B address is out of range", _BAD_L0),
+    19: ("an L0C address is out of range", _BAD_L0),
+    23: ("a bad GM address", _BAD_GM),
+    32: ("an on-chip read is out of range", _BAD_ON_CHIP),
+    33: ("an on-chip write is out of range", _BAD_ON_CHIP),
+    53: ("an empty vector mask", _EMPTY_MASK),
+    62: ("a UB address is out of range", _BAD_UB),
 }
 _STATUSES = {
     507011: "a model or a captured graph failed",
@@ -128,7 +121,7 @@ def reason_of(fault: Fault) -> str:
     if fault.status is not None:
         return f"{_STATUSES.get(fault.status, 'the runtime failed')} (status {fault.status})"
     if bits := _bits_of(fault):
-        return f"{'; '.join(bit.meaning for bit in bits)} (error code {fault.error_code})"
+        return f"{'; '.join(meaning for meaning, _ in bits)} (error code {fault.error_code})"
     return f"error code {fault.error_code}" if fault.error_code else "the log gives no reason"
 
 
@@ -163,10 +156,10 @@ def _usual_cause(fault: Fault) -> str | None:
             return cause
     if fault.error_code == "0" and not fault.reason:
         return _STOPPED
-    return next((bit.cause for bit in _bits_of(fault)), None)
+    return next((cause for _, cause in _bits_of(fault)), None)
 
 
-def _bits_of(fault: Fault) -> list[_Bit]:
+def _bits_of(fault: Fault) -> list[tuple[str, str]]:
     # A 950's decimal codes are no mask, and neither is the AI CPU's code.
     if fault.core_type == AI_CPU or not re.fullmatch("0x[0-9a-fA-F]+", fault.error_code or ""):
         return []

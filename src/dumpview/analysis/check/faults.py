@@ -1,17 +1,16 @@
 """Crashes and checkers' reports. The copies of one from all cores and ranks make one finding."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dumpview.analysis.check.asserts import Trap
 from dumpview.analysis.check.fault_causes import advice_on, is_of_a_core, is_trap, lacks_report, reason_of
-from dumpview.analysis.check.fault_places import offset_hint, place_lines
-from dumpview.analysis.check.findings import Finding, finding_at
+from dumpview.analysis.check.findings import Copies, Finding, finding_at
 from dumpview.analysis.check.last_output import LastOutputs
-from dumpview.messages import Text
+from dumpview.messages import Text, joined
 from dumpview.model.names import number_list, plural, short_list
-from dumpview.model.records import AI_CPU, Fault, Message
+from dumpview.model.records import AI_CPU, FURTHEST_STOP, Fault, Message
 
 _WHAT_HAPPENED = {
     "device": "{} crashed on the device",
@@ -19,6 +18,8 @@ _WHAT_HAPPENED = {
     "npuchk": "npuchk on {}",
     "sanitizer": "msSanitizer on {}",
 }
+_CORE_TYPES = {"AIC": "cube core", "AIV": "vector core"}
+_MOST_CALLERS = 4
 _VALUE = re.compile(r"\b(?:0x[0-9a-fA-F]+|\d+)\b")
 _MOST_BLOCKS_IN_A_RANGE = 1 << 16
 _KEYS_OF_THE_FIRST = (
@@ -48,21 +49,16 @@ def _mistake_of(fault: Fault) -> _Mistake:
     return _Mistake(fault.origin, fault.severity, fault.kernel, reason, place)
 
 
-@dataclass(eq=False)
-class _Copies:
-    first: Fault
-    count: int = 0
-    blocks: set[int] = field(default_factory=set)
-    core_ids: set[int] = field(default_factory=set)
-    pc_offsets: set[int] = field(default_factory=set)
-    locations: dict[str, None] = field(default_factory=dict)
-    sources: set[str] = field(default_factory=set)
-    launches: set[int | None] = field(default_factory=set)
+class _Copies(Copies[Fault]):
+    def __init__(self, first: Fault) -> None:
+        super().__init__(first)
+        self.blocks: set[int] = set()
+        self.core_ids: set[int] = set()
+        self.pc_offsets: set[int] = set()
+        self.locations: dict[str, None] = {}
 
-    def add(self, fault: Fault) -> None:
-        self.count += 1
-        self.sources.add(fault.source)
-        self.launches.add(fault.launch)
+    def add(self, fault: Fault, count: int = 1) -> None:
+        super().add(fault, count)
         if fault.location:
             self.first = self.first if self.first.location else fault
             self.locations[fault.location] = None
@@ -78,16 +74,11 @@ class _Copies:
         first = self.first
         output = None if first.core_type == AI_CPU else outputs.of(first)
         last_output = output.in_words() if output else None
-        lines = [_headline(first), *place_lines(first), self._all_places(), last_output]
+        lines = [_headline(first), *_place_lines(first), self._all_places(), last_output]
         lines += [Text("Probably as a consequence, {failure}", failure=_headline(one)) for one in consequences]
-        lines += [advice_on(first), offset_hint(first)]
-        found = finding_at(
-            first, "fault" if first.severity == "error" else "suspicious", "\n".join(filter(None, lines))
-        )
-        if len(self.sources) > 1:
-            found.source = None
-        if len(self.launches) > 1:
-            found.launch = None
+        lines += [advice_on(first), _offset_hint(first)]
+        kind = "fault" if first.severity == "error" else "suspicious"
+        found = self.without_differing_origin(finding_at(first, kind, "\n".join(filter(None, lines))))
         found.more = {key: getattr(first, key) for key in _KEYS_OF_THE_FIRST}
         found.more.update(
             count=self.count, blocks=sorted(self.blocks), core_ids=sorted(self.core_ids), last_output=last_output
@@ -116,6 +107,60 @@ def _headline(fault: Fault) -> str:
     if lacks_report(fault) and not fault.kernel and fault.status is not None:  # it need not be a kernel's crash
         return Text("the run failed on the device: {reason}", reason=reason_of(fault))
     return f"{_WHAT_HAPPENED[fault.origin].format(fault.kernel or 'the kernel')}: {reason_of(fault)}"
+
+
+def _place_lines(fault: Fault) -> Iterator[str]:
+    if fault.location:
+        template = "near {location}" if fault.approximate else "at {location}"
+        yield Text(
+            template + (", in its call of {call}" if fault.call else ""), location=fault.location, call=fault.call
+        )
+    if fault.line_text:
+        yield f"    {fault.line_text}"
+    if fault.callers:
+        yield Text("called from {callers}", callers=short_list(list(fault.callers), _MOST_CALLERS))
+    for parts in (list(_core(fault)), list(_instruction(fault))):
+        if parts:
+            yield joined(parts)
+
+
+def _offset_hint(fault: Fault) -> Text | None:
+    """Say where the line came from, or how to get one."""
+    if fault.remark:
+        return Text("{remark}.", remark=fault.remark)
+    if fault.origin == "device" and fault.kernel and fault.pc_offset is not None and not fault.location:
+        return Text("For the source line, add --binary with the kernel's .o or its build folder.")
+    return None
+
+
+def _core(fault: Fault) -> Iterator[Text]:
+    if fault.block is not None:
+        yield Text(
+            "blocks {first}..{last}" if fault.last_block else "block {first}", first=fault.block, last=fault.last_block
+        )
+    if fault.sub_block:
+        yield Text("sub-block {number}", number=fault.sub_block)
+    if fault.core_type in _CORE_TYPES:
+        yield Text(_CORE_TYPES[fault.core_type])
+    if fault.core_id is not None:
+        yield Text("physical core id {number}", number=fault.core_id)
+
+
+def _instruction(fault: Fault) -> Iterator[Text]:
+    offset, stop = fault.pc_offset, fault.stop_offset
+    if offset is not None and fault.approximate:
+        yield Text("the core stopped at offset {offset:#x}", offset=offset)
+    elif offset is not None and stop is not None and abs(offset - stop) > FURTHEST_STOP:
+        template = (
+            "the core stopped at offset {stop:#x}; its registers blame {offset:#x}, which is implausibly far away"
+        )
+        yield Text(template, stop=stop, offset=offset)
+    elif offset is not None:
+        yield Text("pc offset {offset:#x}", offset=offset)
+    if fault.symbol:
+        yield Text("in {symbol}", symbol=fault.symbol)
+    elif fault.address is not None:
+        yield Text("address {address:#x} in the kernel's binary", address=fault.address)
 
 
 def _is_cores_report(fault: Fault) -> bool:
@@ -153,10 +198,10 @@ class Faults:
             if one not in consequences
         ]
 
-    def trap_of(self, failed_assert: Message) -> Trap | None:
+    def trap_of(self, failed_assert: Message) -> Trap:
         """What the report of an assert's trap tells, unless the log has several that could be it."""
         traps = [one for one in self._by_mistake.values() if is_trap(one.first) and failed_assert.source in one.sources]
         named = [one for one in traps if one.first.kernel or one.blocks]
         if len(named) > 1:
             named = [one for one in named if failed_assert.launch in one.launches]
-        return Trap(named[0].first.kernel, sorted(named[0].blocks)) if len(named) == 1 else None
+        return Trap(named[0].first.kernel, sorted(named[0].blocks)) if len(named) == 1 else Trap(None, [])

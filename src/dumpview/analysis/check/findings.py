@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from dumpview.model.records import Located, Notice, Tensor
+from dumpview.model.names import core_list
+from dumpview.model.records import Located, Notice, Tensor, core_rank
 from dumpview.model.verdict import Verdict, decide
 
+R = TypeVar("R", bound=Located)
 ERRORS = ("assert", "non_finite", "overflow", "damage", "fault")
 NOTES = ("suspicious", "all_zero", "ub_on_cube", "stopped_early", "desc_changes", "shape_mismatch", "printf_format")
 INCOMPLETE = "incomplete"  # the kind of a notice, and of the note that it becomes
@@ -74,3 +76,34 @@ def finding_at(record: Located, kind: str, message: str) -> Finding:
         found.desc, found.loop, found.label = record.desc, record.loop, record.label
         found.location = record.location
     return found
+
+
+class Copies(Generic[R]):
+    """The records that make one finding, such as the same assert on every core."""
+
+    def __init__(self, first: R) -> None:
+        self.first = first
+        self.count = 0
+        self.cores: set[str | None] = set()
+        self.sources: set[str] = set()
+        self.launches: set[int | None] = set()
+
+    def add(self, record: R, count: int = 1) -> None:
+        self.count += count
+        self.cores.add(record.core)
+        self.sources.add(record.source)
+        self.launches.add(record.launch)
+
+    @property
+    def on_cores(self) -> str:
+        return f" on {core_list(self.cores)}" if self.cores != {None} else ""
+
+    def at_first(self, kind: str, message: str, **more: Any) -> Finding:
+        found = finding_at(self.first, kind, message)
+        found.more = {"count": self.count, "cores": sorted(self.cores, key=core_rank), **more}
+        return found
+
+    def without_differing_origin(self, found: Finding) -> Finding:
+        found.source = found.source if len(self.sources) == 1 else None
+        found.launch = found.launch if len(self.launches) == 1 else None
+        return found

@@ -1,52 +1,39 @@
-"""The notes of `check` on tensors: things that are often a bug, but can be meant."""
+"""The notes of `check` on single tensors and messages: things that are often a bug, but can be meant."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from dumpview.analysis.check.findings import Finding, finding_at
+from dumpview.analysis.check.findings import Copies, Finding, finding_at
 from dumpview.model import dtypes
-from dumpview.model.batch import NO_VALUES, TensorRows
+from dumpview.model.batch import NO_VALUES, MessageRows, TensorRows
 from dumpview.model.columns import group_rows
 from dumpview.model.dtypes import Array
-from dumpview.model.names import core_list, counted, short_list
-from dumpview.model.records import Tensor, core_rank
+from dumpview.model.names import counted, short_list
+from dumpview.model.records import Message, Tensor
+from dumpview.model.specifiers import CALL_PREFIX, unsupported_in
 from dumpview.tensors.shapes import format_shape
 
-
-class _Checkpoint(NamedTuple):
-    source: str
-    desc: int | None
-    label: str | None
-
-
-class _Remark(NamedTuple):
-    kind: str
-    text: str
-
-
-@dataclass
-class _Occurrences:
-    first: Tensor
-    count: int = 0
-    cores: set[str | None] = field(default_factory=set)
-
-    def finding(self, remark: _Remark) -> Finding:
-        found = finding_at(self.first, remark.kind, remark.text)
-        if self.count > 1:
-            where = f" on {core_list(self.cores)}" if self.cores != {None} else ""
-            found.message += f" ({counted(self.count, 'tensor')}{where})"
-        found.more = {"count": self.count, "cores": sorted(self.cores, key=core_rank)}
-        return found
+_Checkpoint = tuple[str, int | None, str | None]  # source, desc and label
+_SUPPORTED = "The runtime knows only %d %i %u %x %X (also with l or ll) and %f %F %p %s, with no width or precision."
+_LEFT = (
+    "It prints any other as written and takes no argument for it, "
+    "so later conversions in that message got the wrong arguments."
+)
+_CUT = (
+    "A message with a block prefix ends one character after such a %, "
+    "so its later conversions are lost; in other logs they get the wrong arguments."
+)
+_ADVICE = "Write plain %f (six decimals) for a float and %d for an integer, or use DumpTensor."
+_LONGEST_EXAMPLE = 80
 
 
 class Hints:
     def __init__(self) -> None:
-        self._remarks: dict[tuple[_Checkpoint, _Remark], _Occurrences] = {}
+        self._remarks: dict[tuple[_Checkpoint, str, str], Copies[Tensor]] = {}  # also by kind and text
         self._usages: dict[_Checkpoint, dict[str, Tensor]] = defaultdict(dict)  # the first with each type and position
 
     def add(self, rows: TensorRows, all_zero: Array) -> None:
@@ -54,18 +41,17 @@ class Hints:
         firsts, group = group_rows(rows.shared_index, rows.desc, all_zero, np.where(shaped, rows.dump_size, 0))
         for row, count in zip(firsts.tolist(), np.bincount(group).tolist(), strict=True):
             tensor = replace(rows.record(row), _raw=NO_VALUES)
-            checkpoint = _Checkpoint(tensor.source, tensor.desc, tensor.label)
-            for remark in _remarks(tensor, all_zero[row]):
-                occurrences = self._remarks.setdefault((checkpoint, remark), _Occurrences(tensor))
-                occurrences.count += count
-                occurrences.cores.add(tensor.core)
+            checkpoint = (tensor.source, tensor.desc, tensor.label)
+            for kind, text in _remarks(tensor, all_zero[row]):
+                self._remarks.setdefault((checkpoint, kind, text), Copies(tensor)).add(tensor, count)
             if tensor.desc is not None:
                 usage = tensor.data_type + (f" at {tensor.position}" if tensor.position else "")
                 self._usages[checkpoint].setdefault(usage, tensor)
 
     def findings(self) -> Iterator[Finding]:
-        for (_, remark), occurrences in self._remarks.items():
-            yield occurrences.finding(remark)
+        for (_, kind, text), copies in self._remarks.items():
+            how_often = f" ({counted(copies.count, 'tensor')}{copies.on_cores})" if copies.count > 1 else ""
+            yield copies.at_first(kind, text + how_often)
         for usages in self._usages.values():
             if len(usages) > 1:
                 _, second, *_ = usages.values()
@@ -74,11 +60,43 @@ class Hints:
                 yield finding_at(second, "desc_changes", text)
 
 
-def _remarks(tensor: Tensor, all_zero: bool) -> Iterator[_Remark]:
+def _remarks(tensor: Tensor, all_zero: bool) -> Iterator[tuple[str, str]]:
+    """Yield the kind and the text of each note."""
     if tensor.position == "UB" and (tensor.core or "").startswith("AIC"):
-        yield _Remark("ub_on_cube", "a cube core has no UB, so this dump shows nothing; dump it on a vector core")
+        yield "ub_on_cube", "a cube core has no UB, so this dump shows nothing; dump it on a vector core"
     elif all_zero:
-        yield _Remark("all_zero", "all values are zero")
+        yield "all_zero", "all values are zero"
     if tensor.shape and tensor.data_type in dtypes.KNOWN and (size := math.prod(tensor.shape)) != tensor.dump_size:
         text = f"the shape {format_shape(tensor.shape)} has {counted(size, 'element')}"
-        yield _Remark("shape_mismatch", f"{text}, but {tensor.dump_size:,} were dumped")
+        yield "shape_mismatch", f"{text}, but {tensor.dump_size:,} were dumped"
+
+
+class PrintfFormats:
+    """The formats that the runtime does not support. All of them make one note."""
+
+    def __init__(self) -> None:
+        self._copies: Copies[Message] | None = None
+        self._specifiers: Counter[str] = Counter()
+        self._effects: set[str] = set()
+
+    def add(self, messages: MessageRows) -> None:
+        # A binary dump keeps the arguments, and its reader formats them as C would.
+        if all(shared.line is None for shared in messages.shared_fields) or "%" not in "".join(messages.texts):
+            return
+        for row, text in enumerate(messages.texts):
+            if specifiers := unsupported_in(text):
+                self._copies = self._copies or Copies(messages.record(row))
+                self._copies.add(messages.shared_fields[messages.shared_index[row]])
+                self._specifiers.update(specifiers)
+                self._effects.add(_CUT if CALL_PREFIX.match(text) else _LEFT)
+
+    def findings(self) -> Iterator[Finding]:
+        if not (copies := self._copies):
+            return
+        specifiers = [specifier for specifier, _ in self._specifiers.most_common()]
+        seen = (
+            f"printf left {short_list(specifiers)} unformatted in {counted(copies.count, 'message')}{copies.on_cores}, "
+            f'first at {copies.first.place}: "{copies.first.text.strip()[:_LONGEST_EXAMPLE]}".'
+        )
+        text = " ".join([seen, _SUPPORTED, *sorted(self._effects), _ADVICE])
+        yield copies.at_first("printf_format", text, specifiers=specifiers)

@@ -85,10 +85,6 @@ class _Core:
     finding_order: int = 0
     selected_bad: int = 0
 
-    def note_bad(self, checkpoint: _Checkpoint) -> None:
-        if not self.first_bad or checkpoint.order < self.first_bad.order:
-            self.first_bad = checkpoint
-
     def note_clean(self, rows: TensorRows, own: Ints) -> None:
         """`own` are this core's rows. Its bad ones up to here must have been noted."""
         clean = own[rows.order[own] < (self.first_bad.order if self.first_bad else math.inf)]
@@ -116,32 +112,25 @@ class NonFinite:
 
     def add(self, selected: TensorRows, contents: Contents, left_out: TensorRows) -> None:
         """Both are of one batch. What is `left_out` gives no finding, but shows where a core was last clean."""
-        groups = [*self._note_selected(selected, contents), *self._note_left_out(left_out)]
-        for core, rows, own in groups:
+        groups = self._note_bad(selected, contents)
+        for core, rows, own, _ in groups + self._note_bad(left_out, contents_of(left_out, self._allowed)):
             core.note_clean(rows, own)
-
-    def _by_core(self, rows: TensorRows) -> Iterator[tuple[_Core, Ints]]:
-        return ((self._cores[key], own) for key, own in rows.grouped_by(lambda shared: shared._core_launch))
-
-    def _note_selected(self, rows: TensorRows, contents: Contents) -> Iterator[tuple[_Core, TensorRows, Ints]]:
-        for core, own in self._by_core(rows):
-            bad = own[contents.has_nan[own] | contents.has_inf[own]]
+        for core, _, _, bad in groups:
             core.selected_bad += len(bad)
             if len(bad) and not core.finding:
                 row = bad[0]
-                core.note_bad(_Checkpoint.at(rows, row))
-                core.finding = _finding(rows.record(row), contents.has_nan[row], contents.has_inf[row])
-                core.finding_order = int(rows.order[row])
-            yield core, rows, own
+                core.finding = _finding(selected.record(row), contents.has_nan[row], contents.has_inf[row])
+                core.finding_order = int(selected.order[row])
 
-    def _note_left_out(self, rows: TensorRows) -> Iterator[tuple[_Core, TensorRows, Ints]]:
-        if not len(rows):
-            return
-        contents = contents_of(rows, self._allowed)
-        for core, own in self._by_core(rows):
-            if len(bad := own[contents.has_nan[own] | contents.has_inf[own]]):
-                core.note_bad(_Checkpoint.at(rows, bad[0]))
-            yield core, rows, own
+    def _note_bad(self, rows: TensorRows, contents: Contents) -> list[tuple[_Core, TensorRows, Ints, Ints]]:
+        """Return each core with `rows`, its own among them, and its bad ones."""
+        groups = []
+        for key, own in rows.grouped_by(lambda shared: shared._core_launch):
+            core, bad = self._cores[key], own[contents.has_nan[own] | contents.has_inf[own]]
+            if len(bad) and (not core.first_bad or rows.order[bad[0]] < core.first_bad.order):
+                core.first_bad = _Checkpoint.at(rows, bad[0])
+            groups.append((core, rows, own, bad))
+        return groups
 
     def findings(self) -> Iterator[Finding]:
         """In each launch, the core that went wrong soonest comes first."""

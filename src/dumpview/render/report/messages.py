@@ -56,10 +56,7 @@ def timeline_data(timeline: Timeline | None, chip: str | None, *, full: bool) ->
         return None
     count = sum(map(len, timeline.intervals.values()))
     most = count if full or count <= budget.MOST_INTERVALS else budget.MOST_INTERVALS // len(timeline.intervals)
-    origins: dict[tuple[str, int | None], int] = {}
-    for (source, launch, _), intervals in timeline.intervals.items():
-        earliest = min(interval.start.cycle for interval in intervals)
-        origins[source, launch] = min(origins.get((source, launch), earliest), earliest)
+    origins = timeline.earliest(lambda key: (key.source, key.launch))
     lanes = [
         key._asdict() | {"intervals": [_interval(one, origins[key.source, key.launch]) for one in intervals[:most]]}
         for key, intervals in timeline.intervals.items()
