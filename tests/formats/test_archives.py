@@ -16,7 +16,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dumpview.io import packing
 from helpers import SAMPLES, jsonl, run, spawn
 
 if sys.version_info >= (3, 14):
@@ -141,7 +140,7 @@ def test_the_profilers(put, pack, tmp_path):
     assert "--into" in run("prof", "export", path).err
     assert run("prof", "export", path, "--into", tmp_path / "out").status == 0
     assert list((tmp_path / "out").rglob("op_summary*.csv"))
-    assert run("prof", "summary", put(path.read_bytes()[:-9], "cut")).status == 3
+    assert run("prof", "summary", put(path.read_bytes()[:-9], "cut")).status == (2 if pack is zip_of else 3)
     recordings = put(pack({**files_in(SAMPLES / "pti"), "notes": b"Notes.\n"}), "recordings")
     assert "with no activity: notes" in run("pti", "stats", recordings).err
     assert run("pti", "stats", recordings).out == run("pti", "stats", SAMPLES / "pti").out != ""
@@ -152,9 +151,17 @@ def test_a_zip_that_starts_as_an_npz_does(put):
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
-def test_a_cut_zip_gives_its_first_members(put, method):
+def test_a_cut_zip_is_an_error(put, method):
     data = zip_of({"a.log": GOOD, "b.log": BAD, "c.log": GOOD}, method)
-    done = jsonl(put(data[: data.index(b"c.log")]))
+    cut = put(data[: data.index(b"c.log")], "sent")
+    assert jsonl(cut).status == 2 and "sent: the zip archive is cut short" in jsonl(cut).err
+    assert jsonl(put(GOOD, "run.log").parent).status == 3
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress], ids=["tar", "tgz"])
+def test_a_cut_tar_gives_its_first_members(put, compress):
+    noise = np.random.default_rng(0).bytes(100_000)
+    done = jsonl(put(compress(tar_of({"a.log": GOOD, "b.log": BAD, "noise": noise}))[:50_000]))
     assert done.status == 3 and [one["values"][0] for one in done.of_type("tensor")] == [1, "NaN"]
 
 
@@ -212,24 +219,21 @@ def test_a_broken_link_in_a_folder(put, tmp_path):
 
 
 @pytest.mark.parametrize("pack", [*COMPRESSIONS.values(), lambda data: zip_of({"a": data})])
-def test_a_bomb_of_lines_is_refused(put, pack):
-    done = jsonl(put(pack(b"\n" * (5 << 20) + GOOD)))
-    assert done.status == 2 and "500,000 lines" in done.err
+def test_a_bomb_is_refused_until_the_limit_is_raised(put, pack, monkeypatch):
+    path = put(pack(bytes(2 << 20) + GOOD * 9))
+    for limit, status, words in (("1", 2, "over 1 MiB"), ("3", 0, ""), ("much", 2, "whole number of MiB")):
+        monkeypatch.setenv("DUMPVIEW_UNPACK_LIMIT", limit)
+        done = jsonl(path)
+        assert done.status == status and words in done.err
 
 
-def test_a_bomb_of_records_is_refused(put, monkeypatch):
-    monkeypatch.setattr(packing, "FREE_RECORDS", 1000)
-    assert jsonl(put(GOOD * 3000)).status == 0
-    assert "too many records" in jsonl(put(gzip.compress(GOOD * 3000))).err
+def test_empty_members_count_towards_the_limit(put, monkeypatch):
+    monkeypatch.setenv("DUMPVIEW_UNPACK_LIMIT", "1")
+    done = jsonl(put(gzip.compress(tar_of({"a.log": GOOD}, *[("b", tarfile.DIRTYPE, "")] * 1000))))
+    assert done.status == 3 and "DUMPVIEW_UNPACK_LIMIT" in done.err
 
 
-def test_compressed_members_share_the_limits(put):
-    lines = gzip.compress(b"\n" * 200_000)
-    assert "500,000 lines" in jsonl(put(tar_of({f"{number}.gz": lines for number in range(5)}))).err
-
-
-def test_unused_memory_may_pack_well(put, monkeypatch):
-    monkeypatch.setattr(packing, "FREE_FILLED_BYTES", 1 << 20)
+def test_unused_memory_may_pack_well(put):
     dump = (SAMPLES / "dump.bin").read_bytes()
     done = jsonl(put(gzip.compress(dump + bytes(20 << 20))))
     assert done.status == 0 and len(done.of_type("tensor")) == len(jsonl(SAMPLES / "dump.bin").of_type("tensor"))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import opdumpbuild
 from dumpbuild import Dumped, Printed, Stamped, ring_file, ring_head, thread_slot, workspace
-from dumpview.io import packing, text
+from dumpview.io import text
 from helpers import ROOT, jsonl, run, spawn
 
 CALLS = [
@@ -163,7 +163,7 @@ def test_huge_claims_under_a_memory_cap(put, kind):
 
 
 def test_a_gzip_bomb_is_refused(put, monkeypatch):
-    monkeypatch.setattr(packing, "FREE_BYTES", 1 << 20)
+    monkeypatch.setenv("DUMPVIEW_UNPACK_LIMIT", "1")
     done = jsonl(put(gzip.compress(SEEDS["workspace"] + bytes(9 << 20))))
     assert done.status == 3 and "unpack it first" in done.err and done.of_type("tensor")
     assert "gzip inside gzip" in jsonl(put(gzip.compress(SEEDS["gzip"]))).err

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from helpers import DATA, ROOT, run, spawn
+from helpers import DATA, run, spawn
 
 MSPROBE = DATA / "field/msprobe_json"
 KERNEL = """\
@@ -27,15 +27,12 @@ CONTENTS = [
     (KERNEL, "source code"),
     ("import torch\n\ndef main():\n    x = torch.ones(3)\n    print(x)\n", "source code"),
     ("#!/bin/bash\nset -e\n./run_op\n", "a script"),
-    (BUILD, "a build log"),
-    (BUILD.encode("utf-16"), "a build log"),
-    (gzip.compress(BUILD.encode()), "a build log"),
+    (KERNEL.encode("utf-16"), "source code"),
+    (gzip.compress(KERNEL.encode()), "source code"),
     ('{"name": "add", "inputs": [1, 2]}', "JSON"),
     (json.dumps([{"op": "Add", "sizes": [1, 2.5]}], indent=2), "JSON"),
     ('{"dump": {"dump_kernel_data": "all"}}\n', "acl.json"),
     ("<!DOCTYPE html>\n<html></html>\n", "an HTML page"),
-    ("Part,Task Duration(us),Block Dim\nAdd,1.5,8\n", "a table"),
-    ((ROOT / "pyproject.toml").read_text(), "a settings or build file"),
     (b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x03\0" + bytes(99), "an ELF file"),
     (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "a PNG image"),
     (b"\xff\xd8\xff\xe0\0\x10JFIF" + bytes(99), "a JPEG image"),
@@ -56,6 +53,7 @@ def test_it_is_named_in_place_of_the_checklist(put, content, name):
         "[INFO] init done\n[INFO] launch, blocks=8, tiles=2\ntest pass\n",
         "[100%] Built target add\nrunning add\nresult is 3\ntest pass\n",
         "Output: 1.0, 2.0, 3.0\n",
+        BUILD,
     ],
 )
 def test_a_programs_output_gets_the_checklist(put, text):

@@ -9,7 +9,6 @@ import sys
 import numpy as np
 import pytest
 
-from dumpview.formats import sniff
 from dumpview.formats.golden import limits as golden_limits
 from dumpview.io import limits
 from helpers import SAMPLES, run, spawn
@@ -56,7 +55,6 @@ def test_dots_and_brackets_in_strings_and_comments_are_no_nesting(put):
 @pytest.mark.parametrize("options", [(), ("--golden-type", "float16"), ("--as", "float16")])
 def test_an_endless_golden(monkeypatch, options):
     monkeypatch.setattr(limits, "MOST_PIPED_BYTES", 1 << 20)
-    monkeypatch.setattr(sniff, "MOST_PIPED_BYTES", 1 << 20)
     done = run("diff", DUMP, "/dev/zero", *options)
     assert done.status == 2 and "/dev/zero: " in done.err and "GiB, the limit for" in done.err
 

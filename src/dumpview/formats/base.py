@@ -1,4 +1,4 @@
-"""What a format tells the registry about itself, and what its reader is handed."""
+"""What a format tells `identify` about itself, and what its reader is handed."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -48,7 +48,7 @@ class Format:
     can_follow: bool = False
     hint_if_empty: str | None = None  # for a file of this format that turns out to hold no record
 
-    # The ways to recognise it, in the order in which `sniff` tries them. Most formats need only one.
+    # The ways to recognise it, in the order in which `identify` tries them. Most formats need only one.
     opens: Callable[[bytes], bool] = _never  # a signature at the start
     occurs_in: Callable[[bytes], bool] = _never  # a signature anywhere
     unread_variant: Callable[[bytes], str | None] = lambda opening: None  # what to say of a relative that is not read

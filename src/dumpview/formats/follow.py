@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from dumpview.formats.base import Reader
+from dumpview.formats.identify import identify
 from dumpview.formats.inputs import Inputs
-from dumpview.formats.sniff import sniff
 from dumpview.formats.tree.names import find_trees
 from dumpview.io.paths import File, is_archive, list_files, open_stream
 from dumpview.io.stream import Stream
@@ -38,11 +38,12 @@ class Following(Inputs):
     """Ends only when it is interrupted. New files in the folders are picked up."""
 
     def __iter__(self) -> Iterator[Batch]:
-        if not all(os.path.isfile(path) or os.path.isdir(path) for path, _ in self._listing):
-            yield from super().__iter__()  # a pipe is live by nature, and a missing path is an error
-            return
-        if any(find_trees(files) or is_archive(path) for path, files in self._listing):
-            yield from super().__iter__()  # these are written after the run, so there is nothing to wait for
+        # A pipe is live by nature, and a missing path is an error. Trees and archives are written after the run.
+        if any(
+            not (os.path.isfile(path) or os.path.isdir(path)) or find_trees(files) or is_archive(path)
+            for path, files in self._listing
+        ):
+            yield from super().__iter__()
             return
         watched: dict[str, _Watched] = {}
         while True:
@@ -82,9 +83,9 @@ class Following(Inputs):
     def _start_following(self, file: File, state: _Watched) -> None:
         state.finished = True  # if it cannot be opened, that is told once
         stream = state.cleanup.enter_context(open_stream(file, self._options.on_progress))
-        detection = sniff(stream)
-        if detection.format and detection.format.can_follow:
-            state.stream, state.reader = stream, self._open_reader(file, stream, detection)
+        identity = identify(stream)
+        if identity.format and identity.format.can_follow:
+            state.stream, state.reader = stream, self._open_reader(file, stream, identity)
         else:
             state.cleanup.close()
             state.finished = False

@@ -1,28 +1,33 @@
 """From the paths that a user names to batches of records: folders, and which reader to use."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple
 
+from dumpview.formats import log, other_content
 from dumpview.formats.base import FileGroup, OpenFile, Reader
-from dumpview.formats.golden.folders import is_array_file, is_container, opening_of
-from dumpview.formats.golden.signatures import SAMPLE, is_text, opens_container
+from dumpview.formats.golden.folders import is_array_file, is_container
+from dumpview.formats.golden.signatures import opens_arrays, opens_container
 from dumpview.formats.golden.table import opens_table
+from dumpview.formats.identify import LOOKED_FOR, Identity, binary_format, identify, text_format, why_never_read
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.other_content import other_content, why_never_read
 from dumpview.formats.passed_over import PassedOver, incomplete_notices
-from dumpview.formats.record_limit import RecordLimit
-from dumpview.formats.registry import ARRAYS, looked_for
-from dumpview.formats.sniff import Detection, by_signature, sniff
 from dumpview.formats.tree.names import Tree, files_outside, find_trees
-from dumpview.io import recognise
 from dumpview.io.archives.signatures import opens_archive
-from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stream, some_names
-from dumpview.io.spool import Spool
-from dumpview.io.stream import BytesSource, Stream
-from dumpview.io.text import looks_like_text
+from dumpview.io.paths import (
+    OPENING,
+    STDIN,
+    File,
+    copy_of_pipe,
+    list_archive,
+    list_files,
+    open_stream,
+    opening_of,
+    some_names,
+)
+from dumpview.io.stream import Stream
+from dumpview.io.text import is_text, looks_like_text
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, NoDumpError, OtherContentError, UnopenedError
 from dumpview.model.names import counted
@@ -31,32 +36,33 @@ from dumpview.model.records import Notice
 _RAW_HINT = "For raw numbers, give their type with --as"
 
 
-def _other_command_hint(kind: recognise.Kind | None) -> str | None:
-    return None if kind is None or kind in recognise.DUMPS else kind.hint
+def _other_command_hint(kind: other_content.Kind | None) -> str | None:
+    return None if kind is None or kind in other_content.DUMPS else kind.hint
 
 
-def _hint_for_file(file: File, opening: bytes) -> str | None:
-    return _other_command_hint(recognise.kind_of_file(file) or recognise.kind_of(opening))
-
-
-def _no_dump_error(file: File, detection: Detection) -> NoDumpError:
-    if why := why_never_read(detection.opening):
+def _no_dump_error(file: File, opening: bytes) -> NoDumpError:
+    if why := why_never_read(opening):
         return OtherContentError(why)
-    if not file.in_folder and (command := _hint_for_file(file, detection.opening)):
-        return OtherContentError(command)
-    if not file.in_folder and (content := other_content(detection.opening)):
+    if file.in_folder:  # it is passed over, so the reason is not worth its time
+        return NoDumpError("no dump in it")
+    if hint := _other_command_hint(other_content.kind_of_file(file) or other_content.kind_of(opening)):
+        return OtherContentError(hint)
+    if content := other_content.looks_like(opening):
         return NoDumpError(f"no dump in it; it looks like {content}")
-    hint = detection.format.hint_if_empty if detection.format else detection.why_no_dump
-    return NoDumpError(hint or f"no dump in it; {looked_for()}")
+    if not opening:
+        return NoDumpError("it is empty")
+    why = f"no dump in it; {LOOKED_FOR}"
+    if looks_like_text(opening) and (b"\n" in opening or opening.isascii()):
+        why = log.FORMAT.hint_if_empty or why
+    return NoDumpError(f"{why}. {_RAW_HINT}" if _may_be_raw(opening) else why)
 
 
 def _problem(file: File, message: str) -> Notice:
     return Notice(source=file.name, launch=None, type="problem", message=message)
 
 
-def _may_be_raw(file: File, opening: bytes) -> bool:
-    """For a file that was named, and holds no dump."""
-    return bool(opening) and not (is_text(opening) or opens_container(opening) or _hint_for_file(file, opening))
+def _may_be_raw(opening: bytes) -> bool:
+    return bool(opening) and not (is_text(opening[:OPENING]) or opens_container(opening))
 
 
 def _is_recipe_on_disk(file: File) -> bool:
@@ -75,7 +81,6 @@ class Inputs:
         self._listing = [(path, list(list_files(path))) for path in paths]
         self._files_in_folder = Counter(os.path.dirname(file.path) for _, files in self._listing for file in files)
         self._groups: dict[str, FileGroup] = {}
-        self._archive_limits: dict[Spool, RecordLimit] = defaultdict(RecordLimit)
 
     def total_bytes(self) -> int | None:
         sizes = [file.stored_size for _, files in self._listing for file in files]
@@ -133,9 +138,9 @@ class Inputs:
     def _read_folder_of_arrays(self, folder: File, passed_over: list[PassedOver]) -> Iterator[Batch | Notice]:
         files = [one.file for one in passed_over]
         no_dump = f"no dump among its {counted(len(files), 'file')}"
-        kind, arrays = recognise.kind_among(files), list(filter(is_array_file, files))
+        kind, arrays = other_content.kind_among(files), list(filter(is_array_file, files))
         is_readable = bool(arrays) and bool(self._options.raw_type or any(map(is_container, arrays)))
-        has_raw_records = kind in (recognise.CAPTURE, recognise.RECORDING)  # which would pass for arrays
+        has_raw_records = kind in (other_content.CAPTURE, other_content.RECORDING)  # which would pass for arrays
         if (hint := _other_command_hint(kind)) and (has_raw_records or not is_readable):
             yield _problem(folder, hint)
             return
@@ -143,13 +148,13 @@ class Inputs:
             known = (
                 f"{file.name}: {why}" for file, why in passed_over if isinstance(why, OtherContentError | UnopenedError)
             )
-            yield _problem(folder, f"{no_dump}; {next(known, looked_for())}" + (f". {_RAW_HINT}" if arrays else ""))
+            yield _problem(folder, f"{no_dump}; {next(known, LOOKED_FOR)}" + (f". {_RAW_HINT}" if arrays else ""))
             return
         message = f"{no_dump}, so it is read as {counted(len(arrays), 'file')} of arrays"
         unsaid = [Notice(source=folder.name, launch=None, type="warning", message=message)]
         for file in arrays:
             try:
-                for batch in self._read_arrays(file, FileGroup(folder.name)):
+                for batch in self._read_arrays(file, folder.name):
                     if unsaid:  # only now, since any batch counts as readable input
                         yield Batch.of([unsaid.pop()])
                     yield batch
@@ -164,52 +169,33 @@ class Inputs:
             yield from self._read_pipe(file)
             return
         opening = opening_of(file)
-        if ARRAYS.opens(opening) and not wraps_dump(file):
-            yield from self._read_arrays(file, FileGroup(file.name))
-            return
-        try:
-            yield from self.read_file(file)
-        except NoDumpError as error:
-            if isinstance(error, OtherContentError) or not opens_table(opening):
-                self._require_raw(file, opening, error)
-            yield from self._read_arrays(file, FileGroup(file.name))
+        if not opens_arrays(opening) or wraps_dump(file):
+            try:
+                yield from self.read_file(file)
+                return
+            except NoDumpError as error:
+                is_raw = self._options.raw_type and _may_be_raw(opening)
+                if isinstance(error, OtherContentError) or not (is_raw or opens_table(opening)):
+                    raise
+        yield from self._read_arrays(file)
 
     def _read_pipe(self, file: File) -> Iterator[Batch | Notice]:
-        """The same for what can be read only once."""
-        group = FileGroup(file.name)
+        """A dump is read as it comes. Anything else is copied first."""
         with open_stream(file, self._options.on_progress) as stream:
             if opens_archive(stream):
                 yield from self._read_listed(file, list_archive(file, stream))
                 return
-            opening = stream.peek_some(1, SAMPLE)
-            if ARRAYS.opens(opening) and not by_signature(opening):
-                yield from self._arrays_in(file, group, stream)
-                return
-            passed = bytearray()
-            detection = sniff(stream, passed if self._options.raw_type else None, may_be_endless=True)
-            if detection.format:
-                passed.clear()
-            try:
-                yield from self._read_dump(file, stream, detection)
-            except NoDumpError as error:
-                if detection.format:
-                    raise
-                self._require_raw(file, opening, error)
-                passed += stream.read(1 << 62)
-                yield from self._arrays_in(file, group, Stream(BytesSource(passed)))
+            opening = stream.peek_some(1, OPENING)
+            is_raw = self._options.raw_type and _may_be_raw(opening) and not text_format(opening)
+            if (is_raw or opens_arrays(opening)) and not binary_format(opening):
+                yield from self._read_named(copy_of_pipe(file, stream))
+            else:
+                yield from self._read_dump(file, stream)
 
-    def _require_raw(self, file: File, opening: bytes, no_dump: NoDumpError) -> None:
-        if isinstance(no_dump, OtherContentError) or not _may_be_raw(file, opening):
-            raise no_dump
-        if not self._options.raw_type:
-            raise no_dump if other_content(opening) else NoDumpError(f"{no_dump}. {_RAW_HINT}")
+    def _read_arrays(self, file: File, folder: str | None = None) -> Iterator[Batch]:
+        from dumpview.formats.golden.records import ArrayReader
 
-    def _read_arrays(self, file: File, group: FileGroup) -> Iterator[Batch]:
-        with open_stream(file) as stream:
-            yield from self._arrays_in(file, group, stream)
-
-    def _arrays_in(self, file: File, group: FileGroup, stream: Stream) -> Iterator[Batch]:
-        return ARRAYS.open_reader(OpenFile(file=file, group=group, stream=stream, options=self._options)).read()
+        return ArrayReader(file, folder, self._options.raw_type).read()
 
     def _group_of(self, file: File) -> FileGroup:
         folder = os.path.dirname(file.path)
@@ -217,63 +203,50 @@ class Inputs:
             return FileGroup(file.name)
         return self._groups.setdefault(folder, FileGroup(os.path.dirname(file.name) or "."))
 
-    def _open_reader(self, file: File, stream: Stream, detection: Detection) -> Reader:
-        assert detection.format
+    def _open_reader(self, file: File, stream: Stream, identity: Identity) -> Reader:
+        assert identity.format
         opened = OpenFile(
             file=file,
             group=self._group_of(file),
             stream=stream,
             options=self._options,
-            wide_encoding=detection.wide_encoding,
-            lines_before=detection.lines_before,
-            opening=detection.opening,
+            wide_encoding=identity.wide_encoding,
+            lines_before=identity.lines_before,
+            opening=identity.opening,
         )
-        return detection.format.open_reader(opened)
+        return identity.format.open_reader(opened)
 
     def read_file(self, file: File) -> Generator[Batch, None, None]:
         """As a dump, and never as plain arrays."""
         with open_stream(file, self._options.on_progress) as stream:
-            yield from self._read_dump(file, stream, sniff(stream))
+            yield from self._read_dump(file, stream)
 
-    def _read_dump(self, file: File, stream: Stream, detection: Detection) -> Iterator[Batch]:
-        if detection.unread_variant:
-            raise InputError(detection.unread_variant)
-        found = False
-        limit = self._archive_limits[file.content.spool] if file.content else RecordLimit()
-        if detection.format:
-            from_text = bool(detection.wide_encoding) or looks_like_text(stream.peek_some(1, SAMPLE))
-            for batch in self._open_reader(file, stream, detection).read():
-                found = True
-                limit.count(batch, stream, from_text=from_text)
-                yield batch
-        if not found and stream.fault:
-            raise InputError(stream.fault)
+    def _read_dump(self, file: File, stream: Stream) -> Iterator[Batch]:
+        identity, found = identify(stream, may_be_endless=not file.can_reopen), False
+        for batch in self._open_reader(file, stream, identity).read() if identity.format else ():
+            found = True
+            yield batch
         if not found:
-            raise _no_dump_error(file, detection)
+            raise InputError(stream.fault) if stream.fault else _no_dump_error(file, identity.opening)
         if stream.fault:
             message = f"{stream.fault}; whatever followed is lost"
             yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])
 
 
-class Search(NamedTuple):
-    found: bool
-    first_notice: str | None = None
-
-
-def search_for_records(file: File) -> Search:
-    """Reads as far as the first record of a dump. Raises if the file does not even look like one."""
+def why_no_records(file: File) -> str | None:
+    """Read as far as the first record of a dump, and return None then. Raises if it does not even look like one."""
     first_notice = None
     with closing(Inputs([], ReadOptions()).read_file(file)) as batches:
         for batch in batches:
             if len(batch) > len(batch.notices()):
-                return Search(found=True)
+                return None
             first_notice = first_notice or next((notice.message for notice in batch.notices()), None)
-    return Search(found=False, first_notice=first_notice)
+    return first_notice or "it holds no records"
 
 
 def wraps_dump(file: File) -> bool:
     """For a file of arrays: a workspace may have been saved with `numpy.save` or `torch.save`."""
     try:
-        return search_for_records(file).found
+        return not why_no_records(file)
     except InputError:
         return False

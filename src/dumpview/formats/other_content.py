@@ -1,107 +1,194 @@
-"""Say what an input without a dump looks like, from its first bytes."""
+"""Name an input that a command cannot read, and the command that can."""
 
 import re
+from collections.abc import Collection, Iterable
+from itertools import islice
+from typing import NamedTuple
 
-from dumpview.io.text import looks_like_text
-from dumpview.messages import Text
+from dumpview.formats.identify import SAMPLE, binary_format, text_format
+from dumpview.io.paths import File, list_files, open_stream
+from dumpview.io.stream import PIECE, Stream
+from dumpview.io.text import decode_file, looks_like_text
+from dumpview.model.errors import InputError
 
-_MSPROBE = (
-    "it is msprobe's dump.json, which holds statistics of a framework's calls and no values to read or compare. "
-    'With its task "tensor", msprobe also saves .pt or .npy files in dump_data_dir, and dumpview reads those'
-)
-_PICKLE = Text(
-    "it is a Python pickle, which is never loaded because it can run code. "
-    "Save its arrays with numpy.savez, or its tensors with torch.save"
-)
-# The protocols from 4 on, 2 and 3, and 0 and 1. Raw numbers do not start so by chance.
-_PICKLE_OPENING = (
-    rb"(?s)\x80[\x04\x05]\x95...\0{5}[]}(\x8c\x8f]|(?:\x80[\x02\x03])?\(?(?:c[a-z_][\w.]+\n\w+\n(?:q\0|p0\n)"
-    rb"|[]}]q\0\(?(?:c[a-z_]{4}|X..\0\0|K.c[a-z_]{4}|G)|\([dl]p0\n)"
-)
-_JSON_OBJECT = rb'(?:\xef\xbb\xbf)?\s*\{\s*"'
-_MSPROBE_KEYS = (
-    rb'"task"\s*:\s*"(?:statistics|tensor)"',
-    rb'"dump_data_dir"\s*:',
-    rb'"level"\s*:\s*"(?:L\d|mix|debug)"',
-    rb'"type"\s*:\s*"(?:torch|mindspore)\.Tensor"',
-    rb'"Norm"\s*:',
-)
+OPENING = SAMPLE  # bytes that are looked at
+_MOST_FILES = 2000  # of a folder
+_MOST_OF_A_DATABASE = 4 << 30  # bytes
+_MOST_COLUMNS = 200
+_HEADER_LINES = 12  # a title may stand above a table's header
+
+
+class Kind(NamedTuple):
+    name: str  # words that follow "this is"
+    advice: str
+
+    @property
+    def hint(self) -> str:
+        return f"this is {self.name}; {self.advice}"
+
+
+_SUMMARY, _KERNEL = "use `dumpview prof summary`", "use `dumpview prof kernel`"
+_WHOLE_PROFILE = f"{_KERNEL} on its OPPROF_* folder"
+_VIEW = "open it in Perfetto or MindStudio Insight, or"
+CAPTURE = Kind("from msprof", f"{_SUMMARY} or `dumpview prof export`")
+CAPTURE_FILE = Kind("from msprof", f"{CAPTURE.advice} on its PROF_* folder")
+EXPORT = Kind("what msprof has exported from a capture", _SUMMARY)
+OPERATORS = Kind("msprof's table of operators (op_summary)", _SUMMARY)
+DATABASE = Kind("a database that msprof has exported", _SUMMARY)
+OTHER_TABLE = Kind("one of msprof's other tables", f"{_SUMMARY} on op_summary_*.csv, or on the folder that holds both")
+TIMELINE = Kind("a timeline", f"{_VIEW} {_SUMMARY} on the capture or the op_summary_*.csv that it came with")
+KERNEL_PROFILE = Kind("a kernel's profile from `msprof op`", _KERNEL)
+KERNEL_TABLE = Kind("a table from `msprof op`", _WHOLE_PROFILE)
+KERNEL_DATA = Kind("the visualize_data.bin of `msprof op`", _KERNEL)
+SIMULATOR_TABLE = Kind("a table from `msprof op simulator`", _WHOLE_PROFILE)
+SIMULATOR_TRACE = Kind("a timeline from `msprof op simulator`", f"{_VIEW} {_WHOLE_PROFILE}")
+RECORDING = Kind("a recording of msPTI", "use `dumpview pti stats` or `dumpview pti parse`")
+DUMP = Kind("a kernel's dump", "use `dumpview parse` or `dumpview check`")
+LOG = Kind("a log with a kernel's dump in it", DUMP.advice)
+WORKBOOK = Kind("a spreadsheet's workbook", "save the sheet as CSV; for op_summary, then `dumpview prof summary`")
+DUMPS = (DUMP, LOG)
+KERNEL_PROFILES = (KERNEL_PROFILE, KERNEL_TABLE, KERNEL_DATA, SIMULATOR_TABLE, SIMULATOR_TRACE)
+
+# What a folder is called after the files in it. The first that occurs counts.
+_FOLDERS = {
+    CAPTURE_FILE: CAPTURE,
+    **dict.fromkeys((KERNEL_TABLE, KERNEL_DATA, SIMULATOR_TABLE, SIMULATOR_TRACE), KERNEL_PROFILE),
+    **dict.fromkeys((OPERATORS, DATABASE), EXPORT),
+    **{kind: kind for kind in (RECORDING, DUMP, LOG, OTHER_TABLE, TIMELINE, WORKBOOK)},
+}
+_SQLITE = b"SQLite format 3\0"
+_IN_SCHEMA = b"(?:STRING_IDS|globalTaskId|CANN_API|SESSION_TIME_INFO)"
 _SIGNATURES = {
-    rb"\x7fELF": "an ELF file (a program, a library or a compiled kernel); run the program, and save what it prints",
-    rb"\x89PNG\r\n": "a PNG image; save the console's text instead of a picture of it",
-    rb"\xff\xd8\xff[\xdb\xe0-\xee]": "a JPEG image; save the console's text instead of a picture of it",
-    rb"GIF8[79]a|RIFF....WEBP": "an image; save the console's text instead of a picture of it",
+    rb"\x89DVPTI\r\n": RECORDING,
+    rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1": WORKBOOK,
+    _SQLITE + b".*" + _IN_SCHEMA: DATABASE,
+    rb"....\0{4}[\x01-\x1f][\0-\x03][\0Z]Z[{\[/]": KERNEL_DATA,
+}
+_JSON = {
+    r'"Op Name"\s*:.*"Task Duration\(us\)"\s*:': OPERATORS,
+    r'"(?:API Name|task_time\(us\)|Total Time\(us\)|Iteration ID)"\s*:': OTHER_TABLE,
+    r'"profilingType"\s*:\s*"op"|"pc_addr"\s*:': SIMULATOR_TRACE,
+    r'"ph"\s*:\s*"[XMC]"': TIMELINE,
+    r'"(?:platform_version|ai_core_profiling|collectionTime(?:Begin|End))"\s*:': CAPTURE_FILE,
+}
+# The first whose columns are all there counts.
+_HEADERS = [
+    (("opname", "taskdurationus", "currentfreq"), KERNEL_TABLE),
+    (("opname", "taskdurationus", "pid"), KERNEL_TABLE),
+    (("blockid", "subblockid"), KERNEL_TABLE),
+    (("callcount", "cycles", "runningtimeus"), SIMULATOR_TABLE),
+    (("opname", "taskdurationus"), OPERATORS),
+    (("name", "durationus", "acceleratorcore"), OPERATORS),  # PyTorch's kernel_details.csv
+    (("deviceid",), OTHER_TABLE),
+    (("optype", "totaltimeus"), OTHER_TABLE),
+    (("apiname", "timeus"), OTHER_TABLE),
+]
+# Raw records have no signature of their own, and a workbook opens as an archive.
+_NAMES = {
+    r"(?:host|dev)_start\.log(?:\.[0-9]+)?$|\.slice_[0-9]+$": CAPTURE_FILE,
+    r"\.pti$": RECORDING,
+    r"msprof_[0-9]+\.db$": DATABASE,  # however badly it is cut
+    r"[/\\]xl[/\\]workbook\.(?:xml|bin)$|\.(?:xlsx|ods)$": WORKBOOK,
+}
+_NO_PICTURE = "save the console's text instead of a picture of it"
+_RUN_IT = "run the program, and save what it prints"
+_TRACE_IT = "For a script that makes goldens, use dumpview trace"
+# What no command reads, by its start.
+_UNRELATED = {
+    rb"\x7fELF": f"an ELF file (a program, a library or a compiled kernel); {_RUN_IT}",
+    rb"\x89PNG\r\n": f"a PNG image; {_NO_PICTURE}",
+    rb"\xff\xd8\xff[\xdb\xe0-\xee]": f"a JPEG image; {_NO_PICTURE}",
+    rb"GIF8[79]a|RIFF....WEBP": f"an image; {_NO_PICTURE}",
     rb"%PDF-": "a PDF document",
-    rb"SQLite format 3\0": "an SQLite database",
-    rb"!<arch>\n": "a static library",
-}
-_TEXT_OPENINGS = {
+    _SQLITE: "an SQLite database",
     rb'\{\s*"dump"\s*:': "acl.json, which only sets up a dump; name the folder that its dump_path gives",
+    rb'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"': "JSON, but not what `dumpview parse` writes",
     rb"(?i:<!doctype html|<html)": "an HTML page",
-    rb"<\?xml|<svg": "XML",
     rb"#! ?/": "a script; run it, and save what it prints",
-    rb"diff --git |--- \S.*\n\+\+\+ ": "a patch",
+    rb"#include|#pragma|/\*\*|import \w": f"source code; {_RUN_IT}. {_TRACE_IT}",
 }
-_JSON_OPENING = rb'\{\s*"[^"\n]*"\s*:|\[\s*[{"]|\{\s*\}\s*$'
-_JSON_LINE = rb'\s*(?:["{}\]]|\[\s*(?:$|[{"\[])|(?:[-\d.eE+]+|true|false|null),?\s*$)'
-_RUN_IT = "run the program, and save what it prints: ./run_op > run.log 2>&1"
-# Each kind of text with the lines that are typical of it.
-_TYPICAL_LINES = {
-    f"a build log; {_RUN_IT}": (
-        rb"\[ *\d+%\] |\[\d+/\d+\] (?:Building|Linking|Generating)|-- [A-Z]|g?make(?:\[\d+\])?: |ninja: "
-        rb"|CMake \w+|CPack|Consolidate compiler|Scanning dependencies"
-        rb"|\S+:\d+:\d+: (?:fatal )?(?:error|warning|note): | +\d* \| "
-        rb"|In file included from|\d+ (?:error|warning)s? generated"
-        rb"|(?:\S*/)?(?:g\+\+|gcc|c\+\+|clang\S*|ccec|bisheng) -"
-    ),
-    f"source code; {_RUN_IT}. For a script that makes goldens, use dumpview trace": (
-        rb"\s*(?:# ?(?:include|define|pragma|if|endif)|//|/\*|\* |\*/|template ?<|(?:public|private):|[{}];?\s*$"
-        rb"|__(?:global|aicore)__|extern \"C\"|import \w|from [\w.]+ import |(?:def|class) \w+.*[:{]\s*$|@\w|return\b"
-        rb"|(?:if|for|while|with) .*[:{]\s*$|[\w.]+ = [\w.]+\(|[\w.]+\(.*\)\s*$)|.*(?:\);|\) ?\{|\w;)\s*$"
-    ),
-    "a settings or build file": (
-        rb"\[[\w.\[\]-]+\]\s*$|[\w.-]+ [:?+]?= (?:[\"'\[{$]|true|false)|\.PHONY|\t[@$]|# \w|(?:set|project|\w+_\w+)\("
-    ),
-    "a Markdown document": rb"#{1,4} \S|```|\|.*\|\s*$|[-*] \S.*\]\(",
-    "a table of comma-separated values": rb"(?:[^,\s\[][^,]{0,80})?(?:,(?:[^,\s][^,]{0,80})?){2,}$",
-}
-_LEAST_SHARE = 0.5  # of typical lines. A log that merely starts with a build stays a log.
-_LONGEST_LINE = 400  # bytes that are looked at
 
 
-def is_msprobe(text: bytes) -> bool:
-    return bool(re.match(_JSON_OBJECT, text)) and sum(bool(re.search(key, text)) for key in _MSPROBE_KEYS) >= 2
+def looks_like(opening: bytes) -> str | None:
+    """Return words that follow "it looks like", or None for what may be raw numbers or a program's output."""
+    start = opening.removeprefix(b"\xef\xbb\xbf").lstrip()
+    return next((name for signature, name in _UNRELATED.items() if re.match(signature, start, re.DOTALL)), None)
 
 
-def why_never_read(opening: bytes) -> str | None:
-    """For the files that people take for values, and that no option makes us read."""
-    if re.match(_PICKLE_OPENING, opening):
-        return _PICKLE
-    return _MSPROBE if is_msprobe(opening) else None
+def column_key(title: str) -> str:
+    """`Task Duration (µs)` and `task_duration(us)` are one column."""
+    return re.sub("[^a-z0-9]", "", re.sub("[µμ]", "u", title.lower()))
 
 
-def _binary_content(opening: bytes) -> str | None:
-    return next((name for signature, name in _SIGNATURES.items() if re.match(signature, opening, re.DOTALL)), None)
+def _kind_of_header(titles: Iterable[str]) -> Kind | None:
+    keys = set(map(column_key, titles))
+    return next((kind for needed, kind in _HEADERS if keys.issuperset(needed) and len(keys) > 1), None)
 
 
-def other_content(opening: bytes) -> str | None:
-    """Words that follow "it looks like". None for what may be a program's output."""
-    if name := _binary_content(opening):
-        return name
-    if not looks_like_text(opening):
+def _kind_of_text(text: str) -> Kind | None:
+    if re.match(r'\s*(?:\[\s*)?\{\s*"', text):
+        return next((kind for pattern, kind in _JSON.items() if re.search(pattern, text, re.DOTALL)), None)
+    lines = [line for line in text.split("\n")[:_HEADER_LINES] if re.search("[(_]", line)]
+    headers = (_kind_of_header(re.split("[,;\t|]", line)[:_MOST_COLUMNS]) for line in lines)
+    return next(filter(None, headers), None)
+
+
+def _profilers_kind(opening: bytes) -> Kind | None:
+    for signature, kind in _SIGNATURES.items():
+        if re.match(signature, opening, re.DOTALL):
+            return kind
+    return _kind_of_text(decode_file(opening))
+
+
+def _dumps_kind(opening: bytes) -> Kind | None:
+    if binary_format(opening):
+        return DUMP
+    text = decode_file(opening).encode()
+    return LOG if looks_like_text(text) and text_format(text) else None
+
+
+def kind_of(opening: bytes) -> Kind | None:
+    return _profilers_kind(opening) or _dumps_kind(opening)
+
+
+def kind_by_name(file: File) -> Kind | None:
+    return next((kind for pattern, kind in _NAMES.items() if re.search(pattern, file.path)), None)
+
+
+def _kind_further_on(stream: Stream) -> Kind | None:
+    """The schema of a database can lie on any of its pages."""
+    if stream.peek(len(_SQLITE)) == _SQLITE:
+        while stream.offset < _MOST_OF_A_DATABASE and (pages := stream.read(PIECE)):
+            if re.search(_IN_SCHEMA, pages):
+                return DATABASE
+    return None
+
+
+def kind_of_file(file: File) -> Kind | None:
+    """A pipe is not looked into."""
+    if file.error or not file.can_reopen:
+        return kind_by_name(file)
+    try:
+        with open_stream(file) as stream:
+            opening = stream.peek(OPENING)
+            return _profilers_kind(opening) or kind_by_name(file) or _kind_further_on(stream) or _dumps_kind(opening)
+    except InputError:
         return None
-    text = opening.removeprefix(b"\xef\xbb\xbf").lstrip()
-    for pattern, name in _TEXT_OPENINGS.items():
-        if re.match(pattern, text):
-            return name
-    plain = re.sub(rb"\x1b\[[0-9;]*[mK]", b"", text)
-    lines = [line[:_LONGEST_LINE] for line in plain.splitlines() if line.strip()]
-    if re.match(_JSON_OPENING, text) and _share(_JSON_LINE, lines) > 0.9:
-        return "JSON, but not what `dumpview parse` writes"
-    shares = {name: _share(pattern, lines) for name, pattern in _TYPICAL_LINES.items()}
-    best = max(shares, key=shares.__getitem__)
-    return best if shares[best] > _LEAST_SHARE else None
 
 
-def _share(pattern: bytes, lines: list[bytes]) -> float:
-    return sum(bool(re.match(pattern, line)) for line in lines) / max(len(lines), 1)
+def kind_among(files: Iterable[File]) -> Kind | None:
+    """Of a folder or an archive with these files."""
+    found = set(map(kind_of_file, islice(files, _MOST_FILES)))
+    return next((whole for part, whole in _FOLDERS.items() if part in found), None)
+
+
+def kind_at(path: str) -> Kind | None:
+    """Of a file, a folder or an archive."""
+    files = list(islice(list_files(path), _MOST_FILES))
+    return kind_of_file(files[0]) if len(files) == 1 and not files[0].in_folder else kind_among(files)
+
+
+def hint_for(path: str, own: Collection[Kind]) -> str | None:
+    """For a command that has found nothing at `path`, and itself reads the kinds in `own`."""
+    kind = kind_at(path)
+    return None if kind is None or kind in own else kind.hint

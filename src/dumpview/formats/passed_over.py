@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dumpview.formats.golden.folders import opening_of
-from dumpview.formats.golden.signatures import is_text, opens_arrays
+from dumpview.formats.golden.signatures import opens_arrays
 from dumpview.io.compression import compression_of, without_compression_suffix
-from dumpview.io.paths import File, open_stored
-from dumpview.io.stream import BytesSource, Stream
+from dumpview.io.paths import File, open_stored, opening_of
+from dumpview.io.text import is_text
 from dumpview.model.errors import InputError, NoDumpError, UnopenedError
 from dumpview.model.records import Notice
 
@@ -45,12 +44,8 @@ def _doubt(passed: PassedOver, dump_patterns: set[tuple[str, str]]) -> str | Non
         return None
     if like_dump or _name_pattern(file) in dump_patterns:
         return f"it is named like a dump, but {'holds none' if opening else 'is empty'}"
-    return None if _was_unpacked(file) else "it is named like a packed file, but does not open as one"
-
-
-def _was_unpacked(file: File) -> bool:
     with open_stored(file) as stored:
-        return compression_of(Stream(BytesSource(stored.read(64)))) is not None
+        return None if compression_of(stored.read(64)) else "it is named like a packed file, but does not open as one"
 
 
 def incomplete_notices(passed_over: Sequence[PassedOver], files: Sequence[File]) -> Iterator[Notice]:

@@ -4,17 +4,16 @@ import re
 import sys
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple, Protocol
 
-from dumpview.io.packing import Unpacked
-from dumpview.io.stream import PIECE, Stream
+from dumpview.io.packing import over_limit
+from dumpview.io.stream import PIECE, Source, Stream
 from dumpview.model.errors import InputError, UnopenedError
 
 SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 _GZIP_WINDOW_BITS = 16 + zlib.MAX_WBITS  # how zlib is told to expect gzip's header
 _XZ_MEMORY = 512 << 20  # `xz -9` needs 65 MiB
-_PACKED_PIECE = 1 << 14
+_PACKED_PIECE = 1 << 14  # small, since a decompressor drops all the output of a call that fails
 _SHORTEST_MAGIC, _LONGEST_MAGIC = 3, 10
 
 
@@ -33,35 +32,18 @@ class Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int) -> bytes: ...
 
 
-class Inflater:
-    """zlib as a `Decompressor`. It hands out all that precedes a bad block, and fails only at the next call."""
+class _Inflater:
+    """zlib as a `Decompressor`."""
 
-    def __init__(self, window_bits: int = _GZIP_WINDOW_BITS) -> None:
+    def __init__(self) -> None:
         self.eof, self.needs_input, self.unused_data = False, True, b""
-        self._zlib = zlib.decompressobj(window_bits)
-        self._error: zlib.error | None = None
+        self._zlib = zlib.decompressobj(_GZIP_WINDOW_BITS)
 
     def decompress(self, data: bytes, max_length: int) -> bytes:
-        if self._error:
-            raise self._error
-        packed, before = self._zlib.unconsumed_tail + data, self._zlib.copy()
-        try:
-            content = self._zlib.decompress(packed, max_length)
-        except zlib.error as error:
-            self._error, self.needs_input = error, False
-            return _salvage(before, packed)
+        content = self._zlib.decompress(self._zlib.unconsumed_tail + data, max_length)
         self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
         self.needs_input = not self._zlib.unconsumed_tail and len(content) < max_length
         return content
-
-
-def _salvage(inflater: "zlib._Decompress", packed: bytes) -> bytes:
-    """zlib drops the output of a call that fails, so go over that stretch again byte by byte."""
-    pieces = []
-    with suppress(zlib.error):
-        for at in range(len(packed)):
-            pieces.append(inflater.decompress(packed[at : at + 1]))
-    return b"".join(pieces)
 
 
 def _xz() -> Decompressor:
@@ -92,7 +74,7 @@ class Compression(NamedTuple):
 
 
 COMPRESSIONS = (
-    Compression("gzip", rb"\x1f\x8b\x08", Inflater),
+    Compression("gzip", rb"\x1f\x8b\x08", _Inflater),
     Compression("xz", rb"\xfd7zXZ\0", _xz),
     Compression("bz2", rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)", _bz2),
     Compression("zstd", rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", _zstd),  # `pzstd` starts with a skippable frame
@@ -106,30 +88,25 @@ _UNOPENED = {
 }
 
 
-class UnpackingSource:
+class _UnpackingSource(Source):
     """Unlike `gzip.open` and its kin, hands out everything before a cut, and never waits for more."""
 
     def __init__(self, packed: Stream, compression: Compression) -> None:
-        self.fault: str | None = None
         self._packed = packed
         self._compression = compression
         self._decompressor = compression.new_decompressor()
         self._given = 0  # bytes that the decompressor has, and that `packed` has not passed yet
-        self._unpacked = Unpacked()
+        self._size = 0
 
-    @property
-    def packed_size(self) -> int:
-        outer = self._packed.packed_size
-        return self._packed.offset + self._given if outer is None else outer
-
-    def jump(self, count: int) -> int:
-        return 0
+    def is_ready(self, deadline: float) -> bool:
+        return self._packed.source.is_ready(deadline)
 
     def read(self, most: int) -> bytes:
         while not self.fault and self._in_member():
             data = self._decompress(min(most, PIECE))
-            self._unpacked.add(data)
-            if excess := self._unpacked.excess(self.packed_size):
+            self._size += len(data)
+            self.packed_size = self._packed.offset + self._given
+            if excess := over_limit(self._size, self.packed_size):
                 self._fail(excess)
             elif data:
                 return data
@@ -170,25 +147,24 @@ class UnpackingSource:
         return data
 
 
+def compression_of(opening: bytes) -> Compression | None:
+    return next((one for one in COMPRESSIONS if re.match(one.magic, opening)), None)
+
+
 def _opening(stream: Stream) -> bytes:
     """A short line from a live pipe must not wait for more."""
     opening = stream.peek_some(_SHORTEST_MAGIC, _LONGEST_MAGIC)
     return opening if b"\n" in opening else stream.peek(_LONGEST_MAGIC)
 
 
-def compression_of(stream: Stream) -> Compression | None:
-    opening = _opening(stream)
-    return next((one for one in COMPRESSIONS if re.match(one.magic, opening)), None)
-
-
 def unpacked(stream: Stream) -> Stream:
     """The stream itself, unless it is compressed."""
-    if outer := compression_of(stream):
+    if outer := compression_of(_opening(stream)):
         try:
-            stream = Stream(UnpackingSource(stream, outer))
+            stream = Stream(_UnpackingSource(stream, outer))
         except ImportError as error:
             raise UnopenedError(f"it is {outer.name}, and this Python lacks {error.name}; unpack it first") from None
-        if inner := compression_of(stream):
+        if inner := compression_of(_opening(stream)):
             raise InputError(f"it is {inner.name} inside {outer.name}; unpack it once")
     opening = _opening(stream)
     for name, magic in _UNOPENED.items():

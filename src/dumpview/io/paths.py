@@ -1,20 +1,25 @@
 """From the paths that a user names to streams of bytes. An archive counts as a folder."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import IO, NamedTuple
 
+from dumpview.io import limits
+from dumpview.io.archives.members import Members
 from dumpview.io.archives.signatures import DOCUMENT_SUFFIXES, opens_archive, opens_tar
 from dumpview.io.compression import unpacked
-from dumpview.io.spool import Content, ContentSource
-from dumpview.io.stream import FileSource, Stream
+from dumpview.io.packing import SETTING
+from dumpview.io.spool import Content, ContentSource, Spool
+from dumpview.io.stream import PIECE, FileSource, Stream
 from dumpview.model.errors import InputError, NoDumpError, UnopenedError
 
 STDIN = "-"
 _MOST_NAMED = 5
+OPENING = 4096  # bytes of a file that are enough to tell arrays from text
 
 
 class File(NamedTuple):
@@ -106,45 +111,86 @@ def _file_or_members(file: File) -> list[File]:
             if not opens_archive(stream):
                 return [file]
         now = os.stat(file.path)
-        return _list_stored_archive(file, (now.st_dev, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns))
+        version = now.st_dev, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns
+        return _list_stored_archive(file, version, os.environ.get(SETTING))
     except (InputError, OSError):
         return [file]  # reading it tells what is wrong
 
 
 @lru_cache(maxsize=4)  # a command may list its inputs several times
-def _list_stored_archive(file: File, version: tuple[int, ...]) -> list[File]:
+def _list_stored_archive(file: File, version: tuple[int, ...], limit: str | None) -> list[File]:
     with open_stream(file) as stream:
         return list_archive(file, stream)
 
 
 def list_archive(file: File, stream: Stream) -> list[File]:
     """For a stream that `opens_archive`. Damage comes last, as a file with an error. An `.npz` stays one file."""
-    from dumpview.io.archives import reading
+    from dumpview.io.archives import tar, zip  # their libraries slow every start
 
+    members = Members(lambda: stream.packed_size or stream.offset or file.stored_size or 0)
     try:
         if opens_tar(stream):
-            members = reading.members_of_tar(stream)
+            tar.read_tar(stream, members)
         else:
-            is_plain = file.can_reopen and stream.packed_size is None
-            whole = file if is_plain else file._replace(content=reading.copy_of(stream))
+            whole = seekable_file(file, stream)
             with open_stored(whole) as opened:
-                found = reading.members_of_zip(opened, stream.packed_size)
-            if found is None and stream.fault:
-                return [file._replace(error=InputError(stream.fault))]
-            if found is None:
-                return [file if file.can_reopen else whole]
-            members = found
-            if stream.fault:
-                members.faults.append(stream.fault)
+                if zip.is_saved_arrays(opened):
+                    return [file if file.can_reopen else whole]
+                members.faults += filter(None, [stream.fault])
+                zip.read_zip(opened, members)
+    except InputError as error:
+        members.faults.append(f"{error}; {'whatever followed is lost' if members.by_name else 'no member was read'}")
     except OSError as error:
         return [file._replace(error=InputError(f"unpacking it into a temporary file failed ({error.strerror})"))]
+    members.resolve_links()
     top = file.name if file.path == STDIN else file.path
-    in_order = sorted(members.by_name.items(), key=lambda item: list(map(natural_key, item[0].split("/"))))
-    files = [
-        File(os.path.join(top, *name.split("/")), in_folder=True, error=member.error, content=member.content)
-        for name, member in in_order
-    ]
+    files = []
+    for name in sorted(members.by_name, key=lambda name: list(map(natural_key, name.split("/")))):
+        content, why = members.by_name[name]
+        member = File(os.path.join(top, *name.split("/")), in_folder=True, error=why, content=content)
+        if content and not name.endswith(DOCUMENT_SUFFIXES) and _is_inner_archive(member):
+            member = File(member.path, True, UnopenedError("it is an archive in an archive; unpack the outer one"))
+        files.append(member)
     return files + [File(top, in_folder=True, error=InputError(fault)) for fault in members.faults]
+
+
+def _is_inner_archive(member: File) -> bool:
+    from dumpview.io.archives.zip import is_saved_arrays
+
+    with suppress(InputError), open_stream(member) as stream:  # reading the member tells what is wrong with it
+        if opens_tar(stream) or not opens_archive(stream):
+            return opens_tar(stream)
+        return not is_saved_arrays(open_stored(seekable_file(member, stream)))
+    return False
+
+
+def seekable_file(file: File, stream: Stream) -> File:
+    """Return a file whose stored bytes are those of the stream. It is a copy for a pipe or for compressed data."""
+    return file if file.can_reopen and stream.packed_size is None else _copied(file, stream)
+
+
+def _copied(file: File, stream: Stream, most: float = math.inf) -> File:
+    spool = Spool()
+    while spool.size <= most and (piece := stream.read(PIECE)):
+        spool.append(piece)
+    return file._replace(content=Content(spool, 0, spool.size, stream.fault))
+
+
+def copy_of_pipe(file: File, stream: Stream) -> File:
+    """Return a file that can be opened again, with the rest of the stream in it."""
+    try:
+        copy = _copied(file, stream, limits.MOST_PIPED_BYTES)
+    except OSError as error:
+        raise InputError(f"copying it into a temporary file failed ({error.strerror})") from None
+    if stream.offset > limits.MOST_PIPED_BYTES:
+        most = f"{limits.MOST_PIPED_BYTES >> 30} GiB"
+        raise InputError(f"it has over {most}, the limit for arrays from a pipe or a device; save it as a file first")
+    return copy
+
+
+def opening_of(file: File) -> bytes:
+    with open_stream(file) as stream:
+        return stream.peek(OPENING)
 
 
 def open_stored(file: File) -> IO[bytes]:

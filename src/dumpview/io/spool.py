@@ -1,4 +1,4 @@
-"""The contents of an archive's members, one after the other in a temporary file that has no name."""
+"""The members of an archive, or all that a pipe held, in a temporary file that has no name."""
 
 import io
 import os
@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
-from dumpview.io.stream import PIECE
+from dumpview.io.stream import PIECE, Source
 
 
 class Spool:
@@ -15,24 +15,20 @@ class Spool:
         import tempfile  # only archives need it, and it slows every start
 
         self.size = 0
-        self.packed_size = 0  # of the archive
-        self._file: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as its members)
-        self._close = weakref.finalize(self, self._file.close)
+        # A small one stays in memory, so that a folder of many archives does not use up the open files.
+        self._file = tempfile.SpooledTemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as its members)
+        weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
 
     def append(self, data: bytes) -> None:
+        if self.size + len(data) > PIECE:
+            self._file.rollover()
         if data != bytes(len(data)):  # zeros stay a hole, which takes no room
             self._file.seek(self.size)
             rest = memoryview(data)
             while rest:
                 rest = rest[self._file.write(rest) :]
         self.size += len(data)
-
-    def finish(self) -> None:
-        """A small one moves into memory, so that a folder of many archives does not use up the open files."""
-        if self.size <= PIECE:
-            self._file = io.BytesIO(self.read_at(0, self.size))
-            self._close()
 
     def read_at(self, start: int, count: int) -> bytes:
         with self._lock:
@@ -44,6 +40,7 @@ class Content(NamedTuple):
     spool: Spool
     start: int
     size: int
+    fault: str | None = None  # why what it was copied from ended early
 
     def open(self) -> IO[bytes]:
         return io.BufferedReader(_ContentFile(self))
@@ -76,19 +73,12 @@ class _ContentFile(io.RawIOBase):
         return count
 
 
-class ContentSource:
-    fault: str | None = None
-
-    def __init__(self, content: Content, on_progress: Callable[[int], None] = lambda count: None) -> None:
+class ContentSource(Source):
+    def __init__(self, content: Content, on_progress: Callable[[int], None]) -> None:
+        self.fault = content.fault
         self._content = content
         self._on_progress = on_progress
         self._at = 0
-
-    @property
-    def packed_size(self) -> int:
-        """This member's share of the archive, as far as it has been read."""
-        spool = self._content.spool
-        return min(self._at, self._at * spool.packed_size // max(spool.size, 1))
 
     def read(self, most: int) -> bytes:
         start = self._content.start + self._at

@@ -2,31 +2,39 @@
 
 import io
 import os
+import select
 import stat
+import time
 from collections.abc import Callable
-from typing import Protocol
 
 PIECE = 1 << 20
 _SMALLEST_READ = 4096
+_GATHERING_SECONDS = 0.05  # a pipe gives 64 KiB at a time, and the readers are far quicker on larger pieces
 
 
-class Source(Protocol):
-    fault: str | None
+class Source:
+    fault: str | None = None  # why it has ended early
+    packed_size: int | None = None  # the packed bytes that have been used so far, if it unpacks any
 
     def read(self, most: int) -> bytes:
         """Up to `most` bytes, as soon as there are any; none at the end."""
+        raise NotImplementedError
+
+    def is_ready(self, deadline: float) -> bool:
+        """Wait until there is something to read, and return whether that was before the deadline."""
+        return True
 
     def jump(self, count: int) -> int:
         """Pass over up to `count` bytes without reading them, if that can be done. Returns how many."""
+        return 0
 
 
-class FileSource:
-    def __init__(self, descriptor: int, on_progress: Callable[[int], None] = lambda count: None) -> None:
-        self.fault: str | None = None
-        self.regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
+class FileSource(Source):
+    def __init__(self, descriptor: int, on_progress: Callable[[int], None]) -> None:
+        status = os.fstat(descriptor)
+        self._is_regular, self._size_at_start = stat.S_ISREG(status.st_mode), status.st_size
         self._descriptor = descriptor
         self._on_progress = on_progress
-        self._size_at_start = os.fstat(descriptor).st_size
 
     def read(self, most: int) -> bytes:
         try:
@@ -34,13 +42,22 @@ class FileSource:
         except OSError as error:
             self.fault = f"reading failed ({error.strerror})"
             return b""
-        if not data and self.regular and os.fstat(self._descriptor).st_size < self._size_at_start:
+        if not data and self._is_regular and os.fstat(self._descriptor).st_size < self._size_at_start:
             self.fault = f"the file had {self._size_at_start:,} bytes, and was truncated while it was read"
         self._on_progress(len(data))
         return data
 
+    def is_ready(self, deadline: float) -> bool:
+        if self._is_regular:
+            return True
+        seconds = deadline - time.monotonic()
+        try:
+            return seconds > 0 and bool(select.select([self._descriptor], [], [], seconds)[0])
+        except (OSError, ValueError):  # Windows cannot wait for a pipe
+            return False
+
     def jump(self, count: int) -> int:
-        if not self.regular:
+        if not self._is_regular:
             return 0
         left = os.fstat(self._descriptor).st_size - os.lseek(self._descriptor, 0, os.SEEK_CUR)
         count = max(min(count, left), 0)
@@ -49,17 +66,12 @@ class FileSource:
         return count
 
 
-class BytesSource:
-    fault: str | None = None
-
-    def __init__(self, data: bytes | bytearray) -> None:
+class BytesSource(Source):
+    def __init__(self, data: bytes) -> None:
         self._file = io.BytesIO(data)
 
     def read(self, most: int) -> bytes:
         return self._file.read(most)
-
-    def jump(self, count: int) -> int:
-        return 0
 
 
 class Stream:
@@ -67,7 +79,7 @@ class Stream:
 
     def __init__(self, source: Source) -> None:
         self.offset = 0
-        self._source = source
+        self.source = source
         self._buffer = b""
         self._at = 0
         self._ended = False
@@ -75,12 +87,11 @@ class Stream:
     @property
     def fault(self) -> str | None:
         """Why the input ended early, if it did."""
-        return self._source.fault
+        return self.source.fault
 
     @property
     def packed_size(self) -> int | None:
-        """How many packed bytes have been used so far. None if the input is not packed."""
-        return getattr(self._source, "packed_size", None)
+        return self.source.packed_size
 
     def peek(self, count: int) -> bytes:
         """The next `count` bytes; fewer only at the end."""
@@ -88,7 +99,7 @@ class Stream:
         return self._buffer[self._at : self._at + count]
 
     def peek_some(self, least: int, most: int = PIECE) -> bytes:
-        """What has arrived, waiting only until there are `least` bytes."""
+        """What has arrived, or arrives within a moment. Only `least` bytes are waited for."""
         self._fill(least, most)
         return self._buffer[self._at : self._at + max(least, most)]
 
@@ -104,7 +115,7 @@ class Stream:
         if self._at == len(self._buffer):
             self._buffer, self._at = b"", 0
         if done < count:
-            done += self._source.jump(count - done)
+            done += self.source.jump(count - done)
         while done < count and (data := self._read_source(min(count - done, PIECE))):
             done += len(data)
         self.offset += done
@@ -119,7 +130,7 @@ class Stream:
         self._ended = False
 
     def _read_source(self, most: int) -> bytes:
-        data = b"" if self._ended else self._source.read(most)
+        data = b"" if self._ended else self.source.read(most)
         self._ended = not data
         return data
 
@@ -128,7 +139,8 @@ class Stream:
         if have >= least or self._ended:
             return
         pieces = [self._buffer[self._at :]] if have else []
-        while have < least:
+        deadline = time.monotonic() + _GATHERING_SECONDS
+        while have < least or (have < most and self.source.is_ready(deadline)):
             data = self._read_source(min(max(most - have, least - have, _SMALLEST_READ), 16 * PIECE))
             if not data:
                 break

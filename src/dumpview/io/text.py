@@ -1,22 +1,18 @@
 """Text as people save it, decoded and handed out in whole lines."""
 
 import codecs
+import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from dumpview.io.stream import PIECE, Stream
 
 MAX_LINE = 256 << 20  # bytes; also the most text that one tensor may take
 LONG_LINE = 2 << 20  # bytes; a reader may ask for such a line in parts
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_SAMPLE = 1 << 14  # bytes that tell the encoding
 _CONTROL = bytes(set(range(32)) - set(b"\a\b\t\n\f\r\x1b"))
 _RETURNS = re.compile(rb"\r{1,9}\n")
-_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 _COLOUR = r"\x1b(?:\[[0-?]{0,80}[ -/]{0,2}[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0B]|[=>78])"
 _COLOUR_IN_TEXT, _COLOUR_IN_BYTES = re.compile(_COLOUR), re.compile(_COLOUR.encode())
 
@@ -31,50 +27,48 @@ def bytes_without_colour(text: bytes) -> bytes:
 
 
 def looks_like_text(sample: bytes) -> bool:
+    """Return whether there are few control characters. Any piece of a text passes, but so do some raw numbers."""
     return len(sample) - len(sample.translate(None, _CONTROL)) <= len(sample) // 50
 
 
+def is_text(opening: bytes) -> bool:
+    """Return whether a file starts with lines of text, and so holds no raw numbers."""
+    if wide_encoding(opening):
+        return True
+    # The sample may end within a character.
+    decodes = any("\ufffd" not in opening.decode(encoding, "replace")[:-1] for encoding in ("utf-8", "gb2312"))
+    return decodes and b"\n" in opening and b"\0" not in opening and looks_like_text(opening)
+
+
 def wide_encoding(sample: bytes) -> str | None:
-    """UTF-16 or UTF-32, if the sample reads as mostly ASCII in it, or has its mark and reads as any text."""
-    marked = next((name for mark, name in _WIDE_MARKS.items() if sample.startswith(mark)), None)
-    if not marked and b"\0" not in sample:
-        return None
-    for name in [marked] if marked else ["utf-16-le", "utf-16-be"]:
-        text = sample.decode(name, "ignore")
-        plain = text.encode("ascii", "ignore")
-        # Without a mark, small 16-bit numbers in unused memory could pass too; those hold no words.
-        if 2 * len(plain) > len(text) and looks_like_text(plain) and (marked or re.search(rb"Dump|Block|type", plain)):
+    """Return the name of the encoding if this is the start of a text in UTF-16 or UTF-32."""
+    names, sign = ["utf-16-le", "utf-16-be"], rb"Dump|Block|type"  # small 16-bit numbers hold no words
+    if (marked := json.detect_encoding(sample)) in ("utf-16", "utf-32"):
+        names, sign = [marked], rb"\n|[ -~]{8}"  # raw numbers can start like a mark
+    for name in names:
+        in_ascii = sample[:_SAMPLE].decode(name, "ignore").encode("ascii", "ignore")
+        if re.search(sign, in_ascii) and looks_like_text(in_ascii):
             return name
-    return marked if marked and _is_writing(sample.decode(marked, "replace")[:-1]) else None
-
-
-def _is_writing(text: str) -> bool:
-    """Raw numbers can start like a mark, but soon hit a code that is no character, and are not laid out in lines."""
-    unprintable = sum(not (character.isprintable() or character.isspace()) for character in without_colour(text[:8192]))
-    return "\n" in text and "\ufffd" not in text and unprintable <= min(len(text), 8192) // 200
+    return None
 
 
 def _decode_line(line: bytes) -> str:
-    # GBK would take a stray byte and the letter after it for one character, so it needs more evidence.
-    encodings = ["utf-8", "gb2312"]
-    if len(_HIGH_BYTE.findall(line[:999])) > 3:
-        encodings.append("gbk")
-    for encoding in encodings:
-        try:
+    # GBK would take a stray byte and the letter after it for one character, so it needs more evidence than its subset.
+    is_chinese = len(line) - len(line.decode("ascii", "ignore")) > 3
+    for encoding in ("utf-8", "gbk" if is_chinese else "gb2312"):
+        with suppress(UnicodeDecodeError):
             return line.decode(encoding)
-        except UnicodeDecodeError:
-            continue
     return line.decode("utf-8", "backslashreplace")
 
 
 def _decode(lines: bytes) -> str:
+    """The programs that write to one log need not agree on UTF-8 or GBK, so each line has its own encoding."""
     if b"\r" in lines:
         lines = _RETURNS.sub(b"\n", lines)
     try:
-        text = lines.decode()
+        return lines.decode().removeprefix("\ufeff")
     except UnicodeDecodeError:
-        text = "\n".join(map(_decode_line, lines.split(b"\n")))
-    return text.removeprefix("\ufeff")
+        return "\n".join(map(_decode_line, lines.split(b"\n"))).removeprefix("\ufeff")
 
 
 def decode_file(data: bytes) -> str:

@@ -1,19 +1,14 @@
 """Get a file's bytes into memory once, aligned for NumPy."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
 
-from dumpview.io.paths import File, open_stored
+from dumpview.io.paths import File, open_stored, seekable_file
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError
-
-_OPENING = 64
 
 
 def read_exactly(file: IO[bytes], size: int, available: int) -> Array:
@@ -40,29 +35,16 @@ def bytes_left(file: IO[bytes]) -> int:
 
 def read_rest(stream: Stream) -> memoryview:
     data = bytearray()
-    for piece in _pieces(stream):
+    while piece := stream.read(PIECE):
         data += piece
+    if stream.fault:
+        raise InputError(stream.fault)
     return memoryview(data)
 
 
-def _pieces(stream: Stream) -> Iterator[bytes]:
-    while piece := stream.read(PIECE):
-        yield piece
+def seekable(file: File, stream: Stream) -> IO[bytes]:
+    """The stream's bytes from its start."""
+    whole = seekable_file(file, stream)
     if stream.fault:
         raise InputError(stream.fault)
-
-
-@contextmanager
-def seekable(file: File, stream: Stream) -> Iterator[IO[bytes]]:
-    """The stream's bytes from its start. Those of a pipe or of compressed data go through a temporary file."""
-    if file.can_reopen:
-        with open_stored(file) as plain:
-            if plain.read(_OPENING) == stream.peek(_OPENING):
-                plain.seek(0)
-                yield plain
-                stream.skip_rest()
-                return
-    with tempfile.TemporaryFile() as copy:
-        copy.writelines(_pieces(stream))
-        copy.seek(0)
-        yield copy
+    return open_stored(whole)

@@ -3,10 +3,11 @@
 import os
 import re
 
-from dumpview.formats.golden import signatures
+from dumpview.formats.golden.signatures import opens_arrays
 from dumpview.formats.golden.table import opens_table
 from dumpview.io.compression import without_compression_suffix
-from dumpview.io.paths import File, open_stream
+from dumpview.io.paths import File, opening_of
+from dumpview.io.text import is_text
 from dumpview.model.errors import InputError, NoDumpError
 
 _ELF = b"\x7fELF"
@@ -15,11 +16,6 @@ _RAW_SUFFIXES = (".bin", ".raw", ".dat")
 _TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 _NEVER_VALUES = (".pyc", ".png", ".jpg", ".pdf", ".html", ".db")
 _NUMBERS = re.compile(rb"(?:[-+0-9.,;eE\s\[\]]|nan|inf)+")
-
-
-def opening_of(file: File) -> bytes:
-    with open_stream(file) as stream:
-        return stream.peek(signatures.SAMPLE)
 
 
 def _suffix(file: File) -> str:
@@ -33,7 +29,7 @@ def named_as_container(file: File) -> bool:
 def is_container(file: File) -> bool:
     """Also true of one that is broken, so that reading it tells what is wrong."""
     try:
-        return named_as_container(file) or signatures.opens_arrays(opening_of(file))
+        return named_as_container(file) or opens_arrays(opening_of(file))
     except InputError:
         return False
 
@@ -43,7 +39,7 @@ def may_hold_values(file: File) -> bool:
     if os.path.basename(file.name).startswith(".") or _suffix(file) in _NEVER_VALUES or file.error:
         return False
     opening = opening_of(file)
-    if signatures.is_text(opening):
+    if is_text(opening):
         return bool(_NUMBERS.fullmatch(opening)) or opens_table(opening)
     return bool(opening) and not opening.startswith(_ELF)
 
@@ -66,4 +62,4 @@ def is_array_file(file: File) -> bool:
         return True  # reading it tells what is wrong
     if not opening:
         return bool(_suffix(file))  # an empty file with no suffix is a marker
-    return not opening.startswith(_ELF) and not signatures.is_text(opening)
+    return not opening.startswith(_ELF) and not is_text(opening)

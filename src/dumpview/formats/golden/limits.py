@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dumpview.io.limits import PipedSource
 from dumpview.io.paths import File
 from dumpview.io.stream import Stream
 from dumpview.model.errors import DumpviewError
@@ -15,7 +14,8 @@ class GoldenTooLarge(DumpviewError):
 
 
 def bounded(file: File, stream: Stream) -> Stream:
-    return stream if file.in_folder or os.path.isfile(file.path) else Stream(PipedSource(stream))
+    """A pipe has been copied within its limit already."""
+    return stream
 
 
 def _machine_memory() -> int | None:

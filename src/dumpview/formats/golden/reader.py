@@ -3,22 +3,21 @@
 import os
 import zipfile
 
+from dumpview.formats import other_content
 from dumpview.formats.golden import signatures
 from dumpview.formats.golden.containers import read_contents
-from dumpview.formats.golden.folders import is_array_file, is_container, is_table_file, may_hold_values, opening_of
+from dumpview.formats.golden.folders import is_array_file, is_container, is_table_file, may_hold_values
 from dumpview.formats.golden.golden import Golden, joined, merged
 from dumpview.formats.golden.limits import fitting_into_memory
 from dumpview.formats.golden.memory import from_memory
 from dumpview.formats.golden.stored import Stored
 from dumpview.formats.golden.table import TableError, opens_table
-from dumpview.formats.inputs import search_for_records, wraps_dump
-from dumpview.formats.other_content import why_never_read
+from dumpview.formats.identify import why_never_read
+from dumpview.formats.inputs import why_no_records, wraps_dump
 from dumpview.formats.tree.names import find_trees
-from dumpview.io import recognise
 from dumpview.io.archives.signatures import opens_archive
-from dumpview.io.paths import File, list_archive, list_files, open_stream
-from dumpview.io.stream import Stream
-from dumpview.io.text import looks_like_text
+from dumpview.io.paths import File, copy_of_pipe, list_archive, list_files, open_stream, opening_of
+from dumpview.io.text import is_text
 from dumpview.model.dtypes import DataType
 from dumpview.model.errors import InputError, NoDumpError, OtherContentError, UnopenedError
 
@@ -58,10 +57,8 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
 
 
 def _read_pipe(file: File, forced: DataType) -> Golden:
-    with fitting_into_memory(file), open_stream(file) as stream:
-        if not opens_archive(stream):
-            return _golden_in(file, stream, forced)
-        files = list_archive(file, stream)
+    with open_stream(file) as stream:
+        files = list_archive(file, stream) if opens_archive(stream) else [copy_of_pipe(file, stream)]
     if files and not files[0].in_folder:
         return _read_golden(files[0], forced)
     if golden := _open_folder(file.path, files, forced):
@@ -71,13 +68,9 @@ def _read_pipe(file: File, forced: DataType) -> Golden:
 
 def _read_golden(file: File, forced: DataType | None) -> Golden:
     with fitting_into_memory(file), open_stream(file) as stream:
-        return _golden_in(file, stream, forced)
-
-
-def _golden_in(file: File, stream: Stream, forced: DataType | None) -> Golden:
-    if why := why_never_read(stream.peek(signatures.SAMPLE)):
-        raise OtherContentError(why)
-    contents = read_contents(file, stream)
+        if why := why_never_read(stream.peek(signatures.SAMPLE)):
+            raise OtherContentError(why)
+        contents = read_contents(file, stream)
     names = {key: f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over}
     unread = tuple(names[key] for key in contents.unread)
     return Golden(file.name, contents.tensors, forced, None, [*names.values()], unread, contents.notes)
@@ -89,17 +82,14 @@ def _holds_dump(file: File) -> bool:
     if signatures.opens_container(opening):
         return file.in_folder and wraps_dump(file)
     try:
-        search = search_for_records(file)
+        why = why_no_records(file)
     except NoDumpError as error:
-        if isinstance(error, OtherContentError) and not file.in_folder:
-            raise
-        start = opening[:64]
-        is_text = b"\0" not in start and looks_like_text(start) and start.isascii()
-        if is_text and not file.in_folder and ".bin" not in file.name and not opens_table(opening):
+        is_log = is_text(opening) and ".bin" not in file.name and not opens_table(opening)
+        if not file.in_folder and (is_log or isinstance(error, OtherContentError)):
             raise
         return False
-    if not search.found:
-        raise DumpWithoutRecords(search.first_notice or "it holds no records")
+    if why:
+        raise DumpWithoutRecords(why)
     return True
 
 
@@ -135,10 +125,15 @@ def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golde
 def _is_a_profile(files: list[File]) -> bool:
     """Whether all that would pass for arrays is a profiler's. `msprof op` keeps its raw data in `dump/`."""
     arrays = (file for file in files if is_array_file(file))
-    raw = (file for file in arrays if recognise.kind_of_file(file) in (None, *recognise.DUMPS))
+    raw = (file for file in arrays if other_content.kind_of_file(file) in (None, *other_content.DUMPS))
     if not all(os.path.basename(os.path.dirname(file.path)) == "dump" and not is_container(file) for file in raw):
         return False
-    return recognise.kind_among(files) in (recognise.CAPTURE, recognise.KERNEL_PROFILE, recognise.EXPORT)
+    kind = other_content.kind_among(files)
+    return kind in (
+        other_content.CAPTURE,
+        other_content.KERNEL_PROFILE,
+        other_content.EXPORT,
+    )
 
 
 def _packed_folder(archive: str, files: list[File]) -> str:

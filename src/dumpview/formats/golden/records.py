@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
-from dumpview.formats.base import OpenFile
 from dumpview.formats.golden.containers import read_contents
 from dumpview.formats.golden.golden import Golden, without_suffix
 from dumpview.formats.golden.stored import Stored
+from dumpview.io.paths import File, open_stream
 from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
@@ -23,13 +23,12 @@ def read_as_raw(type_name: str) -> str:
 
 
 class ArrayReader:
-    def __init__(self, opened: OpenFile) -> None:
-        self._opened = opened
-        self._source = opened.file.name
-        self._raw_type = opened.options.raw_type
+    def __init__(self, file: File, folder: str | None, raw_type: dtypes.DataType | None) -> None:
+        self._file, self._source, self._folder, self._raw_type = file, file.name, folder, raw_type
 
-    def read(self, growing: bool = False) -> Iterator[Batch]:
-        contents = read_contents(self._opened.file, self._opened.stream)
+    def read(self) -> Iterator[Batch]:
+        with open_stream(self._file) as stream:
+            contents = read_contents(self._file, stream)
         if contents.passed_over:
             yield self._notice("warning", f"passed over, as they are no tensors: {short_list([*contents.passed_over])}")
         if contents.unread:
@@ -45,8 +44,8 @@ class ArrayReader:
                 yield self._tensor(label, stored._replace(forced=self._raw_type) if stored.rounding else stored)
 
     def _file_label(self) -> str:
-        if self._opened.file.in_folder:
-            return without_suffix(os.path.relpath(self._source, self._opened.group.name).replace(os.sep, "/"))
+        if self._folder:
+            return without_suffix(os.path.relpath(self._source, self._folder).replace(os.sep, "/"))
         return os.path.basename(self._source)
 
     def _raw(self, label: str, stored: Stored) -> Iterator[Batch]:

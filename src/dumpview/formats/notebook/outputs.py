@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
+from dumpview.io.text import without_colour
+
 _FAILING_LINE = re.compile(r"^-*> *\d+ ", re.MULTILINE)
 _NUMBERED_LINE = re.compile(r"^(?:-*>)? *\d+(?: .*)?$", re.MULTILINE)
 _FRAME = re.compile(r"^ *(?:File |Cell In).*\n {4}.*", re.MULTILINE)
@@ -51,14 +52,14 @@ def _joined(text: Any) -> str | None:
 
 def _error_text(output: dict[str, Any]) -> str:
     text = "\n".join(_without_sources(output.get("traceback")))
-    message = _COMMAND.sub("", _COLOUR.sub("", str(output.get("evalue") or "")))
+    message = _COMMAND.sub("", without_colour(str(output.get("evalue") or "")))
     return text if message in text else f"{text}\n{output.get('ename')}: {message}"
 
 
 def _without_sources(traceback: Any) -> Iterator[str]:
     """A traceback quotes the code around each call."""
     for entry in traceback if isinstance(traceback, list) else [traceback or ""]:
-        text = _COLOUR.sub("", str(entry))
+        text = without_colour(str(entry))
         if _FAILING_LINE.search(text):
             text = _NUMBERED_LINE.sub("", text)
         yield _COMMAND.sub("", _FRAME.sub("", text))

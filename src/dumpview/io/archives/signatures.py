@@ -1,29 +1,20 @@
 """How archives are recognised, even with a wrong byte in their magic number."""
 
 import re
+from collections.abc import Sequence
 
-from construct import Bytes, Const, Int16ul, Int32ul, Padding, Struct, this
+from construct import Bytes, Const, ConstructError, Int16ul, Padding, Struct, this
 
 from dumpview.io.stream import Stream
 
 TAR_BLOCK = 512
 # These are zips too, but nobody packs a run into one. Inside a folder they stay files.
 DOCUMENT_SUFFIXES = (".xlsx", ".docx", ".pptx", ".ods", ".odt", ".whl", ".jar")
-ZIP_MEMBER, ZIP_END = b"PK\x03\x04", b"PK\x05\x06"
-ZipMemberHead = Struct(
-    Const(ZIP_MEMBER),
-    Padding(2),
-    "flags" / Int16ul,
-    "method" / Int16ul,
-    Padding(8),
-    "packed_size" / Int32ul,
-    Padding(4),
-    "name_size" / Int16ul,
-    "extra_size" / Int16ul,
-    "name" / Bytes(this.name_size),
-    Padding(this.extra_size),
-)
-ZipEnd = Struct(Const(ZIP_END), Padding(6), "members" / Int16ul, Padding(10))
+ZIP_MEMBER = b"PK\x03\x04"
+_FirstMember = Struct(Const(ZIP_MEMBER), Padding(22), "size" / Int16ul, Padding(2), "name" / Bytes(this.size))
+_TORCH_PICKLE = re.compile(r"(?:[^/]*/)?(?:data|constants)\.pkl")
+_TORCH_VERSION = re.compile(r"(?:[^/]*/)?(?:\.data/)?version")
+_TORCH_MEMBER = re.compile(r"\.pkl$|(?:^|/)data/|byteorder$")
 
 _TAR = re.compile(
     rb".{257}ustar(?:\x0000|  \0)"
@@ -47,10 +38,24 @@ def opens_tar(stream: Stream) -> bool:
     return bool(_TAR.match(_opening(stream)))
 
 
-def opens_zip(stream: Stream) -> bool:
-    return bool(_ZIP.match(_opening(stream)))
-
-
 def opens_archive(stream: Stream) -> bool:
     """An `.npz` or a `.pt` counts too, as only all of its names tell it from another zip."""
-    return opens_tar(stream) or opens_zip(stream)
+    return opens_tar(stream) or bool(_ZIP.match(_opening(stream)))
+
+
+def are_saved_arrays(names: Sequence[str]) -> bool:
+    """Return whether these are the members of an `.npz` or a `.pt`, which is a zip too, but one file to its user."""
+    if any(map(_TORCH_PICKLE.fullmatch, names)):
+        return any(map(_TORCH_VERSION.fullmatch, names)) or all(map(_TORCH_MEMBER.search, names))
+    return bool(names) and all(name.endswith(".npy") and not name.startswith("__MACOSX/") for name in names)
+
+
+def opens_saved_arrays(opening: bytes) -> bool:
+    """The same, as far as the first member tells."""
+    if not opening.startswith(ZIP_MEMBER):
+        return False
+    try:
+        name = _FirstMember.parse(opening).name.decode(errors="replace")
+    except ConstructError:
+        return False
+    return are_saved_arrays([name]) or name.endswith("/version")  # an older PyTorch starts with that

@@ -8,7 +8,7 @@ from typing import IO, cast
 from dumpview.io.archives.members import Members
 from dumpview.io.archives.signatures import TAR_BLOCK
 from dumpview.io.stream import PIECE, Stream
-from dumpview.model.errors import InputError, NoDumpError
+from dumpview.model.errors import InputError, NoDumpError, OptionError
 
 _CUT = "the tar archive is cut short"
 
@@ -43,6 +43,8 @@ def read_tar(stream: Stream, members: Members) -> None:
             while entry := archive.next():
                 members.count_entry()
                 _add(entry, archive, stream, members)
+    except OptionError:
+        raise
     except (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionError) as error:
         damage = f"the tar archive is damaged before offset {stream.offset} ({error})"
         raise InputError(damage if stream.peek(1) else stream.fault or _CUT) from None

@@ -1,29 +1,24 @@
-"""Read a zip by the directory at its end, or from its start if that directory is lost."""
+"""Read a zip by the directory at its end."""
 
 import os
 import posixpath
-import re
 import stat
 import zipfile
-import zlib
-from collections.abc import Iterator
 from typing import IO
 
-from construct import ConstructError
+from construct import Const, ConstructError, Int16ul, Padding, Struct
 
 from dumpview.io.archives.members import Members, OverLimit
-from dumpview.io.archives.signatures import ZIP_END, ZipEnd, ZipMemberHead
-from dumpview.io.compression import Inflater
+from dumpview.io.archives.signatures import are_saved_arrays, opens_saved_arrays
 from dumpview.io.stream import PIECE
-from dumpview.model.errors import InputError, UnopenedError
+from dumpview.model.errors import InputError, OptionError, UnopenedError
 
-_ENCRYPTED, _SIZES_FOLLOW = 1, 8  # flags
+_END = b"PK\x05\x06"
+_End = Struct(Const(_END), Padding(6), "members" / Int16ul, Padding(10))
+_ENCRYPTED = 1  # a flag
 _MANY = 0xFFFF  # stands for any larger count
 _LONGEST_COMMENT = 0xFFFF
-_LONGEST_SIZES = 24  # bytes after a member, if its sizes follow it
-_LONGEST_LINK = 4096
-_TORCH_PICKLE = re.compile(r"(?:[^/]*/)?(?:data|constants)\.pkl")
-_TORCH_VERSION = re.compile(r"(?:[^/]*/)?(?:\.data/)?version")
+_LONGEST_NAME = 4096
 # `zipfile` unpacks the other methods without a bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
@@ -38,31 +33,22 @@ def _directory(file: IO[bytes]) -> zipfile.ZipFile | None:
 
 
 def is_saved_arrays(file: IO[bytes]) -> bool:
-    """An `.npz` or a `.pt` is a zip too, but it is one file to its user."""
     if archive := _directory(file):
-        names = archive.namelist()
-        is_torch = any(map(_TORCH_PICKLE.fullmatch, names)) and any(map(_TORCH_VERSION.fullmatch, names))
-        only_torch = all(re.search(r"\.pkl$|(?:^|/)data/|byteorder$", name) for name in names)
-        is_npz = all(name.endswith(".npy") and not name.startswith("__MACOSX/") for name in names)
-        return bool(names) and (is_npz or is_torch or (only_torch and any(map(_TORCH_PICKLE.fullmatch, names))))
+        return are_saved_arrays(archive.namelist())
     file.seek(0)
-    try:
-        return ZipMemberHead.parse_stream(file).name.endswith((b".npy", b"/data.pkl", b"/version"))
-    except ConstructError:
-        return False
+    return opens_saved_arrays(file.read(_LONGEST_NAME))
 
 
 def read_zip(file: IO[bytes], members: Members) -> None:
     """Raises once it has added all that can be read."""
     archive = _directory(file)
     if archive is None:
-        _read_from_start(file, members)
         raise InputError("the zip archive is cut short, or its directory is damaged")
     for entry in archive.infolist():
         members.count_entry()
         try:
             _add(entry, archive, members)
-        except (OverLimit, MemoryError):
+        except (OverLimit, OptionError, MemoryError):
             raise
         except Exception as error:  # zipfile and zlib have many ways to fail on a broken file
             members.faults.append(f"its member {entry.filename} is damaged or lost ({error or 'it is cut short'})")
@@ -72,10 +58,10 @@ def read_zip(file: IO[bytes], members: Members) -> None:
 
 def _is_all_listed(file: IO[bytes], listed: int) -> bool:
     """`zipfile` does not notice if a wrong length in the directory swallows the entries after it."""
-    file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_COMMENT - ZipEnd.sizeof(), 0))
+    file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_COMMENT - _End.sizeof(), 0))
     tail = file.read()
     try:
-        return ZipEnd.parse(tail[tail.rfind(ZIP_END) :]).members in (listed & _MANY, _MANY)
+        return _End.parse(tail[tail.rfind(_END) :]).members in (listed & _MANY, _MANY)
     except ConstructError:
         return False
 
@@ -90,43 +76,7 @@ def _add(entry: zipfile.ZipInfo, archive: zipfile.ZipFile, members: Members) -> 
         members.add_unread(name, UnopenedError("it is packed by another method than deflate; unpack it first"))
     elif stat.S_ISLNK(entry.external_attr >> 16):
         with archive.open(entry) as link:
-            members.add_link(name, posixpath.join(posixpath.dirname(name), os.fsdecode(link.read(_LONGEST_LINK))))
+            members.add_link(name, posixpath.join(posixpath.dirname(name), os.fsdecode(link.read(_LONGEST_NAME))))
     else:
         with archive.open(entry) as content:
             members.add_file(name, iter(lambda: content.read(PIECE), b""))
-
-
-def _read_from_start(file: IO[bytes], members: Members) -> None:
-    file.seek(0)
-    while True:
-        try:
-            head = ZipMemberHead.parse_stream(file)
-            if head.flags & _ENCRYPTED or head.method not in _METHODS:
-                return
-            members.count_entry()
-            pieces = _stored(file, head.packed_size) if head.method == zipfile.ZIP_STORED else _inflated(file)
-            if head.name.endswith(b"/"):
-                file.seek(head.packed_size, os.SEEK_CUR)
-            else:
-                members.add_file(os.fsdecode(head.name), pieces)
-        except (ConstructError, zlib.error):
-            return
-        if head.flags & _SIZES_FOLLOW:
-            here = file.tell()
-            file.seek(here + max(file.read(_LONGEST_SIZES + 8).find(b"PK\x03\x04"), 0))
-
-
-def _stored(file: IO[bytes], size: int) -> Iterator[bytes]:
-    while piece := file.read(min(size, PIECE)):
-        size -= len(piece)
-        yield piece
-
-
-def _inflated(file: IO[bytes]) -> Iterator[bytes]:
-    inflater = Inflater(-zlib.MAX_WBITS)
-    while not inflater.eof:
-        packed = file.read(1 << 14) if inflater.needs_input else b""
-        if inflater.needs_input and not packed:
-            return
-        yield inflater.decompress(packed, PIECE)
-    file.seek(-len(inflater.unused_data), os.SEEK_CUR)
