@@ -10,7 +10,7 @@ import threading
 import pytest
 
 import ptibuild
-from dumpview.cli import pti_follow
+from dumpview.pti import following
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.recording import RecordingReader
 from helpers import PROGRAM, on_terminal, run
@@ -57,8 +57,8 @@ class Time:
 def follow(monkeypatch):
     def follow(*args, script=(), output_format="json"):
         follow.time = time = Time(script)
-        monkeypatch.setattr(pti_follow, "clock", lambda: time.now)
-        monkeypatch.setattr(pti_follow, "wait", time.wait)
+        monkeypatch.setattr(following, "clock", lambda: time.now)
+        monkeypatch.setattr(following, "wait", time.wait)
         return run("pti", "stats", "--follow", *args, "-f", output_format)
 
     return follow
@@ -214,9 +214,7 @@ def test_tables_in_a_pipe(follow, tmp_path):
 @pytest.mark.parametrize(("columns", "lines"), [(80, 24), (60, 12)])
 def test_a_window_is_never_overfilled_and_the_full_result_stays(tmp_path, columns, lines):
     append(tmp_path / "1.pti", ptibuild.training(30))
-    hasty = (
-        "from dumpview.pti import following as f; f._GRACE_SECONDS = 1e-9; from dumpview.cli.main import main; main()"
-    )
+    hasty = "import dumpview.pti.formats.growing as g, dumpview.cli.main as m; g._GRACE_SECONDS = 1e-9; m.main()"
     size = {"columns": columns, "lines": lines, "NO_COLOR": "1"}
     program = [PROGRAM[0], "-c", hasty]
     shown = on_terminal("pti", "stats", tmp_path, "--follow", "--interval=0.01", program=program, **size)
@@ -251,10 +249,10 @@ for name in (b"first", b"second"):
     library.stand_in_synchronize()
     input()
 """
-    following = [*PROGRAM, "pti", "stats", tmp_path / "run", "--follow", "--interval=0.02", "-f", "json"]
+    watching = [*PROGRAM, "pti", "stats", tmp_path / "run", "--follow", "--interval=0.02", "-f", "json"]
     recording = [*PROGRAM, "pti", "record", "-o", tmp_path / "run", "--flush-ms=10", "--", PROGRAM[0], "-c", code]
     with (
-        subprocess.Popen(following, stdout=subprocess.PIPE) as follower,
+        subprocess.Popen(watching, stdout=subprocess.PIPE) as follower,
         subprocess.Popen(recording, stdin=subprocess.PIPE, bufsize=0, env={**os.environ, **cann}) as program,
     ):
         watchdog = threading.Timer(60, follower.kill)

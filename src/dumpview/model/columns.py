@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
@@ -60,6 +61,11 @@ def gathered(parts: Iterable[dict[str, Array]]) -> dict[str, Array]:
             column = columns.setdefault(name, GrowingColumn(values.dtype))
             column.extend(values.astype(column.values.dtype, copy=False))
     return {name: column.values for name, column in columns.items()}
+
+
+def as_dicts(columns: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    """Return each row as a dict. There must be a column."""
+    return map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values(), strict=True)))
 
 
 def index_of_each(items: Iterable[T]) -> dict[T, int]:

@@ -1,7 +1,4 @@
-"""Where the steps of `pti` are wired together, for the commands and for Python alike.
-
-A program imports this only to record, so NumPy and the readers are imported when they are needed.
-"""
+"""Where the steps of `pti` are wired together, for the commands and for Python alike."""
 
 import ctypes
 import inspect
@@ -10,25 +7,21 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from dumpview.model.errors import OptionError
+from dumpview.model.names import counted
+from dumpview.pti.analysis.activity import Activity
+from dumpview.pti.analysis.select import Selection, parse_external_kind
+from dumpview.pti.formats import schemas
+from dumpview.pti.formats.inputs import read_processes
+from dumpview.pti.recorder import functions, launch, plan, session
 
-if TYPE_CHECKING:
-    from dumpview.pti.analysis.activity import Activity
-    from dumpview.pti.recorder.session import Subscription
 
-FLUSH_MS = 1000
-
-
-def read(paths: Sequence[str], *, strings: Sequence[str], filters: Mapping[str, Sequence[str]]) -> "Activity":
+def read(paths: Sequence[str], *, strings: Sequence[str], filters: Mapping[str, Sequence[str]]) -> Activity:
     """The records at these paths that pass the filters. `strings` are the files with the texts of raw buffers."""
-    from dumpview.pti.analysis.activity import Activity
-    from dumpview.pti.analysis.select import Selection
-    from dumpview.pti.formats.inputs import read_processes
-
     selection = Selection(filters)
-    return Activity([selection.apply(process) for process in read_processes(paths, strings)])
+    return Activity(read_processes(paths, strings), selection)
 
 
 def record_command(command: Sequence[str], report: Callable[[str, str], None], **options: Any) -> NoReturn:
@@ -36,13 +29,10 @@ def record_command(command: Sequence[str], report: Callable[[str, str], None], *
 
     `options` are the fields of `RecordOptions`, and `report` is called with a level and a message.
     """
-    from dumpview.model.names import counted
-    from dumpview.pti.recorder import functions, launch, plan
-
     planned = launch.guarded(plan.make_plan(plan.RecordOptions(**options)))
     planned = plan.tried_out(planned, launch.preloading(planned), lambda text: report("warning", text))
     plan.make_folder(planned)
-    if earlier := plan.count_recordings(planned):
+    if earlier := len(list(Path(planned.folder).glob(f"*{schemas.SUFFIX}"))):
         report(
             "warning", f"{planned.options.folder} already has {counted(earlier, 'recording')}; the new ones join them"
         )
@@ -61,28 +51,22 @@ def warn_the_caller(text: str) -> None:
     warnings.warn(text, stacklevel=level)
 
 
-def _external_kind_code(kind: str) -> int:
-    from dumpview.pti.analysis.select import parse_external_kind
-
-    return parse_external_kind(str(kind))
-
-
 class Recording:
     """What `record` gives. msPTI shares each stack of external ids among all threads."""
 
-    def __init__(self, session: "Subscription") -> None:
-        self._call = session.call
-        self.path: Path = session.create_file()
+    def __init__(self, subscription: session.Subscription) -> None:
+        self._call = subscription.call
+        self.path: Path = subscription.create_file()
 
     def push_external_id(self, number: int, kind: str = "custom0") -> None:
         """What is launched from now on belongs to this id. `kind` is custom0, custom1 or custom2."""
         if not 0 <= number < 1 << 64:
             raise OptionError(f"external id: {number} does not fit 64 unsigned bits")
-        self._call("msptiActivityPushExternalCorrelationId", _external_kind_code(kind), ctypes.c_uint64(number))
+        self._call("msptiActivityPushExternalCorrelationId", parse_external_kind(kind), ctypes.c_uint64(number))
 
     def pop_external_id(self, kind: str = "custom0") -> int:
         last = ctypes.c_uint64()
-        self._call("msptiActivityPopExternalCorrelationId", _external_kind_code(kind), ctypes.byref(last))
+        self._call("msptiActivityPopExternalCorrelationId", parse_external_kind(kind), ctypes.byref(last))
         return last.value
 
     @contextmanager
@@ -106,15 +90,13 @@ def record(
     *,
     kinds: str | Iterable[str | int] | None = None,
     library: str | os.PathLike[str] | None = None,
-    flush_ms: int = FLUSH_MS,
+    flush_ms: int = 1000,
     callbacks: str | Iterable[str] | None = None,
 ) -> Iterator[Recording]:
     """Record this process into a new file in `folder`. Experimental: it has not run on an NPU.
 
     Synchronise the device before the block ends. Under `dumpview pti record`, this joins that recording instead.
     """
-    from dumpview.pti.recorder import functions, plan, session
-
     if flush_ms < 1:
         raise OptionError("flush_ms must be 1 or more")
     words = functions.split_words(callbacks)

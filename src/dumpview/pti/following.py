@@ -1,91 +1,90 @@
-"""The work of `pti stats --follow`: what has been recorded so far, and when there is no more to wait for."""
+"""`pti stats --follow`: the statistics of growing recordings, again and again."""
 
-import os
+import select
+import sys
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 
-from dumpview.io.paths import File
-from dumpview.model.names import counted
-from dumpview.pti import api
+from dumpview.io.signals import HeldSignals
+from dumpview.output.streams import results_are_unread
+from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.activity import Activity
 from dumpview.pti.analysis.select import Selection
 from dumpview.pti.formats.growing import GrowingFiles, Report
-from dumpview.pti.render.following import Progress
+from dumpview.pti.render.following import Snapshots, Window
 
-_GRACE_SECONDS = 2  # for a script to start its next program
-
-
-def records_in(activity: Activity) -> int:
-    """Before any filter."""
-    return sum(len(table["at"]) for process in activity.processes for table in process.tables.values())
+_REST_PER_WORK = 4  # so following takes a fifth of a core at most
+clock, wait = time.monotonic, time.sleep
 
 
-class Following:
-    """Times are seconds on any clock that never goes back."""
+def reader_has_gone() -> bool:
+    """Return whether standard output is a closed pipe, even while there is nothing to write that would show it."""
+    if results_are_unread():
+        return True
+    try:
+        pipe = select.poll()
+        pipe.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    except (AttributeError, OSError):  # Windows has no poll, and a stream may have no descriptor
+        return False
+    return any(event & (select.POLLERR | select.POLLHUP) for _, event in pipe.poll(0))
+
+
+class Follower:
+    """`watch` the paths, and then `finish`."""
 
     def __init__(
-        self, paths: Sequence[str], report: Report, *, strings: Sequence[str], filters: Mapping[str, Sequence[str]]
+        self, paths: Sequence[str], filters: Mapping[str, Sequence[str]], output_format: str, top: int, report: Report
     ) -> None:
-        self._paths, self._strings, self._filters = paths, strings, filters
+        terminal, self._report = Terminal(), report
+        self._view: Window | Snapshots = Snapshots(terminal, output_format, top, report)
+        if output_format == "table" and Window.suits(terminal):
+            self._view = Window(terminal, top, report)
         self._selection = Selection(filters)
-        self._files = GrowingFiles(paths, report)
-        self._last_change: float | None = None
-        self._records = 0
+        self._files = GrowingFiles(paths, self._view.report)
+        self.problems: list[str] = []  # of the bytes so far
+        self._why_empty: list[str] = []
 
-    def look(self, now: float) -> bool:
-        """Read what is new, and say whether there was any."""
-        if changed := self._files.look(now):
-            self._last_change = now
-        return changed
+    def _compute(self, now: float) -> None:
+        activity = Activity(self._files.snapshots(), self._selection)
+        stats, progress = activity.statistics(), self._files.progress(now)
+        self._view.update(stats, progress)
+        problems = [f"{notice.place}: {notice.message}" for notice in activity.notices if notice.type == "problem"]
+        if problems and not self.problems and isinstance(self._view, Snapshots):
+            self._report("note", f"the figures are incomplete, and the end lists why; first: {problems[0]}")
+        self.problems = problems
+        reason = activity.why_empty()
+        self._why_empty = [reason] if reason and progress.records else []
 
-    def is_over(self, now: float) -> bool:
-        if self._files.without_recording or any(file.is_awaited for file in self._files.recordings):
-            return False
-        return self._last_change is not None and now - self._last_change >= _GRACE_SECONDS
+    def watch(self, interval: float) -> None:
+        """Return once all recordings have ended, or nobody reads the output."""
+        # Ctrl-C must not strike while a chunk is half taken in, or a snapshot half written.
+        with HeldSignals() as signals, closing(self._view):
+            while True:
+                start = clock()
+                if self._files.look(start):
+                    self._compute(start)
+                if self._files.have_ended(start):
+                    return
+                self._view.show(self._files.progress(start), [*self.problems, *self._why_empty])
+                if reader_has_gone():
+                    return
+                work = clock() - start
+                with signals.interruptible():
+                    wait(max(interval - work, _REST_PER_WORK * work))
 
-    @property
-    def has_files(self) -> bool:
-        return bool(self._files.recordings or self._files.others)
-
-    def so_far(self) -> Activity:
-        processes = [file.reader.snapshot() for file in self._files.recordings if file.has_head]
-        activity = Activity([self._selection.apply(process) for process in processes])
-        self._records = records_in(activity)
+    def finish(self, strings: Sequence[str]) -> Activity | None:
+        """Print what `pti stats` prints for the same bytes. Return None if no file has appeared."""
+        self._files.look(now := clock())
+        if isinstance(self._view, Window):
+            self._view.print_held_messages()
+        if not self._files.recordings and not self._files.others:
+            self._report("note", "no recording has appeared")
+            return None
+        progress = self._files.progress(now)
+        activity = Activity(self._files.finish(strings), self._selection)
+        if reason := activity.why_empty():
+            self._report("note", reason)
+        progress = progress._replace(records=sum(process.record_count for process in activity.processes))
+        self._view.finish(activity.statistics(), progress)
         return activity
-
-    def _waits(self) -> list[str]:
-        waits = []
-        for path in self._files.without_recording:
-            name = File(path, in_folder=False).name
-            if os.path.isdir(path):
-                waits.append(f"waiting for a recording in {name}")
-            elif os.path.exists(path):
-                waits.append(f"waiting for {name} to hold a recording")
-            else:
-                waits.append(f"waiting for {name}, which does not exist yet")
-        if waits and (others := self._files.others):
-            waits.append(f"{counted(len(others), 'other file')} cannot be followed, and will be read at the end")
-        return waits
-
-    def progress(self, now: float) -> Progress:
-        """The records are those of the last `so_far`."""
-        recordings = self._files.recordings
-        return Progress(
-            processes=len(recordings),
-            records=self._records,
-            quiet=0 if self._last_change is None else now - self._last_change,
-            quiet_by_awaited={file.name: now - file.last_growth for file in recordings if file.is_awaited},
-            waits=self._waits(),
-        )
-
-    def finish(self) -> Activity:
-        """What `api.read` gives for the same bytes."""
-        files = self._files
-        if files.others or files.without_recording or not all(file.has_head for file in files.recordings):
-            # Only a reading of the whole can tell what the other files are, and which of them belong together.
-            files.forget()
-            return api.read(self._paths, strings=self._strings, filters=self._filters)
-        processes = [file.reader.finish() for file in files.recordings]
-        for process in processes:
-            if process.unresolved:
-                process.report("warning", f"the texts of {counted(len(process.unresolved), 'pointer')} are unknown")
-        return Activity([self._selection.apply(process) for process in processes])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, stable_order
+from dumpview.model.columns import Ints, opens_run, stable_order
 from dumpview.model.dtypes import Array
 from dumpview.model.joins import NO_ROW, pieces, row_type
 from dumpview.pti.formats import schemas
@@ -54,7 +54,7 @@ class Calls:
                 self._leave(thread_id, record.function, record.row)
 
     def _rows_before(self, rows: Ints, thread: Array) -> Ints:
-        firsts = np.flatnonzero(np.append(True, thread[1:] != thread[:-1]))
+        firsts = np.flatnonzero(opens_run(thread))
         threads, before = thread[firsts].tolist(), np.roll(rows, 1)
         before[firsts] = [self.last_rows.get(thread_id, NO_ROW) for thread_id in threads]
         self.last_rows.update(zip(threads, rows[np.append(firsts[1:], len(rows)) - 1].tolist(), strict=True))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.model.columns import as_dicts, chunks_of, opens_run
 from dumpview.model.dtypes import Array
 from dumpview.model.joins import NO_ROW, SortedKeys
 from dumpview.pti.analysis.spans import Spans
@@ -28,7 +29,7 @@ class ExternalIds:
         rows = np.flatnonzero(self._links["externalKind"] == external_kind)
         self._index = SortedKeys(self._links["correlationId"], among=rows)
         ids = np.sort(self._links["externalId"][rows])
-        self._ids = ids[np.append(True, ids[1:] != ids[:-1])]
+        self._ids = ids[opens_run(ids)]
         size = len(self._ids)
         self._counts = {kind: np.zeros(size, np.int64) for kind in _NOUNS}
         self._ns = {kind: np.zeros(size) for kind in _NOUNS}
@@ -45,14 +46,14 @@ class ExternalIds:
         np.maximum.at(self._last, group, end)
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        for first in range(0, len(self._ids), _ROWS_AT_ONCE):
-            some = first + np.flatnonzero(self._last[first : first + _ROWS_AT_ONCE])
+        for piece in chunks_of(len(self._ids), _ROWS_AT_ONCE):
+            some = piece.start + np.flatnonzero(self._last[piece])
             columns: dict[str, Array] = {"externalId": self._ids[some]}
             for kind, noun in _NOUNS.items():
                 columns.update({f"{noun}s": self._counts[kind][some], f"{noun}_us": self._ns[kind][some] / 1000})
             columns["span_us"] = (self._last[some] - self._first[some]) / 1000
-            for values in zip(*(column.tolist() for column in columns.values()), strict=True):
-                yield {**self._place, **dict(zip(columns, values, strict=True))}
+            for row in as_dicts({name: column.tolist() for name, column in columns.items()}):
+                yield {**self._place, **row}
 
 
 def external_ids_of(process: Process) -> list[ExternalIds]:

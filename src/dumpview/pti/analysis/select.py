@@ -13,29 +13,23 @@ from dumpview.model.ranges import Choice, Ranges, words_of
 from dumpview.pti.analysis.joins import marker_texts
 from dumpview.pti.formats import schemas
 from dumpview.pti.formats.process import Process, Table
-from dumpview.pti.formats.schemas import ALL_KINDS, EXTERNAL_KINDS, KINDS, Kind
+from dumpview.pti.formats.schemas import ALL_KINDS, CODES_BY_WORD, EXTERNAL_KINDS, KINDS, Kind
 
 Masks = dict[int, Array]  # by kind, a mask over its table
-FILTERS = ("kind", "name", "device", "stream", "domain", "external_id")
+_FILTERS = ("kind", "name", "device", "stream", "domain", "external_id")
 
 
 def parse_kinds(choice: Choice, kinds: Mapping[int, Kind] = KINDS) -> list[int]:
-    codes = {word: code for code, kind in kinds.items() for word in (str(code), kind.name.lower())}
     words = [word.replace("-", "_") for word in words_of(choice)]
-    if unknown := [word for word in words if word not in codes]:
+    if unknown := [word for word in words if CODES_BY_WORD.get(word) not in kinds]:
         raise OptionError(f"kind: {unknown[0]!r} is none of {', '.join(kind.name.lower() for kind in kinds.values())}")
-    return sorted({codes[word] for word in words})
+    return sorted({CODES_BY_WORD[word] for word in words})
 
 
 def parse_external_kind(word: str) -> int:
-    if not (found := [code for code, name in EXTERNAL_KINDS.items() if word.upper() in (name, str(code))]):
+    if not (found := [code for code, name in EXTERNAL_KINDS.items() if str(word).upper() in (name, str(code))]):
         raise OptionError(f"external id: {word!r} is none of custom0, custom1, custom2")
     return found[0]
-
-
-class Selected(NamedTuple):
-    process: Process
-    masks: Masks
 
 
 class _ExternalIds(NamedTuple):
@@ -65,14 +59,14 @@ def _with_filter_fields(markers: Table) -> Table:
 
 class Selection:
     def __init__(self, options: Mapping[str, Sequence[str]]) -> None:
-        self._any_filter = any(options[name] for name in FILTERS)
+        self._any_filter = any(options[name] for name in _FILTERS)
         self._kinds = parse_kinds(options["kind"], ALL_KINDS) or list(ALL_KINDS)
         # A name can hold a comma, so it is also tried whole.
         self._globs = {name: [*words_of(options[name]), *map(str.lower, options[name])] for name in ("name", "domain")}
         self._ranges = {f"{name}Id": Ranges.parse(options[name], name) for name in ("device", "stream")}
         self._external = [_parse_external_ids(word) for word in words_of(options["external_id"])]
 
-    def apply(self, process: Process) -> Selected:
+    def masks(self, process: Process) -> Masks:
         texts = {field: _matching(process.texts, globs) for field, globs in self._globs.items() if globs}
         masks = {}
         for kind, table in process.tables.items():
@@ -81,7 +75,7 @@ class Selection:
             masks[kind] = self._field_mask(kind, table, texts)
         if self._external:
             self._keep_correlated(process, masks)
-        return Selected(process, masks)
+        return masks
 
     def _field_mask(self, kind: int, table: Table, matching_texts: dict[str, Array]) -> Array:
         ranges = {field: wanted for field, wanted in self._ranges.items() if wanted}

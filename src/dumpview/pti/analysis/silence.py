@@ -34,8 +34,7 @@ def _launch_times(process: Process) -> Array:
 def _may_still_come(process: Process, launch_times: Array) -> bool:
     if process.ended:
         return False
-    times = (table[name] for table in process.tables.values() for name in ("end", "timestamp") if name in table)
-    last = max(process.alive, *(int(some.max(initial=0)) for some in times))
+    last = max(process.alive, *(int(times.max(initial=0)) for times in process.columns("end", "timestamp")))
     first = int(launch_times.min(initial=last, where=launch_times > 0))
     return last - first < max(_PATIENCE_NS, _PATIENCE_FLUSHES * process.flush_ns)
 

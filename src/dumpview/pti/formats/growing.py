@@ -2,14 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from dumpview.io.paths import STDIN, File, natural_key
 from dumpview.model.errors import InputError, OptionError
+from dumpview.model.names import counted
 from dumpview.pti.formats import schemas
+from dumpview.pti.formats.inputs import read_processes
+from dumpview.pti.formats.process import Process
 from dumpview.pti.formats.recording import RecordingReader
 
 Report = Callable[[str, str], None]  # takes a level and a message
+_GRACE_SECONDS = 2  # for a script to start its next program
+_SILENT_SECONDS = 5  # several of the recorder's usual flushes
 _PIECE = 8 << 20
 _REMEMBERED = 64  # bytes of each end of what was read
 _READ_IT_ONCE = "--follow takes uncompressed recordings and their folders; leave it out to read this once"
@@ -100,11 +105,40 @@ def _files_below(folder: str, seen: set[str]) -> Iterator[str]:
             yield path
 
 
+class Progress(NamedTuple):
+    processes: int
+    records: int
+    quiet: float  # seconds since any data came
+    quiet_by_awaited: dict[str, float]  # the same for each recording that has no end, by its name
+    waits: list[str]  # for paths that hold no recording, in words
+
+    @property
+    def counts(self) -> str:
+        processes = "1 process" if self.processes == 1 else f"{self.processes:,} processes"
+        if ended := self.processes - len(self.quiet_by_awaited):
+            processes += f" ({ended:,} ended)"
+        return f"{processes}, {counted(self.records, 'record')}"
+
+    @property
+    def silences(self) -> dict[str, str]:
+        """By recording, the longest first. Its process may be idle, hung, dead or on another machine."""
+        longest_first = sorted(self.quiet_by_awaited.items(), key=lambda item: -item[1])
+        return {
+            name: f"{name}: no data has come for {quiet:.0f} s"
+            for name, quiet in longest_first
+            if quiet >= _SILENT_SECONDS
+        }
+
+
 class GrowingFiles:
+    """Times are seconds on any clock that never goes back."""
+
     def __init__(self, paths: Sequence[str], report: Report) -> None:
         self._paths, self._report = paths, report
         self._files: dict[str, GrowingFile] = {}
-        self.without_recording: list[str] = []  # of the paths
+        self._without_recording: list[str] = []  # of the paths
+        self._last_change: float | None = None
+        self._records = 0  # in the last snapshots
         for path in paths:
             if path == STDIN or (os.path.exists(path) and not os.path.isdir(path) and not os.path.isfile(path)):
                 raise OptionError(f"{File(path, in_folder=False).name}: it is a pipe or a device; {_READ_IT_ONCE}")
@@ -151,19 +185,59 @@ class GrowingFiles:
         """Whether any recording came, grew or went."""
         before = [(file, file.last_growth) for file in self.recordings]
         files: dict[str, GrowingFile] = {}
-        self.without_recording = []
+        self._without_recording = []
         for path in self._paths:
             found = {file.path: file for file in self._look_at(path, now)}
             files.update(found)
             self._files.update(found)  # so that a file that is named twice is read once
             if not any(file.is_recording for file in found.values()):
-                self.without_recording.append(path)
+                self._without_recording.append(path)
         for file in self.recordings:
             if file.path not in files:
                 self._report("warning", f"{file.name}: it was removed, and no longer counts")
         self._files = files
-        return before != [(file, file.last_growth) for file in self.recordings]
+        if changed := before != [(file, file.last_growth) for file in self.recordings]:
+            self._last_change = now
+        return changed
 
-    def forget(self) -> None:
-        """Free the memory of all that was read."""
-        self._files = {}
+    def have_ended(self, now: float) -> bool:
+        if self._without_recording or any(file.is_awaited for file in self.recordings):
+            return False
+        return self._last_change is not None and now - self._last_change >= _GRACE_SECONDS
+
+    def snapshots(self) -> list[Process]:
+        processes = [file.reader.snapshot() for file in self.recordings if file.has_head]
+        self._records = sum(process.record_count for process in processes)
+        return processes
+
+    def progress(self, now: float) -> Progress:
+        waits = list(map(_wait_in_words, self._without_recording))
+        if waits and (others := self.others):
+            waits.append(f"{counted(len(others), 'other file')} cannot be followed, and will be read at the end")
+        return Progress(
+            processes=len(self.recordings),
+            records=self._records,
+            quiet=0 if self._last_change is None else now - self._last_change,
+            quiet_by_awaited={file.name: now - file.last_growth for file in self.recordings if file.is_awaited},
+            waits=waits,
+        )
+
+    def finish(self, strings: Sequence[str]) -> list[Process]:
+        """Return what `read_processes` gives for the same bytes."""
+        if self._without_recording or not all(file.has_head for file in self._files.values()):
+            # Only a reading of the whole can tell what the other files are, and which of them belong together.
+            self._files = {}
+            return read_processes(self._paths, strings)
+        processes = [file.reader.finish() for file in self.recordings]
+        for process in processes:
+            process.report_unresolved()
+        return processes
+
+
+def _wait_in_words(path: str) -> str:
+    name = File(path, in_folder=False).name
+    if os.path.isdir(path):
+        return f"waiting for a recording in {name}"
+    if os.path.exists(path):
+        return f"waiting for {name} to hold a recording"
+    return f"waiting for {name}, which does not exist yet"

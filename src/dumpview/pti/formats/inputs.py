@@ -106,23 +106,24 @@ class _Reader:
                 if file.in_folder and isinstance(error, NoDumpError) and not isinstance(error, UnopenedError):
                     passed_over.append(file)
                 else:
-                    self._fail(file.name, str(error))
+                    self.failures.append((file.name, str(error)))
         for file in passed_over:
             if _name_pattern(file) in self.name_patterns and file.stored_size:
-                self._fail(file.name, "it is named like the files beside it, but its first bytes are no activity")
+                self.failures.append(
+                    (file.name, "it is named like the files beside it, but its first bytes are no activity")
+                )
         if not files:
-            self._fail(path, f"the folder is empty; {_LEAVES_NO_FILE}")
+            self.failures.append((path, f"the folder is empty; {_LEAVES_NO_FILE}"))
         elif len(passed_over) == len(files):
             kind = recognise.kind_among(files)
             hint = kind.hint if kind and kind not in _OWN else _LOOKED_FOR
-            self._fail(File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {hint}")
+            self.failures.append(
+                (File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {hint}")
+            )
         elif unread := [file for file in passed_over if os.path.abspath(file.path) not in self._string_files]:
             folder = File(path, in_folder=False)
             count, names = counted(len(unread), "file"), some_names(folder, unread)
             self.passed_over.append(f"{folder.name}: passed over {count} with no activity: {names}")
-
-    def _fail(self, source: str, message: str) -> None:
-        self.failures.append((source, message))
 
 
 def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Process]:
@@ -134,11 +135,8 @@ def read_processes(paths: Sequence[str], strings: Sequence[str] = ()) -> list[Pr
         raise InputError("\n".join(f"{source}: {message}" for source, message in reader.failures))
     for process in reader.processes:
         process.finish()
-        if process.unresolved:
-            hint = ""
-            if process.pid is None:
-                hint = "; the file of --strings lacks them" if strings else "; --strings FILE gives them"
-            process.report("warning", f"the texts of {counted(len(process.unresolved), 'pointer')} are unknown{hint}")
+        hint = "; the file of --strings lacks them" if strings else "; --strings FILE gives them"
+        process.report_unresolved(hint if process.pid is None else "")
     for source, message in reader.failures:
         reader.processes[0].report("problem", message, source=source)
     reader.processes[0].passed_over = reader.passed_over

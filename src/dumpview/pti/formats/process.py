@@ -4,11 +4,14 @@ import copy
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from dumpview.model import records
 from dumpview.model.columns import GrowingColumn, Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
@@ -44,13 +47,10 @@ class _String(NamedTuple):
     since: int  # the place in the process's data from which it holds
 
 
-class Notice(NamedTuple):
-    at: int
-    type: str  # problem or warning
-    source: str
-    buffer: str | int | None
-    offset: int | None
-    message: str
+@dataclass(kw_only=True, slots=True)
+class Notice(records.Notice):
+    at: int = _AFTER_ALL  # its place in the process's data
+    buffer: str | int | None = None
 
     @property
     def place(self) -> str:
@@ -107,15 +107,21 @@ class Process:
     def flush_ns(self) -> int:
         return (self.settings.flush_ms or _USUAL_FLUSH_MS) * 10**6
 
-    def warn_first(self, message: str) -> None:
-        self.notices.append(
-            Notice(at=BEFORE_ALL, type="warning", source=self.source, buffer=None, offset=None, message=message)
-        )
+    @property
+    def record_count(self) -> int:
+        return sum(map(len, self.columns("at")))
 
-    def report(self, level: str, message: str, *, source: str | None = None, offset: int | None = None) -> None:
-        self.notices.append(
-            Notice(at=_AFTER_ALL, type=level, source=source or self.source, buffer=None, offset=offset, message=message)
-        )
+    def columns(self, *names: str) -> Iterator[Array]:
+        """Return the columns of these names, from all kinds that have them."""
+        return (table[name] for table in self.tables.values() for name in names if name in table)
+
+    def report(self, level: Literal["problem", "warning"], message: str, **place: Any) -> None:
+        """`place` has fields of `Notice`."""
+        self.notices.append(Notice(type=level, message=message, **{"source": self.source, **place}))
+
+    def report_unresolved(self, hint: str = "") -> None:
+        if self.unresolved:
+            self.report("warning", f"the texts of {counted(len(self.unresolved), 'pointer')} are unknown{hint}")
 
     def add_string(self, address: int, text: bytes) -> None:
         """It holds for the buffers that follow, until the address is given again."""
@@ -140,9 +146,9 @@ class Process:
         """Returns whether they were all sound."""
         self.buffers.append(Buffer(self.size, source, name))
         size = schemas.Callback.size
-        records = np.frombuffer(data, schemas.Callback.dtype, len(data) // size)
-        damaged = (records["kind"] != schemas.CALLBACK) | (records["callbackSite"] > schemas.EXIT)
-        sound = size * int(damaged.argmax() if damaged.any() else len(records))
+        calls = np.frombuffer(data, schemas.Callback.dtype, len(data) // size)
+        damaged = (calls["kind"] != schemas.CALLBACK) | (calls["callbackSite"] > schemas.EXIT)
+        sound = size * int(damaged.argmax() if damaged.any() else len(calls))
         step = _BATCH // size * size
         for first in range(0, sound, step):
             some, base = data[first : min(first + step, sound)], len(self._batch) // 4
@@ -175,9 +181,7 @@ class Process:
     def _report_rest(self, cause: str, offset: int, length: int) -> None:
         message = f"{cause}; the last {counted(length - offset, 'byte')} of this buffer are lost"
         _, source, name = self.buffers[-1]
-        self.notices.append(
-            Notice(at=self.size, type="problem", source=source, buffer=name, offset=offset, message=message)
-        )
+        self.report("problem", message, at=self.size, source=source, buffer=name, offset=offset)
 
     def _add_records(self, words: memoryview) -> int:
         """Returns how many words were whole records of known kinds."""
@@ -189,8 +193,8 @@ class Process:
         self._extend_batch(words[:at])
         return at
 
-    def _extend_batch(self, records: bytes | memoryview) -> None:
-        self._batch += records
+    def _extend_batch(self, data: bytes | memoryview) -> None:
+        self._batch += data
         if len(self._batch) >= _BATCH // 2:
             self._store_batch()
 
@@ -199,15 +203,15 @@ class Process:
         kinds = np.frombuffer(self._batch, "<u4")[starts]
         for code in np.flatnonzero(np.bincount(kinds)).tolist():
             offsets = 4 * starts[kinds == code]
-            records = ALL_KINDS[code].layout.gather(self._batch, offsets)  # type: ignore[arg-type]
+            fields = ALL_KINDS[code].layout.gather(self._batch, offsets)  # type: ignore[arg-type]
             at = offsets + self._batch_at
             for name, column in self._columns[code].items():
                 if name == "at":
                     values = at
                 elif name == "domain" and code == schemas.CALLBACK:
-                    values = self._domain_texts(records[name])
+                    values = self._domain_texts(fields[name])
                 else:
-                    values = self._pointer_texts(records[name], at) if name in POINTERS else records[name]
+                    values = self._pointer_texts(fields[name], at) if name in POINTERS else fields[name]
                 column.extend(values if values.dtype.kind == "f" else values.astype(np.min_scalar_type(values.max())))
         self._batch, self._batch_at, self._starts = bytearray(), self.size, array("q")
 

@@ -12,7 +12,6 @@ from dumpview.pti.formats.schemas import ChunkHead, FileHead, StringHead
 
 _CHUNK_HEAD, _STRING_HEAD = (struct.Struct(layout.format) for layout in (ChunkHead, StringHead))
 _LAST_CHUNK_TYPE = {1: schemas.END, 2: schemas.ALIVE}  # by version
-_KIND_CODES = {word: code for code, kind in schemas.KINDS.items() for word in (str(code), kind.name.lower())}
 _LONGEST_FLUSH_MS = 1 << 40
 
 
@@ -31,7 +30,7 @@ def _parse_settings(data: bytes) -> Settings:
     if flush_ms is not None and not 0 < flush_ms < _LONGEST_FLUSH_MS:
         raise ValueError("`flush_ms` is out of range")
     if kinds is not None:
-        kinds = [_KIND_CODES[word] for kind in kinds if (word := str(kind).lower()) in _KIND_CODES]
+        kinds = [code for kind in kinds if (code := schemas.CODES_BY_WORD.get(str(kind).lower()))]
     if callbacks is not None:
         callbacks = [str(word) for word in callbacks]
     return Settings(kinds=kinds, callbacks=callbacks, program=value_of("program", str), flush_ms=flush_ms)

@@ -76,11 +76,13 @@ DEVICE_MARKER_FIELDS = {"processId": "deviceId", "threadId": "streamId"}
 # The enter or the exit of a call, from the Callback API. This record is ours, so msPTI has no such kind.
 CALLBACK = 100
 ENTER, EXIT = 0, 1  # its callbackSite
+SITES = ("enter", "exit")
 CALLBACK_DOMAINS = {1: "runtime", 2: "hccl"}
 Callback = _kind(
     "CALLBACK", callbackSite=u32, domain=u32, cbid=u32, timestamp=u64, processId=u32, threadId=u32, name=u64
 ).layout
 ALL_KINDS = {**KINDS, CALLBACK: Kind("CALLBACK", Callback)}
+CODES_BY_WORD = {word: code for code, kind in ALL_KINDS.items() for word in (str(code), kind.name.lower())}
 
 # A recording is a FileHead, then chunks. The C in `recorder/` writes them; docs/pti.md describes them.
 MAGIC, VERSION, SUFFIX = b"\x89DVPTI\r\n", 2, ".pti"

@@ -1,7 +1,7 @@
 """From the bytes in a monitor's queue to typed records, by the layouts in `schemas`."""
 
 import struct
-from typing import Any, NamedTuple
+from typing import Any
 
 from dumpview.pti.formats import schemas
 from dumpview.pti.live import records
@@ -20,32 +20,15 @@ _CLASSES: dict[int, Any] = {
 }
 
 
-class Decoder(NamedTuple):
-    kind_name: str
-    record_class: Any
-    numbers: struct.Struct
-    size: int
-    text_fields: list[int]  # their places among the numbers
+class Decoder:
+    def __init__(self, code: int) -> None:
+        self.kind_name, layout = schemas.KINDS[code]
+        self.record_class, self.size = _CLASSES[code], layout.size
+        self.numbers = struct.Struct("<" + "".join(one.subcon.fmtstr[1] for one in layout.schema.subcons if one.name))
+        self.text_fields = [place for place, name in enumerate(layout.names) if name in schemas.POINTERS]
 
 
-def _decoder(code: int) -> Decoder:
-    name, layout = schemas.KINDS[code]
-    formats = "".join(field.subcon.fmtstr[1] for field in layout.schema.subcons if field.name)
-    texts = [field for field in layout.names if field in schemas.POINTERS]
-    return Decoder(
-        kind_name=name,
-        record_class=_CLASSES[code],
-        numbers=struct.Struct("<" + formats),
-        size=layout.size,
-        text_fields=[layout.names.index(field) for field in texts],
-    )
-
-
-DECODERS = {code: _decoder(code) for code in schemas.KINDS}
-
-
-def _on_device(marker: records.MarkerRecord) -> records.MarkerRecord:
-    return marker._replace(deviceId=marker.processId, streamId=marker.threadId, processId=None, threadId=None)
+DECODERS = {code: Decoder(code) for code in schemas.KINDS}
 
 
 def decode(batch: Batch) -> list[records.Record]:
@@ -59,7 +42,7 @@ def decode(batch: Batch) -> list[records.Record]:
             values[field] = next(texts)
         record = decoder.record_class(code, decoder.kind_name, *values[1:])
         if code == schemas.MARKER and record.sourceKind == schemas.DEVICE:
-            record = _on_device(record)
+            record = record._replace(deviceId=record.processId, streamId=record.threadId, processId=None, threadId=None)
         decoded.append(record)
         at += decoder.size
     return decoded

@@ -1,22 +1,25 @@
 """A user's functions, called on the enter and the exit of intercepted calls. `recorder/live_hooks.c` says when."""
 
 import ctypes
+import os
 import signal
 import struct
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
 
-from dumpview.pti.live.delivery import Delivery
-from dumpview.pti.live.queue import Queue, allocate, call_for
+from dumpview.model.errors import OptionError, RecordingError
+from dumpview.pti.formats.schemas import CALLBACK_DOMAINS, SITES
+from dumpview.pti.live.delivery import MAX_PENDING, Delivery, check_options
+from dumpview.pti.live.queue import allocate, call_for
 from dumpview.pti.live.records import Call
-from dumpview.pti.recorder.functions import DOMAINS, FUNCTIONS, Function
+from dumpview.pti.recorder.functions import FUNCTIONS, Function, parse_callbacks
+from dumpview.pti.recorder.session import joined
 
 CallFunction = Callable[[Call], object]
-_SITES = ("enter", "exit")
-_DOMAIN_NAMES = {number: name for name, number in DOMAINS.items()}
 _WAIT_MS = 1000
 # These three are as `Call`, `Python` and `Choice` in the C.
 _CALL_NUMBERS = struct.Struct("5Q")
@@ -65,9 +68,9 @@ def _call(name: str, numbers: tuple[int, ...], *, deferred: bool) -> Call:
     timestamp, thread, domain, cbid, site = numbers
     return Call(
         name=name,
-        domain=_DOMAIN_NAMES[domain],
+        domain=CALLBACK_DOMAINS[domain],
         cbid=cbid,
-        site=_SITES[site],
+        site=SITES[site],
         threadId=thread,
         timestamp=timestamp,
         deferred=deferred,
@@ -75,7 +78,7 @@ def _call(name: str, numbers: tuple[int, ...], *, deferred: bool) -> Call:
 
 
 def _choice(chosen: Sequence[Function], sites: Sequence[str]) -> _Choice:
-    choice = _Choice(sites=sum(1 << _SITES.index(site) for site in sites))
+    choice = _Choice(sites=sum(1 << SITES.index(site) for site in sites))
     for function in chosen:
         choice.ids[function.domain] |= 1 << function.id
     others = [other for other in FUNCTIONS if other not in chosen and choice.ids[other.domain] >> other.id & 1]
@@ -93,30 +96,22 @@ def _came_from_a_signal(error: BaseException) -> bool:
     return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
-class Hook:
+class Hook(Delivery):
     """What `on_calls` gives."""
 
+    _noun, _items = "hook", "enters and exits"
+
     def __init__(self, native: ctypes.CDLL, functions: dict[str, CallFunction], max_pending: int) -> None:
-        self._native, self._functions, self._number = native, functions, next(_numbers)
-        self._queue, self._delivery = Queue(native, max_pending), Delivery("hook")
+        super().__init__(native, max_pending)
+        self._functions, self._number = functions, next(_numbers)
         self._handle: ctypes.c_void_p | None = None
         self._opened = threading.Event()
-
-    @property
-    def dropped(self) -> int:
-        """The enters and exits that no function was called for."""
-        return self._queue.dropped + self._delivery.skipped
-
-    @property
-    def errors(self) -> int:
-        """How often a function raised an exception."""
-        return self._delivery.errors
 
     def _open(self, chosen: Sequence[Function]) -> None:
         self._native.dumpview_hooks_use(_python_addresses())
         _open_hooks[self._number] = self
         choice = _choice(chosen, list(self._functions))
-        self._delivery.start(lambda: self._read_queue(choice))
+        self._start_thread(lambda: self._read_queue(choice))
         self._opened.wait()
         if not self._handle:
             raise MemoryError
@@ -131,7 +126,7 @@ class Hook:
             for numbers, name in zip(_CALL_NUMBERS.iter_unpack(batch.records), batch.texts, strict=False):
                 call = _call(name, numbers, deferred=True)
                 if not self._queue.inherited:
-                    self._delivery.call(self._functions[call.site], call)
+                    self._deliver(self._functions[call.site], call)
             self._queue.finish(batch)
 
     def _call_in_place(self, call: Call) -> None:
@@ -140,15 +135,46 @@ class Hook:
         except BaseException as error:
             if _came_from_a_signal(error):
                 raise
-            self._delivery.report(error)
+            self._report(error)
 
-    def _finish(self) -> list[str]:
-        """Deliver what is left, and give what there is to warn of."""
-        if self._queue.inherited or not self._delivery.started:
-            return []
+    def _finish(self) -> None:
+        if self._queue.inherited or not self._thread:
+            return
         self._opened.wait()
         if self._handle:
             self._native.dumpview_hook_close(self._handle)
         del _open_hooks[self._number]
-        self._delivery.wait()
-        return self._delivery.complaints(dropped=self.dropped, what="enters and exits")
+        super()._finish()
+
+
+@contextmanager
+def on_calls(
+    calls: str | Iterable[str],
+    *,
+    enter: CallFunction | None = None,
+    exit: CallFunction | None = None,
+    library: str | os.PathLike[str] | None = None,
+    max_pending: int = MAX_PENDING,
+) -> Iterator[Hook]:
+    """Call `enter` before and `exit` after these calls. Experimental: it has run only against a stand-in for msPTI.
+
+    `calls` are domains or functions, such as "hccl,aclrtMalloc". A call waits for its function only if it comes from
+    the program's only Python thread. For any other, the function runs later on a thread of ours.
+    """
+    functions = {site: function for site, function in (("enter", enter), ("exit", exit)) if function is not None}
+    if not functions:
+        raise OptionError("on_calls needs a function for enter, for exit, or for both")
+    check_options(max_pending, **functions)
+    if not (chosen := parse_callbacks(calls)):
+        raise OptionError("calls: choose runtime, hccl, or a function such as aclrtMalloc")
+    with joined(library) as subscription:
+        try:
+            for domain, cbid in {(function.domain, function.id) for function in chosen}:
+                subscription.enable_callback(domain, cbid)
+        except RecordingError as error:
+            advice = "start Python with libmspti.so in LD_PRELOAD, or under dumpview pti record"
+            raise RecordingError(f"calls cannot be hooked: {error}; {advice}") from None
+        hook = Hook(subscription.native, functions, max_pending)
+        with hook._finishing():
+            hook._open(chosen)
+            yield hook

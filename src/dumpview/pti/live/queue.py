@@ -5,9 +5,6 @@ import os
 import weakref
 from typing import Any, NamedTuple
 
-from dumpview.model.errors import OptionError
-
-MAX_PENDING = 200_000  # more than the records of one 8 MiB buffer of launches, which arrive all at once
 _RECORDS_BYTES, _TEXTS_BYTES = 1 << 15, 1 << 18  # of one batch; the texts of any one record fit
 
 
@@ -36,11 +33,6 @@ def allocate(function: Any, *arguments: Any) -> ctypes.c_void_p:
     if address := call_for(ctypes.c_void_p, function, *arguments):
         return ctypes.c_void_p(address)
     raise MemoryError
-
-
-def check_max_pending(max_pending: int) -> None:
-    if not 1 <= max_pending < 1 << 64:
-        raise OptionError("max_pending must be 1 or more, and fit 64 bits")
 
 
 def _free(native: ctypes.CDLL, handle: ctypes.c_void_p, pid: int) -> None:

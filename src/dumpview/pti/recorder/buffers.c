@@ -11,8 +11,7 @@ enum { LONGEST_STRING = 1 << 16, REMEMBERED = 4096 };
 
 int launches_seen, device_seen;
 
-/* Gives 0 at the end, and where the rest cannot be read. */
-static size_t record_at(const uint8_t *buffer, size_t at, size_t valid, uint32_t *kind) {
+size_t record_at(const uint8_t *buffer, size_t at, size_t valid, uint32_t *kind) {
     if (at + sizeof *kind > valid) return 0;
     memcpy(kind, buffer + at, sizeof *kind);
     return *kind < KINDS && at + plan.layouts[*kind][0] <= valid ? plan.layouts[*kind][0] : 0;
@@ -75,7 +74,7 @@ void buffer_complete(uint8_t *buffer, size_t size, size_t valid) {
             fclose(out);
         }
         if (!strings) length = 0;
-        live_buffer(strings, length, buffer, valid);
+        live_buffer(buffer, valid);
         if (file_wanted() && (valid = keep_recorded_kinds(buffer, valid)))
             file_put(BUFFER, buffer, valid, strings, length);
         free(strings);

@@ -5,9 +5,10 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from dumpview.model.errors import OptionError
+from dumpview.pti.formats.schemas import CALLBACK_DOMAINS
 
-RUNTIME, HCCL = 1, 2
-DOMAINS = {"runtime": RUNTIME, "hccl": HCCL}
+DOMAINS = {name: number for number, name in CALLBACK_DOMAINS.items()}
+RUNTIME, HCCL = DOMAINS["runtime"], DOMAINS["hccl"]
 _PREFIXES = {RUNTIME: "aclrt", HCCL: "Hccl"}
 _NAMES = {
     RUNTIME: {

@@ -16,30 +16,24 @@ typedef struct Monitor {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Monitor *monitors;
 
-static uint32_t record_size(uint32_t kind) { return plan.layouts[kind][0]; }
-
-static void offer(const uint8_t *record, uint32_t kind) {
+static void offer(const uint8_t *record, size_t size, uint32_t kind) {
     const char *texts[POINTERS];
     int count = 0;
     for (; count < POINTERS && plan.layouts[kind][1 + count]; count++)
         memcpy(&texts[count], record + plan.layouts[kind][1 + count], sizeof *texts);
     for (Monitor *monitor = monitors; monitor; monitor = monitor->next) {
         monitor->seen[kind]++;
-        if (monitor->kinds >> kind & 1) queue_add(monitor->queue, record, record_size(kind), texts, count);
+        if (monitor->kinds >> kind & 1) queue_add(monitor->queue, record, size, texts, count);
     }
 }
 
 /* It runs inside msPTI's completion callback, where the records' own pointers are still valid. */
-void live_buffer(const char *strings, size_t strings_size, const uint8_t *records, size_t valid) {
-    (void)strings, (void)strings_size;
+void live_buffer(const uint8_t *records, size_t valid) {
     size_t at = 0;
     uint32_t kind;
     pthread_mutex_lock(&lock);
-    for (; monitors && at + sizeof kind <= valid; at += record_size(kind)) {
-        memcpy(&kind, records + at, sizeof kind);
-        if (kind >= KINDS || !record_size(kind) || at + record_size(kind) > valid) break;
-        offer(records + at, kind);
-    }
+    for (size_t size; monitors && (size = record_at(records, at, valid, &kind)); at += size)
+        offer(records + at, size, kind);
     for (Monitor *monitor = monitors; monitor && at < valid; monitor = monitor->next) monitor->unreadable++;
     pthread_mutex_unlock(&lock);
 }

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dumpview.model.errors import OptionError, RecordingError
+from dumpview.model.errors import RecordingError
 from dumpview.model.ranges import Choice
 from dumpview.pti.analysis.select import parse_kinds
 from dumpview.pti.formats import schemas
@@ -62,14 +62,12 @@ def _find_library(given: str | None) -> str:
 def make_plan(options: RecordOptions) -> Plan:
     kinds, callbacks = list(parse_kinds(options.kinds) or KINDS), split_words(options.callbacks)
     functions = parse_callbacks(callbacks)
-    if schemas.CALLBACK in kinds and not functions:
-        raise OptionError("kind: callback records are chosen with --callbacks, such as --callbacks runtime,hccl")
     return Plan(
         options=options,
         library=_find_library(options.library),
         recorder=str(built_recorder()),
         folder=os.path.abspath(options.folder),
-        kinds=[kind for kind in dict.fromkeys(kinds) if kind in KINDS],
+        kinds=kinds,
         callbacks=callbacks,
         functions=functions,
     )
@@ -167,7 +165,3 @@ def make_folder(plan: Plan) -> None:
         raise RecordingError(f"{folder}: cannot record there ({error.strerror})") from None
     if not os.access(folder, os.W_OK | os.X_OK):
         raise RecordingError(f"{folder}: cannot record there (no permission to write)")
-
-
-def count_recordings(plan: Plan) -> int:
-    return len(list(Path(plan.folder).glob(f"*{schemas.SUFFIX}")))

@@ -75,6 +75,8 @@ void file_after_fork(void);
 /* buffers.c: msPTI's two buffer callbacks. */
 void buffer_request(uint8_t **buffer, size_t *size, size_t *most_records);
 void buffer_complete(uint8_t *buffer, size_t size, size_t valid);
+/* Gives the size of the record at this offset: 0 at the end, and where the rest cannot be read. */
+size_t record_at(const uint8_t *buffer, size_t at, size_t valid, uint32_t *kind);
 extern int launches_seen, device_seen;
 
 /* calls.c: the records of the Callback API. */
@@ -125,8 +127,8 @@ void leave_early_at_exit(void);
 void say(const char *level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* live.c: monitors and hooks. */
-/* For each activity buffer, with the body of its STRINGS chunk. On any thread, and perhaps under msPTI's lock. */
-void live_buffer(const char *strings, size_t strings_size, const uint8_t *records, size_t valid);
+/* For each activity buffer. On any thread, and perhaps under msPTI's lock. */
+void live_buffer(const uint8_t *records, size_t valid);
 /* For every callback that msPTI delivers, on the thread that made the call. */
 void live_callback(uint32_t domain, uint32_t id, uint32_t site, const char *name);
 void live_after_fork(void);

@@ -2,51 +2,23 @@
 
 import os
 import time
-from collections.abc import Callable
-from typing import NamedTuple
 
-from dumpview.model.names import counted
 from dumpview.output import json_out
 from dumpview.output.screen import Draft, Screen
 from dumpview.output.terminal import Size, Terminal, wrapped
 from dumpview.pti.analysis.stats import Row
+from dumpview.pti.formats.growing import Progress, Report
 from dumpview.pti.render.stats import print_stats
 
-_SILENT_SECONDS = 5  # several of the recorder's usual flushes
 _MOST_REMARKS = 3
 _USUAL_HEIGHT = 24
-
-
-class Progress(NamedTuple):
-    processes: int
-    records: int
-    quiet: float  # seconds since any data came
-    quiet_by_awaited: dict[str, float]  # the same for each recording that has no end, by its name
-    waits: list[str]  # for paths that hold no recording, in words
-
-    @property
-    def counts(self) -> str:
-        processes = "1 process" if self.processes == 1 else f"{self.processes:,} processes"
-        if ended := self.processes - len(self.quiet_by_awaited):
-            processes += f" ({ended:,} ended)"
-        return f"{processes}, {counted(self.records, 'record')}"
-
-    @property
-    def silences(self) -> dict[str, str]:
-        """By recording, the longest first. Its process may be idle, hung, dead or on another machine."""
-        longest_first = sorted(self.quiet_by_awaited.items(), key=lambda item: -item[1])
-        return {
-            name: f"{name}: no data has come for {quiet:.0f} s"
-            for name, quiet in longest_first
-            if quiet >= _SILENT_SECONDS
-        }
 
 
 class Snapshots:
     """For a pipe or a file, and for JSON. Nothing is said twice in a row."""
 
-    def __init__(self, terminal: Terminal, output_format: str, top: int, note: Callable[[str], None]) -> None:
-        self._terminal, self._format, self._top, self._note = terminal, output_format, top, note
+    def __init__(self, terminal: Terminal, output_format: str, top: int, report: Report) -> None:
+        self._terminal, self._format, self._top, self.report = terminal, output_format, top, report
         self._printed = b""
         self._standing: set[str] = set()  # waits, and silent recordings, that have been told
 
@@ -58,7 +30,7 @@ class Snapshots:
         standing = {**{wait: wait for wait in progress.waits}, **progress.silences}
         for subject, text in standing.items():
             if subject not in self._standing:
-                self._note(text)
+                self.report("note", text)
         self._standing = set(standing)
 
     def close(self) -> None:
@@ -82,8 +54,9 @@ class Snapshots:
 class Window:
     """The tables get the lines that the remarks and the status line leave."""
 
-    def __init__(self, terminal: Terminal, top: int) -> None:
-        self._terminal, self._top = terminal, top
+    def __init__(self, terminal: Terminal, top: int, report: Report) -> None:
+        self._terminal, self._top, self._print_message = terminal, top, report
+        self._held: list[tuple[str, str]] = []  # levels and messages, until the window is given back
         self._screen = Screen(terminal)
         self._stats: Row | None = None
         self._fitted: dict[Size, list[bytes]] = {}
@@ -91,6 +64,13 @@ class Window:
     @staticmethod
     def suits(terminal: Terminal) -> bool:
         return terminal.interactive and os.environ.get("TERM") != "dumb"
+
+    def report(self, level: str, text: str) -> None:
+        self._held.append((level, text))
+
+    def print_held_messages(self) -> None:
+        for level, text in self._held:
+            self._print_message(level, text)
 
     def update(self, stats: Row, progress: Progress) -> None:
         self._stats, self._fitted = stats, {}
@@ -113,7 +93,7 @@ class Window:
 
     def _foot(self, progress: Progress, remarks: list[str]) -> list[bytes]:
         draft = Draft(self._terminal)
-        remarks = [*progress.waits, *remarks, *progress.silences.values()]
+        remarks = [*progress.waits, *remarks, *(text for _, text in reversed(self._held)), *progress.silences.values()]
         for remark in remarks[:_MOST_REMARKS]:
             draft.paragraph(remark)
         if len(remarks) > _MOST_REMARKS:

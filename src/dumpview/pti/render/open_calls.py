@@ -9,6 +9,7 @@ from dumpview.output.quantities import duration
 from dumpview.output.terminal import Terminal, one_line
 from dumpview.pti.analysis.activity import Activity
 from dumpview.pti.analysis.open_calls import AT_END, RECENT, STANDING, UNKNOWN, Row
+from dumpview.pti.formats.process import BEFORE_ALL
 
 _VERDICTS = {
     STANDING: "It had stood for {} when last seen. If the program hangs, this is where.",
@@ -94,4 +95,4 @@ def warn_of_open_calls(activity: Activity) -> None:
     """For the commands whose output has no room for them."""
     by_source = {process.source: process for process in activity.processes}
     for source, headline, details in (*_in_calls(activity.open_calls), *_elsewhere(activity.not_in_collective)):
-        by_source[source].warn_first(f"{headline}. {details}")
+        by_source[source].report("warning", f"{headline}. {details}", at=BEFORE_ALL)

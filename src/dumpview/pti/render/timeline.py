@@ -1,33 +1,54 @@
 """`pti timeline`: host threads and device streams, with an arrow from each launch to what it started."""
 
+import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import count, groupby
+from itertools import count, groupby, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import group_rows
+from dumpview.model.columns import (
+    as_dicts,
+    chunks_of,
+    group_rows,
+    index_of_each,
+    ints,
+    rows_by_group,
+    stable_order,
+    take,
+)
+from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW
 from dumpview.output import json_out, trace
 from dumpview.output.trace import Event, Track, Tracks
 from dumpview.pti.analysis.spans import Spans
 from dumpview.pti.formats import schemas
-from dumpview.pti.formats.process import Process
+from dumpview.pti.formats.process import Process, Table
 from dumpview.pti.formats.schemas import ALL_KINDS, NO_ID, POINTERS
 
 _HOST_CALLS = (schemas.MEMORY, schemas.MEMSET, schemas.MEMCPY)  # timed on the host, but with no thread
 _ARGS = ("correlationId", "type", "commName", "algType", "count", "bandWidth", "bytes", "domain", "streamId")
 _TRACK_FIELDS = ("sourceKind", "processId", "threadId", "deviceId", "streamId", "domain")
 _MOST_LANES = 64
+_ITEMS_AT_ONCE = 512
 _HOST = -1  # in place of a device's number
 
 
 class _Item(NamedTuple):
+    """A span or an instant. They sort as they are drawn: by start, the longest first, and then as they were read."""
+
     start: int
-    end: int
-    spans: Spans
-    row: int
+    negated_end: int
+    block: int  # the number of its `Spans`
+    at: int
+    name: str
+    kind_name: str
+    args: dict[str, Any]
+    is_instant: bool
+    launch_at: int
+    launch_start: int
 
 
 class _TrackKey(NamedTuple):
@@ -67,60 +88,83 @@ def _track_key(spans: Spans, row: int) -> _TrackKey:
     return _TrackKey(int(table["deviceId"][row]), "No stream" if stream == NO_ID else f"Stream {stream}")
 
 
-def _items_by_track(of_process: list[Spans]) -> dict[_TrackKey, list[_Item]]:
-    """A range or a call that never ended lasts until the last record."""
-    by_track: dict[_TrackKey, list[_Item]] = defaultdict(list)
+def _items(spans: Spans, block: int, rows: Array, last: int) -> Iterator[_Item]:
+    """Return these rows in order. A range or a call that never ended lasts until the `last` record."""
+    ends = spans.table["end"][rows]
+    if "open" in spans.table:
+        ends[spans.table["open"][rows]] = last
+    order = stable_order(spans.table["start"][rows], -ends)
+    for piece in chunks_of(len(rows), _ITEMS_AT_ONCE):
+        table, absent = take(spans.table, rows[order[piece]]), np.zeros_like(order[piece])
+        columns = (
+            table["start"].tolist(),
+            (-ends[order[piece]]).tolist(),
+            repeat(block),
+            table["at"].tolist(),
+            map(spans.texts.__getitem__, table["name"].tolist()),
+            repeat(ALL_KINDS[spans.kind].name),
+            _args(table, spans.texts),
+            table.get("instant", absent).tolist(),
+            table.get("launch_at", absent + NO_ROW).tolist(),
+            table.get("launch_start", absent).tolist(),
+        )
+        yield from map(_Item, *columns)
+
+
+def _items_by_track(of_process: list[Spans]) -> dict[_TrackKey, Iterator[_Item]]:
+    by_track = defaultdict(list)
     last = max(int(spans.table["end"].max()) for spans in of_process)
-    for spans in of_process:
-        table = spans.table
-        firsts, group = group_rows(*(table[name] for name in _TRACK_FIELDS if name in table))
-        items_of_group = [by_track[_track_key(spans, row)] for row in firsts.tolist()]
-        ends = np.where(table["open"], last, table["end"]) if "open" in table else table["end"]
-        for row, (number, start, end) in enumerate(
-            zip(group.tolist(), table["start"].tolist(), ends.tolist(), strict=True)
-        ):
-            items_of_group[number].append(_Item(start, end, spans, row))
-    return by_track
+    for block, spans in enumerate(of_process):
+        firsts, group = group_rows(*(spans.table[name] for name in _TRACK_FIELDS if name in spans.table))
+        keys = [_track_key(spans, row) for row in firsts.tolist()]
+        numbers = index_of_each(keys)
+        for key, rows in zip(numbers, rows_by_group(ints([numbers[key] for key in keys])[group]), strict=True):
+            by_track[key].append(_items(spans, block, rows, last))
+    return {key: heapq.merge(*by_track[key]) for key in sorted(by_track)}
 
 
-def _lanes(items: list[_Item]) -> Iterator[tuple[int, _Item]]:
+def _lanes(items: Iterator[_Item]) -> Iterator[tuple[int, _Item]]:
     """Perfetto drops a span that overlaps another only in part, so that one moves to a lane below."""
     open_ends: list[list[int]] = [[] for _ in range(_MOST_LANES)]
-    for item in sorted(items, key=lambda item: (item.start, -item.end)):
+    for item in items:
+        start, end = item.start, -item.negated_end
         for lane, ends in enumerate(open_ends):  # noqa: B007
-            while ends and ends[-1] <= item.start:
+            while ends and ends[-1] <= start:
                 ends.pop()
-            if not ends or item.end <= ends[-1]:
+            if not ends or end <= ends[-1]:
                 break
-        ends.append(item.end)
+        ends.append(end)
         yield lane, item
 
 
-def _args(spans: Spans, row: int) -> dict[str, Any]:
-    values = ((name, spans.table[name].item(row)) for name in _ARGS if name in spans.table)
-    args = {name: spans.texts[value] if name in POINTERS else json_out.number(value) for name, value in values}
-    return {**args, "never ended": True} if "open" in spans.table and spans.table["open"][row] else args
+def _args(table: Table, texts: list[str]) -> list[dict[str, Any]]:
+    columns = {name: table[name].tolist() for name in _ARGS if name in table}
+    for name in columns.keys() & POINTERS:
+        columns[name] = map(texts.__getitem__, columns[name])
+    if "bandWidth" in columns:
+        columns["bandWidth"] = map(json_out.number, columns["bandWidth"])
+    args = list(as_dicts(columns))
+    for row in np.flatnonzero(table.get("open", ())).tolist():
+        args[row]["never ended"] = True
+    return args
 
 
 def _events(
     of_process: list[Spans], title: str, *, first_time: int, tracks: Tracks, arrow_ids: Iterator[int]
 ) -> Iterator[Event]:
-    by_track = _items_by_track(of_process)
     call_tracks: dict[int, Track] = {}  # the calls, which are drawn first, by their place in the data
-    for device, name in sorted(by_track):
+    for (device, name), items in _items_by_track(of_process).items():
         process = f"{title}, host" if device == _HOST else f"{title}, NPU {device}"
-        for lane, (start, end, spans, row) in _lanes(by_track[_TrackKey(device, name)]):
-            track = tracks(process, f"{name} ({lane + 1})" if lane else name)
-            table, time = spans.table, (start - first_time) / 1000
-            text, args = spans.texts[table["name"][row]], _args(spans, row)
-            if spans.kind == schemas.MARKER and table["instant"][row]:
+        for lane, (start, negated_end, _, at, text, kind, args, is_instant, launch_at, launch_start) in _lanes(items):
+            track, time = tracks(process, f"{name} ({lane + 1})" if lane else name), (start - first_time) / 1000
+            if is_instant:
                 yield trace.instant(track, text, time, args)
                 continue
-            yield trace.span(track, text, time, (end - start) / 1000, args, cat=ALL_KINDS[spans.kind].name)
+            yield trace.span(track, text, time, (-negated_end - start) / 1000, args, cat=kind)
             if device == _HOST:
-                call_tracks[table["at"].item(row)] = track
-            elif "launch_at" in table and (call_track := call_tracks.get(table["launch_at"].item(row))):
-                arrow, launched = next(arrow_ids), (table["launch_start"].item(row) - first_time) / 1000
+                call_tracks[at] = track
+            elif call_track := call_tracks.get(launch_at):
+                arrow, launched = next(arrow_ids), (launch_start - first_time) / 1000
                 yield trace.arrow_end(call_track, "launch", "launch", arrow, launched, head=False)
                 yield trace.arrow_end(track, "launch", "launch", arrow, time, head=True)
 
