@@ -9,6 +9,7 @@ import pytest
 
 import ptibuild
 from dumpview.pti.formats import schemas
+from dumpview.pti.render import records, timeline
 from helpers import DATA, SAMPLES, on_terminal, run, sample_cases
 from traces import read_trace
 
@@ -195,7 +196,7 @@ def test_a_name_cannot_steer_the_terminal(put, command):
     assert "[red]" in shown and "\x1b" not in shown and "\x9b" not in shown
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 40))])
 def test_mutated_activity(put, tmp_path, seed):
     chance = random.Random(seed)
     data = bytearray(chance.choice([SAMPLE, *sorted(FOLDER.glob("[am]*/*.bin"))]).read_bytes())
@@ -216,6 +217,28 @@ def test_mutated_activity(put, tmp_path, seed):
         done = run("pti", *command.split(), put(bytes(data)))
         assert done.status in (0, 2, 3) and (done.status == 0 or done.err)
         assert "json" not in command or done.status == 2 or done.json
+
+
+def test_pages_of_any_size_keep_the_order_of_records_and_notices(put, monkeypatch):
+    activity = ptibuild.Activity()
+    links = activity.records(schemas.EXTERNAL, externalId=np.arange(5))
+    mixed = np.hstack([links, activity.records(schemas.KERNEL, correlationId=np.arange(5), name="100%s")])
+    path = put(activity.recording(mixed, mixed.ravel()[:-1], mixed))
+    whole = [(kind, 80 * number + offset) for number in range(5) for kind, offset in ((8, 0), (2, 24))]
+    monkeypatch.setattr(records, "PAGE_BYTES", 100)
+    found = run("pti", "parse", path, "-f", "jsonl").records
+    assert [(r["kind"], r["offset"]) for r in found] == [*whole, *whole[:-1], (None, whole[-1][1]), *whole]
+    assert run("pti", "parse", path).out.count('name="100%s"') == 14
+
+
+def test_a_track_is_drawn_in_order_across_kinds_and_pieces(put, tmp_path, monkeypatch):
+    activity = ptibuild.Activity()
+    inner = activity.records(schemas.RUNTIME_API, start=[30, 10, 20], end=[32, 12, 22], name="inner")
+    outer = activity.records(schemas.ACL_API, start=[20, 30, 10], end=[25, 35, 15], name="outer")
+    monkeypatch.setattr(timeline, "_ITEMS_AT_ONCE", 2)
+    assert run("pti", "timeline", put(activity.recording(inner, outer)), "-o", tmp_path / "t.json").status == 0
+    drawn = [(event["thread"], event["ts"], event["name"]) for event in read_trace(tmp_path / "t.json")]
+    assert drawn == [("Thread 0", us, name) for us in (0, 10, 20) for name in ("outer", "inner")]
 
 
 def test_a_buffer_whose_first_record_is_damaged_is_not_passed_over(put):

@@ -139,7 +139,7 @@ def test_a_damaged_chunk_costs_only_itself(put, damaged):
     assert done.status == 3 and "problem" in done.err and done.json["open_calls"][0]["state"] == "standing"
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 30))])
 def test_mutated_and_cut_recordings(put, tmp_path, seed):
     chance, data = random.Random(seed), bytearray(HUNG + END)
     for _ in range(chance.choice((1, 3, 10))):

@@ -239,6 +239,7 @@ def test_a_closed_pipe_ends_it_though_no_data_comes(tmp_path):
         assert all(b"no data has come" in line for line in follower.stderr)
 
 
+@pytest.mark.long
 def test_a_program_that_is_being_recorded(tmp_path, cann):
     code = """
 import ctypes, os

@@ -30,11 +30,13 @@ def test_senseless_options_are_refused(chosen, options, cause):
         pass
 
 
+@pytest.mark.long
 def test_without_preloading_there_is_a_clear_error(tmp_path, cann):
     done = run_live("with pti.on_calls('runtime', enter=print): pass", tmp_path, cann, status=1, LD_PRELOAD="")
     assert "RecordingError" in done.stderr.splitlines()[-1] and "LD_PRELOAD" in done.stderr.splitlines()[-1]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("record", [None, "--callbacks aclrtFree"], ids=["alone", "recorded"])
 def test_chosen_calls_wait_for_their_hooks(python, record, tmp_path):
     code = """
@@ -76,6 +78,7 @@ def test_hooks_nest(python):
     python(code)
 
 
+@pytest.mark.long
 def test_a_launch_queue_that_is_awaited_under_the_gil_does_not_deadlock(python):
     code = """
     def take(call):
@@ -88,6 +91,7 @@ def test_a_launch_queue_that_is_awaited_under_the_gil_does_not_deadlock(python):
     assert python(code).stderr == ""
 
 
+@pytest.mark.long
 def test_a_python_thread_whose_lock_is_awaited_under_the_gil_does_not_deadlock(python):
     code = """
     with pti.on_calls("aclrtMalloc", enter=got.append):
@@ -100,6 +104,7 @@ def test_a_python_thread_whose_lock_is_awaited_under_the_gil_does_not_deadlock(p
     python(code)
 
 
+@pytest.mark.long
 def test_a_threads_calls_stay_in_order_when_the_other_threads_end(python):
     code = """
     other_may_end, go_on = threading.Event(), threading.Event()
@@ -118,6 +123,7 @@ def test_a_threads_calls_stay_in_order_when_the_other_threads_end(python):
     python(code)
 
 
+@pytest.mark.long
 def test_deferred_calls_are_bounded_and_counted(python):
     code = """
     with pti.on_calls("runtime", exit=got.append, max_pending=10) as hook:
@@ -126,6 +132,7 @@ def test_deferred_calls_are_bounded_and_counted(python):
     assert "dropped 490" in python(code).stderr
 
 
+@pytest.mark.long
 def test_errors_errno_and_a_pending_exception_stay_where_they_belong(python):
     code = """
     def fail(call):
@@ -143,6 +150,7 @@ def test_errors_errno_and_a_pending_exception_stay_where_they_belong(python):
     assert done.stderr.count("Traceback") == 1 and "ValueError: the first" in done.stderr and "4 times" in done.stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("library", ["framework", "framework_with_gil"])
 def test_a_signal_reaches_the_program_once_the_call_is_over(python, library):
     code = f"""
@@ -164,6 +172,7 @@ def test_a_signal_reaches_the_program_once_the_call_is_over(python, library):
     assert (done.stdout, done.stderr) == ("6 0\n" * 4, "")
 
 
+@pytest.mark.long
 def test_a_call_at_the_recursion_limit_does_not_fail(python):
     code = """
     def descend():
@@ -181,6 +190,7 @@ def test_a_call_at_the_recursion_limit_does_not_fail(python):
     python(code)
 
 
+@pytest.mark.long
 def test_a_fork_and_an_exit_with_a_hook_open(python):
     code = """
     class Late:

@@ -98,6 +98,7 @@ def test_a_function_gets_records_while_the_program_runs_and_no_file_is_written(p
     assert [path.name for path in tmp_path.iterdir()] == ["train.py"]
 
 
+@pytest.mark.long
 def test_an_iterator_works_in_the_block_after_it_and_from_another_thread(python):
     code = """
     with pti.monitor(kinds="kernel", flush_ms=5) as here, pti.monitor(kinds=["marker", "memcpy"]) as there:
@@ -117,6 +118,7 @@ def test_an_iterator_works_in_the_block_after_it_and_from_another_thread(python)
     assert python(code).stderr == ""
 
 
+@pytest.mark.long
 def test_small_buffers_under_load_lose_nothing(python, tmp_path):
     code = """
     got, names = [], [f"op{n}" for n in range(10000)]
@@ -129,6 +131,7 @@ def test_small_buffers_under_load_lose_nothing(python, tmp_path):
     assert len(kernels_in(tmp_path / "out")) == 10000
 
 
+@pytest.mark.long
 def test_a_stuck_function_costs_counted_records_and_neither_time_nor_memory(python):
     code = """
     def resident_mib():
@@ -153,6 +156,7 @@ def test_a_stuck_function_costs_counted_records_and_neither_time_nor_memory(pyth
     assert re.search(rf"train.py:\d+: UserWarning: a monitor fell behind and dropped {int(done.stdout)} ", done.stderr)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("record", [None, ""], ids=["alone", "recorded"])
 @pytest.mark.parametrize("driver", ["hands_over", "drops"])
 def test_kernels_that_the_driver_still_has_are_delivered(python, driver, record):
@@ -163,6 +167,7 @@ def test_kernels_that_the_driver_still_has_are_delivered(python, driver, record)
     assert python(code, record=record, STAND_IN_DRIVER=driver).stderr == ""
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("driver", ["hands_over", "drops"])
 def test_a_block_inside_another_gets_exactly_its_own_kernels(python, tmp_path, driver):
     code = """
@@ -178,6 +183,7 @@ def test_a_block_inside_another_gets_exactly_its_own_kernels(python, tmp_path, d
     assert kernels_in(tmp_path / "out") == list("bcd")
 
 
+@pytest.mark.long
 def test_launches_without_kernels_are_a_warning(python):
     code = """
     with pti.monitor(kinds="kernel"): pass
@@ -188,6 +194,7 @@ def test_launches_without_kernels_are_a_warning(python):
     assert said.startswith("idle\n") and all(word in said for word in ("no kernels", "no device", "chip", "driver"))
 
 
+@pytest.mark.long
 def test_a_failing_function_is_reported_once_and_counted(python):
     code = """
     errors = [ValueError("the first"), SystemExit(5), KeyboardInterrupt()]
@@ -198,6 +205,7 @@ def test_a_failing_function_is_reported_once_and_counted(python):
     assert said.count("Traceback") == 1 and "in fail" in said and "ValueError: the first" in said and "3 times" in said
 
 
+@pytest.mark.long
 def test_a_function_may_launch_and_close(python):
     code = """
     got, closed = [], threading.Event()
@@ -215,6 +223,7 @@ def test_a_function_may_launch_and_close(python):
     assert python(code).stderr == ""
 
 
+@pytest.mark.long
 def test_monitors_and_recordings_nest_either_way(python, tmp_path):
     code = """
     def run(name): launch(name); npu.stand_in_synchronize()
@@ -230,6 +239,7 @@ def test_monitors_and_recordings_nest_either_way(python, tmp_path):
     assert kernels_in(tmp_path / "out") == list("bcd")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("record", [None, ""], ids=["alone", "recorded"])
 def test_a_forked_child_gets_nothing_and_leaves_the_block(python, record):
     code = """
@@ -245,6 +255,7 @@ def test_a_forked_child_gets_nothing_and_leaves_the_block(python, record):
     assert "Error" not in python(code, record=record).stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("record", [None, ""], ids=["alone", "recorded"])
 def test_a_monitor_that_is_open_at_exit_delivers_the_rest(python, record):
     code = """
@@ -256,6 +267,7 @@ def test_a_monitor_that_is_open_at_exit_delivers_the_rest(python, record):
     assert (done.stdout, done.stderr) == ("a\nb\n", "")
 
 
+@pytest.mark.long
 def test_the_examples_in_the_manual_run(python):
     blocks = re.findall(r"^```text\n(.*?)^```", (ROOT / "docs/pti-live.md").read_text("utf-8"), re.M | re.S)
     program = """

@@ -104,6 +104,7 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("driver", "ending"), [("hands_over", "return"), ("drops", "return"), ("drops", "exit")])
 def test_the_last_records_survive_and_the_status_and_output_are_the_programs(record, folder, driver, ending):
     done = record(f"print out warn err launch 100 sync {ending} 7", NO_TIMER, STAND_IN_DRIVER=driver)
@@ -111,12 +112,14 @@ def test_the_last_records_survive_and_the_status_and_output_are_the_programs(rec
     assert_whole(folder, 100)
 
 
+@pytest.mark.long
 def test_a_slow_unsubscribe_is_waited_for(record, folder):
     slow = {"STAND_IN_DRIVER": "hands_over", "STAND_IN_NEVER_ASKS": "1", "STAND_IN_UNSUBSCRIBE_MS": "300"}
     assert record("launch 100 sync", NO_TIMER, **slow).status == 0
     assert_whole(folder, 100)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("ending", "status"),
     [
@@ -131,6 +134,7 @@ def test_ends_that_run_no_exit_hook_in_time_lose_nothing(record, folder, ending,
     assert_whole(folder, 100)
 
 
+@pytest.mark.long
 def test_a_cpp_programs_static_destructors_still_run(record, program_cpp, folder):
     done = record([program_cpp, "100", "exit"], f"{NO_TIMER} --callbacks runtime", STAND_IN_DRIVER="hands_over")
     assert (done.status, done.out) == (0, "workspace freed\ndevice reset\n")
@@ -140,6 +144,7 @@ def test_a_cpp_programs_static_destructors_still_run(record, program_cpp, folder
     assert sites(calls)[-4:] == enter_and_exit("aclrtFree") + enter_and_exit("aclrtResetDevice")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("driver", ["", "drops"])
 @pytest.mark.parametrize("ending", ["return", "thread-exit"])
 def test_what_an_exit_handler_launches_is_recorded(record, folder, driver, ending):
@@ -148,37 +153,44 @@ def test_what_an_exit_handler_launches_is_recorded(record, folder, driver, endin
     assert_whole(folder, 10)
 
 
+@pytest.mark.long
 def test_the_driver_is_left_alone_once_cann_may_have_ended(record, folder):
     assert record("launch 3 sync", NO_TIMER, STAND_IN_DRIVER="drops", STAND_IN_CANN_ENDS="1") == (0, b"", "")
     assert_whole(folder, 3)
 
 
+@pytest.mark.long
 def test_a_forked_child_runs_its_exit_handlers(record):
     assert record("atexit 0 launch 3 sync child exit 6") == (0, b"handler\nchild 6\nhandler\n", "")
 
 
+@pytest.mark.long
 def test_a_worker_forked_before_the_device_is_opened_is_recorded(record, folder):
     assert record("child launch 5 sync exit 6", NO_TIMER) == (0, b"child 6\n", "")
     assert_whole(folder, 5)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("before", "launches"), [("call aclrtSetDevice launch 3", 8), ("", 5)])
 def test_a_program_ends_with_its_last_thread(record, folder, before, launches):
     assert record(f"atexit 0 {before} pthread_exit", NO_TIMER) == (0, b"worker\nhandler\n", "")
     assert_whole(folder, launches)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("ending", "number"), [("abort", signal.SIGABRT), ("raise 1", signal.SIGHUP)])
 def test_an_early_abort_or_hangup_keeps_its_records(record, folder, ending, number):
     assert record(f"launch 10 sync {ending}", NO_TIMER).status == -number
     assert kinds(folder) == {"API": 10, "KERNEL": 10}
 
 
+@pytest.mark.long
 def test_an_early_kill_leaves_a_file_that_names_the_cause(record, folder):
     assert record(f"launch 10 sync raise {signal.SIGKILL:d}", NO_TIMER).status == -signal.SIGKILL
     assert "killed" in run("pti", "stats", folder).err
 
 
+@pytest.mark.long
 def test_an_abort_keeps_its_signal_and_what_the_timer_flushed(start, folder):
     process = start("launch 10 sync wait abort", "--flush-ms 5")
     assert process.stdout.readline() == b"waiting\n"
@@ -187,10 +199,12 @@ def test_an_abort_keeps_its_signal_and_what_the_timer_flushed(start, folder):
     assert kinds(folder) == {"API": 10, "KERNEL": 10}
 
 
+@pytest.mark.long
 def test_a_broken_pipe_still_ends_the_program(record):
     assert record(f"raise {signal.SIGPIPE:d} print survived")[:2] == (-signal.SIGPIPE, b"")
 
 
+@pytest.mark.long
 def test_no_forked_child_hangs_while_threads_launch(record, folder):
     done = record("fork-busy 100 sync", "--flush-ms 1 --buffer-kib 4 --callbacks runtime")
     assert done.status == 0, done.err
@@ -198,12 +212,14 @@ def test_no_forked_child_hangs_while_threads_launch(record, folder):
     assert_whole(folder, int(done.out.removeprefix("launched ")))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("ending", ["return", "thread-exit"])
 def test_a_forked_child_ends_with_its_own_status(record, folder, ending):
     assert record(f"launch 3 sync child print forked {ending} 6").out == "forked\nchild 6\n"
     assert_whole(folder, 3)
 
 
+@pytest.mark.long
 def test_only_children_that_use_the_device_leave_a_file(record, program, folder):
     script = f"echo quiet | cat; {program} print idle; {program} launch 5; true"
     done = record([program, "launch", "2", "system", script], "--callbacks runtime")
@@ -211,16 +227,19 @@ def test_only_children_that_use_the_device_leave_a_file(record, program, folder)
     assert sorted(kinds(path)["KERNEL"] for path in folder.iterdir()) == [2, 5]
 
 
+@pytest.mark.long
 def test_a_program_that_another_execs_is_recorded(record, program, folder):
     assert record(["sh", "-c", f"cd / && exec {program} launch 4 return 9"]).status == 9
     assert_whole(folder, 4)
 
 
+@pytest.mark.long
 def test_a_child_without_canns_environment_runs(record, program):
     script = f"env -i {program} print empty && env -u ASCEND_HOME_PATH -u LD_LIBRARY_PATH {program} print scrubbed"
     assert record([program, "system", script])[:2] == (0, b"empty\nscrubbed\nsystem 0\n")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("loss", ["unsetenv ASCEND_HOME_PATH", "setenv ASCEND_HOME_PATH=/nowhere"])
 def test_a_child_of_system_that_cannot_find_cann_runs_with_its_own_preload(record, program, put, loss):
     script = put('#!/bin/sh\necho "$1" "$LD_PRELOAD"', "script")
@@ -229,6 +248,7 @@ def test_a_child_of_system_that_cannot_find_cann_runs_with_its_own_preload(recor
     assert record([program, *steps], LD_PRELOAD="libm.so.6") == (0, b"a b libm.so.6\nsystem 0\n", "")
 
 
+@pytest.mark.long
 def test_a_cann_without_the_logging_library_is_still_recorded(cann_home, program, tmp_path, folder):
     home = shutil.copytree(cann_home / "lib64", tmp_path / "cann/lib64", ignore=lambda *_: ["libascendalog.so"]).parent
     env = {**os.environ, "ASCEND_HOME_PATH": str(home), "XDG_CACHE_HOME": str(tmp_path)}
@@ -236,12 +256,14 @@ def test_a_cann_without_the_logging_library_is_still_recorded(cann_home, program
     assert_whole(folder, 2)
 
 
+@pytest.mark.long
 def test_a_program_that_unsets_the_preload_is_told_what_that_costs(record, folder):
     done = record("unsetenv LD_PRELOAD launch 2 sync")
     assert done.status == 0 and "changed LD_PRELOAD" in done.err
     assert_whole(folder, 2)
 
 
+@pytest.mark.long
 def test_python_is_recorded_whatever_its_flags(record, folder):
     code = "import ctypes; ctypes.CDLL(None).aclrtLaunchKernel(b'add')"
     script = 'for flag in -I -E -S; do "$0" $flag -c "$1" || exit; done'
@@ -249,6 +271,7 @@ def test_python_is_recorded_whatever_its_flags(record, folder):
     assert [kinds(path) for path in folder.iterdir()] == [{"API": 1, "KERNEL": 1}] * 3
 
 
+@pytest.mark.long
 def test_a_static_program_gets_a_word(record, put, tmp_path):
     source = put("int main(void) { return 0; }", "static.c")
     if subprocess.run(["cc", "-static", "-o", tmp_path / "alone", source], capture_output=True).returncode:
@@ -264,6 +287,7 @@ def test_a_setuid_program_gets_a_word_if_it_is_someone_elses(program, tmp_path, 
     assert "setuid" in why_not_preloaded(str(path))
 
 
+@pytest.mark.long
 def test_closing_every_descriptor_loses_nothing_silently(start, folder):
     process = start("launch 5 sync wait close-all launch 5 sync", "--flush-ms 5")
     assert process.stdout.readline() == b"waiting\n"
@@ -273,6 +297,7 @@ def test_closing_every_descriptor_loses_nothing_silently(start, folder):
     assert "ends early" in done.err and kinds(folder)["KERNEL"] == 5
 
 
+@pytest.mark.long
 def test_callbacks_keep_each_threads_order_and_nesting(start, folder):
     before = time.time_ns()
     process = start("threads 4 1000 call HcclAllReduce sync", "--callbacks runtime,hccl --flush-ms 1")
@@ -295,6 +320,7 @@ def test_single_functions_can_be_chosen(record, folder):
     assert kinds(folder) == {"CALLBACK": 4, **others}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
 def test_stats_leads_with_the_call_that_a_hung_program_stands_in(start, folder, number):
     timer = "--flush-ms 5" if number == signal.SIGKILL else NO_TIMER
@@ -309,6 +335,7 @@ def test_stats_leads_with_the_call_that_a_hung_program_stands_in(start, folder, 
     assert out.count("was entered and never left") == 1
 
 
+@pytest.mark.long
 def test_launches_without_kernels_are_a_finding(record, folder):
     assert record("launch 10 sync", STAND_IN_DRIVER="none").status == 0
     assert kinds(folder) == {"API": 10}
@@ -316,12 +343,14 @@ def test_launches_without_kernels_are_a_finding(record, folder):
     assert all(cause in said for cause in ("no device", "chip", "driver")), said
 
 
+@pytest.mark.long
 def test_a_program_that_subscribes_first_keeps_its_subscription(record, folder):
     done = record("subscribe launch 3")
     assert (done.status, done.out) == (0, "subscribe 0\n") and "is not recorded" in done.err
     assert not list(folder.iterdir())
 
 
+@pytest.mark.long
 def test_a_program_that_subscribes_later_ends_the_recording(record, folder):
     done = record("launch 3 sync subscribe launch 4 sync", STAND_IN_DRIVER="drops")
     assert (done.status, done.out) == (0, "subscribe 0\n") and "its recording ends here" in done.err

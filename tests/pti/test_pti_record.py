@@ -62,6 +62,7 @@ def test_output_and_status_pass_through(python, recorded):
     ]
 
 
+@pytest.mark.long
 def test_many_small_buffers_lose_nothing(python, recorded):
     code = "for n in range(5000): npu('launch', f'op{n}')\nnpu('synchronize')"
     assert python(code, "--buffer-kib 1 --flush-ms 1").status == 0
@@ -72,6 +73,7 @@ def test_many_small_buffers_lose_nothing(python, recorded):
     ]
 
 
+@pytest.mark.long
 def test_a_killed_process_leaves_what_the_timer_flushed(python, recorded):
     code = """
 import glob
@@ -84,6 +86,7 @@ os.kill(os.getpid(), 9)"""
     assert (done.status, names(done)) == (0, ["early"] * 2) and "killed" in done.err
 
 
+@pytest.mark.long
 def test_a_forked_child_ends_with_its_own_status_and_leaves_the_file_alone(python, recorded):
     code = """
 npu('mark', 'before', 'default')
@@ -97,6 +100,7 @@ npu('mark', 'after', 'default')"""
     assert (names(recorded()), recorded().err) == (["before", "after"], "")
 
 
+@pytest.mark.long
 def test_each_worker_has_its_own_file(python, recorded, tmp_path):
     code = """
 import subprocess
@@ -107,6 +111,7 @@ npu('launch', 'op'); npu('synchronize')"""
     assert list(Counter(record["source"] for record in recorded().records).values()) == [2, 2, 2]
 
 
+@pytest.mark.long
 def test_a_pool_that_is_forked_before_the_device_is_opened_is_recorded(python, recorded):
     code = """
 import multiprocessing
@@ -118,6 +123,7 @@ for worker in workers: worker.join()"""
     assert sorted(names(recorded("--kind", "kernel"))) == list("abc")
 
 
+@pytest.mark.long
 def test_kinds_and_domains(python, recorded):
     code = "npu('mark', 'a', 'loader'); npu('mark', 'b', 'train'); npu('launch', 'op'); npu('synchronize')"
     done = python(code, "--kind marker,kernel,acl_api --disable-domain loader", STAND_IN_LAST_KIND="8")
@@ -125,6 +131,7 @@ def test_kinds_and_domains(python, recorded):
     assert names(recorded()) == ["b", "op"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("env", "words"),
     [
@@ -142,12 +149,14 @@ def test_what_cannot_work_is_said_before_the_program_starts(python, tmp_path, en
     assert (done.status, done.out) == (2, "") and words in done.err and "Traceback" not in done.err
 
 
+@pytest.mark.long
 def test_a_cache_that_others_can_write_is_refused(python, tmp_path):
     (tmp_path / "dumpview").mkdir()
     (tmp_path / "dumpview").chmod(0o777)
     assert "others can write" in python("", XDG_CACHE_HOME=str(tmp_path)).err
 
 
+@pytest.mark.long
 def test_a_full_disk_is_reported_and_the_program_goes_on(python, recorded):
     code = """
 import resource
@@ -158,6 +167,7 @@ for n in range(200): npu('mark', 'm', 'default')"""
     assert 20 < len(names(recorded())) < 200
 
 
+@pytest.mark.long
 def test_a_recording_whose_head_does_not_fit_leaves_no_file(python, tmp_path):
     code = """
 import resource
@@ -187,6 +197,7 @@ with pti.record("out"):
 """
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("options", "files"), [(None, 2), ("--kind 1,2,8", 1)])
 def test_the_context_manager_alone_and_under_the_command(python, recorded, tmp_path, options, files):
     done = python(IN_PYTHON, options)
@@ -197,6 +208,7 @@ def test_the_context_manager_alone_and_under_the_command(python, recorded, tmp_p
         assert names(recorded("--kind", "kernel", "--external-id", id_)) == ["inside"]
 
 
+@pytest.mark.long
 def test_the_examples_in_the_docs(python, cann, program, tmp_path):
     section = (ROOT / "docs/pti.md").read_text("utf-8").partition("## Recording (experimental)")[2]
     commands, with_callbacks, example = re.findall(r"```text\n(.*?)```", section, re.S)[:3]
@@ -211,11 +223,13 @@ def test_the_examples_in_the_docs(python, cann, program, tmp_path):
     assert {row["name"]: row["count"] for row in statistics["kernels"]} == {"op": 2 * 10, "add": 2 * 3}
 
 
+@pytest.mark.long
 def test_a_terminated_worker_keeps_its_records(python, recorded):
     assert python("npu('mark', 'last', 'default'); os.kill(os.getpid(), 15); time.sleep(9)").status == -signal.SIGTERM
     assert names(recorded()) == ["last"]
 
 
+@pytest.mark.long
 def test_a_signal_that_the_program_blocks_stays_its_own(python):
     code = """
 import signal
@@ -224,6 +238,7 @@ print(int(signal.sigwait([15])))"""
     assert python(code).out == "15\n"
 
 
+@pytest.mark.long
 def test_a_reused_descriptor_is_left_alone(python, tmp_path):
     code = """
 from dumpview import pti
@@ -234,6 +249,7 @@ npu('mark', 'm', 'default')"""
     assert "ends early" in python(code).err and (tmp_path / "mine").read_bytes() == b""
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("options", "said"), [(None, ""), ("", "recorded already\n")])
 def test_a_child_forked_after_the_block(python, options, said):
     code = f"""
@@ -248,11 +264,13 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))"""
     assert done.status == 5 and done.out.endswith(said)
 
 
+@pytest.mark.long
 def test_a_warning_points_at_the_callers_line(python):
     done = python("from dumpview import pti\nwith pti.record('out'): pass", None)
     assert re.search(r"train\.py:8: UserWarning: before CANN 9\.1", done.err)
 
 
+@pytest.mark.long
 def test_the_command_says_that_the_folder_has_recordings(python, put):
     put(b"", "out/process_1.pti")
     assert "out already has 1 recording;" in python("").err
@@ -300,6 +318,7 @@ def test_a_shared_id_gets_a_note_unless_all_its_functions_are_chosen():
     assert shared_id_notes(parse_callbacks("runtime:10,hccl")) == []
 
 
+@pytest.mark.long
 def test_each_recording_of_a_process_has_its_own_callbacks(python, recorded, mspti):
     code = """
 from dumpview import pti
@@ -311,11 +330,13 @@ for name in ("aclrtFree", "HcclBarrier"):
     assert calls(recorded()) == [("aclrtFree", 0), ("aclrtFree", 1), ("HcclBarrier", 0), ("HcclBarrier", 1)]
 
 
+@pytest.mark.long
 def test_callbacks_without_preloading_are_an_error(python):
     done = python("from dumpview import pti\nwith pti.record('out', callbacks='hccl'): pass", None)
     assert "RecordingError: callbacks cannot be recorded: libmspti.so is not in LD_PRELOAD" in done.err
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("ending", "number"), [("os.abort()", signal.SIGABRT), ("ctypes.string_at(8)", signal.SIGSEGV)]
 )
@@ -324,12 +345,14 @@ def test_a_crash_keeps_the_last_calls(python, recorded, ending, number):
     assert (done.status, calls(recorded())) == (-number, [("aclrtFree", 0), ("aclrtFree", 1)])
 
 
+@pytest.mark.long
 def test_ctrl_c_still_reaches_python_and_the_recording_is_whole(python, recorded):
     done = python("npu('mark', 'last', 'default'); os.kill(os.getpid(), 2); time.sleep(9)", "--flush-ms 100000")
     assert done.status == -signal.SIGINT and "KeyboardInterrupt" in done.err
     assert (names(recorded()), recorded().err) == (["last"], "")
 
 
+@pytest.mark.long
 def test_the_recording_goes_on_after_an_exec_that_failed(python, recorded, tmp_path):
     (tmp_path / "junk").write_text("neither a script nor a program")
     (tmp_path / "junk").chmod(0o755)
@@ -342,6 +365,7 @@ npu('mark', 'after', 'default'); sys.stdout.flush(); os._exit(0)"""
     assert (names(recorded()), recorded().err) == (["before", "after"], "")
 
 
+@pytest.mark.long
 def test_mspti_may_come_first_in_a_childs_preload(python, recorded, program, mspti):
     done = python(f"sys.exit(os.system('LD_PRELOAD={mspti}:$LD_PRELOAD {program} mark child'))", LD_PRELOAD=str(mspti))
     assert (done.status, names(recorded())) == (0, ["child"])
@@ -353,6 +377,7 @@ def test_launches_without_kernels_warn_the_caller(python, mspti):
     assert re.search(r"train\.py:8: UserWarning: kernels were launched, but .* no device", done.err)
 
 
+@pytest.mark.long
 def test_what_another_user_of_the_subscription_enables_stays_out_of_the_file(python, recorded):
     code = """
 from dumpview.pti.recorder.session import joined

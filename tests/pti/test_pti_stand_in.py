@@ -14,6 +14,8 @@ import pytest
 from cann_stand_in import SOURCES, compile_library
 from helpers import Result
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def naive_recorder(cann_home):

@@ -193,7 +193,7 @@ def timeline(output: str, force: bool, **given: Any) -> int:
     type=click.IntRange(1, 10**9),
     default=1000,
     metavar="N",
-    help="A kill loses this much. Default: 1000.",
+    help="How often records are written out. Default: 1000.",
 )
 @click.option(
     "--buffer-kib",

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from dumpview.io.signals import HeldSignals
+from dumpview.output.progress import progress_line
 from dumpview.output.streams import results_are_unread
 from dumpview.output.terminal import Terminal
 from dumpview.pti.analysis.activity import Activity
@@ -58,6 +59,7 @@ class Follower:
 
     def watch(self, interval: float) -> None:
         """Return once all recordings have ended, or nobody reads the output."""
+        progress_line.stop()  # waiting is no work, and the views say how things stand
         # Ctrl-C must not strike while a chunk is half taken in, or a snapshot half written.
         with HeldSignals() as signals, closing(self._view):
             while True:

@@ -34,21 +34,9 @@ _TRACK_FIELDS = ("sourceKind", "processId", "threadId", "deviceId", "streamId", 
 _MOST_LANES = 64
 _ITEMS_AT_ONCE = 512
 _HOST = -1  # in place of a device's number
-
-
-class _Item(NamedTuple):
-    """A span or an instant. They sort as they are drawn: by start, the longest first, and then as they were read."""
-
-    start: int
-    negated_end: int
-    block: int  # the number of its `Spans`
-    at: int
-    name: str
-    kind_name: str
-    args: dict[str, Any]
-    is_instant: bool
-    launch_at: int
-    launch_start: int
+# A span or an instant, as a plain tuple since there are millions. It begins with its start, its negated end, the number
+# of its `Spans` and its place in the data, so items sort as they are drawn.
+_Item = tuple[Any, ...]
 
 
 class _TrackKey(NamedTuple):
@@ -96,7 +84,7 @@ def _items(spans: Spans, block: int, rows: Array, last: int) -> Iterator[_Item]:
     order = stable_order(spans.table["start"][rows], -ends)
     for piece in chunks_of(len(rows), _ITEMS_AT_ONCE):
         table, absent = take(spans.table, rows[order[piece]]), np.zeros_like(order[piece])
-        columns = (
+        yield from zip(
             table["start"].tolist(),
             (-ends[order[piece]]).tolist(),
             repeat(block),
@@ -107,8 +95,8 @@ def _items(spans: Spans, block: int, rows: Array, last: int) -> Iterator[_Item]:
             table.get("instant", absent).tolist(),
             table.get("launch_at", absent + NO_ROW).tolist(),
             table.get("launch_start", absent).tolist(),
+            strict=False,
         )
-        yield from map(_Item, *columns)
 
 
 def _items_by_track(of_process: list[Spans]) -> dict[_TrackKey, Iterator[_Item]]:
@@ -127,7 +115,7 @@ def _lanes(items: Iterator[_Item]) -> Iterator[tuple[int, _Item]]:
     """Perfetto drops a span that overlaps another only in part, so that one moves to a lane below."""
     open_ends: list[list[int]] = [[] for _ in range(_MOST_LANES)]
     for item in items:
-        start, end = item.start, -item.negated_end
+        start, end = item[0], -item[1]
         for lane, ends in enumerate(open_ends):  # noqa: B007
             while ends and ends[-1] <= start:
                 ends.pop()
@@ -155,8 +143,11 @@ def _events(
     call_tracks: dict[int, Track] = {}  # the calls, which are drawn first, by their place in the data
     for (device, name), items in _items_by_track(of_process).items():
         process = f"{title}, host" if device == _HOST else f"{title}, NPU {device}"
+        lane_tracks: list[Track] = []
         for lane, (start, negated_end, _, at, text, kind, args, is_instant, launch_at, launch_start) in _lanes(items):
-            track, time = tracks(process, f"{name} ({lane + 1})" if lane else name), (start - first_time) / 1000
+            if lane == len(lane_tracks):
+                lane_tracks.append(tracks(process, f"{name} ({lane + 1})" if lane else name))
+            track, time = lane_tracks[lane], (start - first_time) / 1000
             if is_instant:
                 yield trace.instant(track, text, time, args)
                 continue
