@@ -24,7 +24,7 @@ def join(engine: str) -> None:
     queued, ran = {**_tasks(), "row": np.arange(ROWS)}, _tasks()
     ran["time"] += 500
     if engine == "numpy":
-        from dumpview.prof.analysis.joins import SortedKeys
+        from dumpview.model.joins import SortedKeys
 
         found = SortedKeys(queued["key"], queued["time"]).latest(ran["key"], ran["time"])
     elif engine == "polars":

@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dumpview.prof.formats.opprof import blocks
+from dumpview.prof.formats.opprof import visualize
 
 SIDE_PIPES = {
     "aic": ("cube", "scalar", "mte1", "mte2", "mte3", "fixpipe"),
@@ -42,10 +42,10 @@ def block(kind: int, document: Any) -> bytes:
     """One block of visualize_data.bin."""
     payload = json.dumps(document).encode()
     padding = -len(payload) % 4
-    header = blocks.HEADER.build(
-        length=len(payload) + padding, type=kind, padding=padding, version=blocks.MARK, mark=blocks.MARK
+    header = visualize.HEADER.build(
+        length=len(payload) + padding, type=kind, padding=padding, version=visualize.MARK, mark=visualize.MARK
     )
-    path = bytes(blocks.SOURCE_PATH_SIZE) if kind == blocks.SOURCE else b""
+    path = bytes(visualize.SOURCE_PATH_SIZE) if kind == visualize.SOURCE else b""
     return header + path + payload + bytes(padding)
 
 

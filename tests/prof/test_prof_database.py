@@ -9,9 +9,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from dumpview.prof.analysis import joins
+from dumpview.model import joins
 from dumpview.prof.render import database
-from dumpview.prof.render.database import pmu
 from dumpview.prof.render.database.writer import Table, Writer
 from helpers import run
 from profbuild import CaptureBuilder, Rank, training
@@ -69,7 +68,7 @@ def test_small_pieces_change_no_row(tmp_path, monkeypatch):
     whole = contents(exported(capture, tmp_path / "whole"))
     assert len(whole["COMMUNICATION_OP"]) == 6
     monkeypatch.setattr(joins, "PIECE", 7)
-    monkeypatch.setattr(pmu, "_TASKS_AT_A_TIME", 5)
+    monkeypatch.setattr(database, "_TASKS_AT_A_TIME", 5)
     assert contents(exported(capture, tmp_path / "pieces")) == whole
 
 

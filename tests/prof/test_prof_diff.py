@@ -4,8 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from dumpview.prof.analysis.changes.matching import match
 from dumpview.prof.analysis.changes.noise import NoiseTest, rise_of
+from dumpview.prof.analysis.changes.operators import match
 from dumpview.prof.analysis.timings import Timing
 from dumpview.prof.runs import OperatorKind
 from helpers import SAMPLES, run

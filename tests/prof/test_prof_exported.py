@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 import profbuild
-from dumpview.prof import api
+from dumpview.prof.api import Batching
+from dumpview.prof.api.runs import for_each_run
 from helpers import run, shared_cases
 
 OUTPUT = "mindstudio_profiler_output"
@@ -44,8 +45,8 @@ def changed(columns, change):
 def read(*paths):
     """The runs, what was said, and the outcome."""
     said = []
-    done, outcome = api.for_each_run(list(map(str, paths)), lambda one: one, lambda *message: said.append(message))
-    return [one for _, one in done], "\n".join(f"{level}: {text}" for level, text in said), outcome
+    outcome = for_each_run(list(map(str, paths)), lambda one: one, Batching(lambda *message: said.append(message)))
+    return [one for _, one in outcome.done], "\n".join(f"{level}: {text}" for level, text in said), outcome
 
 
 def read_text(tmp_path, content):

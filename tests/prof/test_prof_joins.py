@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumpview.prof.analysis import joins, spill
+from dumpview.model import joins
+from dumpview.model.joins import NO_ROW
+from dumpview.prof.analysis import spill
+from dumpview.prof.analysis.activity import union, without
 from dumpview.prof.analysis.calls import _outer_places
 from dumpview.prof.analysis.executions import _ends_of_starts
-from dumpview.prof.analysis.joins import NO_ROW, Coder, SortedKeys, sums_before
-from dumpview.prof.analysis.overlap import union, without
 from helpers import run
 from tangled_captures import tangled
 
@@ -22,35 +23,6 @@ PAIRS = st.lists(st.tuples(SMALL, SMALL), max_size=30)
 
 def columns(pairs):
     return np.array(pairs, np.int64).reshape(-1, 2).T
-
-
-@given(PAIRS)
-def test_sums_before(pairs):
-    keys, amounts = columns(pairs)
-    earlier = [[amount for other, amount in pairs[:row] if other == key] for row, (key, _) in enumerate(pairs)]
-    assert sums_before(keys).tolist() == list(map(len, earlier))
-    assert sums_before(keys, amounts).tolist() == list(map(sum, earlier))
-
-
-@given(PAIRS, PAIRS)
-def test_finding_rows_by_key(rows, asked):
-    def in_order(key):
-        return sorted((row for row in range(len(rows)) if rows[row][0] == key), key=lambda row: rows[row][1])
-
-    index = SortedKeys(*columns(rows))
-    assert index.nth(*columns(asked)).tolist() == [[*in_order(key), *[NO_ROW] * 6][n] for key, n in asked]
-    latest = [[NO_ROW, *(row for row in in_order(key) if rows[row][1] <= time)][-1] for key, time in asked]
-    assert index.latest(*columns(asked)).tolist() == latest
-
-
-@pytest.mark.parametrize("mixer", [joins._MIXER, np.uint64(1)], ids=["usual", "colliding"])
-@given(PAIRS, PAIRS)
-def test_codes_hold_across_pieces(monkeypatch, mixer, first, second):
-    monkeypatch.setattr(joins, "_MIXER", mixer)
-    coder = Coder()
-    codes = [*coder.codes(*columns(first)), *coder.codes(*columns(second))]
-    assert [coder.keys[code] for code in codes] == first + second
-    assert coder.keys == list(dict.fromkeys(first + second))
 
 
 @given(st.lists(SMALL, min_size=1, max_size=30))

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from dumpview.prof.analysis.kernel import run_of_launches
+from dumpview.prof.analysis.kernel.run import run_of_launches
 from dumpview.prof.formats.opprof import find_launches
 from helpers import SAMPLES, run
 from opprofbuild import Core, Executed, Kernel, Simulation, block, write

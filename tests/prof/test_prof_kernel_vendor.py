@@ -6,9 +6,9 @@ from statistics import fmean
 
 import pytest
 
-from dumpview.prof.formats.opprof import Launch, find_launches
-from dumpview.prof.formats.opprof.blocks import read_blocks
-from dumpview.prof.formats.opprof.values import Reading
+from dumpview.prof.formats.opprof import find_launches
+from dumpview.prof.formats.opprof.launch import Launch, Reading
+from dumpview.prof.formats.opprof.visualize import read_blocks
 from helpers import SHARED, needs_shared, run
 
 pytestmark = needs_shared

@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from dumpview.prof.analysis.overview.ranks import compare_ranks
+from dumpview.prof.analysis.ranks import compare_ranks
 from dumpview.prof.formats import schemas
 from helpers import SAMPLES, SHARED, needs_shared, run
 from profbuild import CaptureBuilder, Rank, device_stamp, training

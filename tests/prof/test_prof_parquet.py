@@ -7,7 +7,6 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from dumpview.io.writing import OutputError
 from dumpview.prof.analysis import metrics
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.formats.capture import Capture
@@ -54,7 +53,8 @@ def test_captures_with_and_without_rows_read_as_one(profile, out, tmp_path):
     export_parquet(Profile(Capture(CaptureBuilder().write(tmp_path / "PROF_0"))), out, "empty")
     assert all(read(out, table).shape == (0, len(schema) + 2) for table, schema in SCHEMAS.items())
     name = "../a=b/50% *名"
-    assert {path.parent.parent for path in export_parquet(profile, out, name)} == {out}
+    export_parquet(profile, out, name)
+    assert {path.name for path in out.iterdir()} == SCHEMAS.keys()
     assert read(out, "operators")["capture"].to_list() == [name] * 8
 
 
@@ -66,14 +66,14 @@ def test_every_metric_has_a_column():
 
 
 def test_a_capture_is_never_written_twice(profile, out):
-    export_parquet(profile, out, "one")
-    with pytest.raises(OutputError, match="capture=one: it is already there"):
-        export_parquet(profile, out, "one")
+    assert export(out, profile.capture.path).status == 0
+    done = export(out, profile.capture.path)
+    assert done.status == 2 and "capture=PROF_1: it is already there" in done.err
     assert len(read(out, "operators")) == 8
 
 
 def test_a_rival_that_finishes_first_keeps_its_partition(profile, out, monkeypatch):
-    rival, write = out / "calls/capture=one/theirs", parquet._write_file
+    rival, write = out / "calls/capture=PROF_1/theirs", parquet._write_file
 
     def write_after_rival(path, frame):
         rival.parent.mkdir(parents=True, exist_ok=True)
@@ -81,8 +81,8 @@ def test_a_rival_that_finishes_first_keeps_its_partition(profile, out, monkeypat
         write(path, frame)
 
     monkeypatch.setattr(parquet, "_write_file", write_after_rival)
-    with pytest.raises(OutputError, match="already there"):
-        export_parquet(profile, out, "one")
+    done = export(out, profile.capture.path)
+    assert done.status == 2 and "already there" in done.err
     assert [path for path in out.rglob("*") if path.is_file()] == [rival]
 
 

@@ -3,13 +3,11 @@
 import json
 import os
 import shutil
-import sys
-import threading
 from pathlib import Path
 
 import pytest
 
-from dumpview.cli.prof_batch import Console
+from dumpview.output.progress import progress_line
 from dumpview.prof.api import exporting
 from dumpview.prof.api.inputs import find_inputs, unique_names
 from dumpview.prof.formats.capture import Capture
@@ -155,14 +153,13 @@ def test_wrong_usage(words, named):
     assert done.status == 2 and named in done.err
 
 
-@pytest.mark.parametrize(("total", "shown"), [(1, "working"), (8, "0/8")])
-def test_a_terminal_shows_life_before_any_capture_is_done(monkeypatch, total, shown):
-    appeared = threading.Event()
-    monkeypatch.setenv("TERM", "xterm")
-    with open("screen", "w") as screen:
-        screen.isatty = lambda: True
-        screen.write = lambda text: appeared.set() if shown in text else None
-        monkeypatch.setattr(sys, "stderr", screen)
-        with Console() as console:
-            console.progress(0, total)
-            assert appeared.wait(30)
+def test_the_progress_line_counts_captures_before_any_is_done(monkeypatch):
+    captures("run/PROF_1", "run/PROF_2")
+    shown, write = [], exporting.files.export_database
+    monkeypatch.setattr(
+        exporting.files,
+        "export_database",
+        lambda *given: (shown.append(progress_line.task.in_words(False)), write(*given)),
+    )
+    assert run("prof", "export", "run", "--type=db").status == 0
+    assert [words.split()[-1] for words in shown] == ["0/2", "1/2"]

@@ -5,7 +5,7 @@ import pytest
 
 from dumpview.prof.formats import schemas, slices
 from dumpview.prof.formats.capture import Capture
-from dumpview.prof.sampling.registry import LAYERS, samples_of
+from dumpview.prof.sampling import LAYERS, samples_of
 from profbuild import BEGIN_US, CaptureBuilder
 
 MB = 1 << 20

@@ -5,7 +5,7 @@ import pytest
 
 from dumpview.prof.analysis.steps import Iteration, IterationId, iterations
 from dumpview.prof.formats.codes import NO_ID
-from dumpview.prof.formats.step_points import StepPoints
+from dumpview.prof.formats.device import StepPoints
 
 START, END, FORWARD, BACKWARD, ITERATION_END = range(5)
 REDUCE, REDUCED, GET, GOT, STEP, STEPPED = 10000, 10001, 20000, 20001, 60000, 60001

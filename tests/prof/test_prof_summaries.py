@@ -196,8 +196,8 @@ def test_a_failed_database_leaves_no_text(profile, tmp_path, monkeypatch):
         raise OSError("disk is full")
 
     monkeypatch.setattr(database, "write_database", fail)
-    with pytest.raises(export.OutputError, match="disk is full"):
-        export.export_text(profile, tmp_path / "out", (), "csv")
+    done = run("prof", "export", profile.capture.path, "--into", tmp_path / "out")
+    assert done.status == 2 and "cannot write it (disk is full)" in done.err
     assert not (tmp_path / "out").exists()
 
 
@@ -215,6 +215,5 @@ def test_ctrl_c_stops_the_database_and_leaves_nothing(profile, tmp_path, monkeyp
 
     monkeypatch.setattr(database, "write_database", endless)
     monkeypatch.setattr(export, "write_timelines", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        export.export_text(profile, tmp_path / "out", (), "csv")
+    assert run("prof", "export", profile.capture.path, "--into", tmp_path / "out").status == 130
     assert was_stopped == [True] and not (tmp_path / "out").exists()

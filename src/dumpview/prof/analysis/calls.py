@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, take
+from dumpview.model.columns import Ints, gathered, group_rows, ints, rows_by_group, take
 from dumpview.model.dtypes import Array
-from dumpview.prof.analysis.joins import NO_ROW, Coder, gathered, order_by, pieces, piecewise, rows_where, taken
+from dumpview.model.joins import NO_ROW, Coder, order_by, pieces, piecewise, rows_where, taken
 from dumpview.prof.analysis.spill import Spill
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.device import Columns
-from dumpview.prof.formats.folder import Folder
-from dumpview.prof.formats.names import Names
+from dumpview.prof.formats.folder import Folder, Names
 
 NO_CALL = NO_ROW
 _STORED = np.dtype([("thread", "u4"), ("start", "i8"), ("end", "i8")])

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from dumpview.model.columns import Ints, rows_by_group
+from dumpview.model.columns import Ints, gathered, opens_run, rows_by_group
+from dumpview.model.joins import NO_ROW, order_by
 from dumpview.prof.analysis import keys
+from dumpview.prof.analysis.activity import computing_spans, union
 from dumpview.prof.analysis.communication import Collectives
-from dumpview.prof.analysis.joins import NO_ROW, gathered, opens_run, order_by
-from dumpview.prof.analysis.overlap import computing_spans, union
 from dumpview.prof.analysis.profile import Device, Profile
 from dumpview.prof.analysis.steps import NO_TIME, Iterations
 from dumpview.prof.analysis.tasks import TaskKind, Tasks

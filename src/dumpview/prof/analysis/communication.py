@@ -6,27 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints, gathered, ints, opens_run
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW, Coder, SortedKeys, order_by, pieces, piecewise, rows_where, sums_before
 from dumpview.prof.analysis.calls import Calls
 from dumpview.prof.analysis.host import Host
-from dumpview.prof.analysis.joins import (
-    NO_ROW,
-    Coder,
-    SortedKeys,
-    gathered,
-    opens_run,
-    order_by,
-    pieces,
-    piecewise,
-    rows_where,
-    sums_before,
-)
 from dumpview.prof.analysis.spill import Spill
 from dumpview.prof.analysis.tasks import TaskKind, Tasks
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.device import Columns
-from dumpview.prof.formats.names import Names
+from dumpview.prof.formats.folder import Names
 
 _SEND_PAYLOAD = 1
 _UNKNOWN_IF_ABSENT = ("data_type", "link", "transport", "rdma")

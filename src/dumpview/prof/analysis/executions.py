@@ -4,24 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dumpview.model.columns import ints, take
+from dumpview.model.columns import gathered, ints, opens_run, take
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW, Coder, SortedKeys, order_by, pieces, piecewise, rows_where, taken
 from dumpview.model.names import number_list
 from dumpview.prof.analysis import keys
 from dumpview.prof.analysis.calls import NO_CALL
 from dumpview.prof.analysis.host import Host, Queued
-from dumpview.prof.analysis.joins import (
-    NO_ROW,
-    Coder,
-    SortedKeys,
-    gathered,
-    opens_run,
-    order_by,
-    pieces,
-    piecewise,
-    rows_where,
-    taken,
-)
 from dumpview.prof.analysis.tasks import TaskKind, Tasks
 from dumpview.prof.formats import codes, device
 from dumpview.prof.formats.codes import NO_ID

@@ -7,18 +7,17 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from dumpview.io.layout import Layout
-from dumpview.model.columns import ints, ranks_within, take
+from dumpview.model.columns import gathered, ints, ranks_within, take
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW, Coder, SortedKeys, piecewise, rows_where, sums_before, taken
 from dumpview.prof.analysis import keys
 from dumpview.prof.analysis.calls import NO_CALL, Api, Calls
-from dumpview.prof.analysis.joins import NO_ROW, Coder, SortedKeys, gathered, piecewise, rows_where, sums_before, taken
 from dumpview.prof.analysis.nodes import Nodes, Operator
 from dumpview.prof.analysis.spill import Spill
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.formats.device import Columns
-from dumpview.prof.formats.folder import Folder
-from dumpview.prof.formats.names import Names
+from dumpview.prof.formats.folder import Folder, Names
 
 _WITH_CONTEXTS = {"KERNEL_AICORE", "KERNEL_AIVEC", "KERNEL_MIX_AIC", "KERNEL_MIX_AIV", "FFTS_PLUS"}
 _DPU = 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from dumpview.model.columns import ints, rows_by_group, take
 from dumpview.model.dtypes import Array
-from dumpview.prof.analysis.joins import piecewise, rows_where
+from dumpview.model.joins import piecewise, rows_where
 from dumpview.prof.formats.codes import NO_ID
 from dumpview.prof.formats.device import NO_STREAM, Columns
 from dumpview.prof.formats.folder import Folder

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dumpview.prof.formats import codes, schemas
-from dumpview.prof.formats.folder import Folder
-from dumpview.prof.formats.names import Names
-from dumpview.prof.formats.step_points import StepPoints
+from dumpview.prof.formats.device import StepPoints
+from dumpview.prof.formats.folder import Folder, Names
 
 _MARK, _RANGE = 11, 12
 _FIRST_CONNECTION = 4_000_000_000

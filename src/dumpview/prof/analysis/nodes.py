@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.io.layout import Layout
-from dumpview.model.columns import ints, rows_by_group, take
+from dumpview.model.columns import gathered, ints, rows_by_group, take
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW, Coder, sums_before, taken
 from dumpview.prof.analysis.calls import NO_CALL, Calls
-from dumpview.prof.analysis.joins import NO_ROW, Coder, gathered, sums_before, taken
 from dumpview.prof.formats import codes, schemas
 from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.formats.device import Columns
-from dumpview.prof.formats.folder import PREFIXES, Folder
-from dumpview.prof.formats.names import Names
+from dumpview.prof.formats.folder import PREFIXES, Folder, Names
 
 _TENSOR = schemas.Tensors.dtype["tensors"].base
 _WORDS_A_TENSOR = _TENSOR.itemsize // 4

@@ -9,7 +9,7 @@ import numpy as np
 from dumpview.model.columns import Ints, ints, ranks_within, rows_by_group, stable_order
 from dumpview.model.dtypes import Array
 from dumpview.prof.formats.codes import NO_ID
-from dumpview.prof.formats.step_points import StepPoints
+from dumpview.prof.formats.device import StepPoints
 
 NO_TIME = -(1 << 63)  # in a column of times: there is no such point
 _MODEL_START, _MODEL_END, _FORWARD, _BACKWARD, _ITERATION_END = range(5)

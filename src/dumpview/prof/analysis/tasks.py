@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints, ints, opens_run
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import NO_ROW, order_by, pieces
 from dumpview.prof.analysis import keys
 from dumpview.prof.analysis.host import QueuedKind
-from dumpview.prof.analysis.joins import NO_ROW, opens_run, order_by, pieces
 from dumpview.prof.analysis.nodes import Operator
 from dumpview.prof.formats.codes import NA, NO_ID
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import index_of_each, ints
+from dumpview.model.columns import gathered, index_of_each, ints
 from dumpview.model.dtypes import Array
-from dumpview.prof.analysis.joins import gathered, order_by, sums_before
+from dumpview.model.joins import order_by, sums_before
 from dumpview.prof.runs import DeviceRun, Launches, OperatorKind
 
 _MOST_SHARE = 1.25

@@ -4,7 +4,7 @@ import logging
 import pickle
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -15,7 +15,7 @@ from uuid import uuid4
 from dumpview import __version__
 from dumpview.model.errors import DumpviewError
 from dumpview.model.names import short_list
-from dumpview.prof.api.jobs import Job, Result, failure, run_job
+from dumpview.prof.api.jobs import Death, Job, Outcomes, Result, failure, run_job
 
 CONNECT_SECONDS = 10.0  # for the scheduler to answer, and again for its first worker to appear
 RESTART_SECONDS = 60.0  # for a worker to come back once all have gone
@@ -107,25 +107,8 @@ class Cluster:
         self._staffed_at = time.monotonic()
         self._breakdown: str | None = None
 
-    def run(self, jobs: Iterator[Job]) -> Generator[Result, None, None]:
-        """Dask moves the jobs of a dead worker to another, but gives up on all that were near several deaths.
-
-        Those are tried again one by one, so that only the capture that kills workers fails.
-        """
-        again = []
-        for outcome in self._run(jobs, alone=False):
-            if isinstance(outcome, Result):
-                yield outcome
-            else:
-                again.append(outcome)
-        for outcome in self._run(iter(again), alone=True):
-            if isinstance(outcome, Result):
-                yield outcome
-            else:
-                yield failure(outcome, "each worker that took it died, as happens when memory runs out")
-
-    def _run(self, jobs: Iterator[Job], *, alone: bool) -> Iterator[Result | Job]:
-        """Gives each job's result, or the job itself if its workers died."""
+    def run(self, jobs: Iterator[Job], alone: bool) -> Outcomes:
+        """Dask moves the jobs of a dead worker to another, but gives up on all that were near several deaths."""
         running: dict[Any, Job] = {}
         finished: SimpleQueue[Any] = SimpleQueue()
         while self._is_alive():
@@ -153,7 +136,7 @@ class Cluster:
         future.add_done_callback(when_done)
         return future
 
-    def _outcome(self, future: Any, job: Job, when_done: Callable[[Any], None]) -> Result | Job | None:
+    def _outcome(self, future: Any, job: Job, when_done: Callable[[Any], None]) -> Result | Death | None:
         """None if the result went down with its worker, and is being made anew."""
         from distributed import KilledWorker, TimeoutError
 
@@ -163,7 +146,7 @@ class Cluster:
             future.add_done_callback(when_done)
             return None
         except KilledWorker:
-            return job
+            return Death(job, "each worker that took it died, as happens when memory runs out")
         except CancelledError:
             return failure(job, "not done, because the scheduler has dropped it or has gone")
         except Exception as error:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from dumpview.model.errors import DumpviewError, OptionError
 from dumpview.model.names import counted, short_list
 from dumpview.prof.analysis.changes import Comparison, compare
-from dumpview.prof.analysis.changes.matching import has_shapes, match
+from dumpview.prof.analysis.changes.operators import has_shapes, match
 from dumpview.prof.analysis.changes.whole import Whole, whole_of
 from dumpview.prof.analysis.timings import Choice, Timing, timings
-from dumpview.prof.api import Report, for_each_run
+from dumpview.prof.api.batch import Batching
+from dumpview.prof.api.runs import for_each_run
+from dumpview.prof.formats.notices import Report
 from dumpview.prof.runs import MSPROF, MSPROF_OP, SIMULATOR, Run
 
 
@@ -35,8 +37,8 @@ def _side_of(run: Run, choice: Choice) -> _Side:
 
 
 def _read(path: str, choice: Choice, report: Report) -> _Side:
-    done, outcome = for_each_run(path, partial(_side_of, choice=choice), report, kernel_profiles=True)
-    if outcome.all_failed:
+    done, damaged = for_each_run([path], partial(_side_of, choice=choice), Batching(report), kernel_profiles=True)
+    if not done:
         raise DumpviewError(f"{path}: nothing could be read, so nothing was compared")
     runs = [run for _, run in done]
     chosen = [timing for run in runs for timing in run.timings]
@@ -60,7 +62,7 @@ def _read(path: str, choice: Choice, report: Report) -> _Side:
         chips={chip for run in runs for chip in run.chips},
         profilers={profiler for run in runs for profiler in run.profilers},
         unfinished=unfinished,
-        damaged=outcome.damaged or unfinished > 0,
+        damaged=damaged or unfinished > 0,
     )
 
 

@@ -12,14 +12,15 @@ from dumpview.io import recognise
 from dumpview.io.paths import File
 from dumpview.model.errors import InputError
 from dumpview.model.names import counted, cut_to_bytes
-from dumpview.prof.api.messages import Message
+from dumpview.prof.analysis.kernel.run import run_of_launches
 from dumpview.prof.formats.exported.finding import slices_of
+from dumpview.prof.formats.notices import FileReport, Notice
+from dumpview.prof.formats.opprof import find_launches
 from dumpview.prof.formats.packed import CapturePath, NoFolderError, open_folder
 from dumpview.prof.formats.search import Search, real_path
-from dumpview.prof.formats.slices import Report
 from dumpview.prof.runs import Run
 
-Reader = Callable[[CapturePath, Report], Any]
+Reader = Callable[[CapturePath, FileReport], Any]
 _FROM_AN_EXPORT = f"{recognise.EXPORT.hint}, or --type=parquet"
 _LONGEST_NAME = 200  # bytes
 
@@ -37,8 +38,7 @@ class Found(NamedTuple):
 
 class Inputs(NamedTuple):
     captures: list[Found]
-    faults: list[Message]  # about what may have held more
-    notes: Sequence[str] = ()
+    notices: list[Notice]  # about what may have held more
 
 
 def _name(path: Path, parts: int) -> str:
@@ -61,16 +61,13 @@ def unique_names(paths: Sequence[Path]) -> dict[Path, str]:
     return names
 
 
-def _read_export(path: CapturePath, report: Report) -> Run:
+def _read_export(path: CapturePath, report: FileReport) -> Run:
     from dumpview.prof.formats.exported.reading import read_export  # with Polars, which takes long to import
 
     return read_export(path, report)
 
 
-def _read_kernel_profile(path: CapturePath, report: Report) -> Run:
-    from dumpview.prof.analysis.kernel import run_of_launches
-    from dumpview.prof.formats.opprof import find_launches
-
+def _read_kernel_profile(path: CapturePath, report: FileReport) -> Run:
     def report_on_file(level: str, text: str) -> None:
         report(level, path, text.removeprefix(f"{path}: "))
 
@@ -82,8 +79,7 @@ def _read_kernel_profile(path: CapturePath, report: Report) -> Run:
 class _Finder:
     def __init__(self, *, exports: bool, kernel_profiles: bool) -> None:
         self._exports, self._kernel_profiles = exports, kernel_profiles
-        self.faults: list[Message] = []
-        self.notes: list[str] = []
+        self.notices: list[Notice] = []
 
     def _otherwise(self, path: str, top: CapturePath, fault: str) -> list[Found]:
         """For a path with no capture below it."""
@@ -110,18 +106,15 @@ class _Finder:
             top, losses = open_folder(path)
         except NoFolderError as error:
             return self._in_file(path, str(error))
-        self.faults += [Message("problem", loss) for loss in losses]
         search = Search(top, loose_files=self._exports)
-        self.faults += [Message("problem", problem) for problem in search.problems]
+        self.notices += [Notice("problem", None, text) for text in losses + search.problems]
         if not search.hits:
             sought = "host/ or device_N/, op_summary_*.csv or msprof_*.db" if self._exports else "host/ or device_N/"
             fault = f"{top}: no capture here; looked for {sought} in it, and in all folders below"
             return self._otherwise(path, top, fault)
         if self._kernel_profiles and (profiles := search.kernel_profiles):
-            self.notes.append(
-                f"{top}: only its captures count, and not its {counted(len(profiles), 'folder')} from `msprof op`; "
-                f"to compare those, name them alone, as in {profiles[0]}"
-            )
+            text = f"only its captures count, and not its {counted(len(profiles), 'folder')} from `msprof op`"
+            self.notices.append(Notice("note", top, f"{text}; to compare those, name them alone, as in {profiles[0]}"))
         found = [Found(hit.path, top, hit.path.name, _read_export if hit.is_export else None) for hit in search.hits]
         return found if self._exports else self._raw_among(found)
 
@@ -131,7 +124,7 @@ class _Finder:
         names = {one.name for one in raw}
         for one in found:
             if one.read and (not raw or (one.name.startswith("PROF_") and one.name not in names)):
-                self.faults.append(Message("error", f"{one.path}: no raw data here; {_FROM_AN_EXPORT}"))
+                self.notices.append(Notice("error", one.path, f"no raw data here; {_FROM_AN_EXPORT}"))
         return raw
 
 
@@ -144,7 +137,7 @@ def find_inputs(paths: Sequence[str], *, exports: bool = False, kernel_profiles:
             for capture in finder.at(path):
                 found.setdefault(real_path(capture.path), capture)
         except InputError as error:
-            finder.faults.append(Message("error", str(error)))
+            finder.notices.append(Notice("error", None, str(error)))
     names = unique_names(list(found))
     captures = [capture._replace(name=names[real]) for real, capture in found.items()]
-    return Inputs(captures, list(dict.fromkeys(finder.faults)), finder.notes)
+    return Inputs(captures, list(dict.fromkeys(finder.notices)))

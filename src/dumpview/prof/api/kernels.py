@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,35 +11,18 @@ from dumpview.io import recognise
 from dumpview.io.paths import STDIN
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
+from dumpview.prof.analysis.kernel import Verdict, judge
 from dumpview.prof.analysis.kernel.run import plain_names
-from dumpview.prof.analysis.kernel.verdict import Verdict, judge
-from dumpview.prof.formats.opprof import Launch, find_launches
-from dumpview.prof.formats.opprof.values import Report
+from dumpview.prof.formats.notices import Report
+from dumpview.prof.formats.opprof import find_launches
+from dumpview.prof.formats.opprof.launch import Launch
 from dumpview.prof.formats.packed import open_folder
-
-
-class Judged(NamedTuple):
-    verdicts: list[Verdict]
-    damaged: bool
 
 
 class _Found(NamedTuple):
     source: str
     launch: Launch
     files: frozenset[str]
-
-
-class _Messages:
-    """Each is passed on once, though several paths may lead to one file."""
-
-    def __init__(self, report: Report) -> None:
-        self._report = report
-        self.said: set[tuple[str, str]] = set()
-
-    def report(self, level: str, text: str) -> None:
-        if (level, text) not in self.said:
-            self.said.add((level, text))
-            self._report(level, text)
 
 
 def _nothing_here(path: str) -> str:
@@ -70,16 +54,19 @@ def _each_once(found: list[_Found]) -> list[_Found]:
     return [found[index] for index in sorted(kept)]
 
 
-def judge_kernels(paths: Sequence[str], names: Sequence[str], report: Report) -> Judged:
-    """`names` are globs for a kernel's symbol, with or without its hash. A bad path does not stop the others."""
-    messages, found = _Messages(report), []
+def judge_kernels(paths: Sequence[str], names: Sequence[str], report: Report) -> tuple[list[Verdict], bool]:
+    """Return the verdicts, and whether anything is damaged. A bad path does not stop the others.
+
+    `names` are globs for a kernel's symbol, with or without its hash.
+    """
+    found, report_once = [], cache(report)  # several paths may lead to one file
     for path in dict.fromkeys(paths):
         try:
-            if not (launches := _launches_at(path, messages.report)):
+            if not (launches := _launches_at(path, report_once)):
                 raise InputError(_nothing_here(path))
             found += [_Found(path, launch, frozenset(map(os.path.realpath, launch.files))) for launch in launches]
         except InputError as error:
-            messages.report("error", str(error))
+            report_once("error", str(error))
     found = _each_once(found)
     kernels = plain_names([one.launch for one in found])
     verdicts = [
@@ -89,4 +76,4 @@ def judge_kernels(paths: Sequence[str], names: Sequence[str], report: Report) ->
     ]
     if found and not verdicts:
         raise OptionError(f"--name {', '.join(names)} fits no kernel; there are {short_list(sorted(set(kernels)))}")
-    return Judged(verdicts, damaged=bool(messages.said))
+    return verdicts, report_once.cache_info().currsize > 0

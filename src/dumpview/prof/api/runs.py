@@ -1,15 +1,17 @@
-"""The work of `summary` and `diff`: a `Run` from each input, and each run only once."""
+"""A `Run` from each input, each run only once, and `prof summary` of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from dumpview.prof.analysis.captured import run_of
+from dumpview.prof.analysis.overview import Row, View, overview
 from dumpview.prof.analysis.profile import Profile
-from dumpview.prof.api.batch import Done, Work
-from dumpview.prof.api.inputs import Found
-from dumpview.prof.api.messages import Report
+from dumpview.prof.analysis.ranks import compare_ranks
+from dumpview.prof.api.batch import Batching, Outcome, Work, run_batch
+from dumpview.prof.api.inputs import Found, Inputs, find_inputs
 from dumpview.prof.formats.exported.finding import pytorch_output_beside
+from dumpview.prof.formats.notices import Report, ignore
 from dumpview.prof.runs import Run
 
 
@@ -55,15 +57,6 @@ def _use(read: Profile | Run, use: Callable[[Run], Any], may_repeat: bool) -> _U
     return _Used(use(run), _identity(run) if may_repeat else None, run.rank)
 
 
-class UsingRuns(Work):
-    def __init__(self, use: Callable[[Run], Any], inputs: list[Found]) -> None:
-        self._use = use
-        self._tops = {str(found.top) for found in inputs if found.read and found.path != found.top}
-
-    def prepare(self, capture: Found) -> Callable[[Profile | Run], _Used]:
-        return partial(_use, use=self._use, may_repeat=str(capture.top) in self._tops)
-
-
 def _standing(found: Found) -> int:
     """Raw data comes first, then a folder of exports, then a lone file."""
     if not found.read:
@@ -71,27 +64,62 @@ def _standing(found: Found) -> int:
     return 1 if found.path.is_dir() else 2
 
 
-def _repeats(export: Done, kept: Done) -> bool:
+def _repeats(one: Found, used: _Used, other: Found, other_used: _Used) -> bool:
     """Captures in folders of their own count apart, even if one is a copy of another."""
-    one, other = export.capture, kept.capture
-    if one.top != other.top or not export.value.identity.matches(kept.value.identity):
+    assert used.identity and other_used.identity
+    if one.top != other.top or not used.identity.matches(other_used.identity):
         return False
-    if len({export.value.rank, kept.value.rank} - {None}) > 1:
+    if len({used.rank, other_used.rank} - {None}) > 1:
         return False
     names = {one.path.name, other.path.name}
     is_another = len(names) > 1 and all(name.startswith("PROF_") for name in names)
     return not one.path.is_dir() or not (other.read or is_another)
 
 
-def each_once(done: list[Done], report: Report) -> list[tuple[Found, Any]]:
-    """Without the exports of a run that was also found in a better form, below the same path."""
-    kept: dict[int, list[Done]] = {}  # by their first start
+def _repeated(done: list[tuple[Found, Any]], report: Report) -> set[str]:
+    """Return the names of the exports whose run was also found in a better form, below the same path."""
+    kept: dict[int, list[tuple[Found, _Used]]] = {}  # by their first start
     repeated = set()
-    for one in sorted((one for one in done if one.value.identity), key=lambda one: _standing(one.capture)):
-        alike = kept.setdefault(one.value.identity.first_start, [])
-        if one.capture.read and (first := next((other for other in alike if _repeats(one, other)), None)):
-            report("note", f"{one.capture.path}: it is the same run as {first.capture.path}, which counts once")
-            repeated.add(one.capture.name)
+    for one, used in sorted((pair for pair in done if pair[1].identity), key=lambda pair: _standing(pair[0])):
+        alike = kept.setdefault(used.identity.first_start, [])
+        if one.read and (first := next((other for other, its in alike if _repeats(one, used, other, its)), None)):
+            report("note", f"{one.path}: it is the same run as {first.path}, which counts once")
+            repeated.add(one.name)
         else:
-            alike.append(one)
-    return [(one.capture, one.value.value) for one in done if one.capture.name not in repeated]
+            alike.append((one, used))
+    return repeated
+
+
+def _beside_exports(captures: list[Found]) -> list[Found]:
+    """Only these can be the same run as another."""
+    tops = {one.top for one in captures if one.read and one.path != one.top}
+    return [one for one in captures if one.top in tops]
+
+
+def _use_runs(inputs: Inputs, use: Callable[[Run], Any], batching: Batching) -> Outcome:
+    names = {one.name for one in _beside_exports(inputs.captures)}
+    return run_batch(inputs, Work(lambda one: partial(_use, use=use, may_repeat=one.name in names)), batching)
+
+
+def without_repeats(captures: list[Found], batching: Batching) -> list[Found]:
+    """Read those that may repeat another, to leave them out if they do."""
+    trial = _use_runs(Inputs(_beside_exports(captures), []), ignore, batching._replace(report=ignore, progress=None))
+    repeated = _repeated(trial.done, batching.report)
+    return [one for one in captures if one.name not in repeated]
+
+
+def for_each_run(
+    paths: Sequence[str], use: Callable[[Run], Any], batching: Batching, *, kernel_profiles: bool = False
+) -> Outcome:
+    """`use` may be called in another process, so it must be picklable."""
+    done, damaged = _use_runs(find_inputs(paths, exports=True, kernel_profiles=kernel_profiles), use, batching)
+    repeated = _repeated(done, batching.report)
+    return Outcome([(one, used.value) for one, used in done if one.name not in repeated], damaged)
+
+
+def summarise(paths: Sequence[str], top: int, view: View, batching: Batching) -> tuple[list[Row], Outcome]:
+    """Return an overview of each capture that can be read, with its `top` operators and calls."""
+    outcome = for_each_run(paths, partial(overview, top=top, view=view), batching)
+    overviews = [row | {"capture": str(found.path)} for found, row in outcome.done]
+    compare_ranks(overviews)
+    return overviews, outcome

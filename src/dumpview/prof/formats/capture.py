@@ -3,21 +3,15 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from dumpview.io.paths import natural_key
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.folder import Folder
+from dumpview.prof.formats.notices import Notices
 from dumpview.prof.formats.packed import CapturePath
 
 DEVICE_FOLDER = re.compile(r"device_([0-9]{1,4})")
 _RANK_FILE = re.compile(r"profiler_info_([0-9]{1,9})\.json")
-
-
-class Notice(NamedTuple):
-    level: str  # problem, warning or note
-    path: CapturePath
-    message: str
 
 
 def folders_in(path: CapturePath) -> list[CapturePath]:
@@ -43,7 +37,8 @@ class Capture:
     def __init__(self, path: CapturePath, name: str | None = None) -> None:
         self.path = path
         self.name = name or path.name  # tells it from the others that are read with it
-        self.notices: list[Notice] = []
+        self.notices = Notices()
+        self.report = self.notices.report
         inside = folders_in(path)
         numbered = sorted((int(match[1]), inner) for inner in inside if (match := DEVICE_FOLDER.fullmatch(inner.name)))
         self.device_numbers = {number for number, _ in numbered}
@@ -52,7 +47,7 @@ class Capture:
         self._report_missing_folders(hosts, devices)
         self.folders = [folder for folder in hosts + devices if folder.set_clock()]
         if not self.folders:
-            raise InputError("\n".join(f"{notice.path}: {notice.message}" for notice in self.notices))
+            raise InputError("\n".join(notice.text for notice in self.notices))
         self.main = self.folders[0]  # the host's, if there is one
         self.host = self.main if self.main.device is None else None
         self.devices = [folder for folder in self.folders if folder.device is not None]
@@ -71,6 +66,3 @@ class Capture:
             has_tasks = any(device.has("stars_soc.data") or device.has("hwts.data") for device in devices)
             level = "problem" if has_tasks else "note"
             self.report(level, self.path, "it has no host folder, so calls and names are unknown")
-
-    def report(self, level: str, path: CapturePath, message: str) -> None:
-        self.notices.append(Notice(level, path, message))

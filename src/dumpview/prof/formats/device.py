@@ -1,4 +1,4 @@
-"""A device's task logs and PMU records, in one form for every chip."""
+"""A device's task logs, PMU records and step points, in one form for every chip."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ NO_STREAM = 65535
 NO_DIE = -1
 SUB_TASK = 256  # added to a sub-task's type, to tell it from a queue entry's
 MAIN, BLOCK, OTHER_SIDE = range(3)  # the roles of PMU records
-_FLIP, _BLOCKS = 14, 15
+_STEP_POINT, _FLIP, _BLOCKS = 10, 14, 15  # tags in ts_track.data
 _STREAM_BITS = 0x7FF
 
 
@@ -134,3 +134,47 @@ def frequencies(folder: Folder) -> FrequencySamples:
         dies = np.full(len(slots), NO_DIE)
     order = np.argsort(slots["stamp"], kind="stable")
     return FrequencySamples(ints(slots["stamp"][order]), ints(slots["mhz"][order]), dies[order])
+
+
+class StepPoints(NamedTuple):
+    """Columns. Except for the time, each is of the smallest unsigned type that holds its values."""
+
+    time: Ints
+    point: Array  # what happened
+    model: Array
+    index_id: Array  # the number of a user's step, or the id of a mark
+    stream: Array
+    task: Array
+
+    def take(self, rows: Any) -> "StepPoints":
+        return StepPoints(*(column[rows] for column in self))
+
+
+def _narrowed(column: Array) -> Array:
+    return column.astype(np.min_scalar_type(column.max(initial=0)))
+
+
+def _points_in(records: Array, folder: Folder, stream_bits: int) -> StepPoints:
+    rows = records["tag"] == _STEP_POINT
+    return StepPoints(
+        time=folder.clock.device(records["stamp"][rows]),
+        point=_narrowed(records["point"][rows]),
+        model=_narrowed(records["model"][rows] & np.uint64(NO_ID)),
+        index_id=_narrowed(records["index"][rows]),
+        stream=_narrowed(records["stream"][rows] & stream_bits),
+        task=_narrowed(records["task"][rows]),
+    )
+
+
+def step_points(folder: Folder, wide_streams: bool) -> StepPoints:
+    """In time order."""
+    if folder.chip.family == "950":
+        layout, stream_bits = schemas.StepPoint950, 0xFFFF
+    else:
+        layout, stream_bits = schemas.StepPoint, 0x7FFF if wide_streams else 0x7FF
+    parts = [_points_in(records, folder, stream_bits) for records in folder.pieces("ts_track.data", layout)]
+    points = StepPoints(*map(np.concatenate, zip(*parts, strict=True)))
+    del parts
+    if (points.time[1:] < points.time[:-1]).any():
+        return points.take(points.time.argsort(kind="stable"))
+    return points

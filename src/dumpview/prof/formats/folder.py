@@ -1,4 +1,4 @@
-"""One `host/` or `device_N/` folder: its metadata and its streams."""
+"""One `host/` or `device_N/` folder: its metadata, its clock, its streams and its dictionaries."""
 
 import json
 import math
@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,12 +15,53 @@ import numpy as np
 
 from dumpview.io.layout import Layout
 from dumpview.io.text import decode_file
+from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
-from dumpview.prof.formats.clock import Clock
 from dumpview.prof.formats.codes import CHIPS, Chip
+from dumpview.prof.formats.notices import FileReport
 from dumpview.prof.formats.packed import CapturePath
-from dumpview.prof.formats.slices import Report, Slice, text_lines, whole_records
+from dumpview.prof.formats.slices import Slice, text_lines, whole_records
+
+_FARTHEST = 1 << 60  # ns from the start; a garbled stamp must not overflow
+
+
+def _bounded(ns: Any) -> Any:
+    return np.clip(ns, -_FARTHEST, _FARTHEST)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clock:
+    wall: int  # the epoch time at which the host's monotonic clock read 0
+    start: int  # that clock, at the instant when the counters below were read
+    host_counter: int
+    host_mhz: float | None  # None where host stamps are monotonic ns already
+    device_counter: int
+    device_mhz: float
+    device_start: int  # the device's own monotonic clock
+
+    def monotonic(self, ns: Any) -> Ints:
+        return ints(self.wall + _bounded(ints(ns)))
+
+    def host(self, stamps: Any) -> Ints:
+        if not self.host_mhz:
+            return self.monotonic(stamps)
+        elapsed = np.floor((ints(stamps) - self.host_counter) * 1000.0 / self.host_mhz)
+        return self.monotonic(self.start + ints(_bounded(elapsed)))
+
+    def unrounded(self, counters: Any) -> Array:
+        """A device counter on the host's monotonic clock, summed in doubles as the vendor does."""
+        return _bounded(self.start + (ints(counters) - self.device_counter) / self.device_mhz * 1000)
+
+    def device(self, counters: Any) -> Ints:
+        return self.monotonic(self.unrounded(counters))
+
+    def device_monotonic(self, ns: Any) -> Ints:
+        return self.monotonic(self.start + ints(ns) - self.device_start)
+
+    def since_start(self, us: Any) -> Ints:
+        return self.monotonic(self.start + ints(us) * 1000)
+
 
 T = TypeVar("T")
 PREFIXES = ("unaging", "aging", "")
@@ -65,12 +107,11 @@ class Folder:
     begin: int
     end: int | None
 
-    def __init__(self, path: CapturePath, device: int | None, report: Report) -> None:
+    def __init__(self, path: CapturePath, device: int | None, report: FileReport) -> None:
         self.path, self.device, self.report = path, device, report
         self._listed: dict[tuple[str, str], list[_SliceFile]] = defaultdict(list)
         self._unread: set[str] = set()
         self._checked: dict[tuple[str, str], list[Slice]] = {}
-        self._reported: set[tuple[str, str]] = set()
         for file in self._data_files():
             match = _SLICE.fullmatch(file.name)
             self._unread.add(match["kind"] if match else file.name)
@@ -146,12 +187,6 @@ class Folder:
     def skipped(self) -> list[str]:
         return sorted(self._unread)
 
-    def _report_once(self, level: str, path: CapturePath, message: str) -> None:
-        """A stream may be read several times."""
-        if (notice := (str(path), message)) not in self._reported:
-            self._reported.add(notice)
-            self.report(level, path, message)
-
     def _readable_size(self, path: CapturePath) -> int | None:
         cause = "it is missing"
         try:
@@ -186,10 +221,6 @@ class Folder:
             self._checked[prefix, kind] = self._check_slices(sorted(self._listed.get((prefix, kind), [])))
         return self._checked[prefix, kind]
 
-    def most_records(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> int:
-        """How many there are if none is damaged, for making room before they are read."""
-        return sum(part.size for prefix in prefixes for part in self._slices_of(prefix, kind)) // layout.size
-
     def pieces(self, kind: str, layout: Layout, prefixes: tuple[str, ...] = PREFIXES) -> Iterator[Array]:
         """A stream's whole records in order, a few MiB at a time. Without any, there is one empty piece.
 
@@ -197,7 +228,7 @@ class Folder:
         """
         is_empty = True
         for prefix in prefixes:
-            for piece in whole_records(self._slices_of(prefix, kind), layout, self._report_once):
+            for piece in whole_records(self._slices_of(prefix, kind), layout, self.report):
                 is_empty = False
                 yield piece
         if is_empty:
@@ -212,7 +243,7 @@ class Folder:
         """What `parse` makes of each line. It gives None for a title, and fails on a damaged line."""
         for prefix in PREFIXES:
             slices, first_bad, bad_count = self._slices_of(prefix, kind), 0, 0
-            for number, line in enumerate(text_lines(slices, self._report_once), 1):
+            for number, line in enumerate(text_lines(slices, self.report), 1):
                 try:
                     item = parse(line.rstrip("\r")) if line.strip() else None
                 except (ValueError, LookupError):
@@ -221,7 +252,7 @@ class Folder:
                     yield item
             if bad_count:
                 lost = counted(bad_count, "line")
-                self._report_once("problem", slices[0].path, f"line {first_bad}: unreadable; {lost} left out")
+                self.report("problem", slices[0].path, f"line {first_bad}: unreadable; {lost} left out")
 
 
 def _closed_size(path: CapturePath) -> int:
@@ -230,3 +261,27 @@ def _closed_size(path: CapturePath) -> int:
         if done.is_file() and (match := re.search(rb"filesize:\s*([0-9]{1,18})", done.read_bytes())):
             return int(match[1])
     return 0
+
+
+def _entry(line: str) -> tuple[str, str]:
+    key, name = line.split(":", 1)
+    return key.strip(), name
+
+
+class Names:
+    """What a dictionary lacks is printed as its number."""
+
+    def __init__(self, host: Folder | None) -> None:
+        self.unknown: dict[str, set[str]] = {"hash_dic": set(), "type_info_dic": set()}
+        self._known = {name: dict(host.lines(f"additional.{name}", _entry)) if host else {} for name in self.unknown}
+
+    def _look_up(self, dictionary: str, key: str, number: int) -> str:
+        if (name := self._known[dictionary].get(key)) is None:
+            self.unknown[dictionary].add(key)
+        return str(number) if name is None else name
+
+    def of_hash(self, number: int) -> str:
+        return self._look_up("hash_dic", str(number), number) if number else ""
+
+    def of_type(self, level: int, number: int) -> str:
+        return self._look_up("type_info_dic", f"{level}_{number}", number)

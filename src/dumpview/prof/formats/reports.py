@@ -1,11 +1,12 @@
 """`--reports FILE`: which layers the timeline gets."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 from dumpview.io.limits import read_settings
 from dumpview.model.errors import OptionError
+from dumpview.prof.formats.notices import Report
 
 _EXAMPLE = 'write {"json_process": {"ascend": true, "cann": false}}'
 _ALIKE = 0.75  # one wrong letter in four
@@ -29,7 +30,7 @@ def _read_json_process(path: str) -> dict[str, object]:
     return dict(document["json_process"])
 
 
-def read_reports(path: str, switches: Sequence[str], report: Callable[[str, str], None]) -> list[str]:
+def read_reports(path: str, switches: Sequence[str], report: Report) -> list[str]:
     """The switches that are on. The vendor adds more with its releases, so only a likely slip is an error."""
     on = []
     for name, value in _read_json_process(path).items():

@@ -1,7 +1,7 @@
 """Whole records or lines out of a stream whose slices may be cut, or deleted from the front."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ import numpy as np
 from dumpview.io.layout import Layout
 from dumpview.model.dtypes import Array
 from dumpview.model.names import counted
+from dumpview.prof.formats.notices import FileReport
 from dumpview.prof.formats.packed import CapturePath
 from dumpview.prof.formats.schemas import MAGICS
 
-Report = Callable[[str, CapturePath, str], None]  # a level, the file, and what is the matter
 PIECE = 4 << 20  # bytes that are read at a time
 _PROBED = 16  # records that decide where the first one starts
 
@@ -32,7 +32,7 @@ class _Place(NamedTuple):
 class _Joined:
     """Slices that are read as one file."""
 
-    def __init__(self, slices: list[Slice], report: Report) -> None:
+    def __init__(self, slices: list[Slice], report: FileReport) -> None:
         self._slices, self._report = slices, report
         *self._starts, self.size = accumulate((part.size for part in slices), initial=0)
 
@@ -80,7 +80,7 @@ def _magic_of(layout: Layout) -> str | None:
     return next((name for name in MAGICS if name in layout.names), None)
 
 
-def _first_record_offset(part: Slice, layout: Layout, expected: int, report: Report) -> int:
+def _first_record_offset(part: Slice, layout: Layout, expected: int, report: FileReport) -> int:
     """Where the first whole record starts: as expected, unless the magic numbers say otherwise."""
     if not (magic := _magic_of(layout)) or part.size < expected + layout.size:
         return expected
@@ -93,7 +93,7 @@ def _first_record_offset(part: Slice, layout: Layout, expected: int, report: Rep
     return expected if 2 * hits(expected) > _PROBED else max([expected, *range(layout.size)], key=hits)
 
 
-def _stretches(slices: list[Slice], layout: Layout, report: Report) -> Iterator[tuple[int, list[Slice]]]:
+def _stretches(slices: list[Slice], layout: Layout, report: FileReport) -> Iterator[tuple[int, list[Slice]]]:
     """Slices that continue each other, with the bytes to drop in front of them."""
     stretch: list[Slice] = []
     skipped = size = 0
@@ -114,7 +114,7 @@ def _stretches(slices: list[Slice], layout: Layout, report: Report) -> Iterator[
         yield skipped, stretch
 
 
-def _valid_records(joined: _Joined, skipped: int, layout: Layout, report: Report) -> Iterator[Array]:
+def _valid_records(joined: _Joined, skipped: int, layout: Layout, report: FileReport) -> Iterator[Array]:
     """Without those of a wrong magic number. Records of zeros are padding, and no loss."""
     magic, first_bad, bad_count = _magic_of(layout), None, 0
     for start, data in joined.pieces(skipped, layout.size):
@@ -133,7 +133,7 @@ def _valid_records(joined: _Joined, skipped: int, layout: Layout, report: Report
         report("problem", first_bad.path, f"offset {first_bad.offset}: a wrong magic number; {lost} left out")
 
 
-def whole_records(slices: list[Slice], layout: Layout, report: Report) -> Iterator[Array]:
+def whole_records(slices: list[Slice], layout: Layout, report: FileReport) -> Iterator[Array]:
     """In pieces, of which none is empty."""
     for skipped, stretch in _stretches(slices, layout, report):
         joined, first = _Joined(stretch, report), stretch[0]
@@ -151,7 +151,7 @@ def whole_records(slices: list[Slice], layout: Layout, report: Report) -> Iterat
         yield from _valid_records(joined, skipped, layout, report)
 
 
-def text_lines(slices: list[Slice], report: Report) -> Iterator[str]:
+def text_lines(slices: list[Slice], report: FileReport) -> Iterator[str]:
     """Without their ends."""
     unended = bytearray()
     for _, data in _Joined(slices, report).pieces(0, 1):

@@ -1,26 +1,27 @@
 """The files of an export, and where they go."""
 
-import os
-import shutil
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
-from dumpview.io.writing import OutputError, new_file, new_files
 from dumpview.prof.analysis.profile import Profile
-from dumpview.prof.formats.capture import Capture
-from dumpview.prof.render.timeline import EXCERPTS, write_timelines
+from dumpview.prof.render import database
+from dumpview.prof.sampling import LAYERS
 
 T = TypeVar("T")
 TEXT_FOLDER = "mindstudio_profiler_output"
+README = "README.txt"
+STAMP = "_00000000000000."  # in the files' names; it becomes the time of the export when they take their places
+_OF_THE_HOST = ("cann", "msproftx", "device_tx")
+_OF_A_DEVICE = ("ascend", "overlap_analyse", "freq", "step_trace", "communication")
+SWITCHES = (*_OF_THE_HOST, *_OF_A_DEVICE, *(name for name, layer in LAYERS.items() if layer.timeline))
+_EXCERPTS = {"step_trace": ["step_trace"], "msprof_tx": ["msproftx", "device_tx"]}
 MOST_ROWS = 1_000_000  # of one file; a spreadsheet opens no more
-_README = """\
+_README_TEXT = """\
 dumpview exported these files from the raw capture. The number in each name is the time of that export.
 A file is there only if the capture has data for it. Times are microseconds, and points in time count from 1970.
 Those of a timeline count from its event time_origin instead, unless --absolute-time was given.
@@ -48,14 +49,6 @@ Database, next to this folder
 """
 
 
-def _unused_stamp(*folders: Path) -> str:
-    """Now, or the next second that no earlier export has taken."""
-    readable = [folder for folder in folders if os.access(folder, os.R_OK) and folder.is_dir()]
-    names = [name for folder in readable for name in os.listdir(folder)]
-    stamps = (time.strftime("%Y%m%d%H%M%S", time.localtime(second)) for second in count(int(time.time())))
-    return next(stamp for stamp in stamps if not any(stamp in name for name in names))
-
-
 def _until(stop: threading.Event, items: Iterable[T]) -> Iterator[T]:
     for item in items:
         if stop.is_set():
@@ -81,60 +74,47 @@ def _meanwhile(work: Callable[[threading.Event], None]) -> Iterator[threading.Ev
             stop.set()
 
 
-def _write_summaries(folder: Path, stamp: str, profile: Profile, summary_format: str, stop: threading.Event) -> None:
-    # Polars is slow to import, and only this needs it.
-    from dumpview.prof.render.summaries import summaries
-    from dumpview.prof.render.summary_files import SummaryFiles
+def write_timelines(folder: Path, profile: Profile, switches: Collection[str], relative_time: bool) -> None:
+    """An excerpt is written only if it has events."""
+    # Polars is slow to import, and a database does not need it.
+    from dumpview.prof.render.timeline import write_timeline
+    from dumpview.prof.render.timeline.layout import Layout, earliest_time
 
-    files = SummaryFiles(folder, stamp, summary_format, several_devices=len(profile.devices) > 1, most_rows=MOST_ROWS)
+    origin = earliest_time(profile) if relative_time else None
+    for name, own in {"msprof": switches, **_EXCERPTS}.items():
+        write_timeline(folder / f"{name}{STAMP}json", Layout(profile, origin), own, even_empty=name not in _EXCERPTS)
+
+
+def _write_summaries(folder: Path, profile: Profile, summary_format: str, stop: threading.Event) -> None:
+    from dumpview.prof.render.summaries import SummaryFiles, summaries
+
+    files = SummaryFiles(folder, STAMP, summary_format, several_devices=len(profile.devices) > 1, most_rows=MOST_ROWS)
     for name, header, pieces in summaries(profile, for_spreadsheet=summary_format == "csv"):
         # As JSON, two summaries would have the names of timelines.
-        suffix = "_summary" if summary_format == "json" and name in EXCERPTS else ""
+        suffix = "_summary" if summary_format == "json" and name in _EXCERPTS else ""
         files.write(name + suffix, ["Device_id", *header.split(",")], _until(stop, pieces))
 
 
-def export_text(
-    profile: Profile, destination: Path, switches: Collection[str], summary_format: str, *, relative_time: bool = True
-) -> Path:
-    """Gives the folder of text. The database goes next to it."""
-    from dumpview.prof.render.database import write_database
+def export_database(profile: Profile, folder: Path, stop: threading.Event | None = None) -> None:
+    database.write_database(folder / f"msprof{STAMP}db", profile, stop)
 
-    target = destination / TEXT_FOLDER
-    stamp = _unused_stamp(target, destination)
+
+def export_text(
+    profile: Profile, folder: Path, switches: Collection[str], summary_format: str, *, relative_time: bool = True
+) -> None:
+    """The database goes next to the folder of text."""
 
     def write_whole_database(stop: threading.Event) -> None:
         if not profile.iteration:  # its readers would take one iteration for the whole capture
-            write_database(stage / f"msprof_{stamp}.db", profile, stop)
+            export_database(profile, folder, stop)
 
-    with new_files(destination, force=False) as stage, _meanwhile(write_whole_database) as stop:
-        folder = stage / TEXT_FOLDER
-        folder.mkdir()
-        write_timelines(folder, stamp, profile, switches, relative_time=relative_time)
-        _write_summaries(folder, stamp, profile, summary_format, stop)
-        if not os.path.lexists(target / "README.txt"):
-            (folder / "README.txt").write_text(_README)
-    return target
-
-
-def export_database(profile: Profile, destination: Path) -> Path:
-    from dumpview.prof.render.database import write_database
-
-    target = destination / f"msprof_{_unused_stamp(destination)}.db"
-    with new_file(target, force=False) as path:
-        write_database(path, profile)
-    return target
+    with _meanwhile(write_whole_database) as stop:
+        (folder / TEXT_FOLDER).mkdir()
+        write_timelines(folder / TEXT_FOLDER, profile, switches, relative_time)
+        _write_summaries(folder / TEXT_FOLDER, profile, summary_format, stop)
+        (folder / TEXT_FOLDER / README).write_text(_README_TEXT)
 
 
 def partition_name(capture_name: str) -> str:
     """A capture's folder in a Parquet table, escaped as readers of Hive's layout expect."""
     return "capture=" + quote(capture_name, safe="", errors="backslashreplace")
-
-
-def clear(capture: Capture) -> None:
-    """Remove the scratch databases that the vendor's exporter leaves. We leave none."""
-    for scratch in (folder.path / "sqlite" for folder in capture.folders if isinstance(folder.path, Path)):
-        try:
-            if scratch.is_dir() and not scratch.is_symlink():
-                shutil.rmtree(scratch)
-        except OSError as error:
-            raise OutputError(f"{scratch}: cannot remove it ({error.strerror})") from None

@@ -1,4 +1,4 @@
-"""From a profile's columns to Polars, for the summaries and the Parquet tables."""
+"""From a profile's columns to Polars, and times as the vendor prints them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -36,3 +36,17 @@ def known_where(known: Array, values: Array) -> pl.Series:
 def collective_name() -> pl.Expr:
     """Of a frame with the columns `name_prefix`, `number` and `execution`."""
     return pl.concat_str("name_prefix", "number", "execution", separator="_")
+
+
+def format_us(ns: int) -> str:
+    """Epoch nanoseconds are too long for a double, so they stay integers until here."""
+    return "%d.%03d" % divmod(ns, 1000) if ns >= 0 else f"-{format_us(-ns)}"  # noqa: UP031 - the quickest way
+
+
+def time_cell(ns: int) -> str:
+    """In a summary. The tab keeps a spreadsheet from rounding it."""
+    return f"{format_us(ns)}\t"
+
+
+def duration_cell(ns: float) -> float:
+    return round(ns / 1000, 3)

@@ -9,7 +9,7 @@ import polars as pl
 
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
-from dumpview.prof.analysis.joins import NO_ROW
+from dumpview.model.joins import NO_ROW
 from dumpview.prof.analysis.profile import Device
 from dumpview.prof.analysis.steps import NO_TIME, Iterations
 from dumpview.prof.analysis.tasks import Tasks

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from dumpview.model.columns import Ints, ints
-from dumpview.prof.analysis.joins import NO_ROW, pieces, taken
+from dumpview.model.joins import NO_ROW, pieces, taken
 from dumpview.prof.analysis.pmu import Column
 from dumpview.prof.analysis.profile import Device, Profile
 from dumpview.prof.analysis.steps import Iterations

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from dumpview.prof.analysis.changes.gate import NOT_PROFILED, OPERATOR, SPAN, STEP, Finding, Gate, agreed
-from dumpview.prof.analysis.changes.matching import Pair, as_one, numbered_types
 from dumpview.prof.analysis.changes.noise import NoiseTest, Rise, rise_of
-from dumpview.prof.analysis.changes.operators import GONE, Change, change_of
+from dumpview.prof.analysis.changes.operators import GONE, Change, Pair, as_one, change_of, numbered_types
 from dumpview.prof.analysis.changes.whole import Figures, Whole, has_steps, mean_figures, time_series
 
 NOT_COMPARED, REGRESSION, CANNOT_TELL, PASSED = "NOT COMPARED", "REGRESSION", "CANNOT TELL", "PASSED"

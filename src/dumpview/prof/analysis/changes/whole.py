@@ -6,9 +6,9 @@ import numpy as np
 
 from dumpview.model.columns import Ints, ints, rows_by_group
 from dumpview.model.dtypes import Array
+from dumpview.prof.analysis.activity import activity_of
 from dumpview.prof.analysis.changes.noise import pieces
 from dumpview.prof.analysis.overview import has_fine_starts
-from dumpview.prof.analysis.overview.activity import activity_of
 from dumpview.prof.analysis.timings import Timing
 from dumpview.prof.runs import DeviceRun, Steps
 

@@ -22,8 +22,8 @@ from dumpview.model.names import counted
 from dumpview.prof.formats.codes import LEVELS, NA
 from dumpview.prof.formats.exported import rows as launch_rows
 from dumpview.prof.formats.exported.rows import NO_DEVICE, NO_STEP, Rows, figure_of, operator_kind
+from dumpview.prof.formats.notices import FileReport
 from dumpview.prof.formats.packed import CapturePath, as_file
-from dumpview.prof.formats.slices import Report
 from dumpview.prof.runs import COMMUNICATION, CallTotal, DeviceRun, OperatorKind, Spans, Steps
 
 _PAGE = 1 << 17  # rows
@@ -56,7 +56,7 @@ def _require_whole(path: Path) -> None:
 
 
 @contextmanager
-def open_database(path: CapturePath, report: Report) -> Iterator["Database"]:
+def open_database(path: CapturePath, report: FileReport) -> Iterator["Database"]:
     try:
         with _on_disk(path) as file:
             _require_whole(file)
@@ -73,7 +73,7 @@ def open_database(path: CapturePath, report: Report) -> Iterator["Database"]:
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection, path: CapturePath, report: Report) -> None:
+    def __init__(self, connection: sqlite3.Connection, path: CapturePath, report: FileReport) -> None:
         self._execute, self._path, self._report = connection.execute, path, report
         connection.text_factory = self._decode
         connection.execute("PRAGMA trusted_schema = OFF")

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from dumpview.io import recognise
 from dumpview.model.errors import InputError
-from dumpview.prof.formats.capture import Notice, rank_beside
+from dumpview.prof.formats.capture import rank_beside
 from dumpview.prof.formats.exported.database import open_database
 from dumpview.prof.formats.exported.finding import (
     OUTPUT_FOLDERS,
@@ -16,12 +16,11 @@ from dumpview.prof.formats.exported.finding import (
     sibling,
     slices_of,
 )
-from dumpview.prof.formats.exported.operators import OperatorTable
+from dumpview.prof.formats.exported.operators import OperatorTable, devices_of, of_device
 from dumpview.prof.formats.exported.rows import Rows, ends, keep
 from dumpview.prof.formats.exported.siblings import read_calls, read_steps, read_tasks
-from dumpview.prof.formats.exported.tables import devices_of, of_device
+from dumpview.prof.formats.notices import LOSSES, FileReport, Notice, Notices, ignore
 from dumpview.prof.formats.packed import CapturePath, as_file
-from dumpview.prof.formats.slices import Report
 from dumpview.prof.runs import DeviceRun, Run, Steps
 
 T = TypeVar("T")
@@ -30,14 +29,14 @@ T = TypeVar("T")
 class _Attempt(NamedTuple):
     file: CapturePath
     run: Run | None
-    notices: list[Notice]
+    notices: Notices
     is_one_iteration: bool = False
 
     @property
     def losses(self) -> list[Notice]:
         """In the file itself, and not in those beside it."""
         own = slices_of(self.file)
-        return [notice for notice in self.notices if notice.level in ("error", "problem") and notice.path in own]
+        return [notice for notice in self.notices if notice.level in LOSSES and notice.path in own]
 
 
 class _Reader:
@@ -45,13 +44,10 @@ class _Reader:
 
     def __init__(self, path: CapturePath, file: CapturePath, exports: Exports) -> None:
         self._path, self._file, self._exports = path, file, exports
-        self._notices: list[Notice] = []
+        self._notices = Notices()
+        self._report = self._notices.report
         self._also_read: list[str] = []
         self._is_one_iteration = False
-
-    def _report(self, level: str, path: CapturePath, message: str) -> None:
-        if (notice := Notice(level, path, message)) not in self._notices:
-            self._notices.append(notice)
 
     def attempt(self) -> _Attempt:
         try:
@@ -66,7 +62,7 @@ class _Reader:
             read_from += f", with {', '.join(self._also_read)}"
         return _Attempt(self._file, replace(run, read_from=read_from), self._notices, self._is_one_iteration)
 
-    def _added(self, file: CapturePath | None, read: Callable[[CapturePath, Report], T]) -> T | None:
+    def _added(self, file: CapturePath | None, read: Callable[[CapturePath, FileReport], T]) -> T | None:
         if file is None:
             return None
         try:
@@ -107,7 +103,7 @@ class _Reader:
         return replace(run, devices=devices)
 
 
-def _with_facts(run: Run, file: CapturePath, report: Report) -> Run:
+def _with_facts(run: Run, file: CapturePath, report: FileReport) -> Run:
     """The chip, the rank and the waits, which no table has, and the steps if it lacks them."""
     with open_database(file, report) as database:
         chips, waits, devices = database.chips(), database.waits(), []
@@ -137,7 +133,7 @@ def _exports_at(path: CapturePath) -> Exports:
     return Exports([path], []) if is_table else Exports([], [path])
 
 
-def _best_attempt(path: CapturePath, report: Report) -> _Attempt:
+def _best_attempt(path: CapturePath, report: FileReport) -> _Attempt:
     """The first that is whole. CSV comes first, as it is the quickest to read and the other files fill its gaps."""
     exports, attempts = _exports_at(path), []
     in_json = [table for table in exports.tables if ".json" in table.name]
@@ -156,7 +152,7 @@ def _best_attempt(path: CapturePath, report: Report) -> _Attempt:
 
 def with_steps_from(folder: CapturePath, run: Run) -> Run:
     """Only PyTorch's own export, in `folder`, knows the trainer's steps. It is used if it is whole and of this run."""
-    best = _best_attempt(folder, lambda *_: None) if exports_of(folder).files else None
+    best = _best_attempt(folder, ignore) if exports_of(folder).files else None
     if not best or not best.run or best.losses:
         return run
     found = {device.number: device.steps for device in best.run.devices}
@@ -169,12 +165,12 @@ def with_steps_from(folder: CapturePath, run: Run) -> Run:
     return replace(run, devices=devices)
 
 
-def read_export(path: CapturePath, report: Report) -> Run:
+def read_export(path: CapturePath, report: FileReport) -> Run:
     """`path` is a table of operators, a database, or the folder of one capture's exports."""
     best = _best_attempt(path, report)
     for notice in best.notices:
         if notice.level == "error":
-            raise InputError(f"{notice.path}: {notice.message}")
+            raise InputError(notice.text)
         report(*notice)
     assert best.run
     run, is_capture = best.run, path.name.startswith("PROF_")

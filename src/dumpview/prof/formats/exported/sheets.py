@@ -13,8 +13,8 @@ from dumpview.io.recognise import OPENING, column_key
 from dumpview.io.text import Lines, wide_encoding
 from dumpview.model.errors import InputError
 from dumpview.model.names import counted
+from dumpview.prof.formats.notices import FileReport
 from dumpview.prof.formats.packed import CapturePath, as_file
-from dumpview.prof.formats.slices import Report
 
 # Given the keys of a header, says where each wanted column is. None if it is not the header.
 Pick = Callable[[list[str]], dict[str, int] | None]
@@ -30,7 +30,7 @@ _BETWEEN_OBJECTS = re.compile(r"[\s,\[]*")
 class Sheet:
     """Each piece has the columns that `pick` names, and `line`. `finish` reports the rows that were left out."""
 
-    def __init__(self, path: CapturePath, pick: Pick, report: Report) -> None:
+    def __init__(self, path: CapturePath, pick: Pick, report: FileReport) -> None:
         self.path, self._pick, self._report = path, pick, report
         self.bad_rows = 0
         self._named: list[tuple[int, str]] = []

@@ -12,8 +12,8 @@ from dumpview.prof.formats.exported import cells
 from dumpview.prof.formats.exported.finding import slices_of
 from dumpview.prof.formats.exported.rows import NO_DEVICE, Rows, by_device, joined, keep, sort_by_start
 from dumpview.prof.formats.exported.sheets import Sheet
+from dumpview.prof.formats.notices import FileReport
 from dumpview.prof.formats.packed import CapturePath
-from dumpview.prof.formats.slices import Report
 from dumpview.prof.runs import CallTotal
 
 _UNREADABLE = "a number in it cannot be read"
@@ -24,7 +24,7 @@ class Tasks(NamedTuple):
     types: list[str]
 
 
-def _pieces(path: CapturePath, needed: dict[str, str], report: Report) -> Iterator[tuple[Sheet, pl.DataFrame]]:
+def _pieces(path: CapturePath, needed: dict[str, str], report: FileReport) -> Iterator[tuple[Sheet, pl.DataFrame]]:
     """`needed` gives the key of each column. `device` and `model` come with them, if they are there."""
 
     def pick(keys: list[str]) -> dict[str, int] | None:
@@ -61,7 +61,7 @@ def _in_order(parts: list[Rows]) -> dict[int, Rows]:
     return devices
 
 
-def read_tasks(path: CapturePath, report: Report) -> Tasks:
+def read_tasks(path: CapturePath, report: FileReport) -> Tasks:
     codes: dict[str, int] = {}
     parts = []
     needed = {"type": "kerneltype", "start": "taskstartus", "duration": "tasktimeus"}
@@ -79,7 +79,7 @@ def read_tasks(path: CapturePath, report: Report) -> Tasks:
     return Tasks(_in_order(parts), list(codes))
 
 
-def read_steps(path: CapturePath, report: Report) -> dict[int, Rows]:
+def read_steps(path: CapturePath, report: FileReport) -> dict[int, Rows]:
     """By device: `model`, `number`, `start` and `duration`."""
     parts = []
     needed = {"number": "iterationid", "end": "iterationendus", "duration": "iterationtimeus"}
@@ -98,7 +98,7 @@ def read_steps(path: CapturePath, report: Report) -> dict[int, Rows]:
     return _in_order(parts)
 
 
-def read_calls(path: CapturePath, report: Report) -> list[CallTotal]:
+def read_calls(path: CapturePath, report: FileReport) -> list[CallTotal]:
     calls = []
     needed = {"name": "apiname", "level": "level", "total": "timeus", "count": "count", "most": "maxus"}
     for sheet, piece in _pieces(path, needed, report):

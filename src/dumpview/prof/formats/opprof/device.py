@@ -5,9 +5,8 @@ import re
 from collections import defaultdict
 
 from dumpview.io.text import decode_file
-from dumpview.prof.formats.opprof.launch import PIPES, PREFIXES, Core, Launch
+from dumpview.prof.formats.opprof.launch import PIPES, PREFIXES, Core, Launch, Reading, whole
 from dumpview.prof.formats.opprof.table import Row, Table
-from dumpview.prof.formats.opprof.values import Reading, whole
 from dumpview.prof.formats.packed import CapturePath
 
 BASIC, PIPE_USE, CONFLICTS, MEMORY = "OpBasicInfo", "PipeUtilization", "ResourceConflictRatio", "Memory"

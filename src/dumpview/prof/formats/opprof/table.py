@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dumpview.io.text import decode_file
-from dumpview.prof.formats.opprof.values import Reading, number
+from dumpview.prof.formats.opprof.launch import Reading, number
 from dumpview.prof.formats.packed import CapturePath
 
 _DELIMITERS = ",;\t"

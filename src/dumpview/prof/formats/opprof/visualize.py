@@ -1,15 +1,72 @@
-"""What the blocks of visualize_data.bin say of a launch."""
+"""visualize_data.bin: a run of blocks, each with a header and a JSON document about the launch."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from dumpview.prof.formats.opprof import blocks
-from dumpview.prof.formats.opprof.launch import CUBE, VECTOR, Core, Instruction, SourceLine
-from dumpview.prof.formats.opprof.simulator import set_cores
-from dumpview.prof.formats.opprof.traces import Activity, activities, core_named
-from dumpview.prof.formats.opprof.values import MALFORMED, Reading, address, number, whole, why_malformed
+import orjson
+from construct import Int8ul, Int64ul
+
+from dumpview.io.layout import Layout
+from dumpview.prof.formats.opprof.launch import (
+    CUBE,
+    MALFORMED,
+    VECTOR,
+    Core,
+    Instruction,
+    Reading,
+    SourceLine,
+    address,
+    number,
+    whole,
+    why_malformed,
+)
+from dumpview.prof.formats.opprof.simulator import Activity, activities, core_named, set_cores
 from dumpview.prof.formats.packed import CapturePath
+
+HEADER = Layout("length" / Int64ul, "type" / Int8ul, "padding" / Int8ul, "version" / Int8ul, "mark" / Int8ul)
+MARK = 0x5A
+SOURCE_PATH_SIZE = 4096  # follows the header of a source file, and is not counted in its length
+SOURCE, TIMELINE, LINES, INSTRUCTIONS, KERNEL, LOAD_CHART, LOAD_TABLE, MEMORY_MAP, MEMORY_TABLES = range(1, 10)
+BALANCE, ROOFLINE = 12, 13
+_WANTED = {*range(TIMELINE, MEMORY_TABLES + 1), BALANCE, ROOFLINE}
+_LONGEST = 1 << 40
+
+
+class Block(NamedTuple):
+    type: int
+    offset: int
+    document: Any
+
+
+def starts_block(data: bytes, offset: int = 0) -> bool:
+    if len(data) - offset < HEADER.size:
+        return False
+    header = HEADER.read(data, offset)
+    return bool(header.mark == MARK and header.padding < 4 and header.padding <= header.length < _LONGEST)
+
+
+def read_blocks(path: CapturePath, reading: Reading) -> list[Block]:
+    """Those of the types that we use."""
+    data, offset, blocks = reading.read(path) or b"", 0, []
+    while offset < len(data):
+        if not starts_block(data, offset):
+            reading.problem(path, f"byte {offset}: no block starts here, so the rest is left out")
+            break
+        header = HEADER.read(data, offset)
+        start = offset + HEADER.size + (SOURCE_PATH_SIZE if header.type == SOURCE else 0)
+        end = start + header.length
+        if end > len(data):
+            reading.problem(path, f"byte {offset}: the file ends {end - len(data):,} bytes before this block does")
+            break
+        if header.type in _WANTED:
+            try:
+                blocks.append(Block(header.type, offset, orjson.loads(data[start : end - header.padding])))
+            except ValueError as error:
+                reading.problem(path, f"byte {offset}: the block of type {header.type} is no JSON ({error})")
+        offset = end
+    return blocks
+
 
 _UNIT_IN_TITLE = re.compile(r"(cube|vector)(?: ?core)? ?([0-9]?)")
 _PIPES = {"MTE1": "mte1", "MTE2": "mte2", "MTE3": "mte3", "FIXP": "fixpipe", "SCALAR": "scalar"}
@@ -151,26 +208,26 @@ class _Blocks:
                 )
 
     def read(self, path: CapturePath, reading: Reading) -> None:
-        found = blocks.read_blocks(path, reading)
-        on_device = any(block.type >= blocks.KERNEL for block in found)
+        found = read_blocks(path, reading)
+        on_device = any(block.type >= KERNEL for block in found)
         # In the order in which they build on each other.
         readers = {
-            blocks.KERNEL: self.kernel,
-            blocks.MEMORY_MAP: self.memory_map,
-            blocks.MEMORY_TABLES: self.memory_tables,
-            blocks.LOAD_TABLE: self.load_table,
-            blocks.LOAD_CHART: None,
-            blocks.BALANCE: None,
-            blocks.ROOFLINE: self.roofline,
+            KERNEL: self.kernel,
+            MEMORY_MAP: self.memory_map,
+            MEMORY_TABLES: self.memory_tables,
+            LOAD_TABLE: self.load_table,
+            LOAD_CHART: None,
+            BALANCE: None,
+            ROOFLINE: self.roofline,
         }
         if not on_device:
-            readers = {blocks.TIMELINE: self.timeline, blocks.LINES: self.lines, blocks.INSTRUCTIONS: self.instructions}
+            readers = {TIMELINE: self.timeline, LINES: self.lines, INSTRUCTIONS: self.instructions}
         for kind, reader in readers.items():
             for block in (block for block in found if block.type == kind):
                 try:
                     if reader:
                         reader(block.document)
-                    if kind != blocks.ROOFLINE:
+                    if kind != ROOFLINE:
                         self._advise(block.document.get("advice"))
                 except MALFORMED as error:
                     reading.problem(path, f"byte {block.offset}: in the block of type {kind}, {why_malformed(error)}")

@@ -8,9 +8,9 @@ from dumpview.model.names import counted, number_list, plural
 from dumpview.output.quantities import duration
 from dumpview.output.tables import Column, print_table
 from dumpview.output.terminal import Terminal, one_line
+from dumpview.prof.analysis.kernel import Verdict
 from dumpview.prof.analysis.kernel.costs import InstructionCost, LineCost, costs
 from dumpview.prof.analysis.kernel.findings import NOTABLE, SEVERE, UNKNOWN, Finding
-from dumpview.prof.analysis.kernel.verdict import Verdict
 from dumpview.prof.formats.opprof.launch import Launch
 from dumpview.prof.render.kernel.picture import print_cores
 

@@ -4,8 +4,8 @@ from dumpview.model.names import short_list
 from dumpview.output.quantities import duration
 from dumpview.output.tables import Cell, Column, print_table
 from dumpview.output.terminal import Terminal
-from dumpview.prof.analysis.kernel.balance import cores_by_side, is_idle, slowest_time, time_of
 from dumpview.prof.analysis.kernel.bound import BOUND_SHARE
+from dumpview.prof.analysis.kernel.cores import cores_by_side, is_idle, slowest_time, time_of
 from dumpview.prof.analysis.kernel.findings import reaches, whole_percent
 from dumpview.prof.formats.opprof.launch import PIPES, Core, Launch
 

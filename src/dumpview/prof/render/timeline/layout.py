@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.output import trace
 from dumpview.output.trace import Event, Track
 from dumpview.prof.analysis.calls import NO_CALL
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.steps import NO_TIME
-from dumpview.prof.render.cells import format_us
-from dumpview.prof.render.timeline.text import Json, Many, microseconds
+from dumpview.prof.render.frames import format_us
+from dumpview.prof.render.timeline.text import Json, Many, digits, microseconds, replaced, string
 
 _HOST = 31  # in place of a device's number
 
@@ -95,3 +95,15 @@ class Layout:
             start = self.time(self.profile.capture.main.begin)
             track = next(iter(self._layers)), 0
             yield trace.about(track, "time_origin", epoch_us=format_us(self.origin), capture_start_us=start)
+
+
+EVENT_CALLS = ("aclrtRecordEvent", "aclrtStreamWaitEvent")
+COPY = "MEMCPY_ASYNC"
+NO_CONNECTION = (1 << 64) - 1  # of a task that the host has no record of
+
+
+def arrow_ends(track: Track, connections: Array, times: Json, head: bool) -> Many:
+    flow = digits(ints(connections) << 32)
+    if connections.dtype == np.uint64:
+        flow = replaced(flow, connections == np.uint64(NO_CONNECTION), str(NO_CONNECTION << 32))
+    return Many(trace.arrow_end(track, string("HostToDevice", flow), "HostToDevice", string(flow), times, head))

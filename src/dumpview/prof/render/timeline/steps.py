@@ -3,9 +3,9 @@
 import numpy as np
 
 from dumpview.model.columns import Ints, ints
+from dumpview.model.joins import pieces
 from dumpview.output import trace
 from dumpview.output.trace import Event, Track
-from dumpview.prof.analysis.joins import pieces
 from dumpview.prof.analysis.profile import Device
 from dumpview.prof.analysis.steps import NO_TIME, Iterations
 from dumpview.prof.formats.codes import NA

@@ -3,7 +3,7 @@
 from statistics import median
 from typing import NamedTuple
 
-from dumpview.prof.analysis.overview.rows import Row
+from dumpview.prof.analysis.overview import Row
 
 SLOW, EVEN, UNCLEAR, UNRELATED = "slow", "even", "unclear", "unrelated"
 NOISE = 0.02  # of the span

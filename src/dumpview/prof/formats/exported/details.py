@@ -14,8 +14,8 @@ from dumpview.prof.formats.exported.database import Database, open_database
 from dumpview.prof.formats.exported.finding import OUTPUT_FOLDERS, exports_of, sibling, slices_of
 from dumpview.prof.formats.exported.reading import read_export
 from dumpview.prof.formats.exported.sheets import Sheet
+from dumpview.prof.formats.notices import FileReport, ignore
 from dumpview.prof.formats.packed import CapturePath, as_file
-from dumpview.prof.formats.slices import Report
 from dumpview.prof.runs import Run
 
 _TENSORS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "data_types", "formats")]
@@ -62,7 +62,7 @@ def _from_table(path: CapturePath, names: Mapping[str, str]) -> Iterator[pl.Data
         return places if "start_ns" in places else None
 
     for part in slices_of(path):
-        for piece in Sheet(part, pick, lambda *said: None).pieces():  # reading the run has reported any damage
+        for piece in Sheet(part, pick, ignore).pieces():  # reading the run has reported any damage
             yield pl.DataFrame([_parsed(column) for column in piece.drop("line")])
 
 
@@ -121,7 +121,7 @@ def _cleaned(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def read_detailed(path: CapturePath, report: Report, *, columns: list[str]) -> Detailed:
+def read_detailed(path: CapturePath, report: FileReport, *, columns: list[str]) -> Detailed:
     """`path` is as for `read_export`, and `columns` are the names of the wanted columns."""
     run, names = read_export(path, report), {column_key(name): name for name in columns}
     files = exports_of(path).files if path.is_dir() else [path]
@@ -140,7 +140,7 @@ def read_detailed(path: CapturePath, report: Report, *, columns: list[str]) -> D
         return [(table, pl.concat(pieces, how="diagonal")) for table in wanted if pieces]
 
     def of_database(file: CapturePath) -> list[tuple[str, pl.DataFrame]]:
-        with open_database(file, lambda *said: None) as database:
+        with open_database(file, ignore) as database:
             return list(_from_database(database))
 
     if main not in databases:
