@@ -96,8 +96,9 @@ def test_a_filter_by_type_leaves_a_cores_buffer_as_it_was(put):
     assert [(core["core"], core["records"], core["bytes_used"]) for core in cores] == [("AIV-0", 1, 136)]
 
 
-def test_rows_that_are_packed_to_save_memory_merge_all_the_same(put, monkeypatch):
-    monkeypatch.setattr("dumpview.analysis.stats.merging._MOST_UNPACKED", 1)
+def test_rows_that_are_merged_while_reading_merge_all_the_same(put, monkeypatch):
+    monkeypatch.setattr("dumpview.analysis.stats.rows._LEAST_WAITING", 1)
+    monkeypatch.setattr("dumpview.analysis.stats.table._ROWS_MERGED_AT_ONCE", 3)
     arrays = [np.ones(3, "f4"), np.arange(200, dtype="f4") // 199, np.array([np.nan], "f4"), np.array([2**62 + 1, 5])]
     calls = [Dumped(desc, values) for desc, values in enumerate(arrays)]
     rows = stats(put(workspace({0: calls}) * 2))["tensors"]

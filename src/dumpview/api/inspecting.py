@@ -16,7 +16,7 @@ from dumpview.model.names import counted
 from dumpview.model.ranges import Choice
 from dumpview.model.records import Notice
 from dumpview.render.check import finding_row, print_text
-from dumpview.render.stats import row_fields
+from dumpview.render.stats import tensor_rows
 
 _GROUPINGS = ("core", "desc", "tensor")
 _FINDING_COLUMNS = ("severity", "kind", "core", "desc", "label", "loop", "message")
@@ -124,7 +124,7 @@ def stats(
         raise OptionError(f"by: {by!r} is none of {', '.join(_GROUPINGS)}")
     remarks = _Remarks()
     found = stats_of(replace(source_of(dump, labels, source), as_type=as_type), known_filters(filters), remarks, by=by)
-    rows = [row_fields(row) for row in found.tensors()]
+    rows = tensor_rows(found)
     if strict and remarks.problems:
         raise DamagedInputError(remarks.problems[0])
     return Statistics(rows, [asdict(core) for core in found.cores()], remarks.notes)

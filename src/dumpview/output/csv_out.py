@@ -22,14 +22,29 @@ def _text_field(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _line(row: Sequence[Any]) -> str:
+def _fields(cells: Sequence[Any]) -> list[str]:
     # The `csv` module takes twice as long, as it looks at each character of every number and repeated name.
-    fields = ["" if cell is None else _text_field(cell) if isinstance(cell, str) else str(cell) for cell in row]
-    return '""' if fields == [""] else ",".join(fields)
+    if set(map(type, cells)) <= {int, float}:
+        return list(map(repr, cells))
+    return ["" if cell is None else _text_field(cell) if isinstance(cell, str) else str(cell) for cell in cells]
+
+
+def _block(rows: Iterable[Sequence[str]]) -> bytes:
+    """A row of one empty field is quoted, as a blank line would be no row."""
+    return "".join([(",".join(row) or '""' * len(row)) + "\n" for row in rows]).encode()
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
     """UTF-8 in blocks of whole lines, each of which ends in a line feed."""
-    lines = map(_line, chain([header], rows))
-    while page := list(islice(lines, _PAGE)):
-        yield ("\n".join(page) + "\n").encode()
+    lines = map(_fields, chain([header], rows))
+    while block := _block(islice(lines, _PAGE)):
+        yield block
+
+
+def csv_pages(header: Sequence[str], pages: Iterable[Sequence[Sequence[Any]]]) -> Iterator[bytes]:
+    """The same for a caller that has its cells by column, which is quicker."""
+    opening = _block([_fields(header)])
+    for page in pages:
+        yield opening + _block(zip(*map(_fields, page), strict=True))
+        opening = b""
+    yield opening

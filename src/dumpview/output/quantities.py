@@ -18,7 +18,7 @@ def short_number(value: float | None, digits: int = 4) -> str:
 def short_numbers(values: Array) -> list[str]:
     """Return `short_number` of each value."""
     numbers = values.tolist()
-    if values.dtype.kind != "f":
+    if set(map(type, numbers)) != {float}:
         return list(map(short_number, numbers))
     words = ("%.4g " * len(numbers) % tuple(numbers)).split()
     for index in (abs(values) > 9999).nonzero()[0].tolist():

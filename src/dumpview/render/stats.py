@@ -1,153 +1,170 @@
 """The result of `stats` as tables, JSON or CSV."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from dumpview.analysis.stats.results import CoreRow, TensorRow
-from dumpview.analysis.stats.rows import Stats
-from dumpview.analysis.stats.summary import Summary
+from dumpview.analysis.stats.rows import CoreRow, Stats
+from dumpview.analysis.stats.table import Table, bins_in_use, figures, finite_count, or_none
+from dumpview.model.batch import ABSENT
+from dumpview.model.columns import chunks_of, take
+from dumpview.model.dtypes import Array
 from dumpview.model.names import core_list, short_location
 from dumpview.output import json_out
-from dumpview.output.csv_out import csv_lines
-from dumpview.output.quantities import short_number
-from dumpview.output.tables import Cell, Column, print_table
+from dumpview.output.csv_out import csv_pages
+from dumpview.output.quantities import short_numbers
+from dumpview.output.tables import LAUNCH, LOCATION, Cell, Column, print_pages, print_table
 from dumpview.output.terminal import Terminal
 
+Row = dict[str, Any]
+Fields = dict[str, list[Any]]  # the values of some rows, by their key
+Cells = dict[str, Sequence[Cell]]  # by their column's title
+_PAGE = 4096  # rows
 _SPARK_WIDTH = 10
-_PLACE_KEYS = ("source", "launch", "core", "desc", "loop", "label", "data_type", "dumps")
-_NUMBER_KEYS = ("count", "nan", "inf", "zero", "min", "max", "mean", "std")
+_KEYS = (
+    *("source", "launch", "core", "desc", "loop", "label", "data_type", "dumps"),
+    *("count", "nan", "inf", "zero", "min", "max", "mean", "std"),
+)
 _CORE_KEYS = ("records", "bytes_used", "overflowed")
+_COLUMNS = (
+    LAUNCH,
+    Column("core", optional=True),
+    Column("desc", right=True, optional=True),
+    Column("label", least=8, optional=True),
+    LOCATION,
+    Column("loop", right=True, optional=True),
+    Column("type", spare=1),
+    Column("dumps", right=True, spare=6, optional=True),
+    Column("count", right=True, spare=2),
+    Column("min", right=True),
+    Column("max", right=True),
+    Column("mean", right=True, spare=1),
+    Column("std", right=True, spare=4),
+    Column("NaN", right=True, optional=True),
+    Column("inf", right=True, optional=True),
+    Column("zero", right=True, spare=5),
+    Column("histogram", spare=3, optional=True),
+)
 
 
-def row_fields(row: TensorRow) -> dict[str, Any]:
-    summary = row.summary
-    numbers = (
-        summary.count,
-        summary.nan,
-        summary.inf,
-        summary.zero,
-        summary.low,
-        summary.high,
-        summary.mean,
-        summary.std,
-    )
-    return {
-        **{key: getattr(row, key) for key in _PLACE_KEYS},
-        **dict(zip(_NUMBER_KEYS, numbers, strict=True)),
-        "location": row.location,
-    }
+def pages_of(tables: Iterable[Table]) -> Iterator[Table]:
+    return (take(table, chunk) for table in tables for chunk in chunks_of(len(table["count"]), _PAGE))
 
 
-def _json_row(row: TensorRow) -> dict[str, Any]:
-    fields, histogram = row_fields(row), row.summary.histogram
-    fields.update(mean=json_out.number(fields["mean"]), std=json_out.number(fields["std"]), histogram=None)
-    if histogram:
-        width = math.ldexp(1, histogram.exponent)
-        fields["histogram"] = {
-            "start": histogram.first * width,
-            "width": width,
-            "counts": histogram.trimmed().tolist(),
-        }
-    return fields
+def _fields(page: Table) -> Fields:
+    columns = page | figures(page) | {key: or_none(page[key], page[key] != ABSENT) for key in ("desc", "loop")}
+    return {key: columns[key].tolist() for key in (*_KEYS, "location")}
+
+
+def _as_rows(fields: Fields) -> Iterator[Row]:
+    return map(dict, map(zip, repeat(list(fields)), zip(*fields.values(), strict=True)))
+
+
+def tensor_rows(stats: Stats) -> list[Row]:
+    return [row for page in pages_of(stats.tensors()) for row in _as_rows(_fields(page))]
+
+
+def _json_rows(page: Table) -> Iterator[Row]:
+    fields = _fields(page)
+    if not np.isfinite(page["mean_above_base"] + page["squares"]).all():  # a sum of float64 can overflow
+        fields |= {key: list(map(json_out.number, fields[key])) for key in ("mean", "std")}
+    width = np.ldexp(1.0, page["exponent"])
+    columns = (page["first"] * width, width, page["bins"], bins_in_use(page), finite_count(page))
+    fields["histogram"] = [
+        {"start": start, "width": width, "counts": counts[:used]} if finite else None
+        for start, width, counts, used, finite in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+    return _as_rows(fields)
 
 
 def print_json(terminal: Terminal, stats: Stats) -> None:
-    def cores() -> Iterator[dict[str, Any]]:
+    def cores() -> Iterator[Row]:
         yield from ({**asdict(core), "label": None} for core in stats.cores())
 
-    if stats.by == "tensor":  # these rows stream, and the cores are known only after them
-        document = {"tensors": map(_json_row, stats.tensors()), "cores": cores()}
-    else:
-        document = {"cores": cores(), "tensors": map(_json_row, stats.tensors())}
+    rows = chain.from_iterable(map(_json_rows, pages_of(stats.tensors())))
+    # The rows of single tensors stream, and the cores are known only after them.
+    document = {"tensors": rows, "cores": cores()} if stats.by == "tensor" else {"cores": cores(), "tensors": rows}
     json_out.write(terminal, json_out.document(document))
 
 
 def print_csv(terminal: Terminal, stats: Stats) -> None:
     """One table: by core, each row also has its core's figures, and a core without tensors has a row too."""
-    header = [*_PLACE_KEYS, *_NUMBER_KEYS]
-    table: Iterator[dict[str, Any]] = map(row_fields, stats.tensors())
+    pages: Iterable[Fields] = map(_fields, pages_of(stats.tensors()))
+    header = [*_KEYS]
     if stats.by == "core":
-        header += _CORE_KEYS
-        table = _with_core_figures(table, stats.cores())
-    terminal.write_text(csv_lines(header, ([row.get(key) for key in header] for row in table)))
+        pages, header = _with_core_figures(pages, stats.cores()), [*_KEYS, *_CORE_KEYS]
+    terminal.write_text(csv_pages(header, ([page[key] for key in header] for page in pages)))
 
 
-def _with_core_figures(table: Iterator[dict[str, Any]], cores: list[CoreRow]) -> Iterator[dict[str, Any]]:
-    figures = {core.core: {**asdict(core), "overflowed": str(core.overflowed).lower()} for core in cores}
+def _with_core_figures(pages: Iterable[Fields], cores: list[CoreRow]) -> Iterator[Fields]:
+    by_name = {core.core: {**asdict(core), "overflowed": str(core.overflowed).lower()} for core in cores}
     named = set()
-    for row in table:
-        named.add(row["core"])
-        yield figures[row["core"]] | row
-    yield from (row for name, row in figures.items() if name not in named)
+    for page in pages:
+        named.update(page["core"])
+        yield page | {key: [by_name[core][key] for core in page["core"]] for key in _CORE_KEYS}
+    yield {key: [row.get(key) for name, row in by_name.items() if name not in named] for key in (*_KEYS, *_CORE_KEYS)}
 
 
-def spark(summary: Summary, unicode: bool) -> str:
-    """The histogram from the lowest value to the highest; a bar that is not empty always shows."""
-    if not summary.histogram or summary.low == summary.high:
-        return ""
-    counts = summary.histogram.trimmed()
-    edges = np.linspace(0, len(counts), _SPARK_WIDTH + 1)
-    heights = np.diff(np.interp(edges, np.arange(len(counts) + 1), np.append(0, np.cumsum(counts))))
-    bars = " ▁▂▃▄▅▆▇█" if unicode else " .:-=+*#@"
-    return "".join([bars[level] for level in np.ceil(heights / heights.max() * 8 - 1e-9).astype(int).tolist()])
+def _sparks(page: Table, unicode: bool) -> list[str]:
+    """Each histogram from the lowest value to the highest; a bar that is not empty always shows."""
+    rows, used = np.arange(len(page["bins"]))[:, None], bins_in_use(page)[:, None]
+    edges = used * np.arange(_SPARK_WIDTH + 1) / _SPARK_WIDTH
+    bins = np.minimum(edges.astype(int), used - 1)  # that each edge lies in
+    below = page["bins"].cumsum(axis=1)[rows, bins] - page["bins"][rows, bins] * (bins + 1 - edges)
+    heights = np.diff(below)
+    levels = np.ceil(heights / np.maximum(heights.max(axis=1, keepdims=True), 1e-9) * 8 - 1e-9).astype(int)
+    bars = np.array(list(" ▁▂▃▄▅▆▇█" if unicode else " .:-=+*#@"))[levels].view(f"U{_SPARK_WIDTH}").ravel()
+    return list(np.where(page["low"] < page["high"], bars, "").tolist())
 
 
-def summary_cells(summary: Summary, unicode: bool) -> list[Cell]:
-    """The cells from `count` to `histogram`."""
-    return [
-        str(summary.count),
-        *(short_number(value) for value in (summary.low, summary.high, summary.mean, summary.std)),
-        *((str(count or ""), "bold red") for count in (summary.nan, summary.inf)),
-        ("all", "yellow") if summary.zero == summary.count > 0 else str(summary.zero),
-        spark(summary, unicode),
-    ]
+def texts_of(column: Array, text_of: Callable[[Any], Cell]) -> list[Cell]:
+    """Return the cell of each value, working it out once for all that are equal."""
+    values = column.tolist()
+    cells = {value: text_of(value) for value in set(values)}
+    return list(map(cells.__getitem__, values))
+
+
+def _known(value: object) -> str:
+    return "" if value in (None, ABSENT) else str(value)
+
+
+def cells_of(page: Table, unicode: bool) -> Cells:
+    zero = texts_of(page["zero"], str)
+    for row in np.flatnonzero((page["zero"] == page["count"]) & (page["count"] > 0)).tolist():
+        zero[row] = ("all", "yellow")
+    nan, inf = (texts_of(page[key], lambda count: (str(count), "bold red") if count else "") for key in ("nan", "inf"))
+    return {
+        **{key: texts_of(page[key], _known) for key in ("launch", "core", "desc", "label", "loop", "dumps", "count")},
+        **{key: short_numbers(column) for key, column in figures(page).items()},
+        "location": texts_of(page["location"], short_location),
+        "type": page["data_type"].tolist(),
+        "NaN": nan,
+        "inf": inf,
+        "zero": zero,
+        "histogram": _sparks(page, unicode),
+    }
+
+
+def print_cells(terminal: Terminal, columns: Sequence[Column], pages: Iterable[Cells]) -> None:
+    print_pages(terminal, columns, ([page[column.title] for column in columns] for page in pages))
 
 
 def print_tables(terminal: Terminal, stats: Stats) -> None:
-    each = stats.by == "tensor"
-    columns = (
-        Column("launch", right=True, optional=True, usual="0"),
-        Column("core", optional=True),
-        Column("desc", right=True, optional=True),
-        Column("label", least=8, optional=True),
-        Column("location", least=14, keeps_end=True, optional=True),
-        Column("loop", right=True, optional=True),
-        Column("type", spare=1),
-        Column("dumps", right=True, spare=6, optional=True),
-        Column("count", right=True, spare=2),
-        Column("min", right=True),
-        Column("max", right=True),
-        Column("mean", right=True, spare=1),
-        Column("std", right=True, spare=4),
-        Column("NaN", right=True, optional=True),
-        Column("inf", right=True, optional=True),
-        Column("zero", right=True, spare=5),
-        Column("histogram", spare=3, optional=True),
-    )
-
-    def cells(row: TensorRow) -> list[Cell]:
-        launch = row.launch if each else None
-        place = (launch, row.core, row.desc, row.label, short_location(row.location), row.loop, row.data_type)
-        return [
-            *("" if value is None else str(value) for value in (*place, None if each else row.dumps)),
-            *summary_cells(row.summary, terminal.unicode),
-        ]
-
-    if each:
-        print_table(terminal, columns, map(cells, stats.tensors()))
+    left_out = "dumps" if stats.by == "tensor" else "launch"
+    columns = [column for column in _COLUMNS if column.title != left_out]
+    pages = (cells_of(page, terminal.unicode) for page in pages_of(stats.tensors()))
+    if stats.by == "tensor":
+        print_cells(terminal, columns, pages)
         terminal.line()
         print_cores(terminal, stats.cores())
     else:
-        rows = stats.tensors()
         print_cores(terminal, stats.cores())
-        if first := next(rows, None):
+        if first := next(pages, None):
             terminal.line()
-            print_table(terminal, columns, map(cells, chain([first], rows)))
+            print_cells(terminal, columns, chain([first], pages))
 
 
 def print_cores(terminal: Terminal, cores: list[CoreRow], *, fold: bool = False) -> None:
@@ -158,15 +175,14 @@ def print_cores(terminal: Terminal, cores: list[CoreRow], *, fold: bool = False)
         *(Column(title, right=True, optional=True) for title in titles),
         Column("overflow"),
     ]
-    if not fold:
-        print_table(terminal, columns, ([core.core or "-", *_core_cells(core)] for core in cores))
-        return
-    alike: dict[tuple[Cell, ...], list[str | None]] = {}
+    alike: dict[tuple[object, tuple[Cell, ...]], list[str | None]] = {}
     for core in cores:
-        alike.setdefault(_core_cells(core), []).append(core.core)
-    print_table(
-        terminal, columns, ([core_list(names) if any(names) else "-", *cells] for cells, names in alike.items())
-    )
+        alike.setdefault((fold or core.core, _core_cells(core)), []).append(core.core)
+    print_table(terminal, columns, ([cores_cell(names) or "-", *cells] for (_, cells), names in alike.items()))
+
+
+def cores_cell(cores: Sequence[str | None]) -> str:
+    return core_list(cores) if any(cores) else ""
 
 
 def _core_cells(core: CoreRow) -> tuple[Cell, ...]:

@@ -1,15 +1,16 @@
 """What `stats` shows a person: the checkpoints, their outliers, where their extremes are, and the cores."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
-from dumpview.analysis.stats.overview import Checkpoint, CoreGroup, Overview
+from dumpview.analysis.stats.overview import Checkpoint, Overview
 from dumpview.analysis.stats.peers import Extreme, Outlier, Place
-from dumpview.model.names import checkpoint_name, core_list, number_list, short_location
+from dumpview.analysis.stats.table import Table
+from dumpview.model.batch import ABSENT
+from dumpview.model.names import checkpoint_name, core_list, number_list
 from dumpview.output.quantities import short_number
-from dumpview.output.tables import Cell, Column, print_table
+from dumpview.output.tables import LOCATION, Cell, Column, print_table
 from dumpview.output.terminal import Terminal, one_line, wrapped
-from dumpview.render.stats import print_cores, summary_cells
+from dumpview.render.stats import Cells, cells_of, cores_cell, pages_of, print_cells, print_cores, texts_of
 
 _MOST_LISTED = 5  # outliers of one checkpoint
 _MARK = ("!", "bold red")
@@ -17,7 +18,7 @@ _NAME_COLUMNS = (Column("desc", right=True, optional=True), Column("label", leas
 _COLUMNS = (
     Column("!", optional=True),
     *_NAME_COLUMNS,
-    Column("location", least=14, keeps_end=True, optional=True),
+    LOCATION,
     Column("type", spare=2),
     Column("cores", least=22, optional=True),
     Column("dumps", right=True, spare=4),
@@ -33,7 +34,9 @@ _COLUMNS = (
 )
 # Where the window is too narrow for all of them, the overview gives up the cores and their own table the range.
 _CHECKPOINT_COLUMNS = tuple(column._replace(spare=1) if column.title == "cores" else column for column in _COLUMNS)
-_GROUP_COLUMNS = tuple(column._replace(spare=1) if column.title in ("min", "max") else column for column in _COLUMNS)
+_GROUP_COLUMNS = tuple(
+    column._replace(spare=1) if column.title in ("min", "max") else column for column in _COLUMNS if column != LOCATION
+)
 _PLACE_COLUMNS = (
     *_NAME_COLUMNS,
     Column("type", spare=1, optional=True),
@@ -66,9 +69,7 @@ class _Places:
             words.append(place.source)
         return words
 
-    def of_tensor(self, place: Place | None, others: int = 0) -> str:
-        if place is None:
-            return ""
+    def of_tensor(self, place: Place, others: int = 0) -> str:
         name = f"{place.core or ''} loop {place.loop}".lstrip()
         return ", ".join([name, *self.origin(place)]) + (f" +{others}" if others else "")
 
@@ -91,53 +92,38 @@ class _Places:
 def print_overview(terminal: Terminal, overview: Overview) -> None:
     points, places = overview.checkpoints, _Places(overview)
     if points:
-        print_table(terminal, _CHECKPOINT_COLUMNS, (_row(terminal, point, point.whole) for point in points))
-        _print_outliers(terminal, points, places)
-        groups = (_row(terminal, point, group) for point in points for group in point.differing_groups())
-        _print_section(terminal, _GROUP_COLUMNS, groups, heading="Cores that differ:")
-        _print_section(terminal, _PLACE_COLUMNS, _place_rows(points, places))
+        print_cells(terminal, _CHECKPOINT_COLUMNS, _pages(terminal, points))
+        _print_outliers(terminal, overview.repeated, places)
+        if overview.differing_cores:
+            terminal.line("\nCores that differ:")
+            print_cells(terminal, _GROUP_COLUMNS, _pages(terminal, overview.differing_cores))
+        names_repeat = len(set(zip(points["desc"].tolist(), points["label"], strict=True))) < len(points["desc"])
+        if rows := list(_place_rows(overview.repeated, places, with_type=names_repeat)):
+            terminal.line()
+            print_table(terminal, _PLACE_COLUMNS, rows)
         terminal.line()
     print_cores(terminal, overview.cores, fold=True)
-    if any(len(point.whole.cores) > 1 for point in points):
+    if points and max(map(len, points["cores"])) > 1:
         terminal.line()
         terminal.paragraph("--by core gives a row for each core, and --by tensor one for each dump.")
 
 
-def _print_section(
-    terminal: Terminal, columns: tuple[Column, ...], rows: Iterator[list[Cell]], heading: str = ""
-) -> None:
-    if first := next(rows, None):
-        terminal.line(f"\n{heading}" if heading else "")
-        print_table(terminal, columns, chain([first], rows))
+def _pages(terminal: Terminal, table: Table) -> Iterator[Cells]:
+    for page in pages_of([table]):
+        marks = texts_of(page["has_outlier"], lambda has_outlier: _MARK if has_outlier else "")
+        yield cells_of(page, terminal.unicode) | {"!": marks, "cores": texts_of(page["cores"], cores_cell)}
 
 
-def _name_cells(point: Checkpoint) -> list[Cell]:
-    return ["" if point.key.desc is None else str(point.key.desc), point.key.label or ""]
-
-
-def _row(terminal: Terminal, point: Checkpoint, group: CoreGroup) -> list[Cell]:
-    return [
-        "" if point.outlying_cores.isdisjoint(group.cores) else _MARK,
-        *_name_cells(point),
-        short_location(point.location) if group is point.whole else "",
-        point.key.data_type,
-        core_list(group.cores) if any(group.cores) else "",
-        str(group.dumps),
-        *summary_cells(group.summary, terminal.unicode),
-    ]
-
-
-def _place_rows(points: list[Checkpoint], places: _Places) -> Iterator[list[Cell]]:
-    names_repeat = len({(point.key.desc, point.key.label) for point in points}) < len(points)
-    for point in points:
-        found, dumps = point.landmarks, point.whole.dumps
-        if dumps > 1 and (found.low or found.first_nan):
+def _place_rows(points: Iterable[Checkpoint], places: _Places, *, with_type: bool) -> Iterator[list[Cell]]:
+    for key, dumps, found in points:
+        if found.low or found.nan:
             yield [
-                *_name_cells(point),
-                point.key.data_type if names_repeat else "",
+                "" if key.desc == ABSENT else str(key.desc),
+                key.label or "",
+                key.data_type if with_type else "",
                 places.of_extreme(found.low, dumps),
                 places.of_extreme(found.high, dumps),
-                places.of_tensor(found.first_nan),
+                places.of_tensor(found.nan.first) if found.nan else "",
             ]
 
 
@@ -151,7 +137,8 @@ def _print_outliers(terminal: Terminal, points: Iterable[Checkpoint], places: _P
 
 
 def _outlier_sentences(point: Checkpoint, places: _Places) -> Iterator[str]:
-    name, outliers = checkpoint_name(point.key.desc, point.key.label), point.landmarks.outliers
+    name = checkpoint_name(None if point.key.desc == ABSENT else point.key.desc, point.key.label)
+    outliers = point.landmarks.outliers
     for outlier in outliers[:_MOST_LISTED]:
         yield f"{name}, {places.of_outlier(outlier)}: {_how_it_differs(outlier)}"
     if more := len(outliers[_MOST_LISTED:]) + point.landmarks.outliers_left_out:

@@ -7,9 +7,8 @@ import numpy as np
 from dumpview.analysis.report.layout import Layout
 from dumpview.analysis.stats.figures import figures_of
 from dumpview.analysis.stats.outliers import unlike_their_peers
-from dumpview.analysis.stats.summary import Summary, summarise
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, chunks_of, index_of_each, ints
+from dumpview.model.columns import Ints, index_of_each, ints
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.records import core_rank
 
@@ -22,14 +21,6 @@ class CoreLoopMap(NamedTuple):
     loops: Ints  # the first of each column
     loops_per_column: int
     values: Array  # NaN where there is no tile
-
-
-def summary_of(layout: Layout) -> Summary:
-    data_type, raw = layout.assembled.actual_values.data_type, layout.actual_by_position
-    summary = Summary()
-    for chunk in chunks_of(len(raw), 1 << (20 if data_type.itemsize <= 2 else 16)):
-        summary.absorb(summarise(data_type, raw[chunk], ints([chunk.stop - chunk.start]))[0])
-    return summary
 
 
 def size_order(data_type: DataType, raw: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from dumpview.model.dtypes import Array
 
 Kind = Literal["nan", "inf", "zeros", "padded_zeros", "larger", "smaller"]
-_FEWEST_TENSORS = 3
+FEWEST_TENSORS = 3
 _ENOUGH_VALUES = 16  # fewer can all be zero, or all be alike, by chance
 _FEWEST_VALUES = 6  # will do if the peers hold hardly any zero
 _ENOUGH_PEERS = 8  # fewer can agree closely by chance
@@ -27,12 +27,12 @@ class Unlike(NamedTuple):
 
 
 def unlike_their_peers(figures: Array) -> Iterator[Unlike]:
-    if len(figures) < _FEWEST_TENSORS:
+    if len(figures) < FEWEST_TENSORS:
         return
     yield from _non_finite(figures)
     yield from _zeros(figures)
     scaled = figures[np.isfinite(figures["scale"])]
-    if len(scaled) > _FEWEST_TENSORS:
+    if len(scaled) > FEWEST_TENSORS:
         yield from _other_scale(scaled[np.argsort(scaled["scale"])], "larger")
         yield from _other_scale(scaled[np.argsort(-scaled["scale"])], "smaller")
 

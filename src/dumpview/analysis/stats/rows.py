@@ -1,22 +1,38 @@
 """What is in a dump, per core and per checkpoint."""
 
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 
 from dumpview.analysis.select import Filtered
-from dumpview.analysis.stats.merging import MergedRows
-from dumpview.analysis.stats.results import CoreRow, TensorRow, core_order, forget_differing_origin
-from dumpview.analysis.stats.summary import Summary, is_worth_counting, summarise
+from dumpview.analysis.stats.table import Table, end_to_end, merged, summaries_of
 from dumpview.model.batch import ABSENT, Batch, TensorRows
-from dumpview.model.columns import Ints, chunks, group_rows, ints, stable_order
-from dumpview.model.dtypes import DataType
-from dumpview.model.records import OVERFLOWED, Head, Located, Notice, Timestamp
+from dumpview.model.columns import Ints, group_rows, ints, stable_order, take
+from dumpview.model.records import OVERFLOWED, VECTOR, Head, Located, Notice, Timestamp, core_rank
 
-_CHUNK = 1 << 16  # values at a time: enough to pay for the calls, few enough to stay in the cache
-_COUNTED_CHUNK = 1 << 19  # of these, only the distinct values have to stay in the cache
-_LARGEST_CHUNK = 1 << 20
+T = TypeVar("T")
+_SHARED = ("source", "launch", "core", "label", "location", "data_type")
+_LEAST_WAITING = 1 << 14  # rows, before they are merged
+
+
+@dataclass(slots=True, kw_only=True)
+class CoreRow:
+    core: str | None
+    source: str | None
+    launch: int | None
+    records: int = 0
+    bytes_used: int | None = None
+    peak_use: float | None = None  # the fullest that its buffer was in one launch, from 0 to 1
+    overflowed: bool = False
+
+
+def _core_order(core: str | None) -> tuple[bool, int, int]:
+    """Vector cores first, as the runtime prints them."""
+    rank = core_rank(core)
+    return rank.kind != VECTOR, rank.kind, rank.number
 
 
 class Stats:
@@ -27,33 +43,51 @@ class Stats:
         self._batches = batches
         self._cores: dict[str | None, CoreRow] = {}
         self._selected_cores: set[str | None] = set()  # those of which the filters keep something
+        self._kinds: dict[tuple[str | None, str], int] = {}  # numbers each label and data type
+        self._core_numbers: dict[str | None, int] = {}
 
     def cores(self) -> list[CoreRow]:
         """Complete once `tensors` has read the input."""
         selected = (row for row in self._cores.values() if row.core in self._selected_cores)
-        return sorted(selected, key=lambda row: core_order(row.core))
+        return sorted(selected, key=lambda row: _core_order(row.core))
 
-    def tensors(self) -> Iterator[TensorRow]:
-        """With `by="tensor"` the rows come as they are read, so that memory stays flat. Else this call reads all."""
+    def tensors(self) -> Iterator[Table]:
+        """With `by="tensor"` the rows come as they are read, so that memory stays flat. Else this call reads all.
+
+        Beside its summary, a row has `desc`, `loop`, `dumps` and the fields in `_SHARED`. Its `kind` is a number that
+        stands for its label and type. No table is empty.
+        """
         if self.by == "tensor":
             return self._read_rows()
-        merged = MergedRows()
-        for row in self._read_rows():
-            merged.add(row)
-        return iter(merged)
+        waiting: list[Table] = []
+        rows_to_go = _LEAST_WAITING
+        for table in self._read_rows():
+            waiting.append(table)
+            rows_to_go -= len(table["desc"])
+            if rows_to_go <= 0:
+                waiting = [_merge(waiting)]
+                rows_to_go = max(len(waiting[0]["desc"]), _LEAST_WAITING)
+        if not waiting:
+            return iter(())
+        table = _merge(waiting)
+        ranks = np.array([_core_order(core) for core in self._core_numbers])[table["core_number"]]
+        return iter([take(table, stable_order(*ranks.T))])
 
-    def _read_rows(self) -> Iterator[TensorRow]:
+    def _read_rows(self) -> Iterator[Table]:
         for batch in self._batches:
             for head in batch.heads():
                 self._count_head(head)
             self._count_records(batch.kept)
-            yield from self._rows(batch.kept.tensors)
+            if len(batch.kept.tensors):
+                yield self._rows(batch.kept.tensors)
 
     def _core(self, record: Located) -> CoreRow:
         row = self._cores.get(record.core)
         if row is None:
             row = self._cores[record.core] = CoreRow(core=record.core, source=record.source, launch=record.launch)
-        forget_differing_origin(row, record)
+        # A row that spans several sources or launches names none.
+        row.source = row.source if row.source == record.source else None
+        row.launch = row.launch if row.launch == record.launch else None
         return row
 
     def _selected_core(self, record: Located) -> CoreRow:
@@ -81,46 +115,38 @@ class Stats:
             row.bytes_used = (row.bytes_used or 0) + used
             row.peak_use = max(row.peak_use or 0, used / head.block_initial_space)
 
-    def _rows(self, rows: TensorRows) -> list[TensorRow]:
-        found: list[tuple[int, TensorRow]] = []
+    def _rows(self, rows: TensorRows) -> Table:
+        tables = []
         for data_type, typed in rows.by_data_type():
             if self.by == "tensor":
                 firsts = group = np.arange(len(typed))
             else:
                 firsts, group = group_rows(rows.shared_index[typed], rows.desc[typed])
             dumps = np.bincount(group)
-            summaries = _summarise_groups(rows.take(typed[stable_order(group)]), data_type, dumps)
-            first = rows.take(typed[firsts])
-            columns = (column.tolist() for column in (first.order, first.shared_index, first.desc, first.loop, dumps))
-            for order, shared_index, desc, loop, count, summary in zip(*columns, summaries, strict=True):
-                shared = rows.shared_fields[shared_index]
-                row = TensorRow(
-                    core=None if self.by == "desc" else shared.core,
-                    source=shared.source,
-                    launch=shared.launch,
-                    desc=None if desc == ABSENT else desc,
-                    loop=loop if self.by == "tensor" else None,
-                    label=shared.label,
-                    location=shared.location,
-                    data_type=shared.data_type,
-                    dumps=count,
-                    summary=summary,
-                )
-                found.append((order, row))
-        return [row for _, row in sorted(found, key=itemgetter(0))]
+            summaries = summaries_of(rows.take(typed[stable_order(group)]), data_type, dumps)
+            tables.append(summaries | {"dumps": dumps, "row": typed[firsts]})
+        table = end_to_end(tables)
+        if len(tables) > 1:
+            table = take(table, stable_order(table["row"]))
+        first = rows.take(table.pop("row"))
+        loop = first.loop if self.by == "tensor" else np.full(len(first), ABSENT)
+        return table | take(self._shared_columns(rows), first.shared_index) | {"desc": first.desc, "loop": loop}
+
+    def _shared_columns(self, rows: TensorRows) -> Table:
+        table = {name: np.fromiter(map(attrgetter(name), rows.shared_fields), object) for name in _SHARED}
+        if self.by == "desc":
+            table["core"][:] = None
+        kinds = numbered(zip(table["label"], table["data_type"], strict=True), self._kinds)
+        return table | {"kind": kinds, "core_number": numbered(table["core"], self._core_numbers)}
 
 
-def _summarise_groups(rows: TensorRows, data_type: DataType, members: Ints) -> Iterator[Summary]:
-    """`rows` holds each group's tensors together, `members` of them at a time."""
-    bounds = np.append(0, np.cumsum(members))
-    counts = np.add.reduceat(rows.count, bounds[:-1])
-    for chunk in chunks(counts, _COUNTED_CHUNK if is_worth_counting(data_type, counts) else _CHUNK):
-        raw = rows.take(slice(bounds[chunk.start], bounds[chunk.stop])).raw(data_type)
-        if len(raw) <= _LARGEST_CHUNK:
-            yield from summarise(data_type, raw, counts[chunk])
-            continue
-        whole = Summary()
-        for start in range(0, len(raw), _LARGEST_CHUNK):
-            part = raw[start : start + _LARGEST_CHUNK]
-            whole.absorb(summarise(data_type, part, ints([len(part)]))[0])
-        yield whole
+def numbered(keys: Iterable[T], numbers: dict[T, int]) -> Ints:
+    """Return each key's number, giving new keys the next ones."""
+    return ints([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _merge(tables: list[Table]) -> Table:
+    """This empties the list, to free its memory early."""
+    table = end_to_end(tables)
+    tables.clear()
+    return merged(table, group_rows(table["core_number"], table["kind"], table["desc"])[1])

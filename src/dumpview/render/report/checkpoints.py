@@ -6,7 +6,9 @@ from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.outcome import Judged, Line
 from dumpview.analysis.diff.result import Checkpoint, Difference
 from dumpview.analysis.report.layout import Layout
-from dumpview.analysis.report.tiles import magnitudes_of, map_of, outliers_of, summary_of
+from dumpview.analysis.report.tiles import magnitudes_of, map_of, outliers_of
+from dumpview.analysis.stats.table import figures, summaries_of
+from dumpview.model.columns import ints
 from dumpview.model.verdict import Verdict
 from dumpview.render.diff import OF_PLACE
 from dumpview.render.report.packing import Json, number, packed_floats
@@ -76,10 +78,9 @@ def _comparison(judged: Judged) -> Json:
 
 
 def _statistics(layout: Layout) -> Json:
-    summary = summary_of(layout)
-    figures = {"min": summary.low, "max": summary.high, "mean": summary.mean, "std": summary.std}
-    counts = {"count": summary.count, "nan": summary.nan, "inf": summary.inf, "zero": summary.zero}
-    return {key: number(value) for key, value in (counts | figures).items()}
+    table = summaries_of(layout.rows, layout.assembled.actual_values.data_type, ints([len(layout.rows)]))
+    counts = {key: table[key] for key in ("count", "nan", "inf", "zero")}
+    return {key: number(column[0]) for key, column in (counts | figures(table)).items()}
 
 
 def _map(layout: Layout, measure: str, by_tile: np.ndarray) -> Json:
