@@ -50,6 +50,12 @@ def equal_stretches(rng):
     return data, other, int64s(starts), int64s(ends)
 
 
+def find_strings(rng):
+    data = b"".join(rng.choices([b"\0", b"a\0", b"ab", b"%d of %f", rng.randbytes(3)], k=rng.randrange(400)))
+    starts = [rng.randint(-2, len(data) + 2) for _ in range(rng.choice([0, 9, 600]))]
+    return data, int64s(starts), int64s([start + rng.randint(-2, 60) for start in starts])
+
+
 def count_patterns(rng):
     itemsize = rng.choice([1, 2])
     return bytes(
@@ -89,7 +95,8 @@ def _template(rng, fields):
     sizes = np.cumprod([rng.randint(1, 6) for _ in range(rng.randrange(4))]).tolist()
     breaks = Breaks(rng.choice([b",", b", ", b""]), b",\n", periods_of(sizes), rng.randrange(2), rng.random() < 0.5)
     data = rng.randbytes(values.itemsize * rng.choice([0, 1, 9, 70, 600]))
-    return Template(rng.choice([b"", b" a="]).join(conversions), b"]\n", data, values, breaks)
+    opening = rng.choice([b"", b" a=", b"-" * rng.randrange(70)]).join([rng.choice([b"%s", SKIP]), *conversions])
+    return Template(opening, b"]\n", data, values, breaks, words=(b"", rng.randbytes(rng.choice([3, 999]))))
 
 
 def format_rows(rng):
@@ -99,9 +106,10 @@ def format_rows(rng):
         template = templates[index := rng.randrange(len(templates))]
         start = rng.randint(0, len(template.data))
         count = (len(template.data) - start) // template.values.itemsize
-        rows += int64s([index, start, rng.choice([count, rng.randint(0, count)])]) + rng.randbytes(8 * fields)
+        rows += int64s([index, start, rng.choice([count, rng.randint(0, count)]), rng.randrange(2)])
+        rows += rng.randbytes(8 * fields)
     first = rng.choice([0, 0, rng.randrange(50)])
-    return templates, rows, 3 + fields, first, rng.choice([1 << 40, first + rng.randint(1, 50)])
+    return templates, rows, 4 + fields, first, rng.choice([1 << 40, first + rng.randint(1, 50)])
 
 
 def _word(rng, as_integers):
@@ -150,6 +158,7 @@ GENERATORS = {
         count_bins,
         count_patterns,
         equal_stretches,
+        find_strings,
         find_tensors,
         format_rows,
         read_numbers,

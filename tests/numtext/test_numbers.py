@@ -10,7 +10,6 @@ import pytest
 from dumpbuild import MIB, Dumped, workspace
 from dumpview.model import dtypes
 from dumpview.numtext import rows
-from dumpview.output import ordered
 from helpers import jsonl, run
 
 pytestmark = pytest.mark.usefixtures("either_loop")
@@ -118,12 +117,11 @@ def test_a_huge_tensor_prints_like_any_other(put, monkeypatch, output_format, sh
 
 
 @pytest.mark.parametrize("output_format", ["text", "json"])
-def test_blocks_that_threads_make_keep_their_order(put, monkeypatch, output_format):
+def test_many_blocks_keep_their_order(put, monkeypatch, output_format):
     wide = [Dumped(n, np.arange(n, 200, dtype="f4")) for n in range(20)]
     path = put(workspace({0: wide, 1: [Dumped(0, np.ones(3, "f2"))], 2: wide}, MIB))
     whole = run("parse", path, "-f", output_format).out
     monkeypatch.setattr(rows, "CHUNK", 61)
-    monkeypatch.setattr(ordered, "_WORTH_THREADS", 0)
     assert run("parse", path, "-f", output_format).out == whole
 
 

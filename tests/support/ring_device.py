@@ -5,7 +5,7 @@ from dumpview.formats.device import codes, schemas
 from dumpview.formats.device.decode import RING
 
 HEAD = schemas.RecordHead
-LEAST_SIZES = RING.least_sizes()
+LEAST_SIZES = RING.least_sizes
 
 
 def head(ring=32664, physical=25, cores=75, core_type=1):

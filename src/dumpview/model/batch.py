@@ -99,10 +99,46 @@ class TensorRows:
         )
 
 
+@dataclass(eq=False)
+class EncodedTexts(Sequence[str]):
+    """Texts that lie in one buffer of UTF-8. Each becomes a string only when it is asked for."""
+
+    data: bytes
+    start: Ints
+    size: Ints
+
+    @staticmethod
+    def of(texts: Sequence[str]) -> "EncodedTexts":
+        if isinstance(texts, EncodedTexts):
+            return texts
+        encoded = list(map(str.encode, texts))
+        size = ints(list(map(len, encoded)))
+        return EncodedTexts(b"".join(encoded), starts_of(size), size)
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __iter__(self) -> Iterator[str]:
+        data, spans = self.data, zip(self.start.tolist(), (self.start + self.size).tolist(), strict=True)
+        return iter([data[start:end].decode() for start, end in spans])
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return list(self.take(row))
+        start = self.start.item(row)
+        return self.data[start : start + self.size.item(row)].decode()
+
+    def __add__(self, other: list[str]) -> list[str]:
+        return [*self, *other]
+
+    def take(self, rows: Ints | slice) -> "EncodedTexts":
+        return EncodedTexts(self.data, self.start[rows], self.size[rows])
+
+
 @dataclass(slots=True, kw_only=True)
 class MessageRows:
     shared_fields: list[Message] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
+    texts: list[str] | EncodedTexts = field(default_factory=list)
     shared_index: Ints = field(default_factory=ints)
     order: Ints = field(default_factory=ints)
     place: Ints = field(default_factory=ints)
@@ -111,9 +147,10 @@ class MessageRows:
         return len(self.shared_index)
 
     def take(self, rows: Ints) -> "MessageRows":
+        texts = self.texts
         return MessageRows(
             shared_fields=self.shared_fields,
-            texts=[self.texts[row] for row in rows.tolist()],
+            texts=texts.take(rows) if isinstance(texts, EncodedTexts) else [texts[row] for row in rows.tolist()],
             shared_index=self.shared_index[rows],
             order=self.order[rows],
             place=self.place[rows],
@@ -142,16 +179,15 @@ class Batch:
     def __len__(self) -> int:
         return len(self.tensors) + len(self.messages) + len(self.others)
 
-    def orders(self) -> Ints:
-        """Of the other records, then of the tensors, then of the messages."""
-        return np.concatenate([ints([at for at, _ in self.others]), self.tensors.order, self.messages.order])
+    def sequence(self) -> Ints | slice:
+        """The index that puts the other records, then the tensors, then the messages into the records' sequence."""
+        order = np.concatenate([ints([at for at, _ in self.others]), self.tensors.order, self.messages.order])
+        return slice(None) if (order[1:] >= order[:-1]).all() else np.argsort(order, kind="stable")
 
     def interleave(self, tensors: list[T], messages: list[T], others: list[T]) -> list[T]:
         """Put one item per record, given kind by kind, into the records' sequence."""
-        items, order = others + tensors + messages, self.orders()
-        if (order[1:] >= order[:-1]).all():
-            return items
-        return [items[index] for index in np.argsort(order, kind="stable").tolist()]
+        items, sequence = others + tensors + messages, self.sequence()
+        return items if isinstance(sequence, slice) else [items[index] for index in sequence.tolist()]
 
     def records(self) -> list[Record]:
         tensors: list[Record] = [self.tensors.record(row) for row in range(len(self.tensors))]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows
-from dumpview.numtext.rows import Rows, parts_of
+from dumpview.numtext.rows import Rows
 from dumpview.numtext.templates import Breaks, Template, periods_of, value_format
 
 
@@ -22,4 +22,4 @@ def format_lines(rows: TensorRows, per_line: Ints, *, bool_as_number: bool) -> I
             breaks=Breaks(b",", line_break=b"\n", periods=periods_of([per_line[row]])),
         )
         templates.append(template)
-    return map(parts_of, Rows.of(templates, index, start=rows.start, count=rows.count).pieces())
+    return Rows.of(templates, index, start=rows.start, count=rows.count).each()

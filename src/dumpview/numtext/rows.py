@@ -1,22 +1,20 @@
 """Rows of text and numbers, written a chunk at a time. Every tensor that is printed or exported as text passes here."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.model.columns import Ints, chunks, ints, starts_of
+from dumpview.model.batch import EncodedTexts
+from dumpview.model.columns import Ints, chunks, ints
 from dumpview.numtext import loops
 from dumpview.numtext.templates import Template
 
 CHUNK = 1 << 16  # values at a time: enough to pay for the call, few enough for their text to stay in the cache
 _BYTES_A_VALUE = 8  # roughly; it weighs fixed text against values
 _INDEX, _START, _COUNT, _FIELDS = range(4)  # the columns of a table
-
-Piece = bytes | Iterator[bytes]  # one row's text, which comes in parts if it has more than a chunk of values
 
 
 class Rows(NamedTuple):
@@ -34,73 +32,57 @@ class Rows(NamedTuple):
         return Rows(tuple(templates), table)
 
     @staticmethod
-    def of_texts(texts: Sequence[bytes]) -> "Rows":
-        sizes = ints(list(map(len, texts)))
-        return Rows.of([Template(data=b"".join(texts))], np.zeros_like(sizes), start=starts_of(sizes), count=sizes)
+    def of_texts(texts: EncodedTexts) -> "Rows":
+        return Rows.of([Template(data=texts.data)], np.zeros_like(texts.size), start=texts.start, count=texts.size)
 
     @staticmethod
-    def merged(parts: Sequence["Rows"], order: Ints) -> "Rows":
-        """The rows of all parts, sorted by `order`."""
-        in_order = (order[1:] >= order[:-1]).all()
-        if in_order and (whole := [part for part in parts if len(part.table) == len(order)]):
-            return whole[0]
+    def merged(parts: Sequence["Rows"], order: Ints | slice) -> "Rows":
+        """The rows of all parts, end to end, and then indexed by `order`."""
+        parts = [part for part in parts if len(part.table)] or parts[:1]
+        if len(parts) == 1:
+            return Rows(parts[0].templates, parts[0].table[order])
         templates: tuple[Template, ...] = ()
-        table, at = np.zeros((len(order), max(part.table.shape[1] for part in parts)), np.int64), 0
-        for part in parts:
-            length, width = part.table.shape
+        lengths, widths = zip(*(part.table.shape for part in parts), strict=True)
+        table, at = np.zeros((sum(lengths), max(widths)), np.int64), 0
+        for part, length, width in zip(parts, lengths, widths, strict=True):
             table[at : at + length, :width] = part.table
             table[at : at + length, _INDEX] += len(templates)
             templates += part.templates
             at += length
-        return Rows(templates, table if in_order else table[np.argsort(order, kind="stable")])
+        return Rows(templates, table[order] if isinstance(order, slice) else table.take(order, axis=0))
+
+    def whole(self) -> tuple[bytes, Ints]:
+        """The text of all rows at once, and where each ends in it."""
+        return self._format(self.table)
 
     def blocks(self) -> Iterator[bytes]:
         """The text of all rows."""
-        return (make() for make in self.makers())
+        return (text for _, text in self.sections(ints([0])))
 
-    @property
-    def suits_threads(self) -> bool:
-        """Only wide values take long enough. Narrow ones are copied from cells, which two threads must not fill."""
-        sizes = {template.values.itemsize for template in self.templates if template.values.kind != "t"}
-        return min(sizes, default=0) > 2
+    def each(self) -> Iterator[Iterable[bytes]]:
+        """The text of each row of numbers, which has several parts only if it is huge."""
+        is_huge = self.table[:, _COUNT] > CHUNK
+        usual = self._replace(table=self.table[~is_huge]).sections(np.arange(len(is_huge)))
+        for row, huge in enumerate(is_huge.tolist()):
+            yield self._replace(table=self.table[row : row + 1]).blocks() if huge else [next(usual)[1]]
 
-    def makers(self) -> Iterator[Callable[[], bytes]]:
-        """A function for each block of that text."""
-        for table in self._chunks():
-            yield from self._makers(table)
-
-    def pieces(self) -> Iterator[Piece]:
-        """The text of each row."""
-        for table in self._chunks():
-            if self._is_huge(table):
-                yield (make() for make in self._makers(table))
+    def sections(self, first_rows: Ints) -> Iterator[tuple[int, bytes]]:
+        """The text in parts, each with the number of its section. The sections start at these rows, from 0 up."""
+        fixed = ints([1 + (len(one.opening) + len(one.closing)) // _BYTES_A_VALUE for one in self.templates])
+        for chunk in chunks(self.table[:, _COUNT] + fixed.take(self.table[:, _INDEX]), CHUNK):
+            table = self.table[chunk]
+            section, stop = first_rows.searchsorted([chunk.start, chunk.stop - 1], "right").tolist()
+            index, _, count = table[0, :_FIELDS].tolist()
+            # Such a row is a chunk of its own. Text stays whole, as a cut could fall inside a character.
+            if count > CHUNK and self.templates[index].values.kind != "t":
+                for first in range(0, count, CHUNK):
+                    yield section - 1, self._format(table, first, first + CHUNK)[0]
             else:
                 text, ends = self._format(table)
-                bounds = [0, *np.frombuffer(ends, np.int64).tolist()]
-                yield from [text[start:end] for start, end in pairwise(bounds)]
+                cuts = ends[first_rows[section:stop] - chunk.start - 1].tolist()
+                parts = (text[start:end] for start, end in pairwise([0, *cuts, len(text)]))
+                yield from enumerate(parts, section - 1)
 
-    def _chunks(self) -> Iterator[Ints]:
-        fixed = ints([1 + (len(one.opening) + len(one.closing)) // _BYTES_A_VALUE for one in self.templates])
-        for chunk in chunks(self.table[:, _COUNT] + fixed[self.table[:, _INDEX]], CHUNK):
-            yield self.table[chunk]
-
-    def _is_huge(self, table: Ints) -> bool:
-        """Such a row is a chunk of its own. Text stays whole, as a cut could fall inside a character."""
-        return bool(table[0, _COUNT] > CHUNK) and self.templates[table[0, _INDEX]].values.kind != "t"
-
-    def _makers(self, table: Ints) -> Iterator[Callable[[], bytes]]:
-        if self._is_huge(table):
-            for first in range(0, table[0, _COUNT], CHUNK):
-                yield partial(self._text, table, first, first + CHUNK)
-        else:
-            yield partial(self._text, table)
-
-    def _text(self, table: Ints, first: int = 0, stop: int = sys.maxsize) -> bytes:
-        return self._format(table, first, stop)[0]
-
-    def _format(self, table: Ints, first: int = 0, stop: int = sys.maxsize) -> tuple[bytes, bytes]:
-        return loops.format_rows(self.templates, table.tobytes(), table.shape[1], first, stop)
-
-
-def parts_of(piece: Piece) -> Iterable[bytes]:
-    return [piece] if isinstance(piece, bytes) else piece
+    def _format(self, table: Ints, first: int = 0, stop: int = sys.maxsize) -> tuple[bytes, Ints]:
+        text, ends = loops.format_rows(self.templates, table.ravel(), table.shape[1], first, stop)
+        return text, np.frombuffer(ends, np.int64)

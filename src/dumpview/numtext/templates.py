@@ -38,11 +38,12 @@ class Breaks(NamedTuple):
 class Template(NamedTuple):
     """A row's text is the opening, filled with its fields, then its values from `data`, then the closing."""
 
-    opening: bytes = b""  # may hold `%d`, `%u`, `%x`, `%f` and SKIP, which each take a field, and `%%`
+    opening: bytes = b""  # may hold `%d`, `%u`, `%x`, `%f`, `%s` and SKIP, which each take a field, and `%%`
     closing: bytes = b""
     data: bytes = b""
     values: ValueFormat = ValueFormat("t")
     breaks: Breaks = Breaks()
+    words: tuple[bytes, ...] = ()  # the field of a `%s` is the index of one of these
 
 
 def literal(text: bytes) -> bytes:

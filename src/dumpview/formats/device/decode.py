@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from dumpview.formats.device import codes, schemas
+from dumpview.formats.device.framing import heads_at
 from dumpview.formats.device.printf import Messages
 from dumpview.io.layout import Layout
 from dumpview.model import dtypes
@@ -21,7 +23,8 @@ from dumpview.model.records import Message, Notice, Other, Tensor, Timestamp
 Origin = dict[str, Any]  # the fields of `Located` that many records share
 
 
-class RecordLayouts(NamedTuple):
+@dataclass
+class RecordLayouts:
     """How records differ between workspaces and ring files."""
 
     tensor: Layout
@@ -29,6 +32,7 @@ class RecordLayouts(NamedTuple):
     messages: dict[int, Layout]  # what comes before the argument table, by tag
     bookkeeping_tags: tuple[int, ...]  # tags that are no record of the user's
 
+    @cached_property
     def least_sizes(self) -> dict[int, int]:
         return {
             codes.TENSOR: self.tensor.size,
@@ -37,6 +41,14 @@ class RecordLayouts(NamedTuple):
             **{tag: head.size + schemas.Cell.size for tag, head in self.messages.items()},
             **dict.fromkeys(self.bookkeeping_tags, schemas.RecordHead.size),
         }
+
+    def is_readable(self, tags: Array, sizes: Ints) -> Array:
+        """Whether each record has a known tag, and is long enough for it."""
+        readable = np.zeros(len(tags), bool)
+        for tag, least in self.least_sizes.items():
+            if (has_tag := tags == tag).any():
+                readable |= has_tag & (sizes >= least)
+        return readable
 
 
 WORKSPACE = RecordLayouts(
@@ -94,13 +106,15 @@ class Decoder:
         """The records at `offsets` of `data`, which starts at file offset `base`."""
         self._base = base
         self._others: list[Other] = []
-        heads = schemas.RecordHead.gather(data, offsets)
-        tags = self._readable_tags(offsets, heads)
+        heads = heads_at(data, offsets)
+        sizes = ints(heads["length"]) + schemas.RecordHead.size
+        tags = self._readable_tags(offsets, heads["tag"].copy(), sizes)
         for at in offsets[tags == codes.SIMT_UNFINISHED].tolist():
             self._notice("warning", at, "a SIMT message was still being written, so it has no text")
         self._stamps(data, offsets[tags == codes.TIME_STAMP])
         tensors = self._tensors(data, offsets[tags == codes.TENSOR], offsets[tags == codes.SHAPE])
-        messages = self._messages(data, offsets, offsets + schemas.RecordHead.size + heads["length"], tags)
+        is_message = np.logical_or.reduce([tags == tag for tag in self.layouts.messages])
+        messages = self._messages(data, offsets[is_message], sizes[is_message], tags[is_message])
         return Batch(tensors, messages, ordered_by_offset(self._others))
 
     def _notice(self, level: Literal["problem", "warning"], at: int, text: str, block: int | None = None) -> Notice:
@@ -108,26 +122,19 @@ class Decoder:
         self._others.append(notice)
         return notice
 
-    def _readable_tags(self, offsets: Ints, heads: Array) -> Array:
-        """Each record's tag, or 0 for one that cannot be read."""
-        tags, sizes = heads["tag"].copy(), ints(heads["length"]) + schemas.RecordHead.size
-        sound = np.zeros(len(tags), bool)
-        for tag, size in self.layouts.least_sizes().items():
-            sound |= (tags == tag) & (sizes >= size)
-        if not sound.all():
-            self._report_unreadable(offsets, tags, sizes, ~sound)
+    def _readable_tags(self, offsets: Ints, tags: Array, sizes: Ints) -> Array:
+        """Each record's tag, or 0 for one that cannot be read. Each run of those is reported once."""
         self._report_surplus(offsets, tags, sizes)
-        return np.where(sound, tags, 0)
-
-    def _report_unreadable(self, offsets: Ints, tags: Array, sizes: Ints, unreadable: Array) -> None:
-        """Once for each run of such records."""
-        least = self.layouts.least_sizes()
-        edges = np.flatnonzero(np.diff(unreadable, prepend=False, append=False))
+        if (readable := self.layouts.is_readable(tags, sizes)).all():
+            return tags
+        edges = np.flatnonzero(np.diff(~readable, prepend=False, append=False))
         for first, stop in edges.reshape(-1, 2).tolist():
             tag, more = int(tags[first]), stop - first - 1
-            what = f"a record with tag {tag} is too short" if tag in least else f"unknown record tag {tag}"
+            is_known = tag in self.layouts.least_sizes
+            what = f"a record with tag {tag} is too short" if is_known else f"unknown record tag {tag}"
             lost = f"it and {more} more like it were skipped" if more else "the record was skipped"
             self._notice("problem", offsets[first], f"{what}; {lost} ({sizes[first:stop].sum()} bytes)")
+        return np.where(readable, tags, 0)
 
     def _report_surplus(self, offsets: Ints, tags: Array, sizes: Ints) -> None:
         """A record of a fixed size that is too long has swallowed the next, or was of another type."""
@@ -251,36 +258,32 @@ class Decoder:
         cores = (self.origin(block)["core"] for block in blocks[firsts].tolist())
         return continue_ranks(group, zip(cores, descs[firsts].tolist(), strict=True), self.loops)
 
-    def _messages(self, data: bytes, offsets: Ints, ends: Ints, tags: Array) -> MessageRows:
-        rows = MessageRows()
+    def _messages(self, data: bytes, offsets: Ints, sizes: Ints, tags: Array) -> MessageRows:
+        if not len(offsets):
+            return MessageRows()
+        starts = offsets.copy()
         for tag, layout in self.layouts.messages.items():
-            chosen = np.flatnonzero(tags == tag)
-            if not len(chosen):
-                continue
-            at = offsets[chosen]
-            heads = layout.gather(data, at)
-            messages = Messages(data, at + layout.size, ends[chosen], doubles=self.doubles)
-            owners = np.column_stack([heads[name] for name in layout.names if name != "length"])
-            if self.layouts is RING and tag == codes.PRINT and codes.ASSERT_MARK in "".join(messages.texts):
-                # CANN 9.0 gives a failed assert the tag of a printf.
-                owners[[codes.ASSERT_MARK in text for text in messages.texts], 0] = codes.ASSERT
-            firsts, shared_index = group_rows(*owners.T)
-            for row, why in messages.lost.items():
-                self._notice("problem", at[row], f"a message is lost: {why}")
-            for row, size in messages.swallowed.items():
-                text = f"a message's length takes in the records after it; they are lost ({size} bytes)"
-                self._notice("problem", at[row], text)
-            for row, why in list(messages.doubts.items())[:1]:
-                self._notice("warning", at[row], f"in a message, {why}")
-            place = at + self._base
-            shared_fields = [self._shared_message_fields(*owner) for owner in owners[firsts].tolist()]
-            found = MessageRows(
-                shared_fields=shared_fields, texts=messages.texts, shared_index=shared_index, order=place, place=place
-            )
-            if messages.lost:
-                found = found.take(np.setdiff1d(np.arange(len(found)), ints(list(messages.lost))))
-            rows = _joined(rows, found)
-        return rows
+            np.add(starts, layout.size, out=starts, where=tags == tag)
+        messages = Messages(data, starts, offsets + sizes, doubles=self.doubles)
+        for row, why in messages.lost.items():
+            self._notice("problem", offsets[row], f"a message is lost: {why}")
+        for row, size in messages.swallowed():
+            text = f"a message's length takes in the records after it; they are lost ({size} bytes)"
+            self._notice("problem", offsets[row], text)
+        for row, why in list(messages.doubts.items())[:1]:
+            self._notice("warning", offsets[row], f"in a message, {why}")
+        if self.layouts is RING and codes.ASSERT_MARK.encode() in messages.texts.data:
+            # CANN 9.0 gives a failed assert the tag of a printf.
+            tags[(tags == codes.PRINT) & [codes.ASSERT_MARK in text for text in messages.texts]] = codes.ASSERT
+        place = offsets + self._base
+        rows = MessageRows(texts=messages.texts, shared_index=np.zeros_like(place), order=place, place=place)
+        for tag, layout in self.layouts.messages.items():
+            if (chosen := tags == tag).any():
+                owners = _owners(layout, data, offsets[chosen])
+                firsts, group = group_rows(tags[chosen], *owners.T)
+                rows.shared_index[chosen] = len(rows.shared_fields) + group
+                rows.shared_fields += [self._shared_message_fields(tag, *owner) for owner in owners[firsts].tolist()]
+        return rows.take(np.delete(np.arange(len(rows)), list(messages.lost))) if messages.lost else rows
 
     def _shared_message_fields(self, tag: int, *owner: int) -> Message:
         kind: Any = "assert" if tag in (codes.ASSERT, codes.SIMT_ASSERT) else "print"
@@ -290,19 +293,13 @@ class Decoder:
         return Message(**origin, offset=0, type=kind)
 
 
-def _joined(first: MessageRows, second: MessageRows) -> MessageRows:
-    if not len(first):
-        return second
-    place = np.concatenate([first.place, second.place])
-    shared_index = np.concatenate([first.shared_index, second.shared_index + len(first.shared_fields)])
-    both = MessageRows(
-        shared_fields=first.shared_fields + second.shared_fields,
-        texts=first.texts + second.texts,
-        shared_index=shared_index,
-        order=place,
-        place=place,
-    )
-    return both.take(np.argsort(place, kind="stable"))
+def _owners(layout: Layout, data: bytes, offsets: Ints) -> Array:
+    """For each message, the numbers of its block and its thread, as far as its head has them."""
+    names = [name for name in ("block", "thread") if name in layout.names]
+    if not names:
+        return np.zeros((len(offsets), 0), np.int64)
+    heads = layout.gather(data, offsets)
+    return np.column_stack([heads[name] for name in names])
 
 
 def _unpack_nibbles(rows: TensorRows) -> TensorRows:

@@ -1,21 +1,27 @@
 """Find where tagged records start. Workspaces and ring files share this framing."""
 
-import sys
+import struct
 from array import array
 
 import numpy as np
 
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, RecordHead
 from dumpview.model.columns import Ints
+from dumpview.model.dtypes import Array
 from dumpview.numtext import loops
 
 _TAG_AT, _LENGTH_AT = RecordHead.offset_of("tag"), RecordHead.offset_of("length")
+_HEAD = struct.Struct(RecordHead.format)
 
 
-def words_of(data: bytes) -> memoryview:
-    """The u32 words of `data`; indexing a memoryview is the fastest way to single ones."""
-    whole = memoryview(data)[: len(data) & ~3]
-    return whole.cast("I") if sys.byteorder == "little" else np.frombuffer(whole, "<u4").astype("I").data
+def head_at(data: bytes, at: int) -> tuple[int, int]:
+    """A record's tag and length, or zeros if `data` ends too early."""
+    return _HEAD.unpack_from(data, at) if at + RecordHead.size <= len(data) else (0, 0)
+
+
+def heads_at(data: bytes, offsets: Ints) -> Array:
+    """The heads of many records. Their alignment makes this quicker than `RecordHead.gather`."""
+    return np.frombuffer(data, RecordHead.dtype, len(data) // RecordHead.size).take(offsets // RecordHead.size)
 
 
 def walk(data: bytes, start: int, end: int) -> Ints:

@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.formats.device.framing import walk
+from dumpview.formats.device.framing import heads_at, walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, Cell, RecordHead
-from dumpview.model.columns import Ints, group_rows, ints, rows_by_group, windows
+from dumpview.model.batch import EncodedTexts
+from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array
+from dumpview.numtext import loops
 from dumpview.numtext.rows import Rows
 from dumpview.numtext.templates import Template
 
@@ -29,17 +30,11 @@ class Conversion(NamedTuple):
     precision: str | None
     size: str
     letter: str
-    cell: int  # the first that it takes: `*` takes one too
+    cells: range  # those of the argument table that it takes: one for each `*`, and then its value's
 
     @property
     def is_plain(self) -> bool:
         return self.letter in _PLAIN and not self.flags and not self.width and self.precision is None
-
-
-class _SameFormat(NamedTuple):
-    rows: Ints
-    format_string: bytes
-    arguments: int
 
 
 class Messages:
@@ -49,127 +44,112 @@ class Messages:
     """
 
     def __init__(self, data: bytes, starts: Ints, ends: Ints, *, doubles: bool = False) -> None:
-        self._doubles = doubles
         self.lost: dict[int, str] = {}  # row: why it has no text
         self.doubts: dict[int, str] = {}
-        self.swallowed: dict[int, int] = {}  # row: the bytes of other records that its wrong length takes in
-        self._data, self._starts, self._ends = data, starts, ends
-        self._cells = windows(data, Cell.size).view("<u8")
+        self._data, self._starts, self._ends, self._doubles = data, starts, ends, doubles
+        self._cells = np.frombuffer(data, "<i8", len(data) // Cell.size)
+        self._strings_end = ends.copy()
         self._string_room = 16 * (ends - starts)
-        with np.errstate(invalid="ignore"):
-            groups = list(self._by_format())
-            parts = [self._fill_in(*group) for group in groups]
-        self.texts: list[str] = parts[0] if parts else []
-        if len(self.texts) < len(starts):
-            texts = np.full(len(starts), "", object)
-            for group, part in zip(groups, parts, strict=True):
-                texts[group.rows] = part
-            self.texts = texts.tolist()
+        self.texts = EncodedTexts(b"", np.zeros_like(starts), np.zeros_like(starts))
+        parts, size = [], 0
+        for rows, literals, conversions in self._by_format():
+            with np.errstate(invalid="ignore"):
+                text, text_ends = self._fill_in(rows, literals, conversions).whole()
+            self.texts.size[rows] = sizes = np.diff(text_ends, prepend=0)
+            self.texts.start[rows] = size + text_ends - sizes
+            parts.append(text)
+            size += len(text)
+        self.texts.data = b"".join(parts)
 
-    def _by_format(self) -> Iterator[_SameFormat]:
-        data, starts, ends = self._data, self._starts, self._ends
-        distance = windows(data, Cell.size)[starts].view("<i8")
-        sound = (distance >= Cell.size) & (distance % Cell.size == 0) & (distance < ends - starts)
-        for row in np.flatnonzero(~sound).tolist():
-            self.lost[row] = "its format string lies outside the record"
-        good = np.flatnonzero(sound)
-        _, group = group_rows(distance[good], (ends - starts)[good])
-        for some in rows_by_group(group):
-            rows = good[some]
-            at, arguments = starts[rows] + distance[rows], int(distance[rows[0]]) // Cell.size - 1
-            first, terminator, _ = data[at[0] : ends[rows[0]]].partition(b"\0")
-            if terminator and windows(data, len(first) + 1)[at].tobytes() == (first + terminator) * len(rows):
-                yield _SameFormat(rows, first, arguments)
-                continue
-            alike: dict[bytes, list[int]] = {}
-            for row, start, end in zip(rows.tolist(), at.tolist(), ends[rows].tolist(), strict=True):
-                if (stop := data.find(0, start, end)) < 0:
-                    self.lost[row] = "its format string has no end"
-                else:
-                    alike.setdefault(data[start:stop], []).append(row)
-            for format_string, same in alike.items():
-                yield _SameFormat(ints(same), format_string, arguments)
+    def swallowed(self) -> Iterator[tuple[int, int]]:
+        """Each row that has other records in place of the padding after its strings, and the size of those."""
+        starts = (self._strings_end + RECORD_ALIGNMENT - 1) & -RECORD_ALIGNMENT
+        rows = np.flatnonzero(self._ends - starts > RecordHead.size)
+        heads = heads_at(self._data, starts[rows])
+        for row in rows[(heads["tag"] != 0) & (heads["length"] != 0) & (heads["length"] < len(self._data))].tolist():
+            start, end = int(starts[row]), int(self._ends[row])
+            if walk(self._data, start, end)[-1] == end:
+                yield row, end - start
 
-    def _fill_in(self, rows: Ints, format_string: bytes, arguments: int) -> list[str]:
-        literals, conversions = _parse(format_string, arguments)
-        self._look_past_strings(int(rows[0]), format_string, conversions)
-        if all(conversion.is_plain for conversion in conversions) and (
-            texts := self._plain(rows, literals, conversions)
-        ):
-            return texts
-        template, columns = literals[0], []
-        for conversion, literal in zip(conversions, literals[1:], strict=True):
-            spec, column = self._column(rows, conversion)
-            template += spec + literal
-            columns.append(column)
-        return [template % values for values in zip(*columns, strict=True)]
+    def _by_format(self) -> Iterator[tuple[Ints | slice, list[str], list[Conversion]]]:
+        distance = self._cells.take(self._starts // Cell.size)
+        starts = self._starts + distance
+        sound = (distance >= Cell.size) & (distance & Cell.size - 1 == 0) & (distance < self._ends - self._starts)
+        format_strings, which = self._strings_at(np.where(sound, starts, -1), self._ends)
+        for row in np.flatnonzero(which < 0).tolist():
+            self.lost[row] = "its format string " + ("has no end" if sound[row] else "lies outside the record")
+        for alike in rows_by_group(group_rows(which, distance)[1]):
+            if (index := which[alike[0]]) >= 0:
+                rows = slice(None) if len(alike) == len(which) else alike
+                self._strings_end[rows] = starts[rows] + (len(format_strings[index]) + 1)
+                yield rows, *_parse(format_strings[index], int(distance[alike[0]]) // Cell.size - 1)
 
-    def _plain(self, rows: Ints, literals: list[str], conversions: list[Conversion]) -> list[str] | None:
-        """By the loop that fills in header lines, unless a NaN is among the arguments: there it would have no sign."""
+    def _strings_at(self, starts: Ints, ends: Ints) -> tuple[list[bytes], Ints]:
+        strings, which = loops.find_strings(self._data, starts, ends)
+        return strings, np.frombuffer(which, np.int64)
+
+    def _fill_in(self, rows: Ints | slice, literals: list[str], conversions: list[Conversion]) -> Rows:
+        """A conversion that a template lacks is worked out here, and goes into the template as a word."""
+        tables = self._starts[rows] // Cell.size
         opening, fields = literals[0], []
-        size = Cell.size * (1 + len(conversions))
-        cells = windows(self._data, size)[self._starts[rows]].view("<u8").reshape(len(rows), -1)
+        words: list[bytes] = []
         for conversion, literal in zip(conversions, literals[1:], strict=True):
-            values = _arguments_as_read_by(cells[:, conversion.cell], conversion, doubles=self._doubles)
-            if np.isnan(values).any():
-                return None
-            opening += _PLAIN[conversion.letter] + literal
-            fields.append(values.astype(f"{values.dtype.kind}8").view(np.int64))
-        template = Template(opening.encode(), closing=b"\0")  # which no format string holds
-        text = b"".join(Rows.of([template], np.zeros_like(rows), start=0, count=0, fields=fields).blocks())
-        return text[:-1].decode().split("\0")
-
-    def _look_past_strings(self, row: int, format_string: bytes, conversions: Iterable[Conversion]) -> None:
-        """Only padding should follow them. A wrong length sets a row apart, so one row can stand for its group."""
-        start, end = int(self._starts[row]), int(self._ends[row])
-        used = start + int(self._cells[start]) + len(format_string) + 1
-        for cell in (start + Cell.size * one.cell for one in conversions if one.letter == "s"):
-            used = max(used, self._data.find(0, min(cell + int(self._cells[cell]), end), end) + 1)
-        at = used + (start - used) % RECORD_ALIGNMENT
-        if end - at > RecordHead.size and not at % RECORD_ALIGNMENT:
-            first = RecordHead.read(self._data, at)
-            if first.tag and first.length and walk(self._data, at, end)[-1] == end:
-                self.swallowed[row] = end - at
-
-    def _column(self, rows: Ints, conversion: Conversion) -> tuple[str, list[Any]]:
-        """A conversion of Python's and its argument for each row."""
-        at = self._starts[rows] + Cell.size * conversion.cell
-        sizes: list[Iterable[int | None]] = []
-        for written in (conversion.width or "0", conversion.precision):
-            if written == "*":
-                sizes.append(self._cells[at].astype("i4").tolist())
-                at = at + Cell.size
+            *stars, cells = (self._cells.take(tables + cell) for cell in conversion.cells)
+            values = _arguments_as_read_by(cells.view("<u8"), conversion, doubles=self._doubles)
+            if conversion.is_plain:
+                opening += _PLAIN[conversion.letter] + literal
+                fields.append(values.astype(f"{values.dtype.kind}8", copy=False).view(np.int64))
             else:
-                sizes.append(repeat(None if written is None else int(written[:9] or 0), len(rows)))
-        values = _arguments_as_read_by(self._cells[at], conversion, doubles=self._doubles)
-        if _python_agrees(conversion, values):
-            return conversion.written[: -1 - len(conversion.size)] + conversion.letter, values.tolist()
-        cases = zip(rows.tolist(), at.tolist(), values.tolist(), *sizes, strict=True)
-        return "%s", [self._convert(conversion, *case) for case in cases]
+                own, which = self._words(np.arange(len(self._starts))[rows], conversion, stars, values)
+                opening += "%s" + literal
+                fields.append(len(words) + which)
+                words += own
+        template = Template(opening.encode(), words=tuple(words))
+        return Rows.of([template], np.zeros_like(tables), start=0, count=0, fields=fields)
 
-    def _convert(self, conversion: Conversion, row: int, at: int, value: Any, width: int, precision: int | None) -> str:
+    def _words(self, rows: Ints, conversion: Conversion, stars: list[Ints], values: Array) -> tuple[list[bytes], Ints]:
+        """The texts that the conversion gives, and which of them each row has."""
+        if _python_agrees(conversion, values):
+            spec = (conversion.written[: -1 - len(conversion.size)] + conversion.letter).encode()
+            return [spec % value for value in values.tolist()], np.arange(len(rows))
+        if conversion.letter == "s":
+            strings, values = self._string_arguments(rows, Cell.size * conversion.cells[-1], values.view(np.int64))
+        firsts, which = group_rows(values.view(f"u{values.itemsize}"), *stars)
+        arguments = values[firsts].tolist()
+        if conversion.letter == "s":
+            arguments = [strings[index] if index >= 0 else None for index in arguments]
+        sizes = [star[firsts].astype("i4").tolist() for star in stars]
+        cases = zip(rows[firsts].tolist(), arguments, *sizes, strict=True)
+        return [self._convert(conversion, *case).encode() for case in cases], which
+
+    def _string_arguments(self, rows: Ints, cell_at: int, distance: Ints) -> tuple[list[bytes], Ints]:
+        """The distinct strings, and the index of each row's, or -1. A distance counts from its cell."""
+        starts, ends = self._starts[rows] + cell_at + distance, self._ends[rows]
+        usable = (distance > 0) & (starts > 0) & (starts < ends) & (self._string_room[rows] > 0)
+        strings, which = self._strings_at(np.where(usable, starts, -1), ends)
+        stops = np.where(which >= 0, starts + ints([*map(len, strings), 0])[which], ends)
+        # Each string is stored once, so room runs out only if many cells point at the same long one.
+        self._string_room[rows] -= np.where(usable, stops - starts, 0)
+        self._strings_end[rows] = np.maximum(self._strings_end[rows], np.where(which >= 0, stops + 1, 0))
+        return strings, which
+
+    def _convert(self, conversion: Conversion, row: int, value: Any, *stars: int) -> str:
+        width = stars[0] if conversion.width == "*" else int(conversion.width[:9] or 0)
+        precision = None
+        if conversion.precision is not None:
+            precision = stars[-1] if conversion.precision == "*" else int(conversion.precision[:9] or 0)
         if max(abs(width), precision or 0) > MAX_WIDTH:
             self.doubts[row] = f"{conversion.written[:24]} is wider than {MAX_WIDTH}, so it stays as written"
+            return conversion.written
+        if value is None:
+            self.doubts[row] = f"the argument of {conversion.written} is no string, so it stays as written"
             return conversion.written
         flags = conversion.flags + "-" if width < 0 else conversion.flags
         precision = None if precision is None or precision < 0 else precision
         if conversion.letter not in "sc":
             return _format_number(value, conversion.letter, flags, abs(width), precision)
-        text = bytes([value & 255]) if conversion.letter == "c" else self._string(row, at, value)
-        if text is None:
-            self.doubts[row] = f"the argument of {conversion.written} is no string, so it stays as written"
-            return conversion.written
-        text = text[:precision] if conversion.letter == "s" else text
+        text = bytes([value & 255]) if conversion.letter == "c" else value[:precision]
         return _decode(text.ljust(abs(width)) if "-" in flags else text.rjust(abs(width)))
-
-    def _string(self, row: int, at: int, distance: int) -> bytes | None:
-        start, end = at + distance, int(self._ends[row])
-        if not at < start < end or self._string_room[row] <= 0:
-            return None
-        stop = self._data.find(0, start, end)
-        # Each string is stored once, so room runs out only if many cells point at the same long one.
-        self._string_room[row] -= (end if stop < 0 else stop) - start
-        return None if stop < 0 else self._data[start:stop]
 
 
 def _decode(text: bytes) -> str:
@@ -190,7 +170,8 @@ def _parse(format_string: bytes, arguments: int) -> tuple[list[str], list[Conver
             literals[-1].append("%" if match[0] == "%%" else match[0])
             continue
         flags, width, precision, size, letter = match.groups()
-        conversions.append(Conversion(match[0], flags, width or "", precision, size or "", letter, cell))
+        cells = range(cell, cell + needs)
+        conversions.append(Conversion(match[0], flags, width or "", precision, size or "", letter, cells))
         literals.append([])
         cell += needs
     literals[-1].append(text[done:])

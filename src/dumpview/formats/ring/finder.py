@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from dumpview.formats.device import codes
-from dumpview.formats.device.framing import walk
+from dumpview.formats.device.framing import head_at, heads_at, walk
 from dumpview.formats.device.schemas import RecordHead, RingHead
 from dumpview.formats.ring.heads import is_from_cann_9_0, next_head
 from dumpview.formats.ring.laps import Lap, LapReader
@@ -58,7 +58,7 @@ class Piece:
 
 def _kind_of_repeats(data: bytes, offsets: Ints) -> str | None:
     """Repeats put the loop numbers in doubt only if tensors are among them."""
-    heads = RecordHead.gather(data, offsets)
+    heads = heads_at(data, offsets)
     is_tensor = heads["tag"] == codes.TENSOR
     starts, lengths = (offsets[is_tensor] + RecordHead.size).tolist(), heads["length"][is_tensor].tolist()
     tensors = {data[start : start + length] for start, length in zip(starts, lengths, strict=True)}
@@ -96,12 +96,12 @@ class RecordFinder:
     def _next_piece(self, growing: bool) -> Piece:
         size = PIECE + self._laps.window
         data = self._stream.peek(size)
-        head_at = next_head(data, self._head.physical_core)
+        end = next_head(data, self._head.physical_core)
         return Piece(
-            data=data[:head_at],
+            data=data[:end],
             base=self._stream.offset,
-            is_last=head_at is not None or len(data) < size,
-            is_growing=growing and head_at is None,
+            is_last=end is not None or len(data) < size,
+            is_growing=growing and end is None,
         )
 
     def _find_records(self, piece: Piece) -> None:
@@ -172,7 +172,7 @@ class RecordFinder:
 
     def _damage(self, piece: Piece, at: int, lost: int, what: str) -> Remark:
         data = piece.data
-        length = RecordHead.read(data, at).length if at + RecordHead.size <= len(data) else 0
+        _, length = head_at(data, at)
         cut = at + RecordHead.size + length > len(data) and length < self._ring_size
         why = "the file ends inside a record" if cut else f"a record's head (length {length}) cannot be right"
         text = f"{why}; the rest of the {what} ({lost} bytes) is lost"

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dumpview.formats.device import codes
+from dumpview.formats.device.framing import heads_at
 from dumpview.formats.device.schemas import (
     RECORD_ALIGNMENT,
     RING_MAGIC,
@@ -44,7 +45,7 @@ def is_from_cann_9_0(head: Any) -> bool:
 
 def core_type_in_records(data: bytes, offsets: Ints) -> str | None:
     """The type of core that alone can have written these records."""
-    heads = RecordHead.gather(data, offsets)
+    heads = heads_at(data, offsets)
     tensors = offsets[(heads["tag"] == codes.TENSOR) & (heads["length"] >= RingTensorHead.size - RecordHead.size)]
     position_codes = np.unique(RingTensorHead.gather(data, tensors)["position"]).tolist()
     positions = {codes.POSITIONS.get(code) for code in position_codes}

@@ -12,12 +12,12 @@ import numpy as np
 
 from dumpview.formats.device import codes
 from dumpview.formats.device.decode import RING
-from dumpview.formats.device.framing import walk_tagged, words_of
+from dumpview.formats.device.framing import head_at, walk_tagged
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, RecordHead
 from dumpview.numtext import loops
 
 HEAD_SIZE = RecordHead.size
-_LEAST_SIZES = RING.least_sizes()
+_LEAST_SIZES = RING.least_sizes
 _CONTENT_TAGS = np.array([tag for tag in _LEAST_SIZES if tag != codes.SKIP], RecordHead.dtype["tag"]).tobytes()
 _MAX_WALKS = 24  # per lap; with these limits, no input makes the search quadratic
 _MAX_TRIES = 64
@@ -77,7 +77,7 @@ class LapSearch:
     def __init__(self, data: bytes, ring_size: int, previous: Image, leniency: Leniency) -> None:
         self.data, self.ring_size, self.previous = data, ring_size, previous
         self.damage: set[int] = set()
-        self._words, self.leniency = words_of(data), leniency
+        self.leniency = leniency
         self._chains: list[Chain] = []
         self.first_chain = self._chain(0)
         self.no_stale_run = StaleRun(0, 0, self.first_chain) if self._closes(self.first_chain, 0) else None
@@ -157,9 +157,9 @@ class LapSearch:
         return self._chains[-1]
 
     def _walk(self, at: int) -> Chain:
-        words, size, bounds = self._words, len(self.data), walk_tagged(self.data, at, _CONTENT_TAGS)
+        size, bounds = len(self.data), walk_tagged(self.data, at, _CONTENT_TAGS)
         while (at := bounds[-1]) < size:
-            tag, length = (words[at >> 2], words[(at >> 2) + 1]) if at + HEAD_SIZE <= size else (0, 0)
+            tag, length = head_at(self.data, at)
             end, is_aligned = at + HEAD_SIZE + length, not length % RECORD_ALIGNMENT
             if tag == codes.SKIP and is_aligned and length < self.ring_size:
                 return Chain(bounds, "skip", end)
@@ -186,7 +186,7 @@ class LapSearch:
     def _opens_lap(self, at: int) -> bool:
         if at + HEAD_SIZE > len(self.data) or self.leniency == "damage":
             return True
-        tag, length = self._words[at >> 2], self._words[(at >> 2) + 1]
+        tag, length = head_at(self.data, at)
         return (
             (tag in _LEAST_SIZES or self.leniency == "tags")
             and not length % RECORD_ALIGNMENT

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.formats.device import codes
+from dumpview.formats.device.framing import heads_at
 from dumpview.formats.device.schemas import Cell, RecordHead, RingMessageHead, RingTensorHead, RingTimeStamp
 from dumpview.model.columns import Ints, group_rows, ints, windows
 from dumpview.model.dtypes import Array
@@ -38,7 +39,7 @@ class OverwriteWatch:
 
     def sign_in(self, data: bytes, offsets: Ints) -> str | None:
         """What shows that records were overwritten, if anything does."""
-        heads = RecordHead.gather(data, offsets)
+        heads = heads_at(data, offsets)
         tags, sizes = heads["tag"], ints(heads["length"]) + RecordHead.size
         start, places = self._passed, self._passed + sizes.cumsum() - sizes
         self._passed += int(sizes.sum())

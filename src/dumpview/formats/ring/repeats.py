@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.formats.device import codes
-from dumpview.formats.device.framing import walk, words_of
+from dumpview.formats.device.framing import heads_at, walk
 from dumpview.formats.device.schemas import RecordHead
 from dumpview.formats.ring.laps import LapReader
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, ints
 
 _CONTENT_TAGS = (codes.PRINT, codes.TENSOR, codes.SHAPE, codes.ASSERT, codes.TIME_STAMP)
 _LAPS_TRIED = 8
@@ -28,7 +28,7 @@ def has_no_laps(data: bytes, ring_size: int) -> bool:
     if len(data) <= ring_size:
         return False
     bounds = walk(data, 0, 2 * _LAPS_TRIED * ring_size)
-    tags = RecordHead.gather(data, bounds[:-1])["tag"]
+    tags = heads_at(data, bounds[:-1])["tag"]
     foreign = np.flatnonzero(~np.isin(tags, _CONTENT_TAGS))
     if len(foreign) and tags[foreign[0]] == codes.SKIP:
         return False
@@ -53,7 +53,7 @@ def _laps_explain_less(data: bytes, bounds: list[int], ring_size: int) -> bool:
 
 def is_of_one_kind(data: bytes, offsets: Ints) -> bool:
     """Whether a choice of kinds can have left out much."""
-    tags = set(RecordHead.gather(data, offsets)["tag"].tolist())
+    tags = set(heads_at(data, offsets)["tag"].tolist())
     return tags <= set(_CONTENT_TAGS) and not {codes.PRINT, codes.TENSOR} <= tags
 
 
@@ -174,7 +174,7 @@ class RepeatFilter:
         if len(before) < 2 or not after:
             return False
         first, second, third, repeated = (
-            np.array(words_of(record), np.int64) for record in (*before, *after, records[stretch.start])
+            ints(np.frombuffer(record, "<u4")) for record in (*before, *after, records[stretch.start])
         )
         return bool(((second > first) & (third - second == second - first) & (repeated < first)).any())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dumpview.formats.device import codes
 from dumpview.formats.device.decode import WORKSPACE, Decoder, Origin, disagrees, payload_sizes
-from dumpview.formats.device.framing import walk
+from dumpview.formats.device.framing import head_at, heads_at, walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, DumpHead, Meta, RecordHead
 from dumpview.formats.golden.signatures import SAMPLE, opens_arrays
 from dumpview.formats.options import ReadOptions
@@ -26,8 +26,8 @@ MAX_SLOT_SIZE = 256 << 20
 _OPENING = DumpHead.size + Meta.size
 _SMALLEST_USUAL_SLOT = 1024
 _MAX_BAD_HEADS = 1000
-_IS_KNOWN_TAG = np.zeros(max(WORKSPACE.least_sizes()) + 2, bool)  # the last stands for all larger tags
-_IS_KNOWN_TAG[list(WORKSPACE.least_sizes())] = True
+_IS_KNOWN_TAG = np.zeros(max(WORKSPACE.least_sizes) + 2, bool)  # the last stands for all larger tags
+_IS_KNOWN_TAG[list(WORKSPACE.least_sizes)] = True
 
 
 def _flaw(head: SimpleNamespace) -> str | None:
@@ -307,8 +307,7 @@ class WorkspaceReader:
             self._stream.skip(stop)
             if stop == left:
                 break
-            size = RecordHead.size
-            size += RecordHead.read(data, stop).length if stop + size <= len(data) else 0
+            size = RecordHead.size + head_at(data, stop)[1]
             if good < len(bounds) - 1 or size % RECORD_ALIGNMENT or stop + size > left:
                 why = f"a record's length ({size - RecordHead.size}) cannot be right"
             elif len(data) < min(left, want):
@@ -325,7 +324,7 @@ class WorkspaceReader:
 def _count_sound_records(data: bytes, bounds: Ints, end: int) -> int:
     """How many of the records come before one whose length looks sound but leads astray."""
     offsets = bounds[:-1]
-    heads = RecordHead.gather(data, offsets)
+    heads = heads_at(data, offsets)
     known = _IS_KNOWN_TAG.take(ints(heads["tag"]), mode="clip")
     if known.all() and (bounds[-1] == end or len(data) < end):
         return len(offsets)

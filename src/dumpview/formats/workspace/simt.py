@@ -8,7 +8,7 @@ import numpy as np
 
 from dumpview.formats.device import codes
 from dumpview.formats.device.decode import Origin
-from dumpview.formats.device.framing import walk
+from dumpview.formats.device.framing import heads_at, walk
 from dumpview.formats.device.printf import Messages
 from dumpview.formats.device.schemas import WORKSPACE_MAGIC, Cell, DumpHead, RecordHead, SimtMeta
 from dumpview.io.stream import Stream
@@ -91,7 +91,7 @@ class _ThreadDecoder:
         if slot.overflowed:
             self._notice("warning", slot.start, f"the buffer of {owner} overflowed on the device", kind="overflow")
         bounds = walk(self._data, slot.start + _OPENING, min(slot.end, len(self._data)))
-        tags = RecordHead.gather(self._data, bounds[:-1])["tag"].tolist()
+        tags = heads_at(self._data, bounds[:-1])["tag"].tolist()
         for tag, start, end in zip(tags, bounds.tolist(), bounds[1:].tolist(), strict=False):
             if tag not in _MESSAGE_TAGS or end - start < RecordHead.size + Cell.size:
                 self._notice("problem", start, f"a record of {owner} with tag {tag} is no message; it was skipped")

@@ -1,3 +1,4 @@
+/* The loop holds the GIL, because it fills the cells, which all threads share. A call takes about a millisecond. */
 #include "speedups.h"
 
 #include "digits.h"
@@ -6,14 +7,18 @@
 #define LONGEST_PERIOD (INT64_MAX / 2)
 
 enum { INDEX, START, COUNT, FIELDS }; /* the items of a row */
-enum { DONE, NO_MEMORY, IMPOSSIBLE };
 
 typedef struct { const char *at; Py_ssize_t size; } Bytes;
 typedef struct { Py_ssize_t first, stop; } Window; /* the values of each row that are written */
 
+/* A stretch of an opening, which is short enough to be copied in one step, and the conversion after it, if any. */
+typedef struct { char text[32], size, letter; } Part;
+
 /* The fields of Template, ValueFormat and Breaks. */
 typedef struct {
     Bytes opening, closing;
+    Part *parts, *parts_end; /* of the opening, once a row has needed it */
+    PyObject *words;
     Py_buffer data;
     int kind, itemsize, notation, signed_nan;
     Bytes mark, unmark, widened;
@@ -24,19 +29,23 @@ typedef struct {
 
 typedef struct { char *start, *at, *limit; } Output;
 
+/* A function that returns an int returns 0 when it has raised an exception. */
 static inline int reserve(Output *out, size_t room) {
     if (out->start && (size_t)(out->limit - out->at) >= room) return 1;
     size_t used = out->start ? out->at - out->start : 0, size = 2 * used + room + (1 << 20);
     char *start = realloc(out->start, size);
     if (start) *out = (Output){start, start + used, start + size};
+    else PyErr_NoMemory();
     return start != NULL;
 }
 
-static inline int64_t item(const char *items, int64_t index) {
-    int64_t number;
-    memcpy(&number, items + 8 * index, 8);
-    return number;
+static inline int write_bytes(Output *out, Bytes bytes) {
+    if (!reserve(out, bytes.size)) return 0;
+    out->at = put_bytes(out->at, bytes.at, bytes.size);
+    return 1;
 }
+
+static int impossible(void) { return value_error("impossible template or row") != NULL; }
 
 static char *put_non_finite(char *out, int is_nan, int negative, const Template *t) {
     out = put_bytes(out, t->mark.at, t->mark.size);
@@ -112,11 +121,7 @@ static char *put_break(char *out, int64_t values_before, const Template *t) {
 
 static int write_values(Output *out, const char *values, int64_t count, Window window, const Template *t) {
     int64_t first = Py_MIN(window.first, count), stop = Py_MIN(window.stop, count);
-    if (t->kind == 't') {
-        if (!reserve(out, stop - first)) return 0;
-        out->at = put_bytes(out->at, values + first, stop - first);
-        return 1;
-    }
+    if (t->kind == 't') return write_bytes(out, (Bytes){values + first, stop - first});
     int64_t period = t->periods.size ? item(t->periods.at, 0) : LONGEST_PERIOD;
     int64_t line_end = t->phase + (Py_MAX(first - t->phase, 0) / period + 1) * period;
     size_t longest = LONGEST + t->mark.size + t->unmark.size;
@@ -134,44 +139,60 @@ static int write_values(Output *out, const char *values, int64_t count, Window w
     return 1;
 }
 
-static char *put_float_field(char *out, int64_t bits) {
+static inline char *put_float_field(char *out, int64_t bits) {
     double number;
     memcpy(&number, &bits, sizeof number);
-    if (!isfinite(number)) return put_word(put_sign(out, number < 0), isnan(number) ? "nan" : "inf");
     if (fabs(number) <= FLT_MAX && (float)number == number) return put_fixed_float32(out, (float)number);
-    return put_fixed(out, number);
+    return isfinite(number) ? put_fixed(out, number) : put_word(put_sign(out, bits < 0), isnan(number) ? "nan" : "inf");
 }
 
-/* Returns NULL for a conversion that is unknown or has no field. */
-static char *put_opening(char *out, Bytes opening, const char *fields, Py_ssize_t field_count) {
-    const char *at = opening.at, *end = at + opening.size, *percent;
-    for (Py_ssize_t used = 0; (percent = memchr(at, '%', end - at)); at = percent + 2) {
-        out = put_bytes(out, at, percent - at);
-        char letter = percent + 1 < end ? percent[1] : 0;
-        if (letter != '%' && used == field_count) return NULL;
-        int64_t field = letter == '%' ? 0 : item(fields, used++);
-        if (letter == '%') *out++ = '%';
-        else if (letter == 'd') out = put_signed(out, field);
-        else if (letter == 'u') out = put_unsigned(out, field);
-        else if (letter == 'x') out = put_hex(out, field, 1);
-        else if (letter == 'f') out = put_float_field(out, field);
-        else if (end - percent >= 4 && !memcmp(percent, "%.0a", 4)) percent += 2;
-        else return NULL;
+static int split_opening(Template *t, Py_ssize_t field_count) {
+    const char *at = t->opening.at, *end = at + t->opening.size;
+    Part *part = t->parts = calloc(t->opening.size / sizeof part->text + field_count + 1, sizeof *part);
+    if (!part) return PyErr_NoMemory() != NULL;
+    while (at < end) {
+        char letter = *at++;
+        if (letter != '%' || (at < end && *at == '%' && at++)) part->text[(int)part->size++] = letter;
+        else if (at == end || !field_count--) return impossible();
+        else if (end - at >= 3 && !memcmp(at, ".0a", 3)) part->letter = 'a', at += 3;
+        else if (memchr("duxfs", *at, 5)) part->letter = *at++;
+        else return impossible();
+        part += part->letter || part->size == sizeof part->text;
     }
-    return put_bytes(out, at, end - at);
+    t->parts_end = part + (part->size != 0);
+    return 1;
 }
 
-static int write_row(Output *out, const Template *t, const char *row, Py_ssize_t width, Window window) {
-    int64_t start = item(row, START), count = item(row, COUNT);
-    if (start < 0 || start > t->data.len) return IMPOSSIBLE;
-    if (count < 0 || count > (t->data.len - start) / t->itemsize) return IMPOSSIBLE;
-    if (!reserve(out, t->opening.size + (size_t)width * LONGEST)) return NO_MEMORY;
-    if (window.first == 0) out->at = put_opening(out->at, t->opening, row + 8 * FIELDS, width - FIELDS);
-    if (!out->at) return IMPOSSIBLE;
-    if (!write_values(out, (const char *)t->data.buf + start, count, window, t)) return NO_MEMORY;
-    if (!reserve(out, t->closing.size)) return NO_MEMORY;
-    if (window.stop >= count) out->at = put_bytes(out->at, t->closing.at, t->closing.size);
-    return DONE;
+static int write_word(Output *out, PyObject *words, int64_t index) {
+    char *text;
+    Py_ssize_t size;
+    if (index < 0 || index >= PyTuple_Size(words)) return impossible();
+    return !PyBytes_AsStringAndSize(PyTuple_GetItem(words, index), &text, &size) && write_bytes(out, (Bytes){text, size});
+}
+
+static int write_opening(Output *out, const Template *t, const char *fields) {
+    for (const Part *part = t->parts; part < t->parts_end; part++) {
+        if (!reserve(out, sizeof part->text + LONGEST)) return 0;
+        char letter = part->letter, *at = (char *)memcpy(out->at, part->text, sizeof part->text) + part->size;
+        int64_t field = letter ? item(fields, 0) : 0;
+        fields += letter ? 8 : 0;
+        if (letter == 'd') at = put_signed(at, field);
+        else if (letter == 'f') at = put_float_field(at, field);
+        else if (letter == 'u') at = put_unsigned(at, field);
+        else if (letter == 'x') at = put_hex(at, field, 1);
+        out->at = at;
+        if (letter == 's' && !write_word(out, t->words, field)) return 0;
+    }
+    return 1;
+}
+
+static int write_row(Output *out, Template *t, const char *row, Py_ssize_t width, Window window) {
+    int64_t start = item(row, START), count = item(row, COUNT), room = t->data.len;
+    if (start < 0 || start > room || count < 0 || count > room || count * t->itemsize > room - start) return impossible();
+    if (!t->parts && !split_opening(t, width - FIELDS)) return 0;
+    if (window.first == 0 && !write_opening(out, t, row + 8 * FIELDS)) return 0;
+    if (count && !write_values(out, (const char *)t->data.buf + start, count, window, t)) return 0;
+    return window.stop < count || !t->closing.size || write_bytes(out, t->closing);
 }
 
 static int is_sound(const Template *t, Py_ssize_t cells_size) {
@@ -189,19 +210,20 @@ static int is_sound(const Template *t, Py_ssize_t cells_size) {
 
 static int read_template(PyObject *fields, Template *t) {
     PyObject *values, *breaks, *cells;
-    int readable = PyTuple_Check(fields) &&
-                   PyArg_ParseTuple(fields, "y#y#y*O!O!", BYTES(opening), BYTES(closing), &t->data, &PyTuple_Type,
-                                    &values, &PyTuple_Type, &breaks) &&
-                   PyArg_ParseTuple(values, "CiCpy#y#y#Y", &t->kind, &t->itemsize, &t->notation, &t->signed_nan,
-                                    BYTES(mark), BYTES(unmark), BYTES(widened), &cells) &&
-                   PyArg_ParseTuple(breaks, "y#y#y#ip", BYTES(separator), BYTES(line_break), BYTES(periods), &t->phase,
-                                    &t->brackets);
-    if (readable) t->cells = PyByteArray_AsString(cells);
-    return readable && is_sound(t, PyByteArray_Size(cells));
+    if (!PyTuple_Check(fields)) return impossible();
+    if (!PyArg_ParseTuple(fields, "y#y#y*O!O!O!", BYTES(opening), BYTES(closing), &t->data, &PyTuple_Type, &values,
+                          &PyTuple_Type, &breaks, &PyTuple_Type, &t->words) ||
+        !PyArg_ParseTuple(values, "CiCpy#y#y#Y", &t->kind, &t->itemsize, &t->notation, &t->signed_nan, BYTES(mark),
+                          BYTES(unmark), BYTES(widened), &cells) ||
+        !PyArg_ParseTuple(breaks, "y#y#y#ip", BYTES(separator), BYTES(line_break), BYTES(periods), &t->phase,
+                          &t->brackets))
+        return 0;
+    t->cells = PyByteArray_AsString(cells);
+    return is_sound(t, PyByteArray_Size(cells)) || impossible();
 }
 
 static PyObject *format_rows(PyObject *module, PyObject *args) {
-    PyObject *given, *result = NULL;
+    PyObject *given;
     Bytes rows;
     Py_ssize_t width;
     Window window;
@@ -212,24 +234,22 @@ static PyObject *format_rows(PyObject *module, PyObject *args) {
     if (window.first < 0 || window.stop < window.first) return value_error("impossible first or stop");
     Py_ssize_t template_count = PyTuple_Size(given), row_count = rows.size / 8 / width;
     Template *templates = calloc(template_count + 1, sizeof *templates);
-    int64_t *ends = calloc(row_count + 1, sizeof *ends);
+    int64_t *ends = malloc((row_count + 1) * sizeof *ends);
     Output out = {NULL, NULL, NULL};
-    int status = templates && ends && reserve(&out, 0) ? DONE : NO_MEMORY;
-    for (Py_ssize_t index = 0; status == DONE && index < template_count; index++)
-        if (!read_template(PyTuple_GetItem(given, index), &templates[index])) status = IMPOSSIBLE;
-    Py_BEGIN_ALLOW_THREADS
-    for (Py_ssize_t number = 0; status == DONE && number < row_count; number++) {
+    int sound = templates && ends ? reserve(&out, 0) : PyErr_NoMemory() != NULL;
+    for (Py_ssize_t index = 0; sound && index < template_count; index++)
+        sound = read_template(PyTuple_GetItem(given, index), &templates[index]);
+    for (Py_ssize_t number = 0; sound && number < row_count; number++) {
         const char *row = rows.at + 8 * width * number;
         int64_t index = item(row, INDEX);
-        if (index < 0 || index >= template_count) status = IMPOSSIBLE;
-        else status = write_row(&out, &templates[index], row, width, window);
-        if (status == DONE) ends[number] = out.at - out.start;
+        sound = index >= 0 && index < template_count ? write_row(&out, &templates[index], row, width, window) : impossible();
+        ends[number] = out.at - out.start;
     }
-    Py_END_ALLOW_THREADS
-    if (status == DONE) result = Py_BuildValue("y#y#", out.start, out.at - out.start, ends, 8 * row_count);
-    else if (status == NO_MEMORY) PyErr_NoMemory();
-    else if (!PyErr_Occurred()) value_error("impossible template or row");
-    for (Py_ssize_t index = 0; templates && index < template_count; index++) PyBuffer_Release(&templates[index].data);
+    PyObject *result = sound ? Py_BuildValue("y#y#", out.start, out.at - out.start, ends, 8 * row_count) : NULL;
+    for (Py_ssize_t index = 0; templates && index < template_count; index++) {
+        PyBuffer_Release(&templates[index].data);
+        free(templates[index].parts);
+    }
     free(templates);
     free(ends);
     free(out.start);

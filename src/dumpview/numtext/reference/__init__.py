@@ -6,4 +6,5 @@ from dumpview.numtext.reference.formatting import format_rows as format_rows
 from dumpview.numtext.reference.parsing import find_tensors as find_tensors
 from dumpview.numtext.reference.parsing import read_numbers as read_numbers
 from dumpview.numtext.reference.walking import equal_stretches as equal_stretches
+from dumpview.numtext.reference.walking import find_strings as find_strings
 from dumpview.numtext.reference.walking import walk_records as walk_records

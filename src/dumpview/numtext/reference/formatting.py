@@ -15,8 +15,8 @@ import orjson
 from dumpview.model.dtypes import Array
 from dumpview.numtext.templates import Breaks, Template, ValueFormat
 
-_CONVERSION = re.compile(rb"%(%|[duxf]|\.0a|)")
-_FIELD_TYPES = {b"%": "", b"d": "q", b"u": "Q", b"x": "Q", b"f": "d", b".0a": "q"}
+_CONVERSION = re.compile(rb"%(%|[duxfs]|\.0a|)")
+_FIELD_TYPES = {b"d": "q", b"u": "Q", b"x": "Q", b"f": "d", b"s": "q", b".0a": "q"}
 _BOOLS = {"j": (b"false", b"true"), "r": (b"False", b"True")}
 _JSON_WORDS = {b"nan": b'"NaN"', b"inf": b'"Infinity"', b"-inf": b'"-Infinity"'}
 # The one float32 whose shortest digits, read as a double first (as JSON readers do), round to its neighbour.
@@ -24,7 +24,7 @@ _MISREAD = np.float32(7.038530691851209e-26)
 
 
 def format_rows(
-    templates: tuple[Template, ...], rows: bytes, width: int, first: int, stop: int, /
+    templates: tuple[Template, ...], rows: bytes | Array, width: int, first: int, stop: int, /
 ) -> tuple[bytes, bytes]:
     """The text of all rows, and where each ends in it, as int64.
 
@@ -32,16 +32,17 @@ def format_rows(
     its fields. Only the values from `first` to `stop` are written; the opening and the closing go with the first and
     the last of all.
     """
-    heads = np.frombuffer(rows, "<i8").reshape(-1, width)[:, :3].tolist()
+    packed = bytes(rows)
+    heads = np.frombuffer(packed, "<i8").reshape(-1, width)[:, :3].tolist()
     raws: dict[int, list[bytes]] = defaultdict(list)
     for index, start, count in heads:
         data, itemsize = templates[index].data, templates[index].values.itemsize
         raws[index].append(data[start + first * itemsize : start + min(stop, count) * itemsize])
     words = {index: _words_by_row(own, templates[index].values) for index, own in raws.items()}
     texts = []
-    for at, (index, _, count) in zip(range(3 * 8, len(rows) + 3 * 8, 8 * width), heads, strict=True):
-        opening, closing, _, _, breaks = templates[index]
-        text = opening % struct.unpack_from(_field_types(opening), rows, at) if first == 0 else b""
+    for at, (index, _, count) in zip(range(0, len(heads) * width, width), heads, strict=True):
+        opening, closing, _, _, breaks, own_words = templates[index]
+        text = _filled(opening, own_words, packed, 8 * (at + 3)) if first == 0 else b""
         own = next(words[index])
         if isinstance(own, list):
             own = _joined(own, breaks, first=first, count=count) if own else b""
@@ -58,9 +59,26 @@ def _words_by_row(raws: list[bytes], values: ValueFormat) -> Iterator[list[bytes
     return (words[start:end] for start, end in pairwise(bounds))
 
 
+def _filled(opening: bytes, words: tuple[bytes, ...], rows: bytes, at: int) -> bytes:
+    """The opening with the fields that lie at this offset."""
+    text, field_types, spelled_out = _parsed(opening)
+    fields = list(struct.unpack_from(field_types, rows, at))
+    for index in spelled_out:
+        field = fields[index]
+        if isinstance(field, int):
+            fields[index] = words[field]
+        else:  # Python leaves out the sign of a NaN
+            fields[index] = b"-%f" % -field if math.copysign(1, field) < 0 else b"%f" % field
+    return text % tuple(fields)
+
+
 @lru_cache(maxsize=1024)
-def _field_types(opening: bytes) -> str:
-    return "<" + "".join(_FIELD_TYPES[letter] for letter in _CONVERSION.findall(opening))
+def _parsed(opening: bytes) -> tuple[bytes, str, list[int]]:
+    """The opening for Python's `%`, its fields for `struct`, and which of them have to be given as bytes."""
+    letters = [letter for letter in _CONVERSION.findall(opening) if letter != b"%"]
+    text = _CONVERSION.sub(lambda match: b"%s" if match[1] == b"f" else match[0], opening)
+    spelled_out = [index for index, letter in enumerate(letters) if letter in (b"f", b"s")]
+    return text, "<" + "".join(_FIELD_TYPES[letter] for letter in letters), spelled_out
 
 
 def _joined(words: list[bytes], breaks: Breaks, *, first: int, count: int) -> bytes:

@@ -1,9 +1,11 @@
-"""Walking records that each give their own length, and finding those that two buffers share."""
+"""Walking records that each give their own length, and finding what they have in common."""
 
 from array import array
 from bisect import bisect_right
 
 import numpy as np
+
+from dumpview.model.columns import Ints
 
 
 def walk_records(
@@ -55,6 +57,19 @@ def equal_stretches(data: bytes, other: bytes, starts: bytes, ends: bytes, /) ->
             end = end_offsets[reached - 1]
             found.extend((start, end))
     return found.tobytes()
+
+
+def find_strings(data: bytes, starts: bytes | Ints, ends: bytes | Ints, /) -> tuple[list[bytes], bytes]:
+    """The distinct strings that begin at `starts`, and for each start the index of its string, as int64.
+
+    A string ends at a zero byte. The index is -1 if there is none before the row's end, or the start is negative.
+    """
+    numbers: dict[bytes, int] = {}
+    found = array("q")
+    for start, end in zip(np.frombuffer(starts, "i8").tolist(), np.frombuffer(ends, "i8").tolist(), strict=True):
+        stop = data.find(0, start, end) if 0 <= start < end else -1
+        found.append(-1 if stop < 0 else numbers.setdefault(data[start:stop], len(numbers)))
+    return list(numbers), found.tobytes()
 
 
 def _rising_offsets(packed: bytes) -> list[int]:

@@ -5,12 +5,13 @@ A new type of record needs two functions here, and an entry in `DESCRIPTIONS`. I
 
 import os
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dumpview.model import dtypes
-from dumpview.model.records import OVERFLOWED, Fault, Head, Message, Notice, Tensor, Timestamp
+from dumpview.model.records import OVERFLOWED, Fault, Head, Notice, Other, Tensor, Timestamp
 from dumpview.model.rounding import decimals_of
 from dumpview.numtext.templates import SKIP
 from dumpview.numtext.words import comma_separated
@@ -38,9 +39,13 @@ def printable(name: str) -> str:
     return name if name.isprintable() else one_line(name)
 
 
+def has_line(record: Other, cann: bool) -> bool:
+    """A notice goes to standard error, and the runtime prints no head for a ring."""
+    is_ring_head = isinstance(record, Head) and record.physical_core is not None
+    return not isinstance(record, Notice) and not (cann and is_ring_head)
+
+
 def head_line(head: Head, cann: bool) -> str:
-    if cann and head.physical_core is not None:  # the runtime prints no head for a ring
-        return ""
     line = ""
     if head.op_type and not (cann and head.block_initial_space == _ASSERT_ONLY_SLOT):
         line += f"opType={printable(head.op_type)}, "
@@ -94,21 +99,9 @@ def fault_content(fault: Fault) -> str:
     )
 
 
-def message_content(message: Message) -> str:
-    return message.text
-
-
-def notice_content(notice: Notice) -> str:
-    return notice.message
-
-
-def _no_line(record: Any, cann: bool) -> str:
-    return ""
-
-
 class Description(NamedTuple):
     content: Callable[[Any], str]
-    line: Callable[[Any, bool], str] = _no_line  # given the record, and whether the runtime's own text is wanted
+    line: Callable[[Any, bool], str] = lambda record, cann: ""  # `cann` asks for the runtime's own text
     style: str = ""
 
 
@@ -116,11 +109,11 @@ class Description(NamedTuple):
 DESCRIPTIONS = {
     "head": Description(line=head_line, content=head_content, style="bold"),
     "timestamp": Description(line=timestamp_line, content=timestamp_content),
-    "print": Description(content=message_content),
-    "assert": Description(content=message_content, style="bold red"),
+    "print": Description(content=attrgetter("text")),
+    "assert": Description(content=attrgetter("text"), style="bold red"),
     "fault": Description(line=fault_line, content=fault_content, style="bold red"),
-    "problem": Description(content=notice_content, style="bold red"),
-    "warning": Description(content=notice_content, style="yellow"),
+    "problem": Description(content=attrgetter("message"), style="bold red"),
+    "warning": Description(content=attrgetter("message"), style="yellow"),
 }
 
 

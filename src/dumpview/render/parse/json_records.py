@@ -8,43 +8,41 @@ import numpy as np
 import orjson
 
 from dumpview.model import dtypes
-from dumpview.model.batch import Batch, MessageRows, TensorRows
-from dumpview.model.columns import Ints
+from dumpview.model.batch import Batch, EncodedTexts, MessageRows, TensorRows
 from dumpview.model.records import Head, Located, Message, Notice, Other, Record, Tensor
 from dumpview.numtext.rows import Rows
 from dumpview.numtext.templates import SKIP, Breaks, Template, literal, value_format
 from dumpview.output import json_out
-from dumpview.output.ordered import OrderedWriter
 from dumpview.output.terminal import Terminal
 
 _ONLY_IF_KNOWN = {(Head, "slot"), (Notice, "kind"), (Message, "block"), (Message, "thread")}  # other keys are null
+_ESCAPE_GROWTH = np.array([len(orjson.dumps(chr(code))) - len('"x"') for code in range(128)])
 _ONLY_FROM_LOGS = ("rounding", "complete")
 _TENSOR_COLUMNS = ("desc", "loop", "addr", "dump_size")  # they differ from row to row; in the order of the fields
 
 
 class JsonPrinter:
     def __init__(self, terminal: Terminal, as_array: bool, *, started: bool = False) -> None:
-        self.writer = OrderedWriter(self._write)
+        self.writer = self
         self._terminal = terminal
         self._as_array = as_array
         self._started = started
         self._before, self._after = (b",\n", b"") if as_array else (b"", b"\n")  # each object
 
     def print(self, batch: Batch) -> None:
-        others = Rows.of_texts([self._before + _other_object(record) + self._after for _, record in batch.others])
-        rows = Rows.merged([others, self._tensors(batch.tensors), self._messages(batch.messages)], batch.orders())
-        self.writer.add(rows.makers(), on_threads=rows.suits_threads)
+        others = [(self._before + _other_object(record) + self._after).decode() for _, record in batch.others]
+        parts = [Rows.of_texts(EncodedTexts.of(others)), self._tensors(batch.tensors), self._messages(batch.messages)]
+        for block in Rows.merged(parts, batch.sequence()).blocks():
+            opens_array = self._as_array and not self._started  # its bracket takes the place of the first comma
+            json_out.write(self._terminal, [b"[" + block[1:] if opens_array else block])
+            self._started = True
+
+    def drain(self) -> None:
+        """Nothing is held back."""
 
     def finish(self) -> None:
-        self.writer.drain()
         if self._as_array:
             self._terminal.write(b"\n]\n" if self._started else b"[]\n")
-
-    def _write(self, block: bytes) -> None:
-        if self._as_array and not self._started:
-            block = b"[" + block[1:]  # in place of the first comma
-        json_out.write(self._terminal, [block])
-        self._started = True
 
     def _tensors(self, rows: TensorRows) -> Rows:
         templates = [
@@ -61,20 +59,21 @@ class JsonPrinter:
         return Rows.of(templates, rows.shared_index, start=rows.start, count=rows.count, fields=columns)
 
     def _messages(self, rows: MessageRows) -> Rows:
-        data, start, count = _json_strings(rows.texts)
+        texts = _escaped(EncodedTexts.of(rows.texts))
         templates = [
-            Template(opening=self._before + _message_opening(shared), closing=b"}" + self._after, data=data)
+            Template(opening=self._before + _message_opening(shared), closing=b'"}' + self._after, data=texts.data)
             for shared in rows.shared_fields
         ]
-        return Rows.of(templates, rows.shared_index, start=start, count=count, fields=[rows.place])
+        return Rows.of(templates, rows.shared_index, start=texts.start, count=texts.size, fields=[rows.place])
 
 
-def _json_strings(texts: list[str]) -> tuple[bytes, Ints, Ints]:
-    """Some bytes, and the start and the length of each string in them. One call puts each on a line of its own."""
-    data = orjson.dumps([*texts, None], option=orjson.OPT_INDENT_2)
-    line_ends = np.flatnonzero(np.frombuffer(data, "u1") == ord("\n"))[:-1]
-    starts = line_ends[:-1] + len("\n  ")
-    return data, starts, line_ends[1:] - len(",") - starts
+def _escaped(texts: EncodedTexts) -> EncodedTexts:
+    """The texts as they stand between JSON's quotes. All are escaped at once, which moves the later ones."""
+    data = np.frombuffer(texts.data, "u1")
+    escapes = np.flatnonzero((data < ord(" ")) | (data == ord('"')) | (data == ord("\\")))
+    growth = np.append(0, _ESCAPE_GROWTH.take(data.take(escapes)).cumsum())
+    start, end = (at + growth.take(escapes.searchsorted(at)) for at in (texts.start, texts.start + texts.size))
+    return EncodedTexts(orjson.dumps(texts.data.decode()), start + len('"'), end - start)
 
 
 def _origin(record: Record) -> dict[str, Any]:
@@ -129,7 +128,7 @@ def _opening(shared: Record) -> bytes:
 def _message_opening(shared: Message) -> bytes:
     """Takes the place."""
     own = {key: value for key, value in _own_fields(shared).items() if key != "text"}
-    return _opening(shared) + _members(own) + _members(dict(shared.details)) + b'"text":'
+    return _opening(shared) + _members(own) + _members(dict(shared.details)) + b'"text":"'
 
 
 def _tensor_opening(shared: Tensor) -> bytes:
