@@ -5,12 +5,24 @@
 
 #define LONGEST 352 /* `%f` of the largest double takes 317 bytes */
 #define EIGHT_DIGITS 100000000
+#define MISREAD 0x15AE43FD /* the one float32 whose digits, read as a double first, round to its neighbour */
 #define LEAST_POWER (-292)
 #define GREATEST_POWER 324
 
 static char digit_quads[10000][4]; /* "0000" to "9999" */
 static uint64_t small_powers[20];
 static uint64_t powers_of_ten[GREATEST_POWER - LEAST_POWER + 1][2]; /* the leading 128 bits, rounded up */
+/* For each exponent of a float32: what turns its 24 bits into tens of units, and how far off a number may be and still
+ * round to it. The units are those of `shortest_digits`, and a ten is 2**36. */
+typedef struct { uint64_t factor, reach; int shift, power; } Scale;
+static Scale float32_scales[256];
+
+/* The floors of two logarithms, in fixed point. */
+static inline int log10_of_two_to(int exponent, int times_three_quarters) {
+    return (exponent * 1262611 - (times_three_quarters ? 524031 : 0)) >> 22;
+}
+
+static inline int log2_of_ten_to(int power) { return power * 1741647 >> 19; }
 
 static int bit_of(const uint32_t *number, int bit) { return number[bit / 32] >> bit % 32 & 1; }
 
@@ -41,6 +53,11 @@ void fill_digit_tables(void) {
     for (int i = 0; i < 20; i++) small_powers[i] = i ? 10 * small_powers[i - 1] : 1;
     fill_powers(1);
     fill_powers(-1);
+    for (int biased = 0; biased < 256; biased++) {
+        int power = log10_of_two_to(biased - 150, 0), shift = biased - 150 + log2_of_ten_to(-power - 1) + 37;
+        uint64_t factor = powers_of_ten[-power - 1 - LEAST_POWER][0];
+        float32_scales[biased] = (Scale){factor, factor >> (65 - shift), shift, power};
+    }
 }
 
 static inline char *put_bytes(char *out, const char *bytes, size_t size) {
@@ -107,15 +124,18 @@ static char *put_fixed(char *out, double number) {
     return put_bytes(out + 1, text + length - 6, 6);
 }
 
+static inline char *put_decimal(char *out, uint64_t whole, uint64_t fraction, int decimals) {
+    if (whole < 1000) out = put_eight(out, (uint32_t)whole, 1 + (whole >= 10) + (whole >= 100));
+    else out = put_unsigned(out, whole);
+    *out = '.';
+    return put_digits(out + 1, fraction, decimals);
+}
+
 static inline char *put_fixed_float32(char *out, float number) {
     if (!(fabsf(number) < 4e9f)) return put_fixed(out, number);
     /* A float32 times a million is exact in a double, and adding 2**52 rounds it to the nearest, ties to even. */
     uint64_t millionths = (uint64_t)(int64_t)(fabsf(number) * 1e6 + 0x1p52) - ((uint64_t)1 << 52);
-    uint32_t whole = (uint32_t)(millionths / 1000000);
-    out = put_sign(out, signbit(number));
-    out = whole < 1000 ? put_eight(out, whole, 1 + (whole >= 10) + (whole >= 100)) : put_unsigned(out, whole);
-    *out = '.';
-    return put_eight(out + 1, millionths % 1000000, 6);
+    return put_decimal(put_sign(out, signbit(number)), millionths / 1000000, millionths % 1000000, 6);
 }
 
 static inline uint64_t high_product(uint64_t a, uint64_t b) {
@@ -128,9 +148,8 @@ static inline uint64_t high_product(uint64_t a, uint64_t b) {
 #endif
 }
 
-/* The product over 2**128, made odd if a fraction was cut off. A float32 needs only half of the power's bits. */
-static inline uint64_t scale(const uint64_t power[2], uint64_t number, int single) {
-    if (single) return high_product(power[0] + 1, number) | ((power[0] + 1) * number >> 33 != 0);
+/* The product over 2**128, made odd if a fraction was cut off. */
+static inline uint64_t scale(const uint64_t power[2], uint64_t number) {
     uint64_t low = high_product(power[1], number), fraction = power[0] * number + low;
     return (high_product(power[0], number) + (fraction < low)) | (fraction > 1);
 }
@@ -138,56 +157,87 @@ static inline uint64_t scale(const uint64_t power[2], uint64_t number, int singl
 /* The fewest digits that read back as the float with these bits, and their power of ten, by Raffaello Giulietti's
  * Schubfach method. The power is chosen so that the numbers which round to the float span one to ten units. So at most
  * one multiple of ten is among them, and if none is, one of the float's two neighbouring integers is. */
-static inline uint64_t shortest_digits(uint64_t bits, int single, int *power) {
+static uint64_t shortest_digits(uint64_t bits, int single, int *power) {
     const int fraction_bits = single ? 23 : 52, bias = single ? 127 : 1023;
     uint64_t one = (uint64_t)1 << fraction_bits, fraction = bits & (one - 1), biased = bits >> fraction_bits;
     uint64_t whole = biased ? one | fraction : fraction, odd = whole & 1;
     int exponent = (biased ? (int)biased : 1) - bias - fraction_bits, narrow_below = !fraction && biased > 1;
-    /* These are the floors of logarithms, in fixed point. */
-    *power = (exponent * 1262611 - (narrow_below ? 524031 : 0)) >> 22;
-    int shift = exponent + (-*power * 1741647 >> 19) + 1;
+    *power = log10_of_two_to(exponent, narrow_below);
+    int shift = exponent + log2_of_ten_to(-*power) + 1;
     const uint64_t *factor = powers_of_ten[-*power - LEAST_POWER];
     /* All three count quarters of a unit. */
-    uint64_t least = scale(factor, (4 * whole - 2 + narrow_below) << shift, single) + odd;
-    uint64_t exact = scale(factor, 4 * whole << shift, single);
-    uint64_t greatest = scale(factor, (4 * whole + 2) << shift, single) - odd;
+    uint64_t least = scale(factor, (4 * whole - 2 + narrow_below) << shift) + odd;
+    uint64_t exact = scale(factor, 4 * whole << shift);
+    uint64_t greatest = scale(factor, (4 * whole + 2) << shift) - odd;
     uint64_t below = exact / 4, tens = below / 10;
     int up_fits = 4 * below + 4 <= greatest, down_fits = least <= 4 * below, up_is_nearer = exact % 4 + below % 2 > 2;
     int ten_up_fits = 40 * tens + 40 <= greatest, ten_down_fits = least <= 40 * tens;
     int by_ten = (tens != 0) & (ten_up_fits != ten_down_fits);
     uint64_t candidates[2] = {below + (up_fits & (up_is_nearer | !down_fits)), tens + ten_up_fits};
-    uint64_t digits = candidates[by_ten];
-    for (*power += by_ten; digits % 10 == 0; digits /= 10) ++*power;
-    return digits;
+    *power += by_ten;
+    return candidates[by_ten];
 }
 
-/* A finite number with its fewest digits, as a float32 if `single`, in the style of orjson or of Python's `repr`. */
-static inline char *put_shortest(char *out, double number, int single, int as_repr) {
+static inline int is_close(uint64_t a, uint64_t b) { return a - b + 32 < 64; }
+
+static inline int is_whole(uint64_t product) { return (product + 32) << 28 < (uint64_t)64 << 28; }
+
+/* The same for a float32, from one product. Its last bits are rounded, so where they could decide, the above does. */
+static inline uint64_t shortest_float32_digits(uint32_t bits, int *power) {
+    const uint64_t ten = (uint64_t)1 << 36;
+    Scale own = float32_scales[bits >> 23];
+    uint64_t product = high_product(own.factor, (uint64_t)((bits & 0x7FFFFF) | 0x800000) << own.shift);
+    uint64_t tens = (product + own.reach) / ten, above_ten = (product + own.reach) % ten;
+    uint64_t units = 10 * product + ten / 2;
+    int is_irregular = bits >> 23 == 0 || bits << 9 == 0;
+    if (is_irregular || is_close(above_ten, 2 * own.reach) || is_whole(above_ten) || is_whole(units)) {
+        int exact_power; /* `power` itself can then stay in a register */
+        uint64_t digits = shortest_digits(bits, 1, &exact_power);
+        *power = exact_power;
+        return digits;
+    }
+    uint64_t by_ten = above_ten < 2 * own.reach, candidates[2] = {units / ten, tens};
+    *power = own.power + (int)by_ten;
+    return candidates[by_ten];
+}
+
+static char *put_scientific(char *out, uint64_t digits, int power, int as_repr) {
+    int count = count_digits(digits), exponent = count + power - 1;
+    put_digits(out + 1, digits, count);
+    out[0] = out[1];
+    out[1] = '.';
+    out = put_word(out + count + (count > 1), exponent > 0 ? "e+" : "e-");
+    if (as_repr && abs(exponent) < 10) *out++ = '0';
+    return put_unsigned(out, abs(exponent));
+}
+
+/* `size` is the number that the digits stand for. They never cross an integer, which is a float itself here. */
+static inline char *put_shortest(char *out, double size, uint64_t digits, int power, int is_scientific, int as_repr) {
+    for (; digits % 10 == 0; digits /= 10) power++;
+    if (is_scientific) return put_scientific(out, digits, power, as_repr);
+    if (power >= 0) return put_word(put_repeated(put_unsigned(out, digits), '0', power), ".0");
+    uint64_t whole = (uint64_t)(int64_t)size;
+    return put_decimal(out, whole, digits - whole * small_powers[Py_MIN(-power, 19)], -power);
+}
+
+/* A finite number with its fewest digits, in the style of orjson or of Python's `repr`. */
+static char *put_shortest_float64(char *out, double number, int as_repr) {
     double size = fabs(number);
     out = put_sign(out, signbit(number));
     if (size == 0) return put_word(out, "0.0");
-    uint64_t bits = 0;
-    float narrow = single ? (float)size : 0;
-    /* The digits of this one float32, read as a double first, round to its neighbour. */
-    single = single && narrow != 7.038530691851209e-26f;
-    if (single) memcpy(&bits, &narrow, 4);
-    else memcpy(&bits, &size, 8);
+    uint64_t bits;
     int power;
-    uint64_t digits = single ? shortest_digits(bits, 1, &power) : shortest_digits(bits, 0, &power);
-    int count = count_digits(digits), point = count + power;
-    int most_whole_digits = single ? 13 : 16, most_leading_zeros = as_repr ? 3 : single ? 5 : 4;
-    if (point > most_whole_digits || point < -most_leading_zeros) {
-        put_digits(out + 1, digits, count);
-        out[0] = out[1];
-        out[1] = '.';
-        out = put_word(out + count + (count > 1), point > 0 ? "e+" : "e-");
-        if (as_repr && abs(point - 1) < 10) *out++ = '0';
-        return put_unsigned(out, abs(point - 1));
-    }
-    if (point <= 0) return put_digits(put_word(out, "0."), digits, count - point);
-    if (point >= count) return put_word(put_repeated(put_digits(out, digits, count), '0', power), ".0");
-    uint64_t whole = (uint64_t)(int64_t)size; /* shorter digits never cross an integer, which is a float itself here */
-    out = put_digits(out, whole, point);
-    *out = '.';
-    return put_digits(out + 1, digits - whole * small_powers[-power], -power);
+    memcpy(&bits, &size, sizeof bits);
+    uint64_t digits = shortest_digits(bits, 0, &power);
+    return put_shortest(out, size, digits, power, size >= 1e16 || size < (as_repr ? 1e-4 : 1e-5), as_repr);
+}
+
+static inline char *put_shortest_float32(char *out, float number) {
+    float size = fabsf(number);
+    uint32_t bits;
+    int power;
+    memcpy(&bits, &size, sizeof bits);
+    if (bits == 0 || bits == MISREAD) return put_shortest_float64(out, number, 0);
+    uint64_t digits = shortest_float32_digits(bits, &power);
+    return put_shortest(put_sign(out, signbit(number)), size, digits, power, size >= 1e13f || size < 1e-6f, 0);
 }

@@ -59,7 +59,7 @@ static inline char *put_float32(char *out, const char *value, const Template *t)
     memcpy(&number, value, sizeof number);
     if (!isfinite(number)) return put_non_finite(out, isnan(number), signbit(number), t);
     if (t->notation == 'f') return put_fixed_float32(out, number);
-    return put_shortest(out, number, t->notation != 'r', t->notation == 'r');
+    return t->notation == 'r' ? put_shortest_float64(out, number, 1) : put_shortest_float32(out, number);
 }
 
 static char *put_value(char *out, uint64_t bits, const Template *t) {
@@ -74,7 +74,7 @@ static char *put_value(char *out, uint64_t bits, const Template *t) {
     double number;
     memcpy(&number, &bits, sizeof number);
     if (!isfinite(number)) return put_non_finite(out, isnan(number), signbit(number), t);
-    return t->notation == 'f' ? put_fixed(out, number) : put_shortest(out, number, 0, t->notation == 'r');
+    return t->notation == 'f' ? put_fixed(out, number) : put_shortest_float64(out, number, t->notation == 'r');
 }
 
 /* A value of 8 or 16 bits is worked out once, and then copied from its cell. */

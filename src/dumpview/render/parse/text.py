@@ -1,5 +1,6 @@
 """Records as text: the layout of the vendor's manual (`text`), or the runtime's own bytes (`cann`)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from dumpview.numtext.rows import Rows
 from dumpview.output.terminal import Terminal, escape_controls
 from dumpview.render.parse.descriptions import DESCRIPTIONS, has_line, printable
 from dumpview.render.parse.tensor_text import TensorFormatter
+
+_WORTH_A_WRITE = 1 << 16  # bytes
 
 
 class _SimtThread(NamedTuple):
@@ -37,31 +40,38 @@ class TextPrinter:
         self._mid_line = False
 
     def print(self, batch: Batch) -> None:
-        batch = self._without_empty_texts(batch)
-        others, texts = [record for _, record in batch.others], self._texts(batch.messages)
-        lines = EncodedTexts.of([self._line(record) for record in others])
-        sequence = batch.sequence()
+        block = bytearray()
+        for text in self._parts(batch):
+            if not block and len(text) >= _WORTH_A_WRITE:
+                self.terminal.write(text)
+                continue
+            block += text
+            if len(block) >= _WORTH_A_WRITE:
+                self.terminal.write(bytes(block))
+                block.clear()
+        self.terminal.write(bytes(block))
+
+    def drain(self) -> None:
+        """Nothing is held back."""
+
+    def finish(self) -> None:
+        self.terminal.write(self._line_end())
+
+    def _parts(self, batch: Batch) -> Iterator[bytes]:
+        # A record with no text must neither end a line nor announce its core.
+        others = [(order, record) for order, record in batch.others if has_line(record, self.cann)]
+        batch = Batch(batch.tensors, _joined_prints(batch), others)
+        lines = EncodedTexts.of([self._line(record) for _, record in others])
+        texts, sequence = self._texts(batch.messages), batch.sequence()
         rows = Rows.merged([Rows.of_texts(lines), self._tensors.rows(batch.tensors), Rows.of_texts(texts)], sequence)
         first_rows, records = _sections(batch, texts, sequence)
         current = None
         for section, text in rows.sections(first_rows):
             if section != current:
                 current = section
-                self._begin(records[section])
-            self._write(text)
-
-    def drain(self) -> None:
-        """Nothing is held back."""
-
-    def finish(self) -> None:
-        self._end_line()
-
-    def _without_empty_texts(self, batch: Batch) -> Batch:
-        """Such a record must neither end a line nor announce its core."""
-        texts = EncodedTexts.of(batch.messages.texts)
-        messages = replace(batch.messages, texts=texts)
-        others = [(order, record) for order, record in batch.others if has_line(record, self.cann)]
-        return Batch(batch.tensors, messages if texts.size.all() else messages.take(np.flatnonzero(texts.size)), others)
+                yield self._transition(records[section])
+            yield self._with_core(text) if self.core_on_each_line else text
+            self._mid_line = not text.endswith(b"\n")
 
     def _line(self, record: Other) -> str:
         description = DESCRIPTIONS[record.type]
@@ -77,28 +87,24 @@ class TextPrinter:
             texts.append("\n".join(self.terminal.styled(line, styles[shared_index]) for line in lines))
         return EncodedTexts.of(texts)
 
-    def _end_line(self) -> None:
-        if self._mid_line and not self.cann:
-            self._mid_line = False
-            self.terminal.write(b"\n")
+    def _line_end(self) -> bytes:
+        if self.cann or not self._mid_line:
+            return b""
+        self._mid_line = False
+        return b"\n"
 
-    def _begin(self, record: Record) -> None:
-        """End an open line, and announce a new core or thread, if that is due before this record."""
+    def _transition(self, record: Record) -> bytes:
+        """The end of an open line and the announcement of a new core or thread, if they are due before this record."""
         thread = _simt_thread(record)
-        moved = record.core != self._core or thread != self._thread
-        if moved or record.type != "print":
-            self._end_line()
-        if moved:
-            self._core, self._thread = record.core, thread
-            self.terminal.write(self._announcement(record, thread).encode())
+        if (record.core, thread) == (self._core, self._thread):
+            return b"" if record.type == "print" else self._line_end()
+        self._core, self._thread = record.core, thread
+        return self._line_end() + self._announcement(record, thread).encode()
 
-    def _write(self, text: bytes) -> None:
-        if self.core_on_each_line:
-            name = (self._core or "-") + "".join(map(_triple, self._thread or ()))
-            prefix = f"{printable(name)}: ".encode()
-            text = (b"" if self._mid_line else prefix) + text[:-1].replace(b"\n", b"\n" + prefix) + text[-1:]
-        self.terminal.write(text)
-        self._mid_line = not text.endswith(b"\n")
+    def _with_core(self, text: bytes) -> bytes:
+        name = (self._core or "-") + "".join(map(_triple, self._thread or ()))
+        prefix = f"{printable(name)}: ".encode()
+        return (b"" if self._mid_line else prefix) + text[:-1].replace(b"\n", b"\n" + prefix) + text[-1:]
 
     def _announcement(self, record: Record, thread: _SimtThread | None) -> str:
         """The line that says who prints from here on."""
@@ -113,6 +119,21 @@ class TextPrinter:
             line = f"DumpHead: SIMT, block={_triple(thread.block)}, thread={_triple(thread.thread)}"
             return self.terminal.styled(line, DESCRIPTIONS["head"].style) + "\n"
         return self._line(Head(source=record.source, core=record.core or "unknown", op_type=self.op_type))
+
+
+def _joined_prints(batch: Batch) -> MessageRows:
+    """The messages that have any text, with one row for each run of `printf`s that nothing interrupts."""
+    rows, texts = batch.messages, EncodedTexts.of(batch.messages.texts)
+    is_print = np.array([shared.type == "print" for shared in rows.shared_fields], bool)
+    index, end = rows.shared_index, texts.start + texts.size
+    opens = np.ones(len(rows) + 1, bool)
+    opens[1:-1] = (index[1:] != index[:-1]) | (texts.start[1:] != end[:-1]) | ~is_print.take(index[1:])
+    opens[rows.order.searchsorted(np.append(batch.tensors.order, ints([order for order, _ in batch.others])))] = True
+    bounds = np.flatnonzero(opens)
+    firsts, size = bounds[:-1], end[bounds[1:] - 1] - texts.start[bounds[:-1]]
+    joined = replace(rows, texts=texts).take(firsts)
+    joined.texts = EncodedTexts(texts.data, texts.start[firsts], size)
+    return joined.take(np.flatnonzero(size))
 
 
 def _sections(batch: Batch, texts: EncodedTexts, sequence: Ints | slice) -> tuple[Ints, list[Record]]:
