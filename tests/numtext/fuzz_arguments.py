@@ -91,10 +91,12 @@ def _value_format(rng):
 
 def _template(rng, fields):
     values = ValueFormat("t") if rng.random() < 0.1 else _value_format(rng)
-    conversions = rng.choices([b"%d", b"%u", b"%x", b"%f", b"%%", SKIP], k=rng.randint(0, fields))
+    conversions = rng.choices([b"%d", b"%u", b"%x", b"%f", b"%F", b"%%", SKIP], k=rng.randint(0, fields))
     sizes = np.cumprod([rng.randint(1, 6) for _ in range(rng.randrange(4))]).tolist()
     breaks = Breaks(rng.choice([b",", b", ", b""]), b",\n", periods_of(sizes), rng.randrange(2), rng.random() < 0.5)
     data = rng.randbytes(values.itemsize * rng.choice([0, 1, 9, 70, 600]))
+    if len(data) > 8 * fields and rng.random() < 0.3:
+        return Template(b",".join(conversions), data=data, fields_in_data=True)
     opening = rng.choice([b"", b" a=", b"-" * rng.randrange(70)]).join([rng.choice([b"%s", SKIP]), *conversions])
     return Template(opening, b"]\n", data, values, breaks, words=(b"", rng.randbytes(rng.choice([3, 999]))))
 
@@ -104,7 +106,7 @@ def format_rows(rng):
     templates, rows = tuple(_template(rng, fields) for _ in range(rng.randint(1, 2))), b""
     for _ in range(rng.randrange(5)):
         template = templates[index := rng.randrange(len(templates))]
-        start = rng.randint(0, len(template.data))
+        start = rng.randint(0, len(template.data) - 8 * fields * template.fields_in_data)
         count = (len(template.data) - start) // template.values.itemsize
         rows += int64s([index, start, rng.choice([count, rng.randint(0, count)]), rng.randrange(2)])
         rows += rng.randbytes(8 * fields)

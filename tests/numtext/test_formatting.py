@@ -2,6 +2,7 @@
 
 import math
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import numpy as np
@@ -108,11 +109,31 @@ def test_where_the_fewest_digits_get_an_exponent():
     )
 
 
-@given(st.integers(-(2**63), 2**63 - 1), st.floats() | st.floats(width=32))
-def test_fields_of_an_opening(integer, number):
-    (bits,) = struct.unpack("q", struct.pack("d", number))
-    text = both((Template(b"%d %u 100%% %x" + SKIP + b" %f", b"."),), [[0, 0, 0, *[integer] * 4, bits]])
-    assert text.decode() == f"{integer} {integer % 2**64} 100% {integer % 2**64:x} {number:f}."
+@given(st.integers(-(2**63), 2**63 - 1), st.floats() | st.floats(width=32), st.floats(width=32))
+def test_fields_of_an_opening(integer, double, single):
+    fields = struct.pack("<4qdfiq", *[integer] * 4, double, single, -1, 1)
+    opening, long_text = b"%d %u 100%% %x" + SKIP + b" %F %f", " and so on" * 9
+    in_row = Template(opening + long_text.encode() + b"%s", b".", words=(b"a", b"%b"))
+    in_data = in_row._replace(data=b"xyz" + fields, fields_in_data=True)
+    floats = " ".join("-" * np.signbit(number).item() + f"{abs(number):f}" for number in (double, single))
+    expected = f"{integer} {integer % 2**64} 100% {integer % 2**64:x} {floats}{long_text}%b."
+    assert both((in_row,), [[0, 0, 0, *struct.unpack("<7q", fields)]]).decode() == expected
+    assert both((in_data,), [[0, 3, 0]]).decode() == expected
+
+
+def test_no_thread_sees_the_cells_while_another_fills_them():
+    float16 = dtypes.KNOWN["float16"]
+    with ThreadPoolExecutor(1) as pool:
+        for _ in range(5):
+            values = value_format(float16, "fixed")._replace(cells=bytearray(16 << 16))
+            template = Template(data=float16.every_pattern().tobytes(), values=values)
+            row = np.array([0, 0, 1 << 16], np.int64).tobytes()
+            work = pool.submit(loops.format_rows, (template,), row, 3, 0, 1 << 16)
+            seen = {0}
+            while not work.done():
+                seen.add(bytes(values.cells).count(b"."))
+            assert seen <= {0, values.cells.count(b".")}
+            assert work.result()[0].startswith(b"0.000000" * 9 + b"0.000001")
 
 
 @given(st.lists(st.integers(1, 4), min_size=1, max_size=4), st.integers(1, 9))

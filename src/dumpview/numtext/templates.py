@@ -38,12 +38,15 @@ class Breaks(NamedTuple):
 class Template(NamedTuple):
     """A row's text is the opening, filled with its fields, then its values from `data`, then the closing."""
 
-    opening: bytes = b""  # may hold `%d`, `%u`, `%x`, `%f`, `%s` and SKIP, which each take a field, and `%%`
+    # It may hold `%%`, and these, which each take a field of 8 bytes: `%d`, `%u`, `%x`, `%s`, SKIP, `%f` for a float32
+    # in the first four, and `%F` for a float64.
+    opening: bytes = b""
     closing: bytes = b""
     data: bytes = b""
     values: ValueFormat = ValueFormat("t")
     breaks: Breaks = Breaks()
     words: tuple[bytes, ...] = ()  # the field of a `%s` is the index of one of these
+    fields_in_data: bool = False  # whether the fields lie at the row's start in `data`, and not in the row itself
 
 
 def literal(text: bytes) -> bytes:

@@ -42,13 +42,12 @@ class RecordLayouts:
             **dict.fromkeys(self.bookkeeping_tags, schemas.RecordHead.size),
         }
 
-    def is_readable(self, tags: Array, sizes: Ints) -> Array:
-        """Whether each record has a known tag, and is long enough for it."""
-        readable = np.zeros(len(tags), bool)
-        for tag, least in self.least_sizes.items():
-            if (has_tag := tags == tag).any():
-                readable |= has_tag & (sizes >= least)
-        return readable
+    def rows_by_tag(self, tags: Array, sizes: Ints) -> dict[int, Ints]:
+        """For each known tag, the records that have it and are long enough for it."""
+        return {
+            tag: np.flatnonzero(has_tag & (sizes >= least)) if (has_tag := tags == tag).any() else ints()
+            for tag, least in self.least_sizes.items()
+        }
 
 
 WORKSPACE = RecordLayouts(
@@ -107,14 +106,18 @@ class Decoder:
         self._base = base
         self._others: list[Other] = []
         heads = heads_at(data, offsets)
-        sizes = ints(heads["length"]) + schemas.RecordHead.size
-        tags = self._readable_tags(offsets, heads["tag"].copy(), sizes)
-        for at in offsets[tags == codes.SIMT_UNFINISHED].tolist():
+        tags, sizes = heads["tag"].copy(), np.add(heads["length"], schemas.RecordHead.size, dtype=np.int64)
+        rows = self.layouts.rows_by_tag(tags, sizes)
+        if sum(map(len, rows.values())) < len(tags):
+            self._report_unreadable(offsets, tags, sizes, np.concatenate(list(rows.values())))
+        self._report_surplus(offsets, sizes, rows)
+        for at in offsets[rows.get(codes.SIMT_UNFINISHED, ints())].tolist():
             self._notice("warning", at, "a SIMT message was still being written, so it has no text")
-        self._stamps(data, offsets[tags == codes.TIME_STAMP])
-        tensors = self._tensors(data, offsets[tags == codes.TENSOR], offsets[tags == codes.SHAPE])
-        is_message = np.logical_or.reduce([tags == tag for tag in self.layouts.messages])
-        messages = self._messages(data, offsets[is_message], sizes[is_message], tags[is_message])
+        self._stamps(data, offsets[rows[codes.TIME_STAMP]])
+        tensors = self._tensors(data, offsets[rows[codes.TENSOR]], offsets[rows[codes.SHAPE]])
+        chosen = np.sort(np.concatenate([rows[tag] for tag in self.layouts.messages]), kind="stable")
+        some = slice(None) if len(chosen) == len(tags) else chosen
+        messages = self._messages(data, offsets[some], sizes[some], tags[some])
         return Batch(tensors, messages, ordered_by_offset(self._others))
 
     def _notice(self, level: Literal["problem", "warning"], at: int, text: str, block: int | None = None) -> Notice:
@@ -122,27 +125,23 @@ class Decoder:
         self._others.append(notice)
         return notice
 
-    def _readable_tags(self, offsets: Ints, tags: Array, sizes: Ints) -> Array:
-        """Each record's tag, or 0 for one that cannot be read. Each run of those is reported once."""
-        self._report_surplus(offsets, tags, sizes)
-        if (readable := self.layouts.is_readable(tags, sizes)).all():
-            return tags
-        edges = np.flatnonzero(np.diff(~readable, prepend=False, append=False))
+    def _report_unreadable(self, offsets: Ints, tags: Array, sizes: Ints, readable: Ints) -> None:
+        """Once for each run of such records."""
+        edges = np.flatnonzero(np.diff(np.bincount(readable, minlength=len(tags)) == 0, prepend=False, append=False))
         for first, stop in edges.reshape(-1, 2).tolist():
             tag, more = int(tags[first]), stop - first - 1
             is_known = tag in self.layouts.least_sizes
             what = f"a record with tag {tag} is too short" if is_known else f"unknown record tag {tag}"
             lost = f"it and {more} more like it were skipped" if more else "the record was skipped"
             self._notice("problem", offsets[first], f"{what}; {lost} ({sizes[first:stop].sum()} bytes)")
-        return np.where(readable, tags, 0)
 
-    def _report_surplus(self, offsets: Ints, tags: Array, sizes: Ints) -> None:
+    def _report_surplus(self, offsets: Ints, sizes: Ints, rows_by_tag: dict[int, Ints]) -> None:
         """A record of a fixed size that is too long has swallowed the next, or was of another type."""
         fixed = {codes.SHAPE: schemas.Shape, codes.TIME_STAMP: self.layouts.stamp}
         if self.layouts is WORKSPACE:
             fixed[codes.META] = schemas.Meta
         for tag, layout in fixed.items():
-            rows = np.flatnonzero((tags == tag) & (sizes > layout.size))
+            rows = rows_by_tag[tag][sizes[rows_by_tag[tag]] > layout.size]
             if len(rows):
                 surplus = counted(int((sizes[rows] - layout.size).sum()), "byte")
                 text = f"{surplus} not read: a record with tag {tag} is longer than its {layout.size} bytes"
@@ -261,9 +260,9 @@ class Decoder:
     def _messages(self, data: bytes, offsets: Ints, sizes: Ints, tags: Array) -> MessageRows:
         if not len(offsets):
             return MessageRows()
-        starts = offsets.copy()
-        for tag, layout in self.layouts.messages.items():
-            np.add(starts, layout.size, out=starts, where=tags == tag)
+        starts = offsets + self.layouts.messages[codes.PRINT].size
+        is_simt = (tags == codes.SIMT_PRINT) | (tags == codes.SIMT_ASSERT)
+        starts[is_simt] = offsets[is_simt] + schemas.SimtMessageHead.size
         messages = Messages(data, starts, offsets + sizes, doubles=self.doubles)
         for row, why in messages.lost.items():
             self._notice("problem", offsets[row], f"a message is lost: {why}")
@@ -272,34 +271,31 @@ class Decoder:
             self._notice("problem", offsets[row], text)
         for row, why in list(messages.doubts.items())[:1]:
             self._notice("warning", offsets[row], f"in a message, {why}")
-        if self.layouts is RING and codes.ASSERT_MARK.encode() in messages.texts.data:
-            # CANN 9.0 gives a failed assert the tag of a printf.
-            tags[(tags == codes.PRINT) & [codes.ASSERT_MARK in text for text in messages.texts]] = codes.ASSERT
+        owners = [tags]
+        if self.layouts is RING:
+            if codes.ASSERT_MARK.encode() in messages.texts.data:  # CANN 9.0 gives a failed assert the tag of a printf
+                tags[(tags == codes.PRINT) & [codes.ASSERT_MARK in text for text in messages.texts]] = codes.ASSERT
+            owners.append(schemas.RingMessageHead.gather(data, offsets)["block"])
+        if is_simt.any():
+            heads = np.zeros(len(tags), schemas.SimtMessageHead.dtype)
+            heads[is_simt] = schemas.SimtMessageHead.gather(data, offsets[is_simt])
+            owners += [*heads["block"].T, *heads["thread"].T]
+        firsts, shared_index = group_rows(*owners)
         place = offsets + self._base
-        rows = MessageRows(texts=messages.texts, shared_index=np.zeros_like(place), order=place, place=place)
-        for tag, layout in self.layouts.messages.items():
-            if (chosen := tags == tag).any():
-                owners = _owners(layout, data, offsets[chosen])
-                firsts, group = group_rows(tags[chosen], *owners.T)
-                rows.shared_index[chosen] = len(rows.shared_fields) + group
-                rows.shared_fields += [self._shared_message_fields(tag, *owner) for owner in owners[firsts].tolist()]
+        rows = MessageRows(
+            shared_fields=list(map(self._shared_message_fields, *(column[firsts].tolist() for column in owners))),
+            texts=messages.texts,
+            shared_index=shared_index,
+            order=place,
+            place=place,
+        )
         return rows.take(np.delete(np.arange(len(rows)), list(messages.lost))) if messages.lost else rows
 
-    def _shared_message_fields(self, tag: int, *owner: int) -> Message:
-        kind: Any = "assert" if tag in (codes.ASSERT, codes.SIMT_ASSERT) else "print"
-        if len(owner) <= 1:
-            return Message(**self.origin(owner[0] if owner else None), offset=0, type=kind)
-        origin: Origin = {**self.origin(None), "core": "SIMT", "block": owner[:3], "thread": owner[3:]}
-        return Message(**origin, offset=0, type=kind)
-
-
-def _owners(layout: Layout, data: bytes, offsets: Ints) -> Array:
-    """For each message, the numbers of its block and its thread, as far as its head has them."""
-    names = [name for name in ("block", "thread") if name in layout.names]
-    if not names:
-        return np.zeros((len(offsets), 0), np.int64)
-    heads = layout.gather(data, offsets)
-    return np.column_stack([heads[name] for name in names])
+    def _shared_message_fields(self, tag: int, block: int | None = None, *simt: int) -> Message:
+        origin = self.origin(block)
+        if tag in (codes.SIMT_PRINT, codes.SIMT_ASSERT):
+            origin = {**origin, "core": "SIMT", "block": simt[:3], "thread": simt[3:]}
+        return Message(**origin, offset=0, type="assert" if tag in (codes.ASSERT, codes.SIMT_ASSERT) else "print")
 
 
 def _unpack_nibbles(rows: TensorRows) -> TensorRows:

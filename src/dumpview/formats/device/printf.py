@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +15,12 @@ from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.numtext import loops
 from dumpview.numtext.rows import Rows
-from dumpview.numtext.templates import Template
+from dumpview.numtext.templates import SKIP, Template
 
 MAX_WIDTH = 1024  # of a field or a precision
 _CONVERSION = re.compile(r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXpcsfFeEgGaA]))")
 _PLAIN = {"d": "%d", "i": "%d", "u": "%u", "x": "%x", "p": "0x%x", "f": "%f"}  # as a template spells them
+_SKIP = SKIP.decode()
 _INTEGER_BYTES = {"hh": 1, "h": 2}
 
 
@@ -34,7 +35,8 @@ class Conversion(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        return self.letter in _PLAIN and not self.flags and not self.width and self.precision is None
+        has_options = self.flags or self.width or self.precision is not None or self.size in _INTEGER_BYTES
+        return self.letter in _PLAIN and not has_options
 
 
 class Messages:
@@ -48,64 +50,75 @@ class Messages:
         self.doubts: dict[int, str] = {}
         self._data, self._starts, self._ends, self._doubles = data, starts, ends, doubles
         self._cells = np.frombuffer(data, "<i8", len(data) // Cell.size)
-        self._strings_end = ends.copy()
-        self._string_room = 16 * (ends - starts)
-        self.texts = EncodedTexts(b"", np.zeros_like(starts), np.zeros_like(starts))
-        parts, size = [], 0
-        for rows, literals, conversions in self._by_format():
-            with np.errstate(invalid="ignore"):
-                text, text_ends = self._fill_in(rows, literals, conversions).whole()
-            self.texts.size[rows] = sizes = np.diff(text_ends, prepend=0)
-            self.texts.start[rows] = size + text_ends - sizes
-            parts.append(text)
-            size += len(text)
-        self.texts.data = b"".join(parts)
+        distance = self._cells.take(starts // Cell.size)
+        format_starts = starts + distance
+        format_strings, which = self._strings_at(format_starts, ends)
+        self._strings_end = format_starts + ints([len(string) + 1 for string in format_strings] + [0]).take(which)
+        firsts, self._group = group_rows(which, distance)
+        templates = []
+        for group, row in enumerate(firsts.tolist()):
+            index, table_size = which.item(row), distance.item(row)
+            if index < 0 or table_size <= 0 or table_size % Cell.size:
+                self._lose(self._rows_by_group[group], table_size)
+                templates.append(Template())
+            else:
+                templates.append(self._template(group, *_parse(format_strings[index], table_size // Cell.size - 1)))
+        data = data if not self._cells.flags.writeable else self._cells.tobytes()
+        templates = [template._replace(data=data, fields_in_data=True) for template in templates]
+        text, text_ends = Rows.of(templates, self._group, start=starts, count=0).whole()
+        text_starts = np.append(0, text_ends)[:-1]
+        self.texts = EncodedTexts(text, text_starts, text_ends - text_starts)
 
     def swallowed(self) -> Iterator[tuple[int, int]]:
         """Each row that has other records in place of the padding after its strings, and the size of those."""
-        starts = (self._strings_end + RECORD_ALIGNMENT - 1) & -RECORD_ALIGNMENT
-        rows = np.flatnonzero(self._ends - starts > RecordHead.size)
-        heads = heads_at(self._data, starts[rows])
-        for row in rows[(heads["tag"] != 0) & (heads["length"] != 0) & (heads["length"] < len(self._data))].tolist():
-            start, end = int(starts[row]), int(self._ends[row])
-            if walk(self._data, start, end)[-1] == end:
+        rows = np.flatnonzero(self._ends - self._strings_end >= RecordHead.size + RECORD_ALIGNMENT)
+        starts = self._strings_end[rows] + -self._strings_end[rows] % RECORD_ALIGNMENT
+        heads = heads_at(self._data, starts)
+        plausible = (heads["tag"] != 0) & (heads["length"] != 0) & (heads["length"] < self._ends[rows] - starts)
+        for row, start in zip(rows[plausible].tolist(), starts[plausible].tolist(), strict=True):
+            if walk(self._data, start, end := int(self._ends[row]))[-1] == end:
                 yield row, end - start
 
-    def _by_format(self) -> Iterator[tuple[Ints | slice, list[str], list[Conversion]]]:
-        distance = self._cells.take(self._starts // Cell.size)
-        starts = self._starts + distance
-        sound = (distance >= Cell.size) & (distance & Cell.size - 1 == 0) & (distance < self._ends - self._starts)
-        format_strings, which = self._strings_at(np.where(sound, starts, -1), self._ends)
-        for row in np.flatnonzero(which < 0).tolist():
-            self.lost[row] = "its format string " + ("has no end" if sound[row] else "lies outside the record")
-        for alike in rows_by_group(group_rows(which, distance)[1]):
-            if (index := which[alike[0]]) >= 0:
-                rows = slice(None) if len(alike) == len(which) else alike
-                self._strings_end[rows] = starts[rows] + (len(format_strings[index]) + 1)
-                yield rows, *_parse(format_strings[index], int(distance[alike[0]]) // Cell.size - 1)
+    @cached_property
+    def _rows_by_group(self) -> list[Ints]:
+        return list(rows_by_group(self._group))
+
+    @cached_property
+    def _string_room(self) -> Ints:
+        return 16 * (self._ends - self._starts)
+
+    def _lose(self, rows: Ints, table_size: int) -> None:
+        self._strings_end[rows] = self._ends[rows]
+        for row, size in zip(rows.tolist(), (self._ends[rows] - self._starts[rows]).tolist(), strict=True):
+            is_inside = 0 < table_size < size and not table_size % Cell.size
+            self.lost[row] = "its format string " + ("has no end" if is_inside else "lies outside the record")
 
     def _strings_at(self, starts: Ints, ends: Ints) -> tuple[list[bytes], Ints]:
         strings, which = loops.find_strings(self._data, starts, ends)
         return strings, np.frombuffer(which, np.int64)
 
-    def _fill_in(self, rows: Ints | slice, literals: list[str], conversions: list[Conversion]) -> Rows:
-        """A conversion that a template lacks is worked out here, and goes into the template as a word."""
-        tables = self._starts[rows] // Cell.size
-        opening, fields = literals[0], []
+    def _template(self, group: int, literals: list[str], conversions: list[Conversion]) -> Template:
+        """Its fields are the argument table. A cell that it cannot print is replaced by one that it can."""
+        opening = _SKIP + literals[0]
         words: list[bytes] = []
         for conversion, literal in zip(conversions, literals[1:], strict=True):
+            if conversion.is_plain and not (conversion.letter == "f" and self._doubles):
+                opening += _PLAIN[conversion.letter] + literal
+                continue
+            rows = self._rows_by_group[group]
+            tables = self._starts[rows] // Cell.size
             *stars, cells = (self._cells.take(tables + cell) for cell in conversion.cells)
             values = _arguments_as_read_by(cells.view("<u8"), conversion, doubles=self._doubles)
+            self._cells = np.require(self._cells, requirements="W")
             if conversion.is_plain:
-                opening += _PLAIN[conversion.letter] + literal
-                fields.append(values.astype(f"{values.dtype.kind}8", copy=False).view(np.int64))
+                opening += "%F" + literal
+                self._cells[tables + conversion.cells[-1]] = values.view(np.int64)
             else:
-                own, which = self._words(np.arange(len(self._starts))[rows], conversion, stars, values)
-                opening += "%s" + literal
-                fields.append(len(words) + which)
+                own, which = self._words(rows, conversion, stars, values)
+                opening += _SKIP * len(stars) + "%s" + literal
+                self._cells[tables + conversion.cells[-1]] = len(words) + which
                 words += own
-        template = Template(opening.encode(), words=tuple(words))
-        return Rows.of([template], np.zeros_like(tables), start=0, count=0, fields=fields)
+        return Template(opening.encode(), words=tuple(words))
 
     def _words(self, rows: Ints, conversion: Conversion, stars: list[Ints], values: Array) -> tuple[list[bytes], Ints]:
         """The texts that the conversion gives, and which of them each row has."""
@@ -181,7 +194,8 @@ def _parse(format_string: bytes, arguments: int) -> tuple[list[str], list[Conver
 def _arguments_as_read_by(cells: Array, conversion: Conversion, *, doubles: bool) -> Array:
     if conversion.letter in "fFeEgGaA":
         floats = cells.astype("<u4").view("<f4")
-        return np.where(cells >> 32 != 0, cells.view("<f8"), floats) if doubles else floats
+        with np.errstate(invalid="ignore"):
+            return np.where(cells >> 32 != 0, cells.view("<f8"), floats) if doubles else floats
     size = _INTEGER_BYTES.get(conversion.size, 8) if conversion.letter not in "ps" else 8
     return cells.astype(f"{'i' if conversion.letter in 'di' else 'u'}{size}")
 

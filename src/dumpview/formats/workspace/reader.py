@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from dumpview.formats.device import codes
-from dumpview.formats.device.decode import WORKSPACE, Decoder, Origin, disagrees, payload_sizes
+from dumpview.formats.device.decode import WORKSPACE, Decoder, Origin, disagrees, ordered_by_offset, payload_sizes
 from dumpview.formats.device.framing import head_at, heads_at, walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, DumpHead, Meta, RecordHead
 from dumpview.formats.golden.signatures import SAMPLE, opens_arrays
@@ -20,7 +20,7 @@ from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import Ints, ints
 from dumpview.model.names import counted
-from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice
+from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice, Other
 
 MAX_SLOT_SIZE = 256 << 20
 _OPENING = DumpHead.size + Meta.size
@@ -274,12 +274,11 @@ class WorkspaceReader:
         self._used_end = at + used
         if (has_records or overflowed) and self._options.wants_core(core):
             origin = self._origin(core)
-            if has_records:
-                yield Batch.of([self._head_record(at, head, meta, origin)])
+            opening: list[Other] = [self._head_record(at, head, meta, origin)] if has_records else []
             if overflowed:
-                yield self._notice("warning", at, OVERFLOW_WARNING, core, kind="overflow")
+                opening.append(Notice(**origin, offset=at, type="warning", message=OVERFLOW_WARNING, kind="overflow"))
             self._stream.skip(DumpHead.size)
-            intact = yield from self._records(at + used, origin)
+            intact = yield from self._records(at + used, origin, opening)
         if intact:
             self._skip_to(at + used)
             # A file that was cut right after its last record can have the next launch appended there.
@@ -293,20 +292,23 @@ class WorkspaceReader:
         head = DumpHead.read(opening)
         return not _flaw(head) and head.core == 0 and Meta.read(opening, DumpHead.size).tag == codes.META
 
-    def _records(self, end: int, origin: Origin) -> Generator[Batch, None, bool]:
-        """Yield the records up to `end`. Returns False after damage, when the head may be wrong too."""
+    def _records(self, end: int, origin: Origin, opening: list[Other]) -> Generator[Batch, None, bool]:
+        """Yield `opening` and the records up to `end`. Returns False after damage, when the head may be wrong too."""
         doubles = (self._options.chip or self._chip) == ASCEND_950
         decoder, want = Decoder(WORKSPACE, lambda block: origin, doubles=doubles), PIECE
-        while (left := end - (base := self._stream.offset)) > 0:
+        while True:
+            left = end - (base := self._stream.offset)
             data = self._peek(min(left, want))
             bounds = walk(data, 0, len(data))
             good = _count_sound_records(data, bounds, left)
-            if good:
-                yield decoder.decode(data, base, bounds[:good])
+            if good or opening:
+                batch = decoder.decode(data, base, bounds[:good])
+                batch.others[:0], opening = ordered_by_offset(opening), []
+                yield batch
             stop = int(bounds[good])
             self._stream.skip(stop)
             if stop == left:
-                break
+                return True
             size = RecordHead.size + head_at(data, stop)[1]
             if good < len(bounds) - 1 or size % RECORD_ALIGNMENT or stop + size > left:
                 why = f"a record's length ({size - RecordHead.size}) cannot be right"
@@ -318,7 +320,6 @@ class WorkspaceReader:
             text = f"{why}; the rest of the slot ({left - stop} bytes) is lost"
             yield self._notice("problem", base + stop, text, origin["core"])
             return False
-        return True
 
 
 def _count_sound_records(data: bytes, bounds: Ints, end: int) -> int:

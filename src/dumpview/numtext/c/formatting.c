@@ -18,7 +18,9 @@ typedef struct { char text[32], size, letter; } Part;
 typedef struct {
     Bytes opening, closing;
     Part *parts, *parts_end; /* of the opening, once a row has needed it */
+    Py_ssize_t field_count;
     PyObject *words;
+    int fields_in_data;
     Py_buffer data;
     int kind, itemsize, notation, signed_nan;
     Bytes mark, unmark, widened;
@@ -139,24 +141,31 @@ static int write_values(Output *out, const char *values, int64_t count, Window w
     return 1;
 }
 
-static inline char *put_float_field(char *out, int64_t bits) {
+static inline char *put_float_field(char *out, const char *field, int single) {
+    float narrow;
     double number;
-    memcpy(&number, &bits, sizeof number);
+    memcpy(&narrow, field, sizeof narrow);
+    if (single && isfinite(narrow)) return put_fixed_float32(out, narrow);
+    if (single) number = narrow;
+    else memcpy(&number, field, sizeof number);
+    if (!isfinite(number)) return put_word(put_sign(out, signbit(number)), isnan(number) ? "nan" : "inf");
     if (fabs(number) <= FLT_MAX && (float)number == number) return put_fixed_float32(out, (float)number);
-    return isfinite(number) ? put_fixed(out, number) : put_word(put_sign(out, bits < 0), isnan(number) ? "nan" : "inf");
+    return put_fixed(out, number);
 }
 
-static int split_opening(Template *t, Py_ssize_t field_count) {
+static int split_opening(Template *t) {
     const char *at = t->opening.at, *end = at + t->opening.size;
-    Part *part = t->parts = calloc(t->opening.size / sizeof part->text + field_count + 1, sizeof *part);
+    size_t most = t->opening.size / sizeof t->parts->text + 1;
+    for (const char *letter = at; letter < end; letter++) most += *letter == '%';
+    Part *part = t->parts = calloc(most, sizeof *part);
     if (!part) return PyErr_NoMemory() != NULL;
     while (at < end) {
         char letter = *at++;
         if (letter != '%' || (at < end && *at == '%' && at++)) part->text[(int)part->size++] = letter;
-        else if (at == end || !field_count--) return impossible();
         else if (end - at >= 3 && !memcmp(at, ".0a", 3)) part->letter = 'a', at += 3;
-        else if (memchr("duxfs", *at, 5)) part->letter = *at++;
+        else if (at < end && memchr("duxfFs", *at, 6)) part->letter = *at++;
         else return impossible();
+        t->field_count += part->letter != 0;
         part += part->letter || part->size == sizeof part->text;
     }
     t->parts_end = part + (part->size != 0);
@@ -175,12 +184,13 @@ static int write_opening(Output *out, const Template *t, const char *fields) {
         if (!reserve(out, sizeof part->text + LONGEST)) return 0;
         char letter = part->letter, *at = (char *)memcpy(out->at, part->text, sizeof part->text) + part->size;
         int64_t field = letter ? item(fields, 0) : 0;
-        fields += letter ? 8 : 0;
         if (letter == 'd') at = put_signed(at, field);
-        else if (letter == 'f') at = put_float_field(at, field);
+        else if (letter == 'f') at = put_float_field(at, fields, 1);
+        else if (letter == 'F') at = put_float_field(at, fields, 0);
         else if (letter == 'u') at = put_unsigned(at, field);
         else if (letter == 'x') at = put_hex(at, field, 1);
         out->at = at;
+        fields += letter ? 8 : 0;
         if (letter == 's' && !write_word(out, t->words, field)) return 0;
     }
     return 1;
@@ -189,9 +199,11 @@ static int write_opening(Output *out, const Template *t, const char *fields) {
 static int write_row(Output *out, Template *t, const char *row, Py_ssize_t width, Window window) {
     int64_t start = item(row, START), count = item(row, COUNT), room = t->data.len;
     if (start < 0 || start > room || count < 0 || count > room || count * t->itemsize > room - start) return impossible();
-    if (!t->parts && !split_opening(t, width - FIELDS)) return 0;
-    if (window.first == 0 && !write_opening(out, t, row + 8 * FIELDS)) return 0;
-    if (count && !write_values(out, (const char *)t->data.buf + start, count, window, t)) return 0;
+    if (!t->parts && !split_opening(t)) return 0;
+    if (t->field_count > (t->fields_in_data ? (room - start) / 8 : width - FIELDS)) return impossible();
+    const char *values = (const char *)t->data.buf + start;
+    if (window.first == 0 && !write_opening(out, t, t->fields_in_data ? values : row + 8 * FIELDS)) return 0;
+    if (count && !write_values(out, values, count, window, t)) return 0;
     return window.stop < count || !t->closing.size || write_bytes(out, t->closing);
 }
 
@@ -211,8 +223,8 @@ static int is_sound(const Template *t, Py_ssize_t cells_size) {
 static int read_template(PyObject *fields, Template *t) {
     PyObject *values, *breaks, *cells;
     if (!PyTuple_Check(fields)) return impossible();
-    if (!PyArg_ParseTuple(fields, "y#y#y*O!O!O!", BYTES(opening), BYTES(closing), &t->data, &PyTuple_Type, &values,
-                          &PyTuple_Type, &breaks, &PyTuple_Type, &t->words) ||
+    if (!PyArg_ParseTuple(fields, "y#y#y*O!O!O!p", BYTES(opening), BYTES(closing), &t->data, &PyTuple_Type, &values,
+                          &PyTuple_Type, &breaks, &PyTuple_Type, &t->words, &t->fields_in_data) ||
         !PyArg_ParseTuple(values, "CiCpy#y#y#Y", &t->kind, &t->itemsize, &t->notation, &t->signed_nan, BYTES(mark),
                           BYTES(unmark), BYTES(widened), &cells) ||
         !PyArg_ParseTuple(breaks, "y#y#y#ip", BYTES(separator), BYTES(line_break), BYTES(periods), &t->phase,

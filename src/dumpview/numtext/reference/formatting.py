@@ -15,8 +15,8 @@ import orjson
 from dumpview.model.dtypes import Array
 from dumpview.numtext.templates import Breaks, Template, ValueFormat
 
-_CONVERSION = re.compile(rb"%(%|[duxfs]|\.0a|)")
-_FIELD_TYPES = {b"d": "q", b"u": "Q", b"x": "Q", b"f": "d", b"s": "q", b".0a": "q"}
+_CONVERSION = re.compile(rb"%(%|[duxfFs]|\.0a|)")
+_FIELD_TYPES = {b"d": "q", b"u": "Q", b"x": "Q", b"f": "f4x", b"F": "d", b"s": "q", b".0a": "q"}
 _BOOLS = {"j": (b"false", b"true"), "r": (b"False", b"True")}
 _JSON_WORDS = {b"nan": b'"NaN"', b"inf": b'"Infinity"', b"-inf": b'"-Infinity"'}
 # The one float32 whose shortest digits, read as a double first (as JSON readers do), round to its neighbour.
@@ -40,9 +40,10 @@ def format_rows(
         raws[index].append(data[start + first * itemsize : start + min(stop, count) * itemsize])
     words = {index: _words_by_row(own, templates[index].values) for index, own in raws.items()}
     texts = []
-    for at, (index, _, count) in zip(range(0, len(heads) * width, width), heads, strict=True):
-        opening, closing, _, _, breaks, own_words = templates[index]
-        text = _filled(opening, own_words, packed, 8 * (at + 3)) if first == 0 else b""
+    for at, (index, start, count) in zip(range(0, len(heads) * width, width), heads, strict=True):
+        opening, closing, data, _, breaks, own_words, fields_in_data = templates[index]
+        fields = (data, start) if fields_in_data else (packed, 8 * (at + 3))
+        text = _filled(opening, own_words, *fields) if first == 0 else b""
         own = next(words[index])
         if isinstance(own, list):
             own = _joined(own, breaks, first=first, count=count) if own else b""
@@ -59,10 +60,10 @@ def _words_by_row(raws: list[bytes], values: ValueFormat) -> Iterator[list[bytes
     return (words[start:end] for start, end in pairwise(bounds))
 
 
-def _filled(opening: bytes, words: tuple[bytes, ...], rows: bytes, at: int) -> bytes:
+def _filled(opening: bytes, words: tuple[bytes, ...], data: bytes, at: int) -> bytes:
     """The opening with the fields that lie at this offset."""
     text, field_types, spelled_out = _parsed(opening)
-    fields = list(struct.unpack_from(field_types, rows, at))
+    fields = list(struct.unpack_from(field_types, data, at))
     for index in spelled_out:
         field = fields[index]
         if isinstance(field, int):
@@ -76,8 +77,8 @@ def _filled(opening: bytes, words: tuple[bytes, ...], rows: bytes, at: int) -> b
 def _parsed(opening: bytes) -> tuple[bytes, str, list[int]]:
     """The opening for Python's `%`, its fields for `struct`, and which of them have to be given as bytes."""
     letters = [letter for letter in _CONVERSION.findall(opening) if letter != b"%"]
-    text = _CONVERSION.sub(lambda match: b"%s" if match[1] == b"f" else match[0], opening)
-    spelled_out = [index for index, letter in enumerate(letters) if letter in (b"f", b"s")]
+    text = _CONVERSION.sub(lambda match: b"%s" if match[1] in (b"f", b"F") else match[0], opening)
+    spelled_out = [index for index, letter in enumerate(letters) if letter in b"fFs"]
     return text, "<" + "".join(_FIELD_TYPES[letter] for letter in letters), spelled_out
 
 

@@ -127,7 +127,9 @@ def _joined_prints(batch: Batch) -> MessageRows:
     is_print = np.array([shared.type == "print" for shared in rows.shared_fields], bool)
     index, end = rows.shared_index, texts.start + texts.size
     opens = np.ones(len(rows) + 1, bool)
-    opens[1:-1] = (index[1:] != index[:-1]) | (texts.start[1:] != end[:-1]) | ~is_print.take(index[1:])
+    opens[1:-1] = (index[1:] != index[:-1]) | (texts.start[1:] != end[:-1])
+    if not is_print.all():
+        opens[:-1] |= ~is_print[index]
     opens[rows.order.searchsorted(np.append(batch.tensors.order, ints([order for order, _ in batch.others])))] = True
     bounds = np.flatnonzero(opens)
     firsts, size = bounds[:-1], end[bounds[1:] - 1] - texts.start[bounds[:-1]]
