@@ -152,8 +152,20 @@ def test_a_long_table_keeps_its_columns(put):
     assert len(lines) == 102 and {line.index("16, 22, 2, 3") for line in lines[3:]} == {lines[0].index("content")}
 
 
+@pytest.mark.long
 def test_a_progress_bar_comes_with_long_work_on_a_terminal():
-    impatient = "from dumpview.cli import main, progress; progress._PATIENCE = 0; main.main()"
+    impatient = """
+import time
+from dumpview.cli import main
+from dumpview.cli.reading import ConsoleListener
+from dumpview.output import progress
+progress._PATIENCE = progress._INTERVAL = 0.002
+def advance(self, count):
+    while progress.progress_line.is_on and not progress.progress_line._is_shown:
+        time.sleep(0.002)
+    time.sleep(0.1)
+ConsoleListener.advance = advance
+main.main()"""
     assert "reading" in on_terminal("stats", SAMPLES / "dump.bin", program=[PROGRAM[0], "-c", impatient])
     piped = subprocess.run([PROGRAM[0], "-c", impatient, "stats", SAMPLES / "dump.bin"], capture_output=True)
     assert (piped.returncode, piped.stderr) == (0, b"")
