@@ -12,7 +12,7 @@ import dumpview
 # Each file, with the suites that are functions in it.
 FILES = {
     "speed": ("speed", "fallback", "rings", "variety", "memory", "start"),
-    "logs": ("logs",),
+    "logs": ("logs", "prefixes", "texts"),
     "long_lines": ("long_lines",),
     "pipes": ("pipes",),
     "tables": ("tables", "exports"),

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumpview.formats.log import clean_tensors
-from dumpview.formats.log.kinds.tensor import OpenTensor
+from dumpview.formats.log.open_tensor import OpenTensor
+from dumpview.model.columns import ints
 from helpers import jsonl
 
 PLOG = "[INFO] RUNTIME(40211,python3):2026-05-14-09:31:07.412.107 [printf.cc:806] 40388 PrintTensor: "
@@ -74,8 +75,8 @@ def test_it_serves_large_shaped_and_separated_tensors():
     large = header.format(5000) + json.dumps(list(range(5000))) + "\n"
     shaped = header.format(4) + "[[1,2],\n[3,4]]\n"
     cut = header.format(3) + "[1, 2]\n"
-    found = clean_tensors.CleanTensors(f"{large}text\n{shaped}{cut}")
-    assert list(found.row_at) == [0, len(large) + len("text\n")]
+    found = clean_tensors.CleanTensors(f"{large}text\n{shaped}{cut}", breaks=ints())
+    assert (found.first_lines.tolist(), found.other_text) == ([0, 3], f"text\n{cut}")
 
 
 def test_no_tensor_is_split_between_the_pieces_of_a_long_log(put):

@@ -1,10 +1,8 @@
 """Console logs: what the CANN runtime prints, amid whatever else was on the screen."""
 
-import re
-
 from dumpview.formats.base import Format, OpenFile, Reader
-from dumpview.formats.log import faults, printers
-from dumpview.io.text import Lines, bytes_without_colour
+from dumpview.formats.log.signs import may_hold_records
+from dumpview.io.text import Lines
 
 CHECKLIST = """\
 If the kernel printed nothing:
@@ -15,20 +13,6 @@ If the kernel printed nothing:
   - in a static graph, the output goes to files below ./printf or $ASCEND_WORK_PATH/printf
   - Python's redirect of sys.stdout misses the runtime; redirect in the shell: ./run_op > run.log 2>&1
   - in CPU debug mode DumpTensor prints nothing, and printf looks like any host output"""
-# journald may spell a message as a list of bytes, where no keyword shows.
-_JOURNAL_ENTRY = re.compile(rb'"MESSAGE" ?: ?(?:\[|null)')
-
-
-def _has_records(text: bytes) -> bool:
-    from dumpview.formats.log.kinds import KINDS
-
-    if _JOURNAL_ENTRY.search(text):
-        return True
-    text = bytes_without_colour(text).replace(b"\n", b"")  # a hard wrap may fall within a keyword
-    keywords = {keyword for kind in KINDS for keyword in kind.keywords}
-    return (
-        any(keyword in text for keyword in keywords) or printers.may_occur_in(text) or faults.may_occur_in_bytes(text)
-    )
 
 
 def _open_reader(opened: OpenFile) -> Reader:
@@ -43,5 +27,5 @@ FORMAT = Format(
     open_reader=_open_reader,
     can_follow=True,
     hint_if_empty=f"it is text, but holds no DumpTensor, printf, assert or time stamp output. {CHECKLIST}",
-    occurs_in_text=_has_records,
+    occurs_in_text=may_hold_records,
 )

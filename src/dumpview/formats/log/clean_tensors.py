@@ -4,13 +4,12 @@
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.formats.log.sizes import tensor_bytes
+from dumpview.formats.log.missing import tensor_bytes
 from dumpview.formats.log.values import rounding_of, without_brackets
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, TensorRows
@@ -34,26 +33,6 @@ class _SharedFields(NamedTuple):
 
 
 _IN_DOUBT = _SharedFields(None, "", "", None, EXACT)  # a header that is left to the parser
-
-
-class TakenRows(NamedTuple):
-    """Consecutive clean tensors, with what only the lines before them can tell."""
-
-    rows: range
-    source: str
-    core: str | None
-    launch: int
-
-
-class GapLines(NamedTuple):
-    """Plain lines that stand between clean tensors."""
-
-    texts: list[str]
-    numbers: Ints
-    gap_count: int
-
-    def without_first(self) -> "GapLines":
-        return GapLines(self.texts[1:], self.numbers[1:], self.gap_count)
 
 
 def _usual_fields(prefix: str, names: str) -> _SharedFields:
@@ -131,9 +110,10 @@ class _Candidates:
 
 
 class CleanTensors:
-    """All clean tensors in a piece of a log, a row each, in the order of the text."""
+    """All clean tensors in a text of whole lines, a row each, and the other lines. Both are in the text's order."""
 
-    def __init__(self, text: str, first_line: int = 1) -> None:
+    def __init__(self, text: str, breaks: Ints) -> None:
+        """No tensor goes across one of the offsets in `breaks`."""
         candidates = _Candidates(text)
         counts, byte_counts, data_starts = np.zeros((3, len(candidates.found)), np.int64)
         parts, size = [], 0
@@ -142,7 +122,9 @@ class CleanTensors:
             data_starts[rows] = size + starts_of(byte_counts[rows])
             parts.append(raw.tobytes())
             size += raw.nbytes
-        clean = np.flatnonzero((counts == candidates.sizes) & (counts > 0))
+        found = candidates.found
+        is_unbroken = breaks.searchsorted(found["start"], "right") == breaks.searchsorted(found["end"])
+        clean = np.flatnonzero((counts == candidates.sizes) & (counts > 0) & is_unbroken)
         self._data, self._data_starts, self._sizes = b"".join(parts), data_starts[clean], counts[clean]
         self._shared, self._shared_index = candidates.shared, candidates.shared_index[clean]
         self._found = found = candidates.found.take(clean)
@@ -151,31 +133,21 @@ class CleanTensors:
         has_shape = ints([one.shape is not None for one in self._shared])[self._shared_index]
         self._record_bytes_before = np.append(0, tensor_bytes(-(-byte_counts[clean] // per_byte)).cumsum())
         self._shapes_before = np.append(0, has_shape.cumsum())
-        self._ends: list[int] = found["end"].tolist()
-        self.row_at = dict(zip(found["start"].tolist(), range(len(found)), strict=True))
-        self.row_after_gap = np.flatnonzero(found["start"][1:] != found["end"][:-1]) + 1
-        self._stops: list[int] = [*self.row_after_gap.tolist(), len(found)]
-        self.gaps = _slices(text, found["end"][self.row_after_gap - 1], found["start"][self.row_after_gap])
-        self.gap_line_counts = ints([gap.count("\n") for gap in self.gaps])
-        before, after = (text[: found["start"][0]], text[self._ends[-1] :]) if len(found) else ("", text)
-        self.other_text = "".join([before, *self.gaps, after])  # all that is no clean tensor
-        line_counts = found["lines"].copy()
-        line_counts[self.row_after_gap - 1] += self.gap_line_counts
-        self.first_lines = first_line + before.count("\n") + starts_of(line_counts)
-        self._last_lines = self.first_lines + found["lines"] - 1
-
-    def __len__(self) -> int:
-        return len(self._found)
-
-    def adjacent_rows(self, first: int) -> range:
-        """This row and those that follow it with nothing in between."""
-        return range(first, self._stops[bisect_right(self._stops, first)])
-
-    def end_of(self, rows: range) -> int:
-        return self._ends[rows.stop - 1]
-
-    def last_line_of(self, rows: range) -> int:
-        return int(self._last_lines[rows.stop - 1])
+        gap_starts, gap_ends = np.append(0, found["end"]), np.append(found["start"], len(text))
+        has_gap = gap_starts < gap_ends
+        gaps = _slices(text, gap_starts[has_gap], gap_ends[has_gap])
+        self._gaps_before = has_gap.cumsum()
+        self.other_text = "".join(gaps)
+        self.gap_sizes = np.zeros(len(has_gap), np.int64)  # in lines: before each row, and after the last
+        self.gap_sizes[has_gap] = [gap.count("\n") for gap in gaps]
+        self.others_before = self.gap_sizes.cumsum()
+        self.row_after_other = np.repeat(np.arange(len(has_gap)), self.gap_sizes)
+        # These three are indices of the text's lines.
+        own_lines_before = np.append(0, found["lines"].cumsum())
+        self.first_lines = (self.others_before + own_lines_before)[:-1]
+        self.last_lines = self.first_lines + found["lines"] - 1
+        self.other_lines = np.arange(self.gap_sizes.sum()) + own_lines_before[self.row_after_other]
+        self.line_numbers = np.arange(own_lines_before[-1] + len(self.other_lines))  # the caller sets the log's own
 
     def payload_bytes(self, rows: range) -> int:
         return self._bytes_before[rows.stop] - self._bytes_before[rows.start]
@@ -186,28 +158,23 @@ class CleanTensors:
     def shape_count(self, rows: range) -> int:
         return self._shapes_before.item(rows.stop) - self._shapes_before.item(rows.start)
 
-    def record(self, row: int, taken: TakenRows) -> Tensor:
-        found, size = self._found[row], int(self._sizes[row])
-        tensor = self._shared_record(row, taken)
-        tensor.desc, tensor.addr, tensor.dump_size = int(found["desc"]), int(found["addr"]), size
-        tensor._raw = np.frombuffer(self._data, dtypes.KNOWN[tensor.data_type].storage, size, self._data_starts[row])
-        return tensor
+    def gap_count(self, rows: range) -> int:
+        return self._gaps_before.item(rows.stop - 1) - self._gaps_before.item(rows.start)
 
-    def columns(self, taken: list[TakenRows]) -> TensorRows:
-        """The rows that were taken, still without their order and loops."""
+    def columns(self, taken: list["TakenRows"], source: str) -> TensorRows:
+        """Return the rows that were taken, without their loops. A row's `order` is the number of its last line."""
         lengths = ints([len(part.rows) for part in taken])
         part_of_row = np.repeat(np.arange(len(taken)), lengths)
-        first_of_part = ints([part.rows.start for part in taken])[part_of_row]
-        rows = first_of_part + ranks_within(lengths)
+        rows = ints([part.rows.start for part in taken])[part_of_row] + ranks_within(lengths)
         contexts = _numbered([(part.core, part.launch) for part in taken])[part_of_row]
         firsts, shared_index = group_rows(self._shared_index[rows], contexts)
         sizes = self._sizes[rows]
         return TensorRows(
-            shared_fields=[self._shared_record(rows[first], taken[part_of_row[first]]) for first in firsts],
+            shared_fields=[self._shared_record(rows[first], taken[part_of_row[first]], source) for first in firsts],
             data=self._data,
             shared_index=shared_index,
-            order=np.zeros_like(rows),
-            place=self.first_lines[rows],
+            order=self.line_numbers[self.last_lines[rows]],
+            place=self.line_numbers[self.first_lines[rows]],
             desc=self._found["desc"][rows],
             loop=np.zeros_like(rows),
             addr=self._found["addr"][rows],
@@ -216,13 +183,13 @@ class CleanTensors:
             count=sizes,
         )
 
-    def _shared_record(self, row: int, taken: TakenRows) -> Tensor:
+    def _shared_record(self, row: int, taken: "TakenRows", source: str) -> Tensor:
         shared = self._shared[self._shared_index[row]]
         return Tensor(
-            source=taken.source,
+            source=source,
             launch=taken.launch,
             core=shared.core or taken.core,
-            line=int(self.first_lines[row]),
+            line=0,
             desc=0,
             addr=0,
             data_type=shared.data_type,
@@ -231,6 +198,15 @@ class CleanTensors:
             rounding=shared.rounding,
             _raw=NO_VALUES,
         )
+
+
+class TakenRows(NamedTuple):
+    """Consecutive clean tensors, with what only the lines before them can tell."""
+
+    tensors: CleanTensors
+    rows: range
+    core: str | None
+    launch: int
 
 
 def _numbered(keys: list[Any]) -> Ints:

@@ -1,20 +1,22 @@
 """Gather a log's records into batches, and number their launches and loops."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from dumpview.formats.device.schemas import RING_MAGIC
-from dumpview.formats.log.clean_tensors import CleanTensors, GapLines, TakenRows
-from dumpview.formats.log.copies import CopyFilter
+from dumpview.formats.log.clean_tensors import TakenRows
 from dumpview.formats.log.missing import MissingRecords
 from dumpview.model.batch import TENSOR_COLUMNS, Batch, MessageRows, TensorRows
-from dumpview.model.columns import Ints, continue_ranks, group_rows, index_of_each, ints
-from dumpview.model.records import Fault, Head, Notice, Record
+from dumpview.model.columns import continue_ranks, group_rows, index_of_each, ints, stable_order
+from dumpview.model.records import Head, Message, Record, Tensor, Timestamp
 
+_MAX_UNMATCHED = 64  # records of one class
 _MAX_LOOP_COUNTERS = 100_000  # beyond this, those of finished launches are dropped
 
 
@@ -27,6 +29,14 @@ class Process(NamedTuple):
     @property
     def is_plog(self) -> bool:
         return self.plog_pid is not None
+
+
+class PlainLines(NamedTuple):
+    texts: list[str]  # with their newlines
+    numbers: list[int]
+
+    def part(self, start: int, stop: int) -> "PlainLines":
+        return PlainLines(self.texts[start:stop], self.numbers[start:stop])
 
 
 @dataclass
@@ -42,19 +52,65 @@ class _LoopOwner(NamedTuple):
     label: str | None  # for a tensor with no desc
 
 
+def _same(first: object, second: Record) -> bool:
+    if isinstance(first, Tensor) and isinstance(second, Tensor):
+        alike = (first.core, first.desc, first.addr) == (second.core, second.desc, second.addr)
+        return alike and (not (first.complete and second.complete) or first._raw.tobytes() == second._raw.tobytes())
+    if isinstance(first, Message) and isinstance(second, Message):
+        return first.text.strip() == second.text.strip()
+    if isinstance(first, Timestamp) and isinstance(second, Timestamp):
+        return (first.desc, first.cycle) == (second.desc, second.cycle)
+    if isinstance(first, Head) and isinstance(second, Head):
+        return (first.core, first.block_remain_len) == (second.core, second.block_remain_len)
+    return False
+
+
+class _CopyFilter:
+    """With plog sent to the console, the runtime prints each record twice. Only the first copy is kept."""
+
+    def __init__(self) -> None:
+        # The latest records whose copy has not come, by whether they are plog's and by their class.
+        self._unmatched: dict[tuple[bool, type], deque[Record | Callable[[], Record]]]
+        self._unmatched = defaultdict(lambda: deque(maxlen=_MAX_UNMATCHED))
+        self._copying_pids: set[str | None] = set()
+
+    def awaits(self, kind: type) -> bool:
+        """Return whether a record of this class on the console could be a copy."""
+        return bool(self._unmatched[True, kind])
+
+    def remember(self, kind: type, record_at: Callable[[int], Record], indices: range) -> None:
+        """Take note of records on the console, which are made only if plog does print one."""
+        self._unmatched[False, kind].extend([partial(record_at, index) for index in indices[-_MAX_UNMATCHED:]])
+
+    def is_copy(self, record: Record, plog_pid: str | None) -> bool:
+        others = self._unmatched[not plog_pid, type(record)]
+        for index, earlier in enumerate(others):
+            if callable(earlier):
+                earlier = others[index] = earlier()
+            if _same(earlier, record):
+                del others[index]
+                self._copying_pids.add(plog_pid)
+                return True
+        if plog_pid and record.type == "print" and plog_pid in self._copying_pids:
+            return True  # the two copies of a long or multi-line printf are cut differently
+        self._unmatched[bool(plog_pid), type(record)].append(record)
+        return False
+
+
 class Collector:
     def __init__(self, source: str, op_type: str | None) -> None:
+        self.source = source
+        self.line_number = 0  # of the line being read. Records come out in the order of the lines that ended them
         self.missing = MissingRecords(source)
         self._op_type = op_type
-        self._copies = CopyFilter()
+        self._copies = _CopyFilter()
         self._launches: dict[str, _Launch] = {}  # the current one of each rank
         self._launch_count = 0
         self._loops: Counter[tuple[_LoopOwner, int]] = Counter()  # by owner and desc
         self._records: list[Record] = []
-        self._clean: CleanTensors | None = None
-        self._taken: list[TakenRows] = []
-        self._records_before_taken: list[int] = []
-        self._gap_lines: dict[int, GapLines] = {}  # by the number of records before them
+        self._ended_at: list[int] = []  # for each record, `line_number` when it came
+        self._tensors: list[TakenRows] = []
+        self._lines: dict[int, PlainLines] = {}  # by the index of the record that they are like
 
     def starts_launch(self, process: Process, head: Head) -> bool:
         launch = self._launch_of(process)
@@ -72,7 +128,7 @@ class Collector:
         number = self._launch_of(process).number
         for each in records:
             each.launch = number
-        self._records += records
+            self.add_as_is(each)
 
     def end_launch(self, process: Process) -> None:
         """For a printer that marks launches in its own way, and has no heads."""
@@ -81,44 +137,48 @@ class Collector:
     def add_core(self, process: Process, core: str | None) -> None:
         self._launch_of(process).cores.add(core)
 
-    def add_problem_of_file(self, notice: Notice) -> None:
-        self._records.append(notice)
-
-    def add_fault(self, fault: Fault) -> None:
-        """It has its launch already, since it may have waited for the lines that complete it."""
-        self._records.append(fault)
+    def add_as_is(self, record: Record) -> None:
+        """Take a record that has its launch already, as a fault has, or that belongs to none."""
+        self._records.append(record)
+        self._ended_at.append(self.line_number)
 
     def launch_number(self, process: Process) -> int:
         return self._launch_of(process).number
 
-    @property
-    def awaits_copy(self) -> bool:
-        return self._copies.awaits_copy
+    def add_lines(self, process: Process, first: Message, lines: PlainLines) -> None:
+        """Take lines as messages like that of the first."""
 
-    def add_clean_tensors(
-        self, process: Process, tensors: CleanTensors, taken: TakenRows, lines: GapLines | None = None
-    ) -> None:
-        """All that are added between two flushes must be of the same `tensors`.
+        def message_at(index: int) -> Message:
+            return replace(first, text=lines.texts[index], line=lines.numbers[index])
 
-        The `lines` among them become messages like the record that was added last.
-        """
-        if self._copies.awaits_tensor:
-            for row in taken.rows:
-                self.add(process, [tensors.record(row, taken)])
-            return
-        self._copies.remember_clean_tensors(tensors, taken, lines)
-        self._clean = tensors
-        self._taken.append(taken)
-        self._records_before_taken.append(len(self._records))
-        if lines:
-            self._gap_lines[len(self._records)] = lines
+        later = range(1, len(lines.texts))
+        may_be_copies = self._copies.awaits(Message)
+        self.add(process, [first])
+        if may_be_copies:
+            for index in later:
+                self.line_number = lines.numbers[index]
+                self.add(process, [message_at(index)])
+        elif later:
+            self._copies.remember(Message, message_at, later)
+            self._lines[len(self._records) - 1] = lines.part(1, later.stop)
+
+    def add_clean_tensors(self, process: Process, taken: TakenRows) -> None:
+        """All that are added between two flushes must be of the same text."""
+
+        def tensor_at(row: int) -> Tensor:
+            return taken.tensors.columns([taken._replace(rows=range(row, row + 1))], self.source).record(0)
+
+        if self._copies.awaits(Tensor):
+            for tensor in map(tensor_at, taken.rows):
+                self.line_number = tensor.line or 0
+                self.add(process, [tensor])
+        else:
+            self._copies.remember(Tensor, tensor_at, taken.rows)
+            self._tensors.append(taken)
 
     def flush(self) -> Iterator[Batch]:
-        batch = Batch.of(self._records)
-        if self._clean:
-            self._insert_clean_tensors(batch, self._clean)
-        self._records, self._taken, self._records_before_taken, self._clean = [], [], [], None
-        self._gap_lines = {}
+        batch = self._batch()
+        self._records, self._ended_at, self._tensors, self._lines = [], [], [], {}
         if len(batch.tensors):
             self._number_loops(batch.tensors)
         if len(batch):
@@ -138,25 +198,28 @@ class Collector:
         launch.op_type = head.op_type or launch.op_type
         head.op_type = self._op_type or head.op_type
 
-    def _insert_clean_tensors(self, batch: Batch, clean: CleanTensors) -> None:
-        rows = clean.columns(self._taken)
-        before_rows = np.repeat(self._records_before_taken, [len(taken.rows) for taken in self._taken])
-        gaps = self._gap_lines.values()
-        before_lines = np.repeat(ints(list(self._gap_lines)), ints([len(lines.texts) for lines in gaps]))
-        line_numbers = np.concatenate([ints(), *(lines.numbers for lines in gaps)])
-        # Each takes its place after the records, the tensors and the lines that came before it.
-        rows.order = before_rows + np.arange(len(rows)) + np.searchsorted(line_numbers, rows.place)
-        line_order = before_lines + np.arange(len(line_numbers)) + np.searchsorted(rows.place, line_numbers)
-        old_order = np.arange(len(self._records))
-        new_order = old_order + before_rows.searchsorted(old_order, "right")
-        new_order += before_lines.searchsorted(old_order, "right")
-        batch.others = [(int(new_order[order]), record) for order, record in batch.others]
-        batch.messages.order = new_order[batch.messages.order]
-        batch.tensors.order = new_order[batch.tensors.order]
-        batch.tensors = _merged(batch.tensors, rows)
-        if len(line_numbers):
-            texts = [text for lines in gaps for text in lines.texts]
-            batch.messages = _with_lines(batch.messages, texts, line_numbers, line_order)
+    def _batch(self) -> Batch:
+        batch = Batch.of(self._records)
+        tensors, messages = batch.tensors, batch.messages
+        per_line = len(self._records) + 1  # places in the order; the first is for a clean tensor or a plain line
+        order = ints(self._ended_at) * per_line + np.arange(1, per_line)
+        tensors.order = order[tensors.order]
+        if self._tensors:
+            clean = self._tensors[0].tensors.columns(self._tensors, self.source)
+            clean.order *= per_line
+            tensors = _concatenated(tensors, clean)
+        runs = self._lines.values()
+        like = messages.order.searchsorted(list(self._lines)).repeat([len(run.texts) for run in runs])
+        numbers = ints([number for run in runs for number in run.numbers])
+        messages = MessageRows(
+            shared_fields=messages.shared_fields,
+            texts=messages.texts + [text for run in runs for text in run.texts],
+            shared_index=np.concatenate([messages.shared_index, messages.shared_index[like]]),
+            order=np.concatenate([order[messages.order], numbers * per_line]),
+            place=np.concatenate([messages.place, numbers]),
+        )
+        others = sorted(((int(order[index]), record) for index, record in batch.others), key=itemgetter(0))
+        return Batch(tensors.take(stable_order(tensors.order)), messages.take(stable_order(messages.order)), others)
 
     def _number_loops(self, rows: TensorRows) -> None:
         owners = [
@@ -173,26 +236,12 @@ class Collector:
                 del self._loops[owner, desc]
 
 
-def _with_lines(messages: MessageRows, texts: list[str], numbers: Ints, order: Ints) -> MessageRows:
-    """Each line shares its other fields with the last of the messages before it."""
-    like = np.searchsorted(messages.order, order) - 1
-    both = MessageRows(
-        shared_fields=messages.shared_fields,
-        texts=messages.texts + texts,
-        shared_index=np.concatenate([messages.shared_index, messages.shared_index[like]]),
-        order=np.concatenate([messages.order, order]),
-        place=np.concatenate([messages.place, numbers]),
-    )
-    return both.take(ints(np.argsort(both.order, kind="stable")))
-
-
-def _merged(first: TensorRows, second: TensorRows) -> TensorRows:
+def _concatenated(first: TensorRows, second: TensorRows) -> TensorRows:
     if not len(first):
         return second
     columns = {name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in TENSOR_COLUMNS}
     columns["shared_index"][len(first) :] += len(first.shared_fields)
     columns["start"][len(first) :] += len(first.data)
-    both = TensorRows(
+    return TensorRows(
         shared_fields=first.shared_fields + second.shared_fields, data=first.data + second.data, **columns
     )
-    return both.take(ints(np.argsort(both.order)))

@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dumpview.formats.log.signs import OWN_JSON, RECORD, TAKEN_LINE
 from dumpview.io.text import MAX_LINE
+from dumpview.model.names import counted
+from dumpview.model.records import Notice
 
 _CRI = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]{8,20}(?:Z|[-+]\d\d:\d\d) (std(?:out|err)) ([PF])(?: |$)", re.MULTILINE)
 _JSON_START = re.compile(r'\{\s*"|^\[\d+\.\d+, ?"o", ?"')
@@ -28,13 +31,6 @@ _QUOTED = "a kernel's output stands inside a quoted string; save the program's o
 _OWN_JSON = "dumpview's own JSON stands amid a log; give each a file of its own"
 
 
-class Unread(NamedTuple):
-    """Lines that were passed over for one reason."""
-
-    first_line: int
-    lines: int
-
-
 class _Entry(NamedTuple):
     stream: str
     text: str  # ends with a newline, unless the stream's next entry goes on with the line
@@ -44,7 +40,8 @@ class Envelopes:
     """Other lines pass through, and each line keeps its number unless an entry holds several."""
 
     def __init__(self) -> None:
-        self.unread: dict[str, Unread] = {}  # by reason
+        self._unread: Counter[str] = Counter()  # lines, by the reason
+        self._first_unread: dict[str, int] = {}
         self._unfinished: dict[str, list[str]] = {}  # by stream
         self._unfinished_size = 0
         self._line_number = 0
@@ -67,6 +64,15 @@ class Envelopes:
         lines, self._unfinished = list(map("".join, self._unfinished.values())), {}
         self._unfinished_size = 0
         return "\n".join(lines)
+
+    def take_problems(self, source: str) -> list[Notice]:
+        """Return a problem for each reason why lines were passed over since the last call."""
+        problems = []
+        for reason, line in self._first_unread.items():
+            message = f"{counted(self._unread.pop(reason), 'line')} not read: {reason}"
+            problems.append(Notice(source=source, launch=None, line=line, type="problem", message=message))
+        self._first_unread.clear()
+        return problems
 
     def _unwrap_line(self, line: str, depth: int = 0) -> str:
         if " std" in line and (cri := _CRI.search(line, 0, _LONGEST_PREFIX)):
@@ -117,8 +123,8 @@ class Envelopes:
         return "".join([self._unwrap_line(line.rstrip("\r") + "\n", depth + 1) for line in whole.split("\n")])
 
     def _pass_over(self, reason: str) -> str:
-        so_far = self.unread.get(reason, Unread(self._line_number, 0))
-        self.unread[reason] = so_far._replace(lines=so_far.lines + 1)
+        self._first_unread.setdefault(reason, self._line_number)
+        self._unread[reason] += 1
         return TAKEN_LINE + "\n"
 
 

@@ -2,10 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from itertools import accumulate, pairwise
 
 from dumpview.formats.log.faults import KEYWORDS, STATUS
-from dumpview.formats.log.signs import RANK_TAG, TAKEN_LINE
+from dumpview.formats.log.prefixes import RANK_TAG
+from dumpview.formats.log.signs import TAKEN_LINE
 
 # Each opens with plain characters, which keeps the search fast.
 _WORDINGS = (
@@ -30,9 +32,10 @@ _WIDEST = 1000  # characters; no terminal is wider
 _STARTS_RECORD = re.compile(r"DumpTensor: |opType=|CANN Version|\[AI[VC] Block |\[ASSERT\]")
 # What is put in front of lines that were wrapped already: a rank's tag, a time, or a container's or a task's name.
 _TIME = r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?\]?"
-_PREFIX = re.compile(rf"(?:(?:{RANK_TAG.pattern}) ?|{_TIME} |[\w.-]{{1,60}} +\| |\d{{1,4}}: ){{1,3}}", re.ASCII)
-_NEWLINE_AND_PREFIX = re.compile(rf"\n{_PREFIX.pattern}", re.ASCII)
+PREFIX = re.compile(rf"(?:(?:{RANK_TAG.pattern}) ?|{_TIME} |[\w.-]{{1,60}} +\| |\d{{1,4}}: ){{1,3}}", re.ASCII)
+_NEWLINE_AND_PREFIX = re.compile(rf"\n{PREFIX.pattern}", re.ASCII)
 _MOST_WRITERS = 1024
+_MOST_HELD = 10_000  # lines
 
 
 def breaks_wording(text: str) -> bool:
@@ -47,79 +50,57 @@ def breaks_wording(text: str) -> bool:
 
 
 class HardWraps:
-    """A launcher can have put its prefix on the lines after they were wrapped, or before."""
+    """Joins the lines that have a prefix, those of each writer apart. An empty prefix stands for whole lines.
 
-    def __init__(self) -> None:
-        self._whole_lines = _Wraps()
-        self._by_writer: dict[str, _Wraps] = {}  # by the prefix without its time
-        self._held = ""
+    If a break in some wording is at the greatest width of the lines, every line of that width goes on in the next.
+    """
 
-    @property
-    def is_active(self) -> bool:
-        return any(wraps.width for wraps in (self._whole_lines, *self._by_writer.values()))
+    def __init__(self, prefix: re.Pattern[str]) -> None:
+        self.widths: dict[str, int] = {}  # by writer, which is the prefix without its time
+        self._prefix = prefix
+        self._held = ""  # lines of the full width at the end of a text, whose rest is yet to come
 
     def join(self, text: str, is_last: bool) -> str:
         lines = (self._held + text).split("\n")
-        joined = self._join_behind_prefixes(lines)
-        end = len(lines) - 1
-        while not is_last and not lines[-1] and end > max(len(lines) - _WIDEST, 0) and self._goes_on(lines[end - 1]):
-            end -= 1
-        self._held = "".join(f"{line}\n" for line in lines[end:-1])
-        if self._held:
-            joined = self._join_behind_prefixes([*lines[:end], ""])
-        return self._whole_lines.join("\n".join(joined), is_last)
-
-    def _goes_on(self, line: str) -> bool:
-        prefix = _PREFIX.match(line)
-        wraps = self._by_writer.get(_writer_of(prefix)) if prefix else None
-        return bool(prefix and wraps and len(line) - prefix.end() == wraps.width)
-
-    def _join_behind_prefixes(self, lines: list[str]) -> list[str]:
-        prefixes: dict[str, dict[int, re.Match[str]]] = {}  # by writer and line
+        by_writer: dict[str, dict[int, str]] = defaultdict(dict)  # the lines without their prefix, by index
         for index, line in enumerate(lines):
-            if prefix := _PREFIX.match(line):
-                prefixes.setdefault(_writer_of(prefix), {})[index] = prefix
-        joined = lines.copy()
-        for writer, own in prefixes.items():
-            wraps = self._by_writer.get(writer) or _Wraps()
-            if len(self._by_writer) < _MOST_WRITERS:
-                self._by_writer[writer] = wraps
-            text = wraps.join("\n".join(lines[index][prefix.end() :] for index, prefix in own.items()), is_last=True)
-            for (index, prefix), rest in zip(own.items(), text.split("\n"), strict=True):
-                joined[index] = rest if rest == TAKEN_LINE else prefix[0] + rest
-        return joined
+            if prefix := self._prefix.match(line):
+                by_writer[_writer_of(prefix[0])][index] = line[prefix.end() :]
+        joints = {writer: self._joints(writer, list(own.values())) for writer, own in by_writer.items()}
+        self._held = "" if is_last or lines[-1] else self._hold_back(lines)
+        for writer, own in by_writer.items():
+            _join(lines, own, joints[writer])
+        return "\n".join(lines)
 
-
-def _writer_of(prefix: re.Match[str]) -> str:
-    return re.sub(_TIME, "", prefix[0])
-
-
-class _Wraps:
-    """If such a break is at the greatest width of the text, every line of that width goes on in the next."""
-
-    def __init__(self) -> None:
-        self.width: int | None = None
-        self.held = ""  # lines of the full width at the end of a text, whose rest is yet to come
-
-    def join(self, text: str, is_last: bool) -> str:
-        lines = (self.held + text).split("\n")
+    def _joints(self, writer: str, lines: list[str]) -> dict[int, str]:
         joints = _joints_in_wording(lines)
         lengths = list(map(len, lines))
         widest = max(lengths)
         shows_width = any(lengths[index] == widest and not joint for index, joint in joints.items())
         if shows_width and widest <= _WIDEST and lengths.count(widest) > 1:
-            self.width = widest
-        elif self.width and widest > self.width:
-            self.width = None
-        self.held = ""
-        while not is_last and len(lines) > 1 and not lines[-1] and len(lines[-2]) == self.width:
-            if len(self.held) > _WIDEST * _WIDEST:
-                break
-            self.held = f"{lines.pop(-2)}\n{self.held}"
+            if len(self.widths) >= _MOST_WRITERS:
+                del self.widths[next(iter(self.widths))]
+            self.widths[writer] = widest
+        elif widest > self.widths.get(writer, widest):
+            del self.widths[writer]
+        width = self.widths.get(writer)
         for index, following in enumerate(lines[1:]):
-            if lengths[index] == self.width and following and not _STARTS_RECORD.match(following):
+            if lengths[index] == width and following and not _STARTS_RECORD.match(following):
                 joints.setdefault(index, "")
-        return _joined(lines, joints)
+        return joints
+
+    def _hold_back(self, lines: list[str]) -> str:
+        """Take the last lines that have the full width out of the list, and return them."""
+        held: list[str] = []
+        while len(lines) > 1 and len(held) < _MOST_HELD and (prefix := self._prefix.match(lines[-2])):
+            if len(lines[-2]) - prefix.end() != self.widths.get(_writer_of(prefix[0])):
+                break
+            held.append(lines.pop(-2) + "\n")
+        return "".join(reversed(held))
+
+
+def _writer_of(prefix: str) -> str:
+    return prefix and re.sub(_TIME, "", prefix)
 
 
 def _joints_in_wording(lines: list[str]) -> dict[int, str]:
@@ -137,12 +118,15 @@ def _joints_in_wording(lines: list[str]) -> dict[int, str]:
     return joints
 
 
-def _joined(lines: list[str], joints: dict[int, str]) -> str:
-    result: list[str] = []
-    parts: list[str] = []
-    for index, line in enumerate(lines):
-        parts.append(line + joints.get(index, ""))
-        if index not in joints or index == len(lines) - 1:
-            result += ["".join(parts), *[TAKEN_LINE] * (len(parts) - 1)]
-            parts = []
-    return "\n".join(result)
+def _join(lines: list[str], own: dict[int, str], joints: dict[int, str]) -> None:
+    """Move each of a writer's `own` lines that follows a joint to the end of the line that it continues."""
+    added: dict[int, list[str]] = defaultdict(list)
+    first, end = 0, len(lines) - (not lines[-1])
+    for position, (index, text) in enumerate(own.items()):
+        if position - 1 in joints and index < end:
+            added[first] += [joints[position - 1], text]
+            lines[index] = TAKEN_LINE
+        else:
+            first = index
+    for index, parts in added.items():
+        lines[index] += "".join(parts)

@@ -7,15 +7,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from dumpview.formats.device import schemas
-from dumpview.formats.log.sizes import VERSION_LINE_BYTES, tensor_bytes
 from dumpview.model import dtypes
 from dumpview.model.chips import A2
+from dumpview.model.columns import Ints
 from dumpview.model.names import counted
 from dumpview.model.records import CUBE, OVERFLOWED, VECTOR, Head, Message, Notice, Record, Tensor, Timestamp, core_rank
 
+VERSION_LINE_BYTES = 80
 # `printf("%d", 1)` stores a record's head, two cells and a padded format for one character. No call needs more.
 _MOST_BYTES_PER_CHARACTER = 32
 # A tensor prints flat if its shape is empty, so any record may stand for a shape too. That covers longer time stamps.
@@ -27,6 +28,12 @@ _MOST_KEPT_CHARACTERS = 1 << 20  # as many as a slot has bytes
 _ADDRESS = re.compile("addr=(?P<headless>0x)?")
 _WITHOUT_NUMBERS = str.maketrans("", "", "-0123456789")
 _CAUSES = "The log was cut, or lines were taken out of it"
+_Sizes = TypeVar("_Sizes", int, Ints)
+
+
+def tensor_bytes(payload: _Sizes) -> _Sizes:
+    """Of the whole record but for its shape, for values that take `payload` bytes."""
+    return schemas.DumpTensorHead.size + payload + -payload % schemas.PAYLOAD_ALIGNMENT
 
 
 class _Kernel(NamedTuple):

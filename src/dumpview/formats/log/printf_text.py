@@ -6,11 +6,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dumpview.formats.device import schemas
-from dumpview.formats.log.held_lines import HOST_LINE, HeldLines
-from dumpview.formats.log.sizes import VERSION_LINE_BYTES
+from dumpview.formats.log.missing import VERSION_LINE_BYTES
 from dumpview.model import dtypes
 from dumpview.model.records import Head, Message, Record, Tensor
 
+HOST_LINE = re.compile(
+    r"\W{0,3}(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|Trace[bB]ack|E[A-Z0-9]\d{4}\b|\w*Error:|\[[WEI]\d{3,4} |```"
+)
+MAY_BE_HOSTS = (("may_be_hosts", True),)  # the details of a message whose writer is not known
+_MOST_HELD = 50_000  # lines, which is more than the printf calls that fit into a core's 1 MiB
+MOST_OF_HOST = 2000  # lines; so many of the host are not taken for a core's, whatever follows them
 # A host's line that touches a word or follows a list of numbers. After a time or a tag, it is the host's own prefix.
 _GLUED_TO_HOST = re.compile(
     r"(?P<own>(?![\W\dTZ]*\d:\d\d).*?(?:[\w.!]|[ ,=][-\d.]+,? ))\[(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\]"
@@ -19,6 +24,44 @@ _NUMBER = re.compile(r"0x[0-9a-f]+|-?(?:\d+\.\d{6}|\d+|\bnan\b|\binf\b)")
 # A call stores its head, a cell and its text; numbers can be longer than what they are stored in.
 _CALL_BYTES = schemas.RecordHead.size + schemas.Cell.size
 _LONGEST_GLUED = 2000
+
+
+class HeldLines:
+    """A line that may be the kernel's is never dropped. The host's lines are, if there are many or nothing follows."""
+
+    def __init__(self) -> None:
+        self.has_dropped = False
+        self._lines: list[tuple[Message, bool]] = []
+        self._of_host = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._lines or self._of_host)
+
+    def add(self, line: Message, *, may_be_kernels: bool) -> None:
+        self._of_host += not may_be_kernels
+        self.has_dropped = self._of_host >= MOST_OF_HOST
+        if may_be_kernels or not self.has_dropped:
+            self._lines.append((line, may_be_kernels))
+
+    def release(self) -> list[Message]:
+        """The output goes on, which vouches for the lines."""
+        lines = [line for line, may_be_kernels in self._lines if may_be_kernels or not self.has_dropped]
+        self._lines, self._of_host, self.has_dropped = [], 0, False
+        return lines
+
+    def without_core(self) -> list[Message]:
+        """Nothing vouches for the lines."""
+        lines, self._lines = self._lines, []
+        return [of_unknown_writer(line) for line, may_be_kernels in lines if may_be_kernels]
+
+    def surplus(self) -> list[Message]:
+        """Return the lines that can wait no longer."""
+        return self.without_core() if len(self._lines) > _MOST_HELD else []
+
+
+def of_unknown_writer(line: Message) -> Message:
+    line.core, line.block, line.thread, line.details = None, None, None, MAY_BE_HOSTS
+    return line
 
 
 class _Ending(NamedTuple):
@@ -87,56 +130,69 @@ class PrintfText:
         """A quick answer for the many lines of a host that follow a launch."""
         return self.held.has_dropped and self._rooms[bool(HOST_LINE.match(text))] < 0
 
-    def admits(self, line: Message) -> bool:
+    def admit(self, texts: list[str], start: int) -> int:
+        """Take the lines from `start` on that are the core's, and return the index of the first that is in doubt."""
+        if self.held:
+            return start
         if self._new_call:
             self._room -= _CALL_BYTES
             self._new_call = False
-        room, text, size = self._room, line.text, _length_without_digits(line.text)
-        self._room -= size
-        self._lines += 1
-        self._last_line = text
+        for index in range(start, len(texts)):
+            text = texts[index]
+            size = _length_without_digits(text)
+            if self._own_part(text, size) != text:
+                return index
+            self._count_lines(1, size, text)
+        return len(texts)
+
+    def hold(self, line: Message) -> None:
+        """Take a line that was not admitted."""
+        text, size = line.text, _length_without_digits(line.text)
         if not self.held:
-            own = self._own_part(text, room)
-            if own == text:
-                return True
-            if own:
+            if own := self._own_part(text, size):
                 self._own_start = replace(line, text=own)
-            self._rooms = dict.fromkeys((False, True), -1 if own or self._is_finished else room)
+            self._rooms = dict.fromkeys((False, True), -1 if own or self._is_finished else self._room)
+        self._count_lines(1, size, text)
         is_like_host = bool(HOST_LINE.match(text))
         self._rooms[is_like_host] -= size
         self.held.add(line, may_be_kernels=self._rooms[is_like_host] >= 0)
-        return False
 
-    def _own_part(self, text: str, room: float) -> str | None:
-        """All of the line, its start, or nothing. `room` is what was left before it."""
+    def _own_part(self, text: str, size: int) -> str | None:
+        """Return all of the next line, its start, or nothing."""
         twin = self._twin
-        if twin and self._lines >= twin.lines:
+        if twin and self._lines + 1 >= twin.lines:
             own = twin.start_of(text)
-            if own and _fits(own, room):
+            if own and self._fits(own):
                 self._is_finished = True
                 return own
             if self._is_finished:
                 return None
         if HOST_LINE.match(text):
             return None
-        return text if self._room >= 0 else self._start_that_fits(text, room)
+        return text if size <= self._room else self._start_that_fits(text)
 
-    def _start_that_fits(self, text: str, room: float) -> str | None:
-        """Of a line that is too long to be all the core's."""
+    def _start_that_fits(self, text: str) -> str | None:
+        """Return the core's part of a line that is too long to be all its own."""
         glued = _GLUED_TO_HOST.match(text[:_LONGEST_GLUED])
         starts = [glued["own"] if glued else None]
         starts += [ending.start_of(text) for ending in self._endings.values() if ending.lacks_newline]
-        if fitting := [start for start in starts if start and _fits(start, room)]:
+        if fitting := [start for start in starts if start and self._fits(start)]:
             return max(fitting, key=len)
-        if self._twin and self._twin.lacks_newline and self._twin.lines == self._lines and room > 0:
+        if self._twin and self._twin.lacks_newline and self._twin.lines == self._lines + 1 and self._room > 0:
             return text  # it starts with the core's last message, but nothing shows where that ends
         return None
 
-    def count_lines(self, texts: list[str], calls: int) -> None:
-        """For lines that need not be admitted, since a tensor follows each call."""
-        self._room -= calls * _CALL_BYTES + _length_without_digits("".join(texts))
-        self._lines += len(texts)
-        self._last_line = texts[-1]
+    def _fits(self, text: str) -> bool:
+        return _length_without_digits(text) <= self._room
+
+    def _count_lines(self, count: int, size: int, last_line: str) -> None:
+        self._room -= size
+        self._lines += count
+        self._last_line = last_line
+
+    def count_calls(self, texts: list[str], calls: int) -> None:
+        """Count lines that need not be admitted, since a tensor follows each call."""
+        self._count_lines(len(texts), calls * _CALL_BYTES + _length_without_digits("".join(texts)), texts[-1])
 
     def count_tensors(self, count: int, payload: int) -> None:
         self.at_start = False
@@ -161,7 +217,3 @@ class PrintfText:
 
 def _length_without_digits(text: str) -> int:
     return len(text.encode("ascii", "replace").translate(None, b"0123456789"))
-
-
-def _fits(text: str, room: float) -> bool:
-    return _length_without_digits(text) <= room

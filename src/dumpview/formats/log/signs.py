@@ -1,9 +1,12 @@
-"""What shows beyond doubt that a text holds records, wherever it turns up."""
+"""What shows that a text holds records, wherever it turns up."""
 
 import re
 
+from dumpview.formats.log import faults, printers
+from dumpview.io.text import bytes_without_colour
 from dumpview.model.records import RECORD_CLASSES
 
+# A record beyond doubt.
 RECORD = re.compile(
     r"DumpTensor: desc=\d+, addr=|DumpHead: AI[VC]-\d|\[ASSERT\] ?\S+:\d|\[AI[VC] Block \d+/\d+\]"
     r"|(?P<crash>core id is \d+, error code = \d|\[pid \d+\] error happened|====== ERROR: \w)"
@@ -13,7 +16,25 @@ OWN_JSON = re.compile(
     rb'\{(?=[^{}]{0,2000}?"(?:source|launch)"\s*:)(?=[^{}]{0,2000}?"core"\s*:)[^{}]{0,2000}?"type"\s*:\s*"(?:%b)"'
     % "|".join(RECORD_CLASSES).encode()
 )
-# What a launcher puts in front of each process's lines.
-RANK_TAG = re.compile(r"\[(?:rank|default) ?\d+\]:|\[\d+,\d+\]<std(?:out|err)>:|\([\w.-]+ pid=\d+\)", re.ASCII)
 # Stands for a line that was joined to another or passed over, so that the lines after it keep their numbers.
 TAKEN_LINE = "\ufdd0"
+# journald may spell a message as a list of bytes, where no keyword shows.
+_JOURNAL_ENTRY = re.compile(rb'"MESSAGE" ?: ?(?:\[|null)')
+_KEYWORDS = (
+    b"Dump",
+    b", data_type=",
+    b" Block ",
+    b"PrintInfo",
+    b"descId is",
+    b"[ASSERT]",
+    b"*** Assertion Failure",
+    b"CANN Version",
+    b"threadId=",
+)
+
+
+def may_hold_records(text: bytes) -> bool:
+    if _JOURNAL_ENTRY.search(text):
+        return True
+    text = bytes_without_colour(text).replace(b"\n", b"")  # a hard wrap may fall within a keyword
+    return any(word in text for word in _KEYWORDS) or printers.may_occur_in(text) or faults.may_occur_in_bytes(text)

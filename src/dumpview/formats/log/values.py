@@ -12,6 +12,7 @@ from dumpview.model.records import EXACT, SIX_DECIMALS, SIX_DIGITS
 from dumpview.numtext.parsing import parse_numbers
 
 MAX_RANK = 32
+MAX_FOREIGN_LINES = 200  # lines of others, after which the rest of the values is not going to come
 _FIRST_FINITE = re.compile(r"[0-9][^,\]\s]*")
 _FIXED = re.compile(r"\d+\.\d{6}")
 _NOT_FIXED = re.compile(r"\.(?!\d{6}(?![0-9e]))|(?<![0-9.])\d+(?![0-9.])")

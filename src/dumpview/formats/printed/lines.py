@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dumpview.formats.log.held_lines import MAY_BE_HOSTS
+from dumpview.formats.log.printf_text import MAY_BE_HOSTS
 from dumpview.model.batch import MessageRows
 from dumpview.model.records import CoreLaunch, Message, Triple
 from dumpview.model.specifiers import CALL_PREFIX, unsupported_in

@@ -21,7 +21,7 @@ _QUOTING_OUTPUT = re.compile(r"""^\s*\{["']|^(?!.*\b(?:raise|throw)\b)[^"']*(?:E
 Emit = Callable[[Fault | Notice], None]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Line:
     text: str  # without a rank's tag and plog's prefix, but maybe with some launcher's
     source: str

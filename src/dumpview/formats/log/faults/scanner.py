@@ -6,11 +6,10 @@ from functools import partial
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.faults import may_occur_in
 from dumpview.formats.log.faults.base import Line, OriginReader
-from dumpview.model.records import Fault, Notice
 
 # Some line of every report, and every line that tells more of one, has a match. Most lines of a log have none.
-_WORTH_READING = re.compile(
-    r"rror|ERROR|5070|failed|====|\[#|###|EZ\d|Signal|Fault: |TraceBack|\[[ASRTFm][SUETBs]|Group\[|CPU exec"
+WORTH_READING = re.compile(
+    r"rror|ERROR|5070|failed|====|\[#|###|EZ\d|Signal|Fault: |TraceBack|\[[ASRTFm][SUETBs]|Group\[|CPU exec| Block "
 )
 # How the host's text opens, where it continues the line of a printf that had no newline.
 _HOSTS_TEXT = re.compile(
@@ -23,8 +22,8 @@ _MAX_LINE = 8000  # characters, counted from the end, where the host's text is
 
 
 class FaultScanner:
-    def __init__(self, collector: Collector, source: str) -> None:
-        self._collector, self._source = collector, source
+    def __init__(self, collector: Collector) -> None:
+        self._collector = collector
         self._readers: dict[str, list[OriginReader]] = {}  # by rank
         self.is_watching = False  # whether lines need to come here at all
         self.knows_the_run = False  # whether any line was a tool's, which makes even a clean run valid input
@@ -38,19 +37,18 @@ class FaultScanner:
         """Takes the text whose lines come next."""
         self.is_watching = self.knows_the_run or may_occur_in(text)
 
-    def take(self, text: str, number: int, process: Process) -> str | None:
+    def take(self, text: str, process: Process) -> str | None:
         """None if the line is no report's. Else what it also holds of a kernel's output, which is mostly nothing."""
         if "DumpHead" in text or " Block " in text:
             for reader in self._readers.get(process.rank, ()):
                 reader.kernel_output_follows()
-        if not _WORTH_READING.search(text):
+        if not WORTH_READING.search(text):
             return None
         if _CORES_PRINT.search(text) and not (_HOSTS_TEXT.search(text) or _HOSTS_CALL.search(text)):
             return None
-        launch = partial(self._collector.launch_number, process)
-        line = Line(
-            text=text[-_MAX_LINE:], source=self._source, number=number, plog_pid=process.plog_pid, launch=launch
-        )
+        collector = self._collector
+        launch = partial(collector.launch_number, process)
+        line = Line(text[-_MAX_LINE:], collector.source, collector.line_number, process.plog_pid, launch)
         if not any(reader.take(line) for reader in self._readers_of(process.rank)):
             return None
         self.knows_the_run = True
@@ -71,14 +69,8 @@ class FaultScanner:
         if rank not in self._readers and self._lines_taken == 1 and list(self._readers) == [""]:
             self._readers[rank] = self._readers[""]  # a paste can start after the tag of its first line
         elif rank not in self._readers:
-            self._readers[rank] = [origin(self._emit) for origin in _origins()]
+            self._readers[rank] = [origin(self._collector.add_as_is) for origin in _origins()]
         return self._readers[rank]
-
-    def _emit(self, record: Fault | Notice) -> None:
-        if isinstance(record, Fault):
-            self._collector.add_fault(record)
-        else:
-            self._collector.add_problem_of_file(record)
 
 
 def _origins() -> list[type[OriginReader]]:

@@ -1,6 +1,6 @@
 """The `HiIPU Print` frame: whose output follows, and where the host's begins."""
 
-from dumpview.formats.log.held_lines import HOST_LINE, HeldLines
+from dumpview.formats.log.printf_text import HOST_LINE, HeldLines
 from dumpview.messages import Text
 from dumpview.model.records import Message
 

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from dumpview.formats.log.printers.tensors import MAX_FOREIGN_LINES, PrintedTensor, Result, shape_in
+from dumpview.formats.log.printers.tensors import PrintedTensor, Result, shape_in
 from dumpview.formats.log.printers.triton import NO_TYPE, typed
-from dumpview.formats.log.values import without_brackets
+from dumpview.formats.log.values import MAX_FOREIGN_LINES, without_brackets
 from dumpview.messages import Text
 from dumpview.model.rounding import with_decimals
 

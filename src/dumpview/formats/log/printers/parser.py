@@ -3,13 +3,14 @@
 import re
 from typing import Any, NamedTuple
 
-from dumpview.formats.log.held_lines import HOST_LINE
+from dumpview.formats.log.kinds import TRITON_ASSERT
 from dumpview.formats.log.line_parser import MARKER, LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX
-from dumpview.formats.log.prefix import shared_prefix
+from dumpview.formats.log.prefixes import shared_prefix
 from dumpview.formats.log.printers import catlass, frame, interpreter, tiles, triton
 from dumpview.formats.log.printers.frame import Frame
 from dumpview.formats.log.printers.tensors import Result
+from dumpview.formats.log.printf_text import HOST_LINE
 from dumpview.model.records import Message, Notice
 
 _MARKER = re.compile(
@@ -18,6 +19,8 @@ _MARKER = re.compile(
     re.ASCII,
 )
 _MARKER_HINT = re.compile(r"HiIPU|=> |=== |TPRINT|TLA |tla\.|DumpTensor|:  \[")  # much quicker to search for
+# What the printer can write next on the same line: another core's opening, a new frame, or a `device_print`'s name.
+_GLUED = re.compile(r"(?:=?=> (?:(?:Vec|Cube|Logical Block) \d+|Physical Block)\s*|-{77}\s*|(?<=[^):]) \S{1,200}: )$")
 
 
 class _Line(NamedTuple):
@@ -27,8 +30,8 @@ class _Line(NamedTuple):
 
 
 class PrinterParser:
-    def __init__(self, lines: LineParser, source: str) -> None:
-        self._lines, self._source = lines, source
+    def __init__(self, lines: LineParser) -> None:
+        self._lines, self._source = lines, lines.collector.source
         self._frame: Frame | None = None
         self._prefix: re.Pattern[str] | None = None
         self._tensor: tiles.OpenTile | triton.OpenOperand | interpreter.OpenArray | None = None
@@ -44,12 +47,20 @@ class PrinterParser:
         """Whether only a line with one of the printers' keywords can matter."""
         return not (self._frame or self._tensor or self._titles)
 
-    def take_line(self, text: str, number: int, ending: str) -> bool:
+    def take_glued_assert(self, line: str) -> str:
+        """Read an assert that the printer's next output is glued to, and return the rest of the line."""
+        opening = TRITON_ASSERT.search(line)
+        if not opening or not (glued := _GLUED.search(line, opening.end())):
+            return line
+        self._lines.parse_line(line[: glued.start()])
+        return line[glued.start() :]
+
+    def take_line(self, text: str, ending: str) -> bool:
         """Whether the line is dealt with."""
         if self._frame and (self._frame.has_ended or self._lines.printf_text):  # or a `DumpHead` has come
             self.close()
         prefix = self._prefix.match(text) if self._prefix else None
-        line = _Line(text[prefix.end() :] if prefix else text, number, ending)
+        line = _Line(text[prefix.end() :] if prefix else text, self._lines.collector.line_number, ending)
         marker = _MARKER.search(line.text) if _MARKER_HINT.search(line.text) else None
         if marker and not line.text.endswith(('"', "'", "`"), 0, marker.start()):  # else it is source code
             return self._take_marked(line, marker, has_prefix=bool(prefix))
@@ -71,13 +82,9 @@ class PrinterParser:
 
     def _end_frame(self) -> None:
         if self._frame:
-            self._add_messages(self._frame.held.without_core())
+            self._lines.add_messages(self._frame.held.without_core())
             self._has_cut_frame = self._frame.has_ended
         self._frame = None
-
-    def _add_messages(self, messages: list[Message]) -> None:
-        for message in messages:
-            self._lines.collector.add(self._lines.process, [message])
 
     def _origin(self, line: _Line) -> dict[str, Any]:
         return {"source": self._source, "core": self._frame.core if self._frame else None, "line": line.number}
@@ -91,7 +98,7 @@ class PrinterParser:
             if guess and guess not in told
         ]
         told.update(notice.message for notice in notices)
-        self._lines.collector.add(self._lines.process, [*result.records, *notices])
+        self._lines.add([*result.records, *notices])
 
     def _take_marked(self, line: _Line, marker: re.Match[str], has_prefix: bool) -> bool:
         self._finish_record()
@@ -126,7 +133,7 @@ class PrinterParser:
             collector.end_launch(process)
         elif not self._frame and self._has_cut_frame:
             notice = Notice(**self._origin(line), type="warning", kind="incomplete", message=frame.WENT_ON)
-            collector.add(process, [notice])
+            self._lines.add([notice])
         if opens or not self._frame:
             self._frame, self.saw_frame = Frame(), True
         if not opens:
@@ -199,7 +206,7 @@ class PrinterParser:
         admitted = self._frame.admits(message)
         if admitted:
             self._emit(Result([message]))
-        self._add_messages(self._frame.held.surplus())
+        self._lines.add_messages(self._frame.held.surplus())
         return admitted
 
     def _release_held_lines(self) -> None:

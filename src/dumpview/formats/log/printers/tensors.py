@@ -11,7 +11,6 @@ from dumpview.model.records import Notice, Record, Tensor
 from dumpview.model.rounding import with_decimals
 from dumpview.numtext.parsing import parse_numbers
 
-MAX_FOREIGN_LINES = 200  # lines of others, after which the rest of the values is not going to come
 _SHORT_INTEGER = re.compile(r"(?:(?P<unsigned>ui?)|s?i)(?P<bits>8|16|32|64)")
 _FLOAT_MARK = re.compile("[.neE]")
 _FIRST_DECIMALS = re.compile(r"\.(\d{1,20})")

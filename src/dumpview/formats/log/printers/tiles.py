@@ -4,7 +4,8 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from dumpview.formats.log.printers.tensors import MAX_FOREIGN_LINES, PrintedTensor, Result, shape_in
+from dumpview.formats.log.printers.tensors import PrintedTensor, Result, shape_in
+from dumpview.formats.log.values import MAX_FOREIGN_LINES
 
 HEADER = (
     r"=== \[TPRINT [\w ]{1,40}\] Data Type: \w|=== \[dump_t(?:ile|ensor)\] dtype: \w"

@@ -1,14 +1,17 @@
-"""Lines between clean tensors give the same records whether they are taken at once or one by one."""
+"""Tensors and plain lines give the same records whether they are taken at once or one by one."""
 
+import itertools
 import json
 import random
 from unittest import mock
 
 import pytest
 
+import dumpview
 from dumpview.formats.log.line_parser import LineParser
-from dumpview.formats.log.plain_gaps import PlainGaps
-from helpers import jsonl
+from dumpview.formats.log.reader import LogReader
+from helpers import itertools
+import jsonl
 
 PLOG = "[INFO] RUNTIME(40211,python3):2026-05-14-09:31:07.412.107 [printf.cc:806] 40388 PrintTensor: "
 HEADER = "DumpTensor: desc={}, addr=0, data_type=int32, position=UB, dump_size=2"
@@ -62,11 +65,14 @@ def chatty_log(seed):
 
 
 def line_by_line(path):
-    with mock.patch.object(PlainGaps, "after", return_value=None):
+    with mock.patch.object(LogReader, "_is_ready", return_value=False):
         return jsonl(path)
 
 
-@pytest.mark.parametrize("seed", range(60))
+SEEDS = [*range(8), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(8, 60))]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_both_ways_give_the_same_records(put, seed):
     path = put(chatty_log(seed).encode())
     assert jsonl(path) == line_by_line(path)
@@ -113,3 +119,54 @@ def test_plog_copies_are_looked_for_among_the_same_latest_records(put, number):
     lines = [line for desc in range(40) for line in (f"tile {desc}", tensor(desc))]
     path = put("\n".join([head(0, used=8000), *lines, f"{PLOG}PrintInfo: tile {number}", ""]).encode())
     assert jsonl(path) == line_by_line(path)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("prefix", ["[rank2]: ", "[10:00:{:02}] ", "10:00:{:02} [rank2]:", "{:6}\t"])
+def test_both_ways_give_the_same_records_behind_a_prefix(put, prefix, seed):
+    lines = chatty_log(seed).split("\n")[:-1]
+    path = put("waiting\n" * 9000 + "".join(f"{prefix.format(n % 60)}{line}\n" for n, line in enumerate(lines)))
+    with mock.patch("dumpview.io.text.PIECE", 2000):  # a prefix is taken off from the chunk after its first on
+        assert jsonl(path) == line_by_line(path)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_ranks_that_take_turns_give_each_the_same_records_both_ways(put, seed):
+    logs = [[f"[rank{rank}]: {line}\n" for line in chatty_log(seed + rank).split("\n")] for rank in range(3)]
+    turns = [rank for rank, lines in enumerate(logs) for _ in lines]
+    random.Random(seed).shuffle(turns)
+    path = put("".join(logs[rank].pop(0) for rank in turns))
+    with mock.patch("dumpview.io.text.PIECE", 2000):
+        both = [sorted(done.records, key=lambda one: str(one["launch"])) for done in (jsonl(path), line_by_line(path))]
+    assert both[0] == both[1]
+
+
+def long_tensor(number):
+    rows = [", ".join(str(number + value) for value in range(row, row + 30)) for row in range(0, 3000, 30)]
+    return [HEADER.format(1).replace("size=2", "size=3000"), *("[" + ", \n".join(rows) + "]").split("\n")]
+
+
+@pytest.mark.parametrize("tag", ["[rank{}]: ", "2026-03-02T10:00:01Z [pod/trainer-{}/main] "])
+def test_the_tensors_of_ranks_are_read_at_once_wherever_a_chunk_ends(put, tag):
+    logs = [["start"] * 30 * rank + [line for n in range(25) for line in long_tensor(rank + n)] for rank in range(3)]
+    turns = itertools.zip_longest(*logs, fillvalue="done")
+    path = put("".join(f"{tag.format(rank)}{line}\n" for turn in turns for rank, line in enumerate(turn)))
+    with mock.patch.object(LineParser, "parse_line", autospec=True) as slow:
+        tensors = list(dumpview.read(path).tensors())
+    assert [(one.launch, one.loop, one.line, one.values.tolist()) for one in tensors] == [
+        (rank, n, 3 * (30 * rank + 101 * n) + rank + 1, list(range(rank + n, rank + n + 3000)))
+        for n in range(25)
+        for rank in range(3)
+    ]
+    assert not slow.called
+
+
+def test_a_tensor_does_not_take_the_values_of_another_rank(put):
+    done = jsonl(put(f"[rank0]: {HEADER.format(1)}\n[rank1]: [1, 2]\n"))
+    assert (done.status, done.records[0]["values"]) == (3, [])
+
+
+def test_the_values_of_a_tensor_without_the_prefix_keep_their_digits(put):
+    lines = [f"7{line}" for _ in range(2000) for line in tensor(0).split("\n")]
+    path = put("\n".join([*lines, HEADER.format(1).replace("int32", "float32"), "[1.000000, ", "23.500000]", ""]))
+    assert jsonl(path).records[-1]["values"] == [1, 23.5]

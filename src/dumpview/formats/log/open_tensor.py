@@ -3,22 +3,19 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from dumpview.formats.log.kinds.base import RecordKind, RecordStart
-from dumpview.formats.log.values import MAX_RANK, Values, all_fixed, read_values
+from dumpview.formats.log.process import ProcessState
+from dumpview.formats.log.values import MAX_FOREIGN_LINES, MAX_RANK, Values, all_fixed, read_values
 from dumpview.io.text import LONG_LINE, MAX_LINE
 from dumpview.model import dtypes
 from dumpview.model.records import Details, Notice, Tensor
 from dumpview.model.rounding import with_decimals
 
-if TYPE_CHECKING:
-    from dumpview.formats.log.line_parser import LineParser
-
 _KEYS = "desc|addr|data_type|position|dump_size|label|format|argument|valid_shape|decimals"
-_FIELDS = re.compile(rf"(?:[\s,]{{0,9}}(?:{_KEYS}) ?= ?[^\s,\[]{{0,200}}){{1,9}},?")
+FIELDS = re.compile(rf"(?:[\s,]{{0,9}}(?:{_KEYS}) ?= ?[^\s,\[]{{0,200}}){{1,9}},?")
 _FIELD = re.compile(rf"({_KEYS}) ?= ?([^\s,\[]*)")
 _SIZES = re.compile(r"[0-9]{1,18}(?:x[0-9]{1,18}){0,31}")
 _NUMBERS = {
@@ -34,11 +31,10 @@ _WORD = r"(?:[-+]?(?:[0-9][0-9a-fx]*\.?[0-9]*(?:e[-+]?[0-9]+)?|nan|inf)|-|\.\.\.
 _STARTS_LIKE_VALUES = re.compile(rf"[\s\[]{{0,99}}(?:{_WORD}\s*[,\]]|\]|\.\.\.|…)")
 _VALUE_CHARACTERS = re.compile(r"[-+0-9a-fxin.,\[\] \t…]*")
 _BRACKET = re.compile(r"[\[\]]")
-_MAX_FOREIGN_LINES = 200  # lines of others, after which the rest of the values is not going to come
 _FIRST_LINE, _LATER_LINES = 31, 30  # values on them, when there is no shape
 
 
-def _parse_fields(text: str) -> dict[str, Any] | None:
+def parse_fields(text: str) -> dict[str, Any] | None:
     """None if this is no header of the runtime's, but say the format string in someone's source."""
     fields: dict[str, Any] = {key: value.removesuffix(".") for key, value in _FIELD.findall(text)}
     if "%" in text or "{" in text:
@@ -83,10 +79,9 @@ class OpenTensor:
         fits = self._can_continue if self.pieces else self._can_open
         if not fits(part, fills_line=len(part) == len(text)):
             self._foreign_lines += 1
-            self._undisturbed_pieces = (
-                len(self.pieces) if self._undisturbed_pieces is None else self._undisturbed_pieces
-            )
-            self.done = self._foreign_lines > _MAX_FOREIGN_LINES or self._first_attempt is not None
+            if self._undisturbed_pieces is None:
+                self._undisturbed_pieces = len(self.pieces)
+            self.done = self._foreign_lines > MAX_FOREIGN_LINES or self._first_attempt is not None
             return None
         taken = self.append(part)
         self.done |= len(part) < len(text) or (self._depth <= 0 and part.rstrip().endswith(("...", "…")))
@@ -126,7 +121,7 @@ class OpenTensor:
     def _take_preamble(self, text: str) -> str:
         if not self._foreign_lines and text.isascii() and text.isdigit() and len(text) < 10:
             self._more_digits = text
-        if (more := _FIELDS.match(text)) and (fields := _parse_fields(more[0])):  # a header broken over lines
+        if (more := FIELDS.match(text)) and (fields := parse_fields(more[0])):  # a header broken over lines
             self._fields.update({key: value for key, value in fields.items() if value is not None})
             text = text[more.end() :]
         if notice := _SHAPE_NOTICE.match(text):
@@ -182,7 +177,7 @@ class OpenTensor:
             return True
         return self._printed_as_its_type(text) and size in (None, text.count(",") + 1)
 
-    def close(self, parser: "LineParser") -> None:
+    def close(self, state: ProcessState) -> None:
         """Emit the tensor as far as it came, and what was wrong with it."""
         name, doubt = self._data_type_name(), None
         pieces = self.pieces or self._first_attempt or []
@@ -200,7 +195,7 @@ class OpenTensor:
             values = self._read(self.pieces[: self._undisturbed_pieces], name)  # what came later may not be its own
             flaw += ", with other output in between"
         tensor = self._tensor(name, values, flaw)
-        parser.emit([tensor, *self._notices(tensor, flaw, doubt)])
+        state.emit([tensor, *self._notices(tensor, flaw, doubt)])
 
     def _read(self, pieces: list[str], name: str) -> Values:
         values = read_values("".join(pieces).strip(), dtypes.named(name), self._fields["dump_size"] is not None)
@@ -254,56 +249,3 @@ class OpenTensor:
             yield Notice(**self._origin, type="warning", message=message)
         if doubt:
             yield Notice(**self._origin, type="warning", message=f"{name}: {doubt}")
-
-
-def _read_header(parser: "LineParser", start: RecordStart) -> None:
-    written = _FIELDS.match(start.rest)
-    if not written or not (fields := _parse_fields(written[0])):
-        parser.watch_for_lost_header(start.text, start.ending)
-        return
-    is_disturbed = start.marker != "DumpTensor:"
-    if fields["dump_size"] is None and (later := _FIELDS.search(start.rest, written.end(), written.end() + 400)):
-        fields = _parse_fields(f"{written[0]} {later[0]}") or fields
-        written, is_disturbed = later, True
-    parser.open_record = OpenTensor(parser.origin(start.core), fields)
-    if is_disturbed:
-        message = "a tensor's header is damaged, or has other text in it; its fields were read as they stand"
-        parser.collector.add(parser.process, [Notice(**parser.origin(start.core), type="warning", message=message)])
-    if start.cut_tensor_short:
-        message = "this header cut another tensor short, so the values after it may be that tensor's"
-        parser.collector.add(parser.process, [Notice(**parser.origin(start.core), type="warning", message=message)])
-    parser.take_text(start.rest[written.end() :], "")
-
-
-def _read_bare_fields(parser: "LineParser", start: RecordStart) -> None:
-    _read_header(parser, start._replace(rest=start.marker + start.rest))
-
-
-class LostHeader:
-    """A line with `DumpTensor:` but no fields. It was a header if values follow it, and else is someone's text."""
-
-    def __init__(self, origin: dict[str, Any], is_cut: bool) -> None:
-        self.done = False
-        self._origin, self._was_header = origin, is_cut
-
-    def take_line(self, text: str) -> str | None:
-        self.done, self._was_header = True, starts_values(text)
-        return "" if self._was_header else None
-
-    def close(self, parser: "LineParser") -> None:
-        if self._was_header:
-            message = "a tensor's header is cut or damaged; the tensor is lost"
-            parser.emit([Notice(**self._origin, type="problem", message=message)])
-
-
-# What is left of a header if other text came between `DumpTensor:` and its fields, or in place of that word.
-BARE_FIELDS = RecordKind(
-    marker=r"desc=(?<!DumpTensor: desc=)(?=\d{1,10}, addr=\w{1,18}, data_type=\w)",
-    keywords=(b", data_type=",),
-    read=_read_bare_fields,
-)
-TENSOR = RecordKind(
-    marker=r"DumpTensor:(?= {0,9}(?:desc|addr|data_type|position|dump_size|label) ?=)",
-    keywords=(b"Dump",),
-    read=_read_header,
-)
