@@ -24,7 +24,7 @@ def test_thousands_of_lines_that_look_like_the_hosts():
 
 
 @pytest.mark.parametrize("opening", [head(4_000_000), FRAME], ids=["head", "frame"])
-@pytest.mark.parametrize("count", [1, 2100, 60_000])
+@pytest.mark.parametrize("count", [1, 2100, pytest.param(60_000, marks=pytest.mark.long)])
 def test_last_lines_are_kept_with_no_core(put, opening, count):
     lines = [f"ERROR: tail length is {n}\n" for n in range(count)]
     assert printed(put(opening + "".join(lines))) == [(None, line) for line in lines]

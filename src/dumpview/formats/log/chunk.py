@@ -109,8 +109,10 @@ class Chunk:
         stops = np.sort(numbers[tensors.other_lines[~is_plain]])
 
         def keys_of(lines: Ints) -> Ints:
-            """Lines have one key if they are of one process, and lie between the same stops."""
-            stretch = stops.searchsorted(numbers[lines], "left") + stops.searchsorted(numbers[lines], "right")
+            """Lines have one key if they are of one process, and are consecutive stops or lie between the same two."""
+            own, stops_before = numbers[lines], stops.searchsorted(numbers[lines])
+            is_stop = stops.searchsorted(own, "right") > stops_before
+            stretch = np.where(is_stop, 2 * (own - stops_before) + 1, 2 * stops_before)
             return stretch * len(parsers) + self._share_starts.searchsorted(lines, "right") - 1
 
         row_keys, line_keys = keys_of(tensors.last_lines), keys_of(tensors.other_lines)

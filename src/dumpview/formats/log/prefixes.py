@@ -6,15 +6,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from dumpview.model.columns import Ints, index_of_each, ints, rows_by_group
+from dumpview.model.columns import Ints, index_of_each, rows_by_group
 
 T = TypeVar("T")
 RANK_TAG = re.compile(
     r"\[(?:rank|default) ?\d+\]:|\[\d+,\d+\]<std(?:out|err)>:|\([\w.-]+ pid=\d+\)|\[pod/[\w.-]+/[\w.-]+\]", re.ASCII
 )
-# A line's start, with any tag and the text before that. Going straight to the first bracket is many times quicker.
-_TAGGED = re.compile(rf"\n(?:([^\n\[(]{{0,110}}(?=[\[(]).{{0,110}}?)((?:{RANK_TAG.pattern}) ?))?", re.ASCII)
-_RECORD_TEXT = re.compile(r"Dump|Block|,(?<=\d,) ?-?\d+\.")
+# A tag after a record's text is that of another process, which cuts in.
+_NO_RECORD = r"(?:(?!Dump|Block|,(?<=\d,) ?-?\d+\.).){1,110}?"
+# A line's start, and any tag. To go straight to the first character that can matter is many times quicker.
+_TAGGED = re.compile(rf"\n(?:[^\n\[(DB,]{{0,110}}(?=[\[(DB,])(?:|{_NO_RECORD})((?:{RANK_TAG.pattern}) ?))?", re.ASCII)
 _TOKEN = re.compile(r"\d+|[A-Za-z]+|\s+|.", re.ASCII)
 _LONGEST = 200
 
@@ -22,16 +23,15 @@ _LONGEST = 200
 def split_by_rank(text: str, process_of: Callable[[str], T]) -> dict[T, tuple[str, Ints]]:
     """Return for each process the text of its lines without their tags, and their indices. No tag counts as ""."""
     parts = _TAGGED.split("\n" + text)
-    befores, tags, lines = parts[1:-3:3], parts[2:-3:3], parts[3:-3:3]  # the last newline opens no line
-    if _RECORD_TEXT.search("\n".join(filter(None, befores))):
-        for index, before in enumerate(befores):
-            if before and _RECORD_TEXT.search(before):  # the tag is of another process, which cuts in
-                tags[index], lines[index] = None, before + tags[index] + lines[index]
+    tags, lines = parts[1:-2:2], parts[2:-2:2]  # the last newline opens no line
     owners = {tag: process_of((tag or "").rstrip()) for tag in dict.fromkeys(tags)}
     processes = index_of_each(owners.values())
     number_of = {tag: processes[owner] for tag, owner in owners.items()}
-    groups, all_lines = rows_by_group(ints(list(map(number_of.get, tags)))), np.array(lines, object)
-    return {one: ("\n".join([*all_lines[own].tolist(), ""]), own) for one, own in zip(processes, groups, strict=True)}
+    groups = rows_by_group(np.fromiter(map(number_of.get, tags), np.int64, len(tags)))
+    return {
+        process: ("\n".join([*map(lines.__getitem__, own.tolist()), ""]), own)
+        for process, own in zip(processes, groups, strict=True)
+    }
 
 
 def without_prefix(text: str, prefix: re.Pattern[str] | None) -> str:
@@ -73,4 +73,7 @@ def shared_prefix(first: str, line: str) -> re.Pattern[str] | None:
         return re.compile(re.escape(first)) if first.isspace() and line.startswith(first) else None
     gap = first[len(first.rstrip()) :] if whole else line[shared[-1].end() :][:1].strip("[")
     ending = rf"(?:[ \t]{{1,{len(gap)}}}|$)" if gap else ""
-    return re.compile("".join(rf"[ \t]{{0,12}}{_pattern(token[0])}" for token in shared) + ending)
+    any_widths = "".join(rf"[ \t]{{0,12}}{_pattern(token[0])}" for token in shared)
+    # The widths of this line are the usual ones, and far quicker to match.
+    same_widths = re.sub("[0-9]", "[0-9]", re.escape(line[: shared[-1].end()])) + "(?![0-9])" * shared[-1][0].isdigit()
+    return re.compile(f"(?:{same_widths}|{any_widths}){ending}")

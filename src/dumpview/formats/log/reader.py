@@ -167,11 +167,11 @@ class LogReader:
 
     def _take_lines(self, chunk: Chunk, step: Step) -> None:
         parser, lines = step.parser, step.lines
-        while lines and not (step.is_plain and self._is_ready(chunk, parser)):
-            self._route(parser, *chunk.other_line(lines[0]))
-            lines = lines[1:]
-        if lines:
-            parser.take_plain_lines(chunk.plain.part(lines.start, lines.stop))
+        for index in lines:
+            if step.is_plain and self._is_ready(chunk, parser):
+                parser.take_plain_lines(chunk.plain.part(index, lines.stop))
+                return
+            self._route(parser, *chunk.other_line(index))
 
     def _parser_of(self, rank: str, plog_pid: str | None = None) -> LineParser:
         if (rank, plog_pid) not in self._parsers and len(self._parsers) < _MAX_PARSERS:
