@@ -140,6 +140,7 @@ def test_raw_data_wins_until_it_is_emptied(exported, tmp_path):
     assert one.read_from.startswith("op_summary_") and not said
 
 
+@pytest.mark.long
 def test_archives_and_other_processes(exported, tmp_path):
     (database,) = exported[1].glob("*.db")
     (tmp_path / "renamed.gz").write_bytes(gzip.compress(database.read_bytes()))

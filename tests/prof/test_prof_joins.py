@@ -13,7 +13,7 @@ from dumpview.model.joins import NO_ROW
 from dumpview.prof.analysis import spill
 from dumpview.prof.analysis.activity import union, without
 from dumpview.prof.analysis.calls import _outer_places
-from dumpview.prof.analysis.executions import _ends_of_starts
+from dumpview.prof.analysis.tasks import _ends_of_starts
 from helpers import run
 from tangled_captures import tangled
 

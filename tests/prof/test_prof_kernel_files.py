@@ -148,3 +148,17 @@ def test_a_simulated_run_says_so(tmp_path):
     (launches,) = simulated.devices[0].launches()
     assert "simulated" in simulated.read_from
     assert (launches.duration.tolist(), launches.pipes["aic_mac"].tolist()) == ([9000], [1])
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell", "other"),
+    [(",", '"1,073.80"', "0.5"), (";", "1,073.80", "0.5"), (";", "1.073,80", "0,5"), (",", '"1073,8"', '"0,5"')],
+)
+def test_kernel_and_summary_read_a_number_alike(put, separator, cell, other):
+    def table(name, *rows):
+        return put("".join(separator.join(row) + "\n" for row in rows), name)
+
+    titles = ["Op Name", "Op Type", "Task Duration(us)", "Task Wait Time(us)"]
+    (launch,) = kernel(table("OpBasicInfo.csv", titles, ["add", "vector", cell, other])).json
+    (overview,) = run("prof", "summary", table("sent.csv", titles, ["add", "Add", cell, other]), "-f", "json").json
+    assert launch["duration_us"] == overview["devices"][0]["operators"][0]["total_us"] == 1073.8

@@ -177,7 +177,7 @@ def test_a_table_without_starts_keeps_its_durations(out, put):
     assert read(out, "operators").select("name", "start_ns", "duration_ns").rows() == [("a", None, 2500)]
 
 
-@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize("jobs", ["1", pytest.param("2", marks=pytest.mark.long)])
 def test_a_run_counts_once_in_however_many_forms_it_was_sent(out, tmp_path, jobs):
     sent = tmp_path / "sent"
     run("prof", "export", SAMPLES / "prof", "--into", sent / "exported")

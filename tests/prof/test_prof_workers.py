@@ -88,6 +88,7 @@ def test_the_same_for_any_number_of_jobs(env):
     assert alone == together and (alone.status, len(alone.json)) == (3, 4) and "packed.zip/PROF_3" in alone.err
 
 
+@pytest.mark.long
 def test_a_killed_process_costs_only_its_capture(env):
     captures("PROF_1_always", "PROF_2_once", "PROF_3")
     done = spawn("prof", "export", "run", "--into", "out", "--jobs", 2, env=env)
@@ -95,6 +96,7 @@ def test_a_killed_process_costs_only_its_capture(env):
     assert_one_whole_export_each("out", ["PROF_2_once", "PROF_3"])
 
 
+@pytest.mark.long
 def test_workers_do_not_run_the_launcher_again(env):
     captures("PROF_1", "PROF_2")
     Path("launcher.py").write_text("from dumpview.__main__ import main; main()")
@@ -114,6 +116,7 @@ def interrupted(env, mark, number, *words):
     return process.returncode, err
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
 def test_a_signal_stops_the_workers_and_leaves_nothing(env, number, status):
     captures("PROF_1_hangs", "PROF_2_hangs", "PROF_3")
@@ -136,6 +139,7 @@ def dask(env, *words):
             process.kill()
 
 
+@pytest.mark.long
 def test_a_cluster_that_loses_a_worker(env, monkeypatch):
     distributed = pytest.importorskip("distributed")
     names = ["PROF_1", "PROF_2_once", "PROF_3", "PROF_4"]
@@ -188,6 +192,7 @@ def test_what_a_worker_may_lack(monkeypatch, tmp_path):
     assert "no dumpview" in check(cluster.__version__, [])
 
 
+@pytest.mark.long
 def test_no_scheduler_and_no_dask(monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)

@@ -43,10 +43,6 @@ class Spans(NamedTuple):
     start: Ints
     end: Ints
 
-    @property
-    def total(self) -> int:
-        return int((self.end - self.start).sum())
-
 
 class Steps(NamedTuple):
     """In order of their start."""

@@ -9,7 +9,7 @@ from dumpview.model.columns import Ints, ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.model.joins import sums_before
 from dumpview.prof.analysis.activity import Activity, activity_of
-from dumpview.prof.analysis.timings import Choice, Timing, quantile, timings
+from dumpview.prof.analysis.timings import Choice, Timing, pooled, quantile, timings
 from dumpview.prof.formats.codes import NO_ID
 from dumpview.prof.runs import COMMUNICATION, DeviceRun, OperatorKind, Run, Steps, Unfinished
 
@@ -53,32 +53,13 @@ def _busiest_pipe(timing: Timing) -> str | None:
     return max(pipes, key=timing.pipes.__getitem__, default=None)
 
 
-def _means(weighted: list[tuple[dict[str, float], float]]) -> dict[str, float]:
-    sums: dict[str, float] = defaultdict(float)
-    weights: dict[str, float] = defaultdict(float)
-    for values, weight in weighted:
-        for key, value in values.items():
-            sums[key] += value * weight
-            weights[key] += weight
-    return {key: sums[key] / weight for key, weight in weights.items() if weight}
-
-
 def by_type(timings: list[Timing]) -> list[Timing]:
     """Those of one type and engine as one, which has the type as its name. One without a type keeps its name."""
     groups: dict[OperatorKind, list[Timing]] = defaultdict(list)
     for timing in timings:
-        groups[timing.operator._replace(name=timing.operator.type or timing.operator.name)].append(timing)
-    return [
-        Timing(
-            operator=operator,
-            durations=np.sort(np.concatenate([one.durations for one in alike])),
-            skipped=sum(one.skipped for one in alike),
-            pipes=_means([(one.pipes, float(one.durations.sum())) for one in alike]),
-            core_times=_means([(one.core_times, len(one.durations)) for one in alike]),
-            impossible=sum(one.impossible for one in alike),
-        )
-        for operator, alike in groups.items()
-    ]
+        groups[timing.operator._replace(name=timing.operator.type or timing.name)].append(timing)
+    types = [pooled(operator, alike) for operator, alike in groups.items()]
+    return [timing._replace(durations=np.sort(timing.durations)) for timing in types]
 
 
 def operator_row(timing: Timing, whole: float) -> Row:
@@ -86,7 +67,7 @@ def operator_row(timing: Timing, whole: float) -> Row:
     ratio = round(timing.pipes[pipe], 9) if pipe else None
     is_bound = ratio is not None and ratio >= BOUND_FROM
     return {
-        "name": timing.operator.name,
+        "name": timing.name,
         "type": timing.operator.type,
         "engine": timing.operator.engine,
         "shapes": timing.operator.shapes,
@@ -200,7 +181,7 @@ def unfinished_tasks(tasks: list[Unfinished], timings: list[Timing]) -> Row:
     """The gravest come first."""
     longest: dict[str | None, float] = {}
     for timing in timings if tasks else ():
-        longest[timing.operator.name] = max(longest.get(timing.operator.name, 0), timing.durations[-1])
+        longest[timing.name] = max(longest.get(timing.name, 0), timing.durations[-1])
 
     def gravity(task: Unfinished) -> tuple[int, bool, int]:
         return CAUSES.index(_cause(task, longest.get(task.name))), not task.is_kernel, task.start
@@ -265,7 +246,7 @@ def _longest_first(timings: list[Timing]) -> list[Timing]:
 def _operators(every: list[Timing], top: int, view: View) -> Row:
     """A share is of all operators, whichever are chosen by name."""
     whole, every = sum(float(timing.durations.sum()) for timing in every), _longest_first(every)
-    chosen = [timing for timing in every if view.choice.takes(timing.operator.name, timing.operator.type)]
+    chosen = [timing for timing in every if view.choice.takes(timing.name, timing.operator.type)]
     named = [timing for timing in chosen if len(timing.durations)]
     types = [timing for timing in _longest_first(by_type(chosen)) if len(timing.durations)]
     ranked = types if view.by_type else named
@@ -280,7 +261,7 @@ def _operators(every: list[Timing], top: int, view: View) -> Row:
         "impossible_counters": impossible_counters(named),
     }
     if view.choice.names and not chosen:
-        names = list(dict.fromkeys(timing.operator.name for timing in every))
+        names = list(dict.fromkeys(timing.name for timing in every))
         return {**found, "unmatched": {"names": names[:MOST_NAMES], "count": len(names)}}
     return found
 

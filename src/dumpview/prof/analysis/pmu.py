@@ -64,7 +64,7 @@ class PmuRecords:
         rows = rows_where(tasks.where(lambda kind: kind.operator is not None))
         turns = sums_before(tasks.key[rows])
         mains = rows_where(records["role"] == MAIN)
-        found = taken(mains, SortedKeys(records["key"][mains]).nth(tasks.key[rows], turns), NO_ROW)
+        found = SortedKeys(records["key"], among=mains).nth(tasks.key[rows], turns)
         rows, found = rows[found != NO_ROW], found[found != NO_ROW]
         self._vector = records["vector"]
         self._assign_further(records, tasks, rows, found)

@@ -9,12 +9,11 @@ from dumpview.model.errors import OptionError
 from dumpview.model.names import number_list, short_list
 from dumpview.prof.analysis.calls import Calls
 from dumpview.prof.analysis.communication import Collectives, collectives
-from dumpview.prof.analysis.executions import device_tasks
 from dumpview.prof.analysis.host import Host
 from dumpview.prof.analysis.marks import marks
 from dumpview.prof.analysis.pmu import Pmu
-from dumpview.prof.analysis.steps import Iteration, IterationId, Iterations, iterations
-from dumpview.prof.analysis.tasks import Tasks
+from dumpview.prof.analysis.steps import IterationId, Iterations, iterations
+from dumpview.prof.analysis.tasks import Tasks, device_tasks
 from dumpview.prof.formats.capture import Capture
 from dumpview.prof.formats.device import NO_DIE, FrequencySamples, flips, frequencies, step_points
 from dumpview.prof.formats.folder import Folder, Names
@@ -52,8 +51,8 @@ class Device:
     def keep_iteration(self, wanted: IterationId) -> None:
         self.iterations = self.iterations.with_id(wanted)
         within = np.zeros(len(self.tasks), bool)
-        for iteration in self.iterations:
-            within |= (self.tasks.end >= iteration.start) & (self.tasks.start <= iteration.end)
+        for start, end in zip(self.iterations.start, self.iterations.end, strict=True):
+            within |= (self.tasks.end >= start) & (self.tasks.start <= end)
         self.tasks = self.tasks.take(within)
 
     def keep_frequencies(self, start: int, end: int) -> None:
@@ -105,9 +104,9 @@ class Profile:
         last_call = self.calls.last_end(default=self.capture.main.begin)
         return max([last_call, *(int(device.tasks.end.max(initial=0)) for device in self.devices)])
 
-    def _find_iteration(self, wanted: IterationId) -> list[Iteration]:
+    def _find_iteration(self, wanted: IterationId) -> list[Iterations]:
         """On each device that ran it."""
-        if found := [iteration for device in self.devices for iteration in device.iterations.with_id(wanted)]:
+        if found := [own for device in self.devices if (own := device.iterations.with_id(wanted))]:
             return found
         every = [device.iterations for device in self.devices]
         if numbers := [number for own in every for number in own.number[own.model == wanted.model].tolist()]:
@@ -119,12 +118,12 @@ class Profile:
 
     def _keep_only(self, wanted: IterationId) -> None:
         found = self._find_iteration(wanted)
-        start, end = min(iteration.start for iteration in found), max(iteration.end for iteration in found)
+        start, end = min(int(own.start.min()) for own in found), max(int(own.end.max()) for own in found)
         for device in self.devices:
             device.keep_iteration(wanted)
             device.keep_frequencies(start, end)
         # The host queues an iteration before the device starts it.
-        previous_end = min(iteration.previous_end or 0 for iteration in found)
+        previous_end = min(int(own.previous_end.min()) for own in found)
         self.calls.keep_within(after=previous_end, until=end)
         self.marks = [mark for mark in self.marks if mark.overlaps(start, end)]
         self.sampled = [sampled.between(start, end) for sampled in self.sampled]

@@ -15,29 +15,11 @@ NO_TIME = -(1 << 63)  # in a column of times: there is no such point
 _MODEL_START, _MODEL_END, _FORWARD, _BACKWARD, _ITERATION_END = range(5)
 _STEP_START, _STEP_END = 60000, 60001
 _REDUCE, _GET_NEXT = range(10000, 20000), range(20000, 60000)  # an even point starts one, and an odd point ends it
-_AT_A_TIME = 4096  # rows that become objects
 
 
 class IterationId(NamedTuple):
     model: int
     number: int
-
-
-@dataclass(slots=True)
-class Iteration:
-    model: int  # NO_ID for a user's step
-    start: int
-    end: int
-    number: int
-    forward: int | None
-    backward: int | None
-    previous_end: int | None
-    reduces: list[tuple[int, int]] = field(default_factory=list)
-    get_nexts: list[tuple[int, int]] = field(default_factory=list)
-
-    @property
-    def id(self) -> IterationId:
-        return IterationId(self.model, self.number)
 
 
 class StepSpans(NamedTuple):
@@ -59,15 +41,11 @@ def _no_spans() -> StepSpans:
     return StepSpans(ints(), ints(), ints())
 
 
-def _optional(times: Ints) -> list[int | None]:
-    return [None if time == NO_TIME else time for time in times.tolist()]
-
-
 @dataclass(frozen=True, eq=False)
 class Iterations:
-    """A column for each field of `Iteration`, with NO_TIME for None. Without arguments, there are none."""
+    """Columns, with NO_TIME for a point that is not known. Without arguments, there are none."""
 
-    model: Array = field(default_factory=lambda: np.empty(0, np.uint32))
+    model: Array = field(default_factory=lambda: np.empty(0, np.uint32))  # NO_ID for a user's step
     number: Array = field(default_factory=lambda: np.empty(0, np.uint64))
     start: Ints = field(default_factory=ints)
     end: Ints = field(default_factory=ints)
@@ -79,10 +57,6 @@ class Iterations:
 
     def __len__(self) -> int:
         return len(self.start)
-
-    def __iter__(self) -> Iterator[Iteration]:
-        for first in range(0, len(self), _AT_A_TIME):
-            yield from self.take(slice(first, first + _AT_A_TIME))._objects()
 
     def take(self, rows: Any) -> "Iterations":
         """By a slice, a mask or the numbers of rows."""
@@ -99,15 +73,6 @@ class Iterations:
     def most_reduces(self) -> int:
         """Of any one iteration."""
         return int(np.bincount(self.reduces.row).max(initial=0))
-
-    def _objects(self) -> list[Iteration]:
-        known = (column.tolist() for column in (self.model, self.start, self.end, self.number))
-        found = list(map(Iteration, *known, *map(_optional, (self.forward, self.backward, self.previous_end))))
-        for row, start, end in zip(*(column.tolist() for column in self.reduces), strict=True):
-            found[row].reduces.append((start, end))
-        for row, start, end in zip(*(column.tolist() for column in self.get_nexts), strict=True):
-            found[row].get_nexts.append((start, end))
-        return found
 
 
 class _Found(NamedTuple):

@@ -1,5 +1,6 @@
 """How long each operator's launches took, and how busy its pipes were."""
 
+from collections import defaultdict
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -52,6 +53,10 @@ class Timing(NamedTuple):
     core_times: dict[str, float]  # by side, the mean of the same launches
     impossible: int  # launches whose counters cannot be true
     first_impossible: Impossible | None = None
+
+    @property
+    def name(self) -> str:
+        return self.operator.name
 
     @property
     def median(self) -> float:
@@ -162,3 +167,25 @@ def timings(device: DeviceRun, choice: Choice) -> list[Timing]:
             )
             found.append(timing)
     return found
+
+
+def _means(weighted: list[tuple[dict[str, float], float]]) -> dict[str, float]:
+    sums: dict[str, float] = defaultdict(float)
+    weights: dict[str, float] = defaultdict(float)
+    for values, weight in weighted:
+        for key, value in values.items():
+            sums[key] += value * weight
+            weights[key] += weight
+    return {key: sums[key] / weight for key, weight in weights.items() if weight}
+
+
+def pooled(operator: OperatorKind, parts: list[Timing]) -> Timing:
+    """Join them under another name. The durations follow each other."""
+    return Timing(
+        operator=operator,
+        durations=np.concatenate([part.durations for part in parts]),
+        skipped=sum(part.skipped for part in parts),
+        pipes=_means([(part.pipes, float(part.durations.sum())) for part in parts]),
+        core_times=_means([(part.core_times, len(part.durations)) for part in parts]),
+        impossible=sum(part.impossible for part in parts),
+    )

@@ -67,9 +67,8 @@ def by_api(calls: Calls) -> list[Total]:
     return sorted(totals, key=lambda total: (total.key[0].encode(), total.key[1]))
 
 
-def api_variances(calls: Calls, means_us: dict[tuple[str, str], float]) -> dict[tuple[str, str], float]:
-    """In square microseconds, around the given means."""
-    keys = [(api.name, api.level_name) for api in calls.apis]
-    means = np.array([means_us.get(key, 0.0) for key in keys])
-    squares = ((api, (ns / 1000 - means[api]) ** 2) for api, ns in _call_durations(calls))
-    return {total.key: total.total / total.launches for total in _totals(keys, squares)}
+def api_means(calls: Calls, figure: Callable[[Array, Array], Array]) -> dict[tuple[str, str], float]:
+    """By name and level, the mean of a figure that follows from each call's API and its microseconds."""
+    figures = ((api, figure(api, ns / 1000)) for api, ns in _call_durations(calls))
+    totals = _totals([(api.name, api.level_name) for api in calls.apis], figures)
+    return {total.key: round(total.total / total.launches, 3) for total in totals}

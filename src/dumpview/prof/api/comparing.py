@@ -76,7 +76,7 @@ def _warn_if_unlike(before: _Side, after: _Side, report: Report) -> None:
 
 
 def _check_names(path: str, side: _Side, wanted: set[str]) -> None:
-    names = {timing.operator.name for timing in side.timings}
+    names = {timing.name for timing in side.timings}
     if missing := wanted - names:
         raise OptionError(f"--pair: {path} has no operator {min(missing)}; there are {short_list(sorted(names))}")
 

@@ -16,8 +16,8 @@ from dumpview.prof.analysis.kernel.run import run_of_launches
 from dumpview.prof.formats.exported.finding import slices_of
 from dumpview.prof.formats.notices import FileReport, Notice
 from dumpview.prof.formats.opprof import find_launches
-from dumpview.prof.formats.packed import CapturePath, NoFolderError, open_folder
-from dumpview.prof.formats.search import Search, real_path
+from dumpview.prof.formats.packed import CapturePath, NoFolderError, open_folder, real_path
+from dumpview.prof.formats.search import Search
 from dumpview.prof.runs import Run
 
 Reader = Callable[[CapturePath, FileReport], Any]

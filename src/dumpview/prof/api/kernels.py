@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dumpview.io import recognise
-from dumpview.io.paths import STDIN
+from dumpview.io.paths import STDIN, is_archive
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
 from dumpview.prof.analysis.kernel import Verdict, judge
@@ -33,14 +33,14 @@ def _nothing_here(path: str) -> str:
 
 
 def _launches_at(path: str, report: Report) -> list[Launch]:
-    if os.path.isdir(path) or os.path.isfile(path):
-        return find_launches(Path(path), report)
     if path != STDIN and not os.path.exists(path):
         raise InputError(f"{path}: No such file or directory")
-    opened = open_folder(path)  # a pipe can only hold an archive
-    for loss in opened.losses:
+    if os.path.isfile(path) and not is_archive(path):
+        return find_launches(Path(path), report)
+    top, losses = open_folder(path)  # a pipe can only hold an archive
+    for loss in losses:
         report("problem", loss)
-    return find_launches(opened.top, report)
+    return find_launches(top, report)
 
 
 def _each_once(found: list[_Found]) -> list[_Found]:

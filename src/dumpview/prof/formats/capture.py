@@ -4,23 +4,13 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from dumpview.io.paths import natural_key
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.folder import Folder
 from dumpview.prof.formats.notices import Notices
-from dumpview.prof.formats.packed import CapturePath
+from dumpview.prof.formats.packed import CapturePath, entries_of
 
 DEVICE_FOLDER = re.compile(r"device_([0-9]{1,4})")
 _RANK_FILE = re.compile(r"profiler_info_([0-9]{1,9})\.json")
-
-
-def folders_in(path: CapturePath) -> list[CapturePath]:
-    """In natural order."""
-    try:
-        folders = [inner for inner in path.iterdir() if inner.is_dir()]
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    return sorted(folders, key=lambda inner: (natural_key(inner.name), inner.name))
 
 
 def rank_beside(path: CapturePath) -> int | None:
@@ -39,7 +29,7 @@ class Capture:
         self.name = name or path.name  # tells it from the others that are read with it
         self.notices = Notices()
         self.report = self.notices.report
-        inside = folders_in(path)
+        _, inside = entries_of(path)
         numbered = sorted((int(match[1]), inner) for inner in inside if (match := DEVICE_FOLDER.fullmatch(inner.name)))
         self.device_numbers = {number for number, _ in numbered}
         hosts = [Folder(inner, None, self.report) for inner in inside if inner.name == "host"]

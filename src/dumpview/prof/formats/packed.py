@@ -1,4 +1,4 @@
-"""Captures in an archive, with as much of `pathlib.Path` as reading them takes."""
+"""Folders on the disk or in an archive, which gets as much of `pathlib.Path` as reading a capture takes."""
 
 import errno
 import os
@@ -10,8 +10,10 @@ from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, cast
 
 from dumpview.io.archives.signatures import opens_archive
-from dumpview.io.paths import STDIN, File, list_archive, list_files, open_stored, open_stream
+from dumpview.io.paths import STDIN, File, list_archive, list_files, natural_key, open_stored, open_stream
 from dumpview.model.errors import InputError
+
+_DEEPEST = 200  # folders; well within Python's limit on recursion
 
 
 class _Index(NamedTuple):
@@ -99,3 +101,41 @@ def open_folder(path: str) -> Opened:
             index.children[inner.parent].add(inner)
             inner = inner.parent
     return Opened(PackedPath(top, index), [f"{file.name}: {file.error}" for file in files if file.error])
+
+
+def real_path(path: CapturePath) -> Path:
+    """The same for every way to reach it."""
+    return Path(os.path.realpath(str(path)))
+
+
+def entries_of(folder: CapturePath) -> tuple[list[CapturePath], list[CapturePath]]:
+    """Return its files and its folders, in natural order."""
+    try:
+        entries: list[CapturePath] = list(folder.iterdir())
+        entries.sort(key=lambda entry: (natural_key(entry.name), entry.name))
+        return [entry for entry in entries if entry.is_file()], [entry for entry in entries if entry.is_dir()]
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+
+
+class Walk:
+    """Decides which of the folders below one are searched. A link may lead out of it, but not up."""
+
+    def __init__(self, top: CapturePath) -> None:
+        self._real_top = real_path(top)
+        self._seen: set[Path] = set()
+
+    def enters(self, folder: CapturePath, depth: int) -> bool:
+        if depth > _DEEPEST:
+            raise InputError(f"{folder}: it lies over {_DEEPEST} folders deep")
+        if not isinstance(folder, Path):
+            return True
+        real = real_path(folder)
+        if real in self._seen or (os.path.islink(folder) and self._is_detour(folder, real)):
+            return False
+        self._seen.add(real)
+        return True
+
+    def _is_detour(self, link: Path, real: Path) -> bool:
+        leads_up = self._real_top.is_relative_to(real) or real_path(link.parent).is_relative_to(real)
+        return leads_up or real.is_relative_to(self._real_top)  # then it is searched under its own name

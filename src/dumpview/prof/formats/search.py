@@ -1,24 +1,16 @@
 """Finding the captures and their exports below a folder, at any depth."""
 
-import os
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 from dumpview.io.paths import natural_key
 from dumpview.model.errors import InputError
-from dumpview.prof.formats.capture import DEVICE_FOLDER, folders_in
+from dumpview.prof.formats.capture import DEVICE_FOLDER
 from dumpview.prof.formats.exported.finding import OUTPUT_FOLDERS, PYTORCH_OUTPUT, exports_among, exports_of, files_in
-from dumpview.prof.formats.packed import CapturePath, as_file
+from dumpview.prof.formats.packed import CapturePath, Walk, as_file, entries_of
 
-_DEEPEST = 200  # well within Python's limit on recursion
 _PASSED_OVER = ("lost+found", ".dumpview-")
 _RANK_FOLDER_ENDINGS = ("_ascend_pt", "_ascend_ms")
-
-
-def real_path(path: CapturePath) -> Path:
-    """The same for every way to reach it."""
-    return Path(os.path.realpath(str(path)))
 
 
 def _has_raw_data(part: CapturePath) -> bool:
@@ -55,12 +47,11 @@ class Search:
         self._loose_files = loose_files
         self.problems: list[str] = []
         self.kernel_profiles: list[CapturePath] = []  # folders of `msprof op` that were passed on the way
-        self._real_top = real_path(top)
-        self._seen: set[Path] = set()
+        self._walk = Walk(top)
         self.hits = self._captures_at(top, depth=0)
 
     def _captures_at(self, folder: CapturePath, depth: int) -> list[Hit]:
-        inside = folders_in(folder)
+        _, inside = entries_of(folder)
         self.kernel_profiles += [inner for inner in inside if inner.name.startswith("OPPROF_")]
         parts = [inner for inner in inside if inner.name == "host" or DEVICE_FOLDER.fullmatch(inner.name)]
         has_name = folder.name.startswith("PROF_")
@@ -88,26 +79,12 @@ class Search:
         return [Hit(file, is_export=True) for file in sorted(loose, key=lambda file: natural_key(file.name))] + below
 
     def _enter(self, folder: CapturePath, depth: int) -> list[Hit]:
-        if folder.name.startswith(_PASSED_OVER) or self._is_detour(folder):
+        if folder.name.startswith(_PASSED_OVER):
             return []
         try:
-            if depth > _DEEPEST:
-                raise InputError(f"{folder}: it lies over {_DEEPEST} folders deep")
-            return self._captures_at(folder, depth)
+            return self._captures_at(folder, depth) if self._walk.enters(folder, depth) else []
         except InputError as error:
             if folder.name.startswith("PROF_"):
                 return [Hit(folder)]  # counts as a capture that failed
             self.problems.append(f"{error}, so any captures in it are left out")
             return []
-
-    def _is_detour(self, folder: CapturePath) -> bool:
-        """Whether it leads back up, or to what is searched under another name."""
-        if not isinstance(folder, Path):
-            return False
-        real = real_path(folder)
-        stays_inside = real.is_relative_to(self._real_top)
-        leads_up = self._real_top.is_relative_to(real) or real_path(folder.parent).is_relative_to(real)
-        if real in self._seen or (os.path.islink(folder) and (stays_inside or leads_up)):
-            return True
-        self._seen.add(real)
-        return False

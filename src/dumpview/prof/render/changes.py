@@ -12,6 +12,7 @@ from dumpview.output.terminal import Terminal
 from dumpview.prof.analysis.changes import CANNOT_TELL, NOT_COMPARED, PASSED, REGRESSION, Comparison, Runs, gate
 from dumpview.prof.analysis.changes.noise import DRIFT, FASTER, NOISE, SLOWER, TOO_FEW
 from dumpview.prof.analysis.changes.operators import GONE, NEW, Change
+from dumpview.prof.render import print_left_out
 
 _MORE, _FEWER = "more_often", "less_often"
 _WORDS = {
@@ -182,8 +183,7 @@ def _print_operators(terminal: Terminal, comparison: Comparison, top: int) -> No
         terminal.paragraph(f"To tell, an operator needs {comparison.launches_needed} launches on each side.")
     terminal.line()
     print_table(terminal, _COLUMNS, (_cells(change, is_type=id(change) in types) for change in rows[:top]))
-    if len(rows) > top:
-        terminal.line(f"and {len(rows) - top:,} more; see --top")
+    print_left_out(terminal, len(rows) - top)
     gone = {change.name for change in rows if change.verdict == GONE}
     if remarks := [remark for change in rows[:top] for remark in _remarks(change, gone)]:
         terminal.line()

@@ -9,7 +9,6 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from dumpview.prof.analysis.profile import Profile
-from dumpview.prof.render import database
 from dumpview.prof.sampling import LAYERS
 
 T = TypeVar("T")
@@ -96,7 +95,9 @@ def _write_summaries(folder: Path, profile: Profile, summary_format: str, stop: 
 
 
 def export_database(profile: Profile, folder: Path, stop: threading.Event | None = None) -> None:
-    database.write_database(folder / f"msprof{STAMP}db", profile, stop)
+    from dumpview.prof.render.database import write_database
+
+    write_database(folder / f"msprof{STAMP}db", profile, stop)
 
 
 def export_text(

@@ -10,6 +10,7 @@ import polars as pl
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.joins import NO_ROW
+from dumpview.output.csv_out import FORMULA_START
 from dumpview.prof.analysis.profile import Device
 from dumpview.prof.analysis.steps import NO_TIME, Iterations
 from dumpview.prof.analysis.tasks import Tasks
@@ -17,7 +18,6 @@ from dumpview.prof.formats.codes import NO_ID
 from dumpview.prof.render.frames import Fact, by_kind, collective_name, known_where
 
 ROWS_AT_A_TIME = 1 << 14
-_FORMULA = r"^( *[=+\-@\t\r])"  # as in `csv_out`
 _DECIMALS = pl.Series([f".{ns:03}\t" for ns in range(1000)])  # the tab keeps a spreadsheet from rounding
 _OPERATOR_FACTS = {
     "model": Fact(pl.Int64, lambda kind: kind.model),
@@ -95,7 +95,11 @@ class LongSummaries:
         self._device, self._for_spreadsheet = device, for_spreadsheet
 
     def _guarded(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${1}")) if self._for_spreadsheet else frame
+        return (
+            frame.with_columns(pl.col(pl.String).str.replace(FORMULA_START, "'${1}"))
+            if self._for_spreadsheet
+            else frame
+        )
 
     def _times(self, ns: Array) -> pl.Series:
         whole, rest = np.divmod(np.abs(ns), 1000)

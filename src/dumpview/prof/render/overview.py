@@ -11,6 +11,7 @@ from dumpview.output.terminal import Terminal
 from dumpview.prof.analysis.overview import BOUND_FROM, CUT_OFF, END_LOST, MOST_NAMES, Row, View
 from dumpview.prof.analysis.ranks import EVEN, NOISE, UNCLEAR, UNRELATED, are_alike
 from dumpview.prof.analysis.timings import Choice
+from dumpview.prof.render import print_left_out
 
 
 def device_name(device: Row) -> str:
@@ -19,11 +20,6 @@ def device_name(device: Row) -> str:
 
 def spread_text(spread: float | None) -> str:
     return "" if spread is None else f"{spread:.1%}"
-
-
-def print_left_out(terminal: Terminal, count: int) -> None:
-    if count:
-        terminal.line(f"and {count:,} more; see --top")
 
 
 def print_notes(terminal: Terminal, notes: list[str]) -> None:
@@ -346,7 +342,7 @@ def print_ranks(terminal: Terminal, members: list[Member], top: int) -> None:
     differ = not are_alike([member.device["collectives"] for member in members])
     rows = (_rank_cells(member, with_capture=with_capture, with_collectives=differ) for member in members[:top])
     print_table(terminal, _RANK_COLUMNS, rows)
-    print_left_out(terminal, max(len(members) - top, 0))
+    print_left_out(terminal, len(members) - top)
     if differ and members[0].overview["ranks"]["verdict"] != UNRELATED:
         terminal.paragraph("They ran different numbers of collectives, as the stages of a pipeline do.")
 

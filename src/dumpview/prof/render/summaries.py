@@ -8,15 +8,13 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from dumpview.output import json_out
 from dumpview.output.csv_out import csv_lines
-from dumpview.prof.analysis.calls import Calls
 from dumpview.prof.analysis.profile import Profile
 from dumpview.prof.analysis.tasks import TaskKind
-from dumpview.prof.analysis.totals import Total, api_variances, by_api, by_collective, by_operator, with_shares
+from dumpview.prof.analysis.totals import Total, api_means, by_api, by_collective, by_operator, with_shares
 from dumpview.prof.formats.codes import NA
 from dumpview.prof.render.frames import duration_cell, time_cell
 from dumpview.prof.render.long_summaries import LongSummaries
@@ -80,24 +78,15 @@ def _collective_totals(profile: Profile) -> Iterator[Row]:
         yield from _total_rows((device.number,), by_collective(device.collectives, lambda kind: (kind.type,)))
 
 
-def _api_means(calls: Calls, totals: list[Total]) -> dict[tuple[str, str], float]:
-    """From a running sum of microseconds, whose rounding decides where a mean of half a nanosecond goes."""
-    places = {total.key: place for place, total in enumerate(totals)}
-    place_of = calls.of_apis(lambda api: places.get((api.name, api.level_name), 0), np.int64)
-    sums = np.zeros(len(totals))
-    for rows in calls.pieces():
-        np.add.at(sums, place_of[rows.api], (rows.end - rows.start) / 1000)
-    return {total.key: round(us / total.launches, 3) for total, us in zip(totals, sums.tolist(), strict=True)}
-
-
 def _api_rows(profile: Profile) -> Iterator[Row]:
     where = profile.devices[0].number if profile.iteration else "host"
-    totals = by_api(profile.calls)
-    means = _api_means(profile.calls, totals)
-    variances = api_variances(profile.calls, means)
-    for total in totals:
+    # The vendor sums microseconds, whose rounding decides where a mean of half a nanosecond goes.
+    means = api_means(profile.calls, lambda api, us: us)
+    mean_of = profile.calls.of_apis(lambda api: means.get((api.name, api.level_name), 0), float)
+    variances = api_means(profile.calls, lambda api, us: (us - mean_of[api]) ** 2)
+    for total in by_api(profile.calls):
         name, level = total.key
-        spread = duration_cell(total.least), duration_cell(total.most), round(variances[total.key], 3)
+        spread = duration_cell(total.least), duration_cell(total.most), variances[total.key]
         yield where, level, name, duration_cell(total.total), total.launches, means[total.key], *spread
 
 

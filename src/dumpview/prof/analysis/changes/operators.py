@@ -7,65 +7,51 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.model.dtypes import Array
 from dumpview.prof.analysis.changes.noise import NoiseTest, Rise, rise_of
-from dumpview.prof.analysis.timings import Timing, quantile
+from dumpview.prof.analysis.timings import Timing, pooled, quantile
 
 # A hash, or a tiling key at the end. A short number is more often a layer's, as in `Add_1`.
 _BUILD = re.compile(r"_[0-9a-f]{16,}(?:_.*)?$|_\d{4,}(?:_mix_ai[cv])?$|_\d+_mix_ai[cv]$")
 _ENGINE = re.compile(r"^\[\w+\] ")
 
 
-class Operator(NamedTuple):
-    """With the launches of all devices of one side."""
-
-    name: str
-    shapes: str | None
-    type: str | None
-    durations: Array  # in ns, in the order of the launches
-    skipped: int
-    pipes: dict[str, float]
-
-
 class Pair(NamedTuple):
-    before: Operator | None
-    after: Operator | None
+    """Each side has the launches of all its devices."""
+
+    before: Timing | None
+    after: Timing | None
     guess: str | None = None
 
-
-def _pooled(name: str, shapes: str | None, type_: str | None, parts: list[Timing] | list[Operator]) -> Operator:
-    pipes = {}
-    for pipe in dict.fromkeys(pipe for part in parts for pipe in part.pipes):
-        known = [part for part in parts if pipe in part.pipes]
-        weights = [part.durations.sum() for part in known]
-        pipes[pipe] = float(np.average([part.pipes[pipe] for part in known], weights=weights))
-    durations = np.concatenate([part.durations for part in parts])
-    return Operator(name, shapes, type_, durations, sum(part.skipped for part in parts), pipes)
+    @property
+    def timing(self) -> Timing:
+        return next(filter(None, (self.after, self.before)))
 
 
 def _names_on_several_engines(timings: list[Timing]) -> set[str]:
     """Such as a kernel and its launcher on the AI CPU. Pooled, either would hide a change of the other."""
-    engines = Counter(name for name, _ in {(timing.operator.name, timing.operator.engine) for timing in timings})
+    engines = Counter(name for name, _ in {(timing.name, timing.operator.engine) for timing in timings})
     return {name for name, count in engines.items() if count > 1}
 
 
-def _operators(timings: list[Timing], without_shapes: set[str], with_engine: set[str]) -> list[Operator]:
+def _operators(timings: list[Timing], without_shapes: set[str], with_engine: set[str]) -> list[Timing]:
     groups = defaultdict(list)
     for timing in timings:
         own = timing.operator
         name = f"[{own.engine}] {own.name}" if own.name in with_engine else own.name
         groups[name, None if own.name in without_shapes else own.shapes].append(timing)
-    return [_pooled(name, shapes, parts[0].operator.type, parts) for (name, shapes), parts in groups.items()]
+    return [
+        pooled(parts[0].operator._replace(name=name, shapes=shapes), parts) for (name, shapes), parts in groups.items()
+    ]
 
 
-def _grouped(operators: Iterable[Operator], key: Callable[[Operator], Hashable]) -> dict[Hashable, list[Operator]]:
+def _grouped(operators: Iterable[Timing], key: Callable[[Timing], Hashable]) -> dict[Hashable, list[Timing]]:
     groups = defaultdict(list)
     for operator in operators:
         groups[key(operator)].append(operator)
     return groups
 
 
-def _paired(pairs: list[Pair], key: Callable[[Operator], Hashable], guess: str | None) -> list[Pair]:
+def _paired(pairs: list[Pair], key: Callable[[Timing], Hashable], guess: str | None) -> list[Pair]:
     """Joins those without a partner, where a key leaves no choice."""
     done = [pair for pair in pairs if pair.before and pair.after]
     old = _grouped((pair.before for pair in pairs if pair.before and not pair.after), key)
@@ -76,7 +62,7 @@ def _paired(pairs: list[Pair], key: Callable[[Operator], Hashable], guess: str |
     return done + [Pair(None, operator) for group in new.values() for operator in group]
 
 
-def _is_named(operator: Operator, name: str) -> bool:
+def _is_named(operator: Timing, name: str) -> bool:
     return _ENGINE.sub("", operator.name) == name
 
 
@@ -85,8 +71,8 @@ def has_shapes(timings: list[Timing]) -> bool:
 
 
 def _names_without_shapes(timings: list[Timing]) -> set[str]:
-    names = {timing.operator.name for timing in timings}
-    return names - {timing.operator.name for timing in timings if timing.operator.shapes}
+    names = {timing.name for timing in timings}
+    return names - {timing.name for timing in timings if timing.operator.shapes}
 
 
 def match(before: list[Timing], after: list[Timing], renamed: Mapping[str, str]) -> list[Pair]:
@@ -95,26 +81,26 @@ def match(before: list[Timing], after: list[Timing], renamed: Mapping[str, str])
         without_shapes = _names_without_shapes(before) | _names_without_shapes(after)
         without_shapes |= {name for both in renamed.items() if without_shapes & set(both) for name in both}
     else:
-        without_shapes = {timing.operator.name for timing in before + after}
+        without_shapes = {timing.name for timing in before + after}
     with_engine = _names_on_several_engines(before) | _names_on_several_engines(after)
     old, new = (_operators(side, without_shapes, with_engine) for side in (before, after))
     pairs = []
     for old_name, new_name in renamed.items():
         named = [Pair(one, None) for one in old if _is_named(one, old_name)]
         named += [Pair(None, one) for one in new if _is_named(one, new_name)]
-        pairs += _paired(named, lambda one: (*_ENGINE.findall(one.name), one.shapes), "renamed")
+        pairs += _paired(named, lambda one: (*_ENGINE.findall(one.name), one.operator.shapes), "renamed")
     pairs += [Pair(one, None) for one in old if not any(_is_named(one, name) for name in renamed)]
     pairs += [Pair(None, one) for one in new if not any(_is_named(one, name) for name in renamed.values())]
-    pairs = _paired(pairs, lambda operator: (operator.name, operator.shapes), None)
-    return _paired(pairs, lambda operator: (_BUILD.sub("", operator.name), operator.shapes), "rebuilt")
+    pairs = _paired(pairs, lambda one: (one.name, one.operator.shapes), None)
+    return _paired(pairs, lambda one: (_BUILD.sub("", one.name), one.operator.shapes), "rebuilt")
 
 
 def numbered_types(pairs: list[Pair]) -> dict[str, list[Pair]]:
     """Return the pairs of each type whose operators are numbered, as `Conv2D0` and `Conv2D1` are."""
     groups = defaultdict(list)
     for pair in pairs:
-        own = pair.after or pair.before
-        if own and own.type and own.name != own.type and own.name[-1:].isdigit() and not pair.guess:
+        own = pair.timing.operator
+        if own.type and own.name != own.type and own.name[-1:].isdigit() and not pair.guess:
             groups[own.type].append(pair)
     return {
         type_: group
@@ -123,14 +109,16 @@ def numbered_types(pairs: list[Pair]) -> dict[str, list[Pair]]:
     }
 
 
-def _sides(pairs: list[Pair]) -> tuple[list[Operator], list[Operator]]:
+def _sides(pairs: list[Pair]) -> tuple[list[Timing], list[Timing]]:
     return [pair.before for pair in pairs if pair.before], [pair.after for pair in pairs if pair.after]
 
 
 def as_one(type_: str, pairs: list[Pair]) -> Pair:
     """Pool them in the order of their numbers, which is likely to survive a renumbering."""
     sides = [sorted(side, key=lambda operator: (len(operator.name), operator.name)) for side in _sides(pairs)]
-    before, after = (_pooled(type_, None, type_, side) if side else None for side in sides)
+    before, after = (
+        pooled(side[0].operator._replace(name=type_, shapes=None), side) if side else None for side in sides
+    )
     return Pair(before, after)
 
 
@@ -166,7 +154,7 @@ class Change(NamedTuple):
         return self._replace(launch_ratio=self.launch_ratio / factor, before_us=self.before_us * factor)
 
 
-def _measured(operator: Operator) -> Measured:
+def _measured(operator: Timing) -> Measured:
     times = np.sort(operator.durations)
     return Measured(operator.name, len(times), quantile(times, 0.5) / 1e3, float(times.mean()) / 1e3, operator.pipes)
 
@@ -175,17 +163,15 @@ def change_of(pair: Pair, test: NoiseTest) -> Change:
     """It takes both runs to hold the same work."""
     old, new = pair.before, pair.after
     if not (old and new):
-        operator = old or new
-        assert operator
-        own = _measured(operator)
+        own, shapes = _measured(pair.timing), pair.timing.operator.shapes
         if new:
-            return Change(own.name, operator.shapes, NEW, None, None, own)
-        return Change(own.name, operator.shapes, GONE, None, own, None, before_us=own.mean_us * own.launches)
+            return Change(own.name, shapes, NEW, None, None, own)
+        return Change(own.name, shapes, GONE, None, own, None, before_us=own.mean_us * own.launches)
     before, after, rise = _measured(old), _measured(new), rise_of(old.durations, new.durations)
     ratio = (after.launches + new.skipped) / (before.launches + old.skipped)
     return Change(
         name=new.name,
-        shapes=new.shapes,
+        shapes=new.operator.shapes,
         verdict=test.verdict(np.sort(old.durations), np.sort(new.durations), rise),
         guess=pair.guess,
         before=before,

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,7 +19,7 @@ from dumpview.model.columns import group_rows, ranks_in_groups
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError
 from dumpview.model.names import counted
-from dumpview.prof.formats.codes import LEVELS, NA
+from dumpview.prof.formats.codes import LEVELS, NA, NO_ENGINES
 from dumpview.prof.formats.exported import rows as launch_rows
 from dumpview.prof.formats.exported.rows import NO_DEVICE, NO_STEP, Rows, figure_of, operator_kind
 from dumpview.prof.formats.notices import FileReport
@@ -29,7 +29,6 @@ from dumpview.prof.runs import COMMUNICATION, CallTotal, DeviceRun, OperatorKind
 _PAGE = 1 << 17  # rows
 _IS_SOUND = "typeof(startNs) = 'integer' AND typeof(endNs) = 'integer' AND startNs BETWEEN 0 AND endNs"
 _IS_TASK = f"{_IS_SOUND} AND typeof(deviceId) = 'integer'"
-_NOT_OPERATORS = ("WRITE_BACK", "INVALID")
 
 
 @contextmanager
@@ -102,7 +101,7 @@ class Database:
         values = np.fromiter(chain.from_iterable(self._rows(table, listed, rest)), np.int64)
         return list(values.reshape(-1, len(columns)).T)
 
-    def _text(self, id_: Any) -> str:
+    def text(self, id_: Any) -> str:
         if id_ not in self._texts:
             found = self._execute("SELECT value FROM STRING_IDS WHERE id = ?", [id_]).fetchone()
             self._texts[id_] = str(found[0]) if found and found[0] is not None else NA
@@ -121,9 +120,6 @@ class Database:
         present = self._columns(table)
         return self._integers(table, [column if column in present else "NULL" for column in columns])
 
-    def text(self, id_: int) -> str:
-        return self._text(id_)
-
     def rank(self) -> int | None:
         ranks = {rank for (rank,) in self._rows("RANK_DEVICE_MAP", "rankId") if isinstance(rank, int) and rank >= 0}
         return min(ranks, default=None)
@@ -135,7 +131,7 @@ class Database:
         levels = {id_: str(name) for id_, name in self._rows("ENUM_API_TYPE", "id, name")} | LEVELS
         figures = "name, type, count(*), total(endNs - startNs), max(endNs - startNs)"
         calls = [
-            CallTotal(self._text(name), levels.get(level, str(level)), count, total, most)
+            CallTotal(self.text(name), levels.get(level, str(level)), count, total, most)
             for name, level, count, total, most in self._rows("CANN_API", figures, f"WHERE {_IS_SOUND} GROUP BY 1, 2")
         ]
         return sorted(calls, key=lambda call: (call.name.encode(), call.level))
@@ -195,12 +191,12 @@ class Database:
         kinds = [self._kind(*ids) for ids in zip(*(column[firsts].tolist() for column in keys), strict=True)]
         rows["kind"] = np.array([self._code(kind) for kind in kinds], np.int32)[group]
         self._add_figures(rows)
-        launch_rows.keep(rows, np.array([kind.engine not in _NOT_OPERATORS for kind in kinds], bool)[group])
+        launch_rows.keep(rows, np.array([kind.engine not in NO_ENGINES for kind in kinds], bool)[group])
         del rows["task"]
         return rows
 
     def _kind(self, *ids: int) -> OperatorKind:
-        name, type_, engine, shapes, data_types, task_type = map(self._text, ids)
+        name, type_, engine, shapes, data_types, task_type = map(self.text, ids)
         engine = launch_rows.known(engine) or task_type
         return operator_kind(name, type_=type_, engine=engine, shapes=shapes, data_types=data_types)
 
@@ -217,8 +213,8 @@ class Database:
         cursor = self._execute(
             f"SELECT ifnull(globalTaskId + 0, -1), name + 0, value FROM TASK_PMU_INFO NOT INDEXED {rest}"
         )
-        while page := cursor.fetchmany(_PAGE):
-            task, name, value = np.fromiter(chain.from_iterable(page), float, 3 * len(page)).reshape(-1, 3).T
+        while len(page := np.fromiter(chain.from_iterable(islice(cursor, _PAGE)), float)):
+            task, name, value = page.reshape(-1, 3).T
             places = ids.searchsorted(task.astype(np.int64)).clip(max=len(ids) - 1)
             for id_ in np.unique(name).astype(int).tolist():
                 if id_ not in seen:
@@ -243,7 +239,7 @@ class Database:
         if len(device) and "deviceId" not in present:
             device = self._devices_of_collectives(device)
         ids, group = np.unique(text, return_inverse=True)
-        names = map(self._text, ids.tolist())
+        names = map(self.text, ids.tolist())
         kinds = (operator_kind(one, type_="", engine=COMMUNICATION, shapes="", data_types="") for one in names)
         kind = np.array(list(map(self._code, kinds)), np.int32)[group]
         return {"device": device, "start": start, "duration": (end - start).astype(float), "kind": kind}

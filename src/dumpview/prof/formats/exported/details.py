@@ -16,6 +16,7 @@ from dumpview.prof.formats.exported.reading import read_export
 from dumpview.prof.formats.exported.sheets import Sheet
 from dumpview.prof.formats.notices import FileReport, ignore
 from dumpview.prof.formats.packed import CapturePath, as_file
+from dumpview.prof.formats.spreadsheet import decimal_mark
 from dumpview.prof.runs import Run
 
 _TENSORS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "data_types", "formats")]
@@ -52,7 +53,7 @@ def _parsed(column: pl.Series) -> pl.Series:
         return column.replace({cell: cells.text(cell).strip('"') for cell in column.unique() if cell})
     if column.name == "start_ns":
         return pl.Series(column.name, cells.times(column))
-    values = pl.Series(column.name, cells.numbers(column, cells.decimal_mark([column])), nan_to_null=True)
+    values = pl.Series(column.name, cells.numbers(column, decimal_mark(cells.sample(column))), nan_to_null=True)
     return (values * 1000).round() if column.name.endswith("_ns") else values
 
 

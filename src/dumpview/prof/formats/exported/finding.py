@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dumpview.io import recognise
-from dumpview.io.paths import natural_key
-from dumpview.prof.formats.packed import CapturePath, as_file
+from dumpview.model.errors import InputError
+from dumpview.prof.formats.packed import CapturePath, as_file, entries_of
 
 PYTORCH_OUTPUT = "ASCEND_PROFILER_OUTPUT"
 OUTPUT_FOLDERS = ("mindstudio_profiler_output", PYTORCH_OUTPUT)
@@ -29,10 +29,9 @@ class Exports(NamedTuple):
 
 def files_in(folder: CapturePath) -> list[CapturePath]:
     try:
-        files = [inner for inner in folder.iterdir() if inner.is_file() and not inner.name.startswith("._")]
-    except OSError:
+        return [file for file in entries_of(folder)[0] if not file.name.startswith("._")]
+    except InputError:
         return []
-    return sorted(files, key=lambda file: natural_key(file.name))
 
 
 def _stamp(file: CapturePath) -> datetime | None:

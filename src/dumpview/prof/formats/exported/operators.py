@@ -29,6 +29,7 @@ from dumpview.prof.formats.exported.sheets import Sheet
 from dumpview.prof.formats.exported.siblings import Tasks
 from dumpview.prof.formats.notices import FileReport, Report
 from dumpview.prof.formats.packed import CapturePath
+from dumpview.prof.formats.spreadsheet import shown_mark
 from dumpview.prof.runs import COMMUNICATION, DeviceRun, OperatorKind, is_housekeeping
 
 _COLUMNS = {
@@ -126,16 +127,17 @@ class OperatorTable:
 
     def _decimal_mark(self, piece: pl.DataFrame, name: str) -> str:
         """A column's own cells count first, as a spreadsheet formats each column apart."""
-        if own := cells.shown_mark([piece[name]]):
+        if own := shown_mark(cells.sample(piece[name])):
             return own
         measured = [piece[one] for one in piece.columns if one in ("duration", "wait") or " " in one]
-        usual = cells.shown_mark(measured) or "."
+        shown = shown_mark(cells.sample(*measured))
+        usual = shown or "."
         other = "," if usual == "." else "."
         has_other = piece[name].filter(piece[name].str.contains(r"\d")).str.contains(other, literal=True)
         if not has_other.any():
             return usual
         # msprof writes three decimals in every cell, so that each looks like a number of thousands.
-        mark = other if has_other.all() or not cells.shown_mark(measured) else usual
+        mark = other if has_other.all() or not shown else usual
         if name == "duration":
             meaning = "the decimal mark" if mark == other else "a mark between thousands"
             self._say_once("warning", f"its durations do not show what `{other}` means; it is taken as {meaning}")

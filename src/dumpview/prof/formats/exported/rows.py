@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from dumpview.model.columns import take
 from dumpview.model.dtypes import Array
+from dumpview.model.joins import pieces
 from dumpview.prof.formats.codes import NA, NO_ID
 from dumpview.prof.runs import COMMUNICATION, DeviceRun, Launches, OperatorKind, Steps
 
 # By name: `device`, `kind`, `duration`, perhaps `start` and `step`, and the figures as `figure_of` names them.
 Rows = dict[str, Array]
 NO_DEVICE = NO_STEP = -1
-_PIECE = 1 << 16
 _PIPES = {"aic": "mac scalar mte1 mte2 mte3 fixpipe", "aiv": "vec scalar mte2 mte3"}
 _PIPE_COLUMN = re.compile(r"(aic|aiv|)(vec|mac|scalar|mte[123]|fixpipe)(?:exe)?ratio(?:extra)?")
 _CORE_TIMES = {
@@ -96,8 +97,7 @@ def steps_of(rows: Rows) -> Steps | None:
 
 
 def _launches(rows: Rows) -> Iterator[Launches]:
-    for first in range(0, len(rows["duration"]), _PIECE):
-        piece = {name: column[first : first + _PIECE] for name, column in rows.items()}
+    for piece in (take(rows, some) for some in pieces(len(rows["duration"]))):
         yield Launches(
             kind=piece["kind"],
             start=piece.get("start"),

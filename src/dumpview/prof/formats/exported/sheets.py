@@ -1,6 +1,5 @@
 """A table in CSV or JSON, as msprof wrote it or a spreadsheet saved it, in pieces whose cells are text."""
 
-import csv
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from dumpview.model.errors import InputError
 from dumpview.model.names import counted
 from dumpview.prof.formats.notices import FileReport
 from dumpview.prof.formats.packed import CapturePath, as_file
+from dumpview.prof.formats.spreadsheet import find_header
 
 # Given the keys of a header, says where each wanted column is. None if it is not the header.
 Pick = Callable[[list[str]], dict[str, int] | None]
@@ -23,7 +23,6 @@ _JSON_PIECE = 20_000  # rows
 _LONGEST_OBJECT = 1 << 22
 _MOST_NAMED = 5
 _MOST_LINES_OF_A_ROW = 8
-_SEPARATORS = ",;\t|"
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[]*")
 
 
@@ -61,17 +60,10 @@ class Sheet:
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
 
-    def _find_header(self, text: str) -> tuple[int, str, list[str]]:
-        """Its line, the separator, and its keys. A title or `sep=;` may stand above it."""
-        for number, line in enumerate(text[:OPENING].split("\n"), 1):
-            for separator in _SEPARATORS:
-                keys = list(map(column_key, next(csv.reader([re.sub("[\0\r]", "", line)], delimiter=separator), [])))
-                if self._pick(keys):
-                    return number, separator, keys
-        raise InputError("it has no header with the columns that are needed")
-
     def _csv_pieces(self, first: str, rest: Iterator[str]) -> Iterator[pl.DataFrame]:
-        line, separator, keys = self._find_header(first)
+        if not (header := find_header(first, lambda titles: self._pick(list(map(column_key, titles))))):
+            raise InputError("it has no header with the columns that are needed")
+        line, separator, keys = header.line, header.separator, list(map(column_key, header.titles))
         places = self._pick(keys) or {}
         body = "".join(first.split("\n", line)[line:])
         for text in filter(None, chain([body], rest)):

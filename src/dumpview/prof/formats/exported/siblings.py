@@ -14,6 +14,7 @@ from dumpview.prof.formats.exported.rows import NO_DEVICE, Rows, by_device, join
 from dumpview.prof.formats.exported.sheets import Sheet
 from dumpview.prof.formats.notices import FileReport
 from dumpview.prof.formats.packed import CapturePath
+from dumpview.prof.formats.spreadsheet import decimal_mark
 from dumpview.prof.runs import CallTotal
 
 _UNREADABLE = "a number in it cannot be read"
@@ -40,7 +41,7 @@ def _pieces(path: CapturePath, needed: dict[str, str], report: FileReport) -> It
 
 
 def _numbers_of(piece: pl.DataFrame, *measured: str) -> Callable[[str], Array]:
-    mark = cells.decimal_mark([piece[name] for name in measured])
+    mark = decimal_mark(cells.sample(*(piece[name] for name in measured)))
     return lambda name: cells.numbers(piece[name], mark) if name in piece else np.full(piece.height, np.nan)
 
 

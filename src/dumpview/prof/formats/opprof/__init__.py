@@ -1,13 +1,11 @@
 """What `msprof op` and its simulator write. Launches are found by their files, whatever the folders are called."""
 
 import math
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import contextmanager
 
-from dumpview.io.paths import is_archive, natural_key
 from dumpview.io.text import decode_file
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.notices import Report
@@ -16,7 +14,7 @@ from dumpview.prof.formats.opprof.device import METRICS, read_notes, read_tables
 from dumpview.prof.formats.opprof.launch import Launch, Reading
 from dumpview.prof.formats.opprof.simulator import Activity, core_named
 from dumpview.prof.formats.opprof.visualize import read_visualize_data, starts_block
-from dumpview.prof.formats.packed import CapturePath, open_folder
+from dumpview.prof.formats.packed import CapturePath, Walk, entries_of
 
 VISUALIZE_DATA, TRACE = "visualize_data.bin", "trace.json"
 METRIC_FILE = re.compile(rf"({'|'.join(METRICS)})(_[0-9]+)?\.csv")
@@ -117,7 +115,6 @@ def simulated_launch(folder: CapturePath, files: list[CapturePath], report: Repo
 
 
 _HEAD_SIZE = 4096
-_DEEPEST = 200  # well within Python's limit on recursion
 # How a file that was renamed is known. op_summary has many of the same columns, but an `Op Name` beside them.
 _HEADERS = {
     device.BASIC: r"^\W*op name\W+op type\W+task duration",
@@ -132,15 +129,18 @@ _SIMULATOR_HEADERS = {
 }
 
 
-def _entries(folder: CapturePath, report: Report) -> tuple[list[CapturePath], list[CapturePath]]:
-    """Its files and its folders."""
+@contextmanager
+def _unless_unreadable(report: Report) -> Iterator[None]:
     try:
-        entries: list[CapturePath] = list(folder.iterdir())
-        entries.sort(key=lambda entry: (natural_key(entry.name), entry.name))
-        return [entry for entry in entries if entry.is_file()], [entry for entry in entries if entry.is_dir()]
-    except OSError as error:
-        report("problem", f"{folder}: {error.strerror}, so any launches in it are left out")
-        return [], []
+        yield
+    except InputError as error:
+        report("problem", f"{error}, so any launches in it are left out")
+
+
+def _files_of(folder: CapturePath, report: Report) -> list[CapturePath]:
+    with _unless_unreadable(report):
+        return entries_of(folder)[0]
+    return []
 
 
 def _is_simulated(folder: CapturePath, files: list[CapturePath], core_files: list[CapturePath]) -> bool:
@@ -151,30 +151,20 @@ def _is_simulated(folder: CapturePath, files: list[CapturePath], core_files: lis
     return any(file.name == TRACE for file in traces) and folder / VISUALIZE_DATA not in files
 
 
-def _in_folder(folder: CapturePath, report: Report, seen: set[str], depth: int = 0) -> Iterator[Launch]:
-    if (real := os.path.realpath(str(folder))) in seen:
-        return
-    seen.add(real)
-    if depth > _DEEPEST:
-        report("problem", f"{folder}: it lies over {_DEEPEST} folders deep, so any launches in it are left out")
-        return
-    files, folders = _entries(folder, report)
-    of_cores = {inner: _entries(inner, report)[0] for inner in folders if core_named(inner.name)}
-    core_files = [file for own in of_cores.values() for file in own]
-    if _is_simulated(folder, files, core_files):
-        yield simulated_launch(folder, files + core_files, report)
-        folders = [inner for inner in folders if inner not in of_cores]
-        if any(METRIC_FILE.fullmatch(file.name) for file in files):
+def _in_folder(folder: CapturePath, report: Report, walk: Walk, depth: int = 0) -> Iterator[Launch]:
+    with _unless_unreadable(report):
+        if depth and not walk.enters(folder, depth):
+            return
+        files, folders = entries_of(folder)
+        of_cores = [inner for inner in folders if core_named(inner.name)]
+        core_files = [file for inner in of_cores for file in _files_of(inner, report)]
+        if is_simulated := _is_simulated(folder, files, core_files):
+            yield simulated_launch(folder, files + core_files, report)
+            folders = [inner for inner in folders if inner not in of_cores]
+        if not is_simulated or any(METRIC_FILE.fullmatch(file.name) for file in files):
             yield from device_launches(folder, files, report)
-    else:
-        yield from device_launches(folder, files, report)
-    for inner in folders:
-        if not _leads_up(inner):
-            yield from _in_folder(inner, report, seen, depth + 1)
-
-
-def _leads_up(folder: CapturePath) -> bool:
-    return isinstance(folder, Path) and folder.is_symlink() and folder.parent.resolve().is_relative_to(folder.resolve())
+        for inner in folders:
+            yield from _in_folder(inner, report, walk, depth + 1)
 
 
 def _by_content(path: CapturePath, head: bytes, report: Report) -> Launch | None:
@@ -204,10 +194,10 @@ def _by_content(path: CapturePath, head: bytes, report: Report) -> Launch | None
 def _in_file(path: CapturePath, report: Report) -> list[Launch]:
     """A CSV file under its own name stands for its launch, so the files beside it are read as well."""
     if METRIC_FILE.fullmatch(path.name):
-        beside = device_launches(path.parent, _entries(path.parent, report)[0], report)
+        beside = device_launches(path.parent, _files_of(path.parent, report), report)
         return [launch for launch in beside if str(path) in launch.files]
     if CORE_FILE.fullmatch(path.name):
-        return [simulated_launch(path.parent, _entries(path.parent, report)[0], report)]
+        return [simulated_launch(path.parent, _files_of(path.parent, report), report)]
     try:
         with path.open("rb") as file:
             head = file.read(_HEAD_SIZE)
@@ -215,19 +205,8 @@ def _in_file(path: CapturePath, report: Report) -> list[Launch]:
         raise InputError(f"{path}: {error.strerror}") from None
     if starts_block(head) or path.name == VISUALIZE_DATA:
         return [launch_in_visualize_data(path, report)]
-    if archived := _in_archive(path, report):
-        return archived
     launch = _by_content(path, head, report)
     return [launch] if launch else []
-
-
-def _in_archive(path: CapturePath, report: Report) -> list[Launch]:
-    if not isinstance(path, Path) or not is_archive(str(path)):
-        return []
-    opened = open_folder(str(path))
-    for loss in opened.losses:
-        report("problem", loss)
-    return list(_in_folder(opened.top, report, set()))
 
 
 def _is_measured(launch: Launch, report: Report) -> bool:
@@ -239,13 +218,13 @@ def _is_measured(launch: Launch, report: Report) -> bool:
 
 
 def find_launches(top: CapturePath, report: Report) -> list[Launch]:
-    """Those in a folder or an archive at any depth, or that of a lone file, in the natural order of their paths.
+    """Those in a folder at any depth, or that of a lone file, in the natural order of their paths.
 
     Damage is reported as a `problem`. A launch of which nothing could be read is left out.
     """
     launches: list[Launch] = []
     if top.is_dir():
-        launches += _in_folder(top, report, set())
+        launches += _in_folder(top, report, Walk(top))
     elif top.is_file():
         launches += _in_file(top, report)
     return [launch for launch in launches if _is_measured(launch, report)]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dumpview.prof.formats.notices import Report
 from dumpview.prof.formats.packed import CapturePath
+from dumpview.prof.formats.spreadsheet import NO_VALUE, plain_number
 
 CUBE, VECTOR = "cube", "vector"
 PREFIXES = {CUBE: "aic", VECTOR: "aiv"}
@@ -122,17 +123,16 @@ class Launch:
         return max(filter(None, times), default=None)
 
 
-_NO_VALUE = ("", "NA", "N/A", "#N/A")
 _LARGEST = 1e15
 
 
-def number(value: Any) -> float | None:
+def number(value: Any, mark: str = ".") -> float | None:
     """None for the profiler's ways to write no value. A ValueError for what no time, count or share can be."""
-    if value is None or str(value).strip().upper() in _NO_VALUE:
+    if value is None or (isinstance(value, str) and value.strip().upper() in NO_VALUE):
         return None
     try:
-        parsed = float(str(value))
-    except ValueError:
+        parsed = float(value if type(value) in (int, float) else plain_number(str(value), mark))
+    except (ValueError, OverflowError):
         parsed = math.nan
     if not 0 <= parsed < _LARGEST:
         raise ValueError(f"{str(value)[:40]!r} is no time, count or share")

@@ -16,8 +16,8 @@ from dumpview.model.columns import group_rows, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.model.joins import NO_ROW, pieces
 from dumpview.prof.analysis.activity import overlap
+from dumpview.prof.analysis.host import Operator
 from dumpview.prof.analysis.marks import Mark
-from dumpview.prof.analysis.nodes import Operator
 from dumpview.prof.analysis.profile import Device, Profile
 from dumpview.prof.analysis.tasks import Tasks
 from dumpview.prof.formats import codes

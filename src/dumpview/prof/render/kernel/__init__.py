@@ -14,6 +14,7 @@ from dumpview.prof.analysis.kernel import Verdict
 from dumpview.prof.analysis.kernel.costs import costs
 from dumpview.prof.analysis.kernel.findings import FINE, NOTABLE, SEVERE, UNKNOWN
 from dumpview.prof.formats.opprof.launch import PREFIXES, Core
+from dumpview.prof.render import print_left_out
 from dumpview.prof.render.kernel.launch import print_launch
 
 
@@ -140,8 +141,7 @@ def print_overview(terminal: Terminal, verdicts: list[Verdict], top: int) -> Non
     terminal.paragraph(f"{len(verdicts):,} launches of {names}. Cores and bound are those of the median launch.")
     terminal.line()
     print_table(terminal, _COLUMNS, (_row(alike, labels, show_device) for alike in kernels[:top]))
-    if len(kernels) > top:
-        terminal.line(f"and {len(kernels) - top:,} more; see --top")
+    print_left_out(terminal, len(kernels) - top)
     terminal.line()
     terminal.paragraph("The median launch of the first row follows. For another, give --name or its folder.")
     terminal.line()
