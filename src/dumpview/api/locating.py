@@ -20,7 +20,7 @@ class FaultLines:
     @cached_property
     def _binaries(self) -> "Binaries | None":
         """A crash folder is searched only when the first fault has come."""
-        from dumpview.formats.kernel_binary.beside import saved_kernels
+        from dumpview.formats.kernel_binary.images import saved_kernels
 
         if self._given or not (files := saved_kernels(self._paths)):
             return self._given

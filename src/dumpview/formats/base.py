@@ -1,13 +1,17 @@
 """What a format tells `identify` about itself, and what its reader is handed."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from dumpview.formats.options import ReadOptions
 from dumpview.io.paths import File
-from dumpview.io.stream import Stream
+from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
+from dumpview.model.columns import ints
+from dumpview.model.records import Record, Tensor
+
+_MOST_IN_BATCH = 20_000  # records
 
 
 @dataclass
@@ -54,3 +58,27 @@ class Format:
     unread_variant: Callable[[bytes], str | None] = lambda opening: None  # what to say of a relative that is not read
     opens_text: Callable[[bytes], bool] = _never  # the start of a text, given as UTF-8
     occurs_in_text: Callable[[bytes], bool] = _never  # words anywhere in a text
+
+
+def in_batches(items: Iterable[Record | Batch]) -> Iterator[Batch]:
+    """Group records for a reader that makes them one by one. The last batch may be empty."""
+    held: list[Record] = []
+    size = 0
+    for item in items:
+        if isinstance(item, Tensor) and item._raw.nbytes > PIECE:
+            item = _without_a_copy(item)
+        if not isinstance(item, Batch):
+            held.append(item)
+            size += item._raw.nbytes if isinstance(item, Tensor) else 0
+        if held and (isinstance(item, Batch) or size > PIECE or len(held) >= _MOST_IN_BATCH):
+            yield Batch.of(held)
+            held, size = [], 0
+        if isinstance(item, Batch):
+            yield item
+    yield Batch.of(held)
+
+
+def _without_a_copy(tensor: Tensor) -> Batch:
+    data: Any = tensor._raw.view("u1").data.toreadonly()
+    rows = Batch.of([replace(tensor, _raw=tensor._raw[:0])]).tensors
+    return Batch(replace(rows, data=data, count=ints([len(tensor._raw)])))

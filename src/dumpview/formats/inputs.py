@@ -4,9 +4,10 @@ import os
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 
 from dumpview.formats import log, other_content
-from dumpview.formats.base import FileGroup, OpenFile, Reader
+from dumpview.formats.base import FileGroup, OpenFile, Reader, in_batches
 from dumpview.formats.golden.folders import is_array_file, is_container
 from dumpview.formats.golden.signatures import opens_arrays, opens_container
 from dumpview.formats.golden.table import opens_table
@@ -89,7 +90,7 @@ class Inputs:
     def __iter__(self) -> Iterator[Batch]:
         failures: list[Notice] = []
         readable = False
-        for item in self._read_all():
+        for item in chain.from_iterable(self._read_listed(File(path, False), files) for path, files in self._listing):
             if isinstance(item, Notice):
                 failures.append(item)
             else:
@@ -101,10 +102,6 @@ class Inputs:
                 yield item
         if not readable:
             raise InputError("\n".join(f"{failure.source}: {failure.message}" for failure in failures))
-
-    def _read_all(self) -> Iterator[Batch | Notice]:
-        for path, files in self._listing:
-            yield from self._read_listed(File(path, in_folder=False), files)
 
     def _read_listed(self, named: File, files: list[File]) -> Iterator[Batch | Notice]:
         passed_over: list[PassedOver] = []
@@ -193,9 +190,9 @@ class Inputs:
                 yield from self._read_dump(file, stream)
 
     def _read_arrays(self, file: File, folder: str | None = None) -> Iterator[Batch]:
-        from dumpview.formats.golden.records import ArrayReader
+        from dumpview.formats.golden.records import array_records
 
-        return ArrayReader(file, folder, self._options.raw_type).read()
+        return in_batches(array_records(file, folder, self._options.raw_type))
 
     def _group_of(self, file: File) -> FileGroup:
         folder = os.path.dirname(file.path)

@@ -86,6 +86,7 @@ _UNOPENED = {
     "lzip": rb"LZIP\x01",
     "lzop": rb"\x89LZO\0",
 }
+_ANY_MAGIC = re.compile(b"|".join([*(one.magic for one in COMPRESSIONS), *_UNOPENED.values()]))
 
 
 class _UnpackingSource(Source):
@@ -159,6 +160,8 @@ def _opening(stream: Stream) -> bytes:
 
 def unpacked(stream: Stream) -> Stream:
     """The stream itself, unless it is compressed."""
+    if not _ANY_MAGIC.match(_opening(stream)):
+        return stream
     if outer := compression_of(_opening(stream)):
         try:
             stream = Stream(_UnpackingSource(stream, outer))

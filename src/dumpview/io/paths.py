@@ -57,7 +57,7 @@ def natural_key(name: str) -> list[str | int]:
 def list_files(path: str) -> Iterator[File]:
     """The file itself, or every file below a folder or in an archive, in natural order. A pipe is not looked into."""
     if path != STDIN and os.path.isdir(path):
-        return _list_folder(path, set())
+        return (member for file in walk(path) for member in _file_or_members(file))
     return iter(_file_or_members(File(path, in_folder=False)))
 
 
@@ -70,37 +70,36 @@ def files_beside(file: File) -> list[File]:
             archive = os.path.dirname(archive)
         members = list_files(archive) if os.path.isfile(archive) else ()
         return [member for member in members if os.path.dirname(member.path) == folder]
-    try:
-        names = sorted(os.listdir(folder or "."), key=natural_key) if file.can_reopen else []
-    except OSError:
-        return []
-    paths = [os.path.join(folder, name) for name in names]
-    return [File(path, in_folder=True) for path in paths if os.path.isfile(path)]
+    found = walk(folder or os.curdir, enters=lambda inner: False) if file.can_reopen else ()
+    return [File(os.path.join(folder, os.path.basename(one.path)), in_folder=True) for one in found if not one.error]
 
 
 def is_archive(path: str) -> bool:
     return os.path.isfile(path) and all(file.in_folder for file in list_files(path))
 
 
-def _list_folder(path: str, seen: set[str]) -> Iterator[File]:
-    if (real := os.path.realpath(path)) in seen:
+def walk(
+    folder: str, enters: Callable[[os.DirEntry[str]], bool] = lambda folder: True, seen: set[str] | None = None
+) -> Iterator[File]:
+    """Every file below a folder, in natural order. None is opened, so an archive stays a file."""
+    seen = seen or set()
+    if (real := os.path.realpath(folder)) in seen:
         return
     seen.add(real)
     try:
-        names = sorted(os.listdir(path), key=natural_key)
+        entries = sorted(os.scandir(folder), key=lambda entry: natural_key(entry.name))
     except OSError as error:
-        yield File(path, in_folder=True, error=InputError(error.strerror))
+        yield File(folder, in_folder=True, error=InputError(error.strerror))
         return
-    for name in names:
-        inside = os.path.join(path, name)
-        if os.path.isdir(inside):
-            yield from _list_folder(inside, seen)
-        elif os.path.isfile(inside):
-            yield from _file_or_members(File(inside, in_folder=True))
-        elif os.path.exists(inside):
-            yield File(inside, in_folder=True, error=NoDumpError("it is a device or a pipe"))
+    for entry in entries:
+        if os.path.isfile(entry):
+            yield File(entry.path, in_folder=True)
+        elif os.path.isdir(entry):
+            yield from walk(entry.path, enters, seen) if enters(entry) else ()
+        elif os.path.exists(entry):
+            yield File(entry.path, in_folder=True, error=NoDumpError("it is a device or a pipe"))
         else:
-            yield File(inside, in_folder=True, error=UnopenedError("it is a link to something that is missing"))
+            yield File(entry.path, in_folder=True, error=UnopenedError("it is a link to something that is missing"))
 
 
 def _file_or_members(file: File) -> list[File]:

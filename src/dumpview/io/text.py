@@ -12,7 +12,7 @@ MAX_LINE = 256 << 20  # bytes; also the most text that one tensor may take
 LONG_LINE = 2 << 20  # bytes; a reader may ask for such a line in parts
 _SAMPLE = 1 << 14  # bytes that tell the encoding
 _CONTROL = bytes(set(range(32)) - set(b"\a\b\t\n\f\r\x1b"))
-_RETURNS = re.compile(rb"\r{1,9}\n")
+_RETURNS = re.compile(rb"\r\r{0,8}\n")  # a literal first byte is searched for far more quickly
 _COLOUR = r"\x1b(?:\[[0-?]{0,80}[ -/]{0,2}[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0B]|[=>78])"
 _COLOUR_IN_TEXT, _COLOUR_IN_BYTES = re.compile(_COLOUR), re.compile(_COLOUR.encode())
 
@@ -53,6 +53,8 @@ def wide_encoding(sample: bytes) -> str | None:
 
 
 def _decode_line(line: bytes) -> str:
+    if line.isascii():
+        return line.decode()
     # GBK would take a stray byte and the letter after it for one character, so it needs more evidence than its subset.
     is_chinese = len(line) - len(line.decode("ascii", "ignore")) > 3
     for encoding in ("utf-8", "gbk" if is_chinese else "gb2312"):

@@ -21,9 +21,8 @@ from typing import Any
 from dumpview.formats.golden.trace import Trace
 from dumpview.model.steps import Step
 from dumpview.tracing.collect import collect, notes_of
-from dumpview.tracing.compilers import Compiled
 from dumpview.tracing.recorder import Recorder
-from dumpview.tracing.rewrite import is_users_file, rewritten, shown_name
+from dumpview.tracing.rewrite import Compiled, is_users_file, rewritten, shown_name
 from dumpview.tracing.sites import Site, report_to
 from dumpview.tracing.store import Series
 from dumpview.tracing.values import kind_of

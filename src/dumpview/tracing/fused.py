@@ -7,16 +7,13 @@ import re
 import sys
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode
 
-from dumpview.tracing.rewrite import SHOWN_NAMES, UNINITIALISED
-
-if TYPE_CHECKING:
-    from dumpview.tracing.recorder import Recorder, Snapshot
+from dumpview.tracing.snapshots import SHOWN_NAMES, UNINITIALISED, Snapshot, Snapshots
 
 _ATTENTION = "scaled_dot_product_attention"
 # A kernel computes these in several steps. None of them changes its arguments.
@@ -45,25 +42,27 @@ def _outputs(result: Any) -> Any:
     return result if isinstance(result, tuple) else [result]
 
 
-class Opener(TorchDispatchMode):  # type: ignore[misc]
-    supports_higher_order_operators = True
-
-    def __init__(self, recorder: "Recorder") -> None:
+class _Mode(TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self, recorder: Snapshots) -> None:
         super().__init__()
         self._recorder = recorder
-        # The latest result is usually that of the whole call. It is a part only if another operation follows.
-        self._latest: tuple[list[Any], str, Any] | None = None
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # or else PyTorch imports its compiler, which takes seconds
+
+
+class Opener(_Mode):
+    supports_higher_order_operators = True
+    # The latest result is usually that of the whole call. It is a part only if another operation follows.
+    _latest: tuple[list[Any], str, Any] | None = None
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
         return True  # or else `torch.compile` would not compile
 
     @classmethod
-    def started(cls, recorder: "Recorder") -> "Opener | None":
+    def started(cls, recorder: Snapshots) -> "Opener | None":
         """Modes form a stack, so ours cannot begin inside one that the script will end."""
         mode = _get_current_dispatch_mode()
         return cls(recorder).__enter__() if mode is None else None
@@ -125,17 +124,12 @@ class Opener(TorchDispatchMode):  # type: ignore[misc]
             parts += [(name, *part[1:]) for number, part in enumerate(replay.found) if number != last]
 
 
-class _Replay(TorchDispatchMode):  # type: ignore[misc]
+class _Replay(_Mode):
     """Run an operation as its simplest parts, and keep the value of each."""
 
-    def __init__(self, recorder: "Recorder") -> None:
-        super().__init__()
-        self._recorder = recorder
+    def __init__(self, recorder: Snapshots) -> None:
+        super().__init__(recorder)
         self.found: list[tuple[int, str, Snapshot]] = []
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = _name(func), kwargs or {}

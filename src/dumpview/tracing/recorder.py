@@ -2,29 +2,31 @@
 
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
 from itertools import count
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
-from dumpview.tracing.rewrite import SHOWN_NAMES
-from dumpview.tracing.sites import Site
-from dumpview.tracing.store import Piece, Series, Shape, Store
-from dumpview.tracing.values import IGNORED, bytes_of, is_readable, kind_of, owner_of, type_name
+from dumpview.model.steps import Step
+from dumpview.tracing.snapshots import SHOWN_NAMES, Snapshot, Snapshots
+from dumpview.tracing.store import Series, Shape
+from dumpview.tracing.values import IGNORED, kind_of, owner_of, type_name
 
 _MOST_ITEMS = 16  # a longer tuple or list is a collection of earlier steps, not the results of one call
 _MOST_CALLERS = 4  # this tells the uses of a helper apart, and a recursion still gives few steps
 _MOST_HELD = 64  # arrays that one loop changes in turn
 
 
-class Snapshot(NamedTuple):
-    data_type: str
-    shape: Shape
-    piece: Piece | None  # None if it is larger than the budget
+@dataclass(eq=False)
+class Expression:
+    """One expression or statement of the user's code."""
 
-
-Part = tuple[str | None, str, Snapshot]  # from inside a call to PyTorch: the fused call, the operation, its value
+    step: Step
+    callee: str | None = None  # for a call, the last word of what is called
+    whole_name: str | None = None  # for a change in place, the variable that is changed
+    scalar_type: type | None = None  # scalars of this type wait in `scalars`
+    scalars: list[Any] = field(default_factory=list)
 
 
 @dataclass
@@ -35,32 +37,20 @@ class _Changed:
     shape: Shape
     named: bool  # whether the statement names this array, and not a view of it
     callers: tuple[Any, ...]
-    site: Site
+    site: Expression
     at: int
 
 
-class Recorder:
+class Recorder(Snapshots):
     def __init__(self, folder: str, budget: int) -> None:
-        self.store = Store(folder, budget)
-        self.notes: dict[str, None] = {}  # an ordered set
-        self.loops: list[Site] = []  # those that are running
-        self.parts: dict[int, list[Part]] = {}  # by the id of the frame whose call has not yet returned
-        self.top: FrameType | None = None  # the frame that calls the user's code
+        super().__init__(folder, budget)
+        self.loops: list[Expression] = []  # those that are running
         self._clock = count()
-        self._lock = threading.RLock()
         self._thread = threading.get_ident()
-        self._scalars: dict[Site, Series] = {}
+        self._scalars: dict[Expression, Series] = {}
         self._changed: dict[int, _Changed] = {}  # by the id of the array
         self._has_changed: set[Hashable] = set()
         self._opener: Any = None
-
-    def safely(self, work: Callable[..., None], *args: Any) -> None:
-        """No failure of ours, such as a full disk, may reach the script."""
-        try:
-            with self._lock:
-                work(*args)
-        except Exception as error:
-            self.notes[f"Some values could not be recorded ({type(error).__name__}: {error})."] = None
 
     def open_torch_calls(self) -> None:
         if not self._opener and threading.get_ident() == self._thread:
@@ -77,20 +67,7 @@ class Recorder:
         self.safely(self.store_changed)
         self.store.make_room()
 
-    def snapshot(self, value: Any) -> Snapshot | None:
-        kind = kind_of(value)
-        if kind is None or kind == "several":
-            return None
-        if kind == "tensor" and not is_readable(value):
-            if not value.is_cpu:
-                self.notes[f"Tensors on the device {value.device.type} were left out."] = None
-            return None
-        if not (data_type := type_name(value.dtype)) or not value.nbytes:
-            return None
-        piece = self.store.piece(bytes_of(value, kind)) if value.nbytes <= self.store.budget else None
-        return Snapshot(data_type, tuple(value.shape), piece)
-
-    def record(self, site: Site, value: Any, frame: FrameType) -> None:
+    def record(self, site: Expression, value: Any, frame: FrameType) -> None:
         kind, parts = kind_of(value), self.parts.pop(id(frame), [])
         if site.callee and kind:
             for number, (inside, operation, snapshot) in enumerate(parts):
@@ -108,14 +85,14 @@ class Recorder:
         if kind == "tensor":
             self.open_torch_calls()
 
-    def store_scalars(self, site: Site) -> None:
+    def store_scalars(self, site: Expression) -> None:
         scalars, site.scalars = site.scalars, []
         if scalars:
             series, array = self._scalars[site], sys.modules["numpy"].array(scalars, site.scalar_type)
             series.changed_at = next(self._clock)
             self.store.add(series, (), array.tobytes(), len(scalars))
 
-    def record_change(self, site: Site, part: Any, target: Any, frame: FrameType) -> None:
+    def record_change(self, site: Expression, part: Any, target: Any, frame: FrameType) -> None:
         """Record the part now, and the whole array when the loop has ended."""
         self.record(site, part, frame)
         kind = kind_of(target)
@@ -134,7 +111,7 @@ class Recorder:
             self._has_changed.add((site, callers))
             self.store_changed([id(array)], role="first whole")
 
-    def changed_again(self, site: Site, array: Any) -> bool:
+    def changed_again(self, site: Expression, array: Any) -> bool:
         if changed := self._changed.get(id(array)):
             changed.site, changed.at = site, next(self._clock)
         return changed is not None
@@ -158,7 +135,9 @@ class Recorder:
             caller = caller.f_back
         return tuple(callers)
 
-    def _series(self, site: Site, callers: tuple[Any, ...], role: Hashable, data_type: str, fields: Any) -> Series:
+    def _series(
+        self, site: Expression, callers: tuple[Any, ...], role: Hashable, data_type: str, fields: Any
+    ) -> Series:
         key = site, callers, role, data_type
         if key not in self.store.series:
             places = (f"{file}:{line}" for file, line in callers)
@@ -167,7 +146,9 @@ class Recorder:
             self.store.series[key] = Series(step._replace(name=None) if step.inside else step, data_type)
         return self.store.series[key]
 
-    def _add(self, site: Site, callers: tuple[Any, ...], role: Hashable, value: Any, **fields: Any) -> Series | None:
+    def _add(
+        self, site: Expression, callers: tuple[Any, ...], role: Hashable, value: Any, **fields: Any
+    ) -> Series | None:
         """`value` is an array or a snapshot. `role` tells apart the arrays that one site gives at a time."""
         is_copied = type(value) is Snapshot
         known = self.store.series.get((site, callers, role, value.data_type if is_copied else type_name(value.dtype)))

@@ -13,11 +13,10 @@ from types import CodeType
 from typing import Any
 
 from dumpview.model.steps import Step
-from dumpview.tracing.compilers import Compiled, last_word
 from dumpview.tracing.sites import Site
+from dumpview.tracing.snapshots import SHOWN_NAMES, UNINITIALISED
 
-SHOWN_NAMES: dict[str, str] = {}  # for the path of each rewritten file, its name in a location
-UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "ndarray"}
+_COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cfunc", "jitclass", "register_jitable"}
 # These calls return None, and change the object before the dot or their first argument.
 _CHANGE_THEIR_OBJECT = {"fill", "sort", "partition"}
 _CHANGE_THEIR_ARGUMENT = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "shuffle"}
@@ -26,6 +25,34 @@ _SAVE = {"tofile", "save"}
 _UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern"}
 _FOREIGN_FOLDERS = [Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1]]
 _LONGEST_TEXT = 400  # a table of constants would be repeated in each step on its line
+
+
+def last_word(node: ast.AST) -> str | None:
+    """`np.linalg.norm` and `norm(x)` give `norm`."""
+    return last_word(node.func) if isinstance(node, ast.Call) else getattr(node, "attr", getattr(node, "id", None))
+
+
+class Compiled:
+    """The functions that Numba or `torch.compile` will read, and that need their bytecode as it was written.
+
+    These are known from the files that were read so far. A script is read before the modules that it imports.
+    """
+
+    def __init__(self) -> None:
+        self.all_functions = False  # `torch.compile` follows every call
+        self._given: set[str | ast.AST] = set()
+
+    def find_in(self, tree: ast.AST) -> None:
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and node.attr == "compile" and last_word(node.value) == "torch":
+                self.all_functions = True
+            elif isinstance(node, ast.Call) and node.args and last_word(node) in _COMPILERS:
+                self._given.add(last_word(node.args[0]) or node.args[0])
+            elif _COMPILERS.intersection(map(last_word, getattr(node, "decorator_list", ()))):
+                self._given.add(node)
+
+    def __contains__(self, definition: ast.AST) -> bool:
+        return self.all_functions or definition in self._given or getattr(definition, "name", None) in self._given
 
 
 def is_users_file(path: str, folders: Iterable[str]) -> bool:

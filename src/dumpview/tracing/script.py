@@ -12,9 +12,8 @@ from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
 from dumpview.model.errors import DumpviewError
-from dumpview.tracing.compilers import Compiled
 from dumpview.tracing.recorder import Recorder
-from dumpview.tracing.rewrite import is_users_file, rewritten, shown_name
+from dumpview.tracing.rewrite import Compiled, is_users_file, rewritten, shown_name
 from dumpview.tracing.sites import report_to
 
 _START = os.getcwd()  # the script may change the folder

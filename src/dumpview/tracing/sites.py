@@ -4,20 +4,18 @@ import os
 import sys
 from contextlib import suppress
 from threading import get_ident
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from dumpview.model.steps import Step
+from dumpview.tracing.recorder import Expression, Recorder
 from dumpview.tracing.values import IGNORED, kind_of, unobserved
-
-if TYPE_CHECKING:
-    from dumpview.tracing.recorder import Recorder
 
 _Value = TypeVar("_Value")
 _SCALARS_AT_ONCE = 4096  # enough that storing them costs little for each
-_recorder: "Recorder | None" = None
+_recorder: Recorder | None = None
 
 
-def report_to(recorder: "Recorder | None") -> "Recorder | None":
+def report_to(recorder: Recorder | None) -> Recorder | None:
     """Send all values to this recorder from now on, and return the previous one."""
     global _recorder
     previous, _recorder = _recorder, recorder
@@ -28,15 +26,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: report_to(None))
 
 
-class Site:
-    """One expression or statement. It is a constant of the rewritten code, so it needs no name in any scope."""
+class Site(Expression):
+    """It is a constant of the rewritten code, so it needs no name in any scope."""
 
     def __init__(self, step: Step, callee: str | None = None, whole_name: str | None = None) -> None:
-        self.step = step
-        self.callee = callee  # for a call, the last word of what is called
-        self.whole_name = whole_name  # for a change in place, the variable that is changed
-        self.scalar_type: type | None = None  # scalars of this type wait in `scalars`
-        self.scalars: list[Any] = []
+        super().__init__(step, callee, whole_name)
         self.at = self  # Python would evaluate `constant[0]` when it compiles, but not `constant.at[0]`
         self._targets: dict[int, Any] = {}  # by thread, while a statement runs
         self._indices: dict[int, Any] = {}

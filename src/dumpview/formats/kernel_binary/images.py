@@ -1,18 +1,19 @@
 """Find a kernel's ELF file: on its own, embedded in a library, or anywhere in a build folder."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from construct import Bytes, Int16ul, Int64ul, Padding
 
 from dumpview.io.layout import Layout
-from dumpview.io.paths import File, list_files, open_stored
+from dumpview.io.paths import STDIN, File, files_beside, list_files, open_stored
 from dumpview.messages import Text
 from dumpview.model.errors import InputError, OptionError
 
 _ELF, _ELF_64_LITTLE = b"\x7fELF", b"\x7fELF\x02\x01"
 _ASCEND, _RELOCATABLE = 0x1029, 1  # an `e_machine`, and an `e_type`
+_CRASH_FOLDER = os.path.join("extra-info", "data-dump")
 _MOST_BYTES = 1 << 30
 _Header = Layout(
     "ident" / Bytes(16),
@@ -57,6 +58,28 @@ def images_named(path: str) -> list[Image]:
     else:
         why = Text("no file in it is a kernel for an Ascend device, or embeds one")
     raise OptionError(Text("--binary {path}: {why}", path=path, why=why))
+
+
+def saved_kernels(paths: Sequence[str]) -> list[File]:
+    """Return the kernels that the runtime saved in a crash folder, which may be an input or lie beside one."""
+    files: list[File] = []
+    for path in paths:
+        if path == STDIN or not (os.path.isfile(path) or os.path.isdir(path)):
+            continue
+        files += list_files(path)
+        if os.path.isfile(path):
+            files += files_beside(File(path, in_folder=False))
+            if os.path.isdir(folder := os.path.join(os.path.dirname(path), _CRASH_FOLDER)):
+                files += list_files(folder)
+    # An object elsewhere may be of any build.
+    with_dumps = {os.path.dirname(file.path) for file in files if "exception_info." in os.path.basename(file.path)}
+    saved = {
+        os.path.abspath(file.path): file
+        for file in files
+        if file.path.endswith(".o")
+        and (_CRASH_FOLDER in os.path.abspath(file.path) or os.path.dirname(file.path) in with_dumps)
+    }
+    return list(saved.values())
 
 
 def images_among(files: Iterable[File]) -> tuple[list[Image], list[tuple[File, str]]]:

@@ -1,5 +1,6 @@
 """The dump calls of a kernel, and which of them a desc can come from."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +8,6 @@ from typing import NamedTuple
 
 from dumpview.formats.kernel_source.descs import Evaluation, Series, Values
 from dumpview.formats.kernel_source.files import Definition, Place
-from dumpview.formats.kernel_source.lines import line_at
 from dumpview.formats.kernel_source.program import MOST_USES, Program, Use, bound
 from dumpview.formats.kernel_source.text import arguments_at, substituted
 
@@ -16,6 +16,7 @@ _DUMP_FUNCTIONS = ("DumpTensor", "DumpAccChkPoint")
 _CALL_STATEMENT = re.compile(r"[;{})]\s*([\w:.>-]+)\s*(?:<[^;()]*>)?\(")
 _NO_WORK = re.compile(r"(?i)dump|debug|dbg|print|show|assert|barrier|sync|flag|^(if|for|while|switch)$")
 _LONGEST_EXPRESSION = 100  # characters, as for a label
+_LONGEST_LINE = 200
 
 
 class Call(NamedTuple):
@@ -81,6 +82,12 @@ def _call_at(place: Place, tensor: str) -> Call:
     return Call(*map(_printable, (expression, f"{place.file.name}:{place.line}", line_text)))
 
 
+def _shared_parts(one: str, other: str) -> int:
+    """Count them from the end."""
+    ours, theirs = (path.replace("\\", "/").split("/")[::-1] for path in (one, other))
+    return max(count for count in range(len(ours) + 1) if ours[:count] == theirs[:count])
+
+
 class KernelSource:
     def __init__(self, program: Program, name: str) -> None:
         self.name = name  # the files and folders, for a message
@@ -108,7 +115,14 @@ class KernelSource:
                     self._exact[series.base % (1 << 32)].append(call)  # the device takes a uint32
 
     def line_at(self, location: str) -> str | None:
-        return line_at(location, self._files)
+        """Return the text of a fault's line, if just one file fits best. Its path is the build machine's."""
+        path, _, number = location.rpartition(":")
+        shared = [_shared_parts(path, os.path.abspath(file.name)) for file in self._files]
+        best = max(shared, default=0)
+        if not best or shared.count(best) > 1 or not (number.isdecimal() and len(number) < 10):
+            return None
+        lines = self._files[shared.index(best)].text.split("\n")
+        return lines[int(number) - 1].strip()[:_LONGEST_LINE] or None if 0 < int(number) <= len(lines) else None
 
     def calls(self, desc: int) -> list[Call]:
         """Return every call that can have written this desc, in the order of the source.

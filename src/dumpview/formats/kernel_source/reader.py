@@ -8,6 +8,7 @@ from dumpview.formats.kernel_source.calls import KernelSource
 from dumpview.formats.kernel_source.files import SourceFile
 from dumpview.formats.kernel_source.program import Program
 from dumpview.io.limits import read_settings
+from dumpview.io.paths import walk
 from dumpview.messages import Text
 from dumpview.model.errors import OptionError
 
@@ -26,11 +27,8 @@ def read_kernel_source(paths: Sequence[str]) -> KernelSource:
 def _files_in(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
-    files = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        files += [os.path.join(folder, name) for name in names if name.lower().endswith(_SUFFIXES)]
-    if files := sorted(filter(os.path.isfile, files)):
+    found = walk(path, enters=lambda folder: not (folder.name.startswith(".") or folder.is_symlink()))
+    if files := [file.path for file in found if not file.error and file.path.lower().endswith(_SUFFIXES)]:
         return files
     template = "--source {path}: the folder has no file that ends in {suffixes}; name the file itself"
     raise OptionError(Text(template, path=path, suffixes=", ".join(_SUFFIXES)))

@@ -1,8 +1,8 @@
 """CANN operator dumps."""
 
 from dumpview.formats.base import Format, OpenFile, Reader
+from dumpview.formats.opdump.header import VERSION_2
 
-_VERSION_2 = b"\x0a\x032.0"  # protobuf: field 1, three bytes of text
 _VERSION_1 = b"\x0a\x031.0"
 _NANO = b"\x5a" * 4
 _ELF = b"\x7fELF"
@@ -17,24 +17,20 @@ def _opens_with_length(opening: bytes) -> bool:
 
 def _opens_container(opening: bytes) -> bool:
     # Any length passes, so that a wrong one is reported as damage; only text, which has no NUL, is ruled out.
-    return (has_version_2(opening) or _is_nearly_version_2(opening)) and 0 in opening[:8]
-
-
-def has_version_2(opening: bytes) -> bool:
-    return opening[8:13] == _VERSION_2
+    return (opening[8:13] == VERSION_2 or _is_nearly_version_2(opening)) and 0 in opening[:8]
 
 
 def _is_nearly_version_2(opening: bytes) -> bool:
     """But for one byte that was changed, lost or added."""
-    if _VERSION_2 in (opening[7:12], opening[9:14]):
+    if VERSION_2 in (opening[7:12], opening[9:14]):
         return True
     if not _opens_with_length(opening) or _opens_version_1(opening):
         return False
     found = opening[8:]
-    same = max(count for count in range(len(_VERSION_2)) if found.startswith(_VERSION_2[:count]))
-    changed = found[same + 1 :].startswith(_VERSION_2[same + 1 :])
-    lost = found[same:].startswith(_VERSION_2[same + 1 :])
-    added = found[same + 1 :].startswith(_VERSION_2[same:])
+    same = max(count for count in range(len(VERSION_2)) if found.startswith(VERSION_2[:count]))
+    changed = found[same + 1 :].startswith(VERSION_2[same + 1 :])
+    lost = found[same:].startswith(VERSION_2[same + 1 :])
+    added = found[same + 1 :].startswith(VERSION_2[same:])
     return changed or lost or added
 
 

@@ -8,6 +8,7 @@ from construct import Int64ul
 from dumpview.io.layout import Layout
 
 Opening = Layout("header_length" / Int64ul)
+VERSION_2 = b"\x0a\x032.0"  # protobuf: field 1, three bytes of text
 MAX_HEADER, MAX_PAYLOADS, MAX_RANK = 4 << 20, 1 << 16, 32
 TILING = 7  # an `input_type`
 UNKNOWN_DIMENSION = (1 << 64) - 1

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
-from dumpview.formats.base import OpenFile
-from dumpview.formats.opdump import has_version_2, kernel_json, overflow
+from dumpview.formats.base import OpenFile, in_batches
+from dumpview.formats.opdump import kernel_json, overflow
 from dumpview.formats.opdump.header import (
     DATA_TYPES,
     FORMATS,
     MAX_HEADER,
     TILING,
+    VERSION_2,
     Header,
     HeaderError,
     Opening,
@@ -24,9 +25,9 @@ from dumpview.formats.workspace.reader import WorkspaceReader
 from dumpview.io.text import looks_like_text
 from dumpview.messages import Text
 from dumpview.model import dtypes
-from dumpview.model.batch import NO_VALUES, Batch
+from dumpview.model.batch import Batch
 from dumpview.model.names import counted, short_list
-from dumpview.model.records import Head, Message, Notice, Tensor
+from dumpview.model.records import Head, Message, Notice, Record, Tensor
 
 MAX_TENSOR = 1 << 30
 _MAX_TEXT = 16 << 20  # of an AI CPU operator's log, and of mapping.csv
@@ -35,7 +36,7 @@ _INPUT_TYPES = {1: "argument", 2: "tensor", TILING: "tiling"}
 _WIDTHS = ("uint8", "uint16", "uint32", "uint64")
 
 
-def op_type_of(path: str) -> str | None:
+def _op_type_of(path: str) -> str | None:
     """Only the file's name tells the operator's type."""
     folder, name = os.path.split(path)
     mapping = os.path.join(folder, "mapping.csv")
@@ -50,19 +51,19 @@ def op_type_of(path: str) -> str | None:
 class ContainerReader:
     def __init__(self, opened: OpenFile) -> None:
         self._opened, self._stream, self._source = opened, opened.stream, opened.file.name
-        self._named_type = op_type_of(opened.file.path)
+        self._named_type = _op_type_of(opened.file.path)
         self._options = replace(opened.options, op_type=opened.options.op_type or self._named_type)
         self._arguments: dict[str, kernel_json.Argument] = {}  # by label
 
-    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, kind: str | None = None) -> Batch:
-        return Batch.of([Notice(source=self._source, offset=at, type=level, message=text, kind=kind)])
+    def _notice(self, level: Literal["problem", "warning"], at: int, text: str, kind: str | None = None) -> Notice:
+        return Notice(source=self._source, offset=at, type=level, message=text, kind=kind)
 
-    def _message(self, at: int, text: str, **details: Any) -> Batch:
-        return Batch.of([Message(source=self._source, offset=at, type="print", text=text, details=(*details.items(),))])
+    def _message(self, at: int, text: str, **details: Any) -> Message:
+        return Message(source=self._source, offset=at, type="print", text=text, details=(*details.items(),))
 
     def _read_header(self) -> Header:
         """After an error the stream has not passed the header, whose length may be wrong."""
-        if not has_version_2(self._stream.peek(2 * Opening.size)):
+        if not self._stream.peek(2 * Opening.size).startswith(VERSION_2, Opening.size):
             raise HeaderError("it does not open with the version 2.0")
         length = Opening.read(self._stream.read(Opening.size)).header_length
         if not 0 < length <= MAX_HEADER:
@@ -74,10 +75,9 @@ class ContainerReader:
         return header
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
-        yield from self._read_container()
-        yield Batch()  # it is a dump, even if it lists nothing
+        return in_batches(self._read_container())
 
-    def _read_container(self) -> Iterator[Batch]:
+    def _read_container(self) -> Iterator[Record | Batch]:
         try:
             header = self._read_header()
         except HeaderError as error:
@@ -86,7 +86,7 @@ class ContainerReader:
             yield from WorkspaceReader(self._stream, self._source, self._options)
             return
         if header.dfx_message or any(payload.role != "space" for payload in header.payloads):
-            yield Batch.of([Head(source=self._source, offset=0, op_type=self._options.op_type)])
+            yield Head(source=self._source, offset=0, op_type=self._options.op_type)
         yield from self._read_crash(header)
         for number, payload in enumerate(header.payloads):
             start = self._stream.offset
@@ -102,7 +102,7 @@ class ContainerReader:
             text = f"{counted(surplus, 'byte')} follow the last payload, so the header's sizes may be wrong"
             yield self._notice("problem", end, text)
 
-    def _read_crash(self, header: Header) -> Iterator[Batch]:
+    def _read_crash(self, header: Header) -> Iterator[Record | Batch]:
         kernels: list[str] = []
         if any(payload.input_type and not payload.data_type for payload in header.payloads):
             state = self._opened.group.state
@@ -116,7 +116,7 @@ class ContainerReader:
             template = "the JSON of several kernels fits this dump, so none gives it types; keep only one of {kernels}"
             yield self._notice("warning", 0, Text(template, kernels=short_list(kernels)), kind="untyped")
 
-    def _read_workspace(self, space: Payload) -> Iterator[Batch]:
+    def _read_workspace(self, space: Payload) -> Iterator[Record | Batch]:
         start, opening = self._stream.offset, self._stream.peek(min(space.size, 8))
         if opening.isascii() and opening.decode().isprintable():
             text = self._stream.peek(min(space.size, _MAX_TEXT)).rstrip(b"\0")
@@ -129,7 +129,7 @@ class ContainerReader:
             size = counted(space.size, "byte")
             yield self._notice("warning", start, f"{space.label} ({size}) holds no kernel debug area and is not shown")
 
-    def _read_payload(self, payload: Payload, header: Header) -> Iterator[Batch]:
+    def _read_payload(self, payload: Payload, header: Header) -> Iterator[Record | Batch]:
         at = self._stream.offset
         if not self._options.wants_core(None):
             return
@@ -147,7 +147,7 @@ class ContainerReader:
         elif data or not payload.size:
             yield from self._read_tensor(at, payload, header, data)
 
-    def _read_tensor(self, at: int, payload: Payload, header: Header, data: bytes) -> Iterator[Batch]:
+    def _read_tensor(self, at: int, payload: Payload, header: Header, data: bytes) -> Iterator[Record | Batch]:
         argument = self._arguments.get(payload.label)
         if payload.input_type == TILING:
             argument = kernel_json.Argument("tiling", "tiling")
@@ -159,7 +159,7 @@ class ContainerReader:
         if shape is not None and data_type.kind != "bytes" and math.prod(shape) <= size:
             size, uneven = math.prod(shape), 0  # the rest is padding
         raw = data_type.from_bytes(data)[:size]
-        tensor = Tensor(
+        yield Tensor(
             source=self._source,
             offset=at,
             label=payload.label,
@@ -169,13 +169,8 @@ class ContainerReader:
             shape=shape,
             complete=len(raw) == size,
             details=_details(payload, header, argument),
-            _raw=NO_VALUES,
+            _raw=raw,
         )
-        batch = Batch.of([tensor])
-        # The values go in afterwards, as `Batch.of` would copy them.
-        batch.tensors.data = raw.tobytes() if data_type.packed else data
-        batch.tensors.count[0] = len(raw)
-        yield batch
         if shape != payload.shape:
             yield self._notice("warning", at, f"{payload.label} has a dimension of unknown size, so it has no shape")
         if uneven:

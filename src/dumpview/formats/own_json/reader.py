@@ -34,10 +34,6 @@ class _Parsed(NamedTuple):
     end: int
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
-
-
 def _is_plain(value: Any) -> bool:
     items = value if isinstance(value, tuple) else (value,)
     return not any(isinstance(item, list | dict) for item in items)
@@ -151,14 +147,17 @@ def _checked_fields(record_class: type, found: dict[str, Any]) -> dict[str, Any]
     known = fields_of(record_class)
     given, details = {}, []
     for key, written in found.items():
-        value = _frozen(written)
+        value = tuple(written) if type(written) is list else written
         if key not in known.checks:
             if key not in ("type", "values") and _is_plain(value):
                 details.append((key, value))
-        elif value is not None and not known.checks[key](value):
-            raise ValueError(f"its {key} cannot be {written!r:.40}")
-        elif value is not None or key in known.null_overrides_default:
+        elif value is None:
+            if key in known.null_overrides_default:
+                given[key] = None
+        elif known.checks[key](value):
             given[key] = value
+        else:
+            raise ValueError(f"its {key} cannot be {written!r:.40}")
     if known.has_details:
         given["details"] = tuple(details)
     return given

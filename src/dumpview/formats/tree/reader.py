@@ -3,10 +3,11 @@
 import csv
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
+from dumpview.formats.base import in_batches
 from dumpview.formats.device.codes import STAMP_NAMES
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.own_json.reader import JsonReader
@@ -14,7 +15,6 @@ from dumpview.formats.tree.names import RECORDS_FILE, SIZE_KEY, STAMP_HEADER, TY
 from dumpview.formats.tree.values import fitting_type, summarize
 from dumpview.formats.workspace.cores import chip_of_slots, core_name
 from dumpview.io.paths import File, natural_key, open_stored, open_stream
-from dumpview.io.stream import PIECE
 from dumpview.io.text import Lines, decode_file
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
@@ -31,7 +31,6 @@ _PADDING = "; if the vendor's tool wrote it, a tensor may end in padding"
 _PHYSICAL = "; cores have their physical numbers here, since the tree does not say which blocks ran on them"
 _STAMP_DESCS = {name: desc for desc, name in STAMP_NAMES.items()}
 _TAIL = 64  # bytes
-_MOST_IN_BATCH = 20_000  # records
 
 
 def _number(name: str) -> int | None:
@@ -42,18 +41,6 @@ def _ends_its_array(file: File) -> bool:
     with open_stream(file) as stream:
         stream.skip(max((file.stored_size or 0) - _TAIL, 0))
         return stream.read(_TAIL).rstrip().endswith(b"]")
-
-
-def _batches(records: Iterable[Record]) -> Iterator[Batch]:
-    held: list[Record] = []
-    size = 0
-    for record in records:
-        held.append(record)
-        size += record._raw.nbytes if isinstance(record, Tensor) else 0
-        if size > PIECE or len(held) >= _MOST_IN_BATCH:
-            yield Batch.of(held)
-            held, size = [], 0
-    yield Batch.of(held)
 
 
 class TreeReader:
@@ -71,7 +58,7 @@ class TreeReader:
 
     def read(self) -> Iterator[Batch]:
         listed = RECORDS_FILE in self._descriptions or os.path.lexists(os.path.join(self._top, RECORDS_FILE))
-        for batch in _batches(self._listed_records() if listed else self._named_records()):
+        for batch in in_batches(self._listed_records() if listed else self._named_records()):
             yield batch if self._ring_kinds or self._chip == A2 else replace(batch, chip=self._chip)
 
     def _file(self, name: str) -> File:
