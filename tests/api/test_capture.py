@@ -62,6 +62,7 @@ def test_every_writer_keeps_its_place_and_reaches_the_console(capfd):
     assert capfd.readouterr().out == "before C\nPython\nchild\nno newline after"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mode", ["fd", "sys", "no"])
 def test_under_each_way_in_which_pytest_captures(tmp_path, mode):
     test = """
@@ -75,6 +76,7 @@ def test_it():
     assert done.returncode == 0 and [done.stdout.count(f"{word}\n") for word in ("one", "two", "three")] == [1, 1, 1]
 
 
+@pytest.mark.long
 def test_much_output_while_c_holds_the_gil_and_a_thread_reads_the_console_as_in_a_notebook():
     script = """
 import threading
@@ -144,6 +146,7 @@ def test_too_early_and_with_no_dump(printed):
         dumpview.assert_matches(run, GOLDEN)
 
 
+@pytest.mark.long
 def test_its_file_is_private_and_lasts_as_long_as_it_is_needed(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with capture() as run:

@@ -62,6 +62,7 @@ def test_following_a_log(put):
         assert_interrupts_cleanly(process)
 
 
+@pytest.mark.long
 def test_following_ring_files_through_their_wraps(tmp_path):
     ring, written = Ring(1400), 0
     with running("--follow", "--type", "tensor", tmp_path) as (process, take):
@@ -75,6 +76,7 @@ def test_following_ring_files_through_their_wraps(tmp_path):
         assert_interrupts_cleanly(process)
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 @pytest.mark.parametrize("command", ["parse", "stats"])
 def test_a_full_disk(command):

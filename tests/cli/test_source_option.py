@@ -61,6 +61,7 @@ def test_stats_keeps_descs_with_one_expression_apart():
     assert [row["mean"] for row in rows] == [1, 2, None, 4]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("words", [("stats",), ("stats", "--by", "core"), ("parse", "-f", "table")])
 def test_tables_at_80_columns(words):
     lines = on_terminal(*words, *GIVEN, NO_COLOR="1").splitlines()

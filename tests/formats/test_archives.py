@@ -74,7 +74,13 @@ ARCHIVES = {
 }
 each_archive = pytest.mark.parametrize("pack", ARCHIVES.values(), ids=ARCHIVES)
 tar_and_zip = pytest.mark.parametrize("pack", [ARCHIVES["tar in gzip"], zip_of], ids=["tgz", "zip"])
-each_compression = pytest.mark.parametrize("compress", COMPRESSIONS.values(), ids=COMPRESSIONS)
+each_compression = pytest.mark.parametrize(
+    "compress",
+    [
+        pytest.param(one, id=name, marks=[] if name == "gzip" else [pytest.mark.long])
+        for name, one in COMPRESSIONS.items()
+    ],
+)
 
 
 def incomplete(path):
@@ -239,6 +245,7 @@ def test_unused_memory_may_pack_well(put):
     assert done.status == 0 and len(done.of_type("tensor")) == len(jsonl(SAMPLES / "dump.bin").of_type("tensor"))
 
 
+@pytest.mark.long
 @settings(max_examples=max(300, settings().max_examples))
 @given(st.sampled_from(list(ARCHIVES)), st.sampled_from([None, *COMPRESSIONS]), st.booleans(), st.data())
 def test_a_packed_failure_never_passes_in_silence(kind, compression, beside_good, data):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from dumpview import numtext
-from helpers import jsonl, run, sample_cases, strict_json
+from helpers import DATA, jsonl, run, sample_cases, strict_json
 
 # Keys that the contract promises, but whose values the samples do not always list.
 COMMON_KEYS = {"source", "launch", "core", "offset"}
@@ -60,7 +60,16 @@ def as_the_samples_list_them(records, with_heads):
             yield from alike
 
 
-@pytest.mark.parametrize("path", sample_cases("kernel/*/expected.jsonl*"))
+def kernel_cases(name):
+    """Most workspaces unpack to 75 MiB, so the quick tier has only a few of them, and the ring files."""
+    quick = ("add_custom", "assert", "damaged_cut", "dtypes", "printf_extended", "ring", "shapes", "trimmed")
+    return [
+        pytest.param(path, id=path.parent.name, marks=[] if path.parent.name.startswith(quick) else [pytest.mark.long])
+        for path in sorted(DATA.glob(f"kernel/*/{name}"))
+    ]
+
+
+@pytest.mark.parametrize("path", kernel_cases("expected.jsonl*"))
 def test_records(path):
     expected = [strict_json(line) for line in content(path).splitlines()]
     kinds = [record["type"] for record in expected]
@@ -73,7 +82,7 @@ def test_records(path):
         assert comparable(record, right.keys()) == comparable(right, right.keys())
 
 
-@pytest.mark.parametrize("path", sample_cases("kernel/*/cann.txt*"))
+@pytest.mark.parametrize("path", kernel_cases("cann.txt*"))
 def test_the_runtimes_text(path):
     done = run("parse", dump_beside(path), "-f", "cann", "--op-type", OP_TYPES.get(path.parent.name, "AddCustom"))
     assert done.status == 0
@@ -98,6 +107,7 @@ def test_logs(log):
         assert exact(tensor["values"], data_type) == rounded
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not numtext.COMPILED, reason="the tests above ran on the fallback")
 def test_all_of_these_on_the_fallback():
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]

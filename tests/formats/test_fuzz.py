@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opdumpbuild
@@ -125,9 +125,16 @@ def assert_survives(put, data, command="parse"):
         assert done.json is not None
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", SEEDS)
 @given(edits=st.lists(EDITS, min_size=1, max_size=5), command=st.sampled_from(COMMANDS + JSON_COMMANDS))
 def test_mutated_input(put, kind, edits, command):
+    assert_survives(put, mutate(SEEDS[kind], edits), command)
+
+
+@settings(max_examples=20)
+@given(st.sampled_from(list(SEEDS)), st.lists(EDITS, min_size=1, max_size=5), st.sampled_from(COMMANDS + JSON_COMMANDS))
+def test_a_few_mutated_inputs(put, kind, edits, command):
     assert_survives(put, mutate(SEEDS[kind], edits), command)
 
 
@@ -153,12 +160,19 @@ HUGE_CLAIMS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 @pytest.mark.parametrize("kind", HUGE_CLAIMS)
 def test_huge_claims_under_a_memory_cap(put, kind):
     done = spawn(
         "parse", put(HUGE_CLAIMS[kind]), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30,) * 2)
     )
+    assert done.status in (0, 3) and len(done.raw) < 100 * len(HUGE_CLAIMS[kind])
+
+
+@pytest.mark.parametrize("kind", HUGE_CLAIMS)
+def test_huge_claims(put, kind):
+    done = run("parse", put(HUGE_CLAIMS[kind]))
     assert done.status in (0, 3) and len(done.raw) < 100 * len(HUGE_CLAIMS[kind])
 
 

@@ -68,6 +68,7 @@ def headline(*args):
     return done.status, done.out.split(";")[0].split(": 0 errors")[0]
 
 
+@pytest.mark.long
 @EXAMPLES
 @given(st.integers(0, 2), st.data())
 def test_a_changed_workspace_does_not_pass(put, failing, data):
@@ -75,6 +76,7 @@ def test_a_changed_workspace_does_not_pass(put, failing, data):
     assert_not_ok(put(changed(image, data.draw, span(image, FAILING.in_workspace()))))
 
 
+@pytest.mark.long
 @EXAMPLES
 @given(st.data())
 def test_a_changed_ring_file_does_not_pass(put, data):
@@ -85,6 +87,7 @@ def test_a_changed_ring_file_does_not_pass(put, data):
     assert_not_ok(put(spoiled))
 
 
+@pytest.mark.long
 @EXAMPLES
 @given(st.data())
 def test_a_changed_operator_dump_does_not_pass(put, data):
@@ -163,6 +166,7 @@ def test_a_file_that_is_truncated_while_it_is_read(put):
     assert ["truncated while it was read" in one.message for one in records if one.type == "problem"] == [True]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "name", ["add_custom", "ascend950", "assert_1k", "cube_only", "mix", "trimmed", "two_launches"]
 )

@@ -26,6 +26,7 @@ def test_through_json_nothing_changes(put, path):
     assert_unchanged_through_json(put, path)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "path", sample_cases("kernel/*/[d2]*") + sample_cases("logs/*.log") + sample_cases("opdump/*[0-9z]")
 )
@@ -71,12 +72,22 @@ def test_a_bad_line_costs_itself_only(put, line):
     )
 
 
-@given(
-    strategies.calls,
-    st.sampled_from([[], ["-H"], ["-f", "cann"], ["--floats", "hex"], ["--floats", "exact"]]),
-    st.booleans(),
-)
-def test_tensors_through_text(put, calls, options, as_ring):
+FORMS = [[], ["-H"], ["-f", "cann"], ["--floats", "hex"], ["--floats", "exact"]]
+
+
+@pytest.mark.long
+@given(strategies.calls, st.sampled_from(FORMS), st.booleans())
+def test_any_tensors_through_text(put, calls, options, as_ring):
+    assert_unchanged_through_text(put, calls, options, as_ring)
+
+
+@pytest.mark.parametrize("options", FORMS)
+def test_tensors_through_text(put, options):
+    calls = [Printed("tile\n"), Dumped(1, np.arange(6, dtype="i4"), shape=(2, 3))]
+    assert_unchanged_through_text(put, calls, options, as_ring=False)
+
+
+def assert_unchanged_through_text(put, calls, options, as_ring):
     calls = [call for call in calls if not (isinstance(call, Printed) and call.failed)]
     calls.append(Dumped(9, np.array([1.5, -np.inf], "f2")))
     path = put(ring_file(calls, 3) if as_ring else workspace({3: calls}, MIB))

@@ -77,6 +77,7 @@ def test_a_golden_larger_than_the_machine(monkeypatch):
     assert done.status == 2 and "golden.npz: a golden is read whole" in done.err
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
 def test_a_golden_larger_than_the_process_may_be(tmp_path):
     np.lib.format.open_memmap(tmp_path / "large.npy", "w+", "u1", (1 << 30,))  # sparse
@@ -95,6 +96,7 @@ def test_a_filter_says_how_many_labels_it_does_not_list(put):
     assert done.err.endswith("x18, x19 and 5 more\n")
 
 
+@pytest.mark.long
 def test_a_filter_says_when_it_has_stopped_counting(put):
     first, second = tensors(put, ({"desc": n} for n in range(10_000))), tensors(put, [{"desc": 20_000}], "more.jsonl")
     assert run("parse", first, "--desc", 30_000).err.endswith("desc 0..9999\n")

@@ -16,11 +16,17 @@ from helpers import PROGRAM, SAMPLES, run, spawn
 BUG = SAMPLES / "tail_bug"
 
 
+@pytest.fixture(autouse=True)
+def no_bytecode(monkeypatch):
+    """Under a limit on the size of files, Python would leave cut `.pyc` files, which break every later import."""
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+
 def small_files(most):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
 
 
-@pytest.mark.parametrize("to", ["npy", "npz", "csv", "tree"])
+@pytest.mark.parametrize("to", ["npz", *(pytest.param(to, marks=pytest.mark.long) for to in ("npy", "csv", "tree"))])
 def test_an_export_that_does_not_fit_leaves_nothing(put, tmp_path, to):
     path = put(workspace({0: [Dumped(1, np.ones(1008, "f2"))]}))
     done = spawn("export", path, "--to", to, "-o", tmp_path / "new/out", preexec_fn=small_files(1024))
@@ -28,6 +34,7 @@ def test_an_export_that_does_not_fit_leaves_nothing(put, tmp_path, to):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("words", "most"),
     [
@@ -44,6 +51,7 @@ def test_no_other_writer_leaves_a_cut_file(tmp_path, words, most):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("number", "handler", "status", "left"),
     [

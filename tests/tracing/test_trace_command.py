@@ -143,8 +143,8 @@ def test_steps_have_their_values_names_and_places(script, tmp_path):
     "ending",
     [
         "import sys; sys.exit(3)",
-        "import sys; sys.exit('no good')",
-        "import broken",
+        pytest.param("import sys; sys.exit('no good')", marks=pytest.mark.long),
+        pytest.param("import broken", marks=pytest.mark.long),
         "def f(v):\n    for n in range(9):\n        x[n] += v.sum()\ntry:\n    f(x)\nfinally:\n    x @ x",
     ],
 )
@@ -158,6 +158,7 @@ def test_a_script_that_fails_still_gives_a_trace(script, ending):
     assert "only the steps before" in note
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_other_processes_leave_the_trace_alone(script, method):
     script(f"""
@@ -173,6 +174,7 @@ def test_other_processes_leave_the_trace_alone(script, method):
     assert np.load("steps.npz")["y@8"].tolist() == (X * X).tolist()
 
 
+@pytest.mark.long
 def test_the_budget_keeps_the_last_steps_and_the_small_ones(script, tmp_path):
     lines = "".join(f"y = y + {n}\n" for n in range(1, 21))
     script(f"y = np.zeros(1 << 16, 'f4')\nfor n in range(99):\n    y * n - n\n{lines}")
@@ -184,6 +186,7 @@ def test_the_budget_keeps_the_last_steps_and_the_small_ones(script, tmp_path):
     assert note in done.err and "budget of 1 MiB left out" in note and "gen.py:5" in note
 
 
+@pytest.mark.long
 def test_only_an_earlier_trace_is_replaced_unasked(script, tmp_path):
     script("print('ran')")
     np.savez("steps.npz", mine=X)
@@ -198,6 +201,7 @@ def test_only_an_earlier_trace_is_replaced_unasked(script, tmp_path):
     assert done.status == 2 and "steps.npz is from an earlier run" in done.err
 
 
+@pytest.mark.long
 def test_a_missing_module_gets_advice(script):
     script("import not_installed_here", head="")
     done = as_under_python("gen.py")
@@ -229,6 +233,7 @@ def test_a_trace_that_cannot_be_read(tmp_path, change, message):
         open_golden(str(tmp_path / "bad.npz"), None)
 
 
+@pytest.mark.long
 def test_torch_computes_and_fails_as_ever(script):
     pytest.importorskip("torch")
     script("""
@@ -256,6 +261,7 @@ def test_torch_computes_and_fails_as_ever(script):
     assert open_golden("steps.npz", None).notes[1:] == ("Tensors on the device meta were left out.",)
 
 
+@pytest.mark.long
 def test_compilers_get_the_code_as_it_was_written(script):
     script("def far(v):\n    return v + 1\n", "other.py", head="")
     script("""
@@ -270,6 +276,7 @@ def test_compilers_get_the_code_as_it_was_written(script):
     as_under_python("gen.py")
 
 
+@pytest.mark.long
 def test_torch_compile_still_compiles(script):
     pytest.importorskip("torch")
     script("def far(v):\n    return v.sin() + 1\n", "other.py", head="")
@@ -284,6 +291,7 @@ def test_torch_compile_still_compiles(script):
     assert "sin" in as_under_python("gen.py").stdout
 
 
+@pytest.mark.long
 def test_an_array_that_is_saved_after_a_loop_is_a_step(script):
     script("for n in range(3):\n    x = x * 2\nx.tofile('golden.bin')")
     as_under_python("gen.py")

@@ -177,6 +177,7 @@ def has(trace, inside, expected):
     return any(np.allclose(array.astype("f8").ravel(), expected.ravel(), rtol=1e-4, atol=1e-6) for array in found)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mode", ["enable_grad", "inference_mode"])
 def test_fused_calls_are_opened(mode):
     torch = pytest.importorskip("torch")
@@ -203,6 +204,7 @@ def test_fused_calls_are_opened(mode):
         assert all(has(trace, name, part) for part in parts), name
 
 
+@pytest.mark.long
 def test_a_module_in_bfloat16():
     torch = pytest.importorskip("torch")
 

@@ -16,6 +16,7 @@ from dumpview.tracing.values import IGNORED, kind_of, owner_of, type_name
 _MOST_ITEMS = 16  # a longer tuple or list is a collection of earlier steps, not the results of one call
 _MOST_CALLERS = 4  # this tells the uses of a helper apart, and a recursion still gives few steps
 _MOST_HELD = 64  # arrays that one loop changes in turn
+_Callers = tuple[Any, ...]
 
 
 @dataclass(eq=False)
@@ -36,7 +37,7 @@ class _Changed:
     array: Any
     shape: Shape
     named: bool  # whether the statement names this array, and not a view of it
-    callers: tuple[Any, ...]
+    callers: _Callers
     site: Expression
     at: int
 
@@ -124,7 +125,7 @@ class Recorder(Snapshots):
                 if series:
                     series.step = series.step._replace(order=changed.at, name=name)
 
-    def _callers(self, frame: FrameType) -> tuple[Any, ...]:
+    def _callers(self, frame: FrameType) -> _Callers:
         """Return the places in the user's files from which this frame was called, the nearest first."""
         callers: list[Any] = []
         caller = frame.f_back if frame is not self.top else None
@@ -135,9 +136,7 @@ class Recorder(Snapshots):
             caller = caller.f_back
         return tuple(callers)
 
-    def _series(
-        self, site: Expression, callers: tuple[Any, ...], role: Hashable, data_type: str, fields: Any
-    ) -> Series:
+    def _series(self, site: Expression, callers: _Callers, role: Hashable, data_type: str, fields: Any) -> Series:
         key = site, callers, role, data_type
         if key not in self.store.series:
             places = (f"{file}:{line}" for file, line in callers)
@@ -146,9 +145,7 @@ class Recorder(Snapshots):
             self.store.series[key] = Series(step._replace(name=None) if step.inside else step, data_type)
         return self.store.series[key]
 
-    def _add(
-        self, site: Expression, callers: tuple[Any, ...], role: Hashable, value: Any, **fields: Any
-    ) -> Series | None:
+    def _add(self, site: Expression, callers: _Callers, role: Hashable, value: Any, **fields: Any) -> Series | None:
         """`value` is an array or a snapshot. `role` tells apart the arrays that one site gives at a time."""
         is_copied = type(value) is Snapshot
         known = self.store.series.get((site, callers, role, value.data_type if is_copied else type_name(value.dtype)))

@@ -114,6 +114,7 @@ def test_a_folder_of_arrays(put, tmp_path):
     assert tensors_in(jsonl(tmp_path, "--as", "float32")) == {"dump": [0, 0], "x": [0, 1, 2, 3, 4, 5]}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", [*SAVERS, "x.bin"])
 def test_a_golden_takes_its_size_once(tmp_path, name):
     values = np.ones(6_000_000, "f4")

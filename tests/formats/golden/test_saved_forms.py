@@ -163,7 +163,7 @@ COLLIDING = b"".join(b"\x8a\x0a" + (n * (2**61 - 1)).to_bytes(10, "little") + b"
     ("pickled", "error"),
     [
         pytest.param(b"})" + b"\x85" * 500_000 + b"Ns", "levels", id="a deep key"),
-        pytest.param(b"]" * 200_000 + b"a" * 199_999, "levels", id="deep lists"),
+        pytest.param(b"]" * 200_000 + b"a" * 199_999, "levels", id="deep lists", marks=pytest.mark.long),
         pytest.param(b"}" + DOUBLED + b"Ns", "shared", id="a shared key"),
         pytest.param(b"(" + DOUBLED + b"\x91", "shared", id="shared in a set"),
         pytest.param(b")" + b"2\x86" * 60, "damaged", id="shared with DUP"),

@@ -164,7 +164,7 @@ class TensorLike:
         return self._array
 
 
-@pytest.mark.parametrize("real", [False, True], ids=["stand-in", "PyTorch"])
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.long)], ids=["stand-in", "PyTorch"])
 def test_a_tensor_in_memory(put, monkeypatch, real):
     values = BASE.T.astype(ml_dtypes.bfloat16, order="C")
     if real:

@@ -202,6 +202,7 @@ def test_files_that_are_refused(put, build, tmp_path):
     assert "No such file" in run("check", log, "--binary", tmp_path / "none").err
 
 
+@pytest.mark.long
 def test_a_count_that_would_never_end(build):
     """DWARF 5 lists the formats of a folder's entry, and then the count of folders. Here are 2**62 empty ones."""
     at = build.data.index(b"\x01\x01\x1f\x02")
@@ -210,6 +211,7 @@ def test_a_count_that_would_never_end(build):
         KernelElf(hostile).frames(0)
 
 
+@pytest.mark.long
 def test_random_damage(put, build):
     log, chance = put(report(build.offset_of(7)), "run.log"), random.Random(1)
     for _ in range(60):

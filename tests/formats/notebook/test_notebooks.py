@@ -69,7 +69,7 @@ def test_each_cell_is_a_launch_and_places_name_it(put):
     assert done.status == 3 and f"{path}, cell 4:2" in done.err
 
 
-@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("indent", [pytest.param(None, marks=pytest.mark.long), 1])
 def test_a_notebook_cut_at_either_end_never_gives_its_sources(put, indent):
     text = notebook([stream(PRINTED.splitlines(keepends=True))], [], indent=indent)
     whole_output = text.index("20.500000]") + len("20.500000]")

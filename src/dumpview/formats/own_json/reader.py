@@ -145,7 +145,8 @@ class JsonReader:
 def _checked_fields(record_class: type, found: dict[str, Any]) -> dict[str, Any]:
     """Keys that are no field of the class become its details, if it has any."""
     known = fields_of(record_class)
-    given, details = {}, []
+    given: dict[str, Any] = {}
+    details = []
     for key, written in found.items():
         value = tuple(written) if type(written) is list else written
         if key not in known.checks:
