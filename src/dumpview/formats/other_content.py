@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dumpview.formats.identify import SAMPLE, binary_format, text_format
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.stream import PIECE, Stream
-from dumpview.io.text import decode_file, looks_like_text
+from dumpview.io.text import decode_file, is_text
 from dumpview.model.errors import InputError
 
 OPENING = SAMPLE  # bytes that are looked at
@@ -143,8 +143,7 @@ def _profilers_kind(opening: bytes) -> Kind | None:
 def _dumps_kind(opening: bytes) -> Kind | None:
     if binary_format(opening):
         return DUMP
-    text = decode_file(opening).encode()
-    return LOG if looks_like_text(text) and text_format(text) else None
+    return LOG if is_text(opening) and text_format(decode_file(opening).encode()) else None
 
 
 def kind_of(opening: bytes) -> Kind | None:
