@@ -15,7 +15,7 @@ FILES = {
     "logs": ("logs", "prefixes", "texts"),
     "long_lines": ("long_lines",),
     "pipes": ("pipes",),
-    "tables": ("tables", "exports"),
+    "tables": ("tables", "records", "files", "exports"),
     "diffs": ("finding", "inference", "reports"),
     "growth": ("growth",),
     "goldens": ("goldens",),

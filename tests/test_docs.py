@@ -14,10 +14,11 @@ from pathlib import Path
 import pytest
 
 import make_picture
-from helpers import ROOT, SAMPLES
+from helpers import ROOT, SAMPLES, run
 
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```", re.M | re.S)
+WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 ENV = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "COLUMNS": "100", "LC_ALL": "C.UTF-8"}
 
 
@@ -28,9 +29,8 @@ def steps(kind, block):
     return [tuple(step.split("\n", 1)) for step in re.split(r"^\$ ", block, flags=re.M)[1:]]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
-)
+@pytest.mark.long
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples(page, tmp_path):
     shutil.copytree(SAMPLES, tmp_path / "samples")
     folder, env = tmp_path, {**os.environ, **ENV}
@@ -54,6 +54,16 @@ def test_examples(page, tmp_path):
                 status = re.search(r"# exit (\d+)$", line)
                 assert done.returncode == (int(status[1]) if status else 0), (line, done.stderr)
                 assert shown is None or done.stdout.decode() == shown, line
+
+
+def test_the_command_reference_shows_what_is_printed():
+    """The quick counterpart of `test_examples`."""
+    blocks = [
+        block for kind, block in BLOCK.findall((ROOT / "docs/commands.md").read_text("utf-8")) if kind == "console"
+    ]
+    for line, shown in (step for block in blocks for step in steps("console", block)):
+        words = line.replace("samples/", f"{SAMPLES}/").split()[1:]
+        assert run(*words, env=ENV).out == shown, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -47,7 +47,7 @@ def test_rows_describe_their_values(put, data, code):
         assert_describes(row, tensor.values.tolist())
 
 
-@pytest.mark.parametrize("count", [5000, 70_000, 1_100_000])
+@pytest.mark.parametrize("count", [5000, 70_000, pytest.param(1_100_000, marks=pytest.mark.long)])
 def test_float16_sums_do_not_overflow(put, count):
     values = np.random.default_rng(0).choice(np.array([65504, 60000, 0, -0.0, 1.5, np.nan, -np.inf], "f2"), count)
     assert_describes(stats(put(workspace({0: [Dumped(1, values)]}, 3 * MIB)))["tensors"][0], values.tolist())

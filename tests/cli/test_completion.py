@@ -1,10 +1,8 @@
 """Shell completion, asked as bash asks."""
 
-import os
-
 import pytest
 
-from helpers import SAMPLES, spawn
+from helpers import SAMPLES, run
 
 
 @pytest.mark.parametrize(
@@ -19,11 +17,12 @@ from helpers import SAMPLES, spawn
         ("parse missing.bin --core A", "AIC AIV"),
     ],
 )
-def test_completion(line, offered):
+def test_completion(line, offered, monkeypatch):
     asked = {
         "_DUMPVIEW_COMPLETE": "bash_complete",
         "COMP_WORDS": f"dumpview {line}",
         "COMP_CWORD": str(len(line.split())),
     }
-    done = spawn(env={**os.environ, **asked}, cwd=SAMPLES)
+    monkeypatch.chdir(SAMPLES)
+    done = run(env=asked)
     assert done.out.split() == [f"plain,{word}" for word in offered.split()]

@@ -16,6 +16,10 @@ TENSOR = b"DumpTensor: desc=1, addr=0, data_type=int8, position=UB, dump_size=2\
 needs_dev_full = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
 @pytest.fixture
 def closed_pipe():
     reading, writing = os.pipe()
@@ -38,19 +42,22 @@ def redirected(redirection, *words):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
-@pytest.mark.parametrize("command", ["check", "diff"])
+@pytest.mark.parametrize("command", ["check", slow("diff")])
 def test_a_warning_that_meets_a_closed_pipe_leaves_the_verdict(put, closed_pipe, command):
     bad = put(overflowed(np.full(8, np.nan, "f4")), "bad.bin")
     good = put(workspace({0: [Dumped(1, np.ones(8, "f4"))]}), "good.bin")
     assert status_into(closed_pipe, command, bad, *([good] if command == "diff" else [])) == 1
 
 
-@pytest.mark.parametrize("words", [["parse"], ["parse", "-f", "table"], ["stats", "--by", "tensor", "-f", "csv"]])
+@pytest.mark.parametrize(
+    "words", [["parse"], slow(["parse", "-f", "table"]), slow(["stats", "--by", "tensor", "-f", "csv"])]
+)
 def test_a_closed_pipe_hides_no_later_damage(put, closed_pipe, words):
     whole = workspace({0: [Dumped(1, np.ones(8, "f4"))] * 500}, 1 << 16)
     assert status_into(closed_pipe, *words, put(whole, "whole.bin"), put(whole[:1000], "cut.bin")) == 3
 
 
+@pytest.mark.long
 def test_a_closed_pipe_hides_no_damage_in_a_recording(put, closed_pipe):
     cut = put((SAMPLES / "pti/process_4100.pti").read_bytes()[:-30], "cut.pti")
     assert status_into(closed_pipe, "pti", "parse", cut) == 3

@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 import pytest
 
-from dumpview.output.csv_out import csv_lines
+from dumpview.output.csv_out import csv_lines, csv_pages
 from dumpview.output.quantities import duration, percent, short_number, short_numbers
 from dumpview.output.tables import Column, print_table
 from dumpview.output.terminal import Terminal
@@ -77,6 +77,11 @@ def test_csv_quotes_only_what_needs_it():
 def test_csv_text_is_no_formula(text):
     written = b"".join(csv_lines([text], [[text]])).decode()
     assert list(csv.reader(io.StringIO(written, newline=""))) == [[f"'{text}"], [f"'{text}"]]
+
+
+def test_a_column_of_floats_has_pythons_digits():
+    floats = [0.0, -0.0, 1e-4, 9.9e-5, 0.1, 1 / 3, 1e15, 1e16, 1e300, float("nan"), -float("inf")]
+    assert b"".join(csv_pages(["x"], [[floats]])).decode().split() == ["x", *map(repr, floats)]
 
 
 def test_csv_streams():

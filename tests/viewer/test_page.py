@@ -9,6 +9,7 @@ from helpers import SAMPLES
 from stepwise import add, dump_of, stale
 
 expect = pytest.importorskip("playwright.sync_api", reason="the report's page is tested with Playwright").expect
+pytestmark = pytest.mark.long
 
 ATTENTION = (SAMPLES / "attention/dump.bin.gz", SAMPLES / "attention/golden.npz")
 CRASH = (
@@ -108,9 +109,9 @@ def test_follows_the_browser_and_fits_a_narrow_window(open_report):
 
 
 def test_with_no_golden_shows_statistics_and_the_outlier(open_report, log):
-    page = open_report(log(*(tile(1, 9000 if core == 6 else 2) for core in range(8))))
+    page = open_report(log(*(tile(*(range(6000, 9001, 200) if core == 6 else [1, 2] * 8)) for core in range(8))))
     expect(answer(page)).to_contain_text("the values may still be wrong")
-    expect(page.locator(".figures")).to_contain_text("Values16Min1Max9000")
+    expect(page.locator(".figures")).to_contain_text("Values128Min1Max9000")
     page.get_by_role("button", name="core AIV-6, loop 0").click()
     expect(page.get_by_text("AIV-6", exact=True)).to_be_visible()
 

@@ -7,6 +7,7 @@ import pytest
 from helpers import SAMPLES, spawn
 
 expect = pytest.importorskip("playwright.sync_api", reason="the report's page is tested with Playwright").expect
+pytestmark = pytest.mark.long
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b>"
 CALL = "DumpTensor(rmsLocal, 3, ROWS);"

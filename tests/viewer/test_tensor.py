@@ -12,6 +12,7 @@ from dumpview.render.report import budget
 from random_kernels import image
 
 expect = pytest.importorskip("playwright.sync_api", reason="the report's page is tested with Playwright").expect
+pytestmark = pytest.mark.long
 
 _PIXELS = """async canvas => {
     await new Promise(requestAnimationFrame);

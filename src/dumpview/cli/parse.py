@@ -53,19 +53,14 @@ def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: s
     else:
         heads = reading.selection.wants_type("head")
         printer = TextPrinter(terminal, output_format == "cann", floats, with_core, heads, given["op_type"])
-    live = source.live
     try:
         for batch in reading:
             if not results_are_unread():
                 printer.print(batch)
-                if live or batch.notices():  # the user is waiting, or standard error is about to speak of this place
-                    printer.writer.drain()
                 terminal.flush()
             listener.stop_if_unread()
     except KeyboardInterrupt:
         printer.finish()  # the way to end --follow, so the JSON array must close
         raise
-    finally:
-        printer.writer.drain()
     printer.finish()
     return listener.status

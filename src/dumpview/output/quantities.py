@@ -1,5 +1,6 @@
 """Numbers, shares and times, short enough for a table or a sentence."""
 
+from collections.abc import Callable
 from typing import Any
 
 from dumpview.model.dtypes import Array
@@ -24,6 +25,20 @@ def short_numbers(values: Array) -> list[str]:
     for index in (abs(values) > 9999).nonzero()[0].tolist():
         words[index] = short_number(numbers[index])
     return words
+
+
+def known(value: object) -> str:
+    """Return the value as a cell, which is empty for None and for a column's -1."""
+    return "" if value in (None, -1) else str(value)
+
+
+def texts_of(column: Array, text_of: Callable[[Any], Cell]) -> list[Cell]:
+    """Return the cell of each value, working it out once for all that are equal."""
+    if len(column) and (column == column[:1]).all():
+        return [text_of(column.item(0))] * len(column)
+    values = column.tolist()
+    cells = {value: text_of(value) for value in set(values)}
+    return list(map(cells.__getitem__, values))
 
 
 def percent(share: float) -> str:

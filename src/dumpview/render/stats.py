@@ -1,6 +1,6 @@
 """The result of `stats` as tables, JSON or CSV."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain, repeat
 from typing import Any
@@ -11,11 +11,10 @@ from dumpview.analysis.stats.rows import CoreRow, Stats
 from dumpview.analysis.stats.table import Table, bins_in_use, figures, finite_count, or_none
 from dumpview.model.batch import ABSENT
 from dumpview.model.columns import chunks_of, take
-from dumpview.model.dtypes import Array
 from dumpview.model.names import core_list, short_location
 from dumpview.output import json_out
 from dumpview.output.csv_out import csv_pages
-from dumpview.output.quantities import short_numbers
+from dumpview.output.quantities import known, short_numbers, texts_of
 from dumpview.output.tables import LAUNCH, LOCATION, Cell, Column, print_pages, print_table
 from dumpview.output.terminal import Terminal
 
@@ -120,24 +119,13 @@ def _sparks(page: Table, unicode: bool) -> list[str]:
     return list(np.where(page["low"] < page["high"], bars, "").tolist())
 
 
-def texts_of(column: Array, text_of: Callable[[Any], Cell]) -> list[Cell]:
-    """Return the cell of each value, working it out once for all that are equal."""
-    values = column.tolist()
-    cells = {value: text_of(value) for value in set(values)}
-    return list(map(cells.__getitem__, values))
-
-
-def _known(value: object) -> str:
-    return "" if value in (None, ABSENT) else str(value)
-
-
 def cells_of(page: Table, unicode: bool) -> Cells:
     zero = texts_of(page["zero"], str)
     for row in np.flatnonzero((page["zero"] == page["count"]) & (page["count"] > 0)).tolist():
         zero[row] = ("all", "yellow")
     nan, inf = (texts_of(page[key], lambda count: (str(count), "bold red") if count else "") for key in ("nan", "inf"))
     return {
-        **{key: texts_of(page[key], _known) for key in ("launch", "core", "desc", "label", "loop", "dumps", "count")},
+        **{key: texts_of(page[key], known) for key in ("launch", "core", "desc", "label", "loop", "dumps", "count")},
         **{key: short_numbers(column) for key, column in figures(page).items()},
         "location": texts_of(page["location"], short_location),
         "type": page["data_type"].tolist(),

@@ -7,10 +7,10 @@ from dumpview.analysis.stats.peers import Extreme, Outlier, Place
 from dumpview.analysis.stats.table import Table
 from dumpview.model.batch import ABSENT
 from dumpview.model.names import checkpoint_name, core_list, number_list
-from dumpview.output.quantities import short_number
+from dumpview.output.quantities import known, short_number, texts_of
 from dumpview.output.tables import LOCATION, Cell, Column, print_table
 from dumpview.output.terminal import Terminal, one_line, wrapped
-from dumpview.render.stats import Cells, cells_of, cores_cell, pages_of, print_cells, print_cores, texts_of
+from dumpview.render.stats import Cells, cells_of, cores_cell, pages_of, print_cells, print_cores
 
 _MOST_LISTED = 5  # outliers of one checkpoint
 _MARK = ("!", "bold red")
@@ -118,7 +118,7 @@ def _place_rows(points: Iterable[Checkpoint], places: _Places, *, with_type: boo
     for key, dumps, found in points:
         if found.low or found.nan:
             yield [
-                "" if key.desc == ABSENT else str(key.desc),
+                known(key.desc),
                 key.label or "",
                 key.data_type if with_type else "",
                 places.of_extreme(found.low, dumps),

@@ -17,7 +17,7 @@ from dumpview.model.records import Message, Tensor
 from dumpview.model.specifiers import CALL_PREFIX, unsupported_in
 from dumpview.tensors.shapes import format_shape
 
-_Checkpoint = tuple[str, int | None, str | None]  # source, desc and label
+_Checkpoint = tuple[str, int, str | None]  # source, desc and label
 _SUPPORTED = "The runtime knows only %d %i %u %x %X (also with l or ll) and %f %F %p %s, with no width or precision."
 _LEFT = (
     "It prints any other as written and takes no argument for it, "
@@ -34,19 +34,23 @@ _LONGEST_EXAMPLE = 80
 class Hints:
     def __init__(self) -> None:
         self._remarks: dict[tuple[_Checkpoint, str, str], Copies[Tensor]] = {}  # also by kind and text
-        self._usages: dict[_Checkpoint, dict[str, Tensor]] = defaultdict(dict)  # the first with each type and position
+        # The first tensor with each type and position. Of the very first, which no note names, the shared fields do.
+        self._usages: dict[_Checkpoint, dict[tuple[str, str | None], Tensor]] = defaultdict(dict)
 
     def add(self, rows: TensorRows, all_zero: Array) -> None:
         shaped = rows.broadcast([shared.shape is not None for shared in rows.shared_fields])
         firsts, group = group_rows(rows.shared_index, rows.desc, all_zero, np.where(shaped, rows.dump_size, 0))
-        for row, count in zip(firsts.tolist(), np.bincount(group).tolist(), strict=True):
-            tensor = replace(rows.record(row), _raw=NO_VALUES)
-            checkpoint = (tensor.source, tensor.desc, tensor.label)
-            for kind, text in _remarks(tensor, all_zero[row]):
-                self._remarks.setdefault((checkpoint, kind, text), Copies(tensor)).add(tensor, count)
-            if tensor.desc is not None:
-                usage = tensor.data_type + (f" at {tensor.position}" if tensor.position else "")
-                self._usages[checkpoint].setdefault(usage, tensor)
+        columns = (firsts, np.bincount(group), rows.shared_index[firsts], rows.desc[firsts], rows.dump_size[firsts])
+        for row, count, index, desc, size in zip(*(column.tolist() for column in columns), strict=True):
+            shared = rows.shared_fields[index]
+            checkpoint = (shared.source, desc, shared.label)
+            for kind, text in _remarks(shared, size, all_zero[row]):
+                if (checkpoint, kind, text) not in self._remarks:
+                    self._remarks[checkpoint, kind, text] = Copies(replace(rows.record(row), _raw=NO_VALUES))
+                self._remarks[checkpoint, kind, text].add(shared, count)
+            usages = self._usages[checkpoint]
+            if shared.desc is not None and (usage := (shared.data_type, shared.position)) not in usages:
+                usages[usage] = replace(rows.record(row), _raw=NO_VALUES) if usages else shared
 
     def findings(self) -> Iterator[Finding]:
         for (_, kind, text), copies in self._remarks.items():
@@ -55,20 +59,21 @@ class Hints:
         for usages in self._usages.values():
             if len(usages) > 1:
                 _, second, *_ = usages.values()
-                listed = short_list(list(usages), most=4, separator=" and also ")
+                names = [f"{data_type} at {position}" if position else data_type for data_type, position in usages]
+                listed = short_list(names, most=4, separator=" and also ")
                 text = f"this desc is {listed}; two dump calls may share it"
                 yield finding_at(second, "desc_changes", text)
 
 
-def _remarks(tensor: Tensor, all_zero: bool) -> Iterator[tuple[str, str]]:
+def _remarks(tensor: Tensor, dump_size: int, all_zero: bool) -> Iterator[tuple[str, str]]:
     """Yield the kind and the text of each note."""
     if tensor.position == "UB" and (tensor.core or "").startswith("AIC"):
         yield "ub_on_cube", "a cube core has no UB, so this dump shows nothing; dump it on a vector core"
     elif all_zero:
         yield "all_zero", "all values are zero"
-    if tensor.shape and tensor.data_type in dtypes.KNOWN and (size := math.prod(tensor.shape)) != tensor.dump_size:
+    if tensor.shape and tensor.data_type in dtypes.KNOWN and (size := math.prod(tensor.shape)) != dump_size:
         text = f"the shape {format_shape(tensor.shape)} has {counted(size, 'element')}"
-        yield "shape_mismatch", f"{text}, but {tensor.dump_size:,} were dumped"
+        yield "shape_mismatch", f"{text}, but {dump_size:,} were dumped"
 
 
 class PrintfFormats:

@@ -53,7 +53,7 @@ class StoppedEarly:
             self._peers = "its peers among the selected cores"  # the others' slots are not read
         for key, own in tensors.grouped_by(lambda shared: shared._core_launch):
             if wanted(key):
-                self._tensors[key].add(_tensor_calls(tensors, own), _call_of(tensors, own[-1]))
+                self._tensors[key].add(_tensor_calls(tensors, own), _calls_of(tensors, own[-1:])[0])
                 self._last[key] = replace(tensors.record(own[-1]), _raw=NO_VALUES)
         for key, calls in _message_calls(batch.whole).items():
             if wanted(key):
@@ -105,14 +105,15 @@ def _most_common(items: Iterable[T]) -> T:
 def _tensor_calls(tensors: TensorRows, rows: Ints) -> Counter[Hashable]:
     firsts, group = group_rows(tensors.desc[rows], tensors.shared_index[rows])
     counts: Counter[Hashable] = Counter()
-    for row, count in zip(rows[firsts].tolist(), np.bincount(group).tolist(), strict=True):
-        counts[_call_of(tensors, row)] += count
+    for call, count in zip(_calls_of(tensors, rows[firsts]), np.bincount(group).tolist(), strict=True):
+        counts[call] = counts.get(call, 0) + count
     return counts
 
 
-def _call_of(tensors: TensorRows, row: int) -> Hashable:
+def _calls_of(tensors: TensorRows, rows: Ints) -> list[Hashable]:
     """A tensor that has no desc is known by its label."""
-    return tensors.shared_of(row).label if tensors.desc[row] == ABSENT else int(tensors.desc[row])
+    pairs = zip(rows.tolist(), tensors.desc[rows].tolist(), strict=True)
+    return [tensors.shared_of(row).label if desc == ABSENT else desc for row, desc in pairs]
 
 
 def _message_calls(batch: Batch) -> dict[CoreLaunch, list[Hashable]]:

@@ -54,7 +54,9 @@ class Names:
     def of(self, source: str, key: str) -> str:
         """The source's part is cut first, as it is the key that tells tensors apart."""
         prefix = self.prefix(source)
-        if len((prefix + key).encode()) > _LONGEST_STEM and prefix:
+        if len((prefix + key).encode()) <= _LONGEST_STEM:
+            return self.unused(prefix + key)
+        if prefix:
             prefix = cut_to_bytes(prefix.removesuffix("_"), _SHORTENED_SOURCE) + "_"
         return self.unused(cut_to_bytes(prefix + key, _LONGEST_STEM))
 

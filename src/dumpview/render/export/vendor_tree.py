@@ -178,9 +178,9 @@ def _write_tensors(trees: _Trees, batch: Filtered) -> list[str]:
     for group, loop, own_loop, (shared, data_type, raw), text in zip(*columns, strict=True):
         tree, stem = trees[shared.source], f"{places[group]}{loop}"
         tree.files_mislead |= loop != own_loop
-        write_file(f"{tree.root}/{stem}.bin", [data_type.to_bytes(raw)])
-        # A line's last value has a comma too.
-        write_file(f"{tree.root}/{stem}.txt", (part.replace(b"\n", b",\n") for part in text))
+        path = f"{tree.root!s}/{stem}"
+        write_file(f"{path}.bin", [data_type.to_bytes(raw)])
+        write_file(f"{path}.txt", (part.replace(b"\n", b",\n") for part in text))  # a line's last value has a comma too
         stems.append(stem)
     return stems
 

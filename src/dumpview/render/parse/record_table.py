@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from dumpview.model.batch import ABSENT, Batch, MessageRows, TensorRows
+from dumpview.model.batch import Batch, MessageRows, TensorRows
 from dumpview.model.columns import Ints, chunks
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.names import short_location
 from dumpview.model.records import Record, Tensor
 from dumpview.numtext.words import comma_separated
-from dumpview.output.quantities import short_numbers
+from dumpview.output.quantities import known, short_numbers, texts_of
 from dumpview.output.tables import LAUNCH, LOCATION, Cell, Column, Page, print_pages
 from dumpview.output.terminal import Terminal
 from dumpview.render.parse.descriptions import DESCRIPTIONS
@@ -58,7 +58,7 @@ def _page(batch: Batch, floats: str) -> Page:
 
 def _shared_cells(records: Sequence[Record]) -> _Cells:
     return {
-        "launch": ["" if record.launch is None else str(record.launch) for record in records],
+        "launch": [known(record.launch) for record in records],
         "core": [record.core or "-" for record in records],
         "type": [record.type if isinstance(record, Tensor) else _styled(record.type, record) for record in records],
     }
@@ -102,9 +102,9 @@ def _tensor_cells(rows: TensorRows, floats: str) -> _Cells:
         for chunk in chunks(rows.count[typed], _CHUNK):
             content[typed[chunk]] = _contents(rows.take(typed[chunk]), data_type, floats)
     return cells | {
-        "desc": ["" if desc == ABSENT else str(desc) for desc in rows.desc.tolist()],
-        "loop": list(map(str, rows.loop.tolist())),
-        "size": [shape or str(size) for shape, size in zip(cells["size"], rows.dump_size.tolist(), strict=True)],
+        "desc": texts_of(rows.desc, known),
+        "loop": texts_of(rows.loop, str),
+        "size": [shape or size for shape, size in zip(cells["size"], texts_of(rows.dump_size, str), strict=True)],
         "content": content.tolist(),
     }
 
@@ -123,15 +123,23 @@ def _contents(rows: TensorRows, data_type: DataType, floats: str) -> Array:
 
 def _previews(rows: TensorRows, data_type: DataType, floats: str) -> list[str]:
     shown = replace(rows, count=np.minimum(rows.count, _PREVIEW))
-    raw = shown.raw(data_type)
-    if data_type.kind == "float" and floats != "fixed" and len(raw):
-        words = comma_separated(data_type, raw, floats).split(",")
-    else:
-        with np.errstate(invalid="ignore"):
-            words = short_numbers(data_type.numbers(raw) + 0)  # adding 0 turns True into 1, and -0.0 into 0.0
+    words = _words(shown.raw(data_type), data_type, floats)
     goes_on = (rows.count > _PREVIEW) | rows.broadcast([not shared.complete for shared in rows.shared_fields])
     bounds = pairwise([0, *shown.count.cumsum().tolist()])
+    previews = [", ".join(words[start:stop]) for start, stop in bounds]
     return [
-        ", ".join([*words[start:stop], "..."] if more else words[start:stop])
-        for (start, stop), more in zip(bounds, goes_on.tolist(), strict=True)
+        (f"{text}, ..." if text else "...") if more else text
+        for text, more in zip(previews, goes_on.tolist(), strict=True)
     ]
+
+
+def _words(raw: Array, data_type: DataType, floats: str) -> list[str]:
+    if data_type.kind == "float" and floats != "fixed" and len(raw):
+        return comma_separated(data_type, raw, floats).split(",")
+    places: Array | slice = slice(None)
+    if data_type.itemsize <= 2:  # so few values exist that most repeat
+        patterns, places = np.unique(data_type.bits(raw), return_inverse=True)
+        raw = patterns.view(raw.dtype)
+    with np.errstate(invalid="ignore"):
+        words = short_numbers(data_type.numbers(raw) + 0)  # adding 0 turns True into 1, and -0.0 into 0.0
+    return list(np.array(words, object)[places].tolist())
