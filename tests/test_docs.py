@@ -76,5 +76,6 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
+@pytest.mark.long
 def test_the_picture_is_what_diff_prints_today():
     assert make_picture.picture() == (ROOT / "docs/diff.svg").read_text("utf-8")

@@ -75,7 +75,7 @@ def test_a_closed_pipe_ends_the_reading_of_an_endless_input(closed_pipe):
         assert (process.wait(60), process.stderr.read()) == (0, b"")
 
 
-@pytest.mark.parametrize("words", [["--version"], ["check", DUMP]])
+@pytest.mark.parametrize("words", [["--version"], slow(["check", DUMP])])
 def test_results_need_a_standard_output(words):
     done = redirected(">&-", *words)
     assert done.returncode == 2
@@ -93,7 +93,7 @@ def test_a_closed_standard_input_cannot_be_read():
 
 
 @needs_dev_full
-@pytest.mark.parametrize("words", [["--help"], ["pti", "parse", "--help"]])
+@pytest.mark.parametrize("words", [["--help"], slow(["pti", "parse", "--help"])])
 def test_help_on_a_full_disk(words):
     done = redirected(">/dev/full", *words)
     assert (done.returncode, done.stderr) == (2, "dumpview: error: cannot write the output: No space left on device\n")
