@@ -22,6 +22,7 @@ from dumpview.pti.formats.schemas import ALL_KINDS, NO_ID, POINTERS
 
 PAGE_BYTES = 1 << 18  # of the records that are worked on at once
 _LINES_AT_ONCE = 1024
+_LINES_TO_AN_ITEM = 16
 _PLACES = {"threadId": "thread", "deviceId": "NPU", "streamId": "stream"}
 _NOT_IN_DESCRIPTION = ("start", "end", "processId", "correlationId", *_PLACES)
 _COLUMNS = (
@@ -219,5 +220,7 @@ def print_records(terminal: Terminal, activity: Activity, output_format: str) ->
         print_pages(terminal, _COLUMNS, (page for listing in listings for page in listing.table_pages(first_time)))
     else:
         lines = chain.from_iterable(map(_Listing.json_lines, listings))
-        as_array = json_out.document(map(orjson.Fragment, lines))
+        # The array is written an item to a line, so several lines can pass for one item, which is quicker.
+        items = iter(lambda: ",\n".join(islice(lines, _LINES_TO_AN_ITEM)), "")
+        as_array = json_out.document(map(orjson.Fragment, items))
         json_out.write(terminal, as_array if output_format == "json" else _blocks(lines))
