@@ -5,8 +5,11 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 from inputs import build
 from measure import best, command, report
+
+from dumpbuild import Printed, slot
 
 # Log: the dump that it was printed from.
 LOGS = {"float16.log": "float16", "float32.log": "float32", "small.log": "small", "small-chatty.log": "small"}
@@ -89,3 +92,28 @@ def texts(folder: Path) -> None:
     for (name, line_at), count in itertools.product(TEXTS.items(), (100_000, 1_000_000)):
         cost = _stats_of(map(line_at, range(count)))
         report(f"{count:,} lines of {name}: stats", cost, figure=count / 1000 / cost.seconds, unit="thousand lines/s")
+
+
+def _printed_values(form: str, calls: int, folder: Path) -> Path:
+    """A workspace of so many printf calls, whose first argument counts up to 31 and whose others are floats."""
+    path = folder / "printed.bin"
+    floats = form.count("%f")
+    record = Printed(form, (0,) * form.count("%d") + (0.0,) * floats).in_workspace()
+    cells = np.tile(np.frombuffer(record, "<u8"), (calls, 1))
+    cells[:, 2] = np.arange(calls) % 32
+    last = 2 + form.count("%")
+    cells[:, last - floats : last] = np.random.default_rng(0).normal(0, 10, (calls, floats)).astype("<f4").view("<u4")
+    with path.open("wb") as file:
+        for launch in np.split(cells, calls // 200_000):
+            file.writelines(slot(core, [own.tobytes()], blocks=25) for core, own in enumerate(np.split(launch, 25)))
+    return path
+
+
+def print_values(folder: Path) -> None:
+    for form, calls in itertools.product(("x[%d]=%f\n", "x: %f %f %f %f\n"), (200_000, 2_000_000)):
+        with tempfile.TemporaryDirectory() as scratch:
+            dump = _printed_values(form, calls, Path(scratch))
+            plain, cost = best(command("stats", dump), command("stats --print-values", dump), clock="cpu")
+        report(
+            f"{calls:,} of {form.strip()}: --print-values", cost, figure=cost.seconds / plain.seconds, unit="x stats"
+        )

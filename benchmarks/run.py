@@ -12,7 +12,7 @@ import dumpview
 # Each file, with the suites that are functions in it.
 FILES = {
     "speed": ("speed", "fallback", "rings", "variety", "memory", "start"),
-    "logs": ("logs", "prefixes", "texts"),
+    "logs": ("logs", "prefixes", "texts", "print_values"),
     "long_lines": ("long_lines",),
     "pipes": ("pipes",),
     "tables": ("tables", "records", "files", "exports"),

@@ -112,7 +112,7 @@ class Chunk:
             """Lines have one key if they are of one process, and are consecutive stops or lie between the same two."""
             own, stops_before = numbers[lines], stops.searchsorted(numbers[lines])
             is_stop = stops.searchsorted(own, "right") > stops_before
-            stretch = np.where(is_stop, 2 * (own - stops_before) + 1, 2 * stops_before)
+            stretch = np.where(is_stop, 2 * (own - lines + len(numbers)) + 1, 2 * stops_before)
             return stretch * len(parsers) + self._share_starts.searchsorted(lines, "right") - 1
 
         row_keys, line_keys = keys_of(tensors.last_lines), keys_of(tensors.other_lines)

@@ -60,7 +60,7 @@ class _Candidates:
         prefixes = _slices(text, firsts["start"], firsts["marker"])
         headers = list(zip(prefixes, _slices(text, firsts["names"], firsts["names_end"]), strict=True))
         self.shared = [_usual_fields(*header) for header in dict.fromkeys(headers)]
-        self.shared_index = _numbered(headers)[is_first.cumsum()[found["like"]] - 1]
+        self.shared_index = numbered(headers)[is_first.cumsum()[found["like"]] - 1]
         self.sizes = found["dump_size"].copy()
         self._spans = np.stack([found["opening"] + 1, found["end"] - len("]\n")], axis=1)
         self._is_sound = np.array([one is not _IN_DOUBT for one in self.shared], bool)[self.shared_index]
@@ -97,7 +97,7 @@ class _Candidates:
         """Rows of one type, how many values each gave, and those values end to end."""
         sound = np.flatnonzero(self._is_sound)
         sound = sound[np.argsort(self._spans[sound, 0], kind="stable")]
-        type_numbers = _numbered([one.data_type for one in self.shared])
+        type_numbers = numbered([one.data_type for one in self.shared])
         for group in rows_by_group(type_numbers[self.shared_index[sound]]):
             rows = sound[group]
             data_type = dtypes.KNOWN[self.shared[self.shared_index[rows[0]]].data_type]
@@ -166,7 +166,7 @@ class CleanTensors:
         lengths = ints([len(part.rows) for part in taken])
         part_of_row = np.repeat(np.arange(len(taken)), lengths)
         rows = ints([part.rows.start for part in taken])[part_of_row] + ranks_within(lengths)
-        contexts = _numbered([(part.core, part.launch) for part in taken])[part_of_row]
+        contexts = numbered([(part.core, part.launch) for part in taken])[part_of_row]
         firsts, shared_index = group_rows(self._shared_index[rows], contexts)
         sizes = self._sizes[rows]
         return TensorRows(
@@ -209,6 +209,7 @@ class TakenRows(NamedTuple):
     launch: int
 
 
-def _numbered(keys: list[Any]) -> Ints:
+def numbered(keys: list[Any]) -> Ints:
+    """Return for each key a number that equal keys share."""
     numbers = index_of_each(keys)
     return ints([numbers[key] for key in keys])

@@ -207,7 +207,7 @@ class Collector:
         if self._tensors:
             clean = self._tensors[0].tensors.columns(self._tensors, self.source)
             clean.order *= per_line
-            tensors = _concatenated(tensors, clean)
+            tensors = concatenated(tensors, clean)
         runs = self._lines.values()
         like = messages.order.searchsorted(list(self._lines)).repeat([len(run.texts) for run in runs])
         numbers = ints([number for run in runs for number in run.numbers])
@@ -236,7 +236,7 @@ class Collector:
                 del self._loops[owner, desc]
 
 
-def _concatenated(first: TensorRows, second: TensorRows) -> TensorRows:
+def concatenated(first: TensorRows, second: TensorRows) -> TensorRows:
     if not len(first):
         return second
     columns = {name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in TENSOR_COLUMNS}

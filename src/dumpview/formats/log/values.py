@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -72,6 +73,13 @@ def _shape(text: str) -> tuple[int, ...] | None:
     if len(text) > _LONGEST_CACHED or _MISPLACED_BRACKET.search(text):
         return _nested_shape(text)
     return _shape_of_outline(text.encode("ascii", "replace").translate(None, b"0123456789.-").decode())
+
+
+def shape_filled_by(indices: Sequence[tuple[int, ...]]) -> tuple[int, ...] | None:
+    """The shape of which these rising indices name every element, if there is one."""
+    axes = list(zip(*indices, strict=True))
+    shape = tuple(max(axis) + 1 for axis in axes)
+    return shape if math.prod(shape) == len(indices) and min(map(min, axes)) == 0 else None
 
 
 def without_brackets(text: str) -> FlatText:

@@ -21,7 +21,7 @@ class PrintValuesHint:
             return
         # Their patterns are slow to compile, and most inputs never need them.
         from dumpview.formats.printed.numbers import first_unreadable
-        from dumpview.formats.printed.tensors import find_series
+        from dumpview.formats.printed.series import SeriesFinder
 
         count = min(len(batch.messages), max(_FIRST_MESSAGES - self._messages_seen, _LATER_MESSAGES))
         self._messages_seen += count
@@ -29,7 +29,7 @@ class PrintValuesHint:
         tried.texts = [
             text if len(text) < _LONGEST else text[:_LONGEST].rpartition(" ")[0] + "\n" for text in tried.texts
         ]
-        found = find_series([tried]).found()
+        found = SeriesFinder([tried]).found()
         self._name = next((series.name for series in found if not first_unreadable(series.words)), None)
 
     @property

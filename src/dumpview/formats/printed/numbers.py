@@ -1,6 +1,5 @@
-"""The type and the shape of printed values, neither of which the text gives."""
+"""The type of printed values, which the text does not give."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -15,16 +14,18 @@ PLAIN_DECIMALS = 6  # of `%f`
 
 def first_unreadable(words: Sequence[str], decimals: int = PLAIN_DECIMALS) -> str | None:
     """A float must have at least so many decimals."""
-    readable = re.compile(rf"[-+]?(?:[0-9]+\.[0-9]{{{decimals},}}|(?i:nan|inf))|{_INTEGER.pattern}")
-    return next((word for word in words if not readable.fullmatch(word)), None)
+    readable = rf"[-+]?(?:[0-9]+\.[0-9]{{{decimals},}}|(?i:nan|inf))|{_INTEGER.pattern}"
+    found = re.search(rf"\n(?!(?:{readable})\n)(.+)", "\n".join(["", *words, ""]))
+    return found[1] if found else None
 
 
 def fixed_decimals(words: Sequence[str]) -> int:
     """Fewer than those of `%f` only if all numbers agree on it, as those of `%.3f` do and those of `%g` do not."""
-    counts = {len(found[1]) for found in map(_DECIMALS.fullmatch, words) if found}
-    if len(counts) != 1 or any(map(_INTEGER.fullmatch, words)):
+    counts = (len(found[1]) for found in map(_DECIMALS.fullmatch, words) if found)
+    first = next(counts, PLAIN_DECIMALS)
+    if first >= PLAIN_DECIMALS or any(count != first for count in counts) or any(map(_INTEGER.fullmatch, words)):
         return PLAIN_DECIMALS
-    return min(counts.pop(), PLAIN_DECIMALS)
+    return first
 
 
 def are_integers(words: Sequence[str]) -> bool:
@@ -42,14 +43,10 @@ def to_array(words: Sequence[str]) -> Array:
         for name in ("int32", "int64", "uint64"):
             if np.iinfo(name).min <= min(integers) and max(integers) <= np.iinfo(name).max:
                 return np.array(integers, name)
-    doubles = np.array([float(_integer(word)) if word.startswith("0x") else float(word) for word in words])
+    try:
+        doubles = np.fromiter(map(float, words), np.float64, len(words))
+    except ValueError:
+        doubles = np.array([float(_integer(word)) if word.startswith("0x") else float(word) for word in words])
     with np.errstate(over="ignore"):
         singles = doubles.astype(np.float32)
     return singles if (np.isinf(singles) == np.isinf(doubles)).all() else doubles
-
-
-def shape_filled_by(indices: Sequence[tuple[int, ...]]) -> tuple[int, ...] | None:
-    """The shape of which these rising indices name every element, if there is one."""
-    axes = list(zip(*indices, strict=True))
-    shape = tuple(max(axis) + 1 for axis in axes)
-    return shape if math.prod(shape) == len(indices) and min(map(min, axes)) == 0 else None

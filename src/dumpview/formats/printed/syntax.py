@@ -1,7 +1,7 @@
 """The ways in which people write values into a line: `x[3]=1.5`, `x: [3]=1.5` and `x: 1 2 3`."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 _NAME = r"[^\W\d]\w{0,99}(?:(?:\.|->|::)[^\W\d]\w{0,99}){0,5}"
@@ -20,39 +20,47 @@ _LIST = re.compile(
 )
 _BARE_NUMBERS = re.compile(rf"\s*(?P<values>{_NUMBERS})[,\s\]]*(?:$|\[[A-Z]+\])")
 _ASSIGNMENT = re.compile(r"\]\s*[=:]")
-_SEPARATOR = re.compile(r"[,\s]+")
 _INDEX = re.compile(r"-?[0-9]+")
+_SAME_DIGITS = bytes.maketrans(b"023456789", b"1" * 9)
+_LONGEST_CACHED = 200  # characters
 
 
 class Element(NamedTuple):
-    name: str | None  # None if it goes on from the line before
-    indices: tuple[int, ...]
-    word: str
+    name: slice | None  # None if it goes on from the line before
+    indices: list[slice]
+    word: slice
 
 
-class ValueList(NamedTuple):
-    name: str
-    words: list[str]
+class Layout(NamedTuple):
+    """Where the names and the values stand in a line."""
+
+    bare_numbers: slice | None  # if it holds nothing else
+    elements: list[Element]
+    lists: list[tuple[slice, slice]]  # a name and its values, which can be missing since they may be on the next lines
 
 
-def elements_in(text: str) -> Iterator[Element]:
-    if not _ASSIGNMENT.search(text):
-        return
-    name = None
-    for found in _ELEMENT.finditer(text):
-        name = found["name"] or name
-        yield Element(name, tuple(map(int, _INDEX.findall(found["indices"]))), found["value"])
+def layout_of(text: str) -> Layout:
+    """A kernel's lines differ mostly in their digits, and which digits they are matters only in `0x`."""
+    if len(text) > _LONGEST_CACHED or "0x" in text or not text.isascii():
+        return _find_layout(text)
+    return _layout_of_outline(text.encode().translate(_SAME_DIGITS))
 
 
-def lists_in(text: str) -> Iterator[ValueList]:
-    """A name with no values is among them, since these may be on the next lines."""
-    if (":" not in text and "=" not in text) or "CANN Version:" in text:
-        return
-    for found in _LIST.finditer(text):
-        yield ValueList(found["name"], _SEPARATOR.split(found["values"]) if found["values"] else [])
+@lru_cache(maxsize=1 << 12)
+def _layout_of_outline(outline: bytes) -> Layout:
+    return _find_layout(outline.decode())
 
 
-def bare_numbers(text: str) -> list[str]:
-    """The words of a line that holds only numbers."""
-    found = _BARE_NUMBERS.match(text)
-    return _SEPARATOR.split(found["values"]) if found else []
+def _find_layout(text: str) -> Layout:
+    bare = _BARE_NUMBERS.match(text)
+    layout, name = Layout(slice(*bare.span("values")) if bare else None, [], []), None
+    if _ASSIGNMENT.search(text):
+        for found in _ELEMENT.finditer(text):
+            name = slice(*found.span("name")) if found["name"] else name
+            indices = [slice(*index.span()) for index in _INDEX.finditer(text, *found.span("indices"))]
+            layout.elements.append(Element(name, indices, slice(*found.span("value"))))
+    if (":" in text or "=" in text) and "CANN Version:" not in text:
+        layout.lists.extend(
+            (slice(*found.span("name")), slice(*found.span("values"))) for found in _LIST.finditer(text)
+        )
+    return layout

@@ -1,151 +1,182 @@
 """`--print-values`: add to the records a tensor for each series of printed values."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
+from itertools import chain, pairwise
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
+from dumpview.formats.log.clean_tensors import numbered
+from dumpview.formats.log.collector import concatenated
+from dumpview.formats.log.values import shape_filled_by
 from dumpview.formats.printed import numbers
-from dumpview.formats.printed.lines import Call, Line, LineJoiner
-from dumpview.formats.printed.series import Series, SeriesFinder
-from dumpview.model import dtypes
-from dumpview.model.batch import Batch, MessageRows
-from dumpview.model.dtypes import Array
+from dumpview.formats.printed.series import Line, Series, SeriesFinder
+from dumpview.model.batch import ABSENT, NO_VALUES, Batch, TensorRows
+from dumpview.model.columns import Ints, group_rows, ints, ranks_in_groups, stable_order, starts_of
 from dumpview.model.names import counted, short_list
-from dumpview.model.records import EXACT, Details, Located, Message, Notice, Record, Tensor, notice_at
+from dumpview.model.records import EXACT, Located, Message, Notice, Tensor, notice_at
 from dumpview.model.rounding import with_decimals
 
-
-def find_series(messages: Iterable[MessageRows]) -> SeriesFinder:
-    joiner, finder = LineJoiner(), SeriesFinder()
-    for number, rows in enumerate(messages):
-        for line in joiner.add(rows, number):
-            finder.add(line)
-    for line in joiner.finish():
-        finder.add(line)
-    return finder
+_WARNING, _TENSOR, _LATE_WARNING, _PLACES = range(1, 5)  # what follows a message, in this order
 
 
 def with_printed_values(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Each tensor follows the message with its last value. Only the input's end tells which that is, so all is held."""
     held = list(batches)
-    additions = _Additions(held)
-    for number, batch in enumerate(held):
-        added = additions.by_batch.get(number)
-        yield replace(Batch.of(_with_added(batch, added)), chip=batch.chip) if added else batch
-
-
-def _with_added(batch: Batch, after_row: dict[int, list[Record]]) -> Iterator[Record]:
-    message_rows = batch.interleave([-1] * len(batch.tensors), [*range(len(batch.messages))], [-1] * len(batch.others))
-    for record, row in zip(batch.records(), message_rows, strict=True):
-        yield record
-        yield from after_row.get(row, ())
+    yield from map(_Additions(held).added_to, range(len(held)))
 
 
 class _Additions:
-    """The tensors and warnings that follow each message."""
+    """The tensors and warnings that follow the messages."""
 
     def __init__(self, batches: list[Batch]) -> None:
-        self.by_batch: dict[int, dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
         self._batches = batches
+        self._first_calls = starts_of(ints([len(batch.messages) for batch in batches]))
+        self._warnings: dict[int, list[tuple[int, Notice]]] = defaultdict(list)  # by batch, each with its order
         self._decimals: dict[tuple[str, str], int] = {}  # by source and name
-        finder = find_series(batch.messages for batch in batches)
+        finder = SeriesFinder(batch.messages for batch in batches)
         self._warn_of_mangled(finder.mangled)
-        all_series = self._readable(self._not_yet_tensors(finder.found()))
-        loops: Counter[object] = Counter()
-        misplaced: dict[str, list[Series]] = defaultdict(list)  # by source
-        for series, values in zip(all_series, _values_of(all_series), strict=True):
-            message = self._message(series.first.first)
-            tensor = _tensor(series, values, message, self._decimals[message.source, series.name])
-            tensor.loop = loops[series.first.core_launch, series.name]
-            loops[series.first.core_launch, series.name] += 1
-            self._add(series.last.last, tensor)
-            if tensor.details:
-                misplaced[tensor.source].append(series)
-        for of_source in misplaced.values():
-            self._warn(of_source[0].first, _misplaced_text(of_source))
+        self._series = series = self._readable(self._not_yet_tensors(finder.found()))
+        self._types, self._values = _values_of(series)
+        self._shapes = [shape_filled_by(one.indices) if one.indices else None for one in series]
+        self._warn_of_misplaced(
+            [one for one, shape in zip(series, self._shapes, strict=True) if one.indices and not shape]
+        )
+        self._loops = ranks_in_groups(numbered([(one.core_launch, one.name) for one in series]))
+        self._last_calls = ints([one.last_call for one in series])
+        self._by_last_call = stable_order(self._last_calls)
+        self._bounds = [*self._last_calls[self._by_last_call].searchsorted(self._first_calls).tolist(), len(series)]
+        self._places = np.concatenate([ints(), *(batch.messages.place for batch in batches)])
+        self._shared_index = np.concatenate([ints(), *(batch.messages.shared_index for batch in batches)])
 
-    def _message(self, call: Call) -> Message:
-        return self._batches[call.batch].messages.record(call.row)
+    def added_to(self, number: int) -> Batch:
+        batch = self._batches[number]
+        own = self._by_last_call[self._bounds[number] : self._bounds[number + 1]]
+        if not len(own) and not self._warnings[number]:
+            return batch
+        after = batch.messages.order[self._last_calls[own] - self._first_calls[number]]
+        tensors = replace(batch.tensors, order=batch.tensors.order * _PLACES)
+        tensors = concatenated(tensors, self._rows(own, order=after * _PLACES + _TENSOR))
+        others = [(order * _PLACES, record) for order, record in batch.others] + self._warnings[number]
+        return replace(
+            batch,
+            tensors=tensors.take(stable_order(tensors.order)),
+            messages=replace(batch.messages, order=batch.messages.order * _PLACES),
+            others=sorted(others, key=itemgetter(0)),
+        )
 
-    def _add(self, call: Call, record: Record) -> None:
-        self.by_batch[call.batch][call.row].append(record)
+    def _rows(self, own: Ints, order: Ints) -> TensorRows:
+        indices = own.tolist()
+        series, values = [self._series[index] for index in indices], [self._values[index] for index in indices]
+        calls, counts = ints([one.first_line[0] for one in series]), ints([len(one.words) for one in series])
+        # A series whose indices fill no shape lists them, and so shares its fields with no other.
+        kinds = [
+            (one.name, self._types[index], one.indices and (self._shapes[index] or index))
+            for one, index in zip(series, indices, strict=True)
+        ]
+        firsts, shared_index = group_rows(self._batch_of(calls), self._shared_index[calls], numbered(kinds))
+        return TensorRows(
+            shared_fields=[self._tensor(indices[first]) for first in firsts.tolist()],
+            data=b"".join(values),
+            shared_index=shared_index,
+            order=order,
+            place=self._places[calls],
+            desc=np.full_like(own, ABSENT),
+            loop=self._loops[own],
+            addr=np.full_like(own, ABSENT),
+            dump_size=counts,
+            start=starts_of(ints(list(map(len, values)))),
+            count=counts,
+        )
 
-    def _warn(self, line: Line, text: str) -> None:
+    def _tensor(self, index: int) -> Tensor:
+        series, shape, data_type = self._series[index], self._shapes[index], self._types[index]
+        message = self._message(series.first_line[0])
+        return Tensor(
+            **{key.name: getattr(message, key.name) for key in fields(Located)},
+            label=series.name,
+            data_type=data_type,
+            shape=shape if shape and len(shape) > 1 else None,
+            rounding=with_decimals(self._decimals[message.source, series.name]) if "float" in data_type else EXACT,
+            details=(("indices", _index_texts(series)),) if series.indices and not shape else (),
+            _raw=NO_VALUES,
+        )
+
+    def _batch_of(self, calls: Any) -> Any:
+        return self._first_calls.searchsorted(calls, "right") - 1
+
+    def _message(self, call: int) -> Message:
+        number = self._batch_of(call)
+        return self._batches[number].messages.record(call - self._first_calls[number])
+
+    def _warn(self, line: Line, text: str, place: int = _WARNING) -> None:
         """It stands for all cores, so it names none, and no filter drops it."""
-        notice: Notice = replace(notice_at(self._message(line.first), "warning", text), core=None)
-        self._add(line.last, notice)
+        first_call, last_call = line
+        number = int(self._batch_of(last_call))
+        after = int(self._batches[number].messages.order[last_call - self._first_calls[number]])
+        notice = replace(notice_at(self._message(first_call), "warning", text), core=None)
+        self._warnings[number].append((after * _PLACES + place, notice))
 
-    def _warn_of_mangled(self, lines: list[Line]) -> None:
+    def _warn_of_mangled(self, lines: list[tuple[Line, list[str]]]) -> None:
         if lines:
-            specifiers = short_list(list(dict.fromkeys(one for line in lines for one in line.specifiers)))
+            specifiers = short_list(list(dict.fromkeys(one for _, of_line in lines for one in of_line)))
             text = f"no values are taken from {counted(len(lines), 'line')} with {specifiers} left in the text"
-            self._warn(lines[0], f"{text}, where conversions can get the wrong arguments; dumpview check says more")
+            self._warn(lines[0][0], f"{text}, where conversions can get the wrong arguments; dumpview check says more")
 
     def _not_yet_tensors(self, found: list[Series]) -> list[Series]:
         """Our own output holds both the text and the tensors that were made of it."""
         shared_fields = [shared for batch in self._batches for shared in batch.tensors.shared_fields]
         made = {(shared._core_launch, shared.label) for shared in shared_fields if shared.desc is None}
-        return [series for series in found if (series.first.core_launch, series.name) not in made]
+        return [series for series in found if (series.core_launch, series.name) not in made]
 
     def _readable(self, found: list[Series]) -> list[Series]:
         """One odd value casts doubt on all of its name: beside `1f`, a `10` is sixteen."""
         by_name: dict[tuple[str, str], list[Series]] = defaultdict(list)
         for series in found:
-            by_name[series.first.core_launch.source, series.name].append(series)
+            by_name[series.core_launch.source, series.name].append(series)
         for key, alike in by_name.items():
-            first, words = alike[0], [word for series in alike for word in series.words]
+            first, words = alike[0], list(chain.from_iterable(series.words for series in alike))
             # Only a binary dump can honour a precision. In a log, `0.5` is the host's.
-            is_binary = self._message(first.first.first).line is None
+            is_binary = self._message(first.first_line[0]).line is None
             decimals = numbers.fixed_decimals(words) if is_binary else numbers.PLAIN_DECIMALS
             if word := numbers.first_unreadable(words, decimals):
                 text = f"no tensors are made of {first.name}, as {word[:24]!r} is not one value as %d or %f prints it"
-                self._warn(first.first, text)
+                self._warn(first.first_line, text)
             else:
                 self._decimals[key] = decimals
-        return [series for series in found if (series.first.core_launch.source, series.name) in self._decimals]
+        return [series for series in found if (series.core_launch.source, series.name) in self._decimals]
+
+    def _warn_of_misplaced(self, misplaced: list[Series]) -> None:
+        by_source: dict[str, list[Series]] = defaultdict(list)
+        for series in misplaced:
+            by_source[series.core_launch.source].append(series)
+        for alike in by_source.values():
+            first, names = alike[0], short_list(list(dict.fromkeys(series.name for series in alike)))
+            shown = short_list([first.name + text for text in _index_texts(first)])
+            text = (
+                f"the printed indices of {names} skip or do not start at 0, as in {shown}. Each tensor holds its "
+                "values end to end, so an index in a report counts these"
+            )
+            self._warn(first.first_line, text, _LATE_WARNING)
 
 
-def _values_of(all_series: list[Series]) -> list[Array]:
-    """The integers of one name get one type, and so do its floats."""
+def _values_of(all_series: list[Series]) -> tuple[list[str], list[bytes]]:
+    """Return the data type and the raw values of each. The integers of one name get one type, and so do its floats."""
     members: dict[tuple[str, bool], list[int]] = defaultdict(list)
     for number, series in enumerate(all_series):
         members[series.name, numbers.are_integers(series.words)].append(number)
-    values: dict[int, Array] = {}
+    types, values = np.empty((2, len(all_series)), object)
     for alike in members.values():
-        together = numbers.to_array([word for number in alike for word in all_series[number].words])
-        ends = np.cumsum([len(all_series[number].words) for number in alike])
-        values.update(zip(alike, np.split(together, ends[:-1]), strict=True))
-    return [values[number] for number in range(len(all_series))]
+        words = [all_series[number].words for number in alike]
+        together = numbers.to_array(list(chain.from_iterable(words)))
+        data, bounds = together.tobytes(), ints([0, *map(len, words)]).cumsum() * together.itemsize
+        types[alike] = together.dtype.name
+        values[alike] = np.fromiter((data[start:end] for start, end in pairwise(bounds.tolist())), object)
+    return types.tolist(), values.tolist()
 
 
-def _tensor(series: Series, values: Array, message: Message, decimals: int) -> Tensor:
-    shape = numbers.shape_filled_by(series.indices) if series.indices else None
-    details: Details = ()
-    if series.indices and not shape:
-        details = (("indices", tuple(map(_index_text, series.indices))),)
-    return Tensor(
-        **{key.name: getattr(message, key.name) for key in fields(Located)},
-        label=series.name,
-        data_type=values.dtype.name,
-        dump_size=len(values),
-        shape=shape if shape and len(shape) > 1 else None,
-        rounding=with_decimals(decimals) if values.dtype.kind == "f" else EXACT,
-        details=details,
-        _raw=values.view(dtypes.named(values.dtype.name).storage),
-    )
-
-
-def _index_text(indices: tuple[int, ...]) -> str:
-    return "".join(f"[{index}]" for index in indices)
-
-
-def _misplaced_text(misplaced: list[Series]) -> str:
-    names = short_list(list(dict.fromkeys(series.name for series in misplaced)))
-    example = misplaced[0]
-    shown = short_list([example.name + _index_text(indices) for indices in example.indices])
-    return (
-        f"the printed indices of {names} skip or do not start at 0, as in {shown}. Each tensor holds its values "
-        "end to end, so an index in a report counts these"
-    )
+def _index_texts(series: Series) -> tuple[str, ...]:
+    return tuple("".join(f"[{index}]" for index in indices) for indices in series.indices or ())

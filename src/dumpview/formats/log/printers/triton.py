@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from dumpview.formats.log.printers.tensors import PrintedTensor, Result, guessed_type, shape_in
-from dumpview.formats.log.values import MAX_FOREIGN_LINES, FlatText, without_brackets
-from dumpview.formats.printed.numbers import shape_filled_by
+from dumpview.formats.log.values import MAX_FOREIGN_LINES, FlatText, shape_filled_by, without_brackets
 from dumpview.messages import Text
 from dumpview.model.records import EXACT
 
