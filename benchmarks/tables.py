@@ -52,7 +52,7 @@ def records(folder: Path) -> None:
 
 def files(folder: Path) -> None:
     """A tree has two files for each tensor. An npz has none, and is measured against one for each."""
-    for cores, (kind, each) in itertools.product((4, 40), {"npy": 1, "tree": 2, "csv": 1, "npz": 1}.items()):
+    for cores, (kind, each) in itertools.product((2, 20), {"npy": 1, "tree": 2, "csv": 1, "npz": 1}.items()):
         with tempfile.TemporaryDirectory() as scratch:
             empty = [sys.executable, "-c", _MAKE_EMPTY_FILES, f"{scratch}/empty", each * cores * _TENSORS_A_SLOT]
             export = command(f"export --core AIV-0..{cores - 1} --to {kind} -o {scratch}/out", build("small", folder))

@@ -155,6 +155,17 @@ def test_with_no_golden_tiles_are_stacked_and_outliers_named(report, kernel):
     assert [(one["start"], one["cycles"]) for one in unpack(data["timeline"]["lanes"])[0]["intervals"]] == [(0, 250)]
 
 
+def test_the_outliers_are_those_of_stats(report, kernel):
+    """One large value and a mask's negative infinity make no outlier, while a tile of another scale is one."""
+    actual = noise(16, 64)
+    actual[2, 5], actual[3, 40:] = 5000, -np.inf
+    actual[6] *= 100
+    dump = kernel(actual, actual)[0]
+    (point,) = report(dump)["checkpoints"]
+    assert [(one["core"], one["loop"]) for one in point["outliers"]] == [("AIV-2", 1)]
+    assert re.findall(r"^! desc \d+, (.*):", run("stats", dump, "--overview").out, re.M) == ["AIV-2 loop 1"]
+
+
 def test_a_checkpoint_with_no_golden_is_still_shown(report, kernel):
     golden = noise(8, 64)
     data = report(*kernel(golden, golden, [Dumped(9, np.arange(5, dtype="i4"))]))
