@@ -18,6 +18,8 @@ PLAIN = ["tile 3 done", "tile 41 done", "[INFO] the host's text", "[3,4]]", "", 
 SPECIAL = [
     "descId is 7, rsv is 0, timeStamp is 99, pcPtr is 4.",
     "[AIV Block 1/2] tile 3",
+    "[AIV Block 1/2] tile 3\n[AIV Block 1/2] \n[AIC Block 1/2] tile 4\nits second line",
+    "[AIV Block 1/2] tile 3[AIV Block 0/2] tile 4",
     "blockId=1, threadId=2",
     "opType=Add,",
     "AIC-4: our own text",
@@ -140,6 +142,17 @@ def test_ranks_that_take_turns_give_each_the_same_records_both_ways(put, seed):
     with mock.patch("dumpview.io.text.PIECE", 2000):
         both = [sorted(done.records, key=lambda one: str(one["launch"])) for done in (jsonl(path), line_by_line(path))]
     assert both[0] == both[1]
+
+
+def test_the_calls_of_a_core_become_prints_without_the_parser(put):
+    lines = [f"[AIV Block {n // 3}/2] tile {n}\n" for n in range(6)]
+    with mock.patch.object(LineParser, "parse_line", autospec=True) as slow:
+        records = jsonl(put("".join([*lines, "its second line\n"]))).records
+    assert [(one["core"], one["line"], one["text"]) for one in records] == [
+        *((f"AIV-{n // 3}", n + 1, line) for n, line in enumerate(lines)),
+        (None, 7, "its second line\n"),
+    ]
+    assert not slow.called
 
 
 def long_tensor(number):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from dumpview.formats.log.clean_tensors import CleanTensors
 from dumpview.formats.log.collector import PlainLines
-from dumpview.formats.log.line_parser import LineParser
+from dumpview.formats.log.line_parser import CALL, LineParser
 from dumpview.formats.log.prefixes import RANK_TAG, split_by_rank, without_prefix
 from dumpview.formats.log.printf_text import MOST_OF_HOST
 from dumpview.model.columns import Ints, ints, stable_order, starts_of
@@ -32,6 +32,9 @@ class Share(NamedTuple):
     numbers: Ints
 
 
+Shares = dict[LineParser, Share]
+
+
 class Step(NamedTuple):
     """Rows of clean tensors with the plain lines between them, or else lines that are no clean tensor's."""
 
@@ -43,54 +46,46 @@ class Step(NamedTuple):
 
 class Chunk:
     def __init__(
-        self,
-        text: str,
-        first_line: int,
-        parser_of: Callable[[str], LineParser],
-        postponed: dict[LineParser, Share],
-        is_last: bool,
+        self, text: str, first_line: int, parser_of: Callable[[str], LineParser], earlier: Shares, is_last: bool
     ) -> None:
-        """`postponed` is that of the chunk before this one."""
+        """`earlier` is what the chunk before this one has postponed."""
         text += _NO_NEWLINE if text and not text.endswith("\n") else ""
-        self.postponed: dict[LineParser, Share] = {}
+        self.postponed: Shares = {}
         # Tags are looked for only outside the clean tensors, which costs the usual log next to nothing.
-        has_tags = bool(postponed or RANK_TAG.search(text, 0, 120))
+        has_tags = bool(earlier or RANK_TAG.search(text, 0, 120))
         if not has_tags:
             self._find_tensors({parser_of(""): text})
-            has_tags = bool(RANK_TAG.search("".join(self._other_lines)))
-        if has_tags:
-            shares = self._shares(text, first_line, parser_of, postponed, is_last)
+            self.tensors.line_numbers += first_line
+            self._share_starts, self.line_count = ints([0]), len(self.tensors.line_numbers)
+        if has_tags or RANK_TAG.search("".join(self._other_lines)):
+            shares, self.line_count = dict(earlier), 0
+            for parser, (own, indices) in split_by_rank(text, parser_of).items():
+                before = shares.get(parser, Share("", ints()))
+                shares[parser] = Share(before.text + own, np.append(before.numbers, first_line + indices))
+                self.line_count += len(indices)
+            if not is_last:
+                self._postpone_cut_tensors(shares)
             self._find_tensors({parser: share.text for parser, share in shares.items()})
             self.tensors.line_numbers = np.concatenate([share.numbers for share in shares.values()])
             self._share_starts = starts_of(ints([len(share.numbers) for share in shares.values()]))
-        else:
-            self.tensors.line_numbers += first_line
-            self._share_starts, self.line_count = ints([0]), len(self.tensors.line_numbers)
         numbers = self.tensors.line_numbers[self.tensors.other_lines]
         self.plain = PlainLines(self._bare_lines, numbers.tolist())  # all other lines, without their prefixes
         self._log_order = stable_order(numbers)
-        self._in_log_order = [self._other_lines[index] for index in self._log_order.tolist()]
-        self.other_text = "".join(self._in_log_order)  # all that is no clean tensor
+        in_log_order = [self._other_lines[index] for index in self._log_order.tolist()]
+        self._line_ends = ints(list(map(len, in_log_order))).cumsum()
+        self.other_text = "".join(in_log_order)  # all that is no clean tensor
 
-    def _shares(
-        self,
-        text: str,
-        first_line: int,
-        parser_of: Callable[[str], LineParser],
-        postponed: dict[LineParser, Share],
-        is_last: bool,
-    ) -> dict[LineParser, Share]:
-        shares, self.line_count = dict(postponed), 0
-        for parser, (own, indices) in split_by_rank(text, parser_of).items():
-            earlier = shares.get(parser, Share("", ints()))
-            shares[parser] = Share(earlier.text + own, np.append(earlier.numbers, first_line + indices))
-            self.line_count += len(indices)
-        for parser, (own, numbers) in shares.items():
-            if not is_last and (start := _start_of_cut_tensor(own)) is not None:
-                kept = len(numbers) - own.count("\n", start)
-                self.postponed[parser] = Share(own[start:], numbers[kept:])
-                shares[parser] = Share(own[:start], numbers[:kept])
-        return shares
+    def _postpone_cut_tensors(self, shares: Shares) -> None:
+        """Leave each tensor that the end cuts amid its values to the next chunk, where it can be clean."""
+        for parser, (text, numbers) in shares.items():
+            header = text.rfind("D", -_MOST_POSTPONED)  # no value has this letter
+            tail = text[header:]
+            awaits_values = tail.endswith((", \n", ",\n")) or tail.find("\n") == len(tail) - 1
+            if tail.startswith("DumpTensor: desc=") and awaits_values and "]\n" not in tail and "\0" not in tail:
+                start = text.rfind("\n", 0, header) + 1
+                kept = len(numbers) - text.count("\n", start)
+                shares[parser] = Share(text[:start], numbers[:kept])
+                self.postponed[parser] = Share(text[start:], numbers[kept:])
 
     def _find_tensors(self, texts: dict[LineParser, str]) -> None:
         self.prefixes = {parser: parser.prefix for parser in texts}  # as they were taken off
@@ -105,7 +100,7 @@ class Chunk:
         """Yield all in the log's order. Only between two lines that match the pattern is each process taken apart."""
         tensors, parsers = self.tensors, list(self.prefixes)
         numbers, gaps = tensors.line_numbers, tensors.row_after_other
-        is_plain = self._lacks(needs_parsing)
+        is_plain = self._lacks(f"{needs_parsing}|\0")
         stops = np.sort(numbers[tensors.other_lines[~is_plain]])
 
         def keys_of(lines: Ints) -> Ints:
@@ -116,8 +111,9 @@ class Chunk:
             return stretch * len(parsers) + self._share_starts.searchsorted(lines, "right") - 1
 
         row_keys, line_keys = keys_of(tensors.last_lines), keys_of(tensors.other_lines)
-        # Whether each gap lies within a step of tensors. A very long one is not vouched for by the tensor after it.
+        # A gap lies within a step of tensors if its lines are the current core's, for which the next tensor vouches.
         is_within = (np.diff(row_keys, prepend=-1, append=-2) == 0) & (tensors.gap_sizes < MOST_OF_HOST)
+        is_within[gaps[~self._lacks(CALL)]] = False
         row_bounds = np.flatnonzero(~is_within)
         line_bounds = np.flatnonzero(np.diff(line_keys, prepend=-1, append=-2) | np.diff(gaps, prepend=-1, append=-2))
         is_alone = ~is_within[gaps[line_bounds[:-1]]]
@@ -136,11 +132,10 @@ class Chunk:
         return map(steps.__getitem__, stable_order(numbers[firsts]).tolist())
 
     def _lacks(self, pattern: str) -> NDArray[np.bool_]:
-        """Return for each other line whether it is whole and has no match."""
-        matches = re.finditer(f"(?:{pattern}|\0).*\n", self.other_text, re.ASCII | re.MULTILINE)
-        ends = ints(list(map(len, self._in_log_order))).cumsum()
-        lacks = np.ones(len(ends), bool)
-        lacks[self._log_order[ends.searchsorted([found.end() for found in matches])]] = False
+        """Return for each other line whether it has no match."""
+        matches = re.finditer(f"(?:{pattern}).*\n", self.other_text, re.ASCII | re.MULTILINE)
+        lacks = np.ones(len(self._line_ends), bool)
+        lacks[self._log_order[self._line_ends.searchsorted([found.end() for found in matches])]] = False
         return lacks
 
     def other_line(self, index: int) -> tuple[int, str, str]:
@@ -164,12 +159,3 @@ class Chunk:
 
 def _rows(*columns: Array) -> Iterator[tuple[Any, ...]]:
     return zip(*(column.tolist() for column in columns), strict=True)
-
-
-def _start_of_cut_tensor(text: str) -> int | None:
-    """Return where the last tensor starts, if the text ends amid its values. In the next chunk it can be clean."""
-    header = text.rfind("D", -_MOST_POSTPONED)  # no value has this letter
-    if header < 0 or not text.startswith("DumpTensor: desc=", header) or text.find("]\n", header) >= 0:
-        return None
-    goes_on = text.endswith((", \n", ",\n")) or text.find("\n", header) == len(text) - 1
-    return text.rfind("\n", 0, header) + 1 if goes_on and not text.endswith(_NO_NEWLINE) else None

@@ -77,9 +77,9 @@ class _Candidates:
             rows.tolist(), self.shared_index[rows].tolist(), self.sizes[rows].tolist(), printed, strict=True
         ):
             usual = self.shared[index]
-            values, shape, flaw = without_brackets(bracketed)
+            values, shape, damage = without_brackets(bracketed)
             rounding = rounding_of(values, dtypes.KNOWN[usual.data_type], has_dump_size=dump_size >= 0)
-            if flaw or (dump_size >= 0 and rounding == SIX_DIGITS):
+            if damage or (dump_size >= 0 and rounding == SIX_DIGITS):
                 self._is_sound[row] = False
                 continue
             if dump_size < 0:
@@ -128,11 +128,10 @@ class CleanTensors:
         self._data, self._data_starts, self._sizes = b"".join(parts), data_starts[clean], counts[clean]
         self._shared, self._shared_index = candidates.shared, candidates.shared_index[clean]
         self._found = found = candidates.found.take(clean)
-        self._bytes_before: list[int] = [0, *byte_counts[clean].cumsum().tolist()]
         per_byte = ints([dtypes.named(one.data_type).values_per_byte for one in self._shared])[self._shared_index]
         has_shape = ints([one.shape is not None for one in self._shared])[self._shared_index]
-        self._record_bytes_before = np.append(0, tensor_bytes(-(-byte_counts[clean] // per_byte)).cumsum())
-        self._shapes_before = np.append(0, has_shape.cumsum())
+        totals = byte_counts[clean], tensor_bytes(-(-byte_counts[clean] // per_byte)), has_shape
+        self._totals_before = np.stack([np.append(0, column.cumsum()) for column in totals], axis=1)
         gap_starts, gap_ends = np.append(0, found["end"]), np.append(found["start"], len(text))
         has_gap = gap_starts < gap_ends
         gaps = _slices(text, gap_starts[has_gap], gap_ends[has_gap])
@@ -149,17 +148,10 @@ class CleanTensors:
         self.other_lines = np.arange(self.gap_sizes.sum()) + own_lines_before[self.row_after_other]
         self.line_numbers = np.arange(own_lines_before[-1] + len(self.other_lines))  # the caller sets the log's own
 
-    def payload_bytes(self, rows: range) -> int:
-        return self._bytes_before[rows.stop] - self._bytes_before[rows.start]
-
-    def record_bytes(self, rows: range) -> int:
-        return self._record_bytes_before.item(rows.stop) - self._record_bytes_before.item(rows.start)
-
-    def shape_count(self, rows: range) -> int:
-        return self._shapes_before.item(rows.stop) - self._shapes_before.item(rows.start)
-
-    def gap_count(self, rows: range) -> int:
-        return self._gaps_before.item(rows.stop - 1) - self._gaps_before.item(rows.start)
+    def totals(self, rows: range) -> list[int]:
+        """Return the bytes of their values and of their records, how many have a shape, and the gaps between them."""
+        totals: list[int] = (self._totals_before[rows.stop] - self._totals_before[rows.start]).tolist()
+        return [*totals, self._gaps_before.item(rows.stop - 1) - self._gaps_before.item(rows.start)]
 
     def columns(self, taken: list["TakenRows"], source: str) -> TensorRows:
         """Return the rows that were taken, without their loops. A row's `order` is the number of its last line."""

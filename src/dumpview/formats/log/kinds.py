@@ -9,6 +9,7 @@ from dumpview.formats.log.open_tensor import FIELDS, OpenTensor, parse_fields, s
 from dumpview.formats.log.process import ProcessState
 from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Message, Notice, Record, Timestamp
 
+BLOCK_MARKER = r"\[AI[VC] Block \d{1,9}(?:/\d{1,9})?\]"
 _MAX_LINES = 12  # that pasting can break a head or an assert into
 # Chat programs put such lines between those of a pasted log.
 _ONLY_A_TIME = re.compile(r"[\W\dTZ]*\d:\d\d[\W\dTZ]*")
@@ -252,7 +253,7 @@ def _read_timestamp(state: ProcessState, start: RecordStart) -> None:
 # A pattern for how each kind starts, and the function that emits the record or opens one that takes more lines.
 # Each pattern opens with a plain character, which keeps the search fast. `signs.py` needs a keyword for a new kind.
 KINDS: dict[str, Callable[[ProcessState, RecordStart], None]] = {
-    r"\[AI[VC] Block \d{1,9}(?:/\d{1,9})?\]": _read_prefixed_print,
+    BLOCK_MARKER: _read_prefixed_print,
     r"DumpTensor:(?= {0,9}(?:desc|addr|data_type|position|dump_size|label) ?=)": _read_header,
     r"desc=(?<!DumpTensor: desc=)(?=\d{1,10}, addr=\w{1,18}, data_type=\w)": _read_bare_fields,
     r"descId is \d": _read_timestamp,

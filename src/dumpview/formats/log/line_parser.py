@@ -1,9 +1,10 @@
 """Turn the lines of one process into records. Each rank that tags its lines has a parser, and so has its plog."""
 
 import re
+from itertools import groupby
 
-from dumpview.formats.log.collector import Collector, Process
-from dumpview.formats.log.kinds import KINDS, RecordStart, watch_for_lost_header
+from dumpview.formats.log.collector import Collector, PlainLines, Process
+from dumpview.formats.log.kinds import BLOCK_MARKER, KINDS, RecordStart, watch_for_lost_header
 from dumpview.formats.log.open_tensor import OpenTensor, starts_values
 from dumpview.formats.log.prefixes import shared_prefix
 from dumpview.formats.log.printf_text import PrintfText
@@ -11,13 +12,25 @@ from dumpview.formats.log.process import CODE_FENCE, ProcessState
 
 # One pattern without groups finds any marker several times faster than one with a group per kind.
 MARKER = re.compile("|".join(KINDS), re.ASCII | re.MULTILINE)
-# A line with no match is plain text to the parser. The last three are how `_OWN_CORE_PREFIX` starts.
-NEEDS_PARSING = rf"{MARKER.pattern}|DumpTensor|{CODE_FENCE}|AI[VC]-\d|SIMT|-[:(]"
+CALL = r"\[AI[VC] Block \d{1,9}/\d{1,9}\]"  # CANN 9 puts it in front of each printf
+# A line with no match is plain: text, with at most a `CALL` at its start. The last three start `_OWN_CORE_PREFIX`.
+NEEDS_PARSING = "|".join(
+    [
+        *(marker for marker in KINDS if marker != BLOCK_MARKER),
+        r"\[AI[VC] Block (?:\d+\]|(?<=.{12}))",
+        rf"DumpTensor|{CODE_FENCE}|AI[VC]-\d|SIMT|-[:(]",
+    ]
+)
+_CALL = re.compile(CALL, re.ASCII)
 _READERS = [(re.compile(marker, MARKER.flags), read) for marker, read in KINDS.items()]
 _BLOCK_PREFIX = re.compile(r"\[(?P<type>AI[VC]) Block (?P<block>\d+)(?P<of_blocks>/)?", re.ASCII)
 # What `parse -H` writes: the core, and for SIMT the block and the thread.
 _OWN_CORE_PREFIX = re.compile(r"(AI[VC]-\d{1,9}|SIMT|-)(?:\((\d+),(\d+),(\d+)\)\((\d+),(\d+),(\d+)\))?: ", re.ASCII)
 _ONLY_NUMBERS = re.compile(r"[-0-9., \[\]]*")  # many times quicker than a search for markers
+
+
+def _core_of(block: re.Match[str]) -> str:
+    return f"{block['type']}-{int(block['block'])}"
 
 
 def _belongs_to(block: re.Match[str], marker: re.Match[str], between: str) -> bool:
@@ -49,6 +62,17 @@ class LineParser(ProcessState):
             self.take_text(before, "", is_printf)
         while marker:
             marker = self._read_record(line, marker, ending)
+
+    def take_plain_lines(self, lines: PlainLines) -> None:
+        """Take whole lines that need no parsing, while no record is open."""
+        self.missing.add_text("".join(lines.texts))
+        end = 0
+        for call, alike in groupby(map(_CALL.match, lines.texts), key=lambda call: call[0] if call else ""):
+            start, end = end, end + len(list(alike))
+            if block := _BLOCK_PREFIX.match(call):
+                self.take_calls(_core_of(block), lines.part(start, end))
+            else:
+                self.take_unmarked(lines.part(start, end))
 
     def append_values(self, text: str) -> None:
         """Values that plog cut anywhere."""
@@ -106,7 +130,7 @@ class LineParser(ProcessState):
         start, core = marker.start(), None
         following = MARKER.search(line, marker.end())
         if block := _BLOCK_PREFIX.match(line, start, marker.end()):
-            core = f"{block['type']}-{int(block['block'])}"
+            core = _core_of(block)
             if following and _belongs_to(block, following, between=line[marker.end() : following.start()]):
                 marker, following = following, MARKER.search(line, following.end())
         if following and following[0] == "desc=" and line[marker.start() : following.start()].strip() == "DumpTensor:":

@@ -100,7 +100,7 @@ class OpenTensor:
             return
         before, _, last = text.removesuffix(",").rpartition(",")
         values = read_values(before + "]", dtypes.named(name), self._fields["dump_size"] is not None)
-        if text.startswith("[") and text.endswith(",") and not values.flaw:
+        if text.startswith("[") and text.endswith(",") and not values.damage:
             self._read_early.append(values)
             self.pieces = [f"[{last.strip()},"]
 
@@ -179,45 +179,45 @@ class OpenTensor:
 
     def close(self, state: ProcessState) -> None:
         """Emit the tensor as far as it came, and what was wrong with it."""
-        name, doubt = self._data_type_name(), None
+        name, type_guess = self._data_type_name(), None
         pieces = self.pieces or self._first_attempt or []
         values = self._read(pieces, name)
         if self._more_digits and f"{self._fields['dump_size']}{self._more_digits}" == str(len(values.raw)):
             self._fields["dump_size"] = len(values.raw)
-        if self._first_attempt and self.pieces and self._flaw(values):
+        if self._first_attempt and self.pieces and self._damage(values):
             values = self._read(self._first_attempt, name)
-        if name not in dtypes.KNOWN and (not name or "is no bytes" in (values.flaw or "")):
+        if name not in dtypes.KNOWN and (not name or "is no bytes" in (values.damage or "")):
             guess = "float64" if re.search("[.n]", "".join(pieces)) else "int64"
-            doubt = f"its data type is {name or 'missing'}, so its values are read as {guess}"
+            type_guess = f"its data type is {name or 'missing'}, so its values are read as {guess}"
             name, values = guess, self._read(pieces, guess)
-        flaw = self._flaw(values)
-        if flaw and self._undisturbed_pieces is not None and self._first_attempt is None:
+        damage = self._damage(values)
+        if damage and self._undisturbed_pieces is not None and self._first_attempt is None:
             values = self._read(self.pieces[: self._undisturbed_pieces], name)  # what came later may not be its own
-            flaw += ", with other output in between"
-        tensor = self._tensor(name, values, flaw)
-        state.emit([tensor, *self._notices(tensor, flaw, doubt)])
+            damage += ", with other output in between"
+        tensor = self._tensor(name, values, damage)
+        state.emit([tensor, *self._notices(tensor, damage, type_guess)])
 
     def _read(self, pieces: list[str], name: str) -> Values:
         values = read_values("".join(pieces).strip(), dtypes.named(name), self._fields["dump_size"] is not None)
         if not self._read_early:
             return values
         raw = np.concatenate([part.raw for part in (*self._read_early, values)])
-        return self._read_early[0]._replace(raw=raw, shape=raw.shape if values.shape else None, flaw=values.flaw)
+        return self._read_early[0]._replace(raw=raw, shape=raw.shape if values.shape else None, damage=values.damage)
 
-    def _flaw(self, values: Values) -> str | None:
+    def _damage(self, values: Values) -> str | None:
         size, count = self._fields["dump_size"], len(values.raw)
         printed = min(size, math.prod(self._shape)) if self._shape else size
         if not self.pieces and not self._first_attempt:
             return None if printed == 0 else "none follow the header"
-        if values.flaw or printed is not None:
-            return values.flaw or (None if count in (printed, size) else f"there are {count}")
+        if values.damage or printed is not None:
+            return values.damage or (None if count in (printed, size) else f"there are {count}")
         lines = [piece.count(",") for piece in self.pieces[:-1]]
         usual = [_LATER_LINES if index else _FIRST_LINE for index in range(len(lines))]
         return (
             "their lines are of unusual length" if self._foreign_lines and not self._nested and lines != usual else None
         )
 
-    def _tensor(self, data_type: str, values: Values, flaw: str | None) -> Tensor:
+    def _tensor(self, data_type: str, values: Values, damage: str | None) -> Tensor:
         fields, size = self._fields, self._fields["dump_size"]
         raw = values.raw if size is None else values.raw[:size]
         return Tensor(
@@ -228,24 +228,24 @@ class OpenTensor:
             data_type=data_type,
             position=fields.get("position") or None,
             dump_size=len(raw) if size is None else size,
-            shape=self._shape or (None if flaw else values.shape),
+            shape=self._shape or (None if damage else values.shape),
             rounding=values.rounding if fields["decimals"] is None else with_decimals(fields["decimals"]),
-            complete=not flaw and size in (None, len(raw)),
+            complete=not damage and size in (None, len(raw)),
             details=_details(fields),
             _raw=raw,
         )
 
-    def _notices(self, tensor: Tensor, flaw: str | None, doubt: str | None) -> Iterator[Notice]:
-        if tensor.complete and not doubt:
+    def _notices(self, tensor: Tensor, damage: str | None, type_guess: str | None) -> Iterator[Notice]:
+        if tensor.complete and not type_guess:
             return
         name = "a tensor" if tensor.desc is None else f"the tensor with desc {tensor.desc}"
         size, count = self._fields["dump_size"], len(tensor._raw)
         kept = f"{count}" if size is None else f"{count} of {size}"
-        if flaw:
-            message = f"the values of {name} are not whole: {flaw}; {kept} are kept"
+        if damage:
+            message = f"the values of {name} are not whole: {damage}; {kept} are kept"
             yield Notice(**self._origin, type="problem", message=message)
         elif not tensor.complete:
             message = f"the runtime printed only {kept} values of {name}, as many as its shape holds"
             yield Notice(**self._origin, type="warning", message=message)
-        if doubt:
-            yield Notice(**self._origin, type="warning", message=f"{name}: {doubt}")
+        if type_guess:
+            yield Notice(**self._origin, type="warning", message=f"{name}: {type_guess}")

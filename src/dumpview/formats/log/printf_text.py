@@ -102,15 +102,17 @@ class PrintfText:
     """
 
     def __init__(self, head: Head | None, previous: "PrintfText | None" = None) -> None:
-        self._room: float = math.inf
+        self._bytes_left: float = math.inf
         if head and head.block_initial_space and head.block_remain_len is not None:
-            self._room = head.block_initial_space - head.block_remain_len - schemas.DumpHead.size - schemas.Meta.size
+            self._bytes_left = (
+                head.block_initial_space - head.block_remain_len - schemas.DumpHead.size - schemas.Meta.size
+            )
         self.at_start = True  # until the version line or a tensor comes
         self.held = HeldLines()
         # For the held lines. Those that look like the host's are counted apart, so that they crowd out no others.
-        self._rooms: dict[bool, float] = {}
+        self._held_bytes_left: dict[bool, float] = {}
         self._new_call = True
-        self._bytes = self._room
+        self._bytes = self._bytes_left
         self._lines, self._last_line = 0, ""
         self._own_start: Message | None = None  # of the first held line
         self._endings: dict[float, _Ending] = {}  # of the peers, by the bytes that they used
@@ -124,18 +126,18 @@ class PrintfText:
 
     @property
     def has_byte_count(self) -> bool:
-        return self._room != math.inf
+        return self._bytes_left != math.inf
 
     def would_drop(self, text: str) -> bool:
         """A quick answer for the many lines of a host that follow a launch."""
-        return self.held.has_dropped and self._rooms[bool(HOST_LINE.match(text))] < 0
+        return self.held.has_dropped and self._held_bytes_left[bool(HOST_LINE.match(text))] < 0
 
     def admit(self, texts: list[str], start: int) -> int:
         """Take the lines from `start` on that are the core's, and return the index of the first that is in doubt."""
         if self.held:
             return start
         if self._new_call:
-            self._room -= _CALL_BYTES
+            self._bytes_left -= _CALL_BYTES
             self._new_call = False
         for index in range(start, len(texts)):
             text = texts[index]
@@ -151,11 +153,11 @@ class PrintfText:
         if not self.held:
             if own := self._own_part(text, size):
                 self._own_start = replace(line, text=own)
-            self._rooms = dict.fromkeys((False, True), -1 if own or self._is_finished else self._room)
+            self._held_bytes_left = dict.fromkeys((False, True), -1 if own or self._is_finished else self._bytes_left)
         self._count_lines(1, size, text)
         is_like_host = bool(HOST_LINE.match(text))
-        self._rooms[is_like_host] -= size
-        self.held.add(line, may_be_kernels=self._rooms[is_like_host] >= 0)
+        self._held_bytes_left[is_like_host] -= size
+        self.held.add(line, may_be_kernels=self._held_bytes_left[is_like_host] >= 0)
 
     def _own_part(self, text: str, size: int) -> str | None:
         """Return all of the next line, its start, or nothing."""
@@ -169,7 +171,7 @@ class PrintfText:
                 return None
         if HOST_LINE.match(text):
             return None
-        return text if size <= self._room else self._start_that_fits(text)
+        return text if size <= self._bytes_left else self._start_that_fits(text)
 
     def _start_that_fits(self, text: str) -> str | None:
         """Return the core's part of a line that is too long to be all its own."""
@@ -178,15 +180,15 @@ class PrintfText:
         starts += [ending.start_of(text) for ending in self._endings.values() if ending.lacks_newline]
         if fitting := [start for start in starts if start and self._fits(start)]:
             return max(fitting, key=len)
-        if self._twin and self._twin.lacks_newline and self._twin.lines == self._lines + 1 and self._room > 0:
+        if self._twin and self._twin.lacks_newline and self._twin.lines == self._lines + 1 and self._bytes_left > 0:
             return text  # it starts with the core's last message, but nothing shows where that ends
         return None
 
     def _fits(self, text: str) -> bool:
-        return _length_without_digits(text) <= self._room
+        return _length_without_digits(text) <= self._bytes_left
 
     def _count_lines(self, count: int, size: int, last_line: str) -> None:
-        self._room -= size
+        self._bytes_left -= size
         self._lines += count
         self._last_line = last_line
 
@@ -196,14 +198,14 @@ class PrintfText:
 
     def count_tensors(self, count: int, payload: int) -> None:
         self.at_start = False
-        self._room -= count * schemas.DumpTensorHead.size + payload
+        self._bytes_left -= count * schemas.DumpTensorHead.size + payload
 
     def count_record(self, record: Record) -> None:
         if isinstance(record, Tensor):
             self.count_tensors(1, record.dump_size * dtypes.named(record.data_type).itemsize)
         elif isinstance(record, Message) and record.text.startswith("CANN Version"):
             self.at_start = False
-            self._room -= VERSION_LINE_BYTES
+            self._bytes_left -= VERSION_LINE_BYTES
 
     def release(self) -> list[Message]:
         """The launch's output goes on, which vouches for the lines held so far."""

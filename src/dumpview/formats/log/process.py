@@ -36,7 +36,9 @@ class ProcessState:
         self.next_op_type: str | None = None  # this and the next are printed in front of a head
         self.next_overflowed = False
         self.hints_given: set[str] = set()
-        self._call_room = 0  # for more lines of the last printf with a block's prefix, which marks only the first
+        self._call_characters_left = (
+            0  # for more lines of the last printf with a block's prefix, which marks only the first
+        )
 
     def origin(self, core: str | None = None) -> dict[str, Any]:
         return {"source": self.collector.source, "core": core or self.core, "line": self.collector.line_number}
@@ -56,7 +58,7 @@ class ProcessState:
             self._release_held_lines()
         first = records[0]
         is_call = isinstance(first, Message) and first.type == "print" and first.core and not self.process.is_plog
-        self._call_room = _LONGEST_CALL if is_call else 0
+        self._call_characters_left = _LONGEST_CALL if is_call else 0
         self.add(records)
         self.missing.add_records(records)
 
@@ -71,7 +73,7 @@ class ProcessState:
     def end_printf_text(self) -> None:
         """The launch's output is over."""
         self.add_messages(self.printf_text.last_messages() if self.printf_text else [])
-        self.printf_text, self._call_room = None, 0
+        self.printf_text, self._call_characters_left = None, 0
 
     def close(self) -> None:
         record, self.open_record = self.open_record, None
@@ -90,31 +92,34 @@ class ProcessState:
         line = PlainLines([text + ending], [self.collector.line_number])
         if is_printf:
             self._add_prints(line)
-        elif self.printf_text and not self.process.is_plog and not text.startswith(CODE_FENCE):
-            if ending or text.strip():
-                self._take_printf_text(self.printf_text, line)
-        elif ending:
-            self._take_rest_of_call(line)
+        elif (ending or text.strip()) and not (self.printf_text and text.startswith(CODE_FENCE)):
+            self.take_unmarked(line)
 
-    def take_plain_lines(self, lines: PlainLines) -> None:
-        """Take whole lines with no marker in them, while no record is open."""
-        self.missing.add_text("".join(lines.texts))
-        if self.printf_text:
+    def take_unmarked(self, lines: PlainLines) -> None:
+        """Take lines that are a core's printf text, or the host's."""
+        if self.printf_text and not self.process.is_plog:
             self._take_printf_text(self.printf_text, lines)
-        else:
+        elif lines.texts[-1].endswith("\n"):
             self._take_rest_of_call(lines)
+
+    def take_calls(self, core: str, lines: PlainLines) -> None:
+        """Take lines that each open with this core's prefix."""
+        self._release_held_lines()
+        self._call_characters_left, self.collector.line_number = _LONGEST_CALL, lines.numbers[0]
+        self.collector.add_lines(self.process, Message(**self.origin(core), type="print", text=lines.texts[0]), lines)
 
     def take_clean_tensors(self, tensors: CleanTensors, rows: range, between: PlainLines) -> None:
         """The tensor after a plain line shows that the output goes on, so the line is the core's, if there is one."""
-        self._call_room = 0
-        self.missing.add_sizes(len(rows), tensors.record_bytes(rows), tensors.shape_count(rows))
+        self._call_characters_left = 0
+        payload_bytes, record_bytes, shapes, gaps = tensors.totals(rows)
+        self.missing.add_sizes(len(rows), record_bytes, shapes)
         if self.printf_text:
-            self.printf_text.count_tensors(len(rows), tensors.payload_bytes(rows))
+            self.printf_text.count_tensors(len(rows), payload_bytes)
             self._release_held_lines()
         if between.texts:
             self.missing.add_text("".join(between.texts))
         if between.texts and self.printf_text:
-            self.printf_text.count_calls(between.texts, tensors.gap_count(rows))
+            self.printf_text.count_calls(between.texts, calls=gaps)
             self._add_prints(between)
         launch = self.collector.launch_number(self.process)
         self.collector.add_clean_tensors(self.process, TakenRows(tensors, rows, self.core, launch))
@@ -132,9 +137,9 @@ class ProcessState:
 
     def _take_rest_of_call(self, lines: PlainLines) -> None:
         for text, number in zip(*lines, strict=True):
-            if self._call_room > 0:
-                self._call_room = 0 if HOST_LINE.match(text) else self._call_room - len(text)
-            if self._call_room <= 0:
+            if self._call_characters_left > 0:
+                self._call_characters_left = 0 if HOST_LINE.match(text) else self._call_characters_left - len(text)
+            if self._call_characters_left <= 0:
                 return
             if text.strip():
                 self.add([of_unknown_writer(self._print_at(text, number))])

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dumpview.formats.log import hard_wraps, printers
-from dumpview.formats.log.chunk import Chunk, Share, Step
+from dumpview.formats.log.chunk import Chunk, Shares, Step
 from dumpview.formats.log.collector import Collector, Process
 from dumpview.formats.log.envelopes import Envelopes
 from dumpview.formats.log.faults.scanner import WORTH_READING, FaultScanner
 from dumpview.formats.log.line_parser import NEEDS_PARSING, LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
-from dumpview.formats.log.printers.frame import EMPTY_FRAME
 from dumpview.formats.log.signs import TAKEN_LINE, may_hold_records
 from dumpview.formats.options import ReadOptions
 from dumpview.io.text import MAX_LINE, LinePart, Lines, LineTooLong, without_colour
@@ -51,7 +50,7 @@ class LogReader:
         self._envelopes = Envelopes()
         # A launcher can have put its prefix on the lines after they were wrapped, or before.
         self._wraps = [hard_wraps.HardWraps(hard_wraps.PREFIX), hard_wraps.HardWraps(re.compile(""))]
-        self._postponed: dict[LineParser, Share] = {}  # the starts of tensors that the last chunk's end cut
+        self._postponed: Shares = {}  # the starts of tensors that the last chunk's end cut
         self._has_records = False
         self._last_parser = self._untagged
         self._is_within_line = False
@@ -67,7 +66,7 @@ class LogReader:
         if unread:
             yield Batch.of(unread)
         if not self._has_records and not growing and any(printer.saw_frame for printer in self._printers.values()):
-            raise OtherContentError(EMPTY_FRAME)
+            raise OtherContentError(printers.EMPTY_FRAME)
 
     def _read_records(self, growing: bool) -> Iterator[Batch]:
         for text in self._lines.chunks(growing, self._find_cut):
@@ -130,7 +129,7 @@ class LogReader:
         if mended != text:
             text, chunk = mended, self._chunk_of(mended, is_last)
         is_busy = not all(printer.is_idle for printer in self._printers.values())
-        self._expects_printers = is_busy or printers.may_occur_in(chunk.other_text.encode(errors="replace"))
+        self._expects_printers = is_busy or printers.may_occur_in(chunk.other_text)
         self._faults.look_ahead(chunk.other_text)
         self._collector.missing.look_ahead(text)
         for step in chunk.steps(self._lines_to_route()):

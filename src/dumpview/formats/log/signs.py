@@ -3,7 +3,7 @@
 import re
 
 from dumpview.formats.log import faults, printers
-from dumpview.io.text import bytes_without_colour
+from dumpview.io.text import without_colour
 from dumpview.model.records import RECORD_CLASSES
 
 # A record beyond doubt.
@@ -21,20 +21,20 @@ TAKEN_LINE = "\ufdd0"
 # journald may spell a message as a list of bytes, where no keyword shows.
 _JOURNAL_ENTRY = re.compile(rb'"MESSAGE" ?: ?(?:\[|null)')
 _KEYWORDS = (
-    b"Dump",
-    b", data_type=",
-    b" Block ",
-    b"PrintInfo",
-    b"descId is",
-    b"[ASSERT]",
-    b"*** Assertion Failure",
-    b"CANN Version",
-    b"threadId=",
+    "Dump",
+    ", data_type=",
+    " Block ",
+    "PrintInfo",
+    "descId is",
+    "[ASSERT]",
+    "*** Assertion Failure",
+    "CANN Version",
+    "threadId=",
 )
 
 
-def may_hold_records(text: bytes) -> bool:
-    if _JOURNAL_ENTRY.search(text):
+def may_hold_records(data: bytes) -> bool:
+    if _JOURNAL_ENTRY.search(data):
         return True
-    text = bytes_without_colour(text).replace(b"\n", b"")  # a hard wrap may fall within a keyword
-    return any(word in text for word in _KEYWORDS) or printers.may_occur_in(text) or faults.may_occur_in_bytes(text)
+    text = without_colour(data.decode("latin-1")).replace("\n", "")  # a hard wrap may fall within a keyword
+    return any(word in text for word in _KEYWORDS) or printers.may_occur_in(text) or faults.may_occur_in(text)

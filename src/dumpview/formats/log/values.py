@@ -28,13 +28,13 @@ class Values(NamedTuple):
     raw: Array
     shape: tuple[int, ...] | None
     rounding: str
-    flaw: str | None
+    damage: str | None
 
 
 class FlatText(NamedTuple):
     text: str
     shape: tuple[int, ...] | None
-    flaw: str | None
+    damage: str | None
 
 
 def all_fixed(text: str) -> bool:
@@ -84,11 +84,11 @@ def shape_filled_by(indices: Sequence[tuple[int, ...]]) -> tuple[int, ...] | Non
 
 def without_brackets(text: str) -> FlatText:
     """`text` goes from the first bracket to the last, or to where the values stop."""
-    shape, flaw, closed = None, None, text.endswith("]")
+    shape, damage, closed = None, None, text.endswith("]")
     if "[" in text[1:]:
         text = "".join(text.split())
         shape = _shape(text)
-        flaw = "its rows are of unequal length" if closed and not shape else None
+        damage = "its rows are of unequal length" if closed and not shape else None
         flat = text.replace("[", "").replace("]", "")
     else:
         flat = text.removeprefix("[").removesuffix("]")
@@ -97,16 +97,16 @@ def without_brackets(text: str) -> FlatText:
             shape = (flat.count(",") + 1,)
     if not closed:  # the last word may be half a number
         flat, _, last = flat.rpartition(",")
-        flaw = "some are left out" if "..." in last or "…" in last else "they stop before the closing bracket"
+        damage = "some are left out" if "..." in last or "…" in last else "they stop before the closing bracket"
     elif flat.rstrip().endswith("-"):  # fillers for elements that the shape has and the data lacks
         flat = flat.rstrip("-, \t\n")
-    return FlatText(flat, shape, flaw)
+    return FlatText(flat, shape, damage)
 
 
 def read_values(text: str, data_type: DataType, has_dump_size: bool) -> Values:
-    flat, shape, flaw = without_brackets(text)
+    flat, shape, damage = without_brackets(text)
     raw, wrong = parse_numbers(flat, data_type)
     if wrong is not None:
         elided = "..." in wrong or "…" in wrong
-        flaw = "some are left out" if elided else f"{wrong[:24]!r} is no {data_type.name} value"
-    return Values(raw, None if flaw else shape, rounding_of(flat, data_type, has_dump_size), flaw)
+        damage = "some are left out" if elided else f"{wrong[:24]!r} is no {data_type.name} value"
+    return Values(raw, None if damage else shape, rounding_of(flat, data_type, has_dump_size), damage)

@@ -25,12 +25,7 @@ KEYWORDS = (
     "Fault: origin=",
 )
 STATUS = "5070(?:1[14-8]|3[4-6]|4[2-9]|50)"  # those that say that a task on the device failed or never ended
-_STATUS, _STATUS_BYTES = re.compile(STATUS), re.compile(STATUS.encode())
 
 
 def may_occur_in(text: str) -> bool:
-    return any(keyword in text for keyword in KEYWORDS) or bool(_STATUS.search(text))
-
-
-def may_occur_in_bytes(text: bytes) -> bool:
-    return any(keyword.encode() in text for keyword in KEYWORDS) or bool(_STATUS_BYTES.search(text))
+    return any(keyword in text for keyword in KEYWORDS) or bool(re.search(STATUS, text))

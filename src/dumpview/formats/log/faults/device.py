@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dumpview.formats.log.faults import STATUS
-from dumpview.formats.log.faults.aicpu import AicpuFailures
 from dumpview.formats.log.faults.base import Emit, Line, OriginReader, add_text
 from dumpview.formats.log.faults.located import LocatedLines
 from dumpview.formats.log.faults.registers import read_offsets
-from dumpview.model.records import Fault
+from dumpview.model.records import AI_CPU, Fault
 
 _CORE = re.compile(
     r"core id is (?P<core_id>\d{1,9}), error code = (?P<code>0x[0-9a-fA-F]{1,32}|\d{1,20}(?:, ?\d{1,20}\b){0,32})"
@@ -43,6 +42,14 @@ _SAYS_IT_FAILED = re.compile(r"Error\b|ERROR|\bacl[a-z]+[A-Z]")
 _PID = re.compile(r"\[PID: ?(\d+)\]")
 _REST_OF_REPORT = re.compile(r"\[FUNC:\w+\]\[FILE:|TraceBack \(most recent call last\)|\bEZ\d{4}\b")
 _CORE_STATUS = re.compile(r"5070[13][456]")
+_AICPU = re.compile(
+    r"an exception occurred during AI ?CPU execution, (?=stream_id: ?\d)"
+    r"|(?i:AI ?CPU) kernel execut(?:e|ion) failed, (?=device_id=\d)"
+)
+_TASK = re.compile(r"stream_id[:=] ?(\d+), ?task_id[:=] ?(\d+)")
+_AICPU_CODE = re.compile(r"\b(?:errcode:|errorCode=) ?(\w{1,20})")
+_AICPU_REASON = re.compile(r"\bmsg: ?(.+?)\s*(?:\[FUNC:|$)")
+_AICPU_NAME = re.compile(r"(?:fault op_name|kernelName)=([^,\s\[]{0,400}[^,\s\[.])")
 _MAX_HELD = 4096
 _MOST_SEARCHED = 64  # reports of one core id, from as many devices or processes
 
@@ -77,7 +84,9 @@ class DeviceCrashes(OriginReader):
         self._remains: Fault | None = None  # a status or a kernel's name that no report explains so far
         self._statuses: set[int] = set()
         self._by_core: dict[int | None, list[_Report]] = {}
-        self._located, self._aicpu = LocatedLines(self._fault_of_core), AicpuFailures(emit)
+        self._located = LocatedLines(self._fault_of_core)
+        self._aicpu: dict[tuple[str, ...], Fault] = {}  # by task; each line can come from plog and on the console
+        self._held_of_aicpu: list[Fault] = []
 
     def take(self, line: Line) -> bool:
         if pid := _PID.search(line.text):
@@ -88,7 +97,7 @@ class DeviceCrashes(OriginReader):
             self._read_second_line(line, found)
         elif found := line.find(_KERNEL):
             self._read_kernel(line, found["name"] or None)
-        elif self._located.take(line) or self._aicpu.take(line):
+        elif self._located.take(line) or self._take_aicpu_line(line):
             pass
         elif found := line.find(_PYPTO):
             self._read_kernel(line, found["name"] or None)
@@ -98,7 +107,7 @@ class DeviceCrashes(OriginReader):
         elif line.find(_FAILED_TASK):
             self._add_to_remains(line)
         else:
-            return bool((self._held or self._remains or self._aicpu.by_task) and _REST_OF_REPORT.search(line.text))
+            return bool((self._held or self._remains or self._aicpu) and _REST_OF_REPORT.search(line.text))
         return True
 
     def kernel_output_follows(self) -> None:
@@ -110,8 +119,9 @@ class DeviceCrashes(OriginReader):
         self._emit_held()
         if self._remains and not self._is_explained(self._remains):
             self.emit(self._remains)
-        self._remains = None
-        self._aicpu.pause()
+        for fault in self._held_of_aicpu:
+            self.emit(fault)
+        self._remains, self._held_of_aicpu = None, []
 
     def _emit_held(self) -> None:
         for report in self._held:
@@ -122,7 +132,7 @@ class DeviceCrashes(OriginReader):
 
     def _is_explained(self, remains: Fault) -> bool:
         is_of_a_core = remains.kernel or _CORE_STATUS.fullmatch(str(remains.status))
-        return self._any_report or bool(self._aicpu.by_task and not is_of_a_core)
+        return self._any_report or bool(self._aicpu and not is_of_a_core)
 
     def _pid_of(self, line: Line) -> str | None:
         return line.plog_pid or self._console_pid
@@ -195,6 +205,23 @@ class DeviceCrashes(OriginReader):
         if report and extend["code"].startswith(report.fault.error_code or ""):
             return self._awaiting_second_line.pop(None)
         return None
+
+    def _take_aicpu_line(self, line: Line) -> bool:
+        """The AI CPU has a line with the reason, then one with the operator. They name no core, block or pc."""
+        if not (found := line.find(_AICPU)):
+            return False
+        text = line.text[found.start() :].strip()
+        task = ids.groups() if (ids := _TASK.search(text)) else ()
+        if task not in self._aicpu:
+            self._aicpu[task] = Fault(**line.place(), origin="device", core_type=AI_CPU)
+            self._held_of_aicpu.append(self._aicpu[task])
+        fault = self._aicpu[task]
+        for name, pattern in (("error_code", _AICPU_CODE), ("reason", _AICPU_REASON), ("kernel", _AICPU_NAME)):
+            if not getattr(fault, name) and (value := pattern.search(text)):
+                setattr(fault, name, value[1])
+        if text.partition("[FUNC:")[0] not in fault.text:
+            add_text(fault, text)
+        return True
 
     def _read_kernel(self, line: Line, name: str | None) -> None:
         pid = self._pid_of(line)

@@ -7,15 +7,23 @@ from dumpview.formats.log.kinds import TRITON_ASSERT
 from dumpview.formats.log.line_parser import MARKER, LineParser
 from dumpview.formats.log.plog import PLOG_PREFIX
 from dumpview.formats.log.prefixes import shared_prefix
-from dumpview.formats.log.printers import catlass, frame, interpreter, tiles, triton
-from dumpview.formats.log.printers.frame import Frame
+from dumpview.formats.log.printers import catlass, tiles, triton
 from dumpview.formats.log.printers.tensors import Result
-from dumpview.formats.log.printf_text import HOST_LINE
+from dumpview.formats.log.printf_text import HOST_LINE, HeldLines
+from dumpview.messages import Text
 from dumpview.model.records import Message, Notice
 
+_RULE = "-" * 77  # above and below the opening
+_FRAME_OPENING = r"-{3,33}HiIPU Print-{3,}\s*$"
+_CORE = r"=?=> (?:(?:Vec|Cube|Logical Block) \d{1,9}|Physical Block)\s*$"
+_WENT_ON = Text(
+    "a core's output was not all read: thousands of lines before this one look like a host's log, and were passed over"
+)
+_LOGICAL = "the log names logical blocks, not cores: block n is taken for AIV-n"
+_PHYSICAL = "the three physical blocks of logical block n have no names, and are taken for AIC-n, AIV-2n and AIV-(2n+1)"
 _MARKER = re.compile(
-    rf"(?P<frame>{frame.OPENING})|(?P<core>{frame.CORE})|(?P<tile>{tiles.HEADER})|(?P<catlass>{catlass.MARKER})"
-    rf"|(?P<title>=== DumpTensor \[desc=\d|=== \[flag\] )|(?P<program>{interpreter.MARKER})",
+    rf"(?P<frame>{_FRAME_OPENING})|(?P<core>{_CORE})|(?P<tile>{tiles.HEADER})|(?P<catlass>{catlass.MARKER})"
+    rf"|(?P<title>=== DumpTensor \[desc=\d|=== \[flag\] )|(?P<program>{triton.INTERPRETER_MARKER})",
     re.ASCII,
 )
 _MARKER_HINT = re.compile(r"HiIPU|=> |=== |TPRINT|TLA |tla\.|DumpTensor|:  \[")  # much quicker to search for
@@ -29,12 +37,62 @@ class _Line(NamedTuple):
     ending: str
 
 
+class Frame:
+    """A `HiIPU Print` frame. Nothing closes it, but a blank line ends each core's part.
+
+    Text after a blank line, and from a line that looks like a host's log, is held back. It is the core's only if the
+    frame goes on after it. Otherwise it is kept with no core, unless it is known to be the host's.
+    """
+
+    def __init__(self) -> None:
+        self.core: str | None = None
+        self.guess: str | None = None  # how the core got its name, if the log does not give it
+        self.may_have_ended = False
+        self.names: set[str] = set()  # that `device_print` has used
+        self.held = HeldLines()
+        self._saw_blank = self._is_hosts = False
+        self._logical_block = self._physical_blocks = 0
+
+    @property
+    def has_ended(self) -> bool:
+        return self.held.has_dropped
+
+    def enter(self, line: str) -> None:
+        """`line` matches `_CORE`."""
+        words = line.split()
+        kind, self.guess = words[1], None
+        if kind == "Physical":
+            block, earlier = self._logical_block, self._physical_blocks
+            self.core = f"AIV-{2 * block + earlier - 1}" if earlier else f"AIC-{block}"
+            self._physical_blocks, self.guess = earlier + 1, _PHYSICAL
+            return
+        number = int(words[-1])
+        self.core = f"AIC-{number}" if kind == "Cube" else f"AIV-{number}"
+        if kind == "Logical":
+            self._logical_block, self._physical_blocks, self.guess = number, 0, _LOGICAL
+
+    def admits(self, line: Message) -> bool:
+        is_blank, is_like_host = not line.text.strip(), bool(HOST_LINE.match(line.text))
+        self.may_have_ended |= is_blank or is_like_host
+        self._saw_blank |= is_blank
+        # Triton prints no free text, so there the blank line is enough.
+        self._is_hosts |= self._saw_blank and (is_like_host or bool(self.names))
+        if self.may_have_ended and not is_blank:
+            self.held.add(line, may_be_kernels=not self._is_hosts)
+        return not self.may_have_ended
+
+    def release(self) -> list[Message]:
+        """The frame goes on, which vouches for the lines held so far."""
+        self.may_have_ended = self._saw_blank = self._is_hosts = False
+        return self.held.release()
+
+
 class PrinterParser:
     def __init__(self, lines: LineParser) -> None:
         self._lines, self._source = lines, lines.collector.source
         self._frame: Frame | None = None
         self._prefix: re.Pattern[str] | None = None
-        self._tensor: tiles.OpenTile | triton.OpenOperand | interpreter.OpenArray | None = None
+        self._tensor: tiles.OpenTile | triton.OpenOperand | triton.OpenArray | None = None
         self._program: tuple[int, ...] = ()  # that the interpreter ran last
         self._name: _Line | None = None  # a line that is a name if values follow
         self._titles: list[_Line] = []  # lines that are a tile's if one follows
@@ -132,7 +190,7 @@ class PrinterParser:
             self._end_frame()
             collector.end_launch(process)
         elif not self._frame and self._has_cut_frame:
-            notice = Notice(**self._origin(line), type="warning", kind="incomplete", message=frame.WENT_ON)
+            notice = Notice(**self._origin(line), type="warning", kind="incomplete", message=_WENT_ON)
             self._lines.add([notice])
         if opens or not self._frame:
             self._frame, self.saw_frame = Frame(), True
@@ -153,10 +211,10 @@ class PrinterParser:
             self._finish_record()
 
     def _open_array(self, line: _Line) -> None:
-        program = interpreter.program_in(line.text)
+        program = triton.program_in(line.text)
         if program < self._program:  # the interpreter runs a launch's programs in order
             self._lines.collector.end_launch(self._lines.process)
-        self._program, self._tensor = program, interpreter.OpenArray(self._origin(line), line.text)
+        self._program, self._tensor = program, triton.OpenArray(self._origin(line), line.text)
         if self._tensor.done:
             self._finish_record()
 
@@ -200,7 +258,7 @@ class PrinterParser:
         return name.text.startswith((" ", ":")) and name.text.endswith(": ")
 
     def _take_text(self, line: _Line) -> bool:
-        if not self._frame or not self._frame.core or line.text.rstrip() == frame.RULE:
+        if not self._frame or not self._frame.core or line.text.rstrip() == _RULE:
             return False
         message = Message(**self._origin(line), type="print", text=line.text + line.ending)
         admitted = self._frame.admits(message)

@@ -61,8 +61,8 @@ class PrintedTensor:
     rounding: str | None = None  # if the text alone does not tell it
     details: dict[str, Any] = field(default_factory=dict)
 
-    def with_values(self, text: str, flaw: str | None = None) -> Result:
-        """`text` has commas between the values. `flaw` says why they are not whole."""
+    def with_values(self, text: str, damage: str | None = None) -> Result:
+        """`text` has commas between the values. `damage` says why they are not whole."""
         name, guesses = type_name(self.data_type or ""), []
         if name not in dtypes.KNOWN:
             name = guessed_type(text)
@@ -71,9 +71,9 @@ class PrintedTensor:
         data_type = dtypes.named(name)
         raw, wrong = parse_numbers(text, data_type)
         if wrong is not None:
-            flaw = "some are left out" if "..." in wrong else f"{wrong[:24]!r} is no {name} value"
+            damage = "some are left out" if "..." in wrong else f"{wrong[:24]!r} is no {name} value"
         elif self.size not in (None, len(raw)):
-            flaw = flaw or f"there are {len(raw)}"
+            damage = damage or f"there are {len(raw)}"
         raw = raw[: self.size]
         tensor = Tensor(
             **self.origin,
@@ -84,13 +84,13 @@ class PrintedTensor:
             dump_size=len(raw) if self.size is None else self.size,
             shape=self.shape,
             rounding=self.rounding or _rounding(text, data_type),
-            complete=not flaw,
+            complete=not damage,
             details=tuple(self.details.items()),
             _raw=raw,
         )
         records: list[Record] = [tensor]
-        if flaw:
+        if damage:
             kept = f"{len(raw)}" if self.size is None else f"{len(raw)} of {self.size}"
-            message = f"the values of {checkpoint_name(self.desc, self.label)} are cut or damaged: {flaw}"
+            message = f"the values of {checkpoint_name(self.desc, self.label)} are cut or damaged: {damage}"
             records.append(Notice(**self.origin, type="problem", message=f"{message}; {kept} are kept"))
         return Result(records, tuple(guesses))
