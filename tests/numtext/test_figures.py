@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -66,16 +67,19 @@ def test_large_groups_are_summarised_apart(loops, monkeypatch, name, centre):
     groups = [data_type.nearest(random.normal(centre, spread, 70_000 + spread)) for spread in (1, 20, 5)]
     if data_type.kind == "float":
         groups[0][:3], groups[1][:] = (np.nan, np.inf, -np.inf), np.nan
-    results = summary.summarise(data_type, np.concatenate(groups), np.array([len(group) for group in groups]))
-    for group, result in zip(groups, results, strict=True):
+    columns = summary.summary_columns(data_type, np.concatenate(groups), np.array([len(group) for group in groups]))
+    for row, group in enumerate(groups):
+        result = SimpleNamespace(**{name: column[row] for name, column in columns.items()})
         finite = Counter(group[np.isfinite(group)].tolist())
         assert (result.nan, result.inf, result.zero) == (np.isnan(group).sum(), np.isinf(group).sum(), finite[0])
-        assert (result.low, result.high) == (min(finite, default=None), max(finite, default=None))
+        assert (result.low, result.high) == (min(finite, default=np.inf), max(finite, default=-np.inf))
         if not finite:
             continue
         mean = math.fsum(value * count for value, count in finite.items()) / finite.total()
-        variance = math.fsum((value - mean) ** 2 * count for value, count in finite.items()) / finite.total()
-        assert (result.mean, result.std) == pytest.approx((mean, math.sqrt(variance)), rel=1e-13, abs=0)
-        histogram = result.histogram
-        bins = Counter(math.floor(value / 2**histogram.exponent) - histogram.first for value in finite.elements())
-        assert histogram.counts.tolist() == [bins[index] for index in range(summary.BINS)]
+        squares = math.fsum((value - mean) ** 2 * count for value, count in finite.items())
+        found = (result.base + result.mean_above_base, result.squares)
+        assert found == pytest.approx((mean, squares), rel=1e-13, abs=0)
+        bins, width = [0] * summary.BINS, 2.0 ** int(result.exponent)
+        for value, count in finite.items():
+            bins[math.floor(value / width) - result.first] += count
+        assert result.bins.tolist() == bins

@@ -160,10 +160,12 @@ from dumpview.cli import main
 from dumpview.cli.reading import ConsoleListener
 from dumpview.output import progress
 progress._PATIENCE = progress._INTERVAL = 0.002
-def advance(self, count):
+def advance(self, count, advance=ConsoleListener.advance):
+    advance(self, count)
+    with progress.progress_line.making_room(ends_line=True):
+        pass
     while progress.progress_line.is_on and not progress.progress_line._is_shown:
         time.sleep(0.002)
-    time.sleep(0.1)
 ConsoleListener.advance = advance
 main.main()"""
     assert "reading" in on_terminal("stats", SAMPLES / "dump.bin", program=[PROGRAM[0], "-c", impatient])

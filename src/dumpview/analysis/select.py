@@ -16,7 +16,7 @@ from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 from dumpview.model.names import core_list, number_list, short_list
 from dumpview.model.ranges import Choice, Ranges, words_of
-from dumpview.model.records import RECORD_TYPES, CoreLaunch, Head, Located, Message, Notice, Other, Record, Tensor
+from dumpview.model.records import RECORD_TYPES, CoreLaunch, Head, Located, Notice, Record, Tensor
 
 _FILTERS = ("core", "launch", "type", "desc", "loop", "data_type", "position", "label")
 _ALONG_WITH_THEIR_CORE = ("head", "assert")  # the types that stay, though they lack a field that a filter asks for
@@ -61,8 +61,9 @@ class Selection:
     matched: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
+        self._given = [name for name in _FILTERS if words_of(getattr(self, name))]
         # An empty list from a program asks for nothing, whereas no filter at all allows everything.
-        self._nothing = any(getattr(self, name) is not None and not words_of(getattr(self, name)) for name in _FILTERS)
+        self._nothing = any(getattr(self, name) is not None and name not in self._given for name in _FILTERS)
         self._cores = [_parse_cores(word) for word in words_of(self.core)]
         self._descs = Ranges.parse(self.desc, "desc")
         self._loops = Ranges.parse(self.loop, "loop")
@@ -70,23 +71,18 @@ class Selection:
         self._types = set(words_of(self.type))
         if wrong := self._types - set(RECORD_TYPES):
             raise OptionError(f"type: {wrong.pop()!r} is none of {', '.join(RECORD_TYPES)}")
-        self._data_types = set(map(dtypes.canonical_name, words_of(self.data_type)))
-        self._positions = set(words_of(self.position))
+        data_types, positions = set(map(dtypes.canonical_name, words_of(self.data_type))), words_of(self.position)
         self._labels = words_of(self.label)
         tests: dict[str, Callable[[Any], bool]] = {
             "desc": self._descs.allows,
             "loop": self._loops.allows,
-            "data_type": lambda name: (name or "").lower() in self._data_types,
-            "position": lambda name: (name or "").lower() in self._positions,
+            "data_type": lambda name: (name or "").lower() in data_types,
+            "position": lambda name: (name or "").lower() in positions,
             "label": self._wants_label,
         }
         # Few values recur in many records.
-        self._field_tests = {
-            name: lru_cache(1024)(test) for name, test in tests.items() if words_of(getattr(self, name))
-        }
-        self._shared_fields = [name for name in self._field_tests if name not in TENSOR_COLUMNS]
-        self._asks_fields = bool(self._field_tests)
-        self.active = any((self._asks_fields, self._cores, self._launches, self._types, self._nothing))
+        self._field_tests = {name: lru_cache(1024)(test) for name, test in tests.items() if name in self._given}
+        self.active = bool(self._given) or self._nothing
         self._seen: dict[str, set[Any]] = defaultdict(set)
         self._partly_remembered: set[str] = set()
 
@@ -128,7 +124,7 @@ class Selection:
         return passing
 
     def passing(self, rows: TensorRows) -> Array:
-        by_shared_fields = rows.broadcast([self._keeps_tensors_like(shared) for shared in rows.shared_fields])
+        by_shared_fields = rows.broadcast([self._keeps(shared) for shared in rows.shared_fields])
         return by_shared_fields & self._descs.mask(rows.desc) & self._loops.mask(rows.loop)
 
     def apply(self, batch: Batch) -> Batch:
@@ -147,19 +143,14 @@ class Selection:
 
     def _shows_a_match(self, selected: Batch) -> bool:
         """Notices do not, and neither do heads, asserts and faults that merely come along."""
-        if len(selected.tensors) or (len(selected.messages) and not self._asks_fields):
+        if len(selected.tensors) or (len(selected.messages) and not self._field_tests):
             return True
-        return any(
-            not isinstance(record, Notice)
-            and self.wants_core_launch(record)
-            and self._fields_match(record, self._field_tests)
-            for _, record in selected.others
-        )
+        others = (record for _, record in selected.others if not isinstance(record, Notice))
+        return any(self.wants_core_launch(record) and self._fields_match(record) for record in others)
 
     def no_match(self) -> str:
         """For a selection that matched nothing: the values that its filters could have had."""
-        parts = [self._values_of(name) for name in _FILTERS if words_of(getattr(self, name))]
-        return f"the filters match nothing; the input has {'; '.join(parts)}"
+        return f"the filters match nothing; the input has {'; '.join(map(self._values_of, self._given))}"
 
     def _values_of(self, name: str) -> str:
         values, title = self._seen[name] - {None, ABSENT}, name.replace("_", " ")
@@ -170,26 +161,21 @@ class Selection:
             return f"{title} {listing}, and others that were not counted"
         return f"{title} {listing}"
 
-    def _keeps(self, record: Message | Other) -> bool:
+    def _keeps(self, record: Record) -> bool:
         if isinstance(record, Notice):
             return record.type == "problem" or self.is_affected_by(record)
         if record.type == "fault":  # a crash ends the run for every core and checkpoint
             return self.wants_type(record.type) and not self._nothing
         if not (self.wants_core_launch(record) and self.wants_type(record.type)):
             return False
-        return record.type in _ALONG_WITH_THEIR_CORE or self._fields_match(record, self._field_tests)
+        return record.type in _ALONG_WITH_THEIR_CORE or self._fields_match(record)
 
-    def _keeps_tensors_like(self, shared: Tensor) -> bool:
-        """Desc and loop are columns, and are left to the caller."""
-        return (
-            self.wants_core_launch(shared)
-            and self.wants_type(shared.type)
-            and self._fields_match(shared, self._shared_fields)
-        )
-
-    def _fields_match(self, record: Record, names: Iterable[str]) -> bool:
+    def _fields_match(self, record: Record) -> bool:
+        """A tensor stands for many rows. Their desc and loop are columns, and are left to the caller."""
         return all(
-            self._field_tests[name](getattr(record, "_name" if name == "label" else name, None)) for name in names
+            test(getattr(record, "_name" if name == "label" else name, None))
+            for name, test in self._field_tests.items()
+            if not (isinstance(record, Tensor) and name in TENSOR_COLUMNS)
         )
 
     def _remember(self, name: str, values: Iterable[Any]) -> None:

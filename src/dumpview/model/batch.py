@@ -4,7 +4,7 @@ The fields that many rows have in common (source, core, type, shape and so on) s
 `shared_fields`. The column `shared_index` says which of these records each row has.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -21,11 +21,6 @@ T = TypeVar("T")
 ABSENT = -1  # in a column, for a field that is None
 NO_VALUES = np.empty(0, "u1")
 TENSOR_COLUMNS = ("shared_index", "order", "place", "desc", "loop", "addr", "dump_size", "start", "count")
-
-
-def _place_of(record: Located) -> int:
-    place = record.offset if record.line is None else record.line
-    return ABSENT if place is None else place
 
 
 def _place_field(shared: Located, place: int) -> dict[str, Any]:
@@ -199,17 +194,22 @@ class Batch:
 
     @staticmethod
     def of(records: Iterable[Record]) -> "Batch":
-        tensors: list[tuple[int, Tensor]] = []
-        messages: list[tuple[int, Message]] = []
-        others: list[tuple[int, Other]] = []
+        tensors: dict[int, Tensor] = {}  # by their order
+        messages: dict[int, Message] = {}
+        batch = Batch()
         for order, record in enumerate(records):
             if isinstance(record, Tensor):
-                tensors.append((order, record))
+                tensors[order] = record
             elif isinstance(record, Message):
-                messages.append((order, record))
+                messages[order] = record
             else:
-                others.append((order, record))
-        return Batch(_tensor_rows(tensors), _message_rows(messages), others)
+                batch.others.append((order, record))
+        if tensors:
+            batch.tensors = _tensor_rows(tensors)
+        if messages:
+            keys = ((_message_key(one), one.line is None, one.offset is None) for one in messages.values())
+            batch.messages = MessageRows(texts=[one.text for one in messages.values()], **_located(messages, keys))
+        return batch
 
 
 _ORIGIN = ("source", "launch", "core", "physical_core", "file")
@@ -218,44 +218,32 @@ _tensor_key = attrgetter(*_ORIGIN, *_NAMES, "data_type", "position", "shape", "r
 _message_key = attrgetter(*_ORIGIN, "type", "block", "thread", "details")
 
 
-def _first_of_each(keys: list[Any], records: list[T]) -> tuple[list[T], Ints]:
-    """The first record with each key, and for every record the index of that one."""
-    indices: dict[Any, int] = {}
-    index = ints([indices.setdefault(key, len(indices)) for key in keys])
-    return [records[first] for first in np.unique(index, return_index=True)[1]], index
+def _column(values: Iterable[int | None]) -> Ints:
+    return ints([ABSENT if value is None else value for value in values])
 
 
-def _tensor_rows(ordered: list[tuple[int, Tensor]]) -> TensorRows:
-    if not ordered:
-        return TensorRows()
-    tensors = [tensor for _, tensor in ordered]
-    keys = [(_tensor_key(t), t.line is None, t.offset is None, t.desc is None, t.addr is None) for t in tensors]
-    firsts, shared_index = _first_of_each(keys, tensors)
+def _located(by_order: Mapping[int, Located], keys: Iterable[Any]) -> dict[str, Any]:
+    """The fields that both kinds of rows have. Records that have the same key share the fields of the first."""
+    records = list(by_order.values())
+    numbers: dict[Any, int] = {}
+    index = ints([numbers.setdefault(key, len(numbers)) for key in keys])
+    return {
+        "shared_fields": [records[first] for first in np.unique(index, return_index=True)[1]],
+        "shared_index": index,
+        "order": ints(list(by_order)),
+        "place": _column(record.offset if record.line is None else record.line for record in records),
+    }
+
+
+def _tensor_rows(by_order: dict[int, Tensor]) -> TensorRows:
+    tensors = by_order.values()
+    keys = ((_tensor_key(t), t.line is None, t.offset is None, t.desc is None, t.addr is None) for t in tensors)
+    columns = _located(by_order, keys)
+    columns |= {name: _column(map(attrgetter(name), tensors)) for name in ("desc", "loop", "addr", "dump_size")}
+    columns["shared_fields"] = [replace(shared, _raw=NO_VALUES) for shared in columns["shared_fields"]]
     return TensorRows(
-        shared_fields=[replace(first, _raw=NO_VALUES) for first in firsts],
+        **columns,
         data=b"".join([tensor._raw.tobytes() for tensor in tensors]),
-        shared_index=shared_index,
-        order=ints([order for order, _ in ordered]),
-        place=ints([_place_of(tensor) for tensor in tensors]),
-        desc=ints([ABSENT if tensor.desc is None else tensor.desc for tensor in tensors]),
-        loop=ints([tensor.loop for tensor in tensors]),
-        addr=ints([ABSENT if tensor.addr is None else tensor.addr for tensor in tensors]),
-        dump_size=ints([tensor.dump_size for tensor in tensors]),
         start=starts_of(ints([tensor._raw.nbytes for tensor in tensors])),
         count=ints([len(tensor._raw) for tensor in tensors]),
-    )
-
-
-def _message_rows(ordered: list[tuple[int, Message]]) -> MessageRows:
-    if not ordered:
-        return MessageRows()
-    messages = [message for _, message in ordered]
-    keys = [(_message_key(message), message.line is None, message.offset is None) for message in messages]
-    firsts, shared_index = _first_of_each(keys, messages)
-    return MessageRows(
-        shared_fields=firsts,
-        texts=[message.text for message in messages],
-        shared_index=shared_index,
-        order=ints([order for order, _ in ordered]),
-        place=ints([_place_of(message) for message in messages]),
     )

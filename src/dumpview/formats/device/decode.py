@@ -76,13 +76,13 @@ def _item_sizes(heads: Array) -> Ints:
 
 def payload_sizes(layouts: RecordLayouts, heads: Array) -> tuple[Ints, Ints]:
     """For tensor heads: the bytes that each says are data, and the bytes that its record has for them."""
-    room = ints(heads["length"]) + schemas.RecordHead.size - layouts.tensor.size
+    available = ints(heads["length"]) + schemas.RecordHead.size - layouts.tensor.size
     claimed = ints(heads["count"]) * _item_sizes(heads) if layouts is WORKSPACE else ints(heads["payload_size"])
-    return np.where(claimed == 0, room, claimed), room
+    return np.where(claimed == 0, available, claimed), available
 
 
-def disagrees(claimed: Ints, room: Ints) -> Array:
-    return (claimed > room) | (room - claimed >= schemas.PAYLOAD_ALIGNMENT)
+def disagrees(claimed: Ints, available: Ints) -> Array:
+    return (claimed > available) | (available - claimed >= schemas.PAYLOAD_ALIGNMENT)
 
 
 def ordered_by_offset(records: list[Other]) -> list[tuple[int, Other]]:
@@ -148,8 +148,6 @@ class Decoder:
                 self._notice("warning", offsets[rows[0]], text).kind = "incomplete"
 
     def _stamps(self, data: bytes, offsets: Ints) -> None:
-        if not len(offsets):
-            return
         heads = self.layouts.stamp.gather(data, offsets)
         columns = [
             heads[name].tolist() if name in self.layouts.stamp.names else [None] * len(heads)
@@ -162,53 +160,37 @@ class Decoder:
 
     def _shapes(self, data: bytes, tensors: Ints, heads: Array, shapes: Ints) -> Ints:
         """A row per tensor: its rank, then its sizes. A shape record counts for the next tensor only."""
-        has_own = self.layouts is RING and heads["rank"].any()
-        if not (len(shapes) or has_own or self._shape["rank"].any()):
-            return np.zeros((len(tensors), 1), np.int64)
         known = np.concatenate([self._shape, schemas.Shape.gather(data, shapes)])
         latest = np.searchsorted(shapes, tensors)
-        waiting = not len(tensors) or latest[-1] < len(shapes)
-        self._shape = known[-1:] if waiting else np.zeros_like(self._shape)
-        follows_shape = np.diff(latest, prepend=-1) != 0
-        rank = np.where(follows_shape, known["rank"][latest], 0)
-        if self.layouts is RING:
-            own = heads["rank"] != 0
-            rank = np.where(own, heads["rank"], rank)
-        if not rank.any():
+        is_pending = not len(tensors) or latest[-1] < len(shapes)
+        self._shape = known[-1:] if is_pending else np.zeros_like(self._shape)
+        has_own = heads["rank"] != 0 if self.layouts is RING else np.False_
+        if not (known["rank"].any() or has_own.any()):
             return np.zeros((len(tensors), 1), np.int64)
-        sizes = known["sizes"][latest]
-        if self.layouts is RING:
-            sizes = np.where(own[:, None], heads["sizes"], sizes)
+        follows_shape = np.diff(latest, prepend=-1) != 0
+        rank, sizes = np.where(follows_shape, known["rank"][latest], 0), known["sizes"][latest]
+        if has_own.any():
+            rank[has_own], sizes[has_own] = heads["rank"][has_own], heads["sizes"][has_own]
         for row in np.flatnonzero(rank > schemas.MAX_RANK):
             self._notice("problem", tensors[row], f"a shape has rank {rank[row]}; the tensor is kept without it")
             rank[row] = 0
         sizes = np.where(np.arange(schemas.MAX_RANK) < rank[:, None], sizes, 0)
-        return ints(np.column_stack([rank, sizes[:, : rank.max()]]))
+        return ints(np.column_stack([rank, sizes[:, : rank.max(initial=0)]]))
 
     def _tensors(self, data: bytes, offsets: Ints, shape_offsets: Ints) -> TensorRows:
+        if not (len(offsets) or len(shape_offsets)):
+            return TensorRows()
         heads = self.layouts.tensor.gather(data, offsets)
         shapes = self._shapes(data, offsets, heads, shape_offsets)
-        if not len(offsets):
-            return TensorRows()
-        blocks = heads["block"] if self.layouts is RING else np.zeros(len(heads), "u1")
-        item_sizes = _item_sizes(heads)
+        item_sizes, none = _item_sizes(heads), np.zeros(len(heads), "u1")
+        blocks = heads["block"] if self.layouts is RING else none
         # An unknown type's padding cannot be told from its data, so its count is kept for `--as`.
-        elements = (
-            np.where(item_sizes == 0, heads["count"], 0) if self.layouts is WORKSPACE else np.zeros(len(heads), "u1")
-        )
-        firsts, shared_index = group_rows(blocks, heads["data_type"], heads["position"], elements, *shapes.T)
-        shared_fields = [
-            self._shared_tensor_fields(
-                offsets[row],
-                heads[row],
-                block=int(blocks[row]),
-                rank_and_sizes=shapes[row].tolist(),
-                elements=int(elements[row]),
-            )
-            for row in firsts.tolist()
-        ]
-        claimed, room = payload_sizes(self.layouts, heads)
-        count = np.minimum(claimed, room) // np.maximum(item_sizes, 1)
+        elements = none if self.layouts is RING else np.where(item_sizes == 0, heads["count"], 0)
+        columns = (blocks, heads["data_type"], heads["position"], elements, *shapes.T)
+        firsts, shared_index = group_rows(*columns)
+        shared_fields = list(map(self._shared_tensor_fields, *(one[firsts].tolist() for one in (offsets, *columns))))
+        claimed, available = payload_sizes(self.layouts, heads)
+        count = np.minimum(claimed, available) // np.maximum(item_sizes, 1)
         place = offsets + self._base
         rows = TensorRows(
             shared_fields=shared_fields,
@@ -223,17 +205,15 @@ class Decoder:
             start=offsets + self.layouts.tensor.size,
             count=count,
         )
-        for row in np.flatnonzero(disagrees(claimed, room)).tolist():
-            outcome = "the tensor is lost" if claimed[row] > room[row] else "the surplus was skipped"
-            text = f"a tensor of {claimed[row]} bytes is in a record with room for {room[row]}; {outcome}"
+        for row in np.flatnonzero(disagrees(claimed, available)).tolist():
+            outcome = "the tensor is lost" if claimed[row] > available[row] else "the surplus was skipped"
+            text = f"a tensor of {claimed[row]} bytes is in a record with room for {available[row]}; {outcome}"
             self._notice("problem", offsets[row], text, int(blocks[row]))
-        return _unpack_nibbles(rows.take(claimed <= room) if (claimed > room).any() else rows)
+        return _unpack_nibbles(rows.take(claimed <= available) if (claimed > available).any() else rows)
 
     def _shared_tensor_fields(
-        self, at: int, head: Any, *, block: int, rank_and_sizes: list[int], elements: int
+        self, at: int, block: int, code: int, position: int, elements: int, rank: int, *sizes: int
     ) -> Tensor:
-        rank, *sizes = rank_and_sizes
-        code, position = int(head["data_type"]), int(head["position"])
         name = codes.DATA_TYPES.get(code, f"unknown({code})")
         if code not in codes.DATA_TYPES and name not in self._unknown_types:
             self._unknown_types.add(name)
@@ -247,7 +227,7 @@ class Decoder:
             addr=0,
             data_type=name,
             position=codes.POSITIONS.get(position, str(position)),
-            shape=tuple(sizes[:rank]) or None,
+            shape=sizes[:rank] or None,
             details=(("elements", elements),) if elements else (),
             _raw=NO_VALUES,
         )
@@ -280,16 +260,7 @@ class Decoder:
             heads = np.zeros(len(tags), schemas.SimtMessageHead.dtype)
             heads[is_simt] = schemas.SimtMessageHead.gather(data, offsets[is_simt])
             owners += [*heads["block"].T, *heads["thread"].T]
-        firsts, shared_index = group_rows(*owners)
-        place = offsets + self._base
-        rows = MessageRows(
-            shared_fields=list(map(self._shared_message_fields, *(column[firsts].tolist() for column in owners))),
-            texts=messages.texts,
-            shared_index=shared_index,
-            order=place,
-            place=place,
-        )
-        return rows.take(np.delete(np.arange(len(rows)), list(messages.lost))) if messages.lost else rows
+        return messages.rows(offsets + self._base, self._shared_message_fields, *owners)
 
     def _shared_message_fields(self, tag: int, block: int | None = None, *simt: int) -> Message:
         origin = self.origin(block)

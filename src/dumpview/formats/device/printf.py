@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,9 +10,10 @@ import numpy as np
 
 from dumpview.formats.device.framing import heads_at, walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, Cell, RecordHead
-from dumpview.model.batch import EncodedTexts
+from dumpview.model.batch import EncodedTexts, MessageRows
 from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array
+from dumpview.model.records import Message
 from dumpview.numtext import loops
 from dumpview.numtext.rows import Rows
 from dumpview.numtext.templates import SKIP, Template
@@ -68,6 +69,13 @@ class Messages:
         text, text_ends = Rows.of(templates, self._group, start=starts, count=0).whole()
         text_starts = np.append(0, text_ends)[:-1]
         self.texts = EncodedTexts(text, text_starts, text_ends - text_starts)
+
+    def rows(self, place: Ints, shared_fields: Callable[..., Message], *columns: Array) -> MessageRows:
+        """Those that are not lost. `shared_fields` is given a row's items in `columns`."""
+        firsts, index = group_rows(*columns)
+        shared = list(map(shared_fields, *(column[firsts].tolist() for column in columns)))
+        rows = MessageRows(shared_fields=shared, texts=self.texts, shared_index=index, order=place, place=place)
+        return rows.take(np.delete(np.arange(len(rows)), list(self.lost))) if self.lost else rows
 
     def swallowed(self) -> Iterator[tuple[int, int]]:
         """Each row that has other records in place of the padding after its strings, and the size of those."""

@@ -14,12 +14,61 @@ from dumpview.formats.device.schemas import (
     RingHead,
     RingTensorHead,
 )
+from dumpview.io.text import looks_like_text
 from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import Ints
 
+MAX_RING_SIZE = 256 << 20
+_MAGIC_AT = RingHead.offset_of("magic")
+_MAGIC = RING_MAGIC.to_bytes(2, "little")
 _A2_PHYSICAL_CORES = (72, 75)
 _A2_FIRST_VECTOR_CORE = 25
 _CUBE_POSITIONS = {"L1", "L0A", "L0B", "L0C", "BIAS", "FIXBUF"}
+
+
+def read_head(opening: bytes) -> Any:
+    """What the opening lacks is read as zeros."""
+    return RingHead.read(opening.ljust(RingHead.size, b"\0"))
+
+
+def opens_ring(opening: bytes) -> bool:
+    head = read_head(opening)
+    sizes_fit = head.ring_size == head.block_size - RING_OVERHEAD
+    if head.magic == RING_MAGIC:
+        # Two bytes of magic are too few to go by: one of the other fields has to fit as well.
+        fits = sizes_fit or head.core_type in codes.RING_CORE_TYPES
+    else:
+        has_half_of_magic = any(byte in opening[_MAGIC_AT : _MAGIC_AT + len(_MAGIC)] for byte in _MAGIC)
+        fits = (sizes_fit and has_half_of_magic) or _is_shifted(opening)
+    return fits and not looks_like_text(opening)
+
+
+def _is_shifted(opening: bytes) -> bool:
+    """Whether it is a head that has lost or gained a byte before its magic."""
+    for head in (read_head(b"\0" + opening), read_head(opening[1:])):
+        if head.magic == RING_MAGIC and head.core_type in codes.RING_CORE_TYPES:
+            # The change has spared the fields on one side of it.
+            return _is_usual_size(head.ring_size) or _is_usual_size(read_head(opening).block_size)
+    return False
+
+
+def _is_usual_size(size: int) -> bool:
+    return 0 < size <= MAX_RING_SIZE and not size % RECORD_ALIGNMENT
+
+
+def ring_size_and_errors(head: Any) -> tuple[int, list[str]]:
+    """The size is 0 if the head has none that can be believed."""
+    errors = []
+    if head.magic != RING_MAGIC:
+        errors.append(f"the magic {head.magic:x}, not {RING_MAGIC:x}")
+    if head.core_type not in codes.RING_CORE_TYPES:
+        errors.append(f"core type {head.core_type}; its cores are named as vector cores")
+    sizes = (head.ring_size, head.block_size - RING_OVERHEAD)
+    usable = [size for size in sizes if _is_usual_size(size) and size >= 2 * RecordHead.size]
+    if usable[:1] != [head.ring_size]:
+        outcome = "the block size is believed instead" if usable else "the file is lost"
+        errors.append(f"a ring of {head.ring_size} bytes in a block of {head.block_size}; {outcome}")
+    return usable[0] if usable else 0, errors
 
 
 def chip_of(head: Any) -> Chip | None:
@@ -61,7 +110,7 @@ def next_head(data: bytes, physical_core: int) -> int | None:
     count = (len(data) - RingHead.size) // RECORD_ALIGNMENT + 1
     if count <= 0:
         return None
-    magics = np.ndarray(count, RingHead.dtype["magic"], data, RingHead.offset_of("magic"), (RECORD_ALIGNMENT,))
+    magics = np.ndarray(count, RingHead.dtype["magic"], data, _MAGIC_AT, (RECORD_ALIGNMENT,))
     places = np.flatnonzero(magics == RING_MAGIC) * RECORD_ALIGNMENT
     heads = RingHead.gather(data, places)
     sound = (heads["physical_core"] == physical_core) & (heads["block_size"] - heads["ring_size"] == RING_OVERHEAD)

@@ -14,11 +14,11 @@ from dumpview.formats.device import codes
 from dumpview.formats.device.decode import RING
 from dumpview.formats.device.framing import head_at, walk_tagged
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, RecordHead
+from dumpview.model.columns import ints
 from dumpview.numtext import loops
 
 HEAD_SIZE = RecordHead.size
-_LEAST_SIZES = RING.least_sizes
-_CONTENT_TAGS = np.array([tag for tag in _LEAST_SIZES if tag != codes.SKIP], RecordHead.dtype["tag"]).tobytes()
+_CONTENT_TAGS = np.array([tag for tag in RING.least_sizes if tag != codes.SKIP], RecordHead.dtype["tag"]).tobytes()
 _MAX_WALKS = 24  # per lap; with these limits, no input makes the search quadratic
 _MAX_TRIES = 64
 _MAX_RUNS = 1024
@@ -175,23 +175,17 @@ class LapSearch:
     def _record_starts(self) -> list[int]:
         """Every place that looks like a record's start, and the end."""
         heads = np.frombuffer(self.data, RecordHead.dtype, len(self.data) // HEAD_SIZE)
-        least = np.full(len(heads), self.ring_size)
-        for tag, size in _LEAST_SIZES.items():
-            least[heads["tag"] == tag] = max(size - HEAD_SIZE, 1)
-        sound = (
-            (heads["length"] >= least) & (heads["length"] < self.ring_size) & (heads["length"] % RECORD_ALIGNMENT == 0)
-        )
-        return [*(np.flatnonzero(sound) * HEAD_SIZE).tolist(), len(self.data)]
+        lengths = ints(heads["length"])
+        rows = np.sort(np.concatenate(list(RING.rows_by_tag(heads["tag"], lengths + HEAD_SIZE).values())))
+        rows = rows[(lengths[rows] > 0) & (lengths[rows] < self.ring_size) & (lengths[rows] % RECORD_ALIGNMENT == 0)]
+        return [*(rows * HEAD_SIZE).tolist(), len(self.data)]
 
     def _opens_lap(self, at: int) -> bool:
         if at + HEAD_SIZE > len(self.data) or self.leniency == "damage":
             return True
         tag, length = head_at(self.data, at)
-        return (
-            (tag in _LEAST_SIZES or self.leniency == "tags")
-            and not length % RECORD_ALIGNMENT
-            and length < self.ring_size
-        )
+        is_allowed = tag in RING.least_sizes or self.leniency == "tags"
+        return is_allowed and not length % RECORD_ALIGNMENT and length < self.ring_size
 
     def _closes(self, chain: Chain, stale: int) -> bool:
         end = self.ring_size + stale

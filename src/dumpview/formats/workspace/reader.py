@@ -12,13 +12,14 @@ from dumpview.formats.device.framing import head_at, heads_at, walk
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, DumpHead, Meta, RecordHead
 from dumpview.formats.golden.signatures import SAMPLE, opens_arrays
 from dumpview.formats.options import ReadOptions
-from dumpview.formats.workspace import MAGIC_AT, find_damaged_head, find_head, simt
 from dumpview.formats.workspace.cores import core_name, proven_chip
-from dumpview.formats.workspace.missing import Claim, HeadCount
+from dumpview.formats.workspace.heads import MAGIC_AT, find_damaged_head, find_head
+from dumpview.formats.workspace.missing import HeadCount
+from dumpview.formats.workspace.simt import opens_thread, read_threads
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950, Chip
-from dumpview.model.columns import Ints, ints
+from dumpview.model.columns import Ints
 from dumpview.model.names import counted
 from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice, Other
 
@@ -26,11 +27,9 @@ MAX_SLOT_SIZE = 256 << 20
 _OPENING = DumpHead.size + Meta.size
 _SMALLEST_USUAL_SLOT = 1024
 _MAX_BAD_HEADS = 1000
-_IS_KNOWN_TAG = np.zeros(max(WORKSPACE.least_sizes) + 2, bool)  # the last stands for all larger tags
-_IS_KNOWN_TAG[list(WORKSPACE.least_sizes)] = True
 
 
-def _flaw(head: SimpleNamespace) -> str | None:
+def _head_error(head: SimpleNamespace) -> str | None:
     size, free = head.block_initial_space, head.block_remain_len
     if not DumpHead.size <= size <= MAX_SLOT_SIZE or size % RECORD_ALIGNMENT:
         return f"a slot size of {size} bytes"
@@ -76,7 +75,7 @@ class WorkspaceReader:
         self._launch = -1
         self._chip: Chip | None = None  # by which this image's cores are named
         self._proven_chip: Chip | None = None
-        self._bad_heads: list[tuple[int, str]] = []  # the offset and the flaw of each impossible head
+        self._bad_heads: list[tuple[int, str]] = []  # the offset and the error of each impossible head
         self._count = HeadCount()
 
     def read(self, growing: bool = False) -> Iterator[Batch]:
@@ -90,6 +89,10 @@ class WorkspaceReader:
         yield from self._leave_image(self._stream.offset)
         if not self.found:
             yield from self._report_bad_heads(self._start, _SMALLEST_USUAL_SLOT)
+
+    @property
+    def _likely_chip(self) -> Chip:
+        return self._options.chip or self._chip or A2
 
     def _peek(self, count: int) -> bytes:
         return self._stream.peek(count if self._end is None else min(count, self._end - self._stream.offset))
@@ -124,7 +127,7 @@ class WorkspaceReader:
 
     def _lost_slot(self, at: int, why: str) -> Batch:
         self.found = True
-        self._count.heads += 1
+        self._count.add()
         return self._notice("problem", at, f"{why}; its slot is lost")
 
     def _slot_at(self, offset: int) -> int | None:
@@ -141,40 +144,40 @@ class WorkspaceReader:
             yield from self._pass_over_magic(at, expected, "only its first bytes before the input ends")
             return
         head, meta = DumpHead.read(opening), _meta_after_head(opening)
-        if meta and expected is None and simt.opens_thread(head, meta):
+        if meta and expected is None and opens_thread(head, meta):
             self.found = True
-            yield from simt.read_threads(self._stream, self._peek(PIECE), self._origin("SIMT"))
+            yield from read_threads(self._stream, self._peek(PIECE), self._origin("SIMT"))
             return
-        flaw = _flaw(head) or self._size_flaw(head, expected)
+        error = _head_error(head) or self._size_error(head, expected)
         in_place = expected is not None or at - self._start == head.core * head.block_initial_space
-        if not flaw and (meta or in_place):
+        if not error and (meta or in_place):
             yield from self._enter_image(at, head)
-            self._count_head(head, meta)
+            self._count.add(head, meta)
             yield from self._slot(at, head, meta)
         elif meta and meta.core_type in codes.META_CORE_TYPES:  # too much for chance, wherever it is
-            yield self._lost_slot(at, f"a DumpHead is impossible: it has {flaw}")
+            yield self._lost_slot(at, f"a DumpHead is impossible: it has {error}")
             self._stream.skip(_OPENING)
         else:
-            yield from self._pass_over_magic(at, expected, flaw)
+            yield from self._pass_over_magic(at, expected, error)
 
-    def _size_flaw(self, head: SimpleNamespace, expected: int | None) -> str | None:
+    def _size_error(self, head: SimpleNamespace, expected: int | None) -> str | None:
         # Slot 0 can open a new launch, whose slots may be of another size.
         if expected and head.core == expected and head.block_initial_space != self._slot_size:
             return f"a slot size of {head.block_initial_space} among slots of {self._slot_size}"
         return None
 
-    def _pass_over_magic(self, at: int, expected: int | None, flaw: str | None) -> Iterator[Batch]:
+    def _pass_over_magic(self, at: int, expected: int | None, error: str | None) -> Iterator[Batch]:
         """The magic can turn up by chance in scratch memory; it is damage only where a slot starts."""
-        if flaw and len(self._bad_heads) < _MAX_BAD_HEADS:
-            self._bad_heads.append((at, flaw))
+        if error and len(self._bad_heads) < _MAX_BAD_HEADS:
+            self._bad_heads.append((at, error))
         if expected is not None:
             yield from self._report_bad_heads(self._image_start, self._slot_size)
         self._stream.skip(MAGIC_AT)
 
     def _report_bad_heads(self, image_start: int, slot_size: int) -> Iterator[Batch]:
-        for at, flaw in self._bad_heads:
+        for at, error in self._bad_heads:
             if at == self._start or (at >= image_start and (at - image_start) % slot_size == 0):
-                yield self._lost_slot(at, f"a DumpHead is impossible: it has {flaw}")
+                yield self._lost_slot(at, f"a DumpHead is impossible: it has {error}")
         self._bad_heads.clear()
 
     def _enter_image(self, at: int, head: SimpleNamespace) -> Iterator[Batch]:
@@ -201,28 +204,12 @@ class WorkspaceReader:
             text += ", and may be a damaged dump of another kind"
             yield self._notice("warning", self._start, text, kind="incomplete")
 
-    def _count_head(self, head: SimpleNamespace, meta: SimpleNamespace | None) -> None:
-        self._count.heads += 1
-        if meta:
-            free_from = (head.core + 1) * head.block_initial_space - head.block_remain_len
-            claim = Claim(
-                slot=head.core,
-                core_type=_core_type(meta),
-                block_dim=meta.block_dim,
-                total_block_num=head.total_block_num,
-                mix=bool(meta.mix),
-                free=head.block_remain_len,
-                image_address=head.dump_addr - free_from if head.dump_addr else None,
-            )
-            self._count.claims.append(claim)
-
     def _leave_image(self, end: int) -> Iterator[Batch]:
         if self._launch < 0:
             return
         slots_begun = -((self._image_start - end) // self._slot_size)
-        for shortfall in self._count.shortfalls(self._options.chip or self._chip or A2, slots_begun):
-            kind = "incomplete" if shortfall.proven else None
-            yield self._notice("warning", min(self._used_end, self._stream.offset), shortfall.message, kind=kind)
+        for text, kind in self._count.shortfalls(self._likely_chip, slots_begun):
+            yield self._notice("warning", min(self._used_end, self._stream.offset), text, kind=kind)
         self._count = HeadCount()
 
     def _origin(self, core: str | None) -> Origin:
@@ -266,7 +253,7 @@ class WorkspaceReader:
 
     def _slot(self, at: int, head: SimpleNamespace, meta: SimpleNamespace | None) -> Iterator[Batch]:
         yield from self._identify_chip(head.core, _core_type(meta))
-        core = core_name(head.core, _core_type(meta), self._options.chip or self._chip or A2)
+        core = core_name(head.core, _core_type(meta), self._likely_chip)
         used = head.block_initial_space - head.block_remain_len
         has_records = used > (_OPENING if meta else DumpHead.size)
         overflowed = head.rsv == OVERFLOWED
@@ -290,12 +277,11 @@ class WorkspaceReader:
         if len(opening) < _OPENING or find_head(opening) != 0:
             return False
         head = DumpHead.read(opening)
-        return not _flaw(head) and head.core == 0 and Meta.read(opening, DumpHead.size).tag == codes.META
+        return not _head_error(head) and head.core == 0 and Meta.read(opening, DumpHead.size).tag == codes.META
 
     def _records(self, end: int, origin: Origin, opening: list[Other]) -> Generator[Batch, None, bool]:
         """Yield `opening` and the records up to `end`. Returns False after damage, when the head may be wrong too."""
-        doubles = (self._options.chip or self._chip) == ASCEND_950
-        decoder, want = Decoder(WORKSPACE, lambda block: origin, doubles=doubles), PIECE
+        decoder, want = Decoder(WORKSPACE, lambda block: origin, doubles=self._likely_chip == ASCEND_950), PIECE
         while True:
             left = end - (base := self._stream.offset)
             data = self._peek(min(left, want))
@@ -325,12 +311,12 @@ class WorkspaceReader:
 def _count_sound_records(data: bytes, bounds: Ints, end: int) -> int:
     """How many of the records come before one whose length looks sound but leads astray."""
     offsets = bounds[:-1]
-    heads = heads_at(data, offsets)
-    known = _IS_KNOWN_TAG.take(ints(heads["tag"]), mode="clip")
+    tags = heads_at(data, offsets)["tag"].copy()
+    known = np.logical_or.reduce([tags == tag for tag in WORKSPACE.least_sizes])
     if known.all() and (bounds[-1] == end or len(data) < end):
         return len(offsets)
     # A tensor's count vouches for its length; when it does not, and nothing sensible follows, the length is wrong.
-    tensors = np.flatnonzero((heads["tag"] == codes.TENSOR) & (np.diff(bounds) >= WORKSPACE.tensor.size))
+    tensors = np.flatnonzero((tags == codes.TENSOR) & (np.diff(bounds) >= WORKSPACE.tensor.size))
     doubtful = tensors[disagrees(*payload_sizes(WORKSPACE, WORKSPACE.tensor.gather(data, offsets[tensors])))]
     astray = doubtful[~np.append(known, bounds[-1] == end)[doubtful + 1]]
     return int(astray[0]) if len(astray) else len(offsets)

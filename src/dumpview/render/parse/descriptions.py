@@ -8,21 +8,11 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from dumpview.model import dtypes
-from dumpview.model.records import OVERFLOWED, Fault, Head, Notice, Other, Tensor, Timestamp
-from dumpview.model.rounding import decimals_of
-from dumpview.numtext.templates import SKIP
-from dumpview.numtext.words import comma_separated
-from dumpview.output.quantities import short_number
-from dumpview.output.tables import Cell
+from dumpview.model.records import OVERFLOWED, Fault, Head, Notice, Other, Timestamp
 from dumpview.output.terminal import one_line
-from dumpview.tensors.padding import valid_shape
 
 _OVERFLOW = "Remain block space is not enough, printing information may be incomplete!\n"
 _ASSERT_ONLY_SLOT = 1024
-_PREVIEW = 8  # values
 _HEAD_FIELDS = {
     "CoreType": "core_type",
     "block dim": "block_dim",
@@ -105,7 +95,7 @@ class Description(NamedTuple):
     style: str = ""
 
 
-# By a record's `type`. A message is its own text, and a notice goes to standard error, so they have no line.
+# By a record's `type`. Tensors are not here: one template serves many, and they fill more columns of the table.
 DESCRIPTIONS = {
     "head": Description(line=head_line, content=head_content, style="bold"),
     "timestamp": Description(line=timestamp_line, content=timestamp_content),
@@ -115,57 +105,3 @@ DESCRIPTIONS = {
     "problem": Description(content=attrgetter("message"), style="bold red"),
     "warning": Description(content=attrgetter("message"), style="yellow"),
 }
-
-
-# Tensors are not in `DESCRIPTIONS`: one template serves many of them, and they fill more columns of the table.
-
-
-def tensor_line_template(shared: Tensor, cann: bool) -> str:
-    """Takes the desc, the address and the size."""
-    names_its_block = cann and shared.physical_core is not None  # as a ring has no head
-    line = "DumpTensor: "
-    if names_its_block:
-        core_type, _, block = (shared.core or "").partition("-")
-        line = f"[{_literal(core_type)} Block {_literal(block)}] {line}"
-    line += SKIP.decode() if shared.desc is None else "desc=%d, "
-    if (label := shared._given_label) and (shared.desc is None or not cann):
-        line += f"label={_literal(label)}, "
-    if shared.addr is None:
-        line += SKIP.decode()
-    else:
-        line += "addr=0x%x, " if names_its_block else "addr=%x, "
-    line += f"data_type={_literal(shared.data_type)}, "
-    if shared.position:
-        line += f"position={_literal(shared.position)}, "
-    if not cann and (layout := dict(shared.details).get("format")):
-        line += f"format={_literal(str(layout))}, "
-    if not cann and (argument := dict(shared.details).get("argument")):
-        line += f"argument={_literal(str(argument))}, "
-    if not cann and (valid := valid_shape(shared)):
-        line += f"valid_shape={'x'.join(map(str, valid))}, "
-    if not cann and (decimals := decimals_of(shared.rounding)) in range(6):  # the text below will show six
-        line += f"decimals={decimals}, "
-    return line + "dump_size=%d"
-
-
-def _literal(name: str) -> str:
-    return printable(name).replace("%", "%%")
-
-
-def tensor_content(tensor: Tensor, floats: str) -> Cell:
-    """The first values, after a count of those in the whole tensor that are not finite."""
-    data_type = dtypes.named(tensor.data_type)
-    numbers = data_type.numbers(tensor._raw)
-    if data_type.kind == "float" and floats != "fixed" and len(numbers):
-        words = comma_separated(data_type, tensor._raw[:_PREVIEW], floats).split(",")
-    else:
-        # Adding 0 turns True into 1, and -0.0 into 0.0.
-        words = [short_number(number + 0) for number in numbers[:_PREVIEW].tolist()]
-    if len(numbers) > _PREVIEW or not tensor.complete:
-        words.append("...")
-    preview = ", ".join(words)
-    if data_type.kind != "float" or np.isfinite(numbers).all():
-        return preview
-    counts = {"NaN": np.isnan(numbers).sum(), "inf": np.isinf(numbers).sum()}
-    summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
-    return f"({summary}) {preview}", "bold red"
