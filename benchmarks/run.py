@@ -11,7 +11,7 @@ import dumpview
 
 # Each file, with the suites that are functions in it.
 FILES = {
-    "speed": ("speed", "fallback", "rings", "variety", "memory", "start"),
+    "speed": ("speed", "messages", "fallback", "rings", "variety", "memory", "start"),
     "logs": ("logs", "prefixes", "texts", "print_values"),
     "long_lines": ("long_lines",),
     "pipes": ("pipes",),

@@ -1,20 +1,25 @@
-"""The speed of reading and printing: against the C baseline, and of one form of a dump against another."""
+"""The CPU time of reading and printing: against the C baseline, and of one form of a dump against another."""
 
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-from inputs import build
-from measure import ROUNDS, Cost, best, command, report
+import measure
+import numpy as np
+from inputs import CORES, build
+from measure import ROUNDS, Cost, command, report
 
 import dumpview
+from dumpbuild import MIB, Dumped, Printed, Stamped, slot
 from dumpview import numtext
 
 HERE = Path(__file__).resolve().parent
 COMMANDS = ("parse", "parse -f jsonl", "stats")
+PRINTF_COMMANDS = ("parse", "parse -f cann", "parse -f jsonl")
 TENSOR_INPUTS = ("float16", "float32", "small")
-AGAINST_BASELINE = {**dict.fromkeys(TENSOR_INPUTS, COMMANDS), "printf": ("parse", "parse -f jsonl")}
+AGAINST_BASELINE = {**dict.fromkeys(TENSOR_INPUTS, COMMANDS), "printf": PRINTF_COMMANDS}
 # Wrapped rings: the workspace with tensors of the same size.
 RINGS = {"ring": "medium", "ring-small": "small"}
 # Input: the one whose time per value it is held against.
@@ -24,12 +29,15 @@ NEAREST = {
     "shaped": "float16",
     "mixed": "float16",
 }
-
-
-def _floor(words: str, path: Path) -> list[object]:
-    with subprocess.Popen(command(words, path), stdout=subprocess.PIPE) as process:
-        output_bytes = sum(map(len, iter(lambda: process.stdout.read(1 << 20), b"")))
-    return [sys.executable, HERE / "floor.py", path, output_bytes, *words.split()]
+# What a kernel prints in one turn of its loop.
+LOOPS = {
+    "formats": lambda n: [Printed("tile %d at %p\n", (n, 64 * n)), Printed("%f ", (n / 7,)), Printed("done\n")],
+    "strings": lambda n: [Printed("%s: tile %d sum %f\n", (("CopyIn", "Compute", "CopyOut")[n % 3], n, n / 7))],
+    "widths": lambda n: [Printed("%5d %.3f %08x\n", (n, n / 7, n))],
+    "tensors": lambda n: [Printed("tile %d\n", (n,)), Dumped(1, np.arange(8, dtype="f4") / 7 + n)],
+    "stamps": lambda n: [Stamped(n % 5, 100 * n)],
+}
+best = partial(measure.best, clock="cpu")
 
 
 def _baseline(folder: Path) -> Path:
@@ -49,14 +57,29 @@ def speed(folder: Path) -> None:
         sys.exit("the compiled core is not in use; see dumpview --version")
     baseline = _baseline(folder)
     for name, commands in AGAINST_BASELINE.items():
-        path, works = build(f"{name}-x4", folder), {}
-        for words in commands:
-            works |= {words: command(words, path), f"{words}, floor": _floor(words, path)}
-        # The baseline takes half a minute, so it runs only before and after the others.
-        (before,) = best([baseline, path], rounds=1)
-        costs = best(*works.values())
-        (after,) = best([baseline, path], rounds=1)
-        _report_speed_ups(name, min(before, after), dict(zip(works, costs, strict=True)))
+        # The baseline has no start-up, so its time for one launch scales to any number.
+        (plain,) = best([baseline, build(name, folder)], rounds=min(ROUNDS, 2))
+        for launches, sized in ((1, name), (4, f"{name}-x4"), (10, f"{name}-x10")):
+            costs = best(*(command(words, build(sized, folder)) for words in commands))
+            scaled = plain._replace(seconds=launches * plain.seconds)
+            _report_speed_ups(sized, scaled, dict(zip(commands, costs, strict=True)))
+
+
+def _loop_input(name: str, folder: Path) -> Path:
+    path = folder / f"loop-{name}"
+    if not path.exists():
+        turns = b"".join(call.in_workspace() for n in range(200) for call in LOOPS[name](n))
+        path.write_bytes(b"".join(slot(core, [turns] * (MIB // len(turns)), blocks=CORES) for core in range(CORES)))
+    return path
+
+
+def messages(folder: Path) -> None:
+    """Other output of a kernel, against as many bytes of one plain `printf`."""
+    for words in ("parse", "parse -f jsonl"):
+        paths = [build("printf", folder), *(_loop_input(name, folder) for name in LOOPS)]
+        plain, *costs = best(*(command(words, path) for path in paths))
+        for name, cost in zip(LOOPS, costs, strict=True):
+            report(f"{name}: {words}", cost, figure=cost.seconds / plain.seconds, unit="x plain printf")
 
 
 def fallback(folder: Path) -> None:

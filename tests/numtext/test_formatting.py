@@ -14,6 +14,7 @@ from dumpview.model import dtypes
 from dumpview.numtext import loops, reference
 from dumpview.numtext.templates import SKIP, Breaks, Template, periods_of, value_format
 from dumpview.numtext.words import comma_separated
+from tiers import quick_only_for
 
 NOTATIONS = ["fixed", "exact", "hex", "json", "repr"]
 NARROW = [name for name, data_type in dtypes.KNOWN.items() if data_type.itemsize <= 2]
@@ -77,7 +78,7 @@ def in_one_row(data_type, raw, notation):
     return both((template,), [[0, 0, len(raw)]])
 
 
-@pytest.mark.parametrize("notation", NOTATIONS)
+@pytest.mark.parametrize("notation", quick_only_for(["fixed"], NOTATIONS))
 @pytest.mark.parametrize("name", NARROW)
 def test_every_pattern_of_8_and_16_bits(name, notation):
     data_type = dtypes.KNOWN[name]
@@ -90,8 +91,8 @@ def test_every_pattern_of_8_and_16_bits(name, notation):
         assert text.decode().split(",") == list(map(str, raw.tolist()))
 
 
-@pytest.mark.parametrize("notation", NOTATIONS)
-@pytest.mark.parametrize("name", ["float32", "float64"])
+@pytest.mark.parametrize("notation", quick_only_for(["fixed", "json"], NOTATIONS))
+@pytest.mark.parametrize("name", quick_only_for(["float32"], ["float32", "float64"]))
 def test_wide_floats(name, notation):
     data_type = dtypes.KNOWN[name]
     raw = hard_floats(data_type.storage)

@@ -6,9 +6,11 @@ import pytest
 from dumpbuild import Dumped, workspace
 from dumpview.model import dtypes
 from helpers import run
+from tiers import quick_only_for
 
 pytestmark = pytest.mark.usefixtures("either_loop")
 
+TYPES = ["float16", "bfloat16", "float32", "float64", "float8_e5m2", "int8", "uint64", "bool"]
 SHAPES = [(3, 11), (5,), (0,), (16,), (7, 9400), (1,)]  # one is formatted in several parts
 
 
@@ -16,7 +18,7 @@ def lines(words, per_line, end):
     return [",".join(words[at : at + per_line]) + end for at in range(0, len(words), per_line)]
 
 
-@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32", "float64", "float8_e5m2", "int8", "uint64", "bool"])
+@pytest.mark.parametrize("name", quick_only_for(["float8_e5m2", "bool"], TYPES))
 def test_csv_and_tree(put, tmp_path, name):
     data_type, rng = dtypes.KNOWN[name], np.random.default_rng(0)
     raws = [np.frombuffer(rng.bytes(np.prod(shape) * data_type.itemsize), data_type.storage) for shape in SHAPES]

@@ -59,6 +59,7 @@ def test_every_pattern_of_the_other_floats(put, name):
     assert printed(put, bits, name) == c_text(widen(bits.view(real)), signed_nan=False)
 
 
+@pytest.mark.long
 def test_many_float32(put):
     assert printed(put, floats32()) == c_text(widen(floats32()), signed_nan=True)
 
@@ -77,6 +78,7 @@ def test_integers(put, code):
     assert jsonl(put(workspace({0: [Dumped(0, np.array(values, code))]}))).records[-1]["values"] == values
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("values", [floats32(), EVERY_16.view("f2")], ids=["float32", "float16"])
 def test_json_and_exact_digits_read_back_the_same(put, values):
     path = put(workspace({0: [Dumped(0, values)]}, 8 * MIB))

@@ -25,6 +25,12 @@ def packed(offsets):
     return array("q", offsets).tobytes()
 
 
+def test_strings_are_numbered_in_order_of_appearance(loops):
+    starts, ends = [3, 0, 6, 2, 0, -1, 9, 99], [99, 3, 99, 99, 2, 99, 99, 999]
+    found = loops.find_strings(b"ab\0cd\0ab\0e", packed(starts), packed(ends))
+    assert found == ([b"cd", b"ab", b""], packed([0, 1, 1, 2, -1, -1, -1, -1]))
+
+
 def test_a_walk_takes_the_whole_records_between_start_and_end(loops):
     sizes = [8, 24, 8, 4096, 16]
     data, bounds = b"abc" + b"".join(map(record, sizes)), list(accumulate(sizes, initial=3))

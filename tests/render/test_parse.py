@@ -13,6 +13,7 @@ from dumpbuild import MIB, Dumped, Printed, Stamped, workspace
 from dumpview.model.records import RECORD_CLASSES
 from dumpview.render.parse.descriptions import DESCRIPTIONS
 from helpers import PROGRAM, SAMPLES, jsonl, on_terminal, run, spawn
+from tiers import quick_only_for
 
 HALVES = np.array([16, 22, 2, 3], "f2")
 
@@ -45,6 +46,18 @@ def test_the_core_in_front_of_every_line(put):
     calls = [Printed("a\nb"), Printed("c\n"), Dumped(1, np.arange(4, dtype="i4"), shape=(2, 2))]
     lines = run("parse", put(workspace({3: calls})), "-H").out.splitlines()
     assert lines[1:3] + lines[4:] == ["AIV-3: a", "AIV-3: bc", "AIV-3: [[0,1],", "AIV-3: [2,3]]"]
+
+
+def test_an_open_line_ends_before_anything_but_more_printf_text(put):
+    calls = [Printed("a"), Printed(""), Printed("b"), Printed("c", failed=True), Printed("d", failed=True)]
+    path = put(workspace({0: [*calls, Printed("e"), Stamped(1, 2), Printed("f")], 1: [Printed("g")]}))
+    lines = run("parse", path).out.split("\n")
+    assert [line[:8] for line in lines] == ["DumpHead", "ab", "c", "de", "descId i", "f", "DumpHead", "g", ""]
+
+
+def test_json_escapes_each_message_on_its_own(put):
+    texts = ['"', "", "a\\b\n\n", "\x01é\t", "plain", "\x1f\x7f\u2028"]
+    assert [found["text"] for found in jsonl(put(workspace({0: map(Printed, texts)}))).of_type("print")] == texts
 
 
 def test_json_is_the_lines_in_an_array(mixed):
@@ -126,7 +139,7 @@ def test_a_closed_pipe_ends_quietly(put):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-@pytest.mark.parametrize("output_format", ["text", "cann", "table", "jsonl"])
+@pytest.mark.parametrize("output_format", quick_only_for(["text", "jsonl"], ["text", "cann", "table", "jsonl"]))
 def test_text_from_a_dump_stays_text(put, output_format):
     path = put(workspace({0: [Printed("[bold]x[/] :smile: \x1b]0;title\x07 \x9b31m\n")]}))
     shown = on_terminal("parse", path, "-f", output_format, columns=200, NO_COLOR="1")
@@ -139,7 +152,7 @@ def test_asserts_and_nan_stand_out_on_a_terminal_only():
     assert re.sub(r"\x1b\[[0-9;]*m", "", shown) == run("parse", SAMPLES / "softmax.bin").out
 
 
-@pytest.mark.parametrize("command", ["parse -f table", "stats", "stats --by tensor"])
+@pytest.mark.parametrize("command", quick_only_for(["stats"], ["parse -f table", "stats", "stats --by tensor"]))
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
 def test_tables_fit_80_columns(command, locale):
     shown = on_terminal(*command.split(), SAMPLES / "softmax.bin", NO_COLOR="1", LC_ALL=locale)
@@ -219,6 +232,7 @@ def test_many_float32_tensors_as_json(put):
     np.testing.assert_array_equal(np.array([record["values"] for record in done.json[1:]], "f8").astype("f4"), values)
 
 
+@pytest.mark.long
 def test_a_batch_of_over_64_mib_of_text_prints_whole(put):
     # Each element that the shape has and the data lacks is a dash in seven pairs of brackets.
     values, lengths = np.arange(2000, dtype="i2"), range(60_000, 60_072)
@@ -234,7 +248,7 @@ def test_a_batch_of_over_64_mib_of_text_prints_whole(put):
         assert is_right, length  # pytest would take minutes to show how such texts differ
 
 
-@pytest.mark.parametrize("output_format", ["text", "jsonl"])
+@pytest.mark.parametrize("output_format", quick_only_for(["text"], ["text", "jsonl"]))
 def test_parse_starts_no_process(put, output_format):
     watched = """
 import sys

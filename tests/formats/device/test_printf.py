@@ -52,6 +52,15 @@ def test_formats_of_equal_size_are_told_apart(put):
     assert texts(put, *calls) == ["a=9\n", "b=a\n", "a=11\n", "a=12"]
 
 
+def test_many_formats_and_strings_keep_their_order(put):
+    cases = [(f"%s {n % 300} %d %s\n", ("abc"[: n % 4], n, f"name{n % 7}")) for n in range(700)]
+    assert texts(put, *(Printed(*case) for case in cases)) == [text % arguments for text, arguments in cases]
+
+
+def test_a_nan_keeps_its_sign(put):
+    assert texts(put, Printed("%f %f %f", (float("nan"), -float("nan"), float("-inf")))) == ["nan -nan -inf"]
+
+
 def test_text_that_is_not_utf8_is_spelled_out(put):
     assert texts(put, Printed(b"\xb4\xed %d", (1,))) == ["\\xb4\\xed 1"]
 

@@ -10,6 +10,7 @@ import strategies
 from dumpbuild import Dumped, Printed, Ring, Stamped, record, ring_file, ring_head
 from dumpview.formats.device import codes, schemas
 from helpers import SAMPLES, jsonl, run
+from tiers import quick_only_for
 
 
 def tile(number, count=8):
@@ -30,6 +31,7 @@ def test_records_that_differ_are_recovered_exactly(put, seed, ring_words, drains
     assert done.status == 0
 
 
+@pytest.mark.long
 @given(st.integers(0, 1 << 30), st.sampled_from([0, 8, 16, 64]), st.sampled_from([0, 0.1, 0.6]), st.booleans())
 def test_records_of_one_size_leave_no_duplicates(put, seed, left_over, drains, stale):
     calls = [tile(n) for n in range(random.Random(seed).randint(1, 150))]
@@ -39,6 +41,7 @@ def test_records_of_one_size_leave_no_duplicates(put, seed, left_over, drains, s
     assert numbers(done) == list(range(len(calls))) or done.of_type("warning")
 
 
+@pytest.mark.long
 @example(1060008, 294, 22, True)
 @example(1053354, 106, 34, False)
 @given(st.integers(0, 1 << 30), st.integers(100, 300), st.integers(1, 40), st.booleans())
@@ -52,7 +55,7 @@ def test_a_kernel_that_repeats_itself_is_read_right_or_warned_of(put, seed, ring
         strategies.assert_holds(done.records, strategies.expected("AIV-0", calls))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", quick_only_for([0, 1], range(20)))
 def test_steady_lines_between_tiles_do_not_mislead(put, seed):
     calls = [call for n in range(200) for call in (Printed("begin\n"), tile(n), Printed("end\n"))]
     done = jsonl(put(ring_file(calls, 0, seed, size=2200)))

@@ -11,6 +11,7 @@ from dumpbuild import Dumped, Printed, Stamped, record
 from dumpview.formats.device import codes, schemas
 from helpers import DATA, jsonl, run
 from ring_device import Device, head
+from tiers import quick_only_for
 
 FIELD = DATA / "field"
 
@@ -148,7 +149,7 @@ def simulated(kernel, seed, kinds):
     return Device(size, kinds).run(calls, set(drains)), contents_of(chosen)
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", quick_only_for(["both"], KERNELS))
 def test_chosen_kinds_are_read_right_or_warned_of(put, kernel):
     for seed in range(5):
         data, expected = simulated(kernel, seed, (codes.PRINT, codes.TENSOR))
@@ -157,7 +158,7 @@ def test_chosen_kinds_are_read_right_or_warned_of(put, kernel):
         assert contents(done) == expected or (warnings(done) and kernel in ("steady lines", "periodic", "identical"))
 
 
-@pytest.mark.parametrize("count", [8, 64, 400])
+@pytest.mark.parametrize("count", quick_only_for([8], [8, 64, 400]))
 def test_lines_whose_ring_was_filled_by_tensors_that_were_not_saved(put, count):
     calls = [call for n in range(500) for call in (line(n), tile(n, count))]
     size = 20 * sum(len(call.in_ring(0)) for call in calls[:2]) + 16

@@ -12,6 +12,7 @@ from dumpbuild import FILLER, MIB, Dumped, Printed, slot, thread_slot, workspace
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
 from helpers import jsonl, run, spawn
+from tiers import quick_only_for
 
 ONE = [Dumped(1, np.arange(8, dtype="i4"))]
 THREE = [Dumped(desc, np.full(8, desc, "i4")) for desc in (1, 2, 3)]
@@ -30,6 +31,7 @@ def poke(data, offset, word):
     return data[:offset] + struct.pack("<I", word) + data[offset + 4 :]
 
 
+@pytest.mark.long
 @given(
     st.lists(st.dictionaries(st.integers(0, 51), strategies.calls, min_size=1, max_size=3), min_size=1, max_size=3),
     st.sampled_from([20000, 32768]),
@@ -48,6 +50,7 @@ def test_what_is_built_reads_back(put, launches, size, slots, scratch):
     assert (done.status, done.err) == (0, "")
 
 
+@pytest.mark.long
 def test_a_slot_of_many_pieces_keeps_shapes_and_loops(put):
     calls = [Dumped(n % 2, np.full(1000 + n % 3, n, "i4"), shape=(n + 1, 2)) for n in range(700)]
     calls.insert(300, Dumped(9, np.arange(400_000, dtype="i4")))
@@ -152,7 +155,8 @@ def test_a_cut_anywhere_in_the_records_is_reported(put):
 
 
 @pytest.mark.parametrize(
-    "pack", [bytes, gzip.compress, lambda data: gzip.compress(data[:99]) + gzip.compress(data[99:])]
+    "pack",
+    quick_only_for([bytes], [bytes, gzip.compress, lambda data: gzip.compress(data[:99]) + gzip.compress(data[99:])]),
 )
 def test_a_pipe_reads_like_a_file(put, pack):
     image = workspace({2: THREE, 50: ONE}, 65536)

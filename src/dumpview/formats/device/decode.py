@@ -148,15 +148,15 @@ class Decoder:
                 self._notice("warning", offsets[rows[0]], text).kind = "incomplete"
 
     def _stamps(self, data: bytes, offsets: Ints) -> None:
-        heads = self.layouts.stamp.gather(data, offsets)
+        heads, names = self.layouts.stamp.gather(data, offsets), codes.STAMP_NAMES
         columns = [
             heads[name].tolist() if name in self.layouts.stamp.names else [None] * len(heads)
             for name in ("block", "desc", "cycle", "pc", "entry")
         ]
-        for at, block, desc, cycle, pc, entry in zip((offsets + self._base).tolist(), *columns, strict=True):
-            name = codes.STAMP_NAMES.get(desc)
-            stamp = Timestamp(**self.origin(block), offset=at, desc=desc, name=name, cycle=cycle, pc=pc, entry=entry)
-            self._others.append(stamp)
+        self._others += [
+            Timestamp(**self.origin(block), offset=at, desc=desc, name=names.get(desc), cycle=cycle, pc=pc, entry=entry)
+            for at, block, desc, cycle, pc, entry in zip((offsets + self._base).tolist(), *columns, strict=True)
+        ]
 
     def _shapes(self, data: bytes, tensors: Ints, heads: Array, shapes: Ints) -> Ints:
         """A row per tensor: its rank, then its sizes. A shape record counts for the next tensor only."""

@@ -5,11 +5,11 @@
 
 #define LONGEST 352 /* `%f` of the largest double takes 317 bytes */
 #define EIGHT_DIGITS 100000000
-#define MISREAD 0x15AE43FD /* the one float32 whose digits, read as a double first, round to its neighbour */
 #define LEAST_POWER (-292)
 #define GREATEST_POWER 324
 
 static char digit_quads[10000][4]; /* "0000" to "9999" */
+static char short_wholes[1000][8]; /* "0." to "999."; the last byte holds the length */
 static uint64_t small_powers[20];
 static uint64_t powers_of_ten[GREATEST_POWER - LEAST_POWER + 1][2]; /* the leading 128 bits, rounded up */
 /* For each exponent of a float32: what turns its 24 bits into tens of units, and how far off a number may be and still
@@ -50,6 +50,7 @@ static void fill_powers(int step) {
 void fill_digit_tables(void) {
     for (int i = 0; i < 10000; i++)
         for (int place = 3, rest = i; place >= 0; place--, rest /= 10) digit_quads[i][place] = (char)('0' + rest % 10);
+    for (int i = 0; i < 1000; i++) short_wholes[i][7] = (char)snprintf(short_wholes[i], 7, "%d.", i);
     for (int i = 0; i < 20; i++) small_powers[i] = i ? 10 * small_powers[i - 1] : 1;
     fill_powers(1);
     fill_powers(-1);
@@ -125,10 +126,9 @@ static char *put_fixed(char *out, double number) {
 }
 
 static inline char *put_decimal(char *out, uint64_t whole, uint64_t fraction, int decimals) {
-    if (whole < 1000) out = put_eight(out, (uint32_t)whole, 1 + (whole >= 10) + (whole >= 100));
-    else out = put_unsigned(out, whole);
-    *out = '.';
-    return put_digits(out + 1, fraction, decimals);
+    if (whole < 1000) out = (char *)memcpy(out, short_wholes[whole], 8) + short_wholes[whole][7];
+    else out = put_word(put_unsigned(out, whole), ".");
+    return put_digits(out, fraction, decimals);
 }
 
 static inline char *put_fixed_float32(char *out, float number) {
@@ -154,17 +154,18 @@ static inline uint64_t scale(const uint64_t power[2], uint64_t number) {
     return (high_product(power[0], number) + (fraction < low)) | (fraction > 1);
 }
 
-/* The fewest digits that read back as the float with these bits, and their power of ten, by Raffaello Giulietti's
+typedef struct { uint64_t digits; int power; } Decimal; /* digits times a power of ten */
+
+/* The fewest digits that read back as the float with these bits, but for closing zeros, by Raffaello Giulietti's
  * Schubfach method. The power is chosen so that the numbers which round to the float span one to ten units. So at most
  * one multiple of ten is among them, and if none is, one of the float's two neighbouring integers is. */
-static uint64_t shortest_digits(uint64_t bits, int single, int *power) {
+static Decimal shortest_digits(uint64_t bits, int single) {
     const int fraction_bits = single ? 23 : 52, bias = single ? 127 : 1023;
     uint64_t one = (uint64_t)1 << fraction_bits, fraction = bits & (one - 1), biased = bits >> fraction_bits;
     uint64_t whole = biased ? one | fraction : fraction, odd = whole & 1;
     int exponent = (biased ? (int)biased : 1) - bias - fraction_bits, narrow_below = !fraction && biased > 1;
-    *power = log10_of_two_to(exponent, narrow_below);
-    int shift = exponent + log2_of_ten_to(-*power) + 1;
-    const uint64_t *factor = powers_of_ten[-*power - LEAST_POWER];
+    int power = log10_of_two_to(exponent, narrow_below), shift = exponent + log2_of_ten_to(-power) + 1;
+    const uint64_t *factor = powers_of_ten[-power - LEAST_POWER];
     /* All three count quarters of a unit. */
     uint64_t least = scale(factor, (4 * whole - 2 + narrow_below) << shift) + odd;
     uint64_t exact = scale(factor, 4 * whole << shift);
@@ -174,8 +175,7 @@ static uint64_t shortest_digits(uint64_t bits, int single, int *power) {
     int ten_up_fits = 40 * tens + 40 <= greatest, ten_down_fits = least <= 40 * tens;
     int by_ten = (tens != 0) & (ten_up_fits != ten_down_fits);
     uint64_t candidates[2] = {below + (up_fits & (up_is_nearer | !down_fits)), tens + ten_up_fits};
-    *power += by_ten;
-    return candidates[by_ten];
+    return (Decimal){candidates[by_ten], power + by_ten};
 }
 
 static inline int is_close(uint64_t a, uint64_t b) { return a - b + 32 < 64; }
@@ -183,22 +183,18 @@ static inline int is_close(uint64_t a, uint64_t b) { return a - b + 32 < 64; }
 static inline int is_whole(uint64_t product) { return (product + 32) << 28 < (uint64_t)64 << 28; }
 
 /* The same for a float32, from one product. Its last bits are rounded, so where they could decide, the above does. */
-static inline uint64_t shortest_float32_digits(uint32_t bits, int *power) {
+static inline Decimal shortest_float32_digits(uint32_t signed_bits) {
+    uint32_t bits = signed_bits & 0x7FFFFFFF;
     const uint64_t ten = (uint64_t)1 << 36;
     Scale own = float32_scales[bits >> 23];
     uint64_t product = high_product(own.factor, (uint64_t)((bits & 0x7FFFFF) | 0x800000) << own.shift);
     uint64_t tens = (product + own.reach) / ten, above_ten = (product + own.reach) % ten;
     uint64_t units = 10 * product + ten / 2;
     int is_irregular = bits >> 23 == 0 || bits << 9 == 0;
-    if (is_irregular || is_close(above_ten, 2 * own.reach) || is_whole(above_ten) || is_whole(units)) {
-        int exact_power; /* `power` itself can then stay in a register */
-        uint64_t digits = shortest_digits(bits, 1, &exact_power);
-        *power = exact_power;
-        return digits;
-    }
+    if (is_irregular || is_close(above_ten, 2 * own.reach) || is_whole(above_ten) || is_whole(units))
+        return bits ? shortest_digits(bits, 1) : (Decimal){0, 0};
     uint64_t by_ten = above_ten < 2 * own.reach, candidates[2] = {units / ten, tens};
-    *power = own.power + (int)by_ten;
-    return candidates[by_ten];
+    return (Decimal){candidates[by_ten], own.power + (int)by_ten};
 }
 
 static char *put_scientific(char *out, uint64_t digits, int power, int as_repr) {
@@ -211,33 +207,32 @@ static char *put_scientific(char *out, uint64_t digits, int power, int as_repr) 
     return put_unsigned(out, abs(exponent));
 }
 
-/* `size` is the number that the digits stand for. They never cross an integer, which is a float itself here. */
-static inline char *put_shortest(char *out, double size, uint64_t digits, int power, int is_scientific, int as_repr) {
+/* The digits stand for the number, and never cross an integer, which is a float itself where there is no exponent. */
+static inline char *put_shortest(char *out, double number, Decimal decimal, int is_scientific, int as_repr) {
+    uint64_t digits = decimal.digits;
+    int power = decimal.power;
+    out = put_sign(out, signbit(number));
+    if (!digits) return put_word(out, "0.0");
     for (; digits % 10 == 0; digits /= 10) power++;
     if (is_scientific) return put_scientific(out, digits, power, as_repr);
     if (power >= 0) return put_word(put_repeated(put_unsigned(out, digits), '0', power), ".0");
-    uint64_t whole = (uint64_t)(int64_t)size;
+    uint64_t whole = (uint64_t)(int64_t)fabs(number);
     return put_decimal(out, whole, digits - whole * small_powers[Py_MIN(-power, 19)], -power);
 }
 
 /* A finite number with its fewest digits, in the style of orjson or of Python's `repr`. */
 static char *put_shortest_float64(char *out, double number, int as_repr) {
     double size = fabs(number);
-    out = put_sign(out, signbit(number));
-    if (size == 0) return put_word(out, "0.0");
     uint64_t bits;
-    int power;
     memcpy(&bits, &size, sizeof bits);
-    uint64_t digits = shortest_digits(bits, 0, &power);
-    return put_shortest(out, size, digits, power, size >= 1e16 || size < (as_repr ? 1e-4 : 1e-5), as_repr);
+    Decimal decimal = bits ? shortest_digits(bits, 0) : (Decimal){0, 0};
+    return put_shortest(out, number, decimal, size >= 1e16 || size < (as_repr ? 1e-4 : 1e-5), as_repr);
 }
 
-static inline char *put_shortest_float32(char *out, float number) {
+static inline char *put_shortest_float32(char *out, float number, Decimal decimal) {
     float size = fabsf(number);
-    uint32_t bits;
-    int power;
-    memcpy(&bits, &size, sizeof bits);
-    if (bits == 0 || bits == MISREAD) return put_shortest_float64(out, number, 0);
-    uint64_t digits = shortest_float32_digits(bits, &power);
-    return put_shortest(put_sign(out, signbit(number)), size, digits, power, size >= 1e13f || size < 1e-6f, 0);
+    int is_scientific = size >= 1e13f || size < 1e-6f;
+    /* The digits of this one float32, read as a double first, round to its neighbour. */
+    if (is_scientific && size == 7.038530691851209e-26f) return put_shortest_float64(out, number, 0);
+    return put_shortest(out, number, decimal, is_scientific, 0);
 }

@@ -4,6 +4,7 @@
 #include "digits.h"
 
 #define CELL 16 /* bytes for the text of one bit pattern; the last holds its length */
+#define BLOCK 256 /* values for which room is made at a time */
 #define LONGEST_PERIOD (INT64_MAX / 2)
 
 enum { INDEX, START, COUNT, FIELDS }; /* the items of a row */
@@ -56,12 +57,17 @@ static char *put_non_finite(char *out, int is_nan, int negative, const Template 
     return put_bytes(out, t->unmark.at, t->unmark.size);
 }
 
-static inline char *put_float32(char *out, const char *value, const Template *t) {
+/* `found` has the number's fewest digits, or is NULL. */
+static inline char *put_float32(char *out, const char *value, const Decimal *found, const Template *t) {
     float number;
+    uint32_t bits;
     memcpy(&number, value, sizeof number);
+    memcpy(&bits, value, sizeof bits);
     if (!isfinite(number)) return put_non_finite(out, isnan(number), signbit(number), t);
+    if (found) return put_shortest_float32(out, number, *found);
     if (t->notation == 'f') return put_fixed_float32(out, number);
-    return t->notation == 'r' ? put_shortest_float64(out, number, 1) : put_shortest_float32(out, number);
+    if (t->notation == 'r') return put_shortest_float64(out, number, 1);
+    return put_shortest_float32(out, number, shortest_float32_digits(bits));
 }
 
 static char *put_value(char *out, uint64_t bits, const Template *t) {
@@ -72,7 +78,7 @@ static char *put_value(char *out, uint64_t bits, const Template *t) {
     if (t->kind == 'b' && t->notation == 'r') return put_word(out, bits ? "True" : "False");
     if (t->kind == 'b') return put_unsigned(out, bits != 0);
     if (t->notation == 'h') return put_hex(put_word(out, "0x"), bits, 2 * t->itemsize);
-    if (t->itemsize <= 2) return put_float32(out, t->widened.at + 4 * bits, t);
+    if (t->itemsize <= 2) return put_float32(out, t->widened.at + 4 * bits, NULL, t);
     double number;
     memcpy(&number, &bits, sizeof number);
     if (!isfinite(number)) return put_non_finite(out, isnan(number), signbit(number), t);
@@ -108,8 +114,16 @@ static char *put_values(char *out, const char *values, const char *end, const Te
     if (t->itemsize == 1) FOR_EACH(uint8_t, put_cached(out, bits, cells, t))
     else if (t->itemsize == 2) FOR_EACH(uint16_t, put_cached(out, bits, cells, t))
     else if (t->itemsize == 8) FOR_EACH(uint64_t, put_value(out, bits, t))
-    else if (t->kind == 'f' && t->notation != 'h') FOR_EACH(uint32_t, put_float32(out, value, t))
-    else FOR_EACH(uint32_t, put_value(out, bits, t))
+    else if (t->kind != 'f' || t->notation == 'h') FOR_EACH(uint32_t, put_value(out, bits, t))
+    else if (t->notation == 'f' || t->notation == 'r') FOR_EACH(uint32_t, put_float32(out, value, NULL, t))
+    else {
+        /* With all digits found first, the branches that lay them out need not wait for the arithmetic. */
+        Decimal found[BLOCK], *next = found;
+        uint32_t all_bits[BLOCK];
+        memcpy(all_bits, values, end - values);
+        for (Py_ssize_t i = 0; i < (end - values) / 4; i++) found[i] = shortest_float32_digits(all_bits[i]);
+        FOR_EACH(uint32_t, put_float32(out, value, next++, t))
+    }
     return out;
 }
 
@@ -128,7 +142,7 @@ static int write_values(Output *out, const char *values, int64_t count, Window w
     int64_t line_end = t->phase + (Py_MAX(first - t->phase, 0) / period + 1) * period;
     size_t longest = LONGEST + t->mark.size + t->unmark.size;
     while (first < stop) {
-        int64_t end = Py_MIN(Py_MIN(stop, line_end), first + 256);
+        int64_t end = Py_MIN(Py_MIN(stop, line_end), first + BLOCK);
         if (!reserve(out, (end - first) * longest + t->line_break.size + t->periods.size)) return 0;
         out->at = put_values(out->at, values + first * t->itemsize, values + end * t->itemsize, t);
         if (end == count || end == line_end) out->at -= t->separator.size;
@@ -176,7 +190,8 @@ static int write_word(Output *out, PyObject *words, int64_t index) {
     char *text;
     Py_ssize_t size;
     if (index < 0 || index >= PyTuple_Size(words)) return impossible();
-    return !PyBytes_AsStringAndSize(PyTuple_GetItem(words, index), &text, &size) && write_bytes(out, (Bytes){text, size});
+    if (PyBytes_AsStringAndSize(PyTuple_GetItem(words, index), &text, &size) < 0) return 0;
+    return write_bytes(out, (Bytes){text, size});
 }
 
 static int write_opening(Output *out, const Template *t, const char *fields) {
@@ -198,7 +213,8 @@ static int write_opening(Output *out, const Template *t, const char *fields) {
 
 static int write_row(Output *out, Template *t, const char *row, Py_ssize_t width, Window window) {
     int64_t start = item(row, START), count = item(row, COUNT), room = t->data.len;
-    if (start < 0 || start > room || count < 0 || count > room || count * t->itemsize > room - start) return impossible();
+    if (start < 0 || start > room) return impossible();
+    if (count < 0 || count > room || count * t->itemsize > room - start) return impossible();
     if (!t->parts && !split_opening(t)) return 0;
     if (t->field_count > (t->fields_in_data ? (room - start) / 8 : width - FIELDS)) return impossible();
     const char *values = (const char *)t->data.buf + start;
@@ -254,7 +270,8 @@ static PyObject *format_rows(PyObject *module, PyObject *args) {
     for (Py_ssize_t number = 0; sound && number < row_count; number++) {
         const char *row = rows.at + 8 * width * number;
         int64_t index = item(row, INDEX);
-        sound = index >= 0 && index < template_count ? write_row(&out, &templates[index], row, width, window) : impossible();
+        if (index < 0 || index >= template_count) sound = impossible();
+        else sound = write_row(&out, &templates[index], row, width, window);
         ends[number] = out.at - out.start;
     }
     PyObject *result = sound ? Py_BuildValue("y#y#", out.start, out.at - out.start, ends, 8 * row_count) : NULL;

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from dumpview.model.records import OVERFLOWED, Fault, Head, Notice, Other, Timestamp
+from dumpview.model.records import OVERFLOWED, Fault, Head, Timestamp
 from dumpview.output.terminal import one_line
 
 _OVERFLOW = "Remain block space is not enough, printing information may be incomplete!\n"
@@ -29,13 +29,9 @@ def printable(name: str) -> str:
     return name if name.isprintable() else one_line(name)
 
 
-def has_line(record: Other, cann: bool) -> bool:
-    """A notice goes to standard error, and the runtime prints no head for a ring."""
-    is_ring_head = isinstance(record, Head) and record.physical_core is not None
-    return not isinstance(record, Notice) and not (cann and is_ring_head)
-
-
 def head_line(head: Head, cann: bool) -> str:
+    if cann and head.physical_core is not None:  # the runtime prints no head for a ring
+        return ""
     line = ""
     if head.op_type and not (cann and head.block_initial_space == _ASSERT_ONLY_SLOT):
         line += f"opType={printable(head.op_type)}, "
@@ -96,6 +92,7 @@ class Description(NamedTuple):
 
 
 # By a record's `type`. Tensors are not here: one template serves many, and they fill more columns of the table.
+# A message is its own text, and a notice goes to standard error, so they have no line.
 DESCRIPTIONS = {
     "head": Description(line=head_line, content=head_content, style="bold"),
     "timestamp": Description(line=timestamp_line, content=timestamp_content),

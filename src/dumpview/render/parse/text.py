@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from dumpview.model.columns import Ints, index_of_each, ints
 from dumpview.model.records import Fault, Head, Message, Other, Record, Triple
 from dumpview.numtext.rows import Rows
 from dumpview.output.terminal import Terminal, escape_controls
-from dumpview.render.parse.descriptions import DESCRIPTIONS, has_line, printable
+from dumpview.render.parse.descriptions import DESCRIPTIONS, printable
 from dumpview.render.parse.tensor_text import TensorFormatter
 
 _WORTH_A_WRITE = 1 << 16  # bytes
@@ -59,9 +60,9 @@ class TextPrinter:
 
     def _parts(self, batch: Batch) -> Iterator[bytes]:
         # A record with no text must neither end a line nor announce its core.
-        others = [(order, record) for order, record in batch.others if has_line(record, self.cann)]
-        batch = Batch(batch.tensors, _joined_prints(batch), others)
-        lines = EncodedTexts.of([self._line(record) for _, record in others])
+        all_lines = [self._line(record) for _, record in batch.others]
+        batch = Batch(batch.tensors, _joined_prints(batch), list(compress(batch.others, all_lines)))
+        lines = EncodedTexts.of(list(filter(None, all_lines)))
         texts, sequence = self._texts(batch.messages), batch.sequence()
         rows = Rows.merged([Rows.of_texts(lines), self._tensors.rows(batch.tensors), Rows.of_texts(texts)], sequence)
         first_rows, records = _sections(batch, texts, sequence)
@@ -75,7 +76,8 @@ class TextPrinter:
 
     def _line(self, record: Other) -> str:
         description = DESCRIPTIONS[record.type]
-        return self.terminal.styled(description.line(record, self.cann), description.style) + "\n"
+        line = description.line(record, self.cann)
+        return self.terminal.styled(line, description.style) + "\n" if line else ""
 
     def _texts(self, rows: MessageRows) -> EncodedTexts:
         if not self.terminal.interactive:
@@ -143,12 +145,12 @@ def _sections(batch: Batch, texts: EncodedTexts, sequence: Ints | slice) -> tupl
     others, tensors, messages = batch.others, batch.tensors, batch.messages
     records: list[Record] = [*(record for _, record in others), *tensors.shared_fields]
     indices = [np.arange(len(others)), len(others) + tensors.shared_index, len(records) + messages.shared_index]
-    records += messages.shared_fields
     index = np.concatenate(indices)[sequence]
-    keys = [(record.core, _simt_thread(record)) for record in records]
-    numbers = index_of_each(keys)
-    speaker = ints([numbers[key] for key in keys]).take(index)
-    is_print = np.array([record.type == "print" for record in records], bool).take(index)
+    speakers: list[object] = [record.core for record in records]
+    speakers += [(one.core, _simt_thread(one)) if one.thread else one.core for one in messages.shared_fields]
+    speaker = ints(list(map(index_of_each(speakers).get, speakers))).take(index)
+    is_print = np.array([False] * len(records) + [one.type == "print" for one in messages.shared_fields], bool)[index]
+    records += messages.shared_fields
     is_open = np.frombuffer(texts.data, "u1").take(texts.start + texts.size - 1) != ord("\n")
     is_open = np.append(np.zeros(len(index) - len(texts), bool), is_open)[sequence]
     is_first = np.ones(len(index), bool)
