@@ -82,6 +82,7 @@ class Selection:
         }
         # Few values recur in many records.
         self._field_tests = {name: lru_cache(1024)(test) for name, test in tests.items() if name in self._given}
+        self.wants_core = lru_cache(1024)(self._wants_core)
         self.active = bool(self._given) or self._nothing
         self._seen: dict[str, set[Any]] = defaultdict(set)
         self._partly_remembered: set[str] = set()
@@ -89,7 +90,7 @@ class Selection:
     def wants_type(self, kind: str) -> bool:
         return not self._types or kind in self._types
 
-    def wants_core(self, core: str | None) -> bool:
+    def _wants_core(self, core: str | None) -> bool:
         if not self._cores:
             return True
         self._remember("core", [core])

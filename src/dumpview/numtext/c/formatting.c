@@ -195,19 +195,27 @@ static int write_word(Output *out, PyObject *words, int64_t index) {
 }
 
 static int write_opening(Output *out, const Template *t, const char *fields) {
-    for (const Part *part = t->parts; part < t->parts_end; part++) {
-        if (!reserve(out, sizeof part->text + LONGEST)) return 0;
-        char letter = part->letter, *at = (char *)memcpy(out->at, part->text, sizeof part->text) + part->size;
+    const Part *end = t->parts_end;
+    size_t room = (end - t->parts) * (sizeof end->text + LONGEST);
+    if (!reserve(out, room)) return 0;
+    char *at = out->at;
+    for (const Part *part = t->parts; part < end; part++) {
+        char letter = part->letter;
+        at = (char *)memcpy(at, part->text, sizeof part->text) + part->size;
         int64_t field = letter ? item(fields, 0) : 0;
         if (letter == 'd') at = put_signed(at, field);
         else if (letter == 'f') at = put_float_field(at, fields, 1);
         else if (letter == 'F') at = put_float_field(at, fields, 0);
         else if (letter == 'u') at = put_unsigned(at, field);
         else if (letter == 'x') at = put_hex(at, field, 1);
-        out->at = at;
+        else if (letter == 's') {
+            out->at = at;
+            if (!write_word(out, t->words, field) || !reserve(out, room)) return 0;
+            at = out->at;
+        }
         fields += letter ? 8 : 0;
-        if (letter == 's' && !write_word(out, t->words, field)) return 0;
     }
+    out->at = at;
     return 1;
 }
 

@@ -46,7 +46,8 @@ static int are_rising_offsets(const char *offsets, Py_ssize_t size) {
 static PyObject *equal_stretches(PyObject *module, PyObject *args) {
     const char *data, *other, *starts, *ends;
     Py_ssize_t size, other_size, starts_size, ends_size, count = 0, next_end = 0;
-    if (!PyArg_ParseTuple(args, "y#y#y#y#", &data, &size, &other, &other_size, &starts, &starts_size, &ends, &ends_size))
+    if (!PyArg_ParseTuple(args, "y#y#y#y#", &data, &size, &other, &other_size, &starts, &starts_size, &ends,
+                          &ends_size))
         return NULL;
     if (!are_rising_offsets(starts, starts_size) || !are_rising_offsets(ends, ends_size))
         return value_error("impossible offsets");
@@ -67,6 +68,10 @@ static PyObject *equal_stretches(PyObject *module, PyObject *args) {
 }
 
 typedef struct { const char *at; size_t size; int64_t number; } String;
+
+static int opens_with(const char *text, size_t size, const String *string) {
+    return string->at && string->size < size && !memcmp(text, string->at, string->size + 1);
+}
 
 /* Returns the string's number in the dict, where a new one is added, or -1 with an exception. */
 static int64_t number_in(PyObject *numbers, const char *string, size_t size) {
@@ -94,15 +99,19 @@ static PyObject *find_strings(PyObject *module, PyObject *args) {
     int64_t *found = malloc(starts_size + 1);
     PyObject *numbers = found ? PyDict_New() : PyErr_NoMemory(), *result = NULL;
     String recent[256] = {{NULL}}; /* by their hash; they spare most rows an object and a look at the dict */
+    String *known = recent;
     for (; numbers && row < starts_size / 8; row++) {
         int64_t start = item(starts, row), end = Py_MIN(item(ends, row), size);
-        const char *stop = start >= 0 && start < end ? memchr(data + start, 0, end - start) : NULL;
         found[row] = -1;
-        if (!stop) continue;
-        size_t length = stop - (data + start);
-        String *known = &recent[hash_of(data + start, length)];
-        if (!known->at || known->size != length || memcmp(known->at, data + start, length))
-            *known = (String){data + start, length, number_in(numbers, data + start, length)};
+        if (start < 0 || start >= end) continue;
+        if (!opens_with(data + start, end - start, known)) {
+            const char *stop = memchr(data + start, 0, end - start);
+            if (!stop) continue;
+            size_t length = stop - (data + start);
+            known = &recent[hash_of(data + start, length)];
+            if (!opens_with(data + start, end - start, known))
+                *known = (String){data + start, length, number_in(numbers, data + start, length)};
+        }
         if ((found[row] = known->number) < 0) break;
     }
     if (!PyErr_Occurred()) result = Py_BuildValue("Ny#", PyDict_Keys(numbers), found, starts_size);
