@@ -60,11 +60,9 @@ def _headline(terminal: Terminal, checked: Checked) -> str:
         return f"{word}: {counts}"
     first, *others = checked.not_read or ["records were lost"]
     not_read = escape_controls(first) + (f", and {len(others):,} more below" if others else "")
-    return (
-        f"{word}: {not_read}; {counts}"
-        if verdict is Verdict.INCOMPLETE
-        else f"{word}: {counts}; incomplete: {not_read}"
-    )
+    if verdict is Verdict.INCOMPLETE:
+        return f"{word}: {not_read}; {counts}"
+    return f"{word}: {counts}; incomplete: {not_read}"
 
 
 def print_finding(terminal: Terminal, found: Finding, with_source: bool) -> None:
