@@ -249,7 +249,7 @@ class Decoder:
         for row, size in messages.swallowed():
             text = f"a message's length takes in the records after it; they are lost ({size} bytes)"
             self._notice("problem", offsets[row], text)
-        for row, why in list(messages.doubts.items())[:1]:
+        for row, why in list(messages.warnings.items())[:1]:
             self._notice("warning", offsets[row], f"in a message, {why}")
         owners = [tags]
         if self.layouts is RING:

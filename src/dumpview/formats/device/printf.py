@@ -48,7 +48,7 @@ class Messages:
 
     def __init__(self, data: bytes, starts: Ints, ends: Ints, *, doubles: bool = False) -> None:
         self.lost: dict[int, str] = {}  # row: why it has no text
-        self.doubts: dict[int, str] = {}
+        self.warnings: dict[int, str] = {}
         self._data, self._starts, self._ends, self._doubles = data, starts, ends, doubles
         self._cells = np.frombuffer(data, "<i8", len(data) // Cell.size)
         distance = self._cells.take(starts // Cell.size)
@@ -92,7 +92,7 @@ class Messages:
         return list(rows_by_group(self._group))
 
     @cached_property
-    def _string_room(self) -> Ints:
+    def _string_budget(self) -> Ints:
         return 16 * (self._ends - self._starts)
 
     def _lose(self, rows: Ints, table_size: int) -> None:
@@ -146,11 +146,11 @@ class Messages:
     def _string_arguments(self, rows: Ints, cell_at: int, distance: Ints) -> tuple[list[bytes], Ints]:
         """The distinct strings, and the index of each row's, or -1. A distance counts from its cell."""
         starts, ends = self._starts[rows] + cell_at + distance, self._ends[rows]
-        usable = (distance > 0) & (starts > 0) & (starts < ends) & (self._string_room[rows] > 0)
+        usable = (distance > 0) & (starts > 0) & (starts < ends) & (self._string_budget[rows] > 0)
         strings, which = self._strings_at(np.where(usable, starts, -1), ends)
         stops = np.where(which >= 0, starts + ints([*map(len, strings), 0])[which], ends)
-        # Each string is stored once, so room runs out only if many cells point at the same long one.
-        self._string_room[rows] -= np.where(usable, stops - starts, 0)
+        # Each string is stored once, so the budget runs out only if many cells point at the same long one.
+        self._string_budget[rows] -= np.where(usable, stops - starts, 0)
         self._strings_end[rows] = np.maximum(self._strings_end[rows], np.where(which >= 0, stops + 1, 0))
         return strings, which
 
@@ -160,10 +160,10 @@ class Messages:
         if conversion.precision is not None:
             precision = stars[-1] if conversion.precision == "*" else int(conversion.precision[:9] or 0)
         if max(abs(width), precision or 0) > MAX_WIDTH:
-            self.doubts[row] = f"{conversion.written[:24]} is wider than {MAX_WIDTH}, so it stays as written"
+            self.warnings[row] = f"{conversion.written[:24]} is wider than {MAX_WIDTH}, so it stays as written"
             return conversion.written
         if value is None:
-            self.doubts[row] = f"the argument of {conversion.written} is no string, so it stays as written"
+            self.warnings[row] = f"the argument of {conversion.written} is no string, so it stays as written"
             return conversion.written
         flags = conversion.flags + "-" if width < 0 else conversion.flags
         precision = None if precision is None or precision < 0 else precision

@@ -74,7 +74,7 @@ class RecordFinder:
         self._watch: OverwriteWatch | None = OverwriteWatch(ring_size)  # until it has seen a sign
         self._is_simt = codes.RING_CORE_TYPES.get(head.core_type) == "SIMT"
         self._yielded_to = 0  # in the file: an unfinished lap is read again when it has grown
-        self._doubts: set[str] = set()
+        self._warned_of: set[str] = set()
 
     def is_at_next_head(self) -> bool:
         return next_head(self._stream.peek(RingHead.size), self._head.physical_core) == 0
@@ -138,14 +138,14 @@ class RecordFinder:
 
     def _lap_remarks(self, lap: Lap, piece: Piece, earlier: list[Ints]) -> Iterator[Remark]:
         """`earlier` has the offsets of the lap before."""
-        if lap.doubt_at is not None:
+        if lap.ambiguous_at is not None:
             kind = _kind_of_repeats(piece.data, np.concatenate([*earlier, piece.end + ints(lap.offsets)]))
-            yield Remark("warning", piece.end + lap.doubt_at, _AMBIGUOUS, kind)
+            yield Remark("warning", piece.end + lap.ambiguous_at, _AMBIGUOUS, kind)
         if lap.broken_at is not None:
             yield self._damage(piece, piece.end + lap.broken_at, lap.size - lap.broken_at, "lap")
-        elif lap.lacks_stale_run and is_from_cann_9_0(self._head) and _NO_STALE_RUN not in self._doubts:
+        elif lap.lacks_stale_run and is_from_cann_9_0(self._head) and _NO_STALE_RUN not in self._warned_of:
             # That runtime saves a stale run after every wrap, unless the writer has just caught up with it.
-            self._doubts.add(_NO_STALE_RUN)
+            self._warned_of.add(_NO_STALE_RUN)
             yield Remark("warning", piece.end, _NO_STALE_RUN, "mixed")
 
     def _find_without_laps(self, piece: Piece) -> None:
@@ -165,8 +165,8 @@ class RecordFinder:
     def _take(self, sifted: Sifted, piece: Piece) -> None:
         piece.offsets, piece.end = ints(sifted.offsets), sifted.end
         for at, text in ((sifted.dropped_at, _DROPPED), (sifted.kept_at, _KEPT)):
-            if at is not None and text not in self._doubts:
-                self._doubts.add(text)
+            if at is not None and text not in self._warned_of:
+                self._warned_of.add(text)
                 offsets = piece.offsets if text is _KEPT else walk(piece.data, 0, len(piece.data))[:-1]
                 piece.remarks.append(Remark("warning", at, text, _kind_of_repeats(piece.data, offsets)))
 

@@ -20,7 +20,7 @@ class Lap(NamedTuple):
     size: int  # in the file
     closed: bool  # whether it reached the ring's end
     broken_at: int | None = None
-    doubt_at: int | None = None
+    ambiguous_at: int | None = None
     ends_in_skip: bool = False
     lacks_stale_run: bool = False  # though the lap before is known
     too_long: bool = False  # whether its stale run is from a lap that was never saved
@@ -36,7 +36,7 @@ class _Score(NamedTuple):
 
 class _Choices(NamedTuple):
     runs: list[StaleRun]  # that could be the stale one, the likeliest first
-    doubt_at: int | None = None
+    ambiguous_at: int | None = None
 
 
 class _RecordOrder:
@@ -88,7 +88,7 @@ class LapReader:
         span = data[start : start + self._span]
         for leniency in _LENIENCIES:
             search = LapSearch(span, self.ring_size, self._previous, leniency)
-            choices, doubt_at = self._choices(search)
+            choices, ambiguous_at = self._choices(search)
             if len(choices) > 1:
                 last = start + self.ring_size + choices[0].length >= len(data)
                 choices.sort(
@@ -98,7 +98,7 @@ class LapReader:
                     )
                 )
             if choices:
-                return self._accept(search, choices[0], doubt_at)
+                return self._accept(search, choices[0], ambiguous_at)
             if leniency == "none" and (lap := self._after_unsaved_lap(search)):
                 return lap
         self._previous = NO_IMAGE
@@ -170,7 +170,7 @@ class LapReader:
         borne_out = bool(runs) or (nothing_stale is not None and following.confirmed_by_skip(nothing_stale))
         return leniency != "none", not borne_out
 
-    def _accept(self, search: LapSearch, run: StaleRun, doubt_at: int | None) -> Lap:
+    def _accept(self, search: LapSearch, run: StaleRun, ambiguous_at: int | None) -> Lap:
         bounds, size = search.bounds(run), self.ring_size + run.length
         closed, is_first = size <= len(search.data), self._previous is NO_IMAGE
         if closed:
@@ -183,7 +183,7 @@ class LapReader:
             size=min(size, len(search.data)),
             closed=closed,
             broken_at=broken_at,
-            doubt_at=doubt_at,
+            ambiguous_at=ambiguous_at,
             lacks_stale_run=not (is_first or run.length),
             ends_in_skip=closed and search.confirmed_by_skip(run),
         )

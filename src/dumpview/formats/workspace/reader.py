@@ -317,6 +317,6 @@ def _count_sound_records(data: bytes, bounds: Ints, end: int) -> int:
         return len(offsets)
     # A tensor's count vouches for its length; when it does not, and nothing sensible follows, the length is wrong.
     tensors = np.flatnonzero((tags == codes.TENSOR) & (np.diff(bounds) >= WORKSPACE.tensor.size))
-    doubtful = tensors[disagrees(*payload_sizes(WORKSPACE, WORKSPACE.tensor.gather(data, offsets[tensors])))]
-    astray = doubtful[~np.append(known, bounds[-1] == end)[doubtful + 1]]
+    mismatched = tensors[disagrees(*payload_sizes(WORKSPACE, WORKSPACE.tensor.gather(data, offsets[tensors])))]
+    astray = mismatched[~np.append(known, bounds[-1] == end)[mismatched + 1]]
     return int(astray[0]) if len(astray) else len(offsets)
