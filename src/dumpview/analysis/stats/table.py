@@ -1,15 +1,13 @@
 """The rows of `stats` as columns, and how rows merge without loss.
 
-The columns of a summary are the fields of `Summary`, with `exponent`, `first` and `bins` for its histogram. A row that
-has no finite value has empty bins, and an infinite `low` and `high`.
+The columns of the figures are those of `summary_columns`. A row that has no finite value has empty bins.
 """
 
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 
 import numpy as np
 
-from dumpview.analysis.stats.summary import BINS, Histogram, Summary, is_worth_counting, summarise
+from dumpview.analysis.stats.summary import BINS, is_worth_counting, summary_columns
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, chunks, chunks_of, ints, stable_order, starts_of, take
 from dumpview.model.dtypes import Array, DataType
@@ -32,29 +30,17 @@ def summaries_of(rows: TensorRows, data_type: DataType, members: Ints) -> Table:
     """Return a row for each group. `rows` holds each group's tensors together, `members` of them at a time."""
     bounds = np.append(0, np.cumsum(members))
     counts = np.add.reduceat(rows.count, bounds[:-1])
-    parts: list[Summary] = []
-    parts_of_group = np.ones_like(counts)
+    parts, parts_of_group = [], np.ones_like(counts)
     for chunk in chunks(counts, _COUNTED_CHUNK if is_worth_counting(data_type, counts) else _CHUNK):
         raw = rows.take(slice(bounds[chunk.start], bounds[chunk.stop])).raw(data_type)
         if len(raw) <= _LARGEST_CHUNK:
-            parts += summarise(data_type, raw, counts[chunk])
+            parts.append(summary_columns(data_type, raw, counts[chunk]))
             continue
         pieces = [raw[piece] for piece in chunks_of(len(raw), _LARGEST_CHUNK)]
-        parts += [summarise(data_type, piece, ints([len(piece)]))[0] for piece in pieces]
+        parts += [summary_columns(data_type, piece, ints([len(piece)])) for piece in pieces]
         parts_of_group[chunk] = len(pieces)
-    return merged(_table_of(parts), np.repeat(np.arange(len(counts)), parts_of_group))
-
-
-def _table_of(summaries: list[Summary]) -> Table:
-    types = dict.fromkeys(("count", "nan", "inf", "zero"), "i8") | dict.fromkeys(("low", "high", "base"), "O")
-    types |= {"mean_above_base": "f8", "squares": "f8"}
-    table = {name: np.fromiter(map(attrgetter(name), summaries), dtype) for name, dtype in types.items()}
-    is_empty = finite_count(table) == 0
-    table["low"][is_empty], table["high"][is_empty] = np.inf, -np.inf
-    empty = Histogram(0, 0, np.zeros(BINS, int))
-    histograms = [summary.histogram or empty for summary in summaries]
-    table |= {name: np.fromiter(map(attrgetter(name), histograms), "i8") for name in ("exponent", "first")}
-    return table | {"bins": _narrow(np.array([histogram.counts for histogram in histograms]))}
+    table = end_to_end(parts)
+    return merged(table | {"bins": _narrow(table["bins"])}, np.repeat(np.arange(len(counts)), parts_of_group))
 
 
 def _narrow(bins: Array) -> Array:
