@@ -149,7 +149,15 @@ def test_field_cases(name, case, monkeypatch):
         assert any(case["json_has"].items() <= one.items() for one in objects)
 
 
-@pytest.mark.parametrize("prefix", ["", "[rank1]: ", "2026-01-02T03:04:05.6Z ", PLOG])
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "",
+        pytest.param("[rank1]: ", marks=pytest.mark.long),
+        pytest.param("2026-01-02T03:04:05.6Z ", marks=pytest.mark.long),
+        PLOG,
+    ],
+)
 @pytest.mark.parametrize("name", REPORTS)
 def test_every_wording_with_every_prefix(log, name, prefix):
     lines, expected = REPORTS[name]

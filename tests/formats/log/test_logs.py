@@ -80,6 +80,7 @@ def test_any_prefix_on_each_line(put, name):
     assert_is_the_log(parse(put, prefixed(LOG, name)))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("log", sample_cases("logs/*.log"))
 def test_the_reference_logs_under_every_prefix(put, log):
     wanted = json.loads(log.with_suffix(".expected.json").read_bytes())

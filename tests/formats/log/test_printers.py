@@ -164,7 +164,9 @@ def test_every_form_with_every_prefix(log, form, prefix):
     assert is_frameless or tensor["core"] == "AIV-0"
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "form", [pytest.param(form, marks=[pytest.mark.long] * bool(n % 4)) for n, form in enumerate(FORMS)]
+)
 def test_every_command_takes_every_form(log, form, tmp_path):
     path = log([*VEC, *FORMS[form][0]])
     saved = log([jsonl(path).out], "saved.jsonl")
@@ -261,7 +263,9 @@ def test_an_empty_frame_holds_nothing(log):
 
 
 @pytest.mark.parametrize("via", [None, "jsonl", "text"])
-@pytest.mark.parametrize("decimals", [2, 4, 6])
+@pytest.mark.parametrize(
+    "decimals", [pytest.param(2, marks=pytest.mark.long), 4, pytest.param(6, marks=pytest.mark.long)]
+)
 @pytest.mark.parametrize("error", [0, 1.6])
 def test_diff_allows_for_rounding_and_padding(log, tmp_path, decimals, error, via):
     """Each of six cores has a tile of 4x8 in a 7x20 matrix. The error is in units of the last decimal."""

@@ -209,7 +209,9 @@ def test_an_empty_frame_gets_its_own_advice():
     assert done.status == 2 and "HiIPU Print" in done.err and "ASCENDC_DUMP" not in done.err
 
 
-@pytest.mark.parametrize("prefix", ["", "[rank3]: ", "7 "])
+@pytest.mark.parametrize(
+    "prefix", [pytest.param("", marks=pytest.mark.long), "[rank3]: ", pytest.param("7 ", marks=pytest.mark.long)]
+)
 def test_a_line_of_many_megabytes_is_read_in_parts(put, prefix):
     count = 500_000
     values = "[" + ", ".join(f"{n:f}" for n in range(count)) + "]"

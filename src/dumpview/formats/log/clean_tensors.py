@@ -13,7 +13,7 @@ from dumpview.formats.log.missing import tensor_bytes
 from dumpview.formats.log.values import rounding_of, without_brackets
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, rows_by_group, starts_of
+from dumpview.model.columns import Ints, group_rows, ints, ranks_within, rows_by_group, starts_of
 from dumpview.model.dtypes import Array
 from dumpview.model.records import EXACT, SIX_DECIMALS, SIX_DIGITS, Tensor
 from dumpview.numtext import loops
@@ -203,5 +203,5 @@ class TakenRows(NamedTuple):
 
 def numbered(keys: list[Any]) -> Ints:
     """Return for each key a number that equal keys share."""
-    numbers = index_of_each(keys)
-    return ints([numbers[key] for key in keys])
+    numbers: dict[Any, int] = {}
+    return ints([numbers.setdefault(key, len(numbers)) for key in keys])

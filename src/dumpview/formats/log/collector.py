@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.formats.device.schemas import RING_MAGIC
-from dumpview.formats.log.clean_tensors import TakenRows
+from dumpview.formats.log.clean_tensors import TakenRows, numbered
 from dumpview.formats.log.missing import MissingRecords
 from dumpview.model.batch import TENSOR_COLUMNS, Batch, MessageRows, TensorRows
-from dumpview.model.columns import continue_ranks, group_rows, index_of_each, ints, stable_order
+from dumpview.model.columns import continue_ranks, group_rows, ints, stable_order
 from dumpview.model.records import Head, Message, Record, Tensor, Timestamp
 
 _MAX_UNMATCHED = 64  # records of one class
@@ -226,8 +226,7 @@ class Collector:
             _LoopOwner(shared.launch, shared.core, shared.label if shared.desc is None else None)
             for shared in rows.shared_fields
         ]
-        numbers = index_of_each(owners)
-        firsts, group = group_rows(rows.broadcast([numbers[owner] for owner in owners]), rows.desc)
+        firsts, group = group_rows(numbered(owners)[rows.shared_index], rows.desc)
         first_owners = [owners[index] for index in rows.shared_index[firsts].tolist()]
         rows.loop = continue_ranks(group, zip(first_owners, rows.desc[firsts].tolist(), strict=True), self._loops)
         if len(self._loops) > _MAX_LOOP_COUNTERS and self._launch_count > len(self._launches):

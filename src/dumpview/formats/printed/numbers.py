@@ -29,7 +29,7 @@ def fixed_decimals(words: Sequence[str]) -> int:
 
 
 def are_integers(words: Sequence[str]) -> bool:
-    return all(map(_INTEGER.fullmatch, words))
+    return "." not in words[0] and all(map(_INTEGER.fullmatch, words))  # the first test is far quicker
 
 
 def _integer(word: str) -> int:
