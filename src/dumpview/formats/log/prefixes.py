@@ -26,6 +26,8 @@ def split_by_rank(text: str, process_of: Callable[[str], T]) -> dict[T, tuple[st
     tags, lines = parts[1:-2:2], parts[2:-2:2]  # the last newline opens no line
     owners = {tag: process_of((tag or "").rstrip()) for tag in dict.fromkeys(tags)}
     processes = index_of_each(owners.values())
+    if len(processes) == 1:
+        return dict.fromkeys(processes, ("\n".join([*lines, ""]), np.arange(len(lines))))
     number_of = {tag: processes[owner] for tag, owner in owners.items()}
     groups = rows_by_group(np.fromiter(map(number_of.get, tags), np.int64, len(tags)))
     return {
