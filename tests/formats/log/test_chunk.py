@@ -66,7 +66,11 @@ def chatty_log(seed):
 
 
 def line_by_line(path):
-    with mock.patch.object(LogReader, "_is_ready", return_value=False):
+    """Where another printer is expected, all lines come one by one anyway, and clean tensors must pass it by."""
+    is_ready = LogReader._is_ready
+    with mock.patch.object(
+        LogReader, "_is_ready", lambda self, *args: self._expects_printers and is_ready(self, *args)
+    ):
         return jsonl(path)
 
 
