@@ -116,7 +116,8 @@ class Decoder:
         self._stamps(data, offsets[rows[codes.TIME_STAMP]])
         tensors = self._tensors(data, offsets[rows[codes.TENSOR]], offsets[rows[codes.SHAPE]])
         chosen = np.sort(np.concatenate([rows[tag] for tag in self.layouts.messages]), kind="stable")
-        some = slice(None) if len(chosen) == len(tags) else chosen
+        are_adjacent = len(chosen) and chosen[-1] - chosen[0] < len(chosen)
+        some = slice(chosen[0], chosen[-1] + 1) if are_adjacent else chosen  # a slice copies nothing
         messages = self._messages(data, offsets[some], sizes[some], tags[some])
         return Batch(tensors, messages, ordered_by_offset(self._others))
 
@@ -241,8 +242,8 @@ class Decoder:
         if not len(offsets):
             return MessageRows()
         starts = offsets + self.layouts.messages[codes.PRINT].size
-        is_simt = (tags == codes.SIMT_PRINT) | (tags == codes.SIMT_ASSERT)
-        starts[is_simt] = offsets[is_simt] + schemas.SimtMessageHead.size
+        simt_rows = np.flatnonzero((tags == codes.SIMT_PRINT) | (tags == codes.SIMT_ASSERT))
+        starts[simt_rows] = offsets[simt_rows] + schemas.SimtMessageHead.size
         messages = Messages(data, starts, offsets + sizes, doubles=self.doubles)
         for row, why in messages.lost.items():
             self._notice("problem", offsets[row], f"a message is lost: {why}")
@@ -256,9 +257,9 @@ class Decoder:
             if codes.ASSERT_MARK.encode() in messages.texts.data:  # CANN 9.0 gives a failed assert the tag of a printf
                 tags[(tags == codes.PRINT) & [codes.ASSERT_MARK in text for text in messages.texts]] = codes.ASSERT
             owners.append(schemas.RingMessageHead.gather(data, offsets)["block"])
-        if is_simt.any():
+        if len(simt_rows):
             heads = np.zeros(len(tags), schemas.SimtMessageHead.dtype)
-            heads[is_simt] = schemas.SimtMessageHead.gather(data, offsets[is_simt])
+            heads[simt_rows] = schemas.SimtMessageHead.gather(data, offsets[simt_rows])
             owners += [*heads["block"].T, *heads["thread"].T]
         return messages.rows(offsets + self._base, self._shared_message_fields, *owners)
 

@@ -19,9 +19,13 @@ def head_at(data: bytes, at: int) -> tuple[int, int]:
     return _HEAD.unpack_from(data, at) if at + RecordHead.size <= len(data) else (0, 0)
 
 
+def words_at(data: bytes, offsets: Ints) -> Ints:
+    """The 8 bytes at each of these offsets. As records are aligned, this is quicker than `Layout.gather`."""
+    return np.frombuffer(data, "<i8", len(data) >> 3).take(offsets >> 3)
+
+
 def heads_at(data: bytes, offsets: Ints) -> Array:
-    """The heads of many records. Their alignment makes this quicker than `RecordHead.gather`."""
-    return np.frombuffer(data, RecordHead.dtype, len(data) // RecordHead.size).take(offsets // RecordHead.size)
+    return words_at(data, offsets).view(RecordHead.dtype)
 
 
 def walk(data: bytes, start: int, end: int) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.formats.device.framing import heads_at, walk
+from dumpview.formats.device.framing import heads_at, walk, words_at
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, Cell, RecordHead
 from dumpview.model.batch import EncodedTexts, MessageRows
 from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
@@ -51,7 +51,7 @@ class Messages:
         self.warnings: dict[int, str] = {}
         self._data, self._starts, self._ends, self._doubles = data, starts, ends, doubles
         self._cells = np.frombuffer(data, "<i8", len(data) // Cell.size)
-        distance = self._cells.take(starts // Cell.size)
+        distance = words_at(data, starts)
         format_starts = starts + distance
         format_strings, which = self._strings_at(format_starts, ends)
         self._strings_end = format_starts + ints([len(string) + 1 for string in format_strings] + [0]).take(which)

@@ -15,7 +15,8 @@ from dumpview.output.terminal import Terminal, escape_controls
 from dumpview.render.parse.descriptions import DESCRIPTIONS, printable
 from dumpview.render.parse.tensor_text import TensorFormatter
 
-_WORTH_A_WRITE = 1 << 16  # bytes
+_WORTH_A_WRITE = 1 << 14  # bytes
+_MOST_WAITING = 256  # parts
 
 
 class _SimtThread(NamedTuple):
@@ -41,16 +42,14 @@ class TextPrinter:
         self._mid_line = False
 
     def print(self, batch: Batch) -> None:
-        block = bytearray()
+        waiting: list[bytes] = []  # small parts, which are not worth a write each
         for text in self._parts(batch):
-            if not block and len(text) >= _WORTH_A_WRITE:
+            waiting.append(text)
+            if len(text) >= _WORTH_A_WRITE or len(waiting) >= _MOST_WAITING:
+                self.terminal.write(b"".join(waiting[:-1]))
                 self.terminal.write(text)
-                continue
-            block += text
-            if len(block) >= _WORTH_A_WRITE:
-                self.terminal.write(bytes(block))
-                block.clear()
-        self.terminal.write(bytes(block))
+                waiting.clear()
+        self.terminal.write(b"".join(waiting))
 
     def drain(self) -> None:
         """Nothing is held back."""
