@@ -1,7 +1,5 @@
 """The statistics of a group of values, computed for many groups at once."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from dumpview.model.columns import Ints, ints, starts_of
@@ -10,34 +8,6 @@ from dumpview.numtext import loops
 
 BINS = 32
 _WORTH_COUNTING = 1 << 16  # from here on, counting a small type's bit patterns beats visiting its values
-
-
-@dataclass(slots=True)
-class Histogram:
-    exponent: int
-    first: int
-    counts: Ints
-
-
-@dataclass(slots=True)
-class Summary:
-    count: int
-    nan: int
-    inf: int
-    zero: int
-    low: float
-    high: float
-    base: int
-    mean_above_base: float
-    squares: float
-    histogram: Histogram
-
-
-def summarise(data_type: DataType, raw: Array, counts: Ints) -> list[Summary]:
-    """The rows of `summary_columns` as objects."""
-    *numbers, exponent, first, bins = summary_columns(data_type, raw, counts).values()
-    histograms = map(Histogram, exponent.tolist(), first.tolist(), bins)
-    return list(map(Summary, *(column.tolist() for column in numbers), histograms))
 
 
 def is_worth_counting(data_type: DataType, counts: Ints) -> bool:

@@ -22,7 +22,6 @@ _TENSOR_COLUMNS = ("desc", "loop", "addr", "dump_size")  # they differ from row 
 
 class JsonPrinter:
     def __init__(self, terminal: Terminal, as_array: bool, *, started: bool = False) -> None:
-        self.writer = self
         self._terminal = terminal
         self._as_array = as_array
         self._started = started
@@ -36,9 +35,6 @@ class JsonPrinter:
             opens_array = self._as_array and not self._started  # its bracket takes the place of the first comma
             json_out.write(self._terminal, [b"[" + block[1:] if opens_array else block])
             self._started = True
-
-    def drain(self) -> None:
-        """Nothing is held back."""
 
     def finish(self) -> None:
         if self._as_array:

@@ -34,7 +34,6 @@ class TextPrinter:
     op_type: str | None = None
 
     def __post_init__(self) -> None:
-        self.writer = self
         self._tensors = TensorFormatter(self.terminal, cann=self.cann, floats=self.floats)
         # Who printed last, and whether that left a line open.
         self._core: str | None = None
@@ -50,9 +49,6 @@ class TextPrinter:
                 self.terminal.write(text)
                 waiting.clear()
         self.terminal.write(b"".join(waiting))
-
-    def drain(self) -> None:
-        """Nothing is held back."""
 
     def finish(self) -> None:
         self.terminal.write(self._line_end())
