@@ -32,6 +32,9 @@ class _Cells:
     """One column of a page, safe to print."""
 
     def __init__(self, cells: Sequence[Any]) -> None:
+        self._rows = len(cells)
+        if cells[0] is cells[-1] and cells.count(cells[0]) == len(cells):
+            cells = cells[:1]  # most columns hold one text, which is then worked on once
         self.styles: dict[int, str] = {}
         self.texts: Sequence[str] = cells
         try:
@@ -43,10 +46,14 @@ class _Cells:
         self._is_plain = bool(_PLAIN.fullmatch(joined))
         if not self._is_plain:
             self.texts = [text if text.isprintable() else one_line(text) for text in self.texts]
-        self.width = max(map(len if self._is_plain else _width, self.texts)) if joined else 0
+        self.width = max(map(len if self._is_plain else _width, self.texts))
 
     def aligned(self, terminal: Terminal, column: Column, width: int) -> Iterator[str]:
         """Return the cells, cut or padded to this width."""
+        fitted = self._fitted(terminal, column, width)
+        return repeat(next(fitted), self._rows) if len(self.texts) == 1 else fitted
+
+    def _fitted(self, terminal: Terminal, column: Column, width: int) -> Iterator[str]:
         texts, measure = self.texts, len if self._is_plain else _width
         if self.width > width:
             ellipsis = "…" if terminal.unicode else "..."

@@ -128,7 +128,7 @@ def cells_of(page: Table, unicode: bool) -> Cells:
         **{key: texts_of(page[key], known) for key in ("launch", "core", "desc", "label", "loop", "dumps", "count")},
         **{key: short_numbers(column) for key, column in figures(page).items()},
         "location": texts_of(page["location"], short_location),
-        "type": page["data_type"].tolist(),
+        "type": texts_of(page["data_type"], str),
         "NaN": nan,
         "inf": inf,
         "zero": zero,
