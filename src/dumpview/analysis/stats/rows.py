@@ -71,7 +71,8 @@ class Stats:
             return iter(())
         table = _merge(waiting)
         ranks = np.array([_core_order(core) for core in self._core_numbers])[table["core_number"]]
-        return iter([take(table, stable_order(*ranks.T))])
+        order = stable_order(*ranks.T)
+        return iter([{name: table.pop(name)[order] for name in list(table)}])  # no column is held twice
 
     def _read_rows(self) -> Iterator[Table]:
         for batch in self._batches:
@@ -146,7 +147,5 @@ def numbered(keys: Iterable[T], numbers: dict[T, int]) -> Ints:
 
 
 def _merge(tables: list[Table]) -> Table:
-    """This empties the list, to free its memory early."""
     table = end_to_end(tables)
-    tables.clear()
     return merged(table, group_rows(table["core_number"], table["kind"], table["desc"])[1])

@@ -22,8 +22,11 @@ _ORIGIN = ("source", "launch")
 
 
 def end_to_end(tables: Iterable[Table]) -> Table:
-    first, *others = tables
-    return {name: np.concatenate([first[name], *(one[name] for one in others)]) for name in first} if others else first
+    """Return one table with the rows of all. It takes their columns away one by one, to free the memory early."""
+    parts = list(tables)
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
 def summaries_of(rows: TensorRows, data_type: DataType, members: Ints) -> Table:
