@@ -22,7 +22,7 @@ FILES = {
     "tracing": ("trace",),
     "rules": ("rules",),
     "unused_steps": ("unused_steps",),
-    "prof": ("prof",),
+    "prof": ("prof", "prof_reading"),
     "pti": ("pti",),
     "recording": ("recording",),
 }

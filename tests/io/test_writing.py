@@ -1,6 +1,8 @@
 """Files are whole or absent, whatever stops the writing."""
 
+import errno
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -11,7 +13,9 @@ import numpy as np
 import pytest
 
 from dumpbuild import Dumped, workspace
+from dumpview.io.writing import OutputError, new_files
 from helpers import PROGRAM, SAMPLES, run, spawn
+from tiers import mostly_long
 
 BUG = SAMPLES / "tail_bug"
 
@@ -23,43 +27,49 @@ def no_bytecode(monkeypatch):
 
 
 def small_files(most):
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
+    """Return options for `spawn`. The limit would also cut cached bytecode, and so break later runs."""
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
+        "env": {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
+    }
 
 
-@pytest.mark.parametrize("to", ["npz", *(pytest.param(to, marks=pytest.mark.long) for to in ("npy", "csv", "tree"))])
+@pytest.mark.parametrize("to", mostly_long(["npy", "npz", "csv", "tree"]))
 def test_an_export_that_does_not_fit_leaves_nothing(put, tmp_path, to):
     path = put(workspace({0: [Dumped(1, np.ones(1008, "f2"))]}))
-    done = spawn("export", path, "--to", to, "-o", tmp_path / "new/out", preexec_fn=small_files(1024))
+    done = spawn("export", path, "--to", to, "-o", tmp_path / "new/out", **small_files(1024))
     assert (done.status, done.err) == (2, f"dumpview: error: {tmp_path}/new/out: cannot write it (File too large)\n")
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(
     ("words", "most"),
-    [
-        (("diff", BUG / "dump.bin", BUG / "golden.npz", "--save-labels"), 20),
-        (("timeline", SAMPLES / "matmul.bin.gz", "-o"), 20),
-        (("pti", "timeline", SAMPLES / "pti", "-o"), 20),
-        (("prof", "export", SAMPLES / "prof", "--into"), 20),
-        (("prof", "export", SAMPLES / "prof", "--type=db", "--into"), 20_000),
-    ],
+    mostly_long(
+        [
+            (("diff", BUG / "dump.bin", BUG / "golden.npz", "--save-labels"), 20),
+            (("timeline", SAMPLES / "matmul.bin.gz", "-o"), 20),
+            (("pti", "timeline", SAMPLES / "pti", "-o"), 20),
+            (("prof", "export", SAMPLES / "prof", "--into"), 20),
+            (("prof", "export", SAMPLES / "prof", "--type=db", "--into"), 20_000),
+        ]
+    ),
 )
 def test_no_other_writer_leaves_a_cut_file(tmp_path, words, most):
-    done = spawn(*words, tmp_path / "out", preexec_fn=small_files(most))
+    done = spawn(*words, tmp_path / "out", **small_files(most))
     assert done.status == 2 and "cannot write it" in done.err and "wrote" not in done.err
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(
     ("number", "handler", "status", "left"),
-    [
-        (signal.SIGTERM, signal.SIG_DFL, -signal.SIGTERM, []),
-        (signal.SIGHUP, signal.SIG_DFL, -signal.SIGHUP, []),
-        (signal.SIGINT, signal.SIG_DFL, 130, []),
-        (signal.SIGHUP, signal.SIG_IGN, 0, ["desc1_loop0.npy", "out"]),
-    ],
+    mostly_long(
+        [
+            (signal.SIGTERM, signal.SIG_DFL, -signal.SIGTERM, []),
+            (signal.SIGHUP, signal.SIG_DFL, -signal.SIGHUP, []),
+            (signal.SIGINT, signal.SIG_DFL, 130, []),
+            (signal.SIGHUP, signal.SIG_IGN, 0, ["desc1_loop0.npy", "out"]),
+        ]
+    ),
 )
 def test_a_signal_leaves_nothing_half_written(tmp_path, number, handler, status, left):
     command = [*PROGRAM, "export", "-", "-o", tmp_path / "out"]
@@ -95,3 +105,18 @@ def test_long_names_are_cut_by_bytes_and_stay_distinct(put, tmp_path, letter, to
     assert run("export", *paths, "--to", to, "-o", tmp_path / "out").status == 0
     files = list((tmp_path / "out").rglob(f"*.{suffix}"))
     assert len(files) == 16 and all(letter in file.name and len(file.name.encode()) <= 255 for file in files)
+
+
+def test_a_move_that_fails_takes_the_others_back(put, tmp_path, monkeypatch):
+    def replace(source, target, real=os.replace):
+        if target.name == "z":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(source, target)
+
+    theirs = put("theirs", "out/old/kept")
+    monkeypatch.setattr(os, "replace", replace)
+    with pytest.raises(OutputError, match="No space left"), new_files(tmp_path / "out", force=False) as folder:
+        for name in ("new/a", "old/b", "z"):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).touch()
+    assert sorted((tmp_path / "out").rglob("*")) == [theirs.parent, theirs]

@@ -11,6 +11,7 @@ from dumpview.prof.analysis.ranks import compare_ranks
 from dumpview.prof.formats import schemas
 from helpers import SAMPLES, SHARED, needs_shared, run
 from profbuild import CaptureBuilder, Rank, device_stamp, training
+from tiers import mostly_long
 
 CYCLES_A_US = 1800 * 20
 PLACE_HOLDER = 3 << 10  # in the head of a task's log
@@ -210,7 +211,8 @@ def write_ranks(folder, slownesses, ids=None, steps=None):
 
 
 @pytest.mark.parametrize(
-    ("slownesses", "slow"), [((1, 1, 1.5, 1), [2]), ((1.3, 1), [0]), ((1, 1.5, 1, 1.5), [1, 3]), ((1, 1.01, 1), [])]
+    ("slownesses", "slow"),
+    mostly_long([((1, 1, 1.5, 1), [2]), ((1.3, 1), [0]), ((1, 1.5, 1, 1.5), [1, 3]), ((1, 1.01, 1), [])]),
 )
 def test_the_slow_rank_is_the_one_that_is_waited_for(tmp_path, slownesses, slow):
     found = write_ranks(tmp_path, slownesses)

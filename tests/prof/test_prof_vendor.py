@@ -11,6 +11,7 @@ from decimal import Decimal
 import pytest
 
 from helpers import SHARED, needs_shared, run, shared_cases
+from tiers import mostly_long
 
 CASES = shared_cases("prof/*/raw")
 MODEL = SHARED / "data/prof/synthetic-model"
@@ -152,7 +153,7 @@ def joined_tables(path):
     return types, tables
 
 
-@pytest.mark.parametrize("raw", CASES)
+@pytest.mark.parametrize("raw", mostly_long(CASES, quick=2))
 def test_database(raw, tmp_path):
     (path,) = exported(raw, tmp_path, "--type=db").iterdir()
     (types, ours), (their_types, theirs) = joined_tables(path), joined_tables(*raw.parent.glob("expected/*.db"))

@@ -30,7 +30,7 @@ def joined(first: Spans, second: Spans) -> Spans:
     return union(np.insert(first.start, places, second.start), np.insert(first.end, places, second.end))
 
 
-def gaps_in(spans: Spans, start: int, end: int) -> Spans:
+def _gaps_in(spans: Spans, start: int, end: int) -> Spans:
     gaps = Spans(np.append(start, spans.end), np.append(spans.start, end))
     gaps.start.clip(start, out=gaps.start)
     gaps.end.clip(None, end, out=gaps.end)
@@ -45,7 +45,7 @@ def _not_empty(spans: Spans) -> Spans:
 def without(spans: Spans, holes: Spans) -> Spans:
     if not len(spans.start):
         return spans
-    gaps = gaps_in(holes, -_EVER, _EVER)
+    gaps = _gaps_in(holes, -_EVER, _EVER)
     first = gaps.end.searchsorted(spans.start, "right")
     counts = np.maximum(gaps.start.searchsorted(spans.end) - first, 0)
     span = np.repeat(np.arange(len(counts)), counts)
@@ -61,7 +61,7 @@ def _computes(kind: TaskKind) -> bool:
     return _is_real(kind) and kind.operator is not None and not kind.communicates
 
 
-def union_of_pieces(pieces: Iterable[Spans]) -> Spans:
+def _union_of_pieces(pieces: Iterable[Spans]) -> Spans:
     """They must come in order of their start."""
 
     def parts() -> Iterator[dict[str, Ints]]:
@@ -80,10 +80,10 @@ def _spans_of(tasks: Tasks, test: Callable[[TaskKind], bool]) -> Iterator[Spans]
 
 
 def computing_spans(tasks: Tasks) -> Spans:
-    return union_of_pieces(_spans_of(tasks, _computes))
+    return _union_of_pieces(_spans_of(tasks, _computes))
 
 
-def extent(tasks: Tasks, test: Callable[[TaskKind], bool]) -> tuple[int, int] | None:
+def _extent(tasks: Tasks, test: Callable[[TaskKind], bool]) -> tuple[int, int] | None:
     """From the first start to the last end of the tasks that pass."""
     extents = [(int(own.start[0]), int(own.end.max())) for own in _spans_of(tasks, test)]
     return (extents[0][0], max(end for _, end in extents)) if extents else None
@@ -91,10 +91,10 @@ def extent(tasks: Tasks, test: Callable[[TaskKind], bool]) -> tuple[int, int] | 
 
 def overlap(tasks: Tasks, collectives: Collectives) -> list[Spans]:
     """The spans of each of `ROWS`; none at all for a device with no tasks."""
-    if not (whole := extent(tasks, _is_real)):
+    if not (whole := _extent(tasks, _is_real)):
         return []
     computing, communicating = computing_spans(tasks), union(collectives.start, collectives.end)
-    free = gaps_in(joined(computing, communicating), *whole)
+    free = _gaps_in(joined(computing, communicating), *whole)
     return [computing, communicating, without(communicating, computing), free]
 
 

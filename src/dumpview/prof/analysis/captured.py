@@ -38,13 +38,9 @@ def _known(text: str) -> str | None:
 
 def _operator_kind(kind: TaskKind) -> OperatorKind:
     assert kind.operator
-    inputs = kind.operator.inputs
+    shapes, data_types = kind.operator.tensors[:2]
     return OperatorKind(
-        name=kind.operator.name,
-        type=_known(kind.operator.type),
-        engine=kind.engine,
-        shapes=_known(inputs.shapes.strip('"')),
-        data_types=_known(inputs.data_types),
+        kind.operator.name, _known(kind.operator.type), kind.engine, _known(shapes.strip('"')), _known(data_types)
     )
 
 

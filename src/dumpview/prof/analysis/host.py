@@ -23,14 +23,6 @@ _TENSOR = schemas.Tensors.dtype["tensors"].base
 _WORDS_A_TENSOR = _TENSOR.itemsize // 4
 
 
-class TensorTexts(NamedTuple):
-    """An operator's inputs or its outputs, as op_summary prints them."""
-
-    shapes: str = NA
-    data_types: str = NA
-    formats: str = NA
-
-
 class Operator(NamedTuple):
     name: str
     type: str = NA
@@ -39,8 +31,7 @@ class Operator(NamedTuple):
     blocks: int = 0
     mix_blocks: int = 0
     hf32: str = NA
-    inputs: TensorTexts = TensorTexts()
-    outputs: TensorTexts = TensorTexts()
+    tensors: tuple[str, ...] = (NA,) * len(codes.TENSOR_COLUMNS)  # as op_summary prints them
     attributes: str = ""
 
 
@@ -50,17 +41,15 @@ def _format(code: int) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _tensor_texts(data: bytes, output: bool) -> TensorTexts:
+def _tensor_texts(data: bytes, output: bool) -> tuple[str, ...]:
+    """Return the shapes, the data types and the formats of the inputs or of the outputs."""
     tensors = np.frombuffer(data, _TENSOR)
     tensors = tensors[tensors["output"] == int(output)]
     if not len(tensors):
-        return TensorTexts()
+        return NA, NA, NA
     shapes = ";".join(",".join(str(size) for size in sizes if size) for sizes in tensors["sizes"].tolist())
-    return TensorTexts(
-        shapes=f'"{shapes}"',
-        data_types=";".join(codes.DATA_TYPES.get(code, "UNDEFINED") for code in tensors["data_type"].tolist()),
-        formats=";".join(map(_format, tensors["format"].tolist())),
-    )
+    data_types = ";".join(codes.DATA_TYPES.get(code, "UNDEFINED") for code in tensors["data_type"].tolist())
+    return f'"{shapes}"', data_types, ";".join(map(_format, tensors["format"].tolist()))
 
 
 class _ByCall(NamedTuple):
@@ -136,8 +125,7 @@ class Nodes:
             blocks=blocks,
             mix_blocks=blocks * mix,
             hf32="YES" if hf32 else "NO",
-            inputs=_tensor_texts(data, output=False),
-            outputs=_tensor_texts(data, output=True),
+            tensors=_tensor_texts(data, output=False) + _tensor_texts(data, output=True),
             attributes="" if attributes == NO_ROW else self._names.of_hash(self._attributes.keys[attributes][-1]),
         )
 

@@ -21,7 +21,7 @@ def microseconds(ns: float | None) -> float | None:
     return None if ns is None else round(float(ns) / 1000, 3)
 
 
-def total_times(launches: int, total: float, most: float) -> Row:
+def _total_times(launches: int, total: float, most: float) -> Row:
     return {
         "count": launches,
         "total_us": microseconds(total),
@@ -62,7 +62,7 @@ def by_type(timings: list[Timing]) -> list[Timing]:
     return [timing._replace(durations=np.sort(timing.durations)) for timing in types]
 
 
-def operator_row(timing: Timing, whole: float) -> Row:
+def _operator_row(timing: Timing, whole: float) -> Row:
     count, total, pipe = len(timing.durations), float(timing.durations.sum()), _busiest_pipe(timing)
     ratio = round(timing.pipes[pipe], 9) if pipe else None
     is_bound = ratio is not None and ratio >= BOUND_FROM
@@ -72,7 +72,7 @@ def operator_row(timing: Timing, whole: float) -> Row:
         "engine": timing.operator.engine,
         "shapes": timing.operator.shapes,
         "data_types": timing.operator.data_types,
-        **total_times(count, total, timing.durations[-1]),
+        **_total_times(count, total, timing.durations[-1]),
         "median_us": microseconds(timing.median),
         "min_us": microseconds(timing.durations[0]),
         "spread": spread(count, quantile(timing.durations, 0.25), timing.median, quantile(timing.durations, 0.75)),
@@ -177,7 +177,7 @@ def _cause(task: Unfinished, longest: float | None) -> str:
     return NEVER_ENDED
 
 
-def unfinished_tasks(tasks: list[Unfinished], timings: list[Timing]) -> Row:
+def _unfinished_tasks(tasks: list[Unfinished], timings: list[Timing]) -> Row:
     """The gravest come first."""
     longest: dict[str | None, float] = {}
     for timing in timings if tasks else ():
@@ -252,9 +252,9 @@ def _operators(every: list[Timing], top: int, view: View) -> Row:
     ranked = types if view.by_type else named
     found = {
         "operators_total_us": microseconds(whole),
-        "operators": [operator_row(timing, whole) for timing in ranked[:top]],
+        "operators": [_operator_row(timing, whole) for timing in ranked[:top]],
         "operators_left_out": max(len(ranked) - top, 0),
-        "types": [operator_row(timing, whole) for timing in types[:top]],
+        "types": [_operator_row(timing, whole) for timing in types[:top]],
         "types_left_out": max(len(types) - top, 0),
         "launches_skipped": sum(timing.skipped for timing in chosen),
         "operators_skipped": len(chosen) - len(named),
@@ -273,7 +273,7 @@ def _device(device: DeviceRun, top: int, view: View) -> Row:
     return {
         "device": device.number,
         "chip": device.chip,
-        **unfinished_tasks(device.unfinished, counted),
+        **_unfinished_tasks(device.unfinished, counted),
         **_device_times(activity),
         "launches": _launches(every),
         "collectives": _launches([timing for timing in every if timing.operator.engine == COMMUNICATION]),
@@ -286,7 +286,7 @@ def _device(device: DeviceRun, top: int, view: View) -> Row:
 def overview(run: Run, top: int, view: View = _EVERYTHING) -> Row:
     """`ranks` and `slow` are left for `compare_ranks`, which needs all overviews."""
     calls = [
-        {"name": call.name, "level": call.level, **total_times(call.launches, call.total, call.most)}
+        {"name": call.name, "level": call.level, **_total_times(call.launches, call.total, call.most)}
         for call in run.calls
     ]
     return {

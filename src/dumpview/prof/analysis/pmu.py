@@ -62,14 +62,14 @@ class PmuRecords:
             folder.report("warning", folder.path, text)
         keys.add_batches(folder, records["key"], records.pop("end"), flips)
         rows = rows_where(tasks.where(lambda kind: kind.operator is not None))
-        turns = sums_before(tasks.key[rows])
+        places = sums_before(tasks.key[rows])
         mains = rows_where(records["role"] == MAIN)
-        found = SortedKeys(records["key"], among=mains).nth(tasks.key[rows], turns)
+        found = SortedKeys(records["key"], among=mains).nth(tasks.key[rows], places)
         rows, found = rows[found != NO_ROW], found[found != NO_ROW]
         self._vector = records["vector"]
         self._assign_further(records, tasks, rows, found)
         assigned = np.full(len(tasks), NO_ROW, np.int32)
-        # One that overflowed has still taken its turn, or later executions would get the wrong counts.
+        # One that overflowed has still taken its place, or later executions would get the wrong counts.
         assigned[rows] = np.where(records["overflowed"][found], NO_ROW, found)
         return assigned
 
@@ -88,9 +88,9 @@ class PmuRecords:
             counts = tasks.of_kinds(count_of, np.int64)[tasks.kind[rows]]
             takers = np.flatnonzero(counts)
             task_keys, counts = tasks.key[rows[takers]], counts[takers]
-            before, turns = sums_before(task_keys, counts), sums_before(records["key"][own])
-            taker = SortedKeys(task_keys, before).latest(records["key"][own], turns)
-            is_taken = turns < taken(before + counts, taker, 0)
+            before, places = sums_before(task_keys, counts), sums_before(records["key"][own])
+            taker = SortedKeys(task_keys, before).latest(records["key"][own], places)
+            is_taken = places < taken(before + counts, taker, 0)
             own, main = own[is_taken], mains[takers[taker[is_taken]]]
             counts_in = (self._vector[own] != self._vector[main]) & ~records["overflowed"][own]
             further.append(own[counts_in])

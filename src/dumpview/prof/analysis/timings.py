@@ -72,7 +72,7 @@ def _too_busy(share: Array) -> Array:
     return (share > _MOST_SHARE) | (share < 0)
 
 
-def are_impossible(launches: Launches) -> Array:
+def _are_impossible(launches: Launches) -> Array:
     found = np.zeros(len(launches.kind), bool)
     for times in launches.core_times.values():
         found |= _too_long(times, launches.duration)
@@ -126,7 +126,7 @@ class _Tally:
         if self._skip:
             kept &= self.seen[group] + sums_before(group) >= self._skip
         np.add.at(self.seen, group, 1)
-        impossible = are_impossible(launches)
+        impossible = _are_impossible(launches)
         rows = np.flatnonzero(kept & impossible)
         np.add.at(self.impossible, group[rows], 1)
         for row in rows[sums_before(group[rows]) == 0].tolist():

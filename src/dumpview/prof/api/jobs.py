@@ -82,7 +82,7 @@ def with_retries(run: Callable[[Iterator[Job], bool], Outcomes], jobs: Iterator[
         jobs = iter(again)
 
 
-def with_path_replaced(text: str, old: str, new: str) -> str:
+def _with_path_replaced(text: str, old: str, new: str) -> str:
     if new == os.curdir:
         text = text.replace(old + os.sep, "")
     return text.replace(old, new)
@@ -131,7 +131,7 @@ def run_job(job: Job) -> Result:
         raise
     except BaseException as error:  # a panic in Polars is no Exception
         notices.report("error", None, _explain(error, path))
-    shown = [Notice(one.level, None, with_path_replaced(one.text, path, job.shown_path)) for one in notices]
+    shown = [Notice(one.level, None, _with_path_replaced(one.text, path, job.shown_path)) for one in notices]
     return Result(job.number, shown, value)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 NO_ID = 0xFFFFFFFF  # no context, and no model
 NA = "N/A"
+TENSOR_COLUMNS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "data_types", "formats")]
 ACL, MODEL, NODE, COMMUNICATION, RUNTIME = 20000, 15000, 10000, 5500, 5000
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import polars as pl
 
 from dumpview.model.dtypes import Array
+from dumpview.prof.formats.codes import TENSOR_COLUMNS
 
 Kind = TypeVar("Kind")
 
@@ -50,3 +51,12 @@ def time_cell(ns: int) -> str:
 
 def duration_cell(ns: float) -> float:
     return round(ns / 1000, 3)
+
+
+def tensor_facts(cell_of: Callable[[str], str | None]) -> dict[str, Fact]:
+    """For kinds of task that are operators. `cell_of` is given the text that op_summary prints."""
+
+    def fact(place: int) -> Fact:
+        return Fact(pl.String, lambda kind: cell_of(kind.operator.tensors[place]))
+
+    return {name: fact(place) for place, name in enumerate(TENSOR_COLUMNS)}

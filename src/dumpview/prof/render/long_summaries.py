@@ -15,7 +15,7 @@ from dumpview.prof.analysis.profile import Device
 from dumpview.prof.analysis.steps import NO_TIME, Iterations
 from dumpview.prof.analysis.tasks import Tasks
 from dumpview.prof.formats.codes import NO_ID
-from dumpview.prof.render.frames import Fact, by_kind, collective_name, known_where
+from dumpview.prof.render.frames import Fact, by_kind, collective_name, known_where, tensor_facts
 
 ROWS_AT_A_TIME = 1 << 14
 _DECIMALS = pl.Series([f".{ns:03}\t" for ns in range(1000)])  # the tab keeps a spreadsheet from rounding
@@ -31,12 +31,7 @@ _DETAIL_FACTS = {
     "blocks": Fact(pl.Int64, lambda kind: kind.operator.blocks),
     "mix_blocks": Fact(pl.Int64, lambda kind: kind.operator.mix_blocks),
     "hf32": Fact(pl.String, lambda kind: kind.operator.hf32),
-    "input_shapes": Fact(pl.String, lambda kind: kind.operator.inputs.shapes),
-    "input_data_types": Fact(pl.String, lambda kind: kind.operator.inputs.data_types),
-    "input_formats": Fact(pl.String, lambda kind: kind.operator.inputs.formats),
-    "output_shapes": Fact(pl.String, lambda kind: kind.operator.outputs.shapes),
-    "output_data_types": Fact(pl.String, lambda kind: kind.operator.outputs.data_types),
-    "output_formats": Fact(pl.String, lambda kind: kind.operator.outputs.formats),
+    **tensor_facts(str),
 }
 _COLLECTIVE_FACTS = {
     "model": Fact(pl.Int64, lambda kind: kind.model),

@@ -14,15 +14,15 @@ from dumpview.prof.analysis.timings import Choice
 from dumpview.prof.render import print_left_out
 
 
-def device_name(device: Row) -> str:
+def _device_name(device: Row) -> str:
     return "The NPU" if device["device"] is None else f"NPU {device['device']}"
 
 
-def spread_text(spread: float | None) -> str:
+def _spread_text(spread: float | None) -> str:
     return "" if spread is None else f"{spread:.1%}"
 
 
-def print_notes(terminal: Terminal, notes: list[str]) -> None:
+def _print_notes(terminal: Terminal, notes: list[str]) -> None:
     if notes:
         terminal.line()
     for note in notes:
@@ -52,10 +52,10 @@ def _unfinished_sentence(task: Row, place: str) -> str:
     return f"{subject} started and never ended ({where}). {_explanation(task)}"
 
 
-def print_unfinished(terminal: Terminal, overviews: list[Row]) -> None:
+def _print_unfinished(terminal: Terminal, overviews: list[Row]) -> None:
     """Of all captures, kernels first. Those whose streams went on are left for `lost_ends`."""
     found = [
-        (task, device_name(device) + (f" of {overview['capture']}" if len(overviews) > 1 else ""))
+        (task, _device_name(device) + (f" of {overview['capture']}" if len(overviews) > 1 else ""))
         for overview in overviews
         for device in overview["devices"]
         for task in device["unfinished"]
@@ -71,7 +71,7 @@ def print_unfinished(terminal: Terminal, overviews: list[Row]) -> None:
         terminal.line()
 
 
-def lost_ends(device: Row) -> list[str]:
+def _lost_ends(device: Row) -> list[str]:
     lost = [task for task in device["unfinished"] if task["cause"] == END_LOST]
     if not lost:
         return []
@@ -125,7 +125,7 @@ def _operator_cells(operator: Row) -> list[Cell]:
         *(operator[key] or "" for key in ("name", "shapes", "data_types", "engine")),
         str(operator["count"]),
         *(duration(operator[f"{key}_us"]) for key in ("total", "median", "min", "max")),
-        spread_text(operator["spread"]),
+        _spread_text(operator["spread"]),
         percent(operator["share"]),
         _bound(operator),
     ]
@@ -139,7 +139,7 @@ def _tables(device: Row, view: View) -> list[str]:
     return ["type", "operator"] if device["operators_left_out"] and types < names else ["operator"]
 
 
-def print_operators(terminal: Terminal, device: Row, view: View) -> None:
+def _print_operators(terminal: Terminal, device: Row, view: View) -> None:
     for title in _tables(device, view):
         if rows := device[f"{title}s"]:
             terminal.line()
@@ -192,7 +192,7 @@ def unmatched_note(overviews: list[Row], choice: Choice) -> str | None:
     return f"{text}; these ran: {', '.join(names[:MOST_NAMES])}" + ("" if is_all else " and more")
 
 
-def operator_notes(device: Row, view: View) -> Iterator[str]:
+def _operator_notes(device: Row, view: View) -> Iterator[str]:
     operators, choice = [row for title in _tables(device, view) for row in device[f"{title}s"]], view.choice
     if device["impossible_counters"]:
         yield _impossible(device["impossible_counters"])
@@ -230,7 +230,7 @@ def _model_sentence(model: Row) -> str:
     text = f"{owner} {counted(model['count'], 'step')} with a median of {duration(model['median_us'])}"
     if model["spread"] is None:
         return f"{text}, too few to call any unusual."
-    extremes = f"{duration(model['min_us'])} to {duration(model['max_us'])}, spread {spread_text(model['spread'])}"
+    extremes = f"{duration(model['min_us'])} to {duration(model['max_us'])}, spread {_spread_text(model['spread'])}"
     verb = "are" if model["unusual"] > 1 else "is"
     return f"{text} ({extremes}); {format(model['unusual'], ',') if model['unusual'] else 'none'} {verb} unusual."
 
@@ -246,7 +246,7 @@ def _step_cells(step: Row, with_model: bool) -> list[Cell]:
     ]
 
 
-def print_steps(terminal: Terminal, device: Row) -> None:
+def _print_steps(terminal: Terminal, device: Row) -> None:
     models = device["models"]
     terminal.line()
     if device["steps_skipped"]:
@@ -292,7 +292,7 @@ class Member(NamedTuple):
         return f"rank {rank}" if len(self.overview["devices"]) == 1 else f"{npu} of rank {rank}"
 
 
-def members_of(overviews: list[Row]) -> list[Member]:
+def _members_of(overviews: list[Row]) -> list[Member]:
     """The slow ones first, and then those that wait least."""
     found = [Member(overview, device) for overview in overviews for device in overview["devices"] if device["span_us"]]
     if not any(member.device["slow"] for member in found):
@@ -311,7 +311,7 @@ def _slow_sentence(members: list[Member], ranks: Row) -> str:
     return f"{text} The others wait {lead} longer in collectives. {subject} that time {cause}."
 
 
-def verdict_sentence(members: list[Member], ranks: Row) -> str:
+def _verdict_sentence(members: list[Member], ranks: Row) -> str:
     if ranks["verdict"] == UNRELATED:
         return f"No device is named as slow, as these do not look like ranks of one run: {ranks['reason']}."
     if ranks["verdict"] == EVEN:
@@ -337,7 +337,7 @@ def _rank_cells(member: Member, *, with_capture: bool, with_collectives: bool) -
     ]
 
 
-def print_ranks(terminal: Terminal, members: list[Member], top: int) -> None:
+def _print_ranks(terminal: Terminal, members: list[Member], top: int) -> None:
     with_capture = any(member.overview is not members[0].overview for member in members)
     differ = not are_alike([member.device["collectives"] for member in members])
     rows = (_rank_cells(member, with_capture=with_capture, with_collectives=differ) for member in members[:top])
@@ -359,7 +359,7 @@ _MOST_UNRELATED_IN_FULL = 16
 
 
 def _headline(device: Row) -> str:
-    name = device_name(device) + (f" ({device['chip']})" if device["chip"] else "")
+    name = _device_name(device) + (f" ({device['chip']})" if device["chip"] else "")
     if device["span_us"] is None:
         return f"{name}: the idle time is unknown, as the start times are missing or rounded"
     if not device["span_us"]:
@@ -371,13 +371,13 @@ def _headline(device: Row) -> str:
 
 def _print_device(terminal: Terminal, device: Row, view: View) -> None:
     terminal.paragraph(_headline(device))
-    notes = lost_ends(device)
+    notes = _lost_ends(device)
     if view.by_step:
-        print_steps(terminal, device)
+        _print_steps(terminal, device)
     if not view.by_step or view.by_type or view.choice.by_shape or view.choice.names:
-        print_operators(terminal, device, view)
-        notes += operator_notes(device, view)
-    print_notes(terminal, notes)
+        _print_operators(terminal, device, view)
+        notes += _operator_notes(device, view)
+    _print_notes(terminal, notes)
 
 
 def _print_overview(terminal: Terminal, overview: Row, view: View) -> None:
@@ -393,13 +393,13 @@ def _print_overview(terminal: Terminal, overview: Row, view: View) -> None:
 
 def _print_comparison(terminal: Terminal, overviews: list[Row], top: int) -> list[Row]:
     """It returns the overviews that are to follow in full."""
-    members, ranks = members_of(overviews), overviews[0]["ranks"]
-    terminal.paragraph(verdict_sentence(members, ranks))
+    members, ranks = _members_of(overviews), overviews[0]["ranks"]
+    terminal.paragraph(_verdict_sentence(members, ranks))
     terminal.line()
     is_unrelated = ranks["verdict"] == UNRELATED
     is_few = len(members) <= (_MOST_UNRELATED_IN_FULL if is_unrelated else _MOST_RANKS_IN_FULL)
     if not (is_few and is_unrelated):
-        print_ranks(terminal, members, top)
+        _print_ranks(terminal, members, top)
         terminal.line()
     if is_few:
         return overviews
@@ -417,7 +417,7 @@ def print_overviews(terminal: Terminal, overviews: list[Row], output_format: str
     if output_format != "table":
         json_out.write(terminal, json_out.document(overviews))
         return
-    print_unfinished(terminal, overviews)
+    _print_unfinished(terminal, overviews)
     in_full = _print_comparison(terminal, overviews, top) if overviews[0]["ranks"] else overviews
     for number, overview in enumerate(in_full):
         if number:

@@ -15,7 +15,7 @@ from dumpview.prof.analysis.steps import Iterations
 from dumpview.prof.analysis.tasks import Tasks
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.codes import NA, NO_ID
-from dumpview.prof.render.frames import Fact, by_kind, collective_name, known_where
+from dumpview.prof.render.frames import Fact, by_kind, collective_name, known_where, tensor_facts
 from dumpview.prof.runs import Steps
 
 Schema = dict[str, type[pl.DataType]]
@@ -50,12 +50,7 @@ _OPERATOR_FACTS = {
     "block_num": _detail(pl.Int64, lambda operator: operator.blocks),
     "mix_block_num": _detail(pl.Int64, lambda operator: operator.mix_blocks),
     "hf32_eligible": _detail(pl.Boolean, lambda operator: operator.hf32 == "YES"),
-    "input_shapes": Fact(pl.String, lambda kind: _shapes(kind.operator.inputs.shapes)),
-    "input_data_types": _text(lambda kind: kind.operator.inputs.data_types),
-    "input_formats": _text(lambda kind: kind.operator.inputs.formats),
-    "output_shapes": Fact(pl.String, lambda kind: _shapes(kind.operator.outputs.shapes)),
-    "output_data_types": _text(lambda kind: kind.operator.outputs.data_types),
-    "output_formats": _text(lambda kind: kind.operator.outputs.formats),
+    **tensor_facts(lambda text: None if text == NA else text.strip('"')),  # a single scalar has an empty shape
 }
 _TASK_FACTS = {
     "kernel_name": _KERNEL,
@@ -84,11 +79,6 @@ _BANDWIDTHS = (
     "ub_{}_bw_mte ub_{}_bw_vector ub_{}_bw_scalar"
 )
 _CACHE_USES = ("write", "r0_read", "r1_read")
-
-
-def _shapes(quoted: str) -> str | None:
-    """A single scalar has an empty shape."""
-    return None if quoted == NA else quoted.strip('"')
 
 
 def _pmu_schema() -> Schema:

@@ -55,7 +55,7 @@ def blocks(folder: Folder, kind: str, parse: Callable[[str], Any], opener: str =
         yield block
 
 
-def finite(text: str) -> float:
+def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)) or abs(number) > 1e18:
         raise ValueError(text)
     return number
@@ -68,7 +68,7 @@ class _Thread(NamedTuple):
 
 def _parse_cpu(line: str) -> tuple[str, float | _Thread]:
     if ")" not in line:
-        return "uptime", finite(line.split()[0])
+        return "uptime", _finite(line.split()[0])
     fields = line.rpartition(")")[2].split()  # from the third on; a thread's name can hold anything
     ticks = integer(fields[_UTIME]) + integer(fields[_STIME])
     return line.split()[0], _Thread(ticks, cpu=integer(fields[_PROCESSOR]))
@@ -191,8 +191,8 @@ _DISK_HEADER = "Peak Disk Read(KB/s),Recommend Disk Read(KB/s),Peak Disk Write(K
 def _parse_disk(line: str) -> tuple[float, float, float] | None:
     if len(words := line.split()) > 1 and not words[1].isdigit():
         return None  # iotop's titles and totals
-    read, write = (finite(words[at]) * _BYTES_A_SECOND[words[at + 1]] for at in (4, 6))
-    return read, write, finite(words[10])
+    read, write = (_finite(words[at]) * _BYTES_A_SECOND[words[at + 1]] for at in (4, 6))
+    return read, write, _finite(words[10])
 
 
 def _read_disk(folder: Folder) -> Samples:

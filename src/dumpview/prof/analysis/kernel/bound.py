@@ -38,7 +38,7 @@ def _rate(rate: float) -> str:
     return f"{rate / 1e12:.1f} TB/s" if rate >= 999.5e9 else f"{rate / 1e9:.3g} GB/s"
 
 
-def traffic_finding(traffic: Traffic, launch: Launch) -> Finding:
+def _traffic_finding(traffic: Traffic, launch: Launch) -> Finding:
     text = f"All cores together read {_rate(traffic.read)}"
     text += f" and write {_rate(traffic.written)}." if traffic.written else "."
     if not traffic.limit or not traffic.is_full:
@@ -51,7 +51,7 @@ def traffic_finding(traffic: Traffic, launch: Launch) -> Finding:
     return Finding("bound", NOTABLE, text, "dumpview's rule: 70% of the memory's assumed bandwidth")
 
 
-def copy_findings(cores: list[Core]) -> list[Finding]:
+def _copy_findings(cores: list[Core]) -> list[Finding]:
     """For cores that are bound by their copies in, while the memory is not known to be full."""
     usages = [core.copy_in_usage for core in cores if core.copy_in_usage is not None]
     if not usages:
@@ -150,10 +150,10 @@ def bound(launch: Launch, waves: int, traffic: Traffic | None) -> Bound:
         return _unknown(f"the counters are impossible, with {busiest.name} busy {where}")
     is_bound, is_full = reaches(busiest.share, BOUND_SHARE), bool(traffic and traffic.is_full)
     copies = is_bound and busiest.pipe in ("mte2", "mte3", "fixpipe")
-    memory = [traffic_finding(traffic, launch)] if traffic and (copies or (is_full and not is_bound)) else []
+    memory = [_traffic_finding(traffic, launch)] if traffic and (copies or (is_full and not is_bound)) else []
     if is_bound:
         peers = [core for core in long_running if core.side == busiest.core.side]
-        memory += copy_findings(peers) if busiest.pipe == "mte2" and not is_full else []
+        memory += _copy_findings(peers) if busiest.pipe == "mte2" and not is_full else []
         return Bound(busiest.name, busiest, [_bound_finding(busiest, peers, launch, waves), *memory])
     if incomplete or not all(core.busy for core in long_running):
         return _unknown(incomplete or "some of the slowest cores have no figures for their pipes")

@@ -19,8 +19,7 @@ from dumpview.prof.formats.packed import CapturePath, as_file
 from dumpview.prof.formats.spreadsheet import decimal_mark
 from dumpview.prof.runs import Run
 
-_TENSORS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "data_types", "formats")]
-_TEXTS = {"name", "kernel_name", "engine", "op_state", "hf32_eligible", *_TENSORS}
+_TEXTS = {"name", "kernel_name", "engine", "op_state", "hf32_eligible", *codes.TENSOR_COLUMNS}
 # By the key of a column's title. Other columns have the same key as their name here.
 _TITLES = {
     "deviceid": "device",

@@ -22,7 +22,7 @@ CORE_FILE = re.compile(r"(core[0-9]{1,9}(?:\.(?:cube|vec)core[0-9])?)_(instr|cod
 _SHARED_FACTS = ("name", "op_type", "chip", "device", "duration", "block_dim", "mix_block_dim", "clock", "rated_clock")
 
 
-def launch_in_visualize_data(path: CapturePath, report: Report) -> Launch:
+def _launch_in_visualize_data(path: CapturePath, report: Report) -> Launch:
     launch = Launch(path=str(path))
     read_visualize_data(path, Reading(launch, report))
     return launch
@@ -68,7 +68,7 @@ def _metric_sets(files: list[CapturePath]) -> list[dict[str, CapturePath]]:
     return sets
 
 
-def device_launches(folder: CapturePath, files: list[CapturePath], report: Report) -> list[Launch]:
+def _device_launches(folder: CapturePath, files: list[CapturePath], report: Report) -> list[Launch]:
     launches, sets = [], _metric_sets(files)
     for metrics in sets:
         reading = Reading(Launch(path=str(folder if len(sets) == 1 else next(iter(metrics.values())))), report)
@@ -76,7 +76,7 @@ def device_launches(folder: CapturePath, files: list[CapturePath], report: Repor
         read_tables(metrics, reading)
         launches.append(reading.launch)
     if (folder / VISUALIZE_DATA).is_file():
-        other = launch_in_visualize_data(folder / VISUALIZE_DATA, report)
+        other = _launch_in_visualize_data(folder / VISUALIZE_DATA, report)
         if same := [launch for launch in launches if _is_same(launch, other)]:
             _complete(same[0], other)
         else:
@@ -91,7 +91,7 @@ def _name_simulated(folder: CapturePath, reading: Reading) -> None:
             reading.launch.name = reading.launch.name or folder.parent.parent.name
 
 
-def simulated_launch(folder: CapturePath, files: list[CapturePath], report: Report) -> Launch:
+def _simulated_launch(folder: CapturePath, files: list[CapturePath], report: Report) -> Launch:
     """`files` are those in the folder and in its cores' folders."""
     reading = Reading(Launch(path=str(folder), simulated=True), report)
     _name_simulated(folder, reading)
@@ -159,10 +159,10 @@ def _in_folder(folder: CapturePath, report: Report, walk: Walk, depth: int = 0) 
         of_cores = [inner for inner in folders if core_named(inner.name)]
         core_files = [file for inner in of_cores for file in _files_of(inner, report)]
         if is_simulated := _is_simulated(folder, files, core_files):
-            yield simulated_launch(folder, files + core_files, report)
+            yield _simulated_launch(folder, files + core_files, report)
             folders = [inner for inner in folders if inner not in of_cores]
         if not is_simulated or any(METRIC_FILE.fullmatch(file.name) for file in files):
-            yield from device_launches(folder, files, report)
+            yield from _device_launches(folder, files, report)
         for inner in folders:
             yield from _in_folder(inner, report, walk, depth + 1)
 
@@ -194,17 +194,17 @@ def _by_content(path: CapturePath, head: bytes, report: Report) -> Launch | None
 def _in_file(path: CapturePath, report: Report) -> list[Launch]:
     """A CSV file under its own name stands for its launch, so the files beside it are read as well."""
     if METRIC_FILE.fullmatch(path.name):
-        beside = device_launches(path.parent, _files_of(path.parent, report), report)
+        beside = _device_launches(path.parent, _files_of(path.parent, report), report)
         return [launch for launch in beside if str(path) in launch.files]
     if CORE_FILE.fullmatch(path.name):
-        return [simulated_launch(path.parent, _files_of(path.parent, report), report)]
+        return [_simulated_launch(path.parent, _files_of(path.parent, report), report)]
     try:
         with path.open("rb") as file:
             head = file.read(_HEAD_SIZE)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if starts_block(head) or path.name == VISUALIZE_DATA:
-        return [launch_in_visualize_data(path, report)]
+        return [_launch_in_visualize_data(path, report)]
     launch = _by_content(path, head, report)
     return [launch] if launch else []
 

@@ -49,7 +49,7 @@ def _ranks(profile: Profile) -> list[tuple[int, int]]:
     return [(own if own >= 0 else default, number) for own, number in stated]
 
 
-def write_facts(writer: Writer, profile: Profile) -> None:
+def _write_facts(writer: Writer, profile: Profile) -> None:
     main = profile.capture.main
     writer.add_rows(Table("SESSION_TIME_INFO(startTimeNs, endTimeNs)"), [(main.begin, profile.end)])
     chips = [(device.number, device.folder.chip.name) for device in profile.devices]
@@ -81,7 +81,7 @@ _KINDS = Table(f"temp.operator_kinds(kind {KEY}, {', '.join(_KIND_COLUMNS)})")
 _KIND_OF_TASK = Table("temp.operator_tasks(globalTaskId, kind)")
 
 
-def write_tasks(writer: Writer, device: Device, task_ids: Array, pid: int) -> None:
+def _write_tasks(writer: Writer, device: Device, task_ids: Array, pid: int) -> None:
     types = writer.text_ids(kind.type for kind in device.tasks.kinds)
     streams = device.tasks.of_kinds(lambda kind: kind.stream, np.int64)
     models = device.tasks.of_kinds(lambda kind: kind.model, np.int64)
@@ -111,19 +111,18 @@ def _mark_rows(profile: Profile, first_id: int) -> Iterator[tuple[int | str, ...
             yield logged.start, logged.end, *ids, "MsTx", NO_ID, logged.stream, logged.task, NO_ID
 
 
-def write_device_marks(writer: Writer, profile: Profile, first_id: int) -> None:
+def _write_device_marks(writer: Writer, profile: Profile, first_id: int) -> None:
     writer.add_rows(_TASKS, _mark_rows(profile, first_id))
 
 
 def _kind_row(writer: Writer, code: int, op: Operator | None) -> tuple[int, ...]:
     assert op
-    inputs = (op.inputs.formats, op.inputs.data_types, op.inputs.shapes)
-    outputs = (op.outputs.formats, op.outputs.data_types, op.outputs.shapes)
+    inputs, outputs = reversed(op.tensors[:3]), reversed(op.tensors[3:])
     texts = (op.engine, op.type, *inputs, *outputs, op.attributes, op.state, op.hf32, NA, NA)
     return code, writer.text_id(op.name), op.blocks, op.mix_blocks, *map(writer.text_id, texts)
 
 
-def write_operators(writer: Writer, tasks: Tasks, task_ids: Array, first_id: int) -> None:
+def _write_operators(writer: Writer, tasks: Tasks, task_ids: Array, first_id: int) -> None:
     for rows, listed in tasks.pieces(lambda kind: kind.is_listed):
         is_first = task_ids[rows] == first_id + rows
         if not is_first.any():
@@ -141,7 +140,7 @@ def write_operators(writer: Writer, tasks: Tasks, task_ids: Array, first_id: int
         writer.execute(f"DELETE FROM {_KIND_OF_TASK.name}")
 
 
-def write_overlap(writer: Writer, device: Device, first_id: int) -> int:
+def _write_overlap(writer: Writer, device: Device, first_id: int) -> int:
     """Returns the number of spans."""
     next_id = first_id
     for type_, spans in enumerate(overlap(device.tasks, device.collectives)):
@@ -199,7 +198,7 @@ _TRANSFERS = Table(
 )
 
 
-def write_names(writer: Writer, devices: Sequence[Device]) -> list[Array]:
+def _write_names(writer: Writer, devices: Sequence[Device]) -> list[Array]:
     """By device, the id of each collective's name. Nearly all differ on one device, but devices share them."""
     every = [device.collectives for device in devices]
     if not any(map(len, every)):
@@ -220,7 +219,7 @@ def write_names(writer: Writer, devices: Sequence[Device]) -> list[Array]:
     return np.split(first_id + name.astype(np.int32), np.cumsum([len(own) for own in every[:-1]], dtype=int))
 
 
-def write_collectives(writer: Writer, device: Device, *, task_ids: Array, name_ids: Array, first_id: int) -> None:
+def _write_collectives(writer: Writer, device: Device, *, task_ids: Array, name_ids: Array, first_id: int) -> None:
     own = device.collectives
     by_kind = {
         "groupName": writer.text_ids(kind.group for kind in own.kinds),
@@ -275,7 +274,7 @@ _MARKS = Table(
 )
 
 
-def write_calls(writer: Writer, profile: Profile) -> None:
+def _write_calls(writer: Writer, profile: Profile) -> None:
     levels = profile.calls.of_apis(lambda api: api.level, np.int64)
     names = writer.text_ids(api.name for api in profile.calls.apis)
     for calls in profile.calls.pieces():
@@ -297,14 +296,14 @@ def _mark_row(mark: Mark, pid: int) -> tuple[int | str, ...]:
     return mark.start, mark.end, event, NO_ID, category, mark.text, thread, thread, mark.domain, mark.connection
 
 
-def write_marks(writer: Writer, profile: Profile) -> None:
+def _write_marks(writer: Writer, profile: Profile) -> None:
     writer.add_rows(_MARKS, (_mark_row(mark, profile.pid) for mark in profile.marks))
 
 
 _FREQUENCIES = Table("AICORE_FREQ(deviceId, timestampNs NUMERIC, freq, dieId NUMERIC)")
 
 
-def write_frequencies(writer: Writer, profile: Profile) -> None:
+def _write_frequencies(writer: Writer, profile: Profile) -> None:
     for device in profile.devices:
         # The vendor's database of a 950 has no frequencies, though its timeline does.
         if device.folder.chip.family != "950":
@@ -319,7 +318,7 @@ def _sample_rows(layer: InDatabase, samples: Samples, device: int | None) -> Ite
             yield [common[column] if column in common else next(own) for column in columns]
 
 
-def write_samples(writer: Writer, profile: Profile) -> None:
+def _write_samples(writer: Writer, profile: Profile) -> None:
     for folder, name, samples in profile.sampled:
         if layer := LAYERS[name].database:
             writer.add_rows(Table(layer.schema), _sample_rows(layer, samples, folder.device))
@@ -328,17 +327,17 @@ def write_samples(writer: Writer, profile: Profile) -> None:
 def _write_devices(writer: Writer, profile: Profile) -> None:
     """Each device's ids go on from those of the one before."""
     next_task = next_collective = next_span = 0
-    for device, name_ids in zip(profile.devices, write_names(writer, profile.devices), strict=True):
+    for device, name_ids in zip(profile.devices, _write_names(writer, profile.devices), strict=True):
         task_ids = device.tasks.first_executions()
         task_ids += next_task
-        write_tasks(writer, device, task_ids, profile.pid)
-        write_operators(writer, device.tasks, task_ids, first_id=next_task)
+        _write_tasks(writer, device, task_ids, profile.pid)
+        _write_operators(writer, device.tasks, task_ids, first_id=next_task)
         write_pmu(writer, device, task_ids)
-        write_collectives(writer, device, task_ids=task_ids, name_ids=name_ids, first_id=next_collective)
-        next_span += write_overlap(writer, device, first_id=next_span)
+        _write_collectives(writer, device, task_ids=task_ids, name_ids=name_ids, first_id=next_collective)
+        next_span += _write_overlap(writer, device, first_id=next_span)
         next_task += len(device.tasks)
         next_collective += len(device.collectives)
-    write_device_marks(writer, profile, first_id=next_task)
+    _write_device_marks(writer, profile, first_id=next_task)
 
 
 def write_database(path: Path, profile: Profile, stop: threading.Event | None = None) -> None:
@@ -347,12 +346,12 @@ def write_database(path: Path, profile: Profile, stop: threading.Event | None = 
         # A statement with thousands of rows takes megabytes, so few are kept.
         with closing(sqlite3.connect(path, isolation_level=None, cached_statements=6)) as connection:
             writer = Writer(connection, stop)
-            write_facts(writer, profile)
+            _write_facts(writer, profile)
             _write_devices(writer, profile)
-            write_calls(writer, profile)
-            write_marks(writer, profile)
-            write_frequencies(writer, profile)
-            write_samples(writer, profile)
+            _write_calls(writer, profile)
+            _write_marks(writer, profile)
+            _write_frequencies(writer, profile)
+            _write_samples(writer, profile)
             writer.finish()
     except sqlite3.OperationalError as error:
         raise OSError(str(error)) from None

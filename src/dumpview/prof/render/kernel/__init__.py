@@ -29,7 +29,7 @@ def _core(core: Core) -> dict[str, Any]:
     }
 
 
-def as_json(verdict: Verdict, top: int) -> dict[str, Any]:
+def _as_json(verdict: Verdict, top: int) -> dict[str, Any]:
     launch, busiest, traffic = verdict.launch, verdict.busiest, verdict.traffic
     return {
         "path": launch.path,
@@ -129,7 +129,7 @@ def _row(alike: list[Verdict], labels: dict[PurePath, str], show_device: bool) -
     ]
 
 
-def print_overview(terminal: Terminal, verdicts: list[Verdict], top: int) -> None:
+def _print_overview(terminal: Terminal, verdicts: list[Verdict], top: int) -> None:
     groups: dict[tuple[object, ...], list[Verdict]] = defaultdict(list)
     for verdict in sorted(verdicts, key=_time):
         launch = verdict.launch
@@ -153,9 +153,9 @@ _MOST_IN_FULL = 3
 
 def print_verdicts(terminal: Terminal, verdicts: list[Verdict], output_format: str, top: int) -> None:
     if output_format == "json":
-        json_out.write(terminal, json_out.document(as_json(verdict, top) for verdict in verdicts))
+        json_out.write(terminal, json_out.document(_as_json(verdict, top) for verdict in verdicts))
     elif len(verdicts) > _MOST_IN_FULL:
-        print_overview(terminal, verdicts, top)
+        _print_overview(terminal, verdicts, top)
     else:
         for number, verdict in enumerate(verdicts):
             if number:

@@ -39,7 +39,7 @@ class _Picture:
     def __init__(self, terminal: Terminal, launch: Launch) -> None:
         self._terminal = terminal
         self._slowest = launch.least_duration or 0.0  # a core without a trace may be the slowest
-        self._room = terminal.size.columns or _USUAL_WIDTH
+        self._columns = terminal.size.columns or _USUAL_WIDTH
 
     def _bar(self, share: float, width: int) -> str:
         if not self._terminal.unicode:
@@ -55,7 +55,7 @@ class _Picture:
 
     def print_rows(self, cores: list[Core]) -> None:
         pipes = _pipes_of(cores)
-        width = min((self._room - 26 - 7 * len(pipes)) // (len(pipes) + 1), 12)
+        width = min((self._columns - 26 - 7 * len(pipes)) // (len(pipes) + 1), 12)
         time_width, pipe_width = max(width, 4), 2 if 0 < width < 2 else max(width, 0)
         columns = [Column("core"), Column("time", right=True), Column("", spare=1)]
         rows: list[list[Cell]] = [
@@ -94,10 +94,10 @@ class _Picture:
 
     def print_chart(self, cores: list[Core]) -> None:
         """Of one unit, such as `vector0`."""
-        room = max(self._room - _LABEL_WIDTH - _RANGE_WIDTH, 2 * _TICK)
-        width = max(min(room // len(cores), 3), 1)
-        for start in range(0, len(cores), room):
-            band = cores[start : start + room]
+        band_width = max(self._columns - _LABEL_WIDTH - _RANGE_WIDTH, 2 * _TICK)
+        width = max(min(band_width // len(cores), 3), 1)
+        for start in range(0, len(cores), band_width):
+            band = cores[start : start + band_width]
             ticks = "".join(str(core.block).ljust(_TICK * width) for core in band[::_TICK])
             self._terminal.line(self._terminal.styled(f"{band[0].unit:<{_LABEL_WIDTH}}{ticks.rstrip()}", "bold"))
             for pipe in [None, *_pipes_of(cores)]:
@@ -106,7 +106,7 @@ class _Picture:
                 self._terminal.line(f"{label:<{_LABEL_WIDTH}}{cells} {self._range(band, pipe)}".rstrip())
 
 
-def print_cores(terminal: Terminal, launch: Launch) -> None:
+def _print_cores(terminal: Terminal, launch: Launch) -> None:
     """A side that is all but idle is left out, as its shares of next to no time would mislead."""
     picture, slowest = _Picture(terminal, launch), slowest_time(launch)
     if not slowest:
@@ -266,7 +266,7 @@ def print_launch(terminal: Terminal, verdict: Verdict, top: int) -> None:
         terminal.paragraph("Some of its files are damaged; what follows rests on the rest.")
     terminal.line()
     _print_findings(terminal, verdict.findings)
-    print_cores(terminal, launch)
+    _print_cores(terminal, launch)
     _print_advice(terminal, launch, top)
     if launch.simulated:
         _print_costs(terminal, launch, top)

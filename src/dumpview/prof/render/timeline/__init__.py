@@ -7,8 +7,7 @@ from pathlib import Path
 from dumpview.output import trace
 from dumpview.prof.analysis.profile import Device
 from dumpview.prof.formats.device import NO_DIE
-from dumpview.prof.render.timeline import steps
-from dumpview.prof.render.timeline.device import collective_events, overlap_events, task_events
+from dumpview.prof.render.timeline.device import collective_events, overlap_events, step_events, task_events
 from dumpview.prof.render.timeline.host import call_events, device_marks, host_marks
 from dumpview.prof.render.timeline.layout import Layout
 from dumpview.prof.render.timeline.text import Events, texts
@@ -39,7 +38,7 @@ _OF_A_DEVICE: dict[str, Callable[[Layout, Device], Events]] = {
     "ascend": task_events,
     "overlap_analyse": overlap_events,
     "freq": _frequencies,
-    "step_trace": steps.events,
+    "step_trace": step_events,
     "communication": collective_events,
 }
 
