@@ -27,17 +27,13 @@ def no_bytecode(monkeypatch):
 
 
 def small_files(most):
-    """Return options for `spawn`. The limit would also cut cached bytecode, and so break later runs."""
-    return {
-        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
-        "env": {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
-    }
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
 
 
 @pytest.mark.parametrize("to", mostly_long(["npy", "npz", "csv", "tree"]))
 def test_an_export_that_does_not_fit_leaves_nothing(put, tmp_path, to):
     path = put(workspace({0: [Dumped(1, np.ones(1008, "f2"))]}))
-    done = spawn("export", path, "--to", to, "-o", tmp_path / "new/out", **small_files(1024))
+    done = spawn("export", path, "--to", to, "-o", tmp_path / "new/out", preexec_fn=small_files(1024))
     assert (done.status, done.err) == (2, f"dumpview: error: {tmp_path}/new/out: cannot write it (File too large)\n")
     assert list(tmp_path.iterdir()) == [path]
 
@@ -55,7 +51,7 @@ def test_an_export_that_does_not_fit_leaves_nothing(put, tmp_path, to):
     ),
 )
 def test_no_other_writer_leaves_a_cut_file(tmp_path, words, most):
-    done = spawn(*words, tmp_path / "out", **small_files(most))
+    done = spawn(*words, tmp_path / "out", preexec_fn=small_files(most))
     assert done.status == 2 and "cannot write it" in done.err and "wrote" not in done.err
     assert list(tmp_path.iterdir()) == []
 
@@ -76,7 +72,9 @@ def test_a_signal_leaves_nothing_half_written(tmp_path, number, handler, status,
     with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, handler)) as process:
         process.stdin.write(b"DumpTensor: desc=1, addr=0, data_type=int8, position=UB, dump_size=2\n[1, 2]\n")
         process.stdin.flush()
+        deadline = time.monotonic() + 30
         while process.poll() is None and not list(tmp_path.glob("out/.dumpview-*")):
+            assert time.monotonic() < deadline
             time.sleep(0.01)
         process.send_signal(number)
     assert (process.returncode, sorted(path.name for path in tmp_path.rglob("*"))) == (status, left)
