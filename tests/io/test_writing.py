@@ -73,7 +73,7 @@ def test_a_signal_leaves_nothing_half_written(tmp_path, number, handler, status,
         process.stdin.write(b"DumpTensor: desc=1, addr=0, data_type=int8, position=UB, dump_size=2\n[1, 2]\n")
         process.stdin.flush()
         deadline = time.monotonic() + 30
-        while process.poll() is None and not list(tmp_path.glob("out/.dumpview-*")):
+        while process.poll() is None and not list(tmp_path.rglob(".dumpview-*")):
             assert time.monotonic() < deadline
             time.sleep(0.01)
         process.send_signal(number)
