@@ -5,13 +5,14 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False  # importing `typing` would widen the time in which Ctrl-C gives a traceback
 
 if TYPE_CHECKING:
-    from dumpview.analysis.diff.result import Checkpoint, Difference
+    from dumpview.analysis.diff.difference import Difference
+    from dumpview.analysis.diff.result import Checkpoint
     from dumpview.api.capturing import capture
-    from dumpview.api.checking_steps import Steps, steps
     from dumpview.api.comparing import Comparison, assert_matches, compare
     from dumpview.api.inspecting import Findings, Statistics, check, stats
     from dumpview.api.reading import Dump, read
     from dumpview.api.reporting import report
+    from dumpview.api.stepping import Steps, steps
     from dumpview.api.tracing import Trace, trace
     from dumpview.model.errors import DamagedInputError, DumpviewError, InputError, OptionError
     from dumpview.model.records import Fault, Head, Message, Notice, Record, Tensor, Timestamp
@@ -63,7 +64,7 @@ if not TYPE_CHECKING:
                 "api.reporting",
                 "api.tracing",
                 "api.capturing",
-                "api.checking_steps",
+                "api.stepping",
             ):
                 module = import_module(f"dumpview.{home}")
                 if hasattr(module, name):

@@ -32,12 +32,12 @@ def test_an_endless_file_of_settings(words):
 @pytest.mark.parametrize(
     ("text", "why"),
     [
-        ("a." * 30_000 + "a = 1", "over 16 parts"),
-        ("[" + "\"a\" . 'b'." * 15_000 + "a]", "over 16 parts"),
-        ("x = {" + "a." * 30_000 + "a = 1}", "over 16 parts"),
-        ('x = """\n"""\n' + "a." * 30_000 + "a = 1", "over 16 parts"),
-        ("x = " + "[" * 30_000, "over 16 deep"),
-        ("x = " + "{a=" * 30_000, "over 16 deep"),
+        ("a." * 30_000 + "a = 1", "nest too deeply"),
+        ("[" + "\"a\" . 'b'." * 15_000 + "a]", "nest too deeply"),
+        ("x = {" + "a." * 30_000 + "a = 1}", "nest too deeply"),
+        ('x = """\n"""\n' + "a." * 30_000 + "a = 1", "nest too deeply"),
+        ("x = " + "[" * 30_000, "nest too deeply"),
+        ("x = " + "{a=" * 30_000, "nest too deeply"),
     ],
     ids=["key", "table", "inline", "after a string", "arrays", "tables"],
 )

@@ -154,6 +154,30 @@ def find_tensors(rng):
     return (text,)
 
 
+def _pair(rng):
+    """Small multiples of a quarter, whose sums are exact in any order."""
+    count, sides = rng.randrange(400), []
+    for itemsize in rng.choices([2, 4, 8], k=2):
+        sides += [(np.array(rng.choices(range(-9, 9), k=count)) / 4).astype(f"f{itemsize}").tobytes(), itemsize]
+    return count, (*sides, rng.choice([b"", np.array(rng.choices(range(4), k=count), "f8").tobytes()]))
+
+
+def error_figures(rng):
+    return _pair(rng)[1], (rng.choice([0, 0.5]), 1.0), (0.25, 0.0)
+
+
+def error_sums(rng):
+    count, pair = _pair(rng)
+    lengths = np.diff([0, *sorted(rng.choices(range(count + 1), k=rng.randrange(5))), count])
+    return pair, (0.0, 2.0), (0.25, 0.0), int64s(lengths), 0.25
+
+
+def most_steps(rng):
+    itemsize = rng.choice([2, 4, 8])
+    size = itemsize * rng.randrange(99)
+    return rng.randbytes(size), rng.randbytes(size), itemsize
+
+
 GENERATORS = {
     generator.__name__: generator
     for generator in (
@@ -161,6 +185,9 @@ GENERATORS = {
         count_patterns,
         equal_stretches,
         find_strings,
+        error_figures,
+        error_sums,
+        most_steps,
         find_tensors,
         format_rows,
         read_numbers,

@@ -61,6 +61,7 @@ def test_a_heat_map_marks_holes(put, golden):
     assert [line.split()[0] for line in out.splitlines() if "??" in line] == ["4", "5", "6", "7"]
 
 
+@pytest.mark.long
 def test_the_picture_rings_a_single_wrong_value(put, golden, tmp_path):
     image = pytest.importorskip("matplotlib.image")
 

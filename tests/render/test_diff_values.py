@@ -5,7 +5,7 @@ import pytest
 
 import dumpview
 from dumpbuild import Dumped, workspace
-from dumpview.analysis.diff.window import window_of
+from dumpview.analysis.diff.worst import window_of
 from helpers import SAMPLES, run
 
 GOLDEN = np.random.default_rng(1).permutation(12 * 26).reshape(12, 26).astype("f4") + 1000

@@ -81,6 +81,7 @@ def random_tiling(rng, rows):
     return tiling
 
 
+@pytest.mark.long_after(20)
 @pytest.mark.parametrize("seed", range(100))
 def test_a_random_tiling_reads_back_the_same(path, seed):
     rng = np.random.default_rng(seed)

@@ -5,7 +5,7 @@ from collections import Counter
 
 from dumpview.analysis.check import fault_causes
 from dumpview.analysis.check.findings import ERRORS, INCOMPLETE, NOTES
-from dumpview.analysis.diff.causes import CAUSES
+from dumpview.analysis.diff.patterns.causes import CAUSES
 from helpers import ROOT
 
 VIEWER = ROOT / "src/dumpview/viewer"

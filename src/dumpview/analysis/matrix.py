@@ -1,34 +1,83 @@
-"""Lay tensors out as one matrix of rows and columns, for `show`."""
+"""Lay tensors out as rows and columns for `show`: as they were dumped, assembled, or beside their golden."""
 
 import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dumpview.analysis.diff.worst import absolute_errors
+from dumpview.formats.golden.mapping import about_to_read
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import group_rows, rows_by_group, starts_of
-from dumpview.model.dtypes import Array
+from dumpview.model.columns import chunks_of, group_rows, rows_by_group, starts_of
+from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
 from dumpview.model.names import checkpoint_name, core_list, counted, place_name
 from dumpview.tensors.collect import dump_order
 from dumpview.tensors.shapes import Shape, format_shape
 from dumpview.tensors.view import View
+from dumpview.tensors.whole import Whole
 
 Slices = list[slice | int]
 _MOST_CELLS = 1 << 28
+_AT_ONCE = 1 << 18  # values
+
+
+class Plane:
+    """Rows and columns that are computed only when a part of them is read, as the whole may not fit into memory."""
+
+    def __init__(self, shape: tuple[int, ...], read: Callable[[slice, slice], Array]) -> None:
+        self.shape, self.read = shape, read
+
+    @staticmethod
+    def of(values: Array) -> "Plane":
+        return Plane(values.shape, lambda rows, columns: about_to_read(values[rows, columns]))
+
+    @staticmethod
+    def wrapping(flat: Array, width: int) -> "Plane":
+        """The last row is filled up with zeros."""
+
+        def read(rows: slice, columns: slice) -> Array:
+            values = about_to_read(flat[rows.start * width : rows.stop * width])
+            return np.pad(values, (0, -len(values) % width)).reshape(-1, width)[:, columns]
+
+        return Plane((-(-len(flat) // width), width), read)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def map(self, function: Callable[..., Array], *others: "Plane") -> "Plane":
+        return Plane(self.shape, lambda *part: function(*(plane.read(*part) for plane in (self, *others))))
+
+    def reduce(self, operation: np.ufunc, down: int, across: int, dtype: Any = None) -> Array:
+        """Return what the operation makes of each block of so many rows and columns."""
+        (height, width), bands = self.shape, []
+        lefts, step = np.arange(0, width, across), max(_AT_ONCE // width, 1)
+        for top in range(0, height, down):
+            bottom = min(top + down, height)
+            parts = (self.read(slice(row, min(row + step, bottom)), slice(None)) for row in range(top, bottom, step))
+            with np.errstate(all="ignore"):
+                cells = [operation.reduceat(operation.reduce(part, axis=0, dtype=dtype), lefts) for part in parts]
+                bands.append(operation.reduce(cells))
+        return np.array(bands)
+
+    def count(self) -> int:
+        bands = chunks_of(len(self), max(_AT_ONCE // self.shape[1], 1))
+        return sum(int(np.count_nonzero(self.read(rows, slice(None)))) for rows in bands)
 
 
 @dataclass(kw_only=True)
 class Matrix:
     title: str
-    values: Array
-    present: Array | None = None  # where rows are of unequal length
-    holes: Array | None = None  # of an assembled tensor; these are not present either
-    wrong: Array | None = None
+    values: Plane
+    present: Plane | None = None  # where rows are of unequal length
+    holes: Plane | None = None  # of an assembled tensor; these are not present either
+    wrong: Plane | None = None
     row_name: Callable[[int], str]
     column_names: range
     wrapped: bool = False  # one flat tensor, whose columns count on from each row's name
@@ -40,27 +89,26 @@ class Matrix:
     def blocks_with_holes(self, down: int, across: int) -> Array:
         if self.holes is None:
             return np.zeros((math.ceil(len(self.values) / down), math.ceil(self.values.shape[1] / across)), bool)
-        return block_maxima(self.holes, down, across)
+        return self.holes.reduce(np.logical_or, down, across)
 
     def reduced(self, down: int, across: int) -> Array:
         """The mean of each block. NaN in a block wins, then infinity; a block without values is masked."""
-        lefts = np.arange(0, self.values.shape[1], across)
-        cells = []
-        for top in range(0, len(self.values), down):
-            band = self.values[top : top + down]
-            there = np.ones(band.shape, bool) if self.present is None else self.present[top : top + down]
-            count = np.add.reduceat(there.sum(axis=0), lefts)
-            with np.errstate(all="ignore"):
-                mean = np.add.reduceat(band.sum(axis=0, dtype="f8"), lefts) / np.maximum(count, 1)
-            mean[np.isnan(mean) & ~np.logical_or.reduceat(np.isnan(band).any(axis=0), lefts)] = np.inf
-            cells.append(np.ma.masked_array(mean, count == 0))
-        return np.ma.stack(cells)
+        sums = self.values.reduce(np.add, down, across, "f8")
+        if self.present:
+            counts = self.present.reduce(np.add, down, across, "i4")
+        else:
+            edges = zip(self.values.shape, (down, across), strict=True)
+            counts = np.outer(*(np.diff(np.arange(0, size, step), append=size) for size, step in edges))
+        if np.isnan(sums).any():  # infinities of both signs add up to NaN too
+            sums[np.isnan(sums) & ~self.values.map(np.isnan).reduce(np.logical_or, down, across)] = np.inf
+        return np.ma.masked_array(sums / np.maximum(counts, 1), counts == 0)
 
-
-def block_maxima(values: Array, down: int, across: int) -> Array:
-    height, width = values.shape
-    narrowed = np.maximum.reduceat(values, np.arange(0, width, across), axis=1)
-    return np.maximum.reduceat(narrowed, np.arange(0, height, down), axis=0)
+    @cached_property
+    def non_finite(self) -> dict[str, int]:
+        """How many values are NaN, and how many are infinite."""
+        if self.values.map(np.isfinite).count() == math.prod(self.values.shape):
+            return {"NaN": 0, "inf": 0}
+        return {"NaN": self.values.map(np.isnan).count(), "inf": self.values.map(np.isinf).count()}
 
 
 def parse_slices(text: str | None) -> Slices:
@@ -96,12 +144,16 @@ def _row_index(axes: list[range], row: int) -> str:
     return ",".join(str(axis[int(at)]) for axis, at in zip(axes, place, strict=False))
 
 
+def _printable(data_type: DataType, raw: Array) -> Array:
+    numbers = data_type.numbers(raw)
+    if numbers.dtype == np.float16:  # whose shortest digits are too few to tell its value
+        return data_type.widen(raw).astype(np.float32)
+    return numbers.astype(np.uint8) if data_type.kind == "bool" else numbers
+
+
 def _numbers(rows: TensorRows) -> Array:
     data_type = dtypes.named(rows.shared_of(0).data_type)
-    numbers = data_type.numbers(rows.raw(data_type))
-    if numbers.dtype == np.float16:  # whose shortest digits are too few to tell its value
-        return numbers.astype(np.float32)
-    return numbers.astype(np.uint8) if data_type.kind == "bool" else numbers
+    return _printable(data_type, rows.raw(data_type))
 
 
 def matrix_of(rows: TensorRows, view: View, slices: Slices) -> Matrix:
@@ -120,24 +172,24 @@ def matrix_of(rows: TensorRows, view: View, slices: Slices) -> Matrix:
         matrix = single_matrix(_numbers(rows), first.shape or (int(rows.count[0]),), slices)
     else:
         matrix = _stacked(rows, slices)
-    if not matrix.values.size:
-        raise OptionError("the slice leaves no values")
     return replace(matrix, title=f"{title}: {', '.join(types)}{matrix.title}")
 
 
 def single_matrix(numbers: Array, shape: Shape, slices: Slices) -> Matrix:
     axes = _axes(shape, slices)
     values, title = _cut(numbers, shape, axes)[0], f", {format_shape(shape)}"
+    if not values.size:
+        raise OptionError("the slice leaves no values")
     width = 8 if values.size <= 128 else 16 if values.size <= 512 else 64
     if len(shape) > 1 or values.size <= width:
-        return Matrix(title=title, values=values, row_name=lambda row: _row_index(axes, row), column_names=axes[-1])
-    padded = np.append(values, np.zeros(-values.size % width, values.dtype)).reshape(-1, width)
-    present = (np.arange(padded.size) < values.size).reshape(padded.shape)
+        return Matrix(
+            title=title, values=Plane.of(values), row_name=lambda row: _row_index(axes, row), column_names=axes[-1]
+        )
     steps = range(0, width * axes[0].step, axes[0].step)
     return Matrix(
         title=title,
-        values=padded,
-        present=present,
+        values=Plane.wrapping(values[0], width),
+        present=Plane.wrapping(np.broadcast_to(True, values.size), width),
         row_name=lambda row: str(axes[0][row * width]),
         column_names=steps,
         wrapped=True,
@@ -153,6 +205,8 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
     if int(heights.sum()) * len(columns) > _MOST_CELLS:
         cut = "a smaller slice" if slices else "use --slice"
         raise OptionError(f"these tensors are too many or too unequal for one picture; pick fewer, or {cut}")
+    if not heights.sum() * len(columns):
+        raise OptionError("the slice leaves no values")
     plans = zip(rows_by_group(variant), shapes, axes, strict=True)
     blocks = [_cut(_numbers(rows.take(alike)), shape, kept) for alike, shape, kept in plans]
     values = np.zeros((heights.sum(), len(columns)), np.result_type(*{block.dtype for block in blocks}))
@@ -172,8 +226,8 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
 
     return Matrix(
         title=f", each {format_shape(shapes[0])}" if len(set(shapes)) == 1 else "",
-        values=values,
-        present=None if present.all() else present,
+        values=Plane.of(values),
+        present=None if present.all() else Plane.of(present),
         row_name=row_name,
         column_names=columns,
     )
@@ -184,3 +238,61 @@ def _varying_fields(rows: TensorRows) -> list[str]:
     shared_fields = rows.shared_in_use()
     varying = [name for name in ("source", "launch") if len({getattr(shared, name) for shared in shared_fields}) > 1]
     return varying + [name for name in ("desc", "loop") if np.ptp(getattr(rows, name))]
+
+
+class SideBySide(NamedTuple):
+    """Three matrices of one shape. The error is the absolute one."""
+
+    title: str
+    actual: Matrix
+    expected: Matrix
+    error: Matrix
+
+    def largest_wrong(self, down: int, across: int) -> Array:
+        """The largest error among the wrong values of each block; masked where none is wrong."""
+        assert self.error.wrong is not None
+        errors, wrong = self.error.values, self.error.wrong
+
+        def read(*part: slice) -> Array:
+            marks = wrong.read(*part)
+            return np.where(marks, errors.read(*part), -1) if marks.any() else np.broadcast_to(-1.0, marks.shape)
+
+        return np.ma.masked_less(Plane(errors.shape, read).reduce(np.maximum, down, across), 0)
+
+
+def _laid_out(values: Array, slices: Slices, data_type: DataType | None = None) -> Matrix:
+    matrix = single_matrix(values.reshape(-1), values.shape, slices)
+    return replace(matrix, values=matrix.values.map(partial(_printable, data_type))) if data_type else matrix
+
+
+def matrix_of_whole(whole: Whole, slices: Slices) -> Matrix:
+    matrix = _laid_out(whole.values, slices, whole.data_type)
+    launch = f"launch {whole.launch}, " if whole.launch else ""
+    matrix.title = f"{launch}{whole.name}: {whole.data_type.name}{matrix.title}"
+    if whole.holes:
+        covered = _laid_out(whole.covered, slices).values
+        matrix.holes = matrix.present.map(np.greater, covered) if matrix.present else covered.map(np.logical_not)
+        matrix.present = covered
+        matrix.title += f", {whole.holes:,} not covered"
+    return matrix
+
+
+def _errors(actual: Array, expected: Array, present: Array | bool = True) -> Array:
+    with np.errstate(invalid="ignore"):
+        errors = absolute_errors(*(side if side.itemsize == 8 else side.astype("f8") for side in (actual, expected)))
+    return np.where(present, errors, 0)
+
+
+def side_by_side(whole: Whole, slices: Slices) -> SideBySide:
+    assert whole.expected is not None and whole.wrong is not None
+    actual, expected = matrix_of_whole(whole, slices), _laid_out(whole.expected, slices, whole.expected_type)
+    errors = actual.values.map(_errors, expected.values, *filter(None, [actual.present]))
+    actual.wrong = _laid_out(whole.wrong, slices).values
+    wrong, shown = np.count_nonzero(whole.wrong), actual.wrong.count()
+    title = f"{actual.title}, {wrong:,} wrong" + (f" ({shown:,} in this slice)" if shown < wrong else "")
+    return SideBySide(
+        title,
+        actual=replace(actual, title="actual"),
+        expected=replace(expected, title="expected"),
+        error=replace(actual, title="absolute error", values=errors),
+    )

@@ -1,6 +1,6 @@
 """For `show` and `export`: each checkpoint as one tensor, placed by a golden, a labels file or strides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,18 @@ from dumpview.analysis.diff.result import name_of_descs
 from dumpview.api import diffing
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector
+from dumpview.api.export import default_format
 from dumpview.api.source import Listener, Source
+from dumpview.io.writing import new_file, new_files
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints
+from dumpview.model.columns import Ints, chunks_of
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError, OptionError
-from dumpview.model.names import file_safe, short_list
-from dumpview.tensors.collect import dump_order
+from dumpview.model.names import counted, file_safe, short_list
+from dumpview.render.export import arrays
+from dumpview.tensors.collect import dump_order, launches_in
 from dumpview.tensors.infer.groups import checkpoints_in
-from dumpview.tensors.labels import Label
+from dumpview.tensors.labels import Label, placement_of
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import parse_shape
 from dumpview.tensors.source_names import without_source_labels
@@ -55,7 +58,6 @@ def compared_with(source: Source, against: Sequence[str], options: DiffOptions, 
 
 def whole_of(judged: Judged) -> Whole:
     point, assembled = judged.point, judged.point._whole
-    ours, theirs = assembled.actual_values.data_type, assembled.expected_values.data_type
     warnings = [f"{point.name}: a guess: {guess}" for guess in point.guesses]
     flaws = [flaw for flaw in (point.first, *judged.other_flaws) if flaw and flaw.kind != "value"]
     warnings += [f"{point.name}: {flaw.message}" for flaw in flaws]
@@ -67,10 +69,11 @@ def whole_of(judged: Judged) -> Whole:
         name=point.name + (in_golden if judged.golden else ", tile by tile"),
         key=_key(point.descs, given_label or point.golden_key, point.launch),
         launch=point.launch,
-        data_type=ours.name,
-        values=ours.numbers(assembled.raw_actual),
+        data_type=assembled.actual_values.data_type,
+        values=assembled.raw_actual,
         covered=assembled.covered,
-        expected=theirs.numbers(assembled.raw_expected),
+        expected=assembled.raw_expected,
+        expected_type=assembled.expected_values.data_type,
         wrong=assembled.wrong,
         warnings=warnings,
     )
@@ -127,16 +130,43 @@ def _checkpoints(rows: TensorRows, chosen: Array) -> list[Ints]:
     """The rows of each, launch by launch, if any of them is chosen."""
     if not chosen.any():
         return []
-    launches = rows.grouped_by(lambda shared: (shared.source, shared.launch))
+    launches = launches_in(rows)
     each = (sorted(checkpoints_in(rows, own), key=lambda some: rows.order[some].min()) for _, own in launches)
     return [some for checkpoints in each for some in checkpoints if chosen[some].any()]
 
 
 def _tiling(tiles: TensorRows, stored: Tiling, label: Label | None, given: Placement) -> Tiling | None:
-    """The options outrank the label."""
-    placement = given if given != Placement() else label.placement if label else None
-    if placement:
+    if placement := placement_of(label, given):
         if not all(shared.complete for shared in tiles.shared_in_use()):
             raise OptionError("a tile has lost values, so the others could be misplaced; assemble with --against")
         return placement.tiling(tiles, stored)
     return stored if label and label.tiles else None
+
+
+def export_wholes(wholes: Iterable[Whole], listener: Listener, *, output: str, to: str | None, force: bool) -> int:
+    """Write all files or none, and return the number of tensors."""
+    to = to or default_format(output)
+    if to not in ("npy", "npz"):
+        raise OptionError(f"an assembled tensor is written as npy or npz, and not as {to}")
+    names, written = arrays.Names(None), []
+
+    def npy_files() -> arrays.NpyFiles:
+        for whole in wholes:
+            name = names.unused(whole.key)
+            written.append(name)
+            for warning in whole.warnings:
+                listener.say("warning", warning)
+            yield name, arrays.npy_parts(whole.values.shape, whole.with_nan_in_holes())
+            if whole.holes:
+                mask = names.unused(f"{name}.covered")
+                holes = f"no tile covers {counted(whole.holes, 'value')} of {name}"
+                listener.say("warning", f"{holes}; these are NaN, and false in {mask}")
+                flat = whole.covered.reshape(-1)
+                yield (
+                    mask,
+                    arrays.npy_parts(whole.covered.shape, (flat[part] for part in chunks_of(len(flat), 1 << 20))),
+                )
+
+    with (new_file if to == "npz" else new_files)(output, force) as path:
+        (arrays.write_npz if to == "npz" else arrays.write_npy)(path, npy_files())
+    return len(written)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.outcome import Outcome
-from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
 from dumpview.api.printed import printed
@@ -133,30 +134,11 @@ def compare(
 
     Damaged input raises `DamagedInputError` unless `strict` is false; having nothing to compare raises `InputError`.
     """
-    options = DiffOptions(
-        filters=given_filters(
-            core=core, desc=desc, loop=loop, launch=launch, data_type=data_type, position=position, label=label
-        ),
-        against=given_filters(core=against_core, desc=against_desc, loop=against_loop, launch=against_launch),
-        rtol=rtol,
-        atol=atol,
-        share=share,
-        standard=standard,
-        golden_type=golden_type,
-        place=place,
-        coverage=coverage,
-        base=base,
-        core_stride=core_stride,
-        loop_stride=loop_stride,
-        row_stride=row_stride,
-        offset=offset,
-        shape=shape,
-        layout=layout,
-        save_labels=save_labels,
-        force=force,
-        allow=allow,
-        strict=strict,
+    given = dict(locals())
+    filters = given_filters(
+        core=core, desc=desc, loop=loop, launch=launch, data_type=data_type, position=position, label=label
     )
+    options = DiffOptions.of(given, filters)
     sides = sides_of(
         actual,
         expected,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from dumpview.analysis.diff.dumps import pair_dumps, renamed_as, sources_in
+from dumpview.analysis.diff.dumps import pair_dumps, renamed_as
 from dumpview.analysis.diff.measure import is_exact
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.segments import Segments
@@ -18,6 +18,7 @@ from dumpview.api.source import Filters, Listener, Source
 from dumpview.io.paths import STDIN
 from dumpview.model.batch import TensorRows
 from dumpview.model.errors import OptionError
+from dumpview.tensors.collect import sources_in
 from dumpview.tensors.view import View
 
 

@@ -1,11 +1,12 @@
 """What can be asked of `diff`."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from dumpview.analysis.diff.tolerance import Tolerance
+from dumpview.api.reading import given_filters
 from dumpview.api.source import Filters
 from dumpview.model.errors import OptionError
 from dumpview.tensors.placement import Placement
@@ -36,11 +37,19 @@ class DiffOptions:
     save_labels: str | os.PathLike[str] | None = None
     force: bool = False
     allow: str | Sequence[str] = ()
+    may_map: bool = False  # whether large plain arrays may stay in their files
     strict: bool = False  # whether damaged input raises
 
     def __post_init__(self) -> None:
         if self.coverage not in _COVERAGES:
             raise OptionError(f"coverage: {self.coverage!r} is none of {', '.join(_COVERAGES)}")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], filters: Filters) -> "DiffOptions":
+        """`given` holds a command's options or a function's arguments. Those that have no field are passed over."""
+        against = given_filters(**{name: given.get(f"against_{name}") for name in ("core", "desc", "loop", "launch")})
+        named: dict[str, Any] = {one.name: given[one.name] for one in fields(cls) if one.name in given}
+        return cls(**{**named, "filters": filters, "against": against})
 
     def tolerance(self) -> Tolerance:
         return Tolerance(self.rtol, self.atol, self.share, self.standard)

@@ -6,23 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dumpview.api.reading import existing_paths
 from dumpview.api.source import Source
 from dumpview.formats.golden import signatures
 from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, open_golden
-from dumpview.formats.golden.results import is_trace, with_results
+from dumpview.formats.golden.results import with_results
 from dumpview.io.paths import STDIN
 from dumpview.io.text import wide_encoding
-from dumpview.model import dtypes
-from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints
-from dumpview.model.dtypes import Array, DataType
+from dumpview.model.dtypes import DataType
 from dumpview.model.errors import OptionError
 
 _DUMP_AREA = 1 << 20  # the runtime's default for one core
-_TILES_TRIED, _START_BYTES = 64, 16
 
 
 def arrays_at(source: Source) -> Golden | None:
@@ -55,7 +49,7 @@ def may_be_blank_dump(arrays: Golden, golden: Golden) -> bool:
 def open_others(actual: Source, others: Sequence[Any], forced: DataType | None) -> list[Golden] | list[Source]:
     """Each is a `Source`, a path, an array or a mapping of arrays. A trace is joined with the goldens beside it."""
     opened = [_open_other(actual, other, forced) for other in others]
-    has_trace = any(isinstance(one, Golden) and is_trace(one) for one in opened)
+    has_trace = any(isinstance(one, Golden) and one.has_steps for one in opened)
     if len(opened) > 1 and not has_trace:
         opened = [_without_doubt(actual, one) for one in opened]
     goldens = [one for one in opened if isinstance(one, Golden)]
@@ -113,36 +107,3 @@ def refuse_the_same_file(partners: dict[str, str], actual: Source, expected: Sou
         found_there = ours.startswith(actual.paths) and theirs.startswith(expected.paths)
         if found_there and os.path.exists(ours) and os.path.exists(theirs) and os.path.samefile(ours, theirs):
             raise OptionError(f"{ours} is on both sides, and would be compared with itself")
-
-
-def is_raw_golden(golden: Golden, rows: TensorRows, chosen: Array) -> bool:
-    """Whether a file that looks like something else holds the numbers of a checkpoint all the same."""
-    data = golden.tensors[None].data
-    types = [golden.forced or dtypes.named(shared.data_type) for shared in rows.shared_fields]
-    sizes = rows.count * rows.broadcast([data_type.itemsize for data_type in types])
-    for some in (slice(None), chosen):
-        for checkpoint in _checkpoint_numbers(rows.take(some)):
-            if len(data) in np.bincount(checkpoint, sizes[some]):
-                return True
-    return _holds_starts_of_tiles(bytes(data), rows.take(chosen))
-
-
-def _checkpoint_numbers(rows: TensorRows) -> list[Ints]:
-    """Each row's checkpoint, once if descs make the checkpoints and once if labels do."""
-    launches = index_of_each((shared.source, shared.launch) for shared in rows.shared_fields)
-    labels = index_of_each(shared.label for shared in rows.shared_fields)
-    launch = rows.broadcast([launches[shared.source, shared.launch] for shared in rows.shared_fields])
-    label = rows.broadcast([labels[shared.label] for shared in rows.shared_fields])
-    return [group_rows(launch, column)[1] for column in (rows.desc, label)]
-
-
-def _holds_starts_of_tiles(data: bytes, rows: TensorRows) -> bool:
-    """Padding and sampling change the size, but not the first values of a tile."""
-    for row in np.unique(ints(np.linspace(0, len(rows) - 1, min(len(rows), _TILES_TRIED)))).tolist():
-        tensor = rows.record(row)
-        data_type = dtypes.named(tensor.data_type)
-        start = data_type.to_bytes(tensor._raw[:_START_BYTES])[:_START_BYTES]
-        varied = len(set(start)) > _START_BYTES // 2
-        if varied and len(data) % data_type.itemsize == 0 and start in data:
-            return True
-    return False

@@ -8,25 +8,25 @@ from typing import Any, NoReturn
 import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
-from dumpview.analysis.diff.array_votes import are_runs, majority
 from dumpview.analysis.diff.arrays import ArrayPairer
+from dumpview.analysis.diff.golden.keys import is_raw_golden, with_their_checkpoints
 from dumpview.analysis.diff.golden.pairings import GoldenPairer
 from dumpview.analysis.diff.judge import judge
 from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.source_lines import add_steps, what_to_dump
-from dumpview.analysis.diff.voting import EXACT_BY_DEFAULT
+from dumpview.analysis.diff.voting import EXACT_BY_DEFAULT, are_runs, majority
 from dumpview.analysis.select import Selection
 from dumpview.api.diff_dumps import DumpPairer
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector, NothingToCompare, no_tensors, without
-from dumpview.api.diff_sides import arrays_at, is_lone_raw, is_raw_golden, may_be_blank_dump, name_of, open_others
-from dumpview.api.source import Filters, Listener, Source
+from dumpview.api.diff_sides import arrays_at, is_lone_raw, may_be_blank_dump, name_of, open_others
+from dumpview.api.source import Listener, Source
+from dumpview.formats.golden.mapping import mapping_files
 from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, merged
-from dumpview.formats.golden.results import is_trace, results_of
+from dumpview.formats.golden.results import results_of
 from dumpview.messages import Text
 from dumpview.model.batch import TensorRows
-from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
 from dumpview.tensors.collect import dump_order
@@ -56,18 +56,22 @@ class _Diff:
         self._tolerance, self._placement = options.tolerance(), options.placement()
         self._view = View(parse_shape(options.shape), parse_layout(options.layout), actual.labels)
         self._collector = Collector(listener, strict=options.strict)
-        self._allowed = Allowed(options.allow)
+        self._allowed, self._is_exact_by_default = Allowed(options.allow), False
 
     def result(self, others: Sequence[Any], in_memory: Any) -> Outcome:
         forced = type_named(self._options.golden_type) if self._options.golden_type else None
-        expected = open_others(self._actual, others, forced)
-        arrays = arrays_at(self._actual) if in_memory is None else from_memory(in_memory)._replace(name="actual")
+        with mapping_files(self._options.may_map):
+            arrays = arrays_at(self._actual) if in_memory is None else from_memory(in_memory)._replace(name="actual")
+        with mapping_files(self._options.may_map and arrays is not None):  # the search for tiles reads all over
+            expected = open_others(self._actual, others, forced)
         try:
             result = self._compare(arrays, expected)
         except NothingToCompare as error:
             result = Outcome(notes=[str(error)])
             if not any(found.severity == "error" for found in self._collector.failures()):
                 raise
+        if result.mismatched and self._is_exact_by_default:
+            result.notes.append(EXACT_BY_DEFAULT)
         self._collector.add_findings(result, self._allowed, self._view, self._actual.kernel)
         if not (result.compared or result.first):
             raise InputError("; ".join(["no values were compared", *result.notes]))
@@ -78,10 +82,8 @@ class _Diff:
         return result
 
     def _compare(self, arrays: Golden | None, others: list[Golden] | list[Source]) -> Outcome:
-        goldens, dumps = (
-            [one for one in others if isinstance(one, Golden)],
-            [one for one in others if isinstance(one, Source)],
-        )
+        goldens = [one for one in others if isinstance(one, Golden)]
+        dumps = [one for one in others if isinstance(one, Source)]
         if arrays and dumps:
             self._refuse(arrays, f"name the dump first and the golden second: {name_of(dumps[0])} {arrays.name}")
         if arrays:
@@ -100,6 +102,10 @@ class _Diff:
             pairings, self._tolerance, labels=labels, has_losses=has_losses, has_steps=has_steps, unsure=unsure
         )
 
+    def _start_a_vote(self) -> None:
+        if not self._options.sets_tolerance:
+            self._tolerance, self._is_exact_by_default = replace(self._tolerance, rtol=0, atol=0), True
+
     def _dump_pairer(self) -> DumpPairer:
         return DumpPairer(actual=self._actual, options=self._options, collector=self._collector, view=self._view)
 
@@ -111,14 +117,11 @@ class _Diff:
         return result
 
     def _among_runs(self, others: Sequence[Source]) -> Outcome:
-        if not self._options.sets_tolerance:
-            self._tolerance = replace(self._tolerance, rtol=0, atol=0)
+        self._start_a_vote()
         pairer = self._dump_pairer()
         vote = pairer.vote(others, self._tolerance)
         result = self._judge(vote.pairings())
         vote.explain(result)
-        if result.mismatched and not self._options.sets_tolerance:
-            result.notes.append(EXACT_BY_DEFAULT)
         result.notes += pairer.notes
         return result
 
@@ -136,7 +139,7 @@ class _Diff:
         # --shape and --layout are meant for the chosen checkpoints, and would only draw complaints about the others.
         order = dump_order(rows)
         if self._view.shape or self._view.layout:
-            order = order[_with_their_checkpoints(rows, chosen, self._options.filters)[order]]
+            order = order[with_their_checkpoints(rows, chosen, self._options.filters)[order]]
         if not np.array_equal(order, np.arange(len(rows))):
             rows, chosen = rows.take(order), chosen[order]
         pairer = GoldenPairer(
@@ -150,20 +153,16 @@ class _Diff:
             cores=self._collector.cores(),
             on_progress=partial(self._listener.working, "finding tiles"),
         )
-        result = self._judge(pairer.pairings(), has_steps=is_trace(golden))
+        result = self._judge(pairer.pairings(), has_steps=golden.has_steps)
         result.unused_goldens = pairer.unused(result)
-        if (
-            is_trace(golden)
-            and result.unused_goldens
-            and result.equal
-            and not {"desc", "label"} & {*self._options.filters}
-        ):
+        is_picked = bool({"desc", "label"} & {*self._options.filters})
+        if golden.has_steps and result.unused_goldens and result.equal and not is_picked:
             result.not_read.append(Text("a result is not in the dump"))
         if not result.equal and (result.without_golden or (result.first and result.first.kind == "unplaced")):
             from dumpview.analysis.steps.narrowing import narrow
 
             rows = without_padding(pairer.dumped.rows, pairer.dumped.stored)
-            narrow(result, rows, self._actual.labels, has_losses=bool(self._collector.not_read))
+            narrow(result, rows, self._actual.labels, self._collector.unsure, has_losses=bool(self._collector.not_read))
         add_steps(result, golden)
         _add_passed_over(result, golden)
         return result
@@ -181,8 +180,8 @@ class _Diff:
         self._view = View(self._view.shape, self._view.layout)  # a label's shape and padding are those of tiles
         if self._actual.labels.untold:
             self._listener.say("note", self._actual.labels.untold)
-        if len(runs) > 1 and not self._options.sets_tolerance:
-            self._tolerance = replace(self._tolerance, rtol=0, atol=0)
+        if len(runs) > 1:
+            self._start_a_vote()
         pair = partial(ArrayPairer, golden=results_of(golden), as_type=as_type, view=self._view)
         pairers = [
             pair(actual=run, source=number, selection=Selection(**self._options.filters))
@@ -196,9 +195,7 @@ class _Diff:
             raise
         result = self._judge(pairings)
         result.notes += [note for pairer in pairers for note in pairer.notes]
-        if len(runs) > 1:
-            result.notes += [EXACT_BY_DEFAULT] * bool(result.mismatched and not self._options.sets_tolerance)
-        elif (wrong := result.first_wrong) and wrong.point.mismatched:
+        if len(runs) == 1 and (wrong := result.first_wrong) and wrong.point.mismatched:
             add_steps(result, golden)
             result.notes += [what_to_dump(wrong, golden)] * (None in arrays.tensors)
         _add_passed_over(result, *runs, golden)
@@ -221,20 +218,6 @@ class _Diff:
             except InputError as error:
                 raise InputError(f"{error}\n{reason}") from None
         raise OptionError(reason if is_lone_raw(arrays) else f"{arrays.name} holds plain arrays; {reason}")
-
-
-def _with_their_checkpoints(rows: TensorRows, chosen: Array, filters: Filters) -> Array:
-    """Other cores and loops decide where a tile lies, and so do the other descs of its label."""
-    picked = rows.take(chosen).shared_in_use()
-    needed = Selection(**without(filters, "type", "data_type", "core", "loop", "desc")).mask(rows)
-    if "data_type" in filters:
-        types = {shared.data_type for shared in picked}
-        needed &= rows.broadcast([shared.data_type in types for shared in rows.shared_fields])
-    if "desc" in filters:
-        labels = {shared.label for shared in picked} - {None}
-        same_label = rows.broadcast([shared.label in labels for shared in rows.shared_fields])
-        needed &= same_label | Selection(desc=filters["desc"]).mask(rows)
-    return needed
 
 
 def _add_passed_over(result: Outcome, *sides: Golden) -> None:

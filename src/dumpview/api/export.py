@@ -64,7 +64,7 @@ def export_tensors(
         elif to == "csv":
             arrays.write_csv(path, shaped, sole_source)
         else:
-            _ARRAY_WRITERS[to](path, arrays.named_arrays(shaped, sole_source))
+            _ARRAY_WRITERS[to](path, arrays.npy_files(shaped, sole_source))
         if not shaped.tensors and not (shaped.any_timestamp and to == "tree"):
             raise InputError("there are no tensors to export")
         for warning in view.warnings():

@@ -11,8 +11,8 @@ import numpy as np
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.io.writing import new_file
 from dumpview.model.errors import OptionError
-from dumpview.model.names import TENSOR_KEY, number_list
-from dumpview.render.recipe import Section, recipe_text
+from dumpview.model.names import number_list
+from dumpview.render.recipe import RECIPE_HEADER, Section, labels_text
 from dumpview.tensors.labels import Label, Labels, as_table
 from dumpview.tensors.tile_entries import CannotListError, Tiled, span, with_tiles
 
@@ -24,12 +24,12 @@ def save_labels(
 ) -> None:
     """`labels` are those that the comparison was given, and `layout` is its `--layout`."""
     points = [one for one in sorted(result.judged, key=lambda one: one.flow) if one.point.dumps]
-    if not any(point.golden for point in points):
+    if not any(point.golden or point.pairing.own_goldens for point in points):
         raise OptionError("there are no labels to save, as no checkpoint was laid into a golden")
     drafts = _drafts_of(points, labels)
     for draft in drafts:
         draft.is_shared = any(one.point.name in result.not_compared for one in draft.points)
-    text = recipe_text(_sections(drafts, labels, layout))
+    text = labels_text(RECIPE_HEADER, _sections(drafts, labels, layout))
     with new_file(os.fspath(path), force) as staged:
         staged.write_bytes(text.encode())
 
@@ -59,12 +59,12 @@ class _Draft:
     @property
     def obstacle(self) -> str | None:
         """Why no table can say which golden it has."""
+        if any(one.pairing.own_goldens for one in self.points):
+            return "each of its tensors has a golden of its own"
         if not self.keys:
             return "no golden was found for it"
         if self.is_shared:
             return "some of its tiles have no golden"
-        if any(TENSOR_KEY.match(key or "") for key in self.keys):
-            return "each of its tensors has a golden of its own"
         return "it has several goldens, and a label can name only one" if len(self.keys) > 1 else None
 
 

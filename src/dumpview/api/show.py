@@ -1,9 +1,11 @@
 """`show`: what does one tensor look like?"""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from dumpview.analysis.matrix import Matrix, matrix_of, parse_slices
+from dumpview.analysis.matrix import Matrix, SideBySide, matrix_of, matrix_of_whole, parse_slices, side_by_side
+from dumpview.api.assembling import compared_with, whole_of, wholes
+from dumpview.api.diff_options import DiffOptions
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.formats.golden.reader import open_golden
 from dumpview.formats.golden.records import read_as_raw
@@ -13,6 +15,7 @@ from dumpview.model.names import short_list
 from dumpview.tensors.collect import checkpoint_names, collect_tensors
 from dumpview.tensors.shapes import parse_shape
 from dumpview.tensors.view import View
+from dumpview.tensors.whole import Whole
 
 
 def matrix_to_show(
@@ -63,3 +66,42 @@ def _batches(reading: Reading, listener: Listener) -> Iterable[Batch]:
     if not len(batch):
         raise InputError(reading.selection.no_match())
     return [batch]
+
+
+def whole_to_show(
+    source: Source, goldens: Sequence[str], options: DiffOptions, listener: Listener, *, slices: str | None
+) -> Matrix:
+    cuts = parse_slices(slices)
+    whole, *others = wholes(source, goldens, options, listener)
+    if others:
+        raise OptionError(_how_to_pick([one.name for one in (whole, *others)]))
+    _warn(whole, listener)
+    return matrix_of_whole(whole, cuts)
+
+
+def sides_to_show(
+    source: Source, goldens: Sequence[str], options: DiffOptions, listener: Listener, *, slices: str | None
+) -> SideBySide:
+    """Of several checkpoints, the first wrong one."""
+    cuts = parse_slices(slices)
+    points, first_wrong = compared_with(source, goldens, options, listener)
+    point = points[0]
+    if len(points) > 1:
+        if not (first_wrong and first_wrong.assembled):
+            raise OptionError(_how_to_pick([one.point.name for one in points]))
+        point = first_wrong
+        listener.say("note", f"of {len(points):,} checkpoints, this is the first wrong one")
+    whole = whole_of(point)
+    _warn(whole, listener)
+    return side_by_side(whole, cuts)
+
+
+def _how_to_pick(names: list[str]) -> str:
+    if len(distinct := list(dict.fromkeys(names))) > 1:
+        return f"{len(distinct):,} checkpoints are left; keep one desc or label: {short_list(distinct)}"
+    return f"{names[0]} is there {len(names):,} times; keep one input, launch, data type and position"
+
+
+def _warn(whole: Whole, listener: Listener) -> None:
+    for warning in whole.warnings:
+        listener.say("warning", warning)

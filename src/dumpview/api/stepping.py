@@ -1,11 +1,13 @@
 """`steps`, for the command and the library alike."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from itertools import count
 from typing import Any
 
 from dumpview.analysis.check.allowed import Allowed
+from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.select import Selection
 from dumpview.analysis.steps.check import Budget, Checked
 from dumpview.analysis.steps.flow import DataFlow, Judging, found_rules, given_rules
@@ -13,11 +15,15 @@ from dumpview.analysis.steps.run import Run, is_name, runs_in
 from dumpview.analysis.steps.syntax import Rule, parse_rule
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector, no_tensors
-from dumpview.api.source import Listener, Source
+from dumpview.api.printed import printed
+from dumpview.api.reading import Dump, Path, known_filters, source_of
+from dumpview.api.source import GivenLabels, GivenSource, Listener, Source
 from dumpview.io.writing import new_file
 from dumpview.messages import Text
 from dumpview.model.errors import InputError, OptionError
-from dumpview.render.recipe import Section, rules_text
+from dumpview.model.html import html_table
+from dumpview.model.ranges import Choice
+from dumpview.render.recipe import RULES_HEADER, Section, labels_text
 from dumpview.tensors.collect import dump_order
 from dumpview.tensors.labels import Label, Labels, as_table
 from dumpview.tensors.shapes import parse_layout, parse_shape
@@ -29,6 +35,63 @@ _NOTHING = Text(
     "there is nothing to check: no checkpoint follows from the ones before it by a simple rule. Dump the operands "
     "and the result of a step, whole and on the same core, or give a rule such as --rule 'd9 = d6 + d8'"
 )
+
+
+class Steps:
+    """What `steps` returns. `str()` gives the report of `dumpview steps`, and it is true if the verdict is OK."""
+
+    def __init__(self, flow: DataFlow) -> None:
+        self._flow = flow
+        self.verdict: str = flow.outcome.verdict.value
+        self.ok: bool = flow.outcome.verdict.passes
+        self.first: Difference | None = flow.outcome.first
+        self.rows: list[dict[str, Any]] = [
+            asdict(row) | {"patterns": [one.name for one in row.patterns]} for row in flow.rows
+        ]
+        self.notes: list[str] = flow.outcome.notes
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.rows)
+
+    def __str__(self) -> str:
+        from dumpview.render.steps import print_report
+
+        return printed(print_report, self._flow)
+
+    def __repr__(self) -> str:
+        return f"<dumpview.Steps: {str(self).splitlines()[0]}>"
+
+    def _repr_html_(self) -> str:
+        return html_table(str(self).splitlines()[0], self.rows, ("rule", "tiles", "broken", "not_judged", "location"))
+
+
+def steps(
+    dump: Dump | Path | Iterable[Path],
+    rules: GivenRules = None,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+    shape: str | Sequence[int] | None = None,
+    layout: str | None = None,
+    as_type: str | None = None,
+    labels: GivenLabels = None,
+    source: GivenSource = None,
+    save_labels: Path | None = None,
+    force: bool = False,
+    allow: str | Sequence[str] = (),
+    strict: bool = True,
+    **filters: Choice,
+) -> Steps:
+    """`dumpview steps`, with its options and the filters of `Dump.tensors`.
+
+    `rules` is a rule such as `"d9 = d6 + d8"`, a list of them, or a dict such as `{"d9": lambda d6, d8: d6 + d8}`.
+    A function is called for each tile, and its parameters name its operands. With no rules, they are searched for.
+    """
+    options = DiffOptions.of(locals(), known_filters(filters))
+    return Steps(data_flow(replace(source_of(dump, labels, source), as_type=as_type), rules, options, Listener()))
 
 
 def data_flow(source: Source, given: GivenRules, options: DiffOptions, listener: Listener) -> DataFlow:
@@ -67,7 +130,9 @@ def _data_flow(source: Source, rules: list[Rule], options: DiffOptions, listener
     if not rules and not saved:
         checked = list(_searched(runs, listener))
     listener.busy("comparing")
-    flow = Judging(runs, options.tolerance(), source.labels).flow(checked, are_given=bool(rules or saved))
+    flow = Judging(runs, options.tolerance(), source.labels, collector.unsure).flow(
+        checked, are_given=bool(rules or saved)
+    )
     flow.outcome.not_read += missing
     collector.add_findings(flow.outcome, allowed, view, source.kernel)
     if not (flow.outcome.compared or flow.outcome.first):
@@ -108,4 +173,4 @@ def _save_rules(flow: DataFlow, labels: Labels, path: str | os.PathLike[str], fo
         section.table = {**section.table, "rule": row.rule}
         section.comments += ["FAILED: some tiles broke this rule in the run that it was saved from."] * bool(row.broken)
     with new_file(os.fspath(path), force) as staged:
-        staged.write_bytes(rules_text(sections.values()).encode())
+        staged.write_bytes(labels_text(RULES_HEADER, sections.values()).encode())

@@ -73,8 +73,7 @@ def diff(actual: str | None, expected: tuple[str, ...], output_format: str, wors
     from dumpview.output.terminal import Terminal
     from dumpview.render import diff as render
 
-    against = {name: given[f"against_{name}"] for name in _AGAINST if given[f"against_{name}"]}
-    diff_options = golden_options.diff_options_of(given, against)
+    diff_options = golden_options.diff_options_of(given)
     listener = ConsoleListener()
     with listener.results_report_overflow(output_format != "json"):
         result = diffing.diff(source_of([actual] if actual else [], given), expected, diff_options, listener)

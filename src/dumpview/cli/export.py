@@ -32,8 +32,7 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **g
     wants_whole = golden_options.wants_whole(given)
     source, listener = source_of(paths, given), ConsoleListener()
     if wants_whole:
-        from dumpview.api.assembling import wholes
-        from dumpview.api.export_whole import export_wholes
+        from dumpview.api.assembling import export_wholes, wholes
 
         assembled = wholes(source, given["goldens"], golden_options.diff_options_of(given), listener)
         count = export_wholes(assembled, listener, output=output, to=to, force=force)

@@ -52,14 +52,12 @@ def assembling(against_help: str) -> Callable[[options.Command], options.Command
     )
 
 
-def diff_options_of(given: Mapping[str, Any], against: Mapping[str, Any] | None = None) -> "DiffOptions":
-    from dataclasses import fields
-
+def diff_options_of(given: Mapping[str, Any]) -> "DiffOptions":
     from dumpview.api.diff_options import DiffOptions
     from dumpview.cli.reading import filters_of
 
-    named = {field.name: given[field.name] for field in fields(DiffOptions) if field.name in given}
-    return DiffOptions(filters=filters_of(given), against=dict(against or {}), **named)
+    used = {name: value for name, value in given.items() if value != ()}
+    return DiffOptions.of({**used, "may_map": True}, filters_of(given))
 
 
 def wants_whole(given: Mapping[str, Any]) -> bool:

@@ -35,8 +35,7 @@ def report(actual: str | None, expected: tuple[str, ...], output: str, full: boo
     from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal, escape_controls
 
-    against = {name.removeprefix("against_"): given[name] for name in given if name.startswith("against_")}
-    diff_options = diff_options_of(given, {name: value for name, value in against.items() if value})
+    diff_options = diff_options_of(given)
     source = source_of([actual] if actual else [], given)
     rules = given["rules"] if given["steps"] or given["rules"] else None
     request = Request(source=source, others=expected, options=diff_options, full=full, rules=rules)

@@ -47,7 +47,7 @@ def show(
         _draw(matrix_to_show(source, filters_of(given), listener, shape=shape, layout=layout, slices=slices), output)
         return listener.status
 
-    from dumpview.api.show_whole import sides_to_show, whole_to_show
+    from dumpview.api.show import sides_to_show, whole_to_show
 
     arguments = source, given["goldens"], golden_options.diff_options_of(given), listener
     if given["assemble"]:

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from dumpview.analysis.diff.earlier import step_name
+from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.pairing import Claim
-from dumpview.analysis.diff.result import Checkpoint, Difference
-from dumpview.analysis.diff.window import window_of
-from dumpview.analysis.diff.worst import largest_errors
+from dumpview.analysis.diff.patterns.earlier import step_name
+from dumpview.analysis.diff.result import Checkpoint
+from dumpview.analysis.diff.worst import largest_errors, window_of
 from dumpview.messages import Text
 from dumpview.model.names import counted, place_name, plural, short_list, short_location
 from dumpview.model.verdict import Verdict

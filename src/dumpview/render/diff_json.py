@@ -4,8 +4,10 @@ from dataclasses import fields
 from functools import cache
 from typing import Any
 
+from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.outcome import Outcome
-from dumpview.analysis.diff.result import Checkpoint, Difference, Pattern
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.diff.worst import LargeError, largest_errors
 from dumpview.output import json_out
 from dumpview.output.terminal import Terminal

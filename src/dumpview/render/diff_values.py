@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dumpview.analysis.diff.outcome import Judged
-from dumpview.analysis.diff.window import Pair, Window
-from dumpview.analysis.diff.worst import LargeError
+from dumpview.analysis.diff.worst import LargeError, Pair, Window
 from dumpview.model.names import counted
 from dumpview.output.quantities import short_number
 from dumpview.output.tables import Cell, Column, print_table

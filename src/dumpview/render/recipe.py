@@ -10,13 +10,13 @@ from typing import Any
 from dumpview.model.ranges import words_of
 
 _WIDTH = 118
-_HEADER = """\
+RECIPE_HEADER = """\
 # The kernel's recipe, as dumpview diff inferred it. Check it, and edit what is wrong.
 # Give it with --labels FILE, or name it dumpview.toml and put it beside the dump.
 # An entry of `tiles` places `count` loops from `loop` on: the first at `start` in the golden, each next one `step`
 # further. A range of cores, descs or loops moves on by its stride. What `valid` leaves of `shape` is padding.
 """
-_RULES_HEADER = """\
+RULES_HEADER = """\
 # The rules of the kernel's steps, as dumpview steps saw them. Check that each is what the kernel should do.
 # Give the file with --labels FILE, or name it dumpview.toml and put it beside the dump.
 """
@@ -31,12 +31,8 @@ class Section:
     comments: list[str] = field(default_factory=list)
 
 
-def recipe_text(sections: Iterable[Section]) -> str:
-    return "\n".join([_HEADER, *map(_section_text, sections)])
-
-
-def rules_text(sections: Iterable[Section]) -> str:
-    return "\n".join([_RULES_HEADER, *map(_section_text, sections)])
+def labels_text(header: str, sections: Iterable[Section]) -> str:
+    return "\n".join([header, *map(_section_text, sections)])
 
 
 def _section_text(section: Section) -> str:

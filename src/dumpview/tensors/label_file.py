@@ -1,47 +1,28 @@
-"""Reads the TOML of a labels file, within limits."""
+"""Read the TOML of a labels file, and check its plain values. Each error names the key."""
 
+import math
 import re
 import sys
-from itertools import accumulate
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 from dumpview.io.limits import read_settings
 from dumpview.model.errors import OptionError
 
-# A labels file needs four. The parser's memory grows with the square of a key's parts.
-_MOST_LEVELS = 16
-_STRING_OR_COMMENT = re.compile(
-    r'"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"{0,5}'
-    r"|'''[^']*(?:'(?!'')[^']*)*'{0,5}"
-    r'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
-    r"|'[^'\n]*'?"
-    r"|#[^\n]*",
-    re.DOTALL,
-)
-_DEEP_KEY = re.compile(rf"(?:\.[ \t]*[\w-]+[ \t]*){{{_MOST_LEVELS}}}")
-
-
-def _refuse_deep_nesting(path: str, text: str) -> None:
-    structure = _STRING_OR_COMMENT.sub("_", text)
-    if _DEEP_KEY.search(structure):
-        raise OptionError(f"{path}: a dotted key has over {_MOST_LEVELS} parts, the limit for a labels file")
-    depths = accumulate(1 if bracket[0] in "[{" else -1 for bracket in re.finditer(r"[][{}]", structure))
-    if any(depth > _MOST_LEVELS for depth in depths):
-        raise OptionError(f"{path}: its brackets nest over {_MOST_LEVELS} deep, the limit for a labels file")
+_MOST_DOTS = 2000  # in a line; the parser's memory grows with the square of a key's parts
+LARGEST = (1 << 40) - 1
 
 
 def _quoting_hint(text: str, error: str) -> str | None:
     """For the line that the parser names, if it has a Chinese word, or the like, outside quotes."""
     lines, number = text.split("\n"), re.search(r"at line (\d+)", error)
-    line = _STRING_OR_COMMENT.sub("_", lines[int(number[1]) - 1] if number else lines[-1])
+    line = re.sub(r"\"[^\"]*\"|'[^']*'|#.*", "_", lines[int(number[1]) - 1] if number else lines[-1])
     if sign := re.search("[\u3000\u2018\u2019\u201c\u201d\u3010\u3011\uff01-\uff5e]", line):
         return f"{sign[0]!r} is a full-width or curly sign; TOML needs the plain ASCII one"
     word = next((word for word in re.findall(r"[\w-]{1,100}", line) if not word.isascii()), None)
-    if word is None:
-        return None
-    if line.lstrip().startswith("[") and "=" not in line:
-        return f'a name that is not ASCII needs quotes: write `["{word}"]`'
-    return f'a name that is not ASCII needs quotes: write `"{word}"`'
+    written = f'["{word}"]' if line.lstrip().startswith("[") and "=" not in line else f'"{word}"'
+    return f"a name that is not ASCII needs quotes: write `{written}`" if word else None
 
 
 def read_toml(path: str, example: str) -> dict[str, Any]:
@@ -51,17 +32,48 @@ def read_toml(path: str, example: str) -> dict[str, Any]:
     else:
         import tomli as tomllib
 
-    text = ""
     try:
         text = read_settings(path, "a labels file")
-        _refuse_deep_nesting(path, text)
-        return dict(tomllib.loads(text))
-    except OptionError:
-        raise
     except OSError as error:
         raise OptionError(f"{path}: {error.strerror}") from None
+    try:
+        if all(line.count(".") - 2 * line.count("..") <= _MOST_DOTS for line in text.split("\n")):
+            return dict(tomllib.loads(text))
     except ValueError as error:
         raise OptionError(f"{path}: this is no TOML ({error}); {_quoting_hint(text, str(error)) or example}") from None
-    except MemoryError:
-        pass  # the message needs what the parser still holds
-    raise OptionError(f"{path}: its tables need more memory than dumpview may use")
+    except (RecursionError, MemoryError):
+        pass
+    raise OptionError(f"{path}: its keys or brackets nest too deeply for a labels file")
+
+
+def refuse_unknown_keys(table: Mapping[str, Any], known: Collection[str]) -> None:
+    for key in table:
+        if key not in known:
+            raise OptionError(f"the key {key!r} is unknown; the keys are {', '.join(known)}")
+
+
+def whole_number(table: Mapping[str, Any], key: str, least: int = 0, most: int = LARGEST) -> int | None:
+    value = table.get(key)
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise OptionError(f"{key}: {value!r} is no whole number from {least:,} to {most:,}")
+    return int(value)
+
+
+def tolerance(table: Mapping[str, Any], key: str) -> float | None:
+    value = table.get(key)
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise OptionError(f"{key}: {value!r} is no finite number of at least 0")
+    return float(value)
+
+
+def one_of(table: Mapping[str, Any], key: str, words: Collection[str]) -> str | None:
+    value = table.get(key)
+    if value is None:
+        return None
+    if not isinstance(value, str) or value.lower() not in words:
+        raise OptionError(f"{key}: {value!r} is none of {', '.join(words)}")
+    return value.lower()

@@ -13,8 +13,7 @@ from dumpview.model.columns import Ints, group_rows, ints
 from dumpview.model.errors import OptionError
 from dumpview.model.ranges import Ranges
 from dumpview.model.records import Other, Tensor, Timestamp
-from dumpview.tensors.label_file import read_toml
-from dumpview.tensors.label_values import LARGEST, one_of, refuse_unknown_keys, tolerance, whole_number
+from dumpview.tensors.label_file import LARGEST, one_of, read_toml, refuse_unknown_keys, tolerance, whole_number
 from dumpview.tensors.placement import Placement
 from dumpview.tensors.shapes import Shape, parse_layout, parse_shape
 from dumpview.tensors.tile_list import TileList, tiling_with_shapes
@@ -66,6 +65,11 @@ class Label:
             return self.tiles.tiling(rows)
         shapes = [self.tile_shape or TileShape()]
         return tiling_with_shapes(rows, np.full(len(rows), NOWHERE), shapes, np.zeros(len(rows), np.int64))
+
+
+def placement_of(label: Label | None, given: Placement) -> Placement | None:
+    """The options outrank the label."""
+    return given if given != Placement() else label.placement if label else None
 
 
 def _is_name(name: object) -> bool:

@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, rows_by_group, starts_of
+from dumpview.model.columns import Ints, group_rows, ints, ranks_within, rows_by_group, starts_of
 from dumpview.model.errors import OptionError
 from dumpview.model.records import core_rank
+from dumpview.tensors.collect import numbered
 from dumpview.tensors.tiling import Extent, TileLayout, Tiling
 
 PLACES = ("auto", "order", "address")
@@ -85,11 +87,9 @@ class Placement:
 
     def _addressed(self, tiles: TensorRows) -> Ints:
         shared_fields = tiles.shared_in_use()
-        if (
-            elsewhere := {shared.position or "no position" for shared in shared_fields} - {"GM"}
-            or (tiles.addr == ABSENT).any()
-        ):
-            at = f"is at {min(elsewhere)}" if isinstance(elsewhere, set) else "has none"
+        elsewhere = {shared.position or "no position" for shared in shared_fields} - {"GM"}
+        if elsewhere or (tiles.addr == ABSENT).any():
+            at = f"is at {min(elsewhere)}" if elsewhere else "has none"
             raise OptionError(f"only GM addresses say where a tile belongs, and this checkpoint {at}; use strides")
         data_type = dtypes.named(shared_fields[0].data_type)
         distance = distances_from_base(tiles.addr, self.base)
@@ -115,8 +115,7 @@ def tells_places(rows: TensorRows) -> bool:
     """
     if any(shared.position != "GM" for shared in rows.shared_in_use()) or (rows.addr == ABSENT).any():
         return False
-    cores = index_of_each(shared.core for shared in rows.shared_fields)
-    firsts, group = group_rows(rows.broadcast([cores[shared.core] for shared in rows.shared_fields]), rows.addr)
+    firsts, group = group_rows(numbered(rows, attrgetter("core")), rows.addr)
     is_reused = np.bincount(group)[group] > 1
     return bool(is_reused.mean() <= 0.5 and (len(rows) == 1 or np.ptp(rows.addr[firsts])))
 

@@ -5,15 +5,22 @@ import numpy as np
 from dumpview.model.dtypes import Array
 
 _MOST_SAMPLED = 1 << 18
+MORE_THAN_A_DUMP = 1 << 25  # values; so many are those of a plain array, which may stay in its file
+_RUNS = 256  # in which such an array is sampled, as each place costs a read
 HUGE = 1e29  # no result is this large, so a value beyond it is a mask or garbage
 CANCELLED = 4  # times the typical value are the terms whose error a small sum is left with
 _HUGE_MASK = -9.9e29  # -1e30 and all below it, as any type rounds them
 _FAR_OUT = 1000  # times all other values; such a value is a mask too, for example one that was scaled
 _MASKS = (-65504, -65536, -1e4, -9984, -1e9, -998244352)  # each as it is written, and as bfloat16 rounds it
+HIGHEST_MASK = max(_MASKS)
 
 
 def even_places(count: int, most: int) -> Array:
     """`most` of `count` indices, from all over. A fixed step could stay in one column of a matrix."""
+    if count > MORE_THAN_A_DUMP and most > _RUNS:
+        length = -(-most // _RUNS)
+        starts = even_places(count // length, _RUNS) * length
+        return (starts[:, None] + np.arange(length)).ravel()[:most]
     jitter = np.arange(most) * 0.6180339887498949 % 1
     return ((np.arange(most) + jitter) * (count / most)).astype(np.int64).clip(max=count - 1)
 
@@ -25,7 +32,7 @@ def even_sample(values: Array, most: int) -> Array:
 
 def is_mask(values: Array) -> Array:
     """Return which values are those that kernels and scripts put in place of minus infinity."""
-    return (values <= _HUGE_MASK) | np.isin(values, _MASKS)
+    return (values <= _HUGE_MASK) | (np.isin(values, _MASKS) if (values <= HIGHEST_MASK).any() else False)
 
 
 def is_number(values: Array) -> Array:

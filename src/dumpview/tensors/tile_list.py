@@ -13,7 +13,7 @@ from dumpview.model.columns import Ints, group_rows, index_of_each, ints
 from dumpview.model.errors import OptionError
 from dumpview.model.names import place_name
 from dumpview.model.ranges import Ranges
-from dumpview.tensors.label_values import LARGEST, refuse_unknown_keys, whole_number
+from dumpview.tensors.label_file import LARGEST, refuse_unknown_keys, whole_number
 from dumpview.tensors.tile_shape import TileShape
 from dumpview.tensors.tiling import NOWHERE, Tiling
 

@@ -9,7 +9,7 @@ from dumpview.model import dtypes
 from dumpview.model.errors import OptionError
 from dumpview.model.records import Tensor
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, TILE, Blocks, block_width
-from dumpview.tensors.label_values import LARGEST, one_of, whole_number
+from dumpview.tensors.label_file import LARGEST, one_of, whole_number
 from dumpview.tensors.shapes import LAYOUTS, Shape, format_shape, parse_shape
 from dumpview.tensors.tiling import Extent, TileLayout
 

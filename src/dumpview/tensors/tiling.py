@@ -1,6 +1,7 @@
 """Where the values of each tile lie in the whole tensor, and which of them are padding."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -241,7 +242,7 @@ def without_padding(rows: TensorRows, tiling: Tiling) -> TensorRows:
             shared._dumped_at = shared._dumped_index(places)
         trimmed.shared_fields.append(shared)
         moved.append((some, places))
-    return trimmed if all(places is None for _, places in moved) else _gathered(rows, trimmed, moved)
+    return trimmed if all(places is None for _, places in moved) else gathered(rows, trimmed, moved)
 
 
 def _shape_of(shape: tuple[int, ...] | None, layout: TileLayout, valid: Extent, count: int) -> tuple[int, ...] | None:
@@ -252,7 +253,7 @@ def _shape_of(shape: tuple[int, ...] | None, layout: TileLayout, valid: Extent, 
     return tuple(valid) if valid.planes > 1 else (valid.rows, valid.columns)
 
 
-def _gathered(rows: TensorRows, trimmed: TensorRows, moved: list[tuple[Ints, Ints | None]]) -> TensorRows:
+def gathered(rows: TensorRows, trimmed: TensorRows, moved: Sequence[tuple[Ints, Ints | None]]) -> TensorRows:
     """Return `trimmed` with data of its own, into which each group of like tiles is copied from its places."""
     data = bytearray()
     for some, places in moved:

@@ -1,14 +1,19 @@
 """A checkpoint's tiles put together as one tensor, and how to do that with no golden."""
 
 import math
+import mmap
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from dumpview.formats.golden.mapping import about_to_read
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import ints, ranks_within
-from dumpview.model.dtypes import Array
+from dumpview.model.columns import chunks_of, ints, ranks_within
+from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
 from dumpview.model.names import counted
 from dumpview.tensors.shapes import Shape, format_shape
@@ -20,32 +25,38 @@ _EXACT_IN_FLOAT64 = 1 << 53
 
 @dataclass(kw_only=True)
 class Whole:
-    """The arrays have one shape, and types of plain NumPy."""
+    """The arrays have one shape and raw values. They can be large, so only parts of them are ever converted."""
 
     name: str
     key: str  # for a file
     launch: int | None
-    data_type: str
+    data_type: DataType
     values: Array
     covered: Array  # False in a hole, where `values` means nothing
     expected: Array | None = None
+    expected_type: DataType | None = None
     wrong: Array | None = None
     warnings: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def holes(self) -> int:
         return self.covered.size - int(np.count_nonzero(self.covered))
 
-    def with_nan_in_holes(self) -> Array:
-        """Integers have no NaN, so with holes they become float64."""
-        values = self.values
-        if not self.holes:
-            return values
-        if values.dtype.kind != "f":
-            if max(int(values.max()), -int(values.min())) > _EXACT_IN_FLOAT64:
-                raise OptionError(f"{self.name} has holes, and float64 cannot hold its integers; export the tiles")
-            values = values.astype("f8")
-        return np.where(self.covered, values, values.dtype.type(np.nan))
+    def with_nan_in_holes(self) -> Iterator[Array]:
+        """Yield the flat values in parts, in a type of plain NumPy. With holes, integers become float64."""
+        for part in chunks_of(self.values.size, 1 << 20):
+            values = self.data_type.numbers(about_to_read(self.values.reshape(-1)[part]))
+            if self.holes and values.dtype.kind != "f":
+                if max(int(values.max()), -int(values.min())) > _EXACT_IN_FLOAT64:
+                    raise OptionError(f"{self.name} has holes, and float64 cannot hold its integers; export the tiles")
+                values = values.astype("f8")
+            yield np.where(self.covered.reshape(-1)[part], values, values.dtype.type(np.nan)) if self.holes else values
+
+
+def sparse_zeros(shape: int | Shape, dtype: Any) -> Array:
+    """Only the pages that are written take memory. NumPy would ask for pages of 2 MiB."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    return np.ndarray(shape, dtype, mmap.mmap(-1, max(size, 1), access=mmap.ACCESS_COPY))
 
 
 def whole_of_tiles(rows: TensorRows, tiling: Tiling, *, name: str, key: str, shape: Shape | None) -> Whole:
@@ -60,7 +71,7 @@ def whole_of_tiles(rows: TensorRows, tiling: Tiling, *, name: str, key: str, sha
     full = _shape_that_holds(int((starts + lengths).max(initial=0)), shape or (-1, *_inner_shape(tiling)), name)
     data_type = dtypes.named(first.data_type)
     raw, cells = rows.raw(data_type), np.repeat(starts, lengths) + ranks_within(ints(lengths))
-    laid_out, covered = np.zeros(math.prod(full), raw.dtype), np.zeros(math.prod(full), bool)
+    laid_out, covered = sparse_zeros(math.prod(full), raw.dtype), sparse_zeros(math.prod(full), bool)
     laid_out[cells], covered[cells] = raw, True
     warnings = []
     if clashes := int(np.count_nonzero(data_type.bits(laid_out[cells]) != data_type.bits(raw))):
@@ -73,8 +84,8 @@ def whole_of_tiles(rows: TensorRows, tiling: Tiling, *, name: str, key: str, sha
         name=name,
         key=key,
         launch=first.launch,
-        data_type=first.data_type,
-        values=data_type.numbers(laid_out).reshape(full),
+        data_type=data_type,
+        values=laid_out.reshape(full),
         covered=covered.reshape(full),
         warnings=warnings,
     )

@@ -240,6 +240,7 @@ def test_tiles_are_found_in_a_golden_that_is_too_large_to_index_in_full(diff):
     assert (answer.json["compared"], answer.first["golden_coordinates"]) == (dumped.size, [rows[6], 328])
 
 
+@pytest.mark.long
 def test_each_of_many_goldens_is_found(diff):
     goldens = np.random.default_rng(4).standard_normal((200, 4, 32)).astype("f4")
     dumped = with_fault(goldens, np.s_[150, 2, 7])

@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from dumpbuild import Dumped, ring_file
 from helpers import DATA, run
 
 FRAME = "-" * 33 + "HiIPU Print" + "-" * 33 + "\n=> Vec 0\n"
@@ -80,3 +81,13 @@ def test_hex_that_looks_decimal(verdict):
 def test_two_operands_under_one_name(verdict):
     assert verdict(FRAME + operand(X) + operand(X[::-1] * 3), X) == "CANNOT TELL"
     assert verdict(FRAME + operand(X + (np.arange(64) == 9)) + operand(X[::-1] * 3), X) == "DIFFERENT"
+
+
+@pytest.mark.parametrize(("files", "verdict"), [(1, "DIFFERENT"), (2, "CANNOT TELL")])
+def test_steps_blames_no_tile_whose_loop_is_a_guess(put, tmp_path, files, verdict):
+    tiles = np.random.default_rng(0).normal(0, 1, (8, 64)).astype("f4")
+    calls = [(Dumped(1, tile), Dumped(2, 2 * tile + (loop == 5))) for loop, tile in enumerate(tiles)]
+    for number in range(files):
+        records = [call.in_ring(0) for pair in calls[8 // files * number :][: 8 // files] for call in pair]
+        put(ring_file(records, physical=number), f"rings/asc_kernel_data_aiv_{number}.bin")
+    assert run("steps", tmp_path / "rings", "--rule", "d2 = 2 * d1", "-f", "json").json["verdict"] == verdict

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import SHARED, needs_shared, run
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.long_after(1)]
 TOOL = SimpleNamespace(**runpy.run_path(str(SHARED / "tools/operators.py"))) if SHARED.is_dir() else None
 NAMES = [kernel.__name__ for kernel in TOOL.KERNELS] if TOOL else []
 # Infinite and huge exponentials resemble no golden, so the fault is named one checkpoint later.

@@ -24,6 +24,7 @@ def unwrapped(monkeypatch):
     monkeypatch.delenv("COLUMNS", raising=False)
 
 
+@pytest.mark.long_after(9)
 @pytest.mark.parametrize("flat", [False, True])
 @pytest.mark.parametrize(("shape", "dtype"), [((96, 100), "f2"), ((33, 777), "f4"), ((50, 35), "i4")])
 @pytest.mark.parametrize("fault", FAULTS)
@@ -36,6 +37,7 @@ def test_planted_fault(fault, shape, dtype, flat):
     assert found.patterns[0] in (FAULTS[fault], "rows", "columns")  # these two give no cause beside another
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(6))
 def test_other_errors_get_none_of_these_names(seed):
     rng = np.random.default_rng(seed)

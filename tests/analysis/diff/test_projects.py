@@ -10,7 +10,7 @@ import pytest
 
 from helpers import SHARED, needs_shared
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.long]
 COMMAND, SEED = str(Path(sys.executable).with_name("dumpview")), 0
 
 

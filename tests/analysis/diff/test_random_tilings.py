@@ -9,6 +9,7 @@ import pytest
 import dumpview
 from random_kernels import FAULTS, PADDING, draw, shortfall
 
+pytestmark = pytest.mark.long_after(7)
 # The later seeds are correct kernels that an earlier search blamed, and faults that it passed.
 SEEDS = [*range(120), 311, 532, 650, 712, 944, 996, 1036, 1323, 2264, 2616, 2944, 3001, 3237, 3388, 6424, 6930, 8421]
 KNOWN_MISSES = dict.fromkeys([25, 31, 532], "cannot tell")

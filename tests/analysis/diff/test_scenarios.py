@@ -5,6 +5,7 @@ import pytest
 from helpers import run
 from scenarios import SCENARIOS
 
+pytestmark = pytest.mark.long_after(3)
 FROM_LOGS = (
     "add_relu-clean",
     "wide_softmax-clean",

@@ -40,6 +40,7 @@ def attention(seed, *, causal=False, reciprocal=False):
     return {1: p, 2: o}, {1: softmax(scores), 2: softmax(scores) @ v}
 
 
+@pytest.mark.long_after(6)
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("tiles", [1, 8, 128])
 @pytest.mark.parametrize("kind", [{}, {"causal": True}, {"reciprocal": True}])

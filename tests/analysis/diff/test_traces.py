@@ -16,6 +16,7 @@ from dumpbuild import workspace
 from helpers import SAMPLES, run, spawn
 from tiled import Answer, dealt, place, tiles
 
+pytestmark = pytest.mark.long
 SCRIPT = """\
 import numpy as np
 def reference(x, weight):

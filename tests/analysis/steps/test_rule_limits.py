@@ -72,6 +72,7 @@ HOSTILE = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", HOSTILE)
 def test_a_costly_rule_is_refused(name):
     def kernel(turn):

@@ -32,6 +32,7 @@ FLAT = {
 }
 
 
+@pytest.mark.long_after(12)
 @pytest.mark.parametrize("data_type", ["f2", "f4"])
 @pytest.mark.parametrize("right", FLAT)
 def test_an_elementwise_rule(right, data_type):

@@ -11,7 +11,7 @@ import pytest
 from helpers import SHARED, needs_shared
 from stepwise import Answer
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.long]
 COMMAND, SEED = str(Path(sys.executable).with_name("dumpview")), 0
 
 

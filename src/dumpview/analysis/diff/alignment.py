@@ -6,6 +6,7 @@ from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows, ints, most_common, ranks_in_groups, rows_by_group
 from dumpview.model.dtypes import Array
+from dumpview.tensors.collect import values_at
 from dumpview.tensors.placement import distances_from_base, tells_places
 
 NO_PARTNER = -1
@@ -66,7 +67,7 @@ def _in_both(our_groups: Ints, their_groups: Ints) -> list[tuple[Ints, Ints]]:
 def _around_a_gap(actual: TensorRows, expected: TensorRows, ours: Ints, theirs: Ints) -> Ints:
     """One core has dumped fewer loops than in the other run. The gap lies where the fewest tiles then differ."""
     common = min(len(ours), len(theirs))
-    mine, others = _first_values(actual.take(ours)), _first_values(expected.take(theirs))
+    mine, others = (values_at(side, np.arange(_FIRST_VALUES), 0) for side in (actual.take(ours), expected.take(theirs)))
     with np.errstate(all="ignore"):
         from_start, from_end = (
             (np.abs(mine[part] - others[part]) > _ALIKE * np.abs(others[part]).max(axis=1, keepdims=True)).any(axis=1)
@@ -77,17 +78,6 @@ def _around_a_gap(actual: TensorRows, expected: TensorRows, ours: Ints, theirs: 
     partner = np.full(len(ours), NO_PARTNER)
     partner[:gap], partner[len(ours) - common + gap :] = theirs[:gap], theirs[len(theirs) - common + gap :]
     return partner
-
-
-def _first_values(rows: TensorRows) -> Array:
-    values = np.zeros((len(rows), _FIRST_VALUES))
-    for data_type, some in rows.by_data_type():
-        store = np.frombuffer(rows.data, data_type.storage, len(rows.data) // data_type.itemsize)
-        places = rows.start[some, None] // data_type.itemsize + np.arange(_FIRST_VALUES)
-        if len(store):
-            is_dumped = np.arange(_FIRST_VALUES) < rows.count[some, None]
-            values[some] = np.where(is_dumped, data_type.widen(store.take(places, mode="clip")), 0)
-    return values
 
 
 def _lie_end_to_end(rows: TensorRows, places: Ints) -> bool:

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from dumpview.analysis.diff.difference import Kind
 from dumpview.analysis.diff.pairing import InGolden, Pairing
-from dumpview.analysis.diff.result import Kind
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.select import Selection
 from dumpview.formats.golden.reader import Golden, Stored

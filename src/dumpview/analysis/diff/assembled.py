@@ -1,16 +1,19 @@
 """A checkpoint's tiles put together as one tensor, beside what it should be."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from dumpview.analysis.diff.mask import Mask
 from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.segments import bounds_of
+from dumpview.analysis.diff.segments import bounds_of, spans_at
 from dumpview.model.columns import Ints, chunks_of, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.records import Tensor
+from dumpview.tensors.whole import sparse_zeros
 
 HOLE = -1  # in `positions` and `owners`, where no tile has a value
 
@@ -26,11 +29,15 @@ class Assembled:
     Of several tiles at one place, a wrong one is shown. A *position* counts along the compared values.
     """
 
-    def __init__(self, pairing: Pairing, wrong: Array | None) -> None:
-        """`wrong` is by position, and None if no value is."""
+    def __init__(self, pairing: Pairing, mask: Mask | None) -> None:
+        """`mask` marks the wrong values, by position."""
         assert pairing.expected is not None
-        self.pairing, self.wrong_by_position = pairing, wrong
+        self.pairing, self.mask = pairing, mask or Mask(len(pairing.expected))
         self.actual_values, self.expected_values = pairing.actual, pairing.expected
+
+    @cached_property
+    def wrong_by_position(self) -> Array | None:
+        return self.mask[:] if self.mask.count else None
 
     @cached_property
     def bounds(self) -> Ints:
@@ -49,7 +56,7 @@ class Assembled:
 
     def tiles_at(self, positions: Ints) -> Ints:
         """Rows of the pairing."""
-        return ints(self.bounds.searchsorted(positions, "right") - 1)
+        return ints(spans_at(self.bounds, positions))
 
     def cells_at(self, positions: Ints) -> Ints:
         """Flat indices into `shape`."""
@@ -58,20 +65,24 @@ class Assembled:
         tiles = self.tiles_at(positions)
         return tiles * int(self.pairing.rows.count.max()) + positions - self.bounds[tiles]
 
+    def _laid_out(self, values_in: Callable[[slice], Array]) -> Array:
+        """Put a value for each position into its cell. Holes are zero."""
+        if self.pairing.golden and self.expected_values.is_whole():
+            return values_in(slice(0, len(self.mask))).reshape(self.shape)
+        cells = sparse_zeros(math.prod(self.shape), values_in(slice(0, 1)).dtype)
+        for chunk in chunks_of(len(self.mask), 1 << 18):
+            cells[self.cells_at(np.arange(chunk.start, chunk.stop))] = values_in(chunk)
+        for wrong in self.mask.blocks_from_last():
+            cells[self.cells_at(wrong[::-1])] = values_in(slice(wrong[0], wrong[-1] + 1))[wrong[::-1] - wrong[0]]
+        return cells.reshape(self.shape)
+
     @cached_property
     def positions(self) -> Ints:
-        positions = np.full(math.prod(self.shape), HOLE, np.int64)
-        for chunk in chunks_of(len(self.actual_values), 1 << 20):
-            some = np.arange(chunk.start, chunk.stop)
-            positions[self.cells_at(some)] = some
-        if self.wrong_by_position is not None:
-            wrong = np.flatnonzero(self.wrong_by_position)[::-1]
-            positions[self.cells_at(wrong)] = wrong
-        return positions.reshape(self.shape)
+        return self._laid_out(lambda span: np.arange(span.start, span.stop) - HOLE) + HOLE
 
     @cached_property
     def covered(self) -> Array:
-        return self.positions != HOLE
+        return self._laid_out(lambda span: np.broadcast_to(True, span.stop - span.start))
 
     @property
     def owners(self) -> Ints:
@@ -79,25 +90,17 @@ class Assembled:
 
     @property
     def wrong(self) -> Array:
-        if self.wrong_by_position is None:
-            return np.zeros(self.shape, bool)
-        return self.wrong_by_position[self.positions] & self.covered
+        return self._laid_out(self.mask.__getitem__) if self.mask.count else sparse_zeros(self.shape, bool)
 
     @property
     def raw_actual(self) -> Array:
-        """Zero in the holes."""
-        return self._laid_out(self.actual_values.raw(0, len(self.actual_values)))
+        return self._laid_out(lambda span: self.actual_values.raw(span.start, span.stop))
 
     @property
     def raw_expected(self) -> Array:
         if self.pairing.golden:
             return self.expected_values.store.reshape(self.shape)
-        return self._laid_out(self.expected_values.raw(0, len(self.expected_values)))
-
-    def _laid_out(self, by_position: Array) -> Array:
-        laid_out = by_position[self.positions]
-        laid_out[~self.covered] = 0
-        return laid_out
+        return self._laid_out(lambda span: self.expected_values.raw(span.start, span.stop))
 
     def owner_at(self, position: int) -> Owner:
         pairing, row = self.pairing, int(self.tiles_at(ints([position]))[0])

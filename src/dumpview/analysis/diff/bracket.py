@@ -1,4 +1,4 @@
-"""Which checkpoints to blame when the goldens are a script's steps, of which a kernel need not have any.
+"""Which checkpoints to blame when their goldens were found by values, as the steps of a script are.
 
 For example, a kernel dumps a sum where the script has only the mean. The sum differs from the step that it resembles,
 and the kernel is right. So a difference from a step counts only if the checkpoint is otherwise equal to that step, or
@@ -12,11 +12,10 @@ import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.pairing import Claim, Pairing
-from dumpview.analysis.diff.standing import is_masked
 from dumpview.messages import Text
 from dumpview.model.verdict import Verdict
 from dumpview.tensors.infer.score import FOUND_SHARE, MOSTLY_RIGHT
-from dumpview.tensors.scale import even_sample
+from dumpview.tensors.scale import is_mask
 
 # Errors of up to this share of a value's size are what a few float16 steps or an approximate function leave.
 _SLIGHT = 0.02
@@ -29,6 +28,8 @@ _UNPROVED = Text(
     "it resembles a step of the script but differs from it, and nothing after it is right. It is the likely place of "
     "the fault, but no checkpoint is surely the result. Dump the result, or give its golden a key such as desc5"
 )
+_OTHERWISE_EQUAL = 1 / 3  # of the tiles; a step before a result can equal it in its first tiles, but in no more
+_GUESSED = (Claim.FOUND, Claim.SECOND_RESULT, Claim.REPEAT)
 
 
 class Seen(NamedTuple):
@@ -56,7 +57,7 @@ class Seen(NamedTuple):
         """Whether it shows that the checkpoints before it are right in most tiles."""
         if not (compared := self.compared):
             return False
-        is_right_in_places = 1 - compared.errors.wrong.mean() >= FOUND_SHARE
+        is_right_in_places = 1 - compared.errors.wrong.share >= FOUND_SHARE
         return bool(self.claim is Claim.EARLIER_STEP or compared.right_share >= MOSTLY_RIGHT or is_right_in_places)
 
     @property
@@ -109,9 +110,36 @@ def _is_evidence(step: Seen, *, has_effect: bool) -> bool:
         return True
     if is_masked(compared) or (compared.right_share < MOSTLY_RIGHT and not has_effect):
         return False
-    rule, wrong = compared.rule, even_sample(np.flatnonzero(compared.errors.wrong), _SAMPLE)
-    actual, expected = rule.actual.at(wrong), rule.expected.at(wrong)
+    rule = compared.rule
+    actual, expected = rule.at(compared.errors.wrong.sample(_SAMPLE))
     with np.errstate(all="ignore"):
         is_slight = rule.distance(actual, expected) <= _SLIGHT * (np.abs(expected) + rule.typical)
-    is_dense = compared.errors.wrong.sum() >= _DENSE * compared.whole.rows.count[compared.wrong_tiles].sum()
+    is_dense = compared.errors.wrong.count >= _DENSE * compared.whole.rows.count[compared.wrong_tiles].sum()
     return bool(not is_slight.all() or (is_dense and has_effect))
+
+
+def is_cleared(compared: Compared, result: Compared | None) -> bool:
+    """Return whether it merely resembles its golden. If it may be a result of its own, its golden gets a doubt."""
+    golden = compared.whole.golden
+    if not golden or golden.claim not in _GUESSED or not compared.errors.fails or compared.doubt:
+        return False
+    is_result_right = result is not None and not result.errors.fails
+    if is_result_right and is_masked(compared):
+        return True
+    if golden.claim is Claim.REPEAT:
+        return compared.right_share < MOSTLY_RIGHT
+    # A step that is wrong nearly everywhere cannot be the cause of a result that is mostly right.
+    if compared.right_share >= _OTHERWISE_EQUAL or result is None or result.right_share < MOSTLY_RIGHT:
+        return False
+    if golden.claim is Claim.SECOND_RESULT:
+        template = (
+            "it resembles {golden}, but differs from it. It is a wrong result, or else a step that has no golden. "
+            "If it is meant to be {golden}, say so in a labels file. If not, leave that golden out"
+        )
+        golden.doubt = Text(template, golden=golden.key)
+    return golden.claim is Claim.FOUND
+
+
+def is_masked(compared: Compared) -> bool:
+    """Return whether it is the golden with a mask laid over it."""
+    return bool(is_mask(compared.rule.actual.at(compared.errors.wrong.sample(1024))).all())

@@ -8,20 +8,19 @@ import numpy as np
 
 from dumpview.analysis.diff.cores import Cores
 from dumpview.analysis.diff.doubts import may_be_rounding
-from dumpview.analysis.diff.measure import measure, shares
+from dumpview.analysis.diff.mask import Mask
+from dumpview.analysis.diff.measure import measure
 from dumpview.analysis.diff.noise import Noise, Slack, among_large_values
 from dumpview.analysis.diff.pairing import Pairing, earliest
-from dumpview.analysis.diff.result import Checkpoint, Pattern
-from dumpview.analysis.diff.segments import bounds_of, count_between
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.result import Checkpoint
+from dumpview.analysis.diff.segments import bounds_of
 from dumpview.analysis.diff.tolerance import Rounded, Rule, Tolerance
 from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import Ints
-from dumpview.model.dtypes import Array
 
-_SCATTERED, _MOST_SCATTERED = (
-    1 / 256,
-    1 << 14,
-)  # the share of the values that can be stray noise; the errors that are tried
+_SCATTERED = 1 / 256  # the share of the values that can be stray noise
+_MOST_SCATTERED = 1 << 14  # errors that are tried
 _STRIP = 16  # parts of the error map in a row of the result
 
 
@@ -49,38 +48,36 @@ class Compared:
         if self._noise and typical and self.errors.fails and not self.errors.non_finite:
             self._excuse_scattered_noise()
         self.small_fault: Pattern | None = None  # that errors within the tolerance follow
-        if self._noise and self.errors.needs_slack and 2 * np.count_nonzero(self.errors.wrong) < len(self.errors.wrong):
+        if self._noise and self.errors.needs_slack and self.errors.wrong.share < 1 / 2:
             self._add_small_faults(self._noise)
 
     def _excuse_scattered_noise(self) -> None:
         errors = self.errors
-        if np.count_nonzero(errors.wrong) > _MOST_SCATTERED:
+        if errors.wrong.count > _MOST_SCATTERED:
             return
-        wrong = np.flatnonzero(errors.wrong)
-        stray = wrong[among_large_values(self.rule, wrong)]
-        if 0 < len(stray) <= _SCATTERED * len(errors.wrong):
-            errors.wrong[stray], errors.needs_slack = False, True
-            errors.fails = (len(wrong) - len(stray)) / len(errors.wrong) > self.rule.share
+        wrong = errors.wrong.first()
+        is_stray = among_large_values(self.rule, wrong)
+        if 0 < is_stray.sum() <= _SCATTERED * len(errors.wrong):
+            errors.wrong, errors.needs_slack = Mask.marking(len(errors.wrong), wrong[~is_stray]), True
+            errors.fails = errors.wrong.share > self.rule.share
 
     def _add_small_faults(self, noise: Noise) -> None:
         if not (finding := Slack(self.whole_rule, noise, bounds_of(self.whole.rows)).finding()):
             return
         wrong, errors = finding.wrong, self.errors
         if self.pairing is not self.whole:
-            wrong = wrong[np.repeat(np.asarray(self.whole.judged), self.whole.rows.count)]
-        if wrong.any():
+            wrong = Mask.of(wrong[:][np.repeat(np.asarray(self.whole.judged), self.whole.rows.count)])
+        if wrong.count:
             self.small_fault = finding.pattern
             errors.wrong |= wrong
-            errors.fails |= int(np.count_nonzero(errors.wrong)) / len(wrong) > self.rule.share
+            errors.fails |= errors.wrong.share > self.rule.share
 
     @cached_property
     def doubt(self) -> str | None:
         """Why its wrong values may come from a correct kernel."""
-        return (
-            None
-            if self.small_fault or not self.errors.fails
-            else may_be_rounding(self.rule, self.errors, self._noise, self.pairing.rows)
-        )
+        if self.small_fault or not self.errors.fails:
+            return None
+        return may_be_rounding(self.rule, self.errors, self._noise, self.pairing.rows)
 
     @property
     def is_right_only_at_first(self) -> bool:
@@ -105,9 +102,9 @@ class Compared:
             return np.arange(len(self.whole.rows))
         return np.flatnonzero(np.asarray(self.whole.judged))
 
-    def tiles_with(self, mask: Array) -> Ints:
+    def tiles_with(self, mask: Mask) -> Ints:
         """The rows of `whole` in which some of these judged values lie, the earliest first."""
-        hit = count_between(mask, bounds_of(self.pairing.rows)) > 0
+        hit = mask.count_between(self._bounds) > 0
         return self.cores.earliest_first(self.judged_tiles[hit])
 
     @cached_property
@@ -125,14 +122,13 @@ class Compared:
 
     def fill_in(self, point: Checkpoint) -> None:
         rule, errors = self.rule, self.errors
-        point.compared = len(errors.wrong)
-        point.mismatched = int(np.count_nonzero(errors.wrong)) if errors.any_differ else 0
+        point.compared, point.mismatched = len(errors.wrong), errors.wrong.count
         point.tolerance, point.rtol, point.atol = rule.text, *map(float, rule.allowed)
         point.max_abs, point.max_rel, point.cosine = errors.max_abs, errors.max_rel, errors.cosine
         point.allowed_abs = errors.allowed_abs if errors.max_abs else None
         point.max_ulp = None if rule.exact else errors.max_ulp
         parts = min(_STRIP, point.compared)
-        point.error_map = shares(errors.wrong, parts).tolist() if point.mismatched else [0.0] * parts
+        point.error_map = errors.wrong.shares(parts).tolist() if point.mismatched else [0.0] * parts
 
 
 def _rule(pairing: Pairing, tolerance: Tolerance, typical: float, upstream: Rounded | None) -> Rule:
@@ -163,6 +159,8 @@ def checkpoint_of(pairing: Pairing) -> Checkpoint:
         point.descs = [] if lost.desc is None else [lost.desc]
         point.golden_key = lost.golden_key or point.golden_key
         return point
+    if pairing.own_goldens:
+        point.golden_key, point.coverage = pairing.golden_key_of(rows, 0) if len(rows) == 1 else None, 1.0
     in_use, first = rows.shared_in_use(), earliest(rows)
     shared = rows.shared_of(first)
     point.source, point.launch, point.data_type = shared.source, shared.launch, shared.data_type

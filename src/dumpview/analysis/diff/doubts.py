@@ -2,18 +2,19 @@
 
 import numpy as np
 
+from dumpview.analysis.diff.mask import Mask
 from dumpview.analysis.diff.measure import Errors
 from dumpview.analysis.diff.noise import Noise, one_sided
-from dumpview.analysis.diff.segments import bounds_of, count_between
+from dumpview.analysis.diff.segments import bounds_of
 from dumpview.analysis.diff.tolerance import Rule
 from dumpview.messages import Text, plural
 from dumpview.model.batch import TensorRows
-from dumpview.model.dtypes import Array
 
 _TIES = 0.05  # of the values: an error of a float16 step before the cast moves about that many over a tie
 _CHANCE_TIES = 8  # so few ties can all go one way
 _TAIL = 0.01  # of the values, which is the most that the tail of a correct kernel's noise is taken to be
 _SOME = 1024  # values, which show a NaN or a mask among zeros
+_MOST_DOUBTED = 1 << 21  # values; of more, a sample tells
 _NEAR = 2  # times the ceiling
 _QUANTISED = ("int4", "int8", "uint8")
 _CROWDED = 0.25  # of one tile's values; ties and noise are scattered
@@ -44,24 +45,22 @@ def is_quantised(rule: Rule) -> bool:
     return rule.expected.data_type.name in _QUANTISED or rule.actual.data_type.name in _QUANTISED
 
 
-def beyond_ties(rule: Rule, wrong: Array, rows: TensorRows) -> Array:
+def beyond_ties(rule: Rule, wrong: Mask, rows: TensorRows) -> Mask:
     """Return the wrong values of a quantised checkpoint, without the tiles that may have only rounding ties."""
-    far, positions = np.zeros_like(wrong), np.flatnonzero(wrong)
-    far[positions] = ~(rule.distance(rule.actual.at(positions), rule.expected.at(positions)) <= 1)
+    far = Mask(len(wrong), lambda block: wrong[block] & ~(rule.distance(*rule.widened(block)) <= 1))
     bounds = bounds_of(rows)
-    is_wrong = (count_between(far, bounds) > 0) | (count_between(wrong, bounds) > _CROWDED * rows.count / 2)
-    return wrong & np.repeat(is_wrong, rows.count) if is_wrong.any() else wrong
+    is_wrong = (far.count_between(bounds) > 0) | (wrong.count_between(bounds) > _CROWDED * rows.count / 2)
+    return wrong.only_in(is_wrong, bounds) if is_wrong.any() else wrong
 
 
 def may_be_rounding(rule: Rule, errors: Errors, noise: Noise | None, rows: TensorRows) -> Text | None:
     """Return why a few wrong values may come from a correct kernel, or None."""
-    count, is_standard = int(np.count_nonzero(errors.wrong)), rule.contest or rule.threshold
+    count, is_standard = errors.wrong.count, rule.contest or rule.threshold
     if is_standard or errors.non_finite or count > max(1, (_TIES if is_quantised(rule) else _TAIL) * len(errors.wrong)):
         return None
-    if (count_between(errors.wrong, bounds_of(rows)) > np.maximum(_CROWDED * rows.count, 1)).any():
+    if (errors.wrong.count_between(bounds_of(rows)) > np.maximum(_CROWDED * rows.count, 1)).any():
         return None
-    wrong = np.flatnonzero(errors.wrong)
-    a, g = rule.actual.at(wrong), rule.expected.at(wrong)
+    a, g = rule.at(errors.wrong.sample(_MOST_DOUBTED))
     distance = rule.distance(a, g)
     if is_quantised(rule) and distance.max() <= 1 and (count < _CHANCE_TIES or not one_sided(a, g, 1)):
         return plural(

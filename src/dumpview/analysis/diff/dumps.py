@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from dumpview.model.batch import TENSOR_COLUMNS, TensorRows
 from dumpview.model.columns import Ints, group_rows, index_of_each, ints, rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
-from dumpview.model.records import core_rank
+from dumpview.model.records import Tensor, core_rank
 from dumpview.model.verdict import Verdict
-from dumpview.tensors.collect import dump_order
+from dumpview.tensors.collect import dump_order, numbered, sources_in
 
 
 class _CheckpointKey(NamedTuple):
@@ -27,7 +28,7 @@ class _CheckpointKey(NamedTuple):
     desc: int = 0
 
 
-def _numbered(rows: TensorRows, name: str) -> tuple[list[Any], Ints]:
+def _distinct(rows: TensorRows, name: str) -> tuple[list[Any], Ints]:
     """The distinct cores, descs, loops or launches in order, and which of them each row has."""
     if name in TENSOR_COLUMNS:
         distinct, numbers = np.unique(getattr(rows, name), return_inverse=True)
@@ -39,7 +40,7 @@ def _numbered(rows: TensorRows, name: str) -> tuple[list[Any], Ints]:
 
 def renamed_as(expected: TensorRows, actual: TensorRows, name: str) -> TensorRows:
     """`expected` under the cores, descs, loops or launches of `actual`: one for all of them, or as many, in order."""
-    (ours, our_numbers), (theirs, numbers) = _numbered(actual, name), _numbered(expected, name)
+    (ours, our_numbers), (theirs, numbers) = _distinct(actual, name), _distinct(expected, name)
     if len(theirs) not in (1, len(ours)):
         raise OptionError(f"--against-{name} picks {len(theirs)}, to compare {len(ours)} with; name one, or as many")
     if len(theirs) == len(ours):
@@ -65,11 +66,11 @@ def _with_field(rows: TensorRows, name: str, choices: list[Any], numbers: Ints) 
 
 def match_keys(rows: TensorRows, sources: dict[str, int], numbers: dict[Any, int]) -> list[Ints]:
     """Columns that are equal for partners. A label counts only where there is no desc."""
-    places = [
-        (sources.get(shared.source), shared.launch or 0, shared.core, shared.label if shared.desc is None else None)
-        for shared in rows.shared_fields
-    ]
-    return [ints(rows.broadcast([numbers.setdefault(place, len(numbers)) for place in places])), rows.desc, rows.loop]
+
+    def place(one: Tensor) -> tuple[Any, ...]:
+        return sources.get(one.source), one.launch or 0, one.core, one.label if one.desc is None else None
+
+    return [numbered(rows, place, numbers), rows.desc, rows.loop]
 
 
 def checkpoints_of(
@@ -85,10 +86,6 @@ def checkpoints_of(
     for some in rows_by_group(group):
         first = chosen[some[0]]
         yield keys[rows.shared_index[first]]._replace(desc=int(rows.desc[first])), chosen[some]
-
-
-def sources_in(rows: TensorRows) -> list[str]:
-    return list(dict.fromkeys(shared.source for shared in rows.shared_fields))
 
 
 def pair_dumps(
@@ -149,14 +146,9 @@ def _within(whole: Pairing, kept: Pairing) -> Iterator[Pairing]:
         yield kept
 
 
-def type_numbers(rows: TensorRows) -> Ints:
-    numbers = index_of_each(shared.data_type for shared in rows.shared_fields)
-    return ints(rows.broadcast([numbers[shared.data_type] for shared in rows.shared_fields]))
-
-
 def _partner_types(expected: TensorRows, partner: Ints) -> Ints:
     """A number for each partner's data type, as one pairing can hold only one."""
-    types = ints(np.append(type_numbers(expected), 0)[partner])
+    types = ints(np.append(numbered(expected, attrgetter("data_type")), 0)[partner])
     paired = partner != NO_PARTNER
     if paired.any():
         types[~paired] = types[paired][0]  # extra tensors join the others of their desc

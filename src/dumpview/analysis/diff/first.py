@@ -1,6 +1,7 @@
 """Which of a checkpoint's differences is its first, and how that ranks among those of the others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -8,13 +9,13 @@ import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.doubts import beyond_ties, is_quantised
+from dumpview.analysis.diff.mask import Mask
 from dumpview.analysis.diff.outcome import Judged
 from dumpview.analysis.diff.pairing import Flaw, Pairing
 from dumpview.messages import Text
-from dumpview.model.columns import Ints, chunks_of, ints
+from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.verdict import Verdict
-from dumpview.tensors.shapes import coordinates
 
 _LAST_DIGIT = 4  # times the tolerance, or the type's step
 _NEARLY_ALL = 0.9  # of the values are wrong against a golden of another size or type, so the size is reported first
@@ -82,7 +83,7 @@ def _index_in_core(flaw: Flaw, pairing: Pairing) -> int:
 
 
 def _first_value(
-    judged: Judged, compared: Compared, telling: Array | None, earliest: dict[str | None, int]
+    judged: Judged, compared: Compared, telling: Mask | None, earliest: dict[str | None, int]
 ) -> tuple[Flaw, _Weakness]:
     wrong = compared.errors.wrong if telling is None else telling
     tiles, point, golden = compared.tiles_with(wrong), judged.point, compared.whole.golden
@@ -94,41 +95,38 @@ def _first_value(
     return _flaw_in(compared, int((leading if len(leading) else tiles)[0]), wrong), weakness
 
 
-def _telling_errors(compared: Compared, non_finite: bool) -> Array | None:
+def _telling_errors(compared: Compared, non_finite: bool) -> Mask | None:
     """Return the wrong values. Beside a wrong NaN or infinity, those that are off in a last digit do not count."""
     if is_quantised(compared.rule):
         return beyond_ties(compared.rule, compared.errors.wrong, compared.pairing.rows)
     if not non_finite:
         return compared.errors.wrong
-    rule, gross = compared.rule, compared.errors.wrong.copy()
-    for chunk in chunks_of(len(gross)):
-        if gross[chunk].any():
-            a, g = (side.data_type.widen(side.raw(chunk.start, chunk.stop)) for side in (rule.actual, rule.expected))
-            with np.errstate(all="ignore"):
-                slight = 1 if rule.exact else _LAST_DIGIT * np.maximum(rule.allowance(g), rule.step * np.abs(g))
-                distance = rule.distance(a, g)
-                gross[chunk] &= ~np.isfinite(distance) | (distance > slight)
-    return gross if gross.any() else None
+    rule, wrong = compared.rule, compared.errors.wrong
+
+    def gross_in(block: slice) -> Array:
+        if not (marks := wrong[block]).any():
+            return marks
+        a, g = rule.widened(block)
+        slight = 1 if rule.exact else _LAST_DIGIT * np.maximum(rule.allowance(g), rule.step * np.abs(g))
+        distance = rule.distance(a, g)
+        return marks & (~np.isfinite(distance) | (distance > slight))
+
+    with np.errstate(all="ignore"):
+        gross = Mask(len(wrong), gross_in)
+    return gross if gross.count else None
 
 
-def _flaw_in(compared: Compared, tile: int, wrong: Array) -> Flaw:
+def _flaw_in(compared: Compared, tile: int, wrong: Mask) -> Flaw:
     pairing, rule, span = compared.whole, compared.rule, compared.span_of(tile)
-    index, shared = int(wrong[span].argmax()), pairing.rows.shared_of(tile)
-    position = ints([span.start + index])
+    position = wrong.first(1, span)
     ours, theirs = (side.numbers_at(position)[0] for side in (rule.actual, rule.expected))
     text = Text("{actual}, expected {expected}", actual=_format_value(ours), expected=_format_value(theirs))
     flaw = pairing.flaw_at(
         pairing.rows, tile, "value", Verdict.DIFFERENT, text, actual=ours.item(), expected=theirs.item()
     )
-    first = flaw.difference
+    flaw.difference = replace(flaw.difference, **vars(compared.pairing.place_of(int(position[0]))))
     if doubt := _doubt(compared):
-        flaw.verdict, first.kind, first.message = Verdict.CANNOT_TELL, "unplaced", doubt
-    first.index, first.coordinates = int(shared._dumped_index(index)), coordinates(index, shared.shape)
-    if pairing.golden:
-        first.golden_index = int(rule.expected.places(position)[0])
-        first.golden_coordinates = coordinates(first.golden_index, pairing.golden_shape)
-        if len(pairing.golden_shape or ()) == 1:
-            first.golden_coordinates = (first.golden_index,)
+        flaw.put_in_doubt(doubt)
     return flaw
 
 

@@ -1,26 +1,25 @@
 """From pairings to the outcome."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from dumpview.analysis.diff.assembled import Assembled
-from dumpview.analysis.diff.bracket import Bracket, Seen, bracket
+from dumpview.analysis.diff.bracket import Bracket, Seen, bracket, is_cleared
 from dumpview.analysis.diff.compared import Compared, checkpoint_of, descs_in
 from dumpview.analysis.diff.cores import Cores
 from dumpview.analysis.diff.doubts import too_few_digits
-from dumpview.analysis.diff.explain import explain
 from dumpview.analysis.diff.first import Wrong, rank_flaws
 from dumpview.analysis.diff.flow import Flow, Step
 from dumpview.analysis.diff.measure import is_exact
-from dumpview.analysis.diff.misread import doubt_the_reading
+from dumpview.analysis.diff.misread import Unsure, doubt_the_reading
 from dumpview.analysis.diff.noise import bias
 from dumpview.analysis.diff.origin import is_fed_by, origin_in_words, wrong_turns
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.pairing import Claim, Pairing, earliest
+from dumpview.analysis.diff.patterns.explain import explain
 from dumpview.analysis.diff.result import name_of_descs
-from dumpview.analysis.diff.standing import is_cleared
 from dumpview.analysis.diff.tolerance import Rounded, Tolerance
 from dumpview.messages import Text
 from dumpview.model import dtypes
@@ -42,10 +41,10 @@ def judge(
     labels: Labels,
     has_losses: bool = False,
     has_steps: bool = False,
-    unsure: Mapping[str | None, str] | None = None,
+    unsure: Unsure,
 ) -> Outcome:
     """`has_losses` says that the input lacks records, which explains any that are missing or left over."""
-    judging = _Judge(tolerance, labels, unsure or {}, has_steps=has_steps)
+    judging = _Judge(tolerance, labels, unsure, has_steps=has_steps)
     launches: dict[tuple[int, int], dict[Step, Pairing]] = defaultdict(dict)
     for pairing in pairings:
         for flaw in pairing.flaws if has_losses else ():
@@ -60,9 +59,7 @@ def judge(
 
 
 class _Judge:
-    def __init__(
-        self, tolerance: Tolerance, labels: Labels, unsure: Mapping[str | None, str], *, has_steps: bool
-    ) -> None:
+    def __init__(self, tolerance: Tolerance, labels: Labels, unsure: Unsure, *, has_steps: bool) -> None:
         self._unsure = unsure
         self._tolerance, self._labels, self._has_steps = tolerance, labels.by_name, has_steps
         self._label_places = {name: place for place, name in enumerate(labels.by_name)}
@@ -113,14 +110,11 @@ class _Judge:
             step: self._compare(pairings[step], step, flow) for step in flow.steps if _is_chosen(pairings[step])
         }
         results = [step for step, pairing in pairings.items() if pairing.golden and pairing.golden.is_result]
-        result = next(
-            (
-                comparisons.get(step) or self._compare(replace(pairings[step], judged=None), step, flow)
-                for step in results
-            ),
-            None,
-        )
-        cleared, first = self._bracket(pairings, flow, comparisons) if self._has_steps else Bracket([])
+        result = None
+        if results:
+            result = comparisons.get(results[0]) or self._compare_whole(pairings[results[0]], results[0], flow, {})
+        seen = (Seen(pairings[one], self._compare_whole(pairings[one], one, flow, comparisons)) for one in flow.steps)
+        cleared, first = bracket(list(seen)) if self._has_steps else Bracket([])
         wrong = []
         for place, (step, compared) in enumerate(comparisons.items()):
             whole = pairings[step]
@@ -140,16 +134,12 @@ class _Judge:
         rank_flaws([one for one, _, _ in wrong])
         self._wrong += wrong
 
-    def _bracket(self, pairings: dict[Step, Pairing], flow: Flow, known: dict[Step, Compared | None]) -> Bracket:
+    def _compare_whole(
+        self, whole: Pairing, step: Step, flow: Flow, known: dict[Step, Compared | None]
+    ) -> Compared | None:
         """What the filters leave out also shows where the fault lies."""
-        seen = []
-        for step in flow.steps:
-            whole = pairings[step]
-            is_whole = step in known and (whole.judged is None or whole.judged.all())
-            seen.append(
-                Seen(whole, known[step] if is_whole else self._compare(replace(whole, judged=None), step, flow))
-            )
-        return bracket(seen)
+        is_whole = step in known and (whole.judged is None or whole.judged.all())
+        return known[step] if is_whole else self._compare(replace(whole, judged=None), step, flow)
 
     def _compare(self, whole: Pairing, step: Step, flow: Flow) -> Compared | None:
         if not whole.expected or not (pairing := whole.judged_part()).expected:
@@ -168,7 +158,7 @@ class _Judge:
         if not compared:
             return judged
         compared.fill_in(point)
-        judged.assembled = Assembled(compared.pairing, compared.errors.wrong if point.mismatched else None)
+        judged.assembled = Assembled(compared.pairing, compared.errors.wrong)
         point._assembled = judged.assembled
         if compared.errors.fails:
             return judged
@@ -181,13 +171,11 @@ class _Judge:
 
     def _typical(self, pairing: Pairing) -> float:
         assert pairing.expected is not None
-        data_type = pairing.expected.data_type
         if not pairing.golden:
-            return typical_size(data_type.widen(pairing.expected.sample(_DUMP_SAMPLE)))
-        key = (pairing.golden.key, data_type, pairing.source)
+            return typical_size(pairing.expected.sample(_DUMP_SAMPLE))
+        key = (pairing.golden.key, pairing.expected.data_type, pairing.source)
         if key not in self._typical_of_golden:
-            sample = pairing.expected.whole().sample(_GOLDEN_SAMPLE)
-            self._typical_of_golden[key] = typical_size(data_type.widen(sample))
+            self._typical_of_golden[key] = typical_size(pairing.expected.whole().sample(_GOLDEN_SAMPLE))
         return self._typical_of_golden[key]
 
     def _explain(self, outcome: Outcome) -> None:
@@ -200,9 +188,8 @@ class _Judge:
         if first.judged.flaws[0].verdict is not Verdict.DIFFERENT:
             return
         others = [(one, its_step) for one, its_step, its_flow in ranked[1:] if its_flow is flow and one.compared]
-        later = sorted(
-            (one for one, _ in others if one.judged.flow > first.judged.flow), key=lambda one: one.judged.flow
-        )
+        later = [one for one, _ in others if one.judged.flow > first.judged.flow]
+        later.sort(key=lambda one: one.judged.flow)
         if first.compared and later:
             _trace(first.compared, later, flow)
             outcome.origin = origin_in_words(first.judged.point, [one.judged.point for one in later])

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from dumpview.analysis.diff.segments import Segments, count_between
+from dumpview.analysis.diff.mask import Mask
+from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import (
     CANN_FLOOR,
     CONTEST_LIMIT,
@@ -14,16 +16,17 @@ from dumpview.analysis.diff.tolerance import (
     print_rounding,
     same_non_finite,
 )
-from dumpview.model.columns import CHUNK, chunks_of, ints
+from dumpview.model.columns import CHUNK, chunks_of
 from dumpview.model.dtypes import Array
+from dumpview.numtext import loops
+from dumpview.tensors.scale import HIGHEST_MASK
 
 _NEAREST_MASKS = 16  # how far apart the two nearest values are that both count as a mask
 
 
 @dataclass
 class Errors:
-    wrong: Array
-    any_differ: bool = True
+    wrong: Mask
     fails: bool = False
     non_finite: int = 0  # wrong values at which either side is NaN or infinite
     needs_slack: bool = False  # whether some value passes that lies beyond the floor of the tolerance
@@ -74,110 +77,84 @@ def _differ_in_print(actual: Segments, expected: Segments, a: Array, g: Array) -
 def measure(rule: Rule, *, exact: bool) -> Errors:
     count = len(rule.actual)
     if exact and not rule.contest and not (rule.actual.is_rounded or rule.expected.is_rounded):
-        same = Errors(np.broadcast_to(False, count), any_differ=False)
+        same = Errors(Mask(count))
         if rule.typical:
             same.products = same.actual_squares = same.expected_squares = 1  # any length gives a cosine of 1
         return same
     errors = _errors(rule)
-    if rule.threshold and not errors.wrong.any() and errors.relative_sum >= rule.threshold * count:
+    if rule.threshold and not errors.wrong.count and errors.relative_sum >= rule.threshold * count:
         rule.relative_to(rule.threshold * (1 - 1e-12))  # the mean is too high: those that raise it are to blame
         errors = _errors(rule)
     if rule.contest:
         errors.wrong, errors.fails = _contest(rule.actual, rule.expected)
     else:
-        errors.fails = errors.non_finite > 0 or int(np.count_nonzero(errors.wrong)) / count > rule.share
+        errors.fails = errors.non_finite > 0 or errors.wrong.share > rule.share
     return errors
 
 
 def _errors(rule: Rule) -> Errors:
-    errors = Errors(np.zeros(len(rule.actual), bool))
-    data_type = rule.actual.data_type
+    errors = Errors(Mask(0))
+
+    def wrong_in(block: slice) -> Array:
+        return _compare(errors, rule, *(side.raw(block.start, block.stop) for side in (rule.actual, rule.expected)))
+
     with np.errstate(all="ignore"):
-        for chunk in chunks_of(len(rule.actual)):
-            raw, their_raw = rule.actual.raw(chunk.start, chunk.stop), rule.expected.raw(chunk.start, chunk.stop)
-            wrong = errors.wrong[chunk]
-            if data_type is rule.expected.data_type:
-                differ = data_type.bits(raw) != data_type.bits(their_raw)
-                if 4 * np.count_nonzero(differ) < len(raw):
-                    at = np.flatnonzero(differ)
-                    _add_equal(errors, data_type.widen(raw), but=at)
-                    wrong[at] = _compare(errors, rule, raw[at], their_raw[at])
-                    continue
-            wrong[:] = _compare(errors, rule, raw, their_raw)
+        errors.wrong = Mask(len(rule.actual), wrong_in)
     return errors
 
 
-def dot(one: Array, other: Array) -> float:
-    """`numpy.dot` would start threads, which costs more than it saves here."""
-    return float(np.einsum("i,i", one, other, dtype="f8"))
-
-
-def _add_equal(errors: Errors, values: Array, but: Array) -> None:
-    if len(but):
-        values = np.delete(values, but)
-    if not math.isfinite(squares := dot(values, values)):
-        values = values[np.isfinite(values)]
-        squares = dot(values, values)
-    errors.products += squares
-    errors.actual_squares += squares
-    errors.expected_squares += squares
-
-
 def _compare(errors: Errors, rule: Rule, raw: Array, their_raw: Array) -> Array:
-    """Which of these are wrong. Their figures are added to `errors`."""
-    if not len(raw):
-        return np.zeros(0, bool)
+    """Return which of these are wrong, and add their figures to `errors`."""
     ours, theirs = rule.actual.data_type, rule.expected.data_type
-    a, g = ours.widen(raw), theirs.widen(their_raw)
-    distance = rule.distance(a, g)
-    largest = distance[worst := distance.argmax()]
-    if (
-        not largest < _NEAREST_MASKS
-        and (odd := ~(np.isfinite(a) & np.isfinite(g)) | rule.same(a, g) & (distance > 0)).any()
-    ):
+    found = loops.error_figures(rule.pair(raw, their_raw), rule.allowed, rule.floor)
+    marks, largest, most_relative, beyond, beyond_floor, products, actual_squares, expected_squares = found
+    may_have_masks = largest >= _NEAREST_MASKS and theirs.numbers(their_raw).min() <= HIGHEST_MASK
+    if may_have_masks or not math.isfinite(actual_squares + expected_squares):
+        a, g = ours.widen(raw), theirs.widen(their_raw)
         wrong = ~rule.same(a, g)
-        errors.non_finite += int(np.count_nonzero(wrong & odd))
-        wrong[~odd] = _compare(errors, rule, raw[~odd], their_raw[~odd])
-        return wrong
-    size, excess = np.abs(g, dtype="f8"), rule.excess(a, g, distance)
-    allowed = rule.allowed.at(size)
-    wrong = rule.wrong(a, g, excess, allowed)
-    if largest >= errors.max_abs:
-        errors.allowed_abs = float(allowed[worst] + largest - excess[worst])
-    if wrong.any():
-        errors.passing_atol = max(errors.passing_atol, float((excess - allowed).max()) + rule.allowed.atol)
-    if rule.is_earned and not errors.needs_slack:
-        errors.needs_slack = bool(((excess > rule.floor.at(size)) & ~wrong).any())
-    if rule.threshold:
+        if (odd := ~(np.isfinite(a) & np.isfinite(g)) | (~wrong & (a != g))).any():
+            errors.non_finite += int(np.count_nonzero(wrong & odd))
+            wrong[~odd] = _compare(errors, rule, raw[~odd], their_raw[~odd])
+            return wrong
+    wrong = np.frombuffer(marks, bool)
+    is_wide = rule.exact and 8 in (ours.itemsize, theirs.itemsize)  # as floats, two such integers can look equal
+    if largest > errors.max_abs or rule.threshold or is_wide:
+        a, g = ours.widen(raw), theirs.widen(their_raw)
+        distance, size = rule.distance(a, g), np.abs(g, dtype="f8")
+        excess, largest = rule.excess(a, g, distance), distance.max(initial=0)
+        if largest > errors.max_abs:
+            worst = distance.argmax()
+            errors.max_abs = float(largest)
+            errors.allowed_abs = float(rule.allowed.at(size[worst]) + largest - excess[worst])
         errors.relative_sum += (np.maximum(excess, 0) / (size + CANN_FLOOR)).sum()
-    relative = np.divide(distance, size, out=size)
-    if not np.isfinite(most := relative.max()):
-        most = relative.max(where=np.isfinite(relative), initial=0)
-    errors.max_abs, errors.max_rel = max(errors.max_abs, float(largest)), max(errors.max_rel, float(most))
-    errors.products += dot(a, g)
-    errors.actual_squares += dot(a, a)
-    errors.expected_squares += dot(g, g)
-    if not rule.exact:
-        errors.max_ulp = max(errors.max_ulp, most_steps(ours, raw, their_raw if ours is theirs else ours.nearest(g)))
+        if is_wide:
+            wrong = rule.wrong(a, g, excess, rule.allowed.at(size))
+            most_relative = float((distance / size).max(where=size > 0, initial=0))
+    errors.passing_atol = max(errors.passing_atol, beyond + rule.allowed.atol if beyond else 0)
+    errors.needs_slack |= rule.is_earned and beyond_floor > 0
+    errors.max_rel = max(errors.max_rel, most_relative)
+    errors.products += products
+    errors.actual_squares += actual_squares
+    errors.expected_squares += expected_squares
+    if not rule.exact and largest:
+        nearest = their_raw if ours is theirs else ours.nearest(theirs.numbers(their_raw))
+        errors.max_ulp = max(errors.max_ulp, most_steps(ours, raw, nearest))
     return wrong
 
 
-def _contest(actual: Segments, expected: Segments) -> tuple[Array, bool]:
-    """The wrong values and the verdict of the contests' script, which computes in the data's own type."""
-    absolute, relative = np.zeros((2, len(actual)), bool)
-    for chunk in chunks_of(len(actual)):
-        a, g = (side.data_type.numbers(side.raw(chunk.start, chunk.stop)) for side in (actual, expected))
+def _contest(actual: Segments, expected: Segments) -> tuple[Mask, bool]:
+    """Return the wrong values and the verdict of the contests' script, which computes in the data's own type."""
+
+    def beyond_limit(block: slice, *, is_relative: bool) -> Array:
+        a, g = (side.data_type.numbers(side.raw(block.start, block.stop)) for side in (actual, expected))
         with np.errstate(all="ignore"):
             distance = np.abs(a - g)
-            absolute[chunk] = ~(distance <= CONTEST_LIMIT)
-            relative[chunk] = ~(distance / (np.maximum(np.abs(a), np.abs(g)) + 1e-9) <= CONTEST_LIMIT)
-    allowed, both = len(actual) / 1000, absolute & relative
-    fails = bool(min(np.count_nonzero(absolute), np.count_nonzero(relative)) > allowed)
+            return ~(
+                (distance / (np.maximum(np.abs(a), np.abs(g)) + 1e-9) if is_relative else distance) <= CONTEST_LIMIT
+            )
+
+    absolute, relative = (Mask(len(actual), partial(beyond_limit, is_relative=kind)) for kind in (False, True))
+    allowed, both = len(actual) / 1000, absolute - (absolute - relative)
+    fails = min(absolute.count, relative.count) > allowed
     # The two are counted separately, so a pair can fail although no value fails both.
-    return (absolute | relative if fails and np.count_nonzero(both) <= allowed else both), fails
-
-
-def shares(mask: Array, parts: int) -> Array:
-    """The share that is set in each of some equal parts."""
-    bounds = ints(np.linspace(0, len(mask), min(parts, len(mask)) + 1).round())
-    return count_between(mask, bounds) / np.maximum(np.diff(bounds), 1)
+    return (absolute | relative if fails and both.count <= allowed else both), fails

@@ -11,11 +11,12 @@ from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.diff.tolerance import Rule, print_rounding, scaled_atol
 from dumpview.messages import Text
 from dumpview.model import dtypes
-from dumpview.model.dtypes import Array, DataType
+from dumpview.model.dtypes import DataType
 from dumpview.model.records import Tensor
 from dumpview.model.verdict import Verdict
-from dumpview.tensors.scale import even_sample
 from dumpview.tensors.shapes import coordinates
+
+Unsure = Mapping[str | None, str]  # why the loops of a core may be misnumbered; the key None stands for every core
 
 _SAMPLE = 4096  # values
 _MOST_OPERANDS = 16
@@ -30,13 +31,10 @@ _SEVERAL = Text(
 )
 
 
-def doubt_the_reading(
-    pairing: Pairing, failing: Compared | None, unsure: Mapping[str | None, str], *, is_default: bool
-) -> None:
+def doubt_the_reading(pairing: Pairing, failing: Compared | None, unsure: Unsure, *, is_default: bool) -> None:
     """Turn what a misreading can explain into CANNOT TELL.
 
-    `unsure` says why the loops of a core may be misnumbered; its key None stands for every core. `is_default` says
-    that the user gave no tolerance.
+    `is_default` says that the user gave no tolerance.
     """
     if not len(pairing.members) or not (failing or pairing.flaws or pairing.golden):
         return
@@ -49,17 +47,12 @@ def doubt_the_reading(
     elif not doubt and _is_untyped(shared[0]) and _holds_several(pairing, failing):
         doubt = _SEVERAL
     if doubt:
-        _doubt_flaws(pairing, doubt)
+        for flaw in (flaw for flaw in pairing.flaws if flaw.verdict is Verdict.DIFFERENT):
+            flaw.put_in_doubt(doubt)
     elif failing and _is_untyped(shared[0]):
         doubt = _other_type(failing, is_default=is_default)
     if doubt and failing:
         failing.doubt = doubt
-
-
-def _doubt_flaws(pairing: Pairing, doubt: str) -> None:
-    for flaw in pairing.flaws:
-        if flaw.verdict is Verdict.DIFFERENT:
-            flaw.verdict, flaw.difference.kind, flaw.difference.message = Verdict.CANNOT_TELL, "unplaced", doubt
 
 
 def _printed_indices(tensor: Tensor) -> list[tuple[int, ...]]:
@@ -100,22 +93,22 @@ def _holds_several(pairing: Pairing, failing: Compared | None) -> bool:
     if not failing:
         return True
     for operand in (Segments.of(rows.take(rows.loop % times == turn)) for turn in range(times)):
-        ours, theirs = (side.data_type.widen(side.sample(_SAMPLE)) for side in (operand, golden))
+        ours, theirs = operand.sample(_SAMPLE), golden.sample(_SAMPLE)
         if len(operand) == len(golden) and failing.rule.close(ours, theirs).all():
             return True
     return False
 
 
 def _other_type(failing: Compared, *, is_default: bool) -> Text | None:
-    rule, wrong = failing.rule, np.flatnonzero(failing.errors.wrong)
+    rule, wrong = failing.rule, failing.errors.wrong
     if rule.exact:
-        some = even_sample(wrong, _SAMPLE)
+        some = wrong.sample(_SAMPLE)
         pairs = zip(rule.actual.at(some).tolist(), rule.expected.at(some).tolist(), strict=True)
         is_hex = rule.actual.data_type.name == "int64" and all(int(str(a), 16) == g for a, g in pairs)
         return _HEX if is_hex else None
     if not is_default or failing.errors.non_finite:
         return None
-    actual, expected = rule.actual.at(wrong), rule.expected.at(wrong)
+    actual, expected = rule.at(wrong.first())
     for data_type in (dtypes.KNOWN["float16"], dtypes.KNOWN["bfloat16"]):
         rtol = data_type.usual_rtol
         atol = scaled_atol(rtol, rule.typical)
@@ -130,7 +123,7 @@ def _other_type(failing: Compared, *, is_default: bool) -> Text | None:
 
 def _could_be(data_type: DataType, rule: Rule) -> bool:
     """Return whether values of this type give these numbers, when they are printed in full or as NumPy does."""
-    values: Array = rule.actual.data_type.widen(rule.actual.sample(_SAMPLE))
+    values = rule.actual.sample(_SAMPLE)
     values = values[np.isfinite(values)]
     nearest = data_type.nearest(values)
     is_near = np.abs(data_type.widen(nearest) - values) <= print_rounding(rule.actual, values)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.segments import count_between, spans_in
+from dumpview.analysis.diff.mask import Mask, spans_in
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.segments import spans_at
 from dumpview.analysis.diff.tolerance import Bound, Rule, scaled_atol
 from dumpview.messages import Text, joined
-from dumpview.model.columns import Ints, chunks_of
+from dumpview.model.columns import Ints
 from dumpview.model.dtypes import FLOAT32, Array
-from dumpview.tensors.scale import HUGE, even_sample, is_number
+from dumpview.numtext import loops
+from dumpview.tensors.scale import HUGE, is_number
 
 _NOISE_SAMPLE, _FEWEST_SAMPLED = 1 << 16, 16  # values; fewer have no bulk, and get the ceiling
 _BULK = 0.75  # the quantile of the errors that is taken for the noise, so that a quarter may be wrong
@@ -39,7 +41,7 @@ class Noise:
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
-        a, g = (side.data_type.widen(side.sample(_NOISE_SAMPLE)) for side in (rule.actual, rule.expected))
+        a, g = rule.actual.sample(_NOISE_SAMPLE), rule.expected.sample(_NOISE_SAMPLE)
         with np.errstate(all="ignore"):
             sizes, errors = np.abs(g, dtype="f8"), np.maximum(rule.excess(a, g, rule.distance(a, g)), 0)
             kept = (errors <= rule.ceiling.at(sizes)) & (sizes > 0) & is_number(g)
@@ -74,7 +76,7 @@ def among_large_values(rule: Rule, positions: Ints) -> Array:
     """Return which of these errors are noise, given that a row of larger values has larger noise."""
     around = np.clip(positions[:, None] + np.arange(-_AROUND, _AROUND + 1), 0, len(rule.expected) - 1)
     sizes = np.abs(rule.expected.at(around.ravel()), dtype="f8").reshape(around.shape)
-    a, g = rule.actual.at(positions), rule.expected.at(positions)
+    a, g = rule.at(positions)
     nearby = np.median(np.where(sizes < HUGE, sizes, 0), axis=1)
     # The rounding of the values nearby hides noise of its own size in them.
     grown = rule.allowed.at(np.abs(g)) * np.maximum(nearby / rule.typical, 1) + rule.own_step / 2 * nearby
@@ -88,7 +90,7 @@ def _quantile(values: Array, share: float) -> float:
 
 class Finding(NamedTuple):
     pattern: Pattern
-    wrong: Array
+    wrong: Mask
 
 
 class _Sums(NamedTuple):
@@ -108,36 +110,27 @@ class Slack:
         if len(bounds) <= 3 and bounds[-1] > _LONG_ROW:  # a whole array has no peers, but its parts have
             bounds = np.union1d(bounds, np.arange(0, bounds[-1], _PART))
         self._rule, self._noise, self._bounds, self._counts = rule, noise, bounds, np.diff(bounds)
-        self._needed = np.zeros(len(rule.actual), bool)
-        self._sums = _Sums(*np.zeros((len(_Sums._fields), len(self._counts))))
+        self._sums_by_tile = np.zeros((len(self._counts), len(_Sums._fields)))
+        self._sums = _Sums(*self._sums_by_tile.T)
         self._lost: list[tuple[Ints, Array, Array]] = []  # positions, errors, and errors as a share of the expected
         # As a share of a value, what rounding a number that a whole tile shares can do.
         self._rounding = max(_ROUNDED_CONSTANT * rule.step, rule.floor.rtol)
         self._own_rounding = max(_ROUNDED_CONSTANT * rule.own_step, rule.floor.rtol)
         with np.errstate(all="ignore"):
-            for chunk in chunks_of(len(rule.actual), 1 << 14):
-                self._add(chunk)
-        self._needed_in_tile = count_between(self._needed, bounds)
+            self._needed = Mask(len(rule.actual), self._add)
+        self._needed_in_tile = self._needed.count_between(bounds)
 
-    def _add(self, chunk: slice) -> None:
-        rule = self._rule
-        a, g = (side.data_type.widen(side.raw(chunk.start, chunk.stop)) for side in (rule.actual, rule.expected))
-        error, size = a - g, np.abs(g, dtype="f8")
-        excess, allowance = rule.excess(a, g, np.abs(error)), rule.ceiling.at(size)
-        passes = (excess <= allowance) & (size < np.inf)
-        needed = self._needed[chunk] = passes & (excess > rule.floor.at(size))
-        is_lost = (excess >= _LOST * size) & (size > 0)
-        if len(lost := np.flatnonzero(needed & is_lost)):
-            self._lost.append((lost + chunk.start, excess[lost], error[lost] / g[lost]))
-        passes &= ~is_lost  # these are judged on their own, as any factor can fit them
-        one = 1 / allowance
-        error, golden = error * one, g * one
-        if not passes.all():
-            error, golden, one = (np.where(passes, term, 0) for term in (error, golden, one))
-        tiles, starts = spans_in(self._bounds, chunk)
-        terms = ((error, error), (error, golden), (golden, golden), (error, one), (one, one))
-        for total, (left, right) in zip(self._sums, terms, strict=True):
-            total[tiles] += np.add.reduceat(left * right, starts)
+    def _add(self, block: slice) -> Array:
+        """Return which of these values pass only by lying within the ceiling."""
+        rule, (tiles, lengths) = self._rule, spans_in(self._bounds, block)
+        raw, their_raw = rule.actual.raw(block.start, block.stop), rule.expected.raw(block.start, block.stop)
+        found, sums = loops.error_sums(rule.pair(raw, their_raw), rule.ceiling, rule.floor, lengths, _LOST)
+        self._sums_by_tile[tiles] += np.frombuffer(sums).reshape(len(lengths), -1)
+        marks = np.frombuffer(found, "u1")
+        if len(lost := np.flatnonzero(marks > 1)):  # these are judged on their own, as any factor can fit them
+            a, g = rule.actual.data_type.widen(raw[lost]), rule.expected.data_type.widen(their_raw[lost])
+            self._lost.append((lost + block.start, rule.excess(a, g, np.abs(a - g)), (a - g) / g))
+        return marks > 0
 
     def finding(self) -> Finding | None:
         with np.errstate(all="ignore"):
@@ -151,14 +144,13 @@ class Slack:
         level = _quantile(errors, _HIGH_QUANTILE)
         noise = _FAR_WORSE * self._noise.just_above(level / _LOST)
         blamed = errors > noise
-        tiles = self._bounds.searchsorted(positions, "right") - 1
+        tiles = spans_at(self._bounds, positions)
         is_dense = (2 * np.bincount(tiles, minlength=len(self._counts)) >= self._counts)[tiles]
         if blamed.sum() < _FEWEST_LOST or 2 * noise > level:
             return None
         if (1 - _ONE_SIDED) < (shares[blamed] > 0).mean() < _ONE_SIDED and not (blamed := blamed & is_dense).any():
             return None
-        wrong = np.zeros(len(self._needed), bool)
-        wrong[positions[blamed]] = True
+        wrong = Mask.marking(len(self._needed), positions[blamed])
         if (shares[blamed] == -1).all():
             return Finding(Pattern("zeros", Text("the wrong values are zero, where small ones are expected")), wrong)
         return Finding(
@@ -200,7 +192,7 @@ class Slack:
     @cached_property
     def _is_mostly_one_value(self) -> bool:
         """Where a function saturates, the rounding of one number comes again and again."""
-        values = self._rule.expected.at(even_sample(np.flatnonzero(self._needed), _WITNESSES))
+        values = self._rule.expected.at(self._needed.sample(_WITNESSES))
         return bool(2 * np.unique(values, return_counts=True)[1].max(initial=0) > len(values))
 
     def _outlier(self) -> Finding | None:
@@ -220,7 +212,7 @@ class Slack:
     def _in_tiles(self, tiles: Array, name: str, message: str) -> Finding | None:
         if not tiles.any():
             return None
-        return Finding(Pattern(name, message), self._needed & np.repeat(tiles, self._counts))
+        return Finding(Pattern(name, message), self._needed.only_in(tiles, self._bounds))
 
 
 def _of_peers(figures: Array) -> float:
@@ -248,7 +240,7 @@ def bias(rule: Rule) -> str | None:
     data_type = rule.actual.data_type
     if rule.exact or len(rule.actual) < _FEWEST_BIASED:
         return None
-    a, g = (side.data_type.widen(side.sample(_BIAS_SAMPLE)) for side in (rule.actual, rule.expected))
+    a, g = rule.actual.sample(_BIAS_SAMPLE), rule.expected.sample(_BIAS_SAMPLE)
     with np.errstate(all="ignore"):
         nearest = data_type.widen(data_type.nearest(g))
         off = (a != nearest) & (rule.excess(a, g, rule.distance(a, g)) > 0)

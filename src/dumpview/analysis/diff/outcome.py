@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from dumpview.analysis.check.findings import Finding
 from dumpview.analysis.diff.assembled import Assembled
+from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.pairing import Claim, Flaw, InGolden, Pairing
-from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.model.dtypes import Array
 from dumpview.model.verdict import Verdict, decide
 

@@ -1,18 +1,22 @@
 """One checkpoint's tensors beside the values that they should have."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from dumpview.analysis.diff.result import Difference, Kind
-from dumpview.analysis.diff.segments import Segments
+from dumpview.analysis.diff.difference import Difference, Kind
+from dumpview.analysis.diff.segments import Segments, bounds_of, spans_at
+from dumpview.formats.golden.stored import Stored
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import starts_of
+from dumpview.model.columns import ints, starts_of
 from dumpview.model.dtypes import Array
+from dumpview.model.names import tensor_key
 from dumpview.model.records import CoreRank, core_rank
 from dumpview.model.steps import Step
 from dumpview.model.verdict import Verdict
+from dumpview.tensors.shapes import Shape, coordinates
 from dumpview.tensors.tiling import Tiling
 
 
@@ -38,6 +42,20 @@ class Flaw:
     count: int = 1  # of the tensors that it stands for
     is_stand_in: bool = False  # whether a wrong value takes its place
     priority: tuple[int, ...] = ()  # sorts the flaws by which is to be called the first
+
+    def put_in_doubt(self, doubt: str) -> None:
+        self.verdict, self.difference.kind, self.difference.message = Verdict.CANNOT_TELL, "unplaced", doubt
+
+
+@dataclass
+class ValuePlace:
+    """Where a compared value lies. The fields are those of a `Difference`."""
+
+    index: int
+    coordinates: Shape | None
+    golden_key: str | None = None
+    golden_index: int | None = None
+    golden_coordinates: Shape | None = None
 
 
 class Claim(Enum):
@@ -92,6 +110,7 @@ class Pairing:
     judged: Array | None = None  # which rows the filters keep, if not all; the others only inform the judgement
     expected: Segments | None = None  # None for a checkpoint that is not compared
     golden: InGolden | None = None  # then the expected values' store is the golden
+    own_goldens: Mapping[str | None, Stored] | None = None  # by `tensor_key`, if each row has a golden of its own
     doubt: str | None = None  # why wrong values would not prove the kernel wrong, where there is no golden to say so
     flaws: list[Flaw] = field(default_factory=list)  # the differences that are not of values
 
@@ -103,6 +122,22 @@ class Pairing:
     def actual(self) -> Segments:
         """The values of `rows`, once these are final."""
         return Segments.of(self.rows)
+
+    def golden_key_of(self, rows: TensorRows, row: int) -> str | None:
+        return tensor_key(rows.record(row)) if self.own_goldens else self.golden.key if self.golden else None
+
+    def place_of(self, position: int) -> ValuePlace:
+        bounds = bounds_of(self.rows)
+        row = int(spans_at(bounds, position))
+        shared, index = self.rows.shared_of(row), position - int(bounds[row])
+        dumped = int(shared._dumped_index(index)), coordinates(index, shared.shape)
+        if self.golden and self.expected:
+            key, shape, index = self.golden.key, self.golden.shape, int(self.expected.places(ints([position]))[0])
+        elif self.own_goldens:
+            shape = self.own_goldens[key := self.golden_key_of(self.rows, row)].shape
+        else:
+            return ValuePlace(*dumped)
+        return ValuePlace(*dumped, key, index, (coordinates(index, shape) or (index,)) if shape else None)
 
     def judged_part(self) -> "Pairing":
         """Without the rows that the filters exclude."""
@@ -122,7 +157,7 @@ class Pairing:
         tensor = rows.record(row)
         place = (tensor.source, tensor.launch, tensor.core, tensor.desc, tensor.loop, tensor._name)
         difference = Difference(kind, *place, actual, expected, message)
-        difference.golden_key = self.golden.key if self.golden else None
+        difference.golden_key = self.golden_key_of(rows, row)
         difference.location, difference.golden_location = tensor.location, self.golden.location if self.golden else None
         return Flaw(difference, verdict, self.rank_of(rows, row))
 

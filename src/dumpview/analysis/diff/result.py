@@ -1,37 +1,17 @@
-"""The public objects of a comparison. Each field of `Difference` and `Checkpoint` is a JSON key."""
+"""A checkpoint as users see it after a comparison. Each field is a JSON key."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any
 
-from dumpview.analysis.diff.causes import CAUSES
-from dumpview.analysis.diff.checkpoint_arrays import CheckpointArrays
+import numpy as np
+
+from dumpview.analysis.diff.assembled import Assembled, Owner
+from dumpview.analysis.diff.difference import Difference
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.model.dtypes import Array
+from dumpview.model.errors import InputError, OptionError
 from dumpview.model.html import html_table
 from dumpview.model.names import checkpoint_name, number_list
-
-Kind = Literal["value", "missing", "extra", "size", "unplaced", "assert", "fault"]
-
-
-@dataclass
-class Difference:
-    """For a `value`, `actual` and `expected` are the two values; for sizes, counts of elements."""
-
-    kind: Kind
-    source: str | None
-    launch: int | None
-    core: str | None
-    desc: int | None
-    loop: int | None
-    label: str | None
-    actual: float | None
-    expected: float | None
-    message: str
-    index: int | None = None  # in the tensor as it was dumped
-    coordinates: tuple[int, ...] | None = None  # in its shape
-    golden_key: str | None = None
-    golden_index: int | None = None
-    golden_coordinates: tuple[int, ...] | None = None
-    location: str | None = None  # the kernel's file:line
-    golden_location: str | None = None  # the script's
 
 
 def name_of_descs(descs: list[int], label: str | None) -> str:
@@ -41,18 +21,8 @@ def name_of_descs(descs: list[int], label: str | None) -> str:
     return f"descs {number_list(descs)} ({label})" if label else f"descs {number_list(descs)}"
 
 
-class Pattern(NamedTuple):
-    name: str
-    message: str
-
-    @property
-    def cause(self) -> str | None:
-        """What usually lies behind it, as a sentence."""
-        return CAUSES.get(self.name)
-
-
 @dataclass(kw_only=True)
-class Checkpoint(CheckpointArrays):
+class Checkpoint:
     """The tensors of one desc or label, in one launch."""
 
     source: str | None = None
@@ -91,6 +61,10 @@ class Checkpoint(CheckpointArrays):
     patterns: list[Pattern] = field(default_factory=list)
     error_map: list[float] = field(default_factory=list)  # the share that is wrong in each part, in order
 
+    def __post_init__(self) -> None:
+        # This is no field, so that `dataclasses.asdict` does not copy the whole dump.
+        self._assembled: Assembled | None = None
+
     @property
     def equal(self) -> bool:
         return self.first is None
@@ -110,3 +84,43 @@ class Checkpoint(CheckpointArrays):
     def _repr_html_(self) -> str:
         keys = ("golden_key", "data_type", "max_abs", "max_rel", "coverage", "placement")
         return html_table(f"{self.name}: {self._state}", [vars(self)], keys)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_assembled"}
+
+    @property
+    def _whole(self) -> Assembled:
+        if self._assembled is None:
+            raise InputError("this checkpoint has no arrays: none of its values were compared, or it is a copy")
+        return self._assembled
+
+    @property
+    def actual(self) -> Array:
+        """The tiles put together. A hole holds NaN, or 0 in integers and the 8-bit floats; see `covered`."""
+        data_type = self._whole.actual_values.data_type
+        values = data_type.array(self._whole.raw_actual.copy())
+        if data_type.kind == "float" and data_type.itemsize > 1:
+            values[~self.covered] = np.nan
+        return values
+
+    @property
+    def expected(self) -> Array:
+        return self._whole.expected_values.data_type.array(self._whole.raw_expected.copy())
+
+    @property
+    def mask(self) -> Array:
+        """True where a value is wrong."""
+        return self._whole.wrong
+
+    @property
+    def covered(self) -> Array:
+        """True where a tile has a value."""
+        return self._whole.covered.copy()
+
+    def tile_at(self, *coordinates: int) -> Owner | None:
+        """The dumped tensor that this cell came from, and the index within it; None in a hole."""
+        whole = self._whole
+        inside = (-size <= index < size for index, size in zip(coordinates, whole.shape, strict=False))
+        if len(coordinates) != len(whole.shape) or not all(inside):
+            raise OptionError(f"{list(coordinates)} is no cell of the shape {list(whole.shape)}")
+        return whole.owner_at(int(whole.positions[coordinates])) if whole.covered[coordinates] else None

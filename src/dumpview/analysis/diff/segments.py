@@ -1,42 +1,35 @@
 """Parts of a large array, read as if they lay end to end, without a copy of them all."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from dumpview.analysis.diff.mask import Mask
+from dumpview.formats.golden.mapping import about_to_read, gather
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import CHUNK, Ints, chunks_of, ints, windows
+from dumpview.model.columns import Ints, ints, windows
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.rounding import decimal_error, relative_error
+from dumpview.tensors.collect import store_of
 from dumpview.tensors.scale import even_places
 
 _WORTH_A_SLICE = 256  # values in a segment, from which a slice each beats one gather
 
 
 def count_between(mask: Array, bounds: Ints) -> Ints:
-    """How many are set from each bound to the next."""
-    if len(bounds) * 512 < len(mask):
-        return ints([np.count_nonzero(mask[start:stop]) for start, stop in pairwise(bounds.tolist())])
-    counts = np.zeros(len(bounds) - 1, np.int64)
-    for chunk in chunks_of(int(bounds[-1]), 8 * CHUNK):  # `reduceat` first converts all that it is given
-        spans, starts = spans_in(bounds, chunk)
-        counts[spans] += np.add.reduceat(mask[chunk], starts, dtype="i4")
-    return counts
-
-
-def spans_in(bounds: Ints, chunk: slice) -> tuple[Ints, Ints]:
-    """Which of the spans between the bounds have values in this chunk, and where in it each starts."""
-    first, last = bounds.searchsorted(chunk.start, "right") - 1, bounds.searchsorted(chunk.stop)
-    inner = bounds[first : last + 1].clip(chunk.start, chunk.stop) - chunk.start
-    filled = np.flatnonzero(np.diff(inner))
-    return first + filled, inner[filled]
+    return Mask.of(mask).count_between(bounds)
 
 
 def bounds_of(rows: TensorRows) -> Ints:
     """The position at which each row starts, and then the end of the last."""
-    return np.append(0, np.cumsum(rows.count))
+    return np.concatenate(([0], rows.count.cumsum()))
+
+
+def spans_at(bounds: Ints, positions: Ints | int) -> Any:
+    """Return the span between the bounds in which each position lies."""
+    return bounds.searchsorted(positions, "right") - 1
 
 
 class Segments:
@@ -52,7 +45,7 @@ class Segments:
         self.decimal_error = decimal_error(self.rounding)
         self.relative_error = relative_error(self.rounding)
         self.is_rounded = self.decimal_error > 0 or self.relative_error > 0
-        self._bounds = np.append(0, np.cumsum(counts))
+        self._bounds = np.concatenate(([0], counts.cumsum()))
         self._shifts = starts - self._bounds[:-1]
 
     @staticmethod
@@ -60,9 +53,7 @@ class Segments:
         """The values of collected tensors of one type."""
         in_use = rows.shared_in_use()
         data_type = dtypes.named(in_use[0].data_type) if in_use else dtypes.BYTES
-        store = np.frombuffer(rows.data, data_type.storage, len(rows.data) // data_type.itemsize)
-        rounding = (shared.rounding for shared in in_use)
-        return Segments(data_type, store, rows.start // data_type.itemsize, rows.count, rounding)
+        return Segments(data_type, *store_of(rows, data_type), rows.count, (shared.rounding for shared in in_use))
 
     def __len__(self) -> int:
         return int(self._bounds[-1])
@@ -83,34 +74,38 @@ class Segments:
         return Segments(self.data_type, self.store, self.places(cuts[:-1][kept]), np.diff(cuts)[kept], self.rounding)
 
     def sample(self, most: int) -> Array:
-        """All the raw values, or `most` of them from all over; the same ones for any segments of this length."""
-        if len(self) <= most:
-            return self.raw(0, len(self))
-        return self.store[self.places(even_places(len(self), most))]
+        """Return all the values, or `most` from all over, widened. Any segments of this length give the same places."""
+        return self.widened(slice(0, len(self))) if len(self) <= most else self.at(even_places(len(self), most))
 
     def is_whole(self) -> bool:
         return len(self) == len(self.store) and not self._shifts.any()
 
     def places(self, positions: Ints) -> Ints:
-        return positions + self._shifts[self._bounds.searchsorted(positions, "right") - 1]
+        return positions + self._shifts[spans_at(self._bounds, positions)]
 
     def positions_of(self, place: int) -> Ints:
         """None in a hole, and several where segments overlap."""
         positions = place - self._shifts
         return ints(positions[(self._bounds[:-1] <= positions) & (positions < self._bounds[1:])])
 
+    def raw_at(self, positions: Ints) -> Array:
+        return gather(self.store, self.places(positions))
+
     def numbers_at(self, positions: Ints) -> Array:
         """The values at these positions, in a type of plain NumPy."""
-        return self.data_type.numbers(self.store[self.places(positions)])
+        return self.data_type.numbers(self.raw_at(positions))
 
     def at(self, positions: Ints) -> Array:
         """The values at these positions, widened."""
-        return self.data_type.widen(self.store[self.places(positions)])
+        return self.data_type.widen(self.raw_at(positions))
+
+    def widened(self, span: slice) -> Array:
+        return self.data_type.widen(self.raw(span.start, span.stop))
 
     def raw(self, start: int, stop: int) -> Array:
         """The raw values from one position to another."""
         if len(self._shifts) == 1:
-            return self.store[start + self._shifts[0] : stop + self._shifts[0]]
+            return about_to_read(self.store[start + self._shifts[0] : stop + self._shifts[0]])
         first, last = self._bounds.searchsorted(start, "right") - 1, self._bounds.searchsorted(stop)
         bounds, shifts = self._bounds[first : last + 1].clip(start, stop), self._shifts[first:last]
         if (shifts == shifts[0]).all():

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dumpview.analysis.diff.earlier import earlier_step, step_name
 from dumpview.analysis.diff.outcome import Judged, Line, Outcome
+from dumpview.analysis.diff.patterns.earlier import earlier_step, step_name
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.formats.golden.reader import Golden
-from dumpview.formats.golden.results import is_trace
 from dumpview.messages import Text, joined
 from dumpview.model.steps import Step
 from dumpview.model.verdict import Verdict
@@ -37,7 +36,7 @@ def add_steps(outcome: Outcome, goldens: Golden) -> None:
     """Say what the other goldens tell about the first wrong checkpoint."""
     if not (wrong := outcome.first_wrong):
         return
-    if is_trace(goldens) and len(wrong.pairing.members) > 1 and _is_unrelated(outcome):
+    if goldens.has_steps and len(wrong.pairing.members) > 1 and _is_unrelated(outcome):
         outcome.notes.append(_OTHER_INPUTS)
     if pattern := earlier_step(wrong, goldens):
         patterns = [one for one in wrong.point.patterns if one.name in _STILL_TELLING]

@@ -8,8 +8,10 @@ import numpy as np
 
 from dumpview.analysis.diff.segments import Segments
 from dumpview.messages import Text, joined
+from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
+from dumpview.numtext import loops
 from dumpview.tensors.labels import Label
 from dumpview.tensors.scale import CANCELLED, is_mask
 
@@ -83,9 +85,8 @@ class Rule:
         # A float is right only if it is the nearest one where it has 8 bits or fewer, or stands for an integer.
         self._to_nearest = not self.exact and (ours.rtol is None or theirs.kind in ("int", "bool"))
         self._types = [] if self.exact or self._to_nearest else [ours, theirs]
-        self.own_step = self.step = max(
-            (one.eps for one in self._types), default=0
-        )  # `step` is the coarsest on the way
+        # `step` is that of the coarsest type on the way.
+        self.own_step = self.step = max((one.eps for one in self._types), default=0)
         self.threshold = 0.0  # T, under CANN's standard
         self.contest = False
         self.floor = self.ceiling = Bound()
@@ -173,6 +174,17 @@ class Rule:
             distance = distance - np.abs(data_type.widen(data_type.nearest(expected)) - expected)
         return distance
 
+    def pair(self, raw: Array, their_raw: Array) -> tuple[Array, int, Array, int, Array | bytes]:
+        """Return raw values as the compiled core takes them."""
+        ours, theirs = self.actual.data_type, self.expected.data_type
+        excess: Array | bytes = b""
+        if self._to_nearest or (self._types and (self.actual.is_rounded or self.expected.is_rounded)):
+            a, g = ours.widen(raw), theirs.widen(their_raw)
+            excess = self.excess(a, g, self.distance(a, g))
+        sides = (ours.numbers(raw), theirs.numbers(their_raw))
+        a, g = (side if side.dtype.kind == "f" else side.astype("f8") for side in sides)
+        return a, a.itemsize, g, g.itemsize, excess
+
     def wrong(self, actual: Array, expected: Array, excess: Array, allowed: Array) -> Array:
         """Return which of some finite values are wrong."""
         if self.exact and not self.allowed.atol:
@@ -184,6 +196,13 @@ class Rule:
         if self.exact:
             return same_non_finite(actual, expected)
         return same_non_finite(actual, expected) | (is_mask(actual) & is_mask(expected))
+
+    def at(self, positions: Ints) -> tuple[Array, Array]:
+        """Return the actual and the expected values at these positions, widened."""
+        return self.actual.at(positions), self.expected.at(positions)
+
+    def widened(self, span: slice) -> tuple[Array, Array]:
+        return self.actual.widened(span), self.expected.widened(span)
 
     def close(self, actual: Array, expected: Array) -> Array:
         """Return which values lie within the ceiling."""
@@ -227,17 +246,8 @@ def _ranks(data_type: DataType) -> Array:
     return np.unique(data_type.widen(data_type.every_pattern()), return_inverse=True)[1].astype("i4")
 
 
-def ordinals(data_type: DataType, raw: Array) -> Array:
-    """Numbers that rise by one from each float to the next."""
-    if data_type.itemsize == 1:
-        return _ranks(data_type).take(raw)
-    signed = raw.view(f"<i{data_type.itemsize}")
-    sign = signed >> 8 * data_type.itemsize - 1
-    return ((signed & np.iinfo(signed.dtype).max) ^ sign) - sign
-
-
 def most_steps(data_type: DataType, actual: Array, expected: Array) -> int:
     """The largest distance between two raw arrays, in units of the last place."""
-    ours, theirs = ordinals(data_type, actual), ordinals(data_type, expected)
-    steps = np.maximum(ours, theirs) - np.minimum(ours, theirs)
-    return int(steps.view(f"u{steps.itemsize}").max(initial=0))
+    if data_type.itemsize > 1:
+        return loops.most_steps(actual, expected, data_type.itemsize)
+    return int(np.abs(_ranks(data_type).take(actual) - _ranks(data_type).take(expected)).max(initial=0))

@@ -1,32 +1,35 @@
-"""Several runs of one kernel: for each tile, what most of them dumped is what is expected."""
+"""Several runs of one kernel vote on each tile of their dumps, or on each value of their plain arrays."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from dumpview import messages
-from dumpview.analysis.diff.dumps import checkpoints_of, match_keys, pair_partners, type_numbers
+from dumpview.analysis.diff.difference import Difference, Kind
+from dumpview.analysis.diff.dumps import checkpoints_of, match_keys, pair_partners
+from dumpview.analysis.diff.mask import Mask
 from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Pairing, earliest
-from dumpview.analysis.diff.result import Difference, Kind
-from dumpview.analysis.diff.segments import Segments
+from dumpview.analysis.diff.segments import Segments, bounds_of
 from dumpview.analysis.diff.tolerance import Rule, Tolerance
+from dumpview.formats.golden.reader import Golden, Stored
 from dumpview.messages import Text, joined, values
+from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_in_groups, rows_by_group
-from dumpview.model.dtypes import Array
+from dumpview.model.dtypes import Array, DataType
 from dumpview.model.names import short_list
-from dumpview.model.records import Tensor, core_rank
+from dumpview.model.records import Tensor
 from dumpview.model.verdict import Verdict
+from dumpview.tensors.collect import core_order, numbered
 
 EXACT_BY_DEFAULT = Text(
     "runs of one kernel must agree exactly, as a race may change only a last digit; "
     "atomic adds do that too, and --rtol and --atol allow for them"
 )
 _LACKING = -1
-_CHUNK = 1 << 16
 
 
 class Run(NamedTuple):
@@ -44,7 +47,7 @@ class Vote:
 
     def __init__(self, rows: TensorRows, runs: Sequence[Run], tolerance: Tolerance) -> None:
         self._rows, self._runs, self._tolerance = rows, runs, tolerance
-        self._sources = self._source_numbers()
+        self._sources, self._type_numbers = self._source_numbers(), numbered(rows, attrgetter("data_type"))
         self._table = self._rows_of_tiles()
         self._present = self._table != _LACKING
         self._tiles = np.arange(self._table.shape[1])
@@ -74,9 +77,7 @@ class Vote:
         firsts, tile = group_rows(*keys, repeats)
         table = np.full((len(self._runs), len(firsts)), _LACKING)
         table[run, tile] = np.arange(len(rows))
-        places = [(self._sources[one.source], one.launch or 0, core_rank(one.core)) for one in rows.shared_fields]
-        ranks = index_of_each(sorted(places))
-        return table[:, np.lexsort((rows.order[firsts], rows.broadcast([ranks[place] for place in places])[firsts]))]
+        return table[:, np.lexsort((rows.order[firsts], core_order(rows, self._sources)[firsts]))]
 
     def _group_agreeing_runs(self) -> Ints:
         versions = np.full(self._table.shape, _LACKING)
@@ -106,10 +107,6 @@ class Vote:
             pairs = alike[some]
             counts[pairs] = _unequal_values(rows.take(ours[pairs]), rows.take(theirs[pairs]), self._tolerance)
         return counts
-
-    @cached_property
-    def _type_numbers(self) -> Ints:
-        return type_numbers(self._rows)
 
     def pairings(self) -> Iterator[Pairing]:
         rows, types = self._rows, self._type_numbers
@@ -194,13 +191,42 @@ def _unequal_values(ours: TensorRows, theirs: TensorRows, tolerance: Tolerance) 
     """For each row. Each side has one type, and partners have one length."""
     actual, expected = Segments.of(ours), Segments.of(theirs)
     rule = Rule(tolerance, actual, expected, typical=0, upstream=None)  # a given tolerance needs no scale
-    ends = np.cumsum(ours.count)
-    counts = np.zeros(len(ours), np.int64)
-    for start in range(0, len(actual), _CHUNK):
-        stop = min(start + _CHUNK, len(actual))
-        our_raw, their_raw = actual.raw(start, stop), expected.raw(start, stop)
-        if actual.data_type is not expected.data_type or our_raw.tobytes() != their_raw.tobytes():
-            close = rule.close(actual.data_type.widen(our_raw), expected.data_type.widen(their_raw))
-            rows, unequal = np.unique(ends.searchsorted(start + np.flatnonzero(~close), "right"), return_counts=True)
-            counts[rows] += unequal
-    return counts
+
+    def unequal_in(block: slice) -> Array:
+        our_raw, their_raw = actual.raw(block.start, block.stop), expected.raw(block.start, block.stop)
+        if actual.data_type is expected.data_type and our_raw.tobytes() == their_raw.tobytes():
+            return np.zeros(len(our_raw), bool)
+        return ~rule.close(actual.data_type.widen(our_raw), expected.data_type.widen(their_raw))
+
+    return Mask(len(actual), unequal_in).count_between(bounds_of(ours))
+
+
+def are_runs(files: Sequence[Golden]) -> bool:
+    """Return whether these are three or more files with the same keys. A single array has none."""
+    return len(files) > 2 and all(file.tensors.keys() == files[0].tensors.keys() for file in files)
+
+
+def majority(runs: Sequence[Golden], as_type: DataType | None) -> Golden:
+    """Where there is no majority, the earliest of the most common values stands in, and a note says so."""
+    voted = {key: _most_common([run.tensors[key] for run in runs], as_type) for key in runs[0].tensors}
+    notes = [Text("the {runs} runs vote on each value, and the most common one is expected", runs=len(runs))]
+    if ties := sum(count for _, count in voted.values()):
+        template = "there is no majority for {values}. There the earliest run merely stands in as expected"
+        notes.append(Text(template, values=values(ties)))
+    return Golden("the majority", {key: stored for key, (stored, _) in voted.items()}, notes=tuple(notes))
+
+
+def _most_common(versions: list[Stored], as_type: DataType | None) -> tuple[Stored, int]:
+    """Also return for how many values there is a tie."""
+    sizes = [len(one.data) for one in versions]
+    size = max(sizes, key=sizes.count)
+    versions = [one for one in versions if len(one.data) == size]
+    width = (as_type or versions[0].data_type or dtypes.BYTES).itemsize
+    columns = [np.frombuffer(one.data, f"u{width}" if size % width == 0 else "u1") for one in versions]
+    differ = np.flatnonzero(np.logical_or.reduce([column != columns[0] for column in columns]))
+    table = np.stack([column[differ] for column in columns])
+    votes = np.stack([(table == row).sum(axis=0) for row in table])
+    common = columns[0].copy()
+    common[differ] = table[votes.argmax(axis=0), np.arange(len(differ))]
+    is_tied = ((votes == votes.max(axis=0)) & (table != common[differ])).any(axis=0)
+    return versions[0]._replace(data=common.view("u1").data), int(is_tied.sum())

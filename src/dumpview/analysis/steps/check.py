@@ -20,6 +20,7 @@ from dumpview.model.columns import Ints, chunks, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.names import place_name
 from dumpview.tensors.scale import is_mask
+from dumpview.tensors.tiling import gathered
 
 _AT_ONCE = 1 << 16  # values in one array, which then stays in the cache
 _ARRAYS_AT_ONCE = 64  # of that size; a rule that computes more takes fewer tiles at once
@@ -243,7 +244,7 @@ def pairings_of(checked: Checked, sources: Sequence[str]) -> Iterator[Pairing]:
     """Yield one for each launch and type."""
     run, judged = checked.run, checked.judged
     for some in rows_by_group(group_rows(run.launch[judged], run.type_number[judged])[1]):
-        tiles, own_type = judged[some], run.type_of(judged[some[0]])
+        tiles = judged[some]
         every, rows = checked.tiles, run.rows.take(tiles)
         is_alike = (run.launch[every] == run.launch[tiles[0]]) & (run.type_number[every] == run.type_number[tiles[0]])
         members = run.rows.take(every[is_alike])  # an accumulator's first tile is not judged, but begins its flow
@@ -254,7 +255,7 @@ def pairings_of(checked: Checked, sources: Sequence[str]) -> Iterator[Pairing]:
         stores = [batch.expected[kept].ravel() for batch, kept in parts]
         store, starts = stores[0] if len(stores) == 1 else np.concatenate(stores), starts_of(counts)[order]
         if any(not np.array_equal(batch.index, np.arange(run.rows.count[batch.tiles[0]])) for batch, _ in parts):
-            rows = _viewed(rows, [(tiles.searchsorted(one.tiles[kept]), one.index) for one, kept in parts], own_type)
+            rows = _viewed(rows, [(tiles.searchsorted(one.tiles[kept]), one.index) for one, kept in parts])
         yield Pairing(
             source=sources.index(members.shared_of(0).source),
             members=members,
@@ -265,15 +266,13 @@ def pairings_of(checked: Checked, sources: Sequence[str]) -> Iterator[Pairing]:
         )
 
 
-def _viewed(rows: TensorRows, parts: list[tuple[Ints, Ints]], own_type: DataType) -> TensorRows:
+def _viewed(rows: TensorRows, parts: list[tuple[Ints, Ints]]) -> TensorRows:
     """Return the rows with only some of their values. Each part is some rows, and the places to keep in them."""
     columns = {name: getattr(rows, name).copy() for name in ("shared_index", "start", "count")}
-    viewed, data = replace(rows, shared_fields=[], **columns), bytearray()
+    viewed = replace(rows, shared_fields=[], **columns)
     for some, index in parts:
         firsts, number = group_rows(rows.shared_index[some])
         viewed.shared_index[some], viewed.count[some] = len(viewed.shared_fields) + number, len(index)
-        viewed.start[some] = len(data) + np.arange(len(some)) * len(index) * own_type.itemsize
         for shared in (rows.shared_of(row) for row in some[firsts]):
             viewed.shared_fields.append(replace(shared, shape=None, _dumped_at=shared._dumped_index(index)))
-        data += rows.take(some).raw(own_type).reshape(len(some), -1)[:, index].tobytes()
-    return replace(viewed, data=data)  # type: ignore[arg-type]
+    return gathered(rows, viewed, parts)

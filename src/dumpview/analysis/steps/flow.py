@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dumpview.analysis.diff.judge import judge
+from dumpview.analysis.diff.misread import Unsure
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.segments import count_between
+from dumpview.analysis.diff.patterns.causes import Pattern
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.steps.check import Budget, Checked, check, pairings_of
 from dumpview.analysis.steps.exceptions import settle
@@ -89,14 +89,17 @@ def given_rules(runs: Sequence[Run], rule: Rule, budget: Budget) -> list[Checked
 
 
 class Judging:
-    def __init__(self, runs: Sequence[Run], tolerance: Tolerance, labels: Labels) -> None:
+    def __init__(self, runs: Sequence[Run], tolerance: Tolerance, labels: Labels, unsure: Unsure) -> None:
+        self._unsure = unsure
         self._runs, self._tolerance, self._labels = runs, tolerance, labels
         self._sources = list(dict.fromkeys(shared.source for run in runs for shared in run.rows.shared_fields))
 
     def flow(self, rules: Sequence[Checked], *, are_given: bool) -> DataFlow:
         """A found rule that is only nearly right is dropped, so that the others also pass when they are given."""
         pairings = {pairing: checked for checked in rules for pairing in pairings_of(checked, self._sources)}
-        outcome = judge([*self._without_a_rule(rules), *pairings], self._tolerance, labels=self._labels)
+        outcome = judge(
+            [*self._without_a_rule(rules), *pairings], self._tolerance, labels=self._labels, unsure=self._unsure
+        )
         judged: dict[int, list[Judged]] = {id(checked): [] for checked in rules}
         for one in outcome.judged:
             judged[id(pairings[one.pairing])].append(one)
@@ -150,6 +153,6 @@ def _row(checked: Checked, judged: list[Judged], is_given: bool) -> StepRow:
         one.point.rule = rule.text
     for one in sorted((one for one in judged if one.flaws), key=lambda one: one.flaws[0].priority, reverse=True):
         row.verdict, row.patterns = one.point.verdict, one.point.patterns
-        if one.assembled and (wrong := one.assembled.wrong_by_position) is not None:
-            row.broken += int(np.count_nonzero(count_between(wrong, one.assembled.bounds)))
+        if one.assembled:
+            row.broken += int(np.count_nonzero(one.assembled.mask.count_between(one.assembled.bounds)))
     return row

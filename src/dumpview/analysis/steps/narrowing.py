@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dumpview.analysis.diff.misread import Unsure
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.tolerance import Tolerance
@@ -17,7 +18,7 @@ from dumpview.tensors.labels import Labels
 _MOST_CHECKED = 8  # checkpoints, counted back from the first wrong one
 
 
-def narrow(outcome: Outcome, rows: TensorRows, labels: Labels, *, has_losses: bool) -> None:
+def narrow(outcome: Outcome, rows: TensorRows, labels: Labels, unsure: Unsure, *, has_losses: bool) -> None:
     """`rows` are all the tensors, in dump order."""
     wrong = outcome.first_wrong
     if not wrong or not (gap := _gap(outcome, wrong)):
@@ -27,7 +28,9 @@ def narrow(outcome: Outcome, rows: TensorRows, labels: Labels, *, has_losses: bo
     descs = np.concatenate([pairing.members.desc for _, pairing in gap])
     run = Run(rows, np.isin(rows.desc, descs), has_losses=has_losses)
     names = [name for name in run.checkpoints if run.chosen[run.tiles_of(name)].all()][-_MOST_CHECKED:]
-    flow = Judging([run], Tolerance(), labels).flow(list(found_rules(run, names, lambda: None)), are_given=False)
+    flow = Judging([run], Tolerance(), labels, unsure).flow(
+        list(found_rules(run, names, lambda: None)), are_given=False
+    )
     if holding := [Text("{rule}", rule=row.rule) for row in flow.rows if not row.broken]:
         template = "these steps have no golden, but follow a rule. Check that it is the right one: {rules}"
         outcome.notes.append(Text(template, rules=joined(holding, "; ")))

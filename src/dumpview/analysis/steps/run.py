@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,11 @@ import numpy as np
 from dumpview.analysis.steps.syntax import CONSTANTS, MODULES, VARIABLES, Operand
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints, ranks_within, rows_by_group
+from dumpview.model.columns import Ints, group_rows, ints, ranks_within, rows_by_group
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.records import Tensor, core_rank
 from dumpview.model.rounding import decimal_error, relative_error
+from dumpview.tensors.collect import launches_in, numbered, values_at
 
 NO_TILE = -1
 _DESC_NAME = re.compile(r"d(\d{1,10}|0x[0-9a-f]{1,8})", re.ASCII)
@@ -29,7 +30,7 @@ def is_name(word: str | None) -> bool:
 def runs_in(rows: TensorRows, chosen: Array, *, has_losses: bool) -> Iterator["Run"]:
     """`rows` are in dump order. Launches with the same checkpoints are taken for those of one kernel."""
     kernels: dict[frozenset[tuple[int, str]], list[Ints]] = {}
-    for _, own in rows.grouped_by(lambda shared: (shared.source, shared.launch)):
+    for _, own in launches_in(rows):
         if not chosen[own].any():  # so a filter can part two kernels that have the same checkpoints
             continue
         firsts = own[group_rows(rows.shared_index[own], rows.desc[own])[0]].tolist()
@@ -44,25 +45,20 @@ class Run:
 
     def __init__(self, rows: TensorRows, chosen: Array, *, has_losses: bool) -> None:
         self.rows, self.chosen, self.has_losses = rows, chosen, has_losses
-        self.lane = self._numbered(lambda shared: shared._core_launch)
-        self.launch = self._numbered(lambda shared: (shared.source, shared.launch))
-        self.type_number = self._numbered(lambda shared: shared.data_type)
-        self.form = self._numbered(lambda shared: (shared.data_type, shared.shape, id(shared._dumped_at)))
+        self.lane = numbered(rows, lambda shared: shared._core_launch)
+        self.launch = numbered(rows, lambda shared: (shared.source, shared.launch))
+        self.type_number = numbered(rows, lambda shared: shared.data_type)
+        self.form = numbered(rows, lambda shared: (shared.data_type, shared.shape, id(shared._dumped_at)))
         self.block = ints(rows.broadcast([core_rank(shared.core).number for shared in rows.shared_fields]))
         roundings = {shared.rounding for shared in rows.shared_fields}
         self.decimal_error, self.relative_error = decimal_error(roundings), relative_error(roundings)
         # A label joins its descs into one checkpoint.
-        labels = self._numbered(lambda shared: shared.label if is_name(shared.label) else None)
+        labels = numbered(rows, lambda shared: shared.label if is_name(shared.label) else None)
         is_labelled = rows.broadcast([is_name(shared.label) for shared in rows.shared_fields])
         self._firsts, self.checkpoint = group_rows(labels, np.where(is_labelled, ABSENT, rows.desc))
         self.names = [self._name(rows.shared_of(tile), int(rows.desc[tile])) for tile in self._firsts.tolist()]
         self._tiles = dict(zip(self.names, rows_by_group(self.checkpoint), strict=True))
         self._tiles.pop("", None)
-
-    def _numbered(self, key: Callable[[Tensor], object]) -> Ints:
-        keys = list(map(key, self.rows.shared_fields))
-        numbers = index_of_each(keys)
-        return ints(self.rows.broadcast([numbers[one] for one in keys]))
 
     @staticmethod
     def _name(shared: Tensor, desc: int) -> str:
@@ -121,10 +117,4 @@ class Run:
 
     def values_at(self, tiles: Ints, index: int) -> Array:
         """Return one value of each of these tiles, and NaN for `NO_TILE`."""
-        values, rows = np.full(len(tiles), np.nan), self.rows
-        present = np.flatnonzero((tiles != NO_TILE) & (rows.count[tiles] > index))
-        for some in (present[alike] for alike in rows_by_group(self.type_number[tiles[present]])):
-            data_type = self.type_of(tiles[some[0]])
-            store = np.frombuffer(rows.data, data_type.storage, len(rows.data) // data_type.itemsize)
-            values[some] = data_type.widen(store[rows.start[tiles[some]] // data_type.itemsize + index])
-        return values
+        return np.where(tiles == NO_TILE, np.nan, values_at(self.rows.take(tiles), ints([index]), np.nan)[:, 0])

@@ -3,9 +3,10 @@
 import zipfile
 from typing import IO
 
-from dumpview.formats.golden.buffers import bytes_left, read_rest, seekable
+from dumpview.formats.golden.buffers import bytes_left, read_exactly, read_rest, seekable
 from dumpview.formats.golden.folders import named_as_container
 from dumpview.formats.golden.limits import bounded
+from dumpview.formats.golden.mapping import mapped
 from dumpview.formats.golden.npy import read_npy
 from dumpview.formats.golden.safetensors import read_safetensors
 from dumpview.formats.golden.signatures import NPY, OLD_TORCH, SAMPLE, ZIP, opens_container
@@ -28,8 +29,11 @@ def read_contents(file: File, stream: Stream) -> Contents:
     if not opens_container(opening):
         if file.in_folder and named_as_container(file):
             raise InputError("it does not start as a file of that kind does")
-        data = read_rest(stream)
-        return read_table(data) if opens_table(opening) else Contents({None: Stored(data)})
+        if opens_table(opening):
+            return read_table(read_rest(stream))
+        with seekable(file, stream) as opened:
+            data = mapped(opened, size := bytes_left(opened))
+            return Contents({None: Stored((read_exactly(opened, size, size) if data is None else data).data)})
     try:
         with seekable(file, stream) as opened:
             contents = _read_container(opened, opening)

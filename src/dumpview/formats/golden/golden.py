@@ -36,6 +36,11 @@ class Golden(NamedTuple):
     def is_raw(self) -> bool:
         return any(map(self.is_raw_at, self.tensors))
 
+    @property
+    def has_steps(self) -> bool:
+        """Whether it is a trace, or is joined with one."""
+        return any(stored.step for stored in self.tensors.values())
+
     def is_raw_at(self, key: str | None) -> bool:
         return self.tensors[key].shape is None
 

@@ -8,6 +8,7 @@ from typing import IO, Any
 import numpy as np
 
 from dumpview.formats.golden.buffers import read_exactly
+from dumpview.formats.golden.mapping import mapped
 from dumpview.formats.golden.stored import NoNumbers, Stored, from_array
 from dumpview.model.errors import InputError
 
@@ -36,9 +37,11 @@ def read_npy(file: IO[bytes], size: int) -> Stored:
         raise NoNumbers("it holds pickled objects, which are never loaded", may_hold_values=not is_setting)
     if min(shape, default=0) < 0:
         raise InputError(f"its shape {list(shape)} is impossible")
-    array = read_exactly(file, math.prod(shape) * dtype.itemsize, size - file.tell()).view(dtype)
+    wanted = math.prod(shape) * dtype.itemsize
+    data = mapped(file, wanted)
+    array = (read_exactly(file, wanted, size - file.tell()) if data is None else data).view(dtype)
     if file.tell() < size:
         raise InputError(f"{size - file.tell():,} more bytes follow its array; save several arrays with numpy.savez")
     if dtype.byteorder == ">":
-        array = array.byteswap(inplace=True).view(dtype.newbyteorder())
+        array = array.byteswap(inplace=data is None).view(dtype.newbyteorder())
     return from_array(array.reshape(shape, order="F" if by_columns else "C"))

@@ -15,10 +15,6 @@ _LEAST_RESULT = 32  # values; a smaller array at the end of a script is a tiling
 _SAMPLE, _CAST_RTOL = 64, 1e-2  # values that are held against each other, and what a cast to bfloat16 changes
 
 
-def is_trace(golden: Golden) -> bool:
-    return any(stored.step for stored in golden.tensors.values())
-
-
 def is_optional(stored: Stored) -> bool:
     return stored.step is not None and not stored.is_result
 
@@ -29,7 +25,7 @@ def results_of(golden: Golden) -> Golden:
 
 def with_results(goldens: Sequence[Golden]) -> Golden:
     """Return one golden with the steps in their order, and then the results."""
-    traces, others = [one for one in goldens if is_trace(one)], [one for one in goldens if not is_trace(one)]
+    traces, others = [one for one in goldens if one.has_steps], [one for one in goldens if not one.has_steps]
     if len(traces) > 1:
         raise OptionError(f"{traces[0].name} and {traces[1].name} are both traces; name only one")
     trace, name = traces[0], ", ".join(golden.name for golden in goldens)

@@ -1,7 +1,8 @@
 """Reference tensors as they are held once read, whatever kind of file they came from."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,14 +55,21 @@ def known_type(name: str) -> DataType:
 
 def row_major_bytes(array: Array) -> memoryview:
     """Copies only an array that is not in row-major order, or not aligned."""
-    return np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"]).reshape(-1).view("u1").data
+    return (array if array.flags.c_contiguous and array.flags.aligned else array.copy()).reshape(-1).view("u1").data
 
 
 def from_array(array: Array) -> Stored:
-    if array.dtype.kind in "SUMm":
+    data_type, width = _type_and_width(array.dtype)
+    return Stored(
+        row_major_bytes(array.byteswap() if array.dtype.byteorder == ">" else array), data_type, array.shape, width
+    )
+
+
+@cache  # an export has thousands of arrays, and NumPy is slow to name a type
+def _type_and_width(dtype: np.dtype[Any]) -> tuple[DataType | None, int | None]:
+    if dtype.kind in "SUMm":
         raise NoNumbers(Text("it holds text or dates, and no numbers"))
-    if array.dtype.name.startswith("void") and not array.dtype.names:
-        return Stored(row_major_bytes(array), None, array.shape, array.itemsize)
-    data_type = known_type(array.dtype.name)
-    array = array.byteswap() if array.dtype.byteorder == ">" else array
-    return Stored(row_major_bytes(array), data_type, array.shape, 1 if data_type.packed else None)
+    if dtype.name.startswith("void") and not dtype.names:
+        return None, dtype.itemsize
+    data_type = known_type(dtype.name)
+    return data_type, 1 if data_type.packed else None

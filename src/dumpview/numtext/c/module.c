@@ -2,6 +2,7 @@
 
 static int add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
+        errors_methods,
         parsing_methods,
         figures_methods,
         formatting_methods,

@@ -11,6 +11,7 @@
 #error "needs a little-endian machine"
 #endif
 
+extern PyMethodDef errors_methods[];
 extern PyMethodDef parsing_methods[];
 extern PyMethodDef figures_methods[];
 void fill_digit_tables(void);

@@ -1,5 +1,8 @@
 """What each compiled function has to do. The tests hold the C to these, and they run where it was not built."""
 
+from dumpview.numtext.reference.errors import error_figures as error_figures
+from dumpview.numtext.reference.errors import error_sums as error_sums
+from dumpview.numtext.reference.errors import most_steps as most_steps
 from dumpview.numtext.reference.figures import count_bins as count_bins
 from dumpview.numtext.reference.figures import count_patterns as count_patterns
 from dumpview.numtext.reference.formatting import format_rows as format_rows

@@ -19,10 +19,9 @@ from dumpview.model.records import Tensor
 from dumpview.numtext.lines import format_lines
 from dumpview.tensors.shapes import Shape
 
-NamedArrays = Iterable[tuple[str, Array]]
+NpyFiles = Iterable[tuple[str, Iterable[bytes | memoryview]]]  # the name and the parts of each
 _LONGEST_STEM = 240  # bytes; a file system allows 255, and a number and a suffix may follow
 _SHORTENED_SOURCE = 40
-_WORTH_A_COPY = 1 << 16  # bytes; below this, one write of a copy is quicker than two writes
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
@@ -88,11 +87,11 @@ def raw_values(rows: TensorRows) -> Iterator[tuple[Tensor, DataType, Array]]:
         yield rows.shared_fields[index], data_type, np.frombuffer(rows.data, data_type.storage, count, start)
 
 
-def named_arrays(batches: Iterable[Filtered], sole_source: str | None) -> Iterator[tuple[str, Array]]:
+def npy_files(batches: Iterable[Filtered], sole_source: str | None) -> NpyFiles:
     """Each kept tensor in a type that plain NumPy loads."""
     for names, rows in _named_rows(batches, sole_source):
         for name, (shared, data_type, raw) in zip(names, raw_values(rows), strict=True):
-            yield name, data_type.numbers(raw).reshape(-1 if shared.shape is None else shared.shape)
+            yield name, npy_parts(raw.shape if shared.shape is None else shared.shape, [data_type.numbers(raw)])
 
 
 def write_file(path: str, parts: Iterable[bytes | memoryview]) -> None:
@@ -113,22 +112,22 @@ def _npy_header(dtype: np.dtype, shape: Shape) -> bytes:
     return header.getvalue()
 
 
-def _npy_parts(values: Array) -> list[bytes | memoryview]:
-    """`np.save` is slow for a small array, and does not notice if the disk refuses the last bytes."""
-    header = _npy_header(values.dtype, values.shape)
-    return [header + values.tobytes()] if values.nbytes < _WORTH_A_COPY else [header, values.ravel().view("u1").data]
+def npy_parts(shape: Shape, parts: Iterable[Array]) -> Iterator[bytes]:
+    """`parts` are the flat values. `np.save` is slow for a small array, and can miss that the disk is full."""
+    for number, values in enumerate(parts):
+        yield (b"" if number else _npy_header(values.dtype, shape)) + values.tobytes()
 
 
-def write_npy(folder: Path, arrays: NamedArrays) -> None:
-    for name, values in arrays:
-        write_file(f"{folder}/{name}.npy", _npy_parts(values))
+def write_npy(folder: Path, files: NpyFiles) -> None:
+    for name, parts in files:
+        write_file(f"{folder}/{name}.npy", parts)
 
 
-def write_npz(path: Path, arrays: NamedArrays) -> None:
+def write_npz(path: Path, files: NpyFiles) -> None:
     with zipfile.ZipFile(path, "w") as archive:
-        for name, values in arrays:
+        for name, parts in files:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                member.writelines(_npy_parts(values))
+                member.writelines(parts)
 
 
 def write_csv(folder: Path, batches: Iterable[Filtered], sole_source: str | None) -> None:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from dumpview.analysis.check.findings import Finding
+from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.outcome import Judged, Line
-from dumpview.analysis.diff.result import Checkpoint, Difference
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.report.layout import Layout
 from dumpview.analysis.report.tiles import magnitudes_of, map_of, outliers_of
 from dumpview.analysis.stats.table import figures, summaries_of

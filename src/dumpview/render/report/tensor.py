@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.analysis.diff.result import Difference
+from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.report.layout import Layout
 from dumpview.analysis.report.tiles import cores_of, size_order

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dumpview.analysis.whole_matrix import SideBySide
+from dumpview.analysis.matrix import SideBySide
 from dumpview.model.dtypes import Array
 from dumpview.output.quantities import short_number
 from dumpview.output.terminal import Terminal, one_line

@@ -29,19 +29,19 @@ def _column_names(matrix: Matrix, columns: slice) -> list[str]:
 
 def _value_texts(matrix: Matrix, rows: slice, columns: slice, *, short: bool) -> list[str]:
     """Row after row."""
-    values = matrix.values[rows, columns].ravel()
+    values = matrix.values.read(rows, columns).ravel()
     if short:
         texts = [short_number(value) for value in values.tolist()]
     else:  # the fewest digits that give the same number again
         texts = [word.removesuffix(".0") for word in numpy_strs(values)]
     if matrix.present is not None:
-        for absent in np.flatnonzero(~matrix.present[rows, columns]).tolist():
+        for absent in np.flatnonzero(~matrix.present.read(rows, columns)).tolist():
             texts[absent] = ""
     if matrix.holes is not None:
-        for hole in np.flatnonzero(matrix.holes[rows, columns]).tolist():
+        for hole in np.flatnonzero(matrix.holes.read(rows, columns)).tolist():
             texts[hole] = "--"
     if matrix.wrong is not None:
-        for wrong in np.flatnonzero(matrix.wrong[rows, columns]).tolist():
+        for wrong in np.flatnonzero(matrix.wrong.read(rows, columns)).tolist():
             texts[wrong] = f"*{texts[wrong]}"
     return texts
 

@@ -103,10 +103,10 @@ def ruler(matrix: Matrix, *, across: int, cell_width: int, room: int) -> str:
 def legend(terminal: Terminal, matrix: Matrix, scale: ValueRange) -> str:
     ramp = "".join(_shade(terminal, level, width=2) for level in range(_shade_count(terminal)))
     text = f"{short_number(scale.low)} {ramp} {short_number(scale.high)}"
-    for mark, test in ((_NAN, np.isnan), (_INF, np.isinf)):
-        if count := np.count_nonzero(test(matrix.values)):
+    for mark in (_NAN, _INF):
+        if count := matrix.non_finite[mark.name]:
             text += f"  {_marked(terminal, mark, width=1)} {count:,} {mark.name}"
-    if matrix.holes is not None and matrix.holes.any():
+    if matrix.holes is not None and matrix.holes.count():
         text += f"  {_marked(terminal, HOLE, width=1)} {HOLE.name}"
     return text
 

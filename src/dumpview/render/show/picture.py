@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumpview.analysis.matrix import Matrix
-from dumpview.analysis.whole_matrix import SideBySide
+from dumpview.analysis.matrix import Matrix, SideBySide
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DumpviewError
 from dumpview.output.terminal import one_line
@@ -99,7 +98,7 @@ def _marks_of(matrix: Matrix, cells: Array, block: _Block) -> list[_Mark]:
     if (holes := matrix.blocks_with_holes(*block)).any():
         marks.append(_Mark(HOLE.name, holes, _GREY))
     for name, test, colour in _MARKS:
-        if count := np.count_nonzero(test(matrix.values)):
+        if count := matrix.non_finite[name]:
             marks.append(_Mark(f"{count:,} {name}", test(np.ma.filled(cells, 0)), colour))
     return marks
 

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, group_rows, index_of_each, ints, rows_by_group
+from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array
+from dumpview.model.records import Tensor
+from dumpview.tensors.collect import numbered
 from dumpview.tensors.infer.score import Match
 from dumpview.tensors.infer.sides import Launch, Target, Tiles
 from dumpview.tensors.scale import is_ordinary
@@ -121,13 +123,12 @@ def joined(groups: Sequence[Group]) -> Group:
 
 def checkpoints_in(rows: TensorRows, members: Ints) -> Iterator[Ints]:
     """Yield the rows of each label, or else desc, with each type and position. Unnamed tiles go by their shape."""
-    kinds = [
-        (one.label, one.data_type, one.position, one.shape if (one.desc, one.label) == (None, None) else None)
-        for one in rows.shared_fields
-    ]
-    numbers = index_of_each(kinds)
+
+    def kind_of(one: Tensor) -> tuple[object, ...]:
+        return one.label, one.data_type, one.position, one.shape if (one.desc, one.label) == (None, None) else None
+
     is_labelled = rows.broadcast([shared.label is not None for shared in rows.shared_fields])[members]
-    kind = rows.broadcast([numbers[kind] for kind in kinds])[members]
+    kind = numbered(rows, kind_of)[members]
     return (members[some] for some in rows_by_group(group_rows(kind, np.where(is_labelled, 0, rows.desc[members]))[1]))
 
 

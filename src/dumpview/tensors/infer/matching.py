@@ -1,17 +1,28 @@
-"""Search for each checkpoint of a launch in the likely goldens."""
+"""Search for each checkpoint of a launch in a shortlist of goldens, whose cost hardly grows with their number."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from dumpview.model.dtypes import DataType
-from dumpview.tensors.infer import shortlist
+import numpy as np
+
+from dumpview.model.columns import Ints, starts_of
+from dumpview.model.dtypes import Array, DataType
+from dumpview.tensors.infer import schedules
+from dumpview.tensors.infer.evidence import correlation, distances, likeness_bits, radii
 from dumpview.tensors.infer.groups import Group
 from dumpview.tensors.infer.index import Index
+from dumpview.tensors.infer.locate import FEW_ANCHORS, FOUND_BITS, MIN_RUN, SEED_BUDGET, seeds_of
 from dumpview.tensors.infer.score import HALF, MOSTLY_RIGHT, Match
 from dumpview.tensors.infer.search import Search
-from dumpview.tensors.infer.sides import Target
+from dumpview.tensors.infer.sides import Target, Tiles
+from dumpview.tensors.scale import is_ordinary, typical_size
 
 _SIBLINGS = 2  # tilings that are offered to a checkpoint, as a kernel seldom has more than two at one step
+_SHORTLISTED = 3  # goldens, by each kind of sign
+_FAR_BEHIND = 1 / 16  # of the signs for the best golden
+_TILES, _VALUES = 16, 4  # that are tried at the places which a schedule gives
+_LIKE_A_STEP = 0.9  # as a correlation of a few values; a step counts only if it is closer still
+_MATCH_BITS = 6  # about what a matching value is worth
 
 
 class Goldens:
@@ -88,18 +99,74 @@ class Matching:
         self, group: Group, index: Index, matches: dict[Target, Match], *, by_likeness: bool
     ) -> Iterator[Target]:
         """Each kind of sign costs more than the one before, and is used only if `matches` still leaves a question."""
-        for target in shortlist.by_schedule(group.tiles, index, group.siblings):
+        for target in _by_schedule(group.tiles, index, group.siblings):
             yield target
             match = matches[target]
             # A match that needs the tolerance of another type may have a closer rival.
             if self._is_answer(match) and match.agreement.fine_share >= match.right_share > 0:
                 return
         if not any(map(self._is_answer, matches.values())):
-            yield from shortlist.by_values(group.tiles, index)
+            yield from _by_values(group.tiles, index)
         if by_likeness and not any(match.bits > 0 and match.target.key not in self.taken for match in matches.values()):
             unused = [target for target in index.targets if target.key not in self.taken]
-            yield from shortlist.by_likeness(group.tiles, self.goldens.index(*unused)) if unused else ()
+            yield from _by_likeness(group.tiles, self.goldens.index(*unused)) if unused else ()
 
     def _is_answer(self, match: Match) -> bool:
         is_clear = match.is_plain or (match.is_settled and not match.is_padded_much)
         return is_clear and match.target.key not in self.taken
+
+
+def _best(index: Index, bits: Array, least: float) -> list[Target]:
+    least = max(least, bits.max(initial=0) * _FAR_BEHIND)
+    return [index.targets[at] for at in np.argsort(-bits, kind="stable")[:_SHORTLISTED].tolist() if bits[at] >= least]
+
+
+def _for_the_choice(index: Index) -> float:
+    """Among many goldens, some agree by chance."""
+    return max(float(np.log2(len(index.targets) / _SHORTLISTED)) - 1, 0)
+
+
+def _by_schedule(tiles: Tiles, index: Index, siblings: Sequence[Match]) -> list[Target]:
+    """Return the goldens that agree with the first values of some tiles, at the places of the usual schedules."""
+    few = tiles.some(_TILES)
+    values = tiles.values(few[:, None], np.arange(_VALUES) * (tiles.c0 if tiles.repeats_scalars else 1))
+    radius = radii(tiles, values, typical_size(values.ravel()))[1]
+    bits, least_likeness = np.zeros(len(index.targets)), _LIKE_A_STEP * index.targets[0].is_optional
+    for starts in _starts_in_each(tiles, few, index.sizes[:, None], siblings):
+        golden = index.values.take(index.firsts[:, None, None] + starts[..., None] + np.arange(_VALUES), mode="clip")
+        matches = (distances(values, golden) <= radius) * np.where(is_ordinary(values), _MATCH_BITS, 1)
+        for width in (1, _VALUES):  # a tile may hold only one scalar
+            bits = np.maximum(bits, (matches[..., :width] - 0.5).sum(axis=(1, 2)))
+            size, count = correlation(values[:, :width].ravel(), golden[..., :width].reshape(len(golden), -1))
+            bits = np.maximum(bits, likeness_bits(size * (size >= least_likeness), count))
+    return _best(index, bits, min(FOUND_BITS, len(few) * _MATCH_BITS / 2) + _for_the_choice(index))
+
+
+def _starts_in_each(tiles: Tiles, few: Ints, sizes: Ints, siblings: Sequence[Match]) -> Iterator[Ints]:
+    """Yield tables with a row for each golden and a column for each of the few tiles."""
+    if tiles.has_addresses:
+        yield next(schedules.by_address(tiles, np.full(len(tiles), -1))).starts[few] + 0 * sizes
+    for sibling in siblings:
+        starts = sibling.tiling.starts[schedules.partners(tiles, sibling.tiles)[few]]
+        yield starts * sizes // sibling.target.size
+    for number in tiles.sequences.values():
+        yield number[few] * -(-sizes // len(tiles))
+    yield tiles.core[few] * (sizes // len(tiles.cores)) + tiles.index_in_core[few] * schedules.first_steps(tiles)[-1]
+    if np.ptp(tiles.counts):
+        yield starts_of(tiles.counts)[few] + 0 * sizes
+
+
+def _by_values(tiles: Tiles, index: Index) -> list[Target]:
+    """Return the goldens in which runs of the values of some tiles are found."""
+    hits, _ = index.hits(tiles, seeds_of(tiles), anchors=FEW_ANCHORS, budget=SEED_BUDGET, most=1)
+    return _best(
+        index,
+        np.bincount(hits.target, hits.run * (hits.run >= MIN_RUN), len(index.targets)),
+        MIN_RUN + 1 + _for_the_choice(index),
+    )
+
+
+def _by_likeness(tiles: Tiles, index: Index) -> list[Target]:
+    """Return the goldens that the starts of some tiles resemble somewhere."""
+    hits = index.resembling_starts(tiles, seeds_of(tiles), 0)
+    return _best(index, np.bincount(hits.target, hits.run, len(index.targets)), FOUND_BITS)

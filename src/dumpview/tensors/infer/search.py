@@ -1,27 +1,29 @@
 """Find the best tiling of one checkpoint in one golden: propose schedules, locate tiles if need be, and score each."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dumpview.model.columns import Ints, ints
+from dumpview.tensors.fractal import TILE
 from dumpview.tensors.infer import schedules
 from dumpview.tensors.infer.evidence import agreement
-from dumpview.tensors.infer.extents import Grid
+from dumpview.tensors.infer.extents import Grid, matching_extents
 from dumpview.tensors.infer.free_order import free_orders
 from dumpview.tensors.infer.index import Index
 from dumpview.tensors.infer.layouts import block_of
 from dumpview.tensors.infer.locate import Locator
-from dumpview.tensors.infer.overlaps import with_halos, without_padding_on_holes
 from dumpview.tensors.infer.schedules import Proposal
 from dumpview.tensors.infer.score import Match
-from dumpview.tensors.infer.sides import Tiles
+from dumpview.tensors.infer.sides import Tiles, is_most
 from dumpview.tensors.infer.weighing import may_be_laid_wrongly
 from dumpview.tensors.tiling import NOWHERE, TileLayout, Tiling
 
 _MANY_TILES, _TRIAL = 1024, 64  # from so many tiles on, proposals are first tried on so few, to save time
 _FOLLOWED = 0.75  # of the tiles must keep to a schedule with holes, for the others to count as misplaced
 _SAME_HOLES = 0.9  # of what the sibling covers, which allows for other padding
+_MOST_READ = 1024  # tiles, as each is read in full
 
 
 class Search:
@@ -194,4 +196,43 @@ def _following(match: Match, sibling: Match, partners: Ints) -> Match:
         tiling.valid = np.minimum(tiling.valid, np.where(theirs.valid < stored, theirs.valid, grid.size))
     our_share, their_share = (one.coverage.covered / one.target.size for one in (match, sibling))
     match.shares_holes = their_share < 1 and our_share >= _SAME_HOLES * their_share
+    return match
+
+
+def without_padding_on_holes(match: Match) -> Match:
+    """Where a neighbour was not dumped, padding falls on its cells. That is a hole, and no wrong value."""
+    wrong = np.flatnonzero(match.wrong & (match.agreement.bits > 0))
+    if not 0 < len(wrong) < _MOST_READ or match.tiles.has_addresses or match.is_whole:
+        return match
+    tiles, tiling, grid = match.tiles, match.tiling.copy(), match.grid
+    extents, is_solid = matching_extents(tiles, match.target, tiling, wrong)
+    cut = tiling.valid[wrong] - extents
+    # Alignment is less than a block, and it is the same in all tiles.
+    is_small = (cut < (1, 1 if grid.usual.order == "nd" else TILE, max(tiles.c0, TILE))).all(axis=1)
+    widest = np.vstack([extents[is_solid], tiling.valid[~match.wrong], [(0, 0, 0)]]).max(axis=0)
+    is_alignment = is_small & ((cut == 0) | (extents == widest)).all(axis=1)
+    # A few tiles can be ragged at the end of a core's share.
+    beyond = tiling.starts[wrong, None] + tiling.valid[wrong] * grid.strides
+    meets_a_hole = ((cut == 0) | match.coverage.in_hole(beyond)).all(axis=1)
+    at_an_end = tiles.ends_its_core[wrong] | bool(tiles.idle_cores)
+    is_ragged = meets_a_hole & at_an_end & (2 * len(wrong) <= len(tiling))
+    is_padding = is_solid & (is_alignment | is_ragged)
+    tiling.valid[wrong[is_padding]] = extents[is_padding]
+    return replace(match, tiling=tiling) if is_padding.any() else match
+
+
+def with_halos(match: Match) -> Match:
+    """Where most tiles overlap and match all the same, as in pooling, the overlap is no padding.
+
+    If only some overlaps do not match, the result of the kernel decides later whether they are wrong.
+    """
+    if not is_most(match.tiling.sizes < match.tiling.counts) or match.tiles.has_addresses:
+        return match
+    whole = replace(match, tiling=match.grid.tiling(match.tiling.starts, neighbours=ints()))
+    overlaps = (whole.tiling.sizes > match.tiling.sizes) & match.agreement.equal
+    if not is_most(overlaps) or overlaps.sum() < 2 or not is_most(is_halo := whole.agreement.equal[overlaps]):
+        return match
+    if is_halo.all():
+        return whole
+    match.stricter = whole
     return match

@@ -13,6 +13,7 @@ from dumpview.model.columns import Ints, ints, ranks_within
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.records import CoreRank, core_rank
 from dumpview.model.rounding import decimal_error
+from dumpview.tensors.collect import store_of
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, block_width
 from dumpview.tensors.placement import tells_places
 from dumpview.tensors.scale import even_sample, typical_size
@@ -60,8 +61,7 @@ class Tiles:
         self.core = np.repeat(ints([self.cores.index(rank) for rank in ranks]), np.diff(opens, append=len(rows)))
         self.per_core = np.bincount(self.core)
         self.index_in_core = ranks_within(self.per_core)
-        self._store = np.frombuffer(rows.data, self.data_type.storage, len(rows.data) // self.data_type.itemsize)
-        self._firsts = rows.start // self.data_type.itemsize
+        self._store, self._firsts = store_of(rows, self.data_type)
 
     def __len__(self) -> int:
         return len(self.counts)

@@ -1,18 +1,27 @@
-"""The goldens whose key says which tensors they are for: a desc, a label, or a name from `export`."""
+"""Which tensors a golden is for, as far as its key, its size or the filters tell without a search."""
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from collections.abc import Mapping
+from itertools import product
+from operator import attrgetter
 
 import numpy as np
 
+from dumpview.analysis.select import Selection
+from dumpview.formats.golden.golden import Golden
+from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, ints
-from dumpview.model.names import TENSOR_KEY, tensor_key
+from dumpview.model.columns import Ints, group_rows, ints
+from dumpview.model.dtypes import Array
+from dumpview.model.names import TENSOR_KEY
+from dumpview.model.ranges import Choice
+from dumpview.tensors.collect import numbered
 from dumpview.tensors.labels import Labels
 
 Key = str | None  # None is that of a golden that is a single array
 _DESC_KEY = re.compile(r"(?:desc|index)?[-_ ]?(0x[0-9a-f]{1,15}|[0-9]{1,18})")
+_TILES_TRIED, _START_BYTES = 64, 16
 _OPERATOR_LABEL = re.compile(r"(input|output|buffer)\.[0-9]+")
 
 
@@ -32,16 +41,10 @@ class Keys:
             label = labels.by_name.get(name)
             self._labels_of[(label.golden if label and label.golden else name).lower()].append(name)
 
-    @cached_property
-    def _exported(self) -> dict[str, int]:
-        return {tensor_key(self._rows.record(row)): row for row in range(len(self._rows))}
-
     def named_by(self, key: Key) -> list[Ints]:
         """The rows of each checkpoint that this key is for."""
         if key is None:
             return []
-        if TENSOR_KEY.match(key) and key in self._exported:
-            return [ints([self._exported[key]])]
         names = sorted(self._labels_of.get(key.lower(), ()))
         exact = [name for name in names if name == key or self._golden_of(name)]
         if labelled := [self._by_label[name] for name in exact or names if name in self._by_label]:
@@ -65,3 +68,43 @@ class Keys:
 
     def labels_of(self, key: str) -> list[str]:
         return sorted(self._labels_of.get(key.lower(), ()))
+
+
+def is_raw_golden(golden: Golden, rows: TensorRows, chosen: Array) -> bool:
+    """Whether a file that looks like something else holds the numbers of a checkpoint all the same."""
+    data = golden.tensors[None].data
+    types = [golden.forced or dtypes.named(shared.data_type) for shared in rows.shared_fields]
+    sizes = rows.count * rows.broadcast([data_type.itemsize for data_type in types])
+    launch = numbered(rows, attrgetter("source", "launch"))
+    for some, checkpoint in product((np.ones_like(chosen), chosen), (rows.desc, numbered(rows, attrgetter("label")))):
+        if len(data) in np.bincount(group_rows(launch[some], checkpoint[some])[1], sizes[some]):
+            return True
+    return _holds_starts_of_tiles(bytes(data), rows.take(chosen))
+
+
+def _holds_starts_of_tiles(data: bytes, rows: TensorRows) -> bool:
+    """Padding and sampling change the size, but not the first values of a tile."""
+    for row in np.unique(ints(np.linspace(0, len(rows) - 1, min(len(rows), _TILES_TRIED)))).tolist():
+        tensor = rows.record(row)
+        data_type = dtypes.named(tensor.data_type)
+        start = data_type.to_bytes(tensor._raw[:_START_BYTES])[:_START_BYTES]
+        varied = len(set(start)) > _START_BYTES // 2
+        if varied and len(data) % data_type.itemsize == 0 and start in data:
+            return True
+    return False
+
+
+def with_their_checkpoints(rows: TensorRows, chosen: Array, filters: Mapping[str, Choice]) -> Array:
+    """Return the chosen tiles with those that decide where they lie: other cores and loops, and their label's descs."""
+    picked = rows.take(chosen).shared_in_use()
+    needed = Selection(**{name: filters[name] for name in ("launch", "position", "label") if name in filters}).mask(
+        rows
+    )
+    if "data_type" in filters:
+        types = {shared.data_type for shared in picked}
+        needed &= rows.broadcast([shared.data_type in types for shared in rows.shared_fields])
+    if "desc" in filters:
+        labels = {shared.label for shared in picked} - {None}
+        same_label = rows.broadcast([shared.label in labels for shared in rows.shared_fields])
+        needed &= same_label | Selection(desc=filters["desc"]).mask(rows)
+    return needed

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
+from dumpview.analysis.diff.difference import Difference
+from dumpview.analysis.diff.golden.exported import exported_pairings, exported_rows
 from dumpview.analysis.diff.golden.keys import Key, Keys, desc_in
 from dumpview.analysis.diff.golden.placement import Placing, golden_name
 from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.pairing import Claim, Flaw, Pairing
-from dumpview.analysis.diff.result import Difference
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.select import Selection
 from dumpview.formats.golden.reader import Golden
-from dumpview.formats.golden.results import is_optional, is_trace, results_of
+from dumpview.formats.golden.results import is_optional, results_of
 from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
@@ -24,15 +26,16 @@ from dumpview.model.names import TENSOR_KEY, short_list
 from dumpview.model.records import CoreRank, core_rank
 from dumpview.model.rounding import decimal_error, relative_error
 from dumpview.model.verdict import Verdict
-from dumpview.tensors.collect import checkpoint_names
+from dumpview.tensors.collect import checkpoint_names, launches_in, numbered, sources_in
 from dumpview.tensors.infer.assign import infer
 from dumpview.tensors.infer.groups import Doubt, Dumped, Group, checkpoints_in, joined
 from dumpview.tensors.infer.matching import Goldens
 from dumpview.tensors.infer.score import MOSTLY_RIGHT
 from dumpview.tensors.infer.search import Search
 from dumpview.tensors.infer.sides import Launch, Target
-from dumpview.tensors.labels import Label
+from dumpview.tensors.labels import Label, placement_of
 from dumpview.tensors.placement import Placement
+from dumpview.tensors.tiling import without_padding
 
 _NONE_GIVEN, _IN_ORDER = Placement(), Placement(place="order")
 _FINDING_RTOL = 1e-3  # at least, so that a float16 step that was not dumped does not keep tiles from being found
@@ -57,17 +60,19 @@ class GoldenPairer:
     def __post_init__(self) -> None:
         self._rows, self._labels = self.dumped.rows, self.dumped.view.labels.by_name
         self._keys, self._ranks = Keys(self._rows, self.dumped.view.labels), index_of_each(self.golden.tensors)
-        self._sources = index_of_each(shared.source for shared in self._rows.shared_fields)
+        self._sources = index_of_each(sources_in(self._rows))
         self._optional = {key for key, stored in self.golden.tensors.items() if is_optional(stored)}
         # A step's key is a name from the script, which only by chance is also a desc or a label.
         chance = self._optional - {label.golden for label in self._labels.values()}
-        self._named = {key: [] if key in chance else self._keys.named_by(key) for key in self.golden.tensors}
+        self._has_steps = self.golden.has_steps
+        self._exported = exported_rows(self._rows, self.golden)
+        keys = (key for key in self.golden.tensors if key not in self._exported)
+        self._named = {key: [] if key in chance else self._keys.named_by(key) for key in keys}
         self._free = [
             key
             for key, rows in self._named.items()
             if key in chance or not (rows or self._keys.names_a_checkpoint(key))
         ]
-        self._has_trace = is_trace(self.golden)
         self._targets: dict[tuple[Key, DataType], Target] = {}
         self._goldens = Goldens(self._readable)
         self._steps = self._steps_done = 0
@@ -77,7 +82,6 @@ class GoldenPairer:
         if len(self.golden.tensors) == 1 and self._free:
             launches = self._with_the_only_golden(launches)
         every = [group for groups in launches for group in groups]
-        # A whole tensor needs no search, and an export has thousands of them.
         is_plain = {group for group in every if self._is_plain(group)}
         searched = [[group for group in groups if group not in is_plain] for groups in launches]
         for group in (group for groups in searched for group in groups if group.target):
@@ -88,16 +92,21 @@ class GoldenPairer:
             pairings = [self._pairing(group, groups) for groups in launches for group in groups]
         self.on_progress(self._steps, self._steps)
         pairings += [self._pairing(group, []) for group in every if group in is_plain]
+        pairings += self._exported_pairings() if self._exported else []
         self._refuse_a_lost_placement(pairings)
         self._filtered_out = {one.golden.key for one in pairings if one.golden and not np.any(one.judged)}
         free = set(self._free)
         lost = [str(key) for key, rows in self._named.items() if not rows and key not in free]
-        pairings += (
-            self._empty_checkpoints()
-            if free - self._optional - {one.golden.key for one in pairings if one.golden}
-            else []
-        )
+        if free - self._optional - {one.golden.key for one in pairings if one.golden}:
+            pairings += self._empty_checkpoints()
         return pairings + [self._never_dumped(key) for key in lost if self._is_asked_for(key)]
+
+    def _exported_pairings(self) -> Iterator[Pairing]:
+        own = ints(list(self._exported.values()))
+        rows = without_padding(self._rows.take(own), self.dumped.stored.take(own))
+        for pairing in exported_pairings(rows, self._exported, self.golden, self.chosen[own]):
+            pairing.source = self._sources[pairing.members.shared_of(0).source]
+            yield pairing
 
     def unused(self, outcome: Outcome) -> list[str]:
         """Return the goldens that no checkpoint has, not even one that the filters leave out."""
@@ -124,10 +133,11 @@ class GoldenPairer:
         key_of, checkpoint_of = np.full((2, len(rows)), -1)
         for number, (key, some) in enumerate((key, some) for key, named in self._named.items() for some in named):
             key_of[some], checkpoint_of[some] = self._ranks[key], number
-        types, keys = index_of_each(shared.data_type for shared in rows.shared_fields), list(self._ranks)
-        type_of = ints(rows.broadcast([types[shared.data_type] for shared in rows.shared_fields]))
-        for place, own in rows.grouped_by(lambda shared: (shared.source, shared.launch)):
-            launch, named = self._launch(rows.take(own), place), own[key_of[own] >= 0]
+        type_of, keys = numbered(rows, attrgetter("data_type")), list(self._ranks)
+        for place, every in launches_in(rows):
+            if not len(own := every[~np.isin(every, list(self._exported.values()))]):
+                continue
+            launch, named = self._launch(rows.take(every), place), own[key_of[own] >= 0]
             groups = [
                 Group(self.dumped, some, launch)
                 for some in checkpoints_in(rows, own[(key_of[own] < 0) & (rows.count[own] > 0)])
@@ -185,23 +195,15 @@ class GoldenPairer:
         if not group.target:
             return False
         first = self._rows.shared_of(group.members[0])
-        is_whole = (first.core is None and first.desc is None) or TENSOR_KEY.match(group.target.key or "")
+        is_whole = first.core is None and first.desc is None
         is_empty = not group.target.size or not group.rows.count.any()
         return is_empty or bool(len(group.members) == 1 and is_whole and self.placement == _NONE_GIVEN)
 
-    def _placement_of(self, group: Group) -> Placement | None:
-        """The options outrank the label."""
-        label = self._label_of(group)
-        return self.placement if self.placement != _NONE_GIVEN else label.placement if label else None
-
     def _apply_given_places(self, group: Group) -> None:
-        label, placement, chosen = self._label_of(group), self._placement_of(group), self.chosen[group.members]
-        if placement:
-            if (
-                group.target
-                and not placement.exact
-                and self.dumped.stored.sizes[group.members][chosen].sum() == group.target.size
-            ):
+        label, chosen = self._label_of(group), self.chosen[group.members]
+        if placement := placement_of(label, self.placement):
+            kept = self.dumped.stored.sizes[group.members][chosen].sum()
+            if group.target and not placement.exact and kept == group.target.size:
                 group.keep(chosen)  # the golden is of just the tiles that the filters keep
             group.given = placement.tiling(group.rows, group.tiles.stored)
         elif label and label.tiles:
@@ -227,9 +229,9 @@ class GoldenPairer:
             others=[other.match for other in launch if other.match and other is not group],
             source=source,
             chosen=self.chosen[group.members],
-            placement=(self._placement_of(group) if launch else _IN_ORDER) if group.given else None,
+            placement=(placement_of(label, self.placement) if launch else _IN_ORDER) if group.given else None,
             coverage=label.coverage if label and label.coverage and self.coverage == "regular" else self.coverage,
-            claim=_claim(group, launch, has_trace=self._has_trace),
+            claim=_claim(group, launch, has_trace=self._has_steps),
             step=self.golden.tensors[target.key].step,
             rounding=self.golden.tensors[target.key].rounding,
             other_type=self._other_raw_type(group, target),

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dumpview import messages
+from dumpview.analysis.diff.difference import Kind
 from dumpview.analysis.diff.golden.description import describe, doubt_in_words, guesses_of, idle_cores
 from dumpview.analysis.diff.pairing import Claim, Flaw, InGolden, Pairing
-from dumpview.analysis.diff.result import Kind
 from dumpview.analysis.diff.segments import Segments
 from dumpview.messages import Text, joined
 from dumpview.model.columns import Ints, ints

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from dumpview.analysis.diff.measure import dot
 from dumpview.analysis.diff.noise import one_sided
-from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.tolerance import Rule, ordinals, scaled_atol
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.tolerance import Rule, most_steps, scaled_atol
 from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.columns import Ints
@@ -51,7 +50,7 @@ class WrongValues:
     def _fill_byte(self) -> int | None:
         """Any constant of one byte is a repeated byte, so there only 0xFF counts."""
         actual = self._rule.actual
-        found = np.unique(actual.store[actual.places(self._wrong)].view("u1")).tolist()
+        found = np.unique(actual.raw_at(self._wrong).view("u1")).tolist()
         is_telling = actual.data_type.itemsize > 1 or (found == [0xFF] and not actual.data_type.packed)
         return found[0] if len(found) == 1 and is_telling else None
 
@@ -73,19 +72,20 @@ class WrongValues:
         if len(a) < _FEWEST_ROUNDED or data_type.kind not in ("int", "float") or not np.isfinite(a - g).all():
             return None
         if self._rule.exact:
-            steps = np.abs(a - np.rint(g))
+            nearest = np.rint(g)
+            is_off, steps = a != nearest, np.abs(a - nearest).max()
         else:
-            ours, nearest = (ordinals(data_type, data_type.nearest(values)).astype("i8") for values in (a, g))
-            steps = np.abs(ours - nearest)
-        if steps.max() != 1 or steps.mean() * density > 0.8 or not (way := one_sided(a, g, 1)):
+            ours, nearest = data_type.nearest(a), data_type.nearest(g)
+            is_off, steps = a != data_type.widen(nearest), most_steps(data_type, ours, nearest)
+        if steps != 1 or is_off.mean() * density > 0.8 or not (way := one_sided(a, g, 1)):
             return None
         return Pattern("rounding", Text("the wrong values are one step off, always {way}", way=way))
 
     def factor(self) -> Pattern | None:
         a, g = self._a, self._g
-        if len(a) < FEWEST or not np.isfinite(a - g).all() or not dot(g, g):
+        if len(a) < FEWEST or not np.isfinite(a - g).all() or not g @ g:
             return None
-        for factor in _roundest_first(dot(a, g) / dot(g, g)):
+        for factor in _roundest_first(a @ g / (g @ g)):
             if factor and self._fits(factor=factor):
                 return Pattern(
                     "factor", Text("the wrong values are {factor:.6g} times the expected ones", factor=factor)
@@ -109,15 +109,14 @@ class WrongValues:
         # The guess starts from rounded values and is rounded again, so a strict tolerance would miss it.
         step = 0 if rule.exact else max(2 * rule.actual.data_type.eps, 2**-21)
         allowed = np.maximum(noise * rule.allowance(guessed / noise), step * np.abs(guessed) + 1e-12)
-        if (rule.excess(a, guessed, np.abs(a - guessed)) <= allowed).mean() < FITTING or _left(
-            a, g, guessed
-        ) > UNEXPLAINED:
+        is_near = rule.excess(a, guessed, np.abs(a - guessed)) <= allowed
+        if is_near.mean() < FITTING or unexplained_share(a, g, guessed) > UNEXPLAINED:
             return False
         if np.median(np.abs(a - g) - 4 * rule.allowance(g)) > 0:
             return True
         # Noise that just crosses the tolerance looks alike too, but then the values between show nothing of it.
-        a, g = rule.actual.at(self._stretch), rule.expected.at(self._stretch)
-        return len(a) >= 4 * FEWEST and _left(a, g, g * factor + offset) < 0.2
+        a, g = rule.at(self._stretch)
+        return len(a) >= 4 * FEWEST and unexplained_share(a, g, g * factor + offset) < 0.2
 
     def _are_like_float16(self) -> Array:
         rtol = _FLOAT16.usual_rtol
@@ -131,7 +130,7 @@ class WrongValues:
         )
 
 
-def _left(actual: Array, expected: Array, guessed: Array) -> float:
+def unexplained_share(actual: Array, expected: Array, guessed: Array) -> float:
     """The share of the squared errors that a guess leaves unexplained."""
     return float(np.square(actual - guessed).sum() / np.square(actual - expected, dtype="f8").sum())
 

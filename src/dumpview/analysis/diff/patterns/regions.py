@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from dumpview.analysis.diff.cores import Cores
-from dumpview.analysis.diff.measure import shares
+from dumpview.analysis.diff.mask import Mask
 from dumpview.analysis.diff.outcome import ErrorMap
 from dumpview.analysis.diff.pairing import Pairing
-from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.segments import bounds_of, count_between
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.segments import bounds_of
 from dumpview.messages import Text, plural, values
 from dumpview.model.batch import TensorRows
-from dumpview.model.columns import Ints, chunks_of, ints
+from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.names import core_list, number_list
 
@@ -23,6 +23,7 @@ _BY_CHANCE = 0.01  # a region is named only if scattered errors would fall into 
 _DENSE = 0.4  # of a tail; where the golden is zero, as after ReLU, an unwritten value looks right
 _MAP_WIDTH, _MAP_HEIGHT = 48, 12
 _LARGEST_SCATTER = 1 << 22  # values; more are not laid out to find their rows and columns
+_AT_ONCE = 1 << 19  # values, which stay in the cache
 _CORES, _TENSORS = ("each core", "one core", "{count:,} cores"), ("each tensor", "one tensor", "{count:,} tensors")
 _ONLY_IN = {
     "loops": ("only in loop {numbers}", "only in loops {numbers}"),
@@ -49,20 +50,47 @@ class _Tail(NamedTuple):
 
 
 class _Matrix(NamedTuple):
-    wrong: Array
-    compared: Array | None  # None if all are
+    """Marks that are laid out in rows. The map has a cell for each `down` rows and `across` columns."""
+
+    in_rows: Ints  # how many are marked in each
+    in_columns: Ints
+    in_cells: Ints
+    down: int
+    across: int
+
+    @staticmethod
+    def of(mask: Mask, width: int) -> "_Matrix":
+        height = len(mask) // width
+        down, across = -(-height // _MAP_HEIGHT), -(-width // _MAP_WIDTH)
+        in_rows, in_columns = np.zeros(height, np.min_scalar_type(width)), np.zeros(width, np.min_scalar_type(height))
+        in_cells = np.zeros((-(-height // down), -(-width // across)), np.int64)
+        step = max(_AT_ONCE // width, 1)
+        for band, top in enumerate(range(0, height, down)):
+            for first in range(top, bottom := min(top + down, height), step):
+                marks = mask[first * width : min(first + step, bottom) * width].view("u1").reshape(-1, width)
+                if marks.any():
+                    in_rows[first : first + len(marks)] = marks.sum(axis=1, dtype=in_rows.dtype)
+                    in_columns += (counts := marks.sum(axis=0, dtype=np.min_scalar_type(len(marks))))
+                    in_cells[band] += np.add.reduceat(counts, np.arange(0, width, across), dtype="i8")
+        return _Matrix(in_rows, in_columns, in_cells, down, across)
+
+
+class _Laid(NamedTuple):
+    wrong: _Matrix
+    compared: _Matrix | None  # None if all values are
     whose: str
 
 
 class Regions:
-    def __init__(self, pairing: Pairing, wrong: Array) -> None:
+    def __init__(self, pairing: Pairing, wrong: Mask) -> None:
         self._pairing, self._rows, self._wrong = pairing, pairing.rows, wrong
         self._bounds = bounds_of(self._rows)
-        self._per_tile = count_between(wrong, self._bounds)
+        self._per_tile = wrong.count_between(self._bounds)
         self._total = int(self._per_tile.sum())
         self._cores = Cores(self._rows)
         self._core_bounds = self._bounds[np.append(self._cores.first_rows, len(self._rows))]
         self.tile_shape = _common_shape(self._rows)
+        self._in_rows_of = cache(partial(_Matrix.of, wrong))
 
     def patterns(self) -> Iterator[Pattern]:
         if tail := self._tail():
@@ -103,68 +131,70 @@ class Regions:
         span = int(np.diff(bounds)[hit].max())
         longest = min(int(self._rows.count.max()), 3 * span // 4, self._total / (_DENSE * len(hit)))
         length, nearest = 0, span
-        for chunk in chunks_of(len(self._wrong)):
-            if len(positions := np.flatnonzero(self._wrong[chunk]) + chunk.start):
-                to_end = bounds[bounds.searchsorted(positions, "right")] - positions
-                length, nearest = max(length, int(to_end.max())), min(nearest, int(to_end.min()))
+        for positions in self._wrong.blocks_from_last():
+            to_end = bounds[bounds.searchsorted(positions, "right")] - positions
+            length, nearest = max(length, int(to_end.max())), min(nearest, int(to_end.min()))
             if length > longest:
                 return None
         by_chance = self._total * math.log(length / span) > math.log(_BY_CHANCE)
         return None if by_chance or self._total < 2 or nearest > length // 4 + 1 else length
 
     @cached_property
-    def _golden_matrix(self) -> _Matrix | None:
+    def _golden_matrix(self) -> _Laid | None:
         """The wrong values where they lie in the golden."""
         shape, expected = self._pairing.golden_shape, self._pairing.expected
         if not shape or len(shape) < 2 or expected is None:
             return None
         if expected.is_whole():
-            return _Matrix(self._wrong.reshape(-1, shape[-1]), None, "the golden")
+            return _Laid(self._in_rows_of(shape[-1]), None, "the golden")
         if len(expected) > _LARGEST_SCATTER:
             return None
-        wrong, compared = np.zeros((2, math.prod(shape)), bool)
-        for chunk in chunks_of(len(expected)):
-            places = expected.places(np.arange(chunk.start, chunk.stop))
-            wrong[places[self._wrong[chunk]]] = compared[places] = True
-        return _Matrix(wrong.reshape(-1, shape[-1]), compared.reshape(-1, shape[-1]), "the golden")
+        places, size = expected.places(np.arange(len(expected))), math.prod(shape)
+        masks = (Mask.marking(size, np.sort(some)) for some in (places[self._wrong[:]], places))
+        wrong, compared = (_Matrix.of(mask, shape[-1]) for mask in masks)
+        return _Laid(wrong, compared, "the golden")
 
     def _lines(self) -> Iterator[Pattern]:
         if self._whole_tiles():
             return  # whole cores or loops are rows too, but that is no news
-        matrices = []
-        if self.tile_shape:
-            tiles = self._wrong.reshape(-1, *self.tile_shape[-2:])
-            matrices.append(_Matrix(np.asarray(tiles.any(axis=0)), None, "a tensor" if len(tiles) > 1 else ""))
-        if self._golden_matrix:
-            matrices.append(self._golden_matrix)
-        for name, axis in (("row", 1), ("column", 0)):
-            for wrong, compared, whose in matrices:
-                hit = np.asarray(wrong.any(axis=axis))
-                sizes = np.ones(len(hit)) if compared is None else compared.sum(axis=axis)
+        for name, field in (("rows", "in_rows"), ("columns", "in_columns")):
+            for hit, sizes, whose in self._hit_lines(field):
                 if _stands_out(hit, sizes, self._total):
-                    lines = _only_in(f"{name}s", np.flatnonzero(hit))
-                    yield Pattern(
-                        f"{name}s", Text("{lines} of {whose}", lines=lines, whose=Text(whose)) if whose else lines
-                    )
+                    lines = _only_in(name, np.flatnonzero(hit))
+                    yield Pattern(name, Text("{lines} of {whose}", lines=lines, whose=Text(whose)) if whose else lines)
                     break
+
+    def _hit_lines(self, field: str) -> Iterator[tuple[Array, Array, str]]:
+        """Yield which rows or columns have wrong values, and their sizes: first in the tiles, then in the golden."""
+        if shape := self.tile_shape:
+            length = shape[-2] if field == "in_rows" else shape[-1]
+            hit = np.asarray(getattr(self._in_rows_of(shape[-1]), field).reshape(-1, length).any(axis=0))
+            yield hit, np.broadcast_to(1, length), "a tensor" if len(self._wrong) > math.prod(shape[-2:]) else ""
+        if golden := self._golden_matrix:
+            hit = getattr(golden.wrong, field) > 0
+            yield (
+                hit,
+                getattr(golden.compared, field) if golden.compared else np.broadcast_to(1, len(hit)),
+                golden.whose,
+            )
 
     def _whole_tiles(self) -> bool:
         return len(self._rows) > 1 and self._total > 0.9 * self._rows.count[self._per_tile > 0].sum()
 
     def error_map(self) -> ErrorMap:
         golden = self._golden_matrix
-        if golden and min(golden.wrong.shape) > 1:
+        if golden and min(len(golden.wrong.in_rows), len(golden.wrong.in_columns)) > 1:
             return _matrix_map(*golden)
         if self.tile_shape and len(self._rows) == 1:
-            return _matrix_map(self._wrong.reshape(-1, self.tile_shape[-1]), None, "the tensor")
+            return _matrix_map(self._in_rows_of(self.tile_shape[-1]), None, "the tensor")
         bounds = self._core_bounds
         cores = np.flatnonzero(np.diff(bounds))
         title = "each core's values, in the order dumped" if any(self._cores.names) else "the order of its values"
         if len(cores) > _MAP_HEIGHT:
-            hit = np.flatnonzero(count_between(self._wrong, bounds))
+            hit = np.flatnonzero(self._wrong.count_between(bounds))
             cores, title = hit[:_MAP_HEIGHT], f"{title}; {min(len(hit), _MAP_HEIGHT)} of {len(hit)} wrong cores"
         width = min(_MAP_WIDTH, np.diff(bounds)[cores].min())
-        rows = [shares(self._wrong[bounds[core] : bounds[core + 1]], width) for core in cores]
+        rows = [self._wrong.shares(width, slice(bounds[core], bounds[core + 1])) for core in cores]
         return ErrorMap(title, [self._cores.names[core] or "" for core in cores], np.array(rows))
 
 
@@ -175,16 +205,13 @@ def _common_shape(rows: TensorRows) -> tuple[int, ...] | None:
     return shape if shape and len(shape) > 1 and (rows.count == math.prod(shape)).all() else None
 
 
-def _matrix_map(wrong: Array, compared: Array | None, whose: str) -> ErrorMap:
-    down, across = (-(-size // most) for size, most in zip(wrong.shape, (_MAP_HEIGHT, _MAP_WIDTH), strict=True))
-    tops, lefts = range(0, wrong.shape[0], down), np.arange(0, wrong.shape[1], across)
-
-    def counts(mask: Array) -> Array:
-        return np.array([np.add.reduceat(mask[top : top + down].sum(axis=0), lefts) for top in tops])
-
+def _matrix_map(wrong: _Matrix, compared: _Matrix | None, whose: str) -> ErrorMap:
+    height, width, down, across = len(wrong.in_rows), len(wrong.in_columns), wrong.down, wrong.across
+    tops, lefts = np.arange(0, height, down), np.arange(0, width, across)
+    sizes = compared.in_cells if compared else np.outer(np.diff(tops, append=height), np.diff(lefts, append=width))
     with np.errstate(invalid="ignore"):
-        cells = counts(wrong) / counts(np.broadcast_to(True, wrong.shape) if compared is None else compared)
-    title = f"{whose}, {wrong.shape[0]}x{wrong.shape[1]}"
+        cells = wrong.in_cells / sizes
+    title = f"{whose}, {height}x{width}"
     if down * across > 1:
         title += f", {down}x{across} values to a cell"
     return ErrorMap(title, [f"row {top}" for top in tops], cells)

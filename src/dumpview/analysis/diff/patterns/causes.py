@@ -1,4 +1,6 @@
-"""What usually lies behind each pattern of errors."""
+"""A pattern of errors, and what usually lies behind it."""
+
+from typing import NamedTuple
 
 CAUSES = {
     "tail": "The last, shorter piece is usually handled with a wrong length or mask.",
@@ -37,3 +39,13 @@ CAUSES = {
     "row_factor": "A scale with one value for each row, such as a sum or a deviation, is usually missing or wrong.",
     "row_offset": "A term with one value for each row, such as a mean or a maximum, is usually missing or wrong.",
 }
+
+
+class Pattern(NamedTuple):
+    name: str
+    message: str
+
+    @property
+    def cause(self) -> str | None:
+        """What usually lies behind it, as a sentence."""
+        return CAUSES.get(self.name)

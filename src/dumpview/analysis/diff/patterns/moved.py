@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.result import Pattern
-from dumpview.analysis.diff.segments import bounds_of
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.segments import bounds_of, spans_at
 from dumpview.analysis.diff.tolerance import print_rounding
 from dumpview.messages import Text, plural
 from dumpview.model.columns import Ints, chunks_of, ints
@@ -48,7 +48,7 @@ class MovedValues:
         return self._expected.places(positions) if self._pairing.golden else positions
 
     def _tile_of(self, positions: Ints) -> Ints:
-        return self._bounds.searchsorted(positions, "right") - 1
+        return spans_at(self._bounds, positions)
 
     def _came_from(self, positions: Ints, sources: Ints) -> Array:
         """Whether each actual value is the one expected at that place of the whole."""
@@ -89,7 +89,7 @@ class MovedValues:
     def misplaced(self) -> Pattern | None:
         """Search all expected values for those of the first wrong tile."""
         span = self._compared.span_of(int(self._compared.wrong_tiles[0]))
-        wrong = span.start + np.flatnonzero(self._compared.errors.wrong[span][: 1 << 20])
+        wrong = self._compared.errors.wrong.first(None, slice(span.start, min(span.stop, span.start + (1 << 20))))
         probes = wrong[max(len(wrong) - _MOST_PROBES, 0) // 2 :][:_MOST_PROBES]
         values = self._actual.at(probes).astype("f8")
         kinds = len(np.unique(values))

@@ -5,19 +5,18 @@ import math
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.line_errors import LineErrors
-from dumpview.analysis.diff.moved import MovedValues
 from dumpview.analysis.diff.outcome import Judged
-from dumpview.analysis.diff.part_ends import alignment
-from dumpview.analysis.diff.patterns import WrongValues
-from dumpview.analysis.diff.previous import PreviousTiles
-from dumpview.analysis.diff.regions import Regions
-from dumpview.analysis.diff.result import Checkpoint, Pattern
-from dumpview.analysis.diff.spacing import spacing
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.patterns.earlier import PreviousTiles
+from dumpview.analysis.diff.patterns.lines import LineErrors
+from dumpview.analysis.diff.patterns.moved import MovedValues
+from dumpview.analysis.diff.patterns.regions import Regions
+from dumpview.analysis.diff.patterns.spacing import alignment, spacing
+from dumpview.analysis.diff.patterns.values import WrongValues
+from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.diff.tolerance import scaled_atol
 from dumpview.messages import Text
-from dumpview.model.columns import Ints, chunks_of
-from dumpview.tensors.scale import even_sample
+from dumpview.model.columns import Ints
 from dumpview.tensors.shapes import format_shape
 
 _SAMPLE = 1 << 14  # of the wrong values, spread evenly, if there are more
@@ -39,7 +38,7 @@ _SUPERSEDES = {
 def explain(judged: Judged, compared: Compared) -> list[str]:
     """Give the checkpoint its patterns and its map. The result is hints, for if it is the first wrong one."""
     point, regions = judged.point, Regions(compared.pairing, compared.errors.wrong)
-    wrong, stretch = _sample(compared, point.mismatched), _stretch(compared)
+    wrong, stretch = compared.errors.wrong.sample(_SAMPLE), _stretch(compared)
     values = WrongValues(compared.rule, wrong, stretch)
     with np.errstate(all="ignore"):
         small_fault = compared.small_fault if values.are_often_within_tolerance else None
@@ -86,16 +85,10 @@ def _moved(compared: Compared, regions: Regions, wrong: Ints, stretch: Ints, *, 
     return [pattern for pattern in (shift, found) if pattern]
 
 
-def _sample(compared: Compared, count: int) -> Ints:
-    wrong = compared.errors.wrong
-    parts = (np.flatnonzero(wrong[part]) + part.start for part in chunks_of(len(wrong), 1 << 20))
-    return np.concatenate([even_sample(part, -(-len(part) * _SAMPLE // count)) for part in parts])
-
-
 def _stretch(compared: Compared) -> Ints:
     """The positions from the first wrong value to the last one near it in its tile."""
     span, wrong = compared.span_of(int(compared.wrong_tiles[0])), compared.errors.wrong
-    first = span.start + int(wrong[span].argmax())
+    first = int(wrong.first(1, span)[0])
     return first + np.arange(np.flatnonzero(wrong[first : min(span.stop, first + _LONGEST_STRETCH)])[-1] + 1)
 
 

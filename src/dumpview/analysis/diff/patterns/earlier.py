@@ -1,4 +1,4 @@
-"""Wrong tiles that hold what their core had before: `stale` and `accumulated`."""
+"""Wrong values that were right earlier: `stale` and `accumulated` on their core, `earlier_step` in a golden."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,16 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.result import Pattern
+from dumpview.analysis.diff.outcome import Judged
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.patterns.values import FEWEST
 from dumpview.analysis.diff.segments import bounds_of
+from dumpview.formats.golden.mapping import gather
+from dumpview.formats.golden.reader import Golden
 from dumpview.messages import Text
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import Array
-from dumpview.tensors.scale import even_sample
+from dumpview.model.errors import InputError
+from dumpview.model.steps import Step
+from dumpview.tensors.scale import is_ordinary, typical_size
 
 _MOST_TILES, _MOST_VALUES = 16, 2048
 _FITTING = 0.95  # of a tile's wrong values
 _WHICH = {1: Text("the core's previous tile"), 2: Text("the core's tile before the previous one")}
+_SAMPLE = 512  # of the wrong values
+_ALL, _MOST = 0.95, 0.5  # shares of them
+_ROUNDINGS = 4  # times the tolerance of the coarser type, as the kernel has computed the step in its own way
 
 
 class _Earlier(NamedTuple):
@@ -50,8 +59,9 @@ class PreviousTiles:
 
     def _fit(self, tile: int) -> Pattern | None:
         compared, rule = self._compared, self._rule
-        index = even_sample(np.flatnonzero(compared.errors.wrong[compared.span_of(tile)]), _MOST_VALUES)
-        a, g = rule.actual.at(self._bounds[tile] + index), rule.expected.at(self._bounds[tile] + index)
+        span = compared.span_of(tile)
+        index = compared.errors.wrong.sample(_MOST_VALUES, span) - span.start
+        a, g = rule.at(self._bounds[tile] + index)
         for back in range(1, min(int(compared.cores.index_in_core[tile]), len(_WHICH)) + 1):
             for earlier, as_dumped in self._earlier(tile, tile - back, index):
                 if not self._is_telling(earlier):
@@ -81,3 +91,46 @@ class PreviousTiles:
             raw = pairing.golden.tiles.take(slice(earlier, earlier + 1)).raw(data_type)
             if len(raw):
                 yield _Earlier(data_type.widen(raw[self._rows.shared_of(tile)._dumped_index(index) % len(raw)]), True)
+
+
+def step_name(key: str | None, step: Step | None) -> Text:
+    """`gate (gen_data.py:10)`, `rsqrt inside layer_norm (gen_data.py:13)`"""
+    if not step:
+        return Text("the golden") if key is None else Text("the golden {key}", key=key)
+    if step.inside and step.operation:
+        return Text("{operation} inside {inside} ({location})", **step._asdict())
+    return Text("`{name}` ({location})", name=step.name or step.text, location=step.location)
+
+
+def earlier_step(judged: Judged, goldens: Golden) -> Pattern | None:
+    """Return the pattern for the earliest of the goldens that fit best, if one fits."""
+    assembled, own = judged.assembled, judged.golden
+    if not assembled or not own or not assembled.mask.count:
+        return None
+    ours, theirs = assembled.actual_values, assembled.expected_values
+    wrong = assembled.mask.sample(_SAMPLE)
+    actual, expected, places = ours.at(wrong).astype("f8"), theirs.at(wrong), theirs.places(wrong)
+    if len(np.unique(actual[is_ordinary(actual)])) < FEWEST:  # zeros or a fill equal many things
+        return None
+    typical, best, best_share = typical_size(actual), None, _MOST
+    for key, stored in goldens.tensors.items():
+        if key == own.key or (stored.step and own.step and stored.step.order > own.step.order):
+            continue
+        try:
+            data_type, raw, _ = goldens.values(key, ours.data_type)
+        except InputError:
+            continue
+        if len(raw) != len(theirs.store):
+            continue
+        rtol = _ROUNDINGS * max(ours.data_type.rtol or 0, data_type.rtol or 0)
+        with np.errstate(all="ignore"):
+            distance = np.abs(actual - data_type.widen(gather(raw, places)))
+            is_equal = distance <= rtol * (np.abs(actual) + typical) + ours.decimal_error
+            share = (is_equal & (_ROUNDINGS * distance < np.abs(actual - expected))).mean()
+        if share > best_share + 1 - _ALL:
+            best, best_share = step_name(key, stored.step), share
+    if best is None:
+        return None
+    if best_share < _ALL:
+        return Pattern("earlier_step", Text("most of the wrong values equal {step} at the same places", step=best))
+    return Pattern("earlier_step", Text("the wrong values equal {step} at the same places", step=best))

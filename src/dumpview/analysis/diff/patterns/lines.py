@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
-from dumpview.analysis.diff.patterns import FEWEST, FITTING, UNEXPLAINED
-from dumpview.analysis.diff.result import Pattern
+from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.analysis.diff.patterns.values import FEWEST, FITTING, UNEXPLAINED, unexplained_share
 from dumpview.messages import Text
 from dumpview.model.columns import Ints, divisors
 from dumpview.model.dtypes import Array
-from dumpview.tensors.scale import even_places, even_sample
+from dumpview.tensors.scale import MORE_THAN_A_DUMP, even_places, even_sample
 
 _MOST_LINES, _MOST_IN_LINE = 16, 48  # that are sampled; every row length is tried, so each try must be cheap
 _CLEARLY = 10  # times the squared residue, by which a fit must beat that across two lines
@@ -48,6 +48,8 @@ class LineErrors:
 
     def __init__(self, compared: Compared, wrong: Ints) -> None:
         self._rule, self._is_wrong = compared.rule, compared.errors.wrong
+        if len(self._is_wrong) > MORE_THAN_A_DUMP:  # each try would read from all over its file
+            wrong = self._is_wrong.sample(len(wrong), slice(wrong[0], wrong[0] + MORE_THAN_A_DUMP // 8))
         self._wrong, self._size = even_sample(wrong, _MOST_LINES * _MOST_IN_LINE), len(self._is_wrong)
         self._known = [length for length in (compared.pairing.golden_shape or ())[-1:] if self._size % length == 0]
 
@@ -72,7 +74,7 @@ class LineErrors:
     def _first_fit(self, tried: list[_Lines], error: str) -> tuple[float, Pattern] | None:
         for lines in tried:
             positions = lines.positions(lines.numbers)
-            if len(positions) < 2 or self._is_wrong[positions].sum(axis=1).mean() < FEWEST:
+            if len(positions) < 2 or self._is_wrong.at(positions).sum(axis=1).mean() < FEWEST:
                 continue
             if not (fit := self._fit(positions, error)).holds:
                 continue
@@ -94,12 +96,12 @@ class LineErrors:
         # Both sides were rounded, and a factor multiplies the golden's rounding. `cast` is that of integers.
         step = cast if rule.exact else rule.actual.data_type.eps * (np.abs(a) + gain * np.abs(g))
         allowed = rule.allowance(a) + gain * rule.allowance(g) + step
-        residue = float(np.square(a - guessed).sum() / np.square(a - g).sum())
+        residue = unexplained_share(a, g, guessed)
         is_near = rule.excess(a, guessed, np.abs(a - guessed)) <= allowed
         return _Fit(amounts.ravel(), residue, bool(residue < UNEXPLAINED and is_near.mean() >= FITTING))
 
     def _described(self, lines: _Lines, error: str) -> Pattern:
-        row, column = divmod(int(self._is_wrong.argmax()), lines.length)
+        row, column = divmod(int(self._is_wrong.first(1)[0]), lines.length)
         first, count = (row, self._size // lines.length) if lines.kind == "row" else (column, lines.length)
         amounts = self._fit(lines.positions(np.arange(first, min(first + _SHOWN, count))), error).amounts
         shown = ", ".join(format(amount, ".4g" if error == "factor" else "+.4g") for amount in amounts)
