@@ -8,11 +8,10 @@ from typing import Any
 
 from dumpview.api.reading import existing_paths
 from dumpview.api.source import Source
-from dumpview.formats.golden import signatures
 from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, open_golden
 from dumpview.formats.golden.results import with_results
-from dumpview.io.paths import STDIN
-from dumpview.io.text import wide_encoding
+from dumpview.io.paths import OPENING, STDIN
+from dumpview.io.text import is_text
 from dumpview.model.dtypes import DataType
 from dumpview.model.errors import OptionError
 
@@ -24,18 +23,11 @@ def arrays_at(source: Source) -> Golden | None:
     arrays = open_golden(source.paths[0], None) if len(source.paths) == 1 else None
     if arrays is None or arrays.doubt:
         return None
-    return None if is_lone_raw(arrays) and _is_text(arrays.tensors[None].data) else arrays
+    return None if is_lone_raw(arrays) and is_text(bytes(arrays.tensors[None].data[:OPENING])) else arrays
 
 
 def is_lone_raw(arrays: Golden) -> bool:
     return None in arrays.tensors and arrays.is_raw
-
-
-def _is_text(data: bytes | memoryview) -> bool:
-    opening = bytes(data[: signatures.SAMPLE])
-    if encoding := wide_encoding(opening):
-        opening = opening.decode(encoding, "ignore").encode()
-    return signatures.is_text(opening)
 
 
 def may_be_blank_dump(arrays: Golden, golden: Golden) -> bool:

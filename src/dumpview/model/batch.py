@@ -53,7 +53,8 @@ class TensorRows:
 
     def shared_in_use(self) -> list[Tensor]:
         """The shared fields that some row still has. `take` leaves the others in the list."""
-        return [self.shared_fields[index] for index in np.unique(self.shared_index).tolist()]
+        indices = self.shared_index if len(self) < 2 else np.unique(self.shared_index)
+        return [self.shared_fields[index] for index in indices.tolist()]
 
     def broadcast(self, values: Sequence[Any]) -> Array:
         """Given one value for each of `shared_fields`, one for each row."""
@@ -122,9 +123,6 @@ class EncodedTexts(Sequence[str]):
             return list(self.take(row))
         start = self.start.item(row)
         return self.data[start : start + self.size.item(row)].decode()
-
-    def __add__(self, other: list[str]) -> list[str]:
-        return [*self, *other]
 
     def take(self, rows: Ints | slice) -> "EncodedTexts":
         return EncodedTexts(self.data, self.start[rows], self.size[rows])

@@ -1,6 +1,8 @@
-"""Get a file's bytes into memory once, aligned for NumPy."""
+"""Get a file's bytes into memory once, aligned for NumPy, if they fit there."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from dumpview.io.paths import File, open_stored, seekable_file
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.dtypes import Array
-from dumpview.model.errors import InputError
+from dumpview.model.errors import DumpviewError, InputError
 
 
 def read_exactly(file: IO[bytes], size: int, available: int) -> Array:
@@ -48,3 +50,31 @@ def seekable(file: File, stream: Stream) -> IO[bytes]:
     if stream.fault:
         raise InputError(stream.fault)
     return open_stored(whole)
+
+
+class GoldenTooLarge(DumpviewError):
+    """No `InputError`, after which the file would be tried as something else."""
+
+
+def _machine_memory() -> int | None:
+    try:
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    except (AttributeError, ValueError, OSError):
+        return None
+
+
+@contextmanager
+def fitting_into_memory(file: File) -> Iterator[None]:
+    """Refuses in advance what the system would kill the process for."""
+    memory = _machine_memory()
+    if memory and os.path.isfile(file.path) and 0 < memory < os.path.getsize(file.path):
+        raise GoldenTooLarge(
+            f"{file.name}: a golden is read whole, and this one is larger than the machine's {memory >> 20:,} MiB "
+            "of memory"
+        )
+    try:
+        yield
+    except MemoryError:
+        raise GoldenTooLarge(
+            f"{file.name}: a golden is read whole, and this one is larger than the memory that dumpview may use"
+        ) from None

@@ -5,7 +5,6 @@ from typing import IO
 
 from dumpview.formats.golden.buffers import bytes_left, read_exactly, read_rest, seekable
 from dumpview.formats.golden.folders import named_as_container
-from dumpview.formats.golden.limits import bounded
 from dumpview.formats.golden.mapping import mapped
 from dumpview.formats.golden.npy import read_npy
 from dumpview.formats.golden.safetensors import read_safetensors
@@ -14,7 +13,7 @@ from dumpview.formats.golden.stored import Contents, NoNumbers, Stored
 from dumpview.formats.golden.table import opens_table, read_table
 from dumpview.formats.golden.torch_file import read_old_torch, read_torch_archive
 from dumpview.formats.golden.trace import INDEX, read_trace
-from dumpview.io.packing import FREE_BYTES, MAX_RATIO
+from dumpview.io.packing import over_limit
 from dumpview.io.paths import File
 from dumpview.io.stream import Stream
 from dumpview.model.errors import InputError
@@ -22,7 +21,6 @@ from dumpview.model.errors import InputError
 
 def read_contents(file: File, stream: Stream) -> Contents:
     """What has no signature and is no table of text is taken for raw numbers."""
-    stream = bounded(file, stream)
     opening = stream.peek(SAMPLE)
     if not opening:
         raise InputError(stream.fault or "it is empty")
@@ -55,11 +53,11 @@ def _read_container(file: IO[bytes], opening: bytes) -> Contents:
 
 
 def _read_archive(file: IO[bytes]) -> Contents:
-    limit = max(FREE_BYTES, MAX_RATIO * bytes_left(file))
+    packed_size = bytes_left(file)
     with zipfile.ZipFile(file) as archive:
         names = archive.namelist()
-        if sum(member.file_size for member in archive.infolist()) > limit:
-            raise InputError(f"it unpacks to over {FREE_BYTES >> 30} GiB at more than {MAX_RATIO} to 1")
+        if why := over_limit(sum(member.file_size for member in archive.infolist()), packed_size):
+            raise InputError(f"it {why}")
         if any(name.endswith("constants.pkl") for name in names):
             raise InputError("it is a TorchScript program, which is never loaded")
         if pickles := [name for name in names if name.endswith("data.pkl")]:

@@ -5,10 +5,10 @@ import zipfile
 
 from dumpview.formats import other_content
 from dumpview.formats.golden import signatures
+from dumpview.formats.golden.buffers import fitting_into_memory
 from dumpview.formats.golden.containers import read_contents
 from dumpview.formats.golden.folders import is_array_file, is_container, is_table_file, may_hold_values
 from dumpview.formats.golden.golden import Golden, joined, merged
-from dumpview.formats.golden.limits import fitting_into_memory
 from dumpview.formats.golden.memory import from_memory
 from dumpview.formats.golden.stored import Stored
 from dumpview.formats.golden.table import TableError, opens_table

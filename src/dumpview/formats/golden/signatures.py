@@ -2,7 +2,6 @@
 
 from dumpview.io.archives.signatures import ZIP_MEMBER, opens_saved_arrays
 from dumpview.io.paths import OPENING
-from dumpview.io.text import is_text as is_text
 
 NPY, ZIP, OLD_TORCH = b"\x93NUMPY", ZIP_MEMBER, b"\x80\x02\x8a\x0al\xfc\x9c"
 SAMPLE = OPENING  # bytes that the functions here should see

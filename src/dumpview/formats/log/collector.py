@@ -213,7 +213,7 @@ class Collector:
         numbers = ints([number for run in runs for number in run.numbers])
         messages = MessageRows(
             shared_fields=messages.shared_fields,
-            texts=messages.texts + [text for run in runs for text in run.texts],
+            texts=[*messages.texts, *(text for run in runs for text in run.texts)],
             shared_index=np.concatenate([messages.shared_index, messages.shared_index[like]]),
             order=np.concatenate([order[messages.order], numbers * per_line]),
             place=np.concatenate([messages.place, numbers]),

@@ -4,8 +4,8 @@ import numpy as np
 
 from dumpview.model.batch import Batch
 
-_FIRST_MESSAGES, _LATER_MESSAGES = 600, 60  # that are tried: of the input, and then of each batch
-_MOST_MESSAGES = 4000  # in all, which reaches the last core of a launch
+_FIRST_MESSAGES, _LATER_MESSAGES = 300, 20  # that are tried: of the input, and then of each batch
+_MOST_MESSAGES = 1300  # in all, which reaches the last core of a launch
 _LONGEST = 1000  # characters of one that are tried
 
 
