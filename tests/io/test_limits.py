@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from dumpview.formats.golden import limits as golden_limits
+from dumpview.formats.golden import buffers
 from dumpview.io import limits
 from helpers import SAMPLES, run, spawn
 
@@ -72,7 +72,7 @@ def test_an_array_through_a_pipe(monkeypatch, count, status):
 
 
 def test_a_golden_larger_than_the_machine(monkeypatch):
-    monkeypatch.setattr(golden_limits, "_machine_memory", lambda: 100)
+    monkeypatch.setattr(buffers, "_machine_memory", lambda: 100)
     done = run("diff", DUMP, SAMPLES / "tail_bug/golden.npz")
     assert done.status == 2 and "golden.npz: a golden is read whole" in done.err
 
