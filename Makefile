@@ -14,6 +14,7 @@ demo: .venv/installed
 # An install goes on without the compiled core. The tests must not, unless DUMPVIEW_PURE=1 asks for that.
 test: .venv/installed-dev
 	test "$$DUMPVIEW_PURE" = 1 || $(BIN)/python -c 'import dumpview.numtext._speedups'
+	$(BIN)/python -m compileall -q src  # as an install does; the tests start many processes
 	$(BIN)/python -m pytest -q -n auto -m "not long"
 
 test-all: test .venv/installed-torch

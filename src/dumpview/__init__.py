@@ -1,6 +1,6 @@
 """Read Ascend C kernel dumps. The names in `__all__` are the public API; every submodule but `pti` is private."""
 
-__version__ = "0.1.0"
+from dumpview.model.version import VERSION as __version__
 
 TYPE_CHECKING = False  # importing `typing` would widen the time in which Ctrl-C gives a traceback
 

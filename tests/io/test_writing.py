@@ -15,7 +15,6 @@ import pytest
 from dumpbuild import Dumped, workspace
 from dumpview.io.writing import OutputError, new_files
 from helpers import PROGRAM, SAMPLES, run, spawn
-from tiers import mostly_long
 
 BUG = SAMPLES / "tail_bug"
 
@@ -30,7 +29,8 @@ def small_files(most):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
 
 
-@pytest.mark.parametrize("to", mostly_long(["npy", "npz", "csv", "tree"]))
+@pytest.mark.long_after(1)
+@pytest.mark.parametrize("to", ["npy", "npz", "csv", "tree"])
 def test_an_export_that_does_not_fit_leaves_nothing(put, tmp_path, to):
     path = put(workspace({0: [Dumped(1, np.ones(1008, "f2"))]}))
     done = spawn("export", path, "--to", to, "-o", tmp_path / "new/out", preexec_fn=small_files(1024))
@@ -38,17 +38,16 @@ def test_an_export_that_does_not_fit_leaves_nothing(put, tmp_path, to):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("words", "most"),
-    mostly_long(
-        [
-            (("diff", BUG / "dump.bin", BUG / "golden.npz", "--save-labels"), 20),
-            (("timeline", SAMPLES / "matmul.bin.gz", "-o"), 20),
-            (("pti", "timeline", SAMPLES / "pti", "-o"), 20),
-            (("prof", "export", SAMPLES / "prof", "--into"), 20),
-            (("prof", "export", SAMPLES / "prof", "--type=db", "--into"), 20_000),
-        ]
-    ),
+    [
+        (("diff", BUG / "dump.bin", BUG / "golden.npz", "--save-labels"), 20),
+        (("timeline", SAMPLES / "matmul.bin.gz", "-o"), 20),
+        (("pti", "timeline", SAMPLES / "pti", "-o"), 20),
+        (("prof", "export", SAMPLES / "prof", "--into"), 20),
+        (("prof", "export", SAMPLES / "prof", "--type=db", "--into"), 20_000),
+    ],
 )
 def test_no_other_writer_leaves_a_cut_file(tmp_path, words, most):
     done = spawn(*words, tmp_path / "out", preexec_fn=small_files(most))
@@ -56,16 +55,15 @@ def test_no_other_writer_leaves_a_cut_file(tmp_path, words, most):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("number", "handler", "status", "left"),
-    mostly_long(
-        [
-            (signal.SIGTERM, signal.SIG_DFL, -signal.SIGTERM, []),
-            (signal.SIGHUP, signal.SIG_DFL, -signal.SIGHUP, []),
-            (signal.SIGINT, signal.SIG_DFL, 130, []),
-            (signal.SIGHUP, signal.SIG_IGN, 0, ["desc1_loop0.npy", "out"]),
-        ]
-    ),
+    [
+        (signal.SIGTERM, signal.SIG_DFL, -signal.SIGTERM, []),
+        (signal.SIGHUP, signal.SIG_DFL, -signal.SIGHUP, []),
+        (signal.SIGINT, signal.SIG_DFL, 130, []),
+        (signal.SIGHUP, signal.SIG_IGN, 0, ["desc1_loop0.npy", "out"]),
+    ],
 )
 def test_a_signal_leaves_nothing_half_written(tmp_path, number, handler, status, left):
     command = [*PROGRAM, "export", "-", "-o", tmp_path / "out"]

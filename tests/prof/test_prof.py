@@ -18,7 +18,6 @@ from dumpview.prof.formats import codes, schemas
 from dumpview.prof.render import export as files
 from helpers import SAMPLES, SHARED, needs_shared, run
 from profbuild import CaptureBuilder, device_stamp, training
-from tiers import mostly_long
 
 (SAMPLE,) = (SAMPLES / "prof").iterdir()
 LOG = "device_0/data/stars_soc.data.0.slice_0"
@@ -139,8 +138,9 @@ def test_several_captures_and_devices(tmp_path):
     assert Export(tmp_path / "out").status == 2
 
 
+@pytest.mark.long_after(3)
 @needs_shared
-@pytest.mark.parametrize("switch", mostly_long(SWITCHES, quick=3))
+@pytest.mark.parametrize("switch", SWITCHES)
 def test_each_switch_draws_its_layer_alone(tmp_path, put, switch):
     reports = put(json.dumps({"json_process": {"ddr": True, "sio": False, switch: True}}), "reports.json")
     (capture,) = (SHARED / "data/prof/synthetic-model/raw").iterdir()
@@ -162,8 +162,9 @@ def test_a_switch_of_a_later_release_is_only_a_warning(tmp_path, put):
     assert "warning: " in done.err and "them: low_power\n" in done.err
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="Polars checks only these processors")
-@pytest.mark.parametrize("command", mostly_long(["export", "export --type=parquet", "summary"]))
+@pytest.mark.parametrize("command", ["export", "export --type=parquet", "summary"])
 def test_a_processor_without_avx2_gets_an_error_that_names_the_cure(tmp_path, put, command):
     """Polars' own check runs, and only its answer from the processor is replaced."""
     code = """
@@ -268,7 +269,8 @@ def test_no_device_folder(capture):
     )
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(40), quick=5))
+@pytest.mark.long_after(5)
+@pytest.mark.parametrize("seed", range(40))
 def test_mutated_captures(tmp_path, seed):
     models = sorted(SHARED.glob("data/prof/[s9][y5]*/raw/*"))
     chance = random.Random(seed)

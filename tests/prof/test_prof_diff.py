@@ -10,7 +10,6 @@ from dumpview.prof.analysis.timings import Timing
 from dumpview.prof.runs import OperatorKind
 from helpers import SAMPLES, run
 from profbuild import benchmark
-from tiers import mostly_long
 
 SPREADS = {
     "skewed": lambda rng, count: 1e4 * (0.96 + 0.04 * rng.lognormal(0, 0.5, count)),
@@ -29,8 +28,9 @@ def verdicts(spread, count, factor, operators, trials):
     return [test.verdict(np.sort(old), np.sort(new), rise_of(old, new)) for old, new in pairs]
 
 
-@pytest.mark.parametrize("spread", mostly_long(SPREADS))
-@pytest.mark.parametrize("count", mostly_long([12, 200]))
+@pytest.mark.long_after(1)
+@pytest.mark.parametrize("spread", SPREADS)
+@pytest.mark.parametrize("count", [12, 200])
 def test_the_same_code_is_within_noise(spread, count):
     assert set(verdicts(spread, count, 1, 1000, 1000)) == {"within_noise"}
     assert verdicts(spread, count, 1, 1, 1000).count("within_noise") >= 990

@@ -16,7 +16,6 @@ from dumpview.prof.analysis.calls import _outer_places
 from dumpview.prof.analysis.tasks import _ends_of_starts
 from helpers import run
 from tangled_captures import tangled
-from tiers import mostly_long
 
 SMALL = st.integers(0, 5)
 PAIRS = st.lists(st.tuples(SMALL, SMALL), max_size=30)
@@ -58,7 +57,8 @@ def test_spans_as_sets_of_nanoseconds(first, second):
     assert covered(zip(*left, strict=True)) == sorted({*covered(spans(first))} - {*covered(spans(second))})
 
 
-@pytest.mark.parametrize("seed", mostly_long(range(3)))
+@pytest.mark.long_after(1)
+@pytest.mark.parametrize("seed", range(3))
 def test_small_pieces_and_temporary_files_change_nothing(tmp_path, monkeypatch, seed):
     def exported(name):
         assert run("prof", "export", capture, "--into", tmp_path / name).status in (0, 3)

@@ -4,7 +4,6 @@ import pytest
 
 from helpers import SAMPLES, on_terminal, run
 from opprofbuild import Core, Executed, Kernel, Simulation, block, write
-from tiers import mostly_long
 
 
 def vectors(*times, pipes=None, conflicts=None):
@@ -182,7 +181,8 @@ def test_many_launches_get_an_overview(tmp_path):
     assert done.status == 2 and "there are Add, Mul" in done.err
 
 
-@pytest.mark.parametrize(("blocks", "locale"), mostly_long([(2, "C.UTF-8"), (24, "C"), (100, "C.UTF-8")]))
+@pytest.mark.long_after(1)
+@pytest.mark.parametrize(("blocks", "locale"), [(2, "C.UTF-8"), (24, "C"), (100, "C.UTF-8")])
 def test_the_picture_fits_80_columns(tmp_path, blocks, locale):
     units = ("cube0", "vector0", "vector1")
     cores = [Core(index, unit, 100.5 + index, {"mte2": 0.55}) for index in range(blocks) for unit in units]

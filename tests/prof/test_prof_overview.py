@@ -11,7 +11,6 @@ from dumpview.prof.analysis.ranks import compare_ranks
 from dumpview.prof.formats import schemas
 from helpers import SAMPLES, SHARED, needs_shared, run
 from profbuild import CaptureBuilder, Rank, device_stamp, training
-from tiers import mostly_long
 
 CYCLES_A_US = 1800 * 20
 PLACE_HOLDER = 3 << 10  # in the head of a task's log
@@ -210,9 +209,10 @@ def write_ranks(folder, slownesses, ids=None, steps=None):
     return run("prof", "summary", folder, "-f", "json").json
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("slownesses", "slow"),
-    mostly_long([((1, 1, 1.5, 1), [2]), ((1.3, 1), [0]), ((1, 1.5, 1, 1.5), [1, 3]), ((1, 1.01, 1), [])]),
+    [((1, 1, 1.5, 1), [2]), ((1.3, 1), [0]), ((1, 1.5, 1, 1.5), [1, 3]), ((1, 1.01, 1), [])],
 )
 def test_the_slow_rank_is_the_one_that_is_waited_for(tmp_path, slownesses, slow):
     found = write_ranks(tmp_path, slownesses)

@@ -15,7 +15,6 @@ from dumpview.prof.render.parquet import export_parquet
 from dumpview.prof.render.parquet_tables import SCHEMAS
 from helpers import SAMPLES, SHARED, needs_shared, run, shared_cases
 from profbuild import ALL_REDUCE_US, BEGIN_US, LAYER, CaptureBuilder, Rank, training
-from tiers import mostly_long
 
 
 def read(folder, table):
@@ -93,7 +92,8 @@ def vendor_rows(raw, name):
         return [{k: None if v in ("N/A", "NULL") else v for k, v in row.items()} for row in csv.DictReader(file)]
 
 
-@pytest.mark.parametrize("raw", mostly_long(shared_cases("prof/*/raw"), quick=2))
+@pytest.mark.long_after(2)
+@pytest.mark.parametrize("raw", shared_cases("prof/*/raw"))
 def test_against_the_vendor(raw, out):
     export_parquet(Profile(Capture(next(raw.glob("PROF_*"), raw))), out, "one")
     theirs = [row for row in vendor_rows(raw, "op_summary") if row["Task Type"] != "COMMUNICATION"]
@@ -121,7 +121,8 @@ def assert_alike(ours, theirs, columns):
             assert one == other or abs(one - other) <= limit, name
 
 
-@pytest.mark.parametrize("raw", mostly_long(shared_cases("prof/*/raw")))
+@pytest.mark.long_after(1)
+@pytest.mark.parametrize("raw", shared_cases("prof/*/raw"))
 def test_the_vendors_exports_give_what_the_raw_capture_gives(raw, tmp_path):
     expected = raw.parent / "expected"
     (table,), (database,) = expected.glob("mindstudio*/op_summary*.csv"), expected.glob("*.db")

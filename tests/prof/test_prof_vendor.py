@@ -11,7 +11,6 @@ from decimal import Decimal
 import pytest
 
 from helpers import SHARED, needs_shared, run, shared_cases
-from tiers import mostly_long
 
 CASES = shared_cases("prof/*/raw")
 MODEL = SHARED / "data/prof/synthetic-model"
@@ -153,7 +152,8 @@ def joined_tables(path):
     return types, tables
 
 
-@pytest.mark.parametrize("raw", mostly_long(CASES, quick=2))
+@pytest.mark.long_after(2)
+@pytest.mark.parametrize("raw", CASES)
 def test_database(raw, tmp_path):
     (path,) = exported(raw, tmp_path, "--type=db").iterdir()
     (types, ours), (their_types, theirs) = joined_tables(path), joined_tables(*raw.parent.glob("expected/*.db"))

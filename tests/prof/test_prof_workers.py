@@ -163,7 +163,7 @@ def test_a_cluster_that_loses_a_worker(env, monkeypatch):
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=90)
         with monkeypatch.context() as patch:
-            patch.setattr(cluster, "__version__", "0.0.1")
+            patch.setattr(cluster, "VERSION", "0.0.1")
             assert "and this is 0.0.1" in refusal()
 
         done = run(*words)
@@ -186,10 +186,10 @@ def impatient(wait):
 
 def test_what_a_worker_may_lack(monkeypatch, tmp_path):
     check = cluster._remote_function()
-    assert check(cluster.__version__, [str(tmp_path)]) is None
-    assert f"cannot see {tmp_path}/gone" in check(cluster.__version__, [f"{tmp_path}/gone"])
+    assert check(cluster.VERSION, [str(tmp_path)]) is None
+    assert f"cannot see {tmp_path}/gone" in check(cluster.VERSION, [f"{tmp_path}/gone"])
     monkeypatch.setitem(sys.modules, "dumpview", None)
-    assert "no dumpview" in check(cluster.__version__, [])
+    assert "no dumpview" in check(cluster.VERSION, [])
 
 
 @pytest.mark.long

@@ -11,9 +11,8 @@ from dumpview.analysis.diff.result import name_of_descs
 from dumpview.api import diffing
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector
-from dumpview.api.export import default_format
+from dumpview.api.export import default_format, new_output
 from dumpview.api.source import Listener, Source
-from dumpview.io.writing import new_file, new_files
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, chunks_of
 from dumpview.model.dtypes import Array
@@ -167,6 +166,6 @@ def export_wholes(wholes: Iterable[Whole], listener: Listener, *, output: str, t
                     arrays.npy_parts(whole.covered.shape, (flat[part] for part in chunks_of(len(flat), 1 << 20))),
                 )
 
-    with (new_file if to == "npz" else new_files)(output, force) as path:
+    with new_output(output, to, force) as path:
         (arrays.write_npz if to == "npz" else arrays.write_npy)(path, npy_files())
     return len(written)

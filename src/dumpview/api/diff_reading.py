@@ -88,10 +88,12 @@ class Collector:
 
         return collect_tensors(batches()), rows_of_each
 
-    def all_tensors(self, source: Source, filters: Filters) -> AllTensors:
+    def all_tensors(self, source: Source, filters: Filters, *, must_match: bool | None = False) -> AllTensors:
         """`--as` retypes the chosen checkpoints, on every core and in every loop, and no others."""
         lifted = ("core", "loop", "desc") if source.labels.by_name else ("core", "loop")
-        reading = Reading(source, without(filters, *lifted), self._listener, order_within_core=True)
+        reading = Reading(
+            source, without(filters, *lifted), self._listener, order_within_core=True, must_match=must_match
+        )
         masks = [np.zeros(0, bool)]
 
         def kept_then_the_rest() -> Iterator[Batch]:

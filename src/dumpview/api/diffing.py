@@ -126,7 +126,7 @@ class _Diff:
         return result
 
     def _with_golden(self, golden: Golden) -> Outcome:
-        rows, chosen = self._collector.all_tensors(self._actual, self._options.filters)
+        rows, chosen = self._collector.all_tensors(self._actual, self._options.filters, must_match=None)
         if golden.doubt and not is_raw_golden(golden, rows, chosen):
             if not isinstance(golden.doubt, DumpWithoutRecords):
                 raise golden.doubt

@@ -31,7 +31,7 @@ def default_format(output: str) -> str:
 
 
 @contextmanager
-def _new_output(output: str, to: str, force: bool) -> Iterator[Path]:
+def new_output(output: str, to: str, force: bool) -> Iterator[Path]:
     """Give the file or the folder to fill. A new folder takes its place in one move, however many files it has."""
     is_one_move = to == "npz" or not os.path.lexists(output)
     with (new_file if is_one_move else new_files)(output, force) as path:
@@ -58,7 +58,7 @@ def export_tensors(
     reading = Reading(source, filters, listener, must_match=True, every_core=every_core)
     shaped = _Shaped(reading.before_and_after(), view)
     sole_source = source.paths[0] if len(source.paths) == 1 else None
-    with _new_output(output, to, force) as path:
+    with new_output(output, to, force) as path:
         if to == "tree":
             with_list = write_tree(path, shaped, Path(output))
         elif to == "csv":

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from dumpview import __version__
 from dumpview.analysis.report.contents import Contents
 from dumpview.analysis.report.stacking import stacked, uncompared_groups
 from dumpview.analysis.timeline import Timeline
@@ -19,6 +18,7 @@ from dumpview.io.paths import File
 from dumpview.io.writing import OutputError, new_file
 from dumpview.model.errors import DamagedInputError, InputError, OptionError
 from dumpview.model.records import Notice
+from dumpview.model.version import VERSION
 from dumpview.render.report.budget import MOST_CHECKPOINTS
 from dumpview.render.report.data import report_data
 from dumpview.render.report.page import page_of
@@ -132,7 +132,7 @@ def _contents(request: Request, listener: _OnceEach) -> Contents:
         _refuse_options_of_comparing(options)
     against = [name for other in request.others for name in _names_of(other)]
     contents = Contents(
-        version=__version__,
+        version=VERSION,
         inputs=_names_of(source),
         against=against,
         result=result,

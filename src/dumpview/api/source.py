@@ -159,8 +159,8 @@ class Reading:
     """Iterating gives the labelled, filtered and retyped batches.
 
     With `order_within_core`, a tensor's `order` becomes its place among the tensors of its core and launch, counted
-    before any filter. `must_match` makes it an error if the filters match nothing. `every_core` has the readers
-    decode even the slots that the filters exclude.
+    before any filter. `must_match` makes it an error if the filters match nothing, and None leaves that to the
+    caller. `every_core` has the readers decode even the slots that the filters exclude.
     """
 
     def __init__(
@@ -170,7 +170,7 @@ class Reading:
         listener: Listener,
         *,
         order_within_core: bool = False,
-        must_match: bool = False,
+        must_match: bool | None = False,
         every_core: bool = False,
     ) -> None:
         self.source = source
@@ -223,7 +223,8 @@ class Reading:
         if self.selection.active and not self.selection.matched:
             if self._must_match:
                 raise InputError(self.selection.no_match())
-            self._listener.say("note", self.selection.no_match())
+            if self._must_match is not None:
+                self._listener.say("note", self.selection.no_match())
         elif not any_record:
             self._listener.say("note", "the input was recognised, but holds no records")
 

@@ -110,7 +110,7 @@ def _parsed(given: GivenRules) -> list[Rule]:
 def _data_flow(source: Source, rules: list[Rule], options: DiffOptions, listener: Listener) -> DataFlow:
     collector, allowed = Collector(listener, strict=options.strict), Allowed(options.allow)
     view = View(parse_shape(options.shape), parse_layout(options.layout), source.labels)
-    rows, chosen = collector.all_tensors(source, options.filters)
+    rows, chosen = collector.all_tensors(source, options.filters, must_match=None)
     has_failed = any(found.severity == "error" for found in collector.failures())
     if not chosen.any() and not has_failed:
         raise no_tensors(Selection(**options.filters), rows)

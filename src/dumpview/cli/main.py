@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 import click
 
-from dumpview import __version__
 from dumpview.cli import interrupts, status
 from dumpview.model.errors import DumpviewError
+from dumpview.model.version import VERSION
 from dumpview.output import streams
 from dumpview.output.progress import progress_line
 
@@ -81,7 +81,7 @@ def _show_version(ctx: click.Context, _option: click.Parameter, wanted: bool) ->
     else:
         core = "pure Python, because the compiled one was not built or does not load"
     # Scripts take the last word of the first line.
-    click.echo(f"dumpview, version {__version__}\ncore: {core}")
+    click.echo(f"dumpview, version {VERSION}\ncore: {core}")
     ctx.exit()
 
 

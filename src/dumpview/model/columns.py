@@ -55,12 +55,12 @@ class GrowingColumn:
 
 def gathered(parts: Iterable[dict[str, Array]]) -> dict[str, Array]:
     """At least one set of columns, end to end, in the types of the first. The parts are not held all at once."""
-    columns: dict[str, GrowingColumn] = {}
+    columns: dict[str, tuple[np.dtype[Any], bytearray]] = {}  # a bytearray grows in place
     for part in parts:
         for name, values in part.items():
-            column = columns.setdefault(name, GrowingColumn(values.dtype))
-            column.extend(values.astype(column.values.dtype, copy=False))
-    return {name: column.values for name, column in columns.items()}
+            dtype, data = columns.setdefault(name, (values.dtype, bytearray()))
+            data += values.astype(dtype, copy=False).tobytes()
+    return {name: np.frombuffer(data, dtype) for name, (dtype, data) in columns.items()}
 
 
 def as_dicts(columns: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:

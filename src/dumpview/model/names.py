@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 
 from dumpview.model.records import CUBE, VECTOR, Tensor, core_rank
@@ -91,6 +92,7 @@ def cut_to_bytes(name: str, most: int) -> str:
     return encoded[: most - len(checksum)].decode(errors="ignore") + checksum
 
 
+@lru_cache(maxsize=1024)
 def file_safe(name: str, most_bytes: int = 150) -> str:
     """Text from a dump as one part of a path, which can lead nowhere else."""
     return cut_to_bytes(re.sub(r"[^\w.+-]|^[.-]|\.$", "_", name[:50]), most_bytes)

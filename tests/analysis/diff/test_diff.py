@@ -334,3 +334,10 @@ def test_equal_values_do_not_hide_an_operators_crash(put, npy):
     path = put(opdumpbuild.container("add", "AI Core error", output=[opdumpbuild.tensor(GOLDEN)]))
     done = diff(path, npy(GOLDEN))
     assert (done.status, done.json["first"]["kind"]) == (1, "fault")
+
+
+@pytest.mark.parametrize("words", [("diff", "dump.bin", "golden.npz"), ("steps", "dump.bin")])
+def test_filters_that_match_nothing_are_named_once(monkeypatch, words):
+    monkeypatch.chdir(SAMPLES / "tail_bug")
+    done = run(*words, "--launch", "7")
+    assert done.status == 2 and len(done.err.splitlines()) == 1

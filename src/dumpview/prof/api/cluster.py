@@ -12,9 +12,9 @@ from queue import Empty, SimpleQueue
 from typing import Any
 from uuid import uuid4
 
-from dumpview import __version__
 from dumpview.model.errors import DumpviewError
 from dumpview.model.names import short_list
+from dumpview.model.version import VERSION
 from dumpview.prof.api.jobs import Death, Job, Outcomes, Result, failure, run_job
 
 CONNECT_SECONDS = 10.0  # for the scheduler to answer, and again for its first worker to appear
@@ -73,7 +73,7 @@ def _check_workers(client: Any, address: str, paths: Sequence[str]) -> None:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except Exception:  # the kind of timeout differs with the version of Python
         raise ClusterError(f"{address}: the cluster has no workers; `dask worker {address}` starts one") from None
-    answers = client.run(_remote_function(), __version__, paths, on_error="ignore")
+    answers = client.run(_remote_function(), VERSION, paths, on_error="ignore")
     if unfit := sorted(worker for worker, fault in answers.items() if fault):
         others = f" (also unfit: {short_list(unfit[1:], most=3)})" if unfit[1:] else ""
         raise ClusterError(f"{address}: the worker {unfit[0]} {answers[unfit[0]]}{others}")
@@ -132,7 +132,7 @@ class Cluster:
 
     def _submit(self, job: Job, when_done: Callable[[Any], None]) -> Any:
         call = pickle.dumps((run_job, job))
-        future = self._client.submit(_remote_function(), __version__, [], call, key=f"dumpview-{uuid4().hex}")
+        future = self._client.submit(_remote_function(), VERSION, [], call, key=f"dumpview-{uuid4().hex}")
         future.add_done_callback(when_done)
         return future
 

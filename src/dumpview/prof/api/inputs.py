@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dumpview.io import recognise
+from dumpview.formats import other_content
 from dumpview.io.paths import File
 from dumpview.model.errors import InputError
 from dumpview.model.names import counted, cut_to_bytes
@@ -21,7 +21,7 @@ from dumpview.prof.formats.search import Search
 from dumpview.prof.runs import Run
 
 Reader = Callable[[CapturePath, FileReport], Any]
-_FROM_AN_EXPORT = f"{recognise.EXPORT.hint}, or --type=parquet"
+_FROM_AN_EXPORT = f"{other_content.EXPORT.hint}, or --type=parquet"
 _LONGEST_NAME = 200  # bytes
 
 
@@ -83,15 +83,15 @@ class _Finder:
 
     def _otherwise(self, path: str, top: CapturePath, fault: str) -> list[Found]:
         """For a path with no capture below it."""
-        kind = recognise.kind_at(path)
-        if self._kernel_profiles and kind in recognise.KERNEL_PROFILES:
+        kind = other_content.kind_at(path)
+        if self._kernel_profiles and kind in other_content.KERNEL_PROFILES:
             return [Found(top, top, top.name, _read_kernel_profile)]
-        if self._exports and kind in (recognise.OPERATORS, recognise.DATABASE):
+        if self._exports and kind in (other_content.OPERATORS, other_content.DATABASE):
             return [Found(slices_of(top)[0], top, top.name, _read_export)]
-        if kind in (recognise.OPERATORS, recognise.DATABASE, recognise.EXPORT) and not self._exports:
+        if kind in (other_content.OPERATORS, other_content.DATABASE, other_content.EXPORT) and not self._exports:
             raise InputError(f"{top}: no capture here; {kind.hint}, or --type=parquet")
-        if kind == recognise.CAPTURE:
-            kind = recognise.CAPTURE_FILE
+        if kind == other_content.CAPTURE:
+            kind = other_content.CAPTURE_FILE
         raise InputError(f"{top}: no capture here; {kind.hint}" if kind else fault)
 
     def _in_file(self, path: str, fault: str) -> list[Found]:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from dumpview.io import recognise
+from dumpview.formats import other_content
 from dumpview.io.paths import STDIN, is_archive
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
@@ -26,7 +26,7 @@ class _Found(NamedTuple):
 
 
 def _nothing_here(path: str) -> str:
-    if hint := recognise.hint_for(path, own=recognise.KERNEL_PROFILES):
+    if hint := other_content.hint_for(path, own=other_content.KERNEL_PROFILES):
         return f"{path}: no launch of msprof op here; {hint}"
     where = "looked for OpBasicInfo.csv, PipeUtilization.csv, visualize_data.bin and the simulator's core folders"
     return f"{path}: no launch of msprof op can be read here; {where}"

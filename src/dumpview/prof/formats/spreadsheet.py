@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from dumpview.io.recognise import OPENING
+from dumpview.formats.other_content import OPENING
 
 NO_VALUE = ("", "N/A", "NA", "NULL", "#N/A")
 _SEPARATORS = ",;\t|"

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from dumpview.io import recognise
+from dumpview.formats import other_content
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.limits import read_settings
 from dumpview.io.paths import File, list_archive, list_files, open_stream, some_names
@@ -17,7 +17,7 @@ from dumpview.pti.formats.process import Process
 from dumpview.pti.formats.recording import RecordingReader
 
 _LOOKED_FOR = "looked for a recording of `dumpview pti record`, and for raw msPTI activity buffers"
-_OWN = (None, recognise.RECORDING)
+_OWN = (None, other_content.RECORDING)
 _LAST_LIKELY_KIND = 255
 _WHOLE_FILE = 1 << 40
 _LEAVES_NO_FILE = (
@@ -53,7 +53,7 @@ def _name_pattern(file: File) -> tuple[str, str]:
 
 
 def _other_command_hint(file: File, stream: Stream) -> str | None:
-    kind = recognise.kind_of_file(file) or recognise.kind_of(stream.peek(recognise.OPENING))
+    kind = other_content.kind_of_file(file) or other_content.kind_of(stream.peek(other_content.OPENING))
     return kind.hint if kind and kind not in _OWN else None
 
 
@@ -115,7 +115,7 @@ class _Reader:
         if not files:
             self.failures.append((path, f"the folder is empty; {_LEAVES_NO_FILE}"))
         elif len(passed_over) == len(files):
-            kind = recognise.kind_among(files)
+            kind = other_content.kind_among(files)
             hint = kind.hint if kind and kind not in _OWN else _LOOKED_FOR
             self.failures.append(
                 (File(path, False).name, f"no activity among its {counted(len(files), 'file')}; {hint}")

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.formats.other_content import column_key
 from dumpview.io.paths import open_stream
-from dumpview.io.recognise import column_key
 from dumpview.io.stream import PIECE
 from dumpview.model.columns import group_rows, ranks_in_groups
 from dumpview.model.dtypes import Array

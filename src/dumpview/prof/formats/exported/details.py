@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dumpview.io import recognise
-from dumpview.io.recognise import column_key
+from dumpview.formats import other_content
+from dumpview.formats.other_content import column_key
 from dumpview.model.errors import InputError
 from dumpview.prof.formats import codes
 from dumpview.prof.formats.exported import cells
@@ -125,7 +125,7 @@ def read_detailed(path: CapturePath, report: FileReport, *, columns: list[str]) 
     """`path` is as for `read_export`, and `columns` are the names of the wanted columns."""
     run, names = read_export(path, report), {column_key(name): name for name in columns}
     files = exports_of(path).files if path.is_dir() else [path]
-    databases = [file for file in files if recognise.kind_of_file(as_file(file)) == recognise.DATABASE]
+    databases = [file for file in files if other_content.kind_of_file(as_file(file)) == other_content.DATABASE]
     main = next((file for file in files if run.read_from.startswith(file.name)), files[0])
     tables: list[tuple[str, pl.DataFrame]] = []
 

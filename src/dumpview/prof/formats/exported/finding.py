@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from dumpview.io import recognise
+from dumpview.formats import other_content
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.packed import CapturePath, as_file, entries_of
 
@@ -69,9 +69,9 @@ def slices_of(file: CapturePath) -> list[CapturePath]:
 
 def exports_among(files: list[CapturePath]) -> Exports:
     newest_first = sorted(files, key=lambda file: _stamp(file) or datetime.min, reverse=True)
-    kinds = [(file, recognise.kind_of_file(as_file(file))) for file in newest_first]
-    tables = [slices_of(file)[0] for file, kind in kinds if kind == recognise.OPERATORS]
-    return Exports(list(dict.fromkeys(tables)), [file for file, kind in kinds if kind == recognise.DATABASE])
+    kinds = [(file, other_content.kind_of_file(as_file(file))) for file in newest_first]
+    tables = [slices_of(file)[0] for file, kind in kinds if kind == other_content.OPERATORS]
+    return Exports(list(dict.fromkeys(tables)), [file for file, kind in kinds if kind == other_content.DATABASE])
 
 
 def exports_of(capture: CapturePath) -> Exports:
@@ -89,7 +89,7 @@ def sibling(table: CapturePath, name: str, *, of_one_capture: bool) -> CapturePa
     """The file beside it, such as task_time, that the same export wrote. Of one in slices, the first."""
     pattern = re.compile(rf"{name}(?:_slice_[0-9]+|_[0-9]+)*\.(csv|json)(?:\.[a-z0-9]+)?")
     named = [file for file in files_in(table.parent) if pattern.fullmatch(file.name)]
-    tables = [file for file in named if recognise.kind_of_file(as_file(file)) != recognise.TIMELINE]
+    tables = [file for file in named if other_content.kind_of_file(as_file(file)) != other_content.TIMELINE]
     nearest = min(tables, key=lambda file: (_seconds_apart(file, table), ".json" in file.name), default=None)
     if nearest is None or not (of_one_capture or _seconds_apart(nearest, table) <= _ONE_EXPORT_SECONDS):
         return None

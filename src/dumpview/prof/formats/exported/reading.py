@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from dumpview.io import recognise
+from dumpview.formats import other_content
 from dumpview.model.errors import InputError
 from dumpview.prof.formats.capture import rank_beside
 from dumpview.prof.formats.exported.database import open_database
@@ -129,7 +129,7 @@ def _steps(rows: Rows | None, device: DeviceRun, *, only_own: bool) -> Steps | N
 def _exports_at(path: CapturePath) -> Exports:
     if path.is_dir():
         return exports_of(path)
-    is_table = recognise.kind_of_file(as_file(path)) == recognise.OPERATORS or len(slices_of(path)) > 1
+    is_table = other_content.kind_of_file(as_file(path)) == other_content.OPERATORS or len(slices_of(path)) > 1
     return Exports([path], []) if is_table else Exports([], [path])
 
 

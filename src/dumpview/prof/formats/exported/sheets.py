@@ -7,8 +7,8 @@ from itertools import chain, islice, pairwise
 
 import polars as pl
 
+from dumpview.formats.other_content import OPENING, column_key
 from dumpview.io.paths import open_stream
-from dumpview.io.recognise import OPENING, column_key
 from dumpview.io.text import Lines, wide_encoding
 from dumpview.model.errors import InputError
 from dumpview.model.names import counted
