@@ -1,6 +1,8 @@
 """Read Ascend C kernel dumps. The names in `__all__` are the public API; every submodule but `pti` is private."""
 
-from dumpview.model.version import VERSION as __version__
+from dumpview.model.version import VERSION
+
+__version__ = VERSION
 
 TYPE_CHECKING = False  # importing `typing` would widen the time in which Ctrl-C gives a traceback
 

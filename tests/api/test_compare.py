@@ -70,7 +70,7 @@ def test_an_option_decides_the_verdict_of_both(put, tmp_path, option):
 
 def test_every_option_of_the_command_is_a_keyword():
     # `read` takes the chip, no labels are `{}`, and `worst` only adds to what is printed.
-    only_there = {"output_format", "worst", "type", "chip", "no_labels"}
+    only_there = {"lang", "output_format", "worst", "type", "chip", "no_labels"}
     assert {option.name for option in command.params} - only_there <= set(
         inspect.signature(dumpview.compare).parameters
     )

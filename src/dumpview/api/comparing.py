@@ -10,7 +10,6 @@ from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diffing import diff
-from dumpview.api.printed import printed
 from dumpview.api.reading import Dump, Path, given_filters, source_of, with_binary
 from dumpview.api.source import GivenLabels, GivenSource, Listener, Source, labels_in
 from dumpview.formats.golden.trace import Trace
@@ -18,6 +17,7 @@ from dumpview.model.errors import OptionError
 from dumpview.model.html import html_table
 from dumpview.model.names import counted, short_list
 from dumpview.model.ranges import Choice
+from dumpview.output.terminal import printed
 
 _ROW_KEYS = (
     *("name", "source", "launch", "desc", "label", "golden_key", "data_type"),

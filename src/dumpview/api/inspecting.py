@@ -6,7 +6,6 @@ from typing import Any
 
 from dumpview.analysis.check.findings import Checked
 from dumpview.api.check import check_dump
-from dumpview.api.printed import printed
 from dumpview.api.reading import Dump, Path, known_filters, source_of, with_binary
 from dumpview.api.source import GivenLabels, GivenSource, Listener
 from dumpview.api.stats import stats_of
@@ -15,6 +14,7 @@ from dumpview.model.html import html_table
 from dumpview.model.names import counted
 from dumpview.model.ranges import Choice
 from dumpview.model.records import Notice
+from dumpview.output.terminal import printed
 from dumpview.render.check import finding_row, print_text
 from dumpview.render.stats import tensor_rows
 

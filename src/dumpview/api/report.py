@@ -28,7 +28,7 @@ from dumpview.tensors.view import View
 
 _MOST_NOTES = 30
 _IN_MEMORY = "arrays in memory"
-_NEED_NO_COMPARISON = ("filters", "shape", "layout", "force", "allow", "strict")
+_NEED_NO_COMPARISON = ("may_map", "filters", "shape", "layout", "force", "allow", "strict")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,6 @@ from dumpview.analysis.steps.run import Run, is_name, runs_in
 from dumpview.analysis.steps.syntax import Rule, parse_rule
 from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector, no_tensors
-from dumpview.api.printed import printed
 from dumpview.api.reading import Dump, Path, known_filters, source_of
 from dumpview.api.source import GivenLabels, GivenSource, Listener, Source
 from dumpview.io.writing import new_file
@@ -23,6 +22,7 @@ from dumpview.messages import Text
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.html import html_table
 from dumpview.model.ranges import Choice
+from dumpview.output.terminal import printed
 from dumpview.render.recipe import RULES_HEADER, Section, labels_text
 from dumpview.tensors.collect import dump_order
 from dumpview.tensors.labels import Label, Labels, as_table

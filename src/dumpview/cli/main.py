@@ -11,6 +11,8 @@ from typing import Any, NoReturn
 import click
 
 from dumpview.cli import interrupts, status
+from dumpview.cli.language import with_language_option
+from dumpview.messages import choose_language
 from dumpview.model.errors import DumpviewError
 from dumpview.model.version import VERSION
 from dumpview.output import streams
@@ -26,12 +28,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
             command: click.Command = getattr(import_module(f"dumpview.cli.{cmd_name}"), cmd_name)
-            return command
+            return with_language_option(command)
         if os.path.exists(cmd_name) and not ctx.resilient_parsing:
             ctx.fail(f"No such command {cmd_name!r}. To print that input: dumpview parse {cmd_name}")
         return None
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        choose_language(None)
         try:
             return super().make_context(*args, **kwargs)
         except KeyboardInterrupt:  # click would give status 1, which is a verdict
@@ -85,6 +88,7 @@ def _show_version(ctx: click.Context, _option: click.Parameter, wanted: bool) ->
     ctx.exit()
 
 
+@with_language_option
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.option(
     "--version",

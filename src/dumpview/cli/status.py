@@ -3,16 +3,19 @@
 import sys
 from collections import Counter
 
+from dumpview.messages import COLON, Text, translated
 from dumpview.output.terminal import Terminal, escape_controls
 
 DONE, FOUND, UNUSABLE, DAMAGED, INTERRUPTED = 0, 1, 2, 3, 130
 _MOST_PRINTED = 30  # of problems, and of warnings
+_LEVEL_TEMPLATES = {"error": "error", "problem": "problem", "warning": "warning", "note": "note", "hint": "hint"}
 _STYLES = {"error": "bold red", "problem": "bold red", "warning": "yellow"}
 
 
 def print_message(level: str, text: str) -> None:
     terminal = Terminal(sys.stderr)
-    terminal.line(f"dumpview: {terminal.styled(level, _STYLES.get(level, 'cyan'))}: {escape_controls(text)}")
+    word = terminal.styled(Text(_LEVEL_TEMPLATES.get(level, level)), _STYLES.get(level, "cyan"))
+    terminal.line(f"dumpview: {word}{translated(COLON)}{escape_controls(text)}")
     terminal.flush()
 
 

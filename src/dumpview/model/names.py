@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
 
+from dumpview.messages import OR, Text, joined
 from dumpview.model.records import CUBE, VECTOR, Tensor, core_rank
 
 _MOST_SHOWN = 12
@@ -24,8 +25,8 @@ def _ranges(numbers: Iterable[int]) -> list[str]:
 
 
 def short_list(items: list[str], most: int = _MOST_SHOWN, separator: str = ", ") -> str:
-    more = len(items) - most
-    return separator.join(items[:most]) + (f" and {more} more" if more > 0 else "")
+    shown, more = joined(items[:most], separator), len(items) - most
+    return Text("{items} and {more} more", items=shown, more=more) if more > 0 else shown
 
 
 def number_list(numbers: Iterable[int]) -> str:
@@ -40,7 +41,7 @@ def core_list(cores: Iterable[str | None]) -> str:
         if kind in _CORE_PREFIXES:
             items += [f"{_CORE_PREFIXES[kind]}-{span}" for span in _ranges(core_rank(core).number for core in alike)]
         else:
-            items += sorted(core or "an unnamed core" for core in alike)
+            items += sorted(core or Text("an unnamed core") for core in alike)
     return short_list(items)
 
 
@@ -49,14 +50,14 @@ def plural(count: int, noun: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 core`, `2,048 values`"""
+    """`1 core`, `2,048 values`, for the profilers, whose messages are not translated."""
     return f"{count:,} {plural(count, noun)}"
 
 
 def checkpoint_name(desc: int | None, label: str | None) -> str:
     """`desc 5`, `desc 5 (scores)`, `input.0`"""
     if desc is None:
-        return label or "a tensor"
+        return label or Text("a tensor")
     return f"desc {desc} ({label})" if label else f"desc {desc}"
 
 
@@ -68,19 +69,20 @@ def place_name(
     if launch:
         parts.append(f"launch {launch}")
     if core:
-        parts.append(f"core {core}")
+        parts.append(Text("core {core}", core=core))
     if desc is not None or label:
         parts.append(checkpoint_name(desc, label))
     if loop is not None and (desc is not None or loop > 0):
-        parts.append(f"loop {loop}")
-    return ", ".join(parts)
+        parts.append(Text("loop {loop}", loop=loop))
+    return joined(parts)
 
 
 def short_location(location: str | None) -> str:
     """For a table's cell, `op_kernel/add.cpp:11 or op_kernel/add.cpp:14` becomes `add.cpp:11 or 14`."""
     places = [one.rpartition("/")[2].rpartition(":") for one in location.split(" or ")] if location else []
     files = groupby(places, lambda place: place[0])
-    return " or ".join(f"{file}:" + " or ".join(line for _, _, line in lines) for file, lines in files)
+    names = [f"{file}:{line}" if at == 0 else line for file, lines in files for at, (_, _, line) in enumerate(lines)]
+    return names[0] if len(names) == 1 else joined(names, OR)
 
 
 def cut_to_bytes(name: str, most: int) -> str:

@@ -3,6 +3,10 @@
 from collections.abc import Iterable
 from enum import Enum
 
+from dumpview.messages import Text
+
+_WORD_TEMPLATES = ("FAILED", "DIFFERENT", "CANNOT TELL", "INCOMPLETE", "EQUAL", "OK", "NOTHING TO CHECK")
+
 
 class Verdict(str, Enum):
     """An earlier one outranks a later one."""
@@ -14,6 +18,11 @@ class Verdict(str, Enum):
     EQUAL = "EQUAL"
     OK = "OK"
     NOTHING_TO_CHECK = "NOTHING TO CHECK"
+
+    @property
+    def word(self) -> Text:
+        """A translation keeps the English word, which scripts look for: `DIFFERENT（不一致）`."""
+        return Text(_WORD_TEMPLATES[self.rank])
 
     @property
     def rank(self) -> int:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
-from dumpview.output.terminal import Terminal, one_line
+from dumpview.messages import Text, language, translated
+from dumpview.output.terminal import Terminal, cell_width, one_line
 
 Cell = str | tuple[str, str]  # text, or text and its style
 Page = Sequence[Sequence[Cell]]  # the cells of some rows, column by column
@@ -25,7 +26,7 @@ class Column(NamedTuple):
 
 
 LAUNCH = Column("launch", right=True, optional=True, usual="0")
-LOCATION = Column("location", least=14, keeps_end=True, optional=True)
+LOCATION = Column(Text("location"), least=14, keeps_end=True, optional=True)
 
 
 class _Cells:
@@ -43,10 +44,13 @@ class _Cells:
             self.styles = {row: cell[1] for row, cell in enumerate(cells) if not isinstance(cell, str)}
             self.texts = [cell if isinstance(cell, str) else cell[0] for cell in cells]
             joined = "".join(self.texts)
+        if language() != "en":
+            self.texts = list(map(translated, self.texts))
+            joined = "".join(self.texts)
         self._is_plain = bool(_PLAIN.fullmatch(joined))
         if not self._is_plain:
             self.texts = [text if text.isprintable() else one_line(text) for text in self.texts]
-        self.width = max(map(len if self._is_plain else _width, self.texts))
+        self.width = max(map(len if self._is_plain else cell_width, self.texts))
 
     def aligned(self, terminal: Terminal, column: Column, width: int) -> Iterator[str]:
         """Return the cells, cut or padded to this width."""
@@ -54,7 +58,7 @@ class _Cells:
         return repeat(next(fitted), self._rows) if len(self.texts) == 1 else fitted
 
     def _fitted(self, terminal: Terminal, column: Column, width: int) -> Iterator[str]:
-        texts, measure = self.texts, len if self._is_plain else _width
+        texts, measure = self.texts, len if self._is_plain else cell_width
         if self.width > width:
             ellipsis = "…" if terminal.unicode else "..."
             texts = [_cut(text, width, ellipsis, column.keeps_end) if measure(text) > width else text for text in texts]
@@ -77,13 +81,14 @@ def print_table(terminal: Terminal, columns: Sequence[Column], rows: Iterable[Se
 def print_pages(terminal: Terminal, columns: Sequence[Column], pages: Iterable[Page | None]) -> None:
     """The same for a caller that has its cells by column."""
     room = terminal.size.columns
-    natural = [0 if column.optional else _width(column.title) for column in columns]
+    columns = [column._replace(title=translated(column.title), usual=translated(column.usual)) for column in columns]
+    natural = [0 if column.optional else cell_width(column.title) for column in columns]
     widths: dict[int, int] = {}
     for page in _joined(pages):
         body = [_Cells(cells) for cells in page]
         for index, (column, cells) in enumerate(zip(columns, body, strict=True)):
             if cells.width and not (column.usual and set(cells.texts) <= {"", column.usual}):
-                natural[index] = max(natural[index], cells.width, _width(column.title))
+                natural[index] = max(natural[index], cells.width, cell_width(column.title))
         earlier, widths = widths, _fit(columns, natural, room)
         if widths.keys() != earlier.keys():  # the first page, or one on which an optional column appears
             _print_lines(terminal, columns, widths, [_Cells([(column.title, "bold")]) for column in columns])
@@ -119,14 +124,6 @@ def _joined(pages: Iterable[Page | None]) -> Iterator[Page]:
             held = []
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
 def _cut(text: str, width: int, ellipsis: str, keeps_end: bool) -> str:
     from rich.cells import set_cell_size
 
@@ -155,4 +152,4 @@ def _fit(columns: Sequence[Column], natural: list[int], room: int | None) -> dic
 
 def _least_width(column: Column) -> int | None:
     """A title is never cut."""
-    return column.least and max(column.least, _width(column.title))
+    return column.least and max(column.least, cell_width(column.title))

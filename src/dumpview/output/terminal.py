@@ -1,40 +1,58 @@
 """Where output goes, and what it may contain there."""
 
+import io
 import locale
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import NamedTuple, TextIO
+from typing import NamedTuple, TextIO, TypeVar
+
+from dumpview.messages import translated
+
+T = TypeVar("T")
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DEFAULT_COLUMNS = 80
+# A line can break at a space, or beside a Chinese character, but its punctuation stays with it.
+_CHINESE, _OPENING, _CLOSING = "\u4e00-\u9fff", "（“", "，。；：、！？）”"
+_WORD = f"( *)([{_OPENING}]*(?:[{_CHINESE}]|[^ {_CHINESE}{_OPENING}{_CLOSING}]+)[{_CLOSING}]*|[^ ])"
 
 
 def escape_controls(text: str) -> str:
-    """Control characters written as escapes, so that text from a dump cannot steer a terminal."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Translate, and write control characters as escapes, so that text from a dump cannot steer a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], translated(text))
 
 
 def one_line(text: str) -> str:
-    return escape_controls(text.rstrip("\n")).replace("\n", "\\n").replace("\t", " ")
+    return escape_controls(text).rstrip("\n").replace("\n", "\\n").replace("\t", " ")
+
+
+def cell_width(text: str) -> int:
+    """A Chinese character fills two cells of a terminal."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def wrapped(text: str, width: int | None, indent: int = 0) -> list[str]:
-    import textwrap  # Rich's wrapping has no hanging indent
-
-    margin, lines = " " * indent, escape_controls(text).split("\n")
+    """Translate and wrap, with a hanging indent. `textwrap` and Rich cannot break a line of Chinese."""
+    margin, paragraphs = " " * indent, escape_controls(text).split("\n")
     if width is None:
-        return [margin + line for line in lines]
-    wrapper = textwrap.TextWrapper(
-        max(width, 20),
-        initial_indent=margin,
-        subsequent_indent=margin + "  ",
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
-    return [part for line in lines for part in wrapper.wrap(line)]
+        return [margin + paragraph for paragraph in paragraphs]
+    lines: list[str] = []
+    for paragraph in paragraphs:
+        for at, (space, word) in enumerate(re.findall(_WORD, paragraph.expandtabs())):
+            if at == 0:
+                lines.append(margin + space + word)
+            elif cell_width(lines[-1] + space + word) <= max(width, 20):
+                lines[-1] += space + word
+            else:
+                lines.append(f"{margin}  {word}")
+    return lines
 
 
 @cache
@@ -76,6 +94,7 @@ class Terminal:
 
     def styled(self, text: str, style: str) -> str:
         """`style` is one of Rich's, such as `bold red`. The text is never read as markup."""
+        text = translated(text)
         if not self.colour or not style or not text:
             return text
         return _styler(style)(text)
@@ -92,7 +111,7 @@ class Terminal:
 
     def line(self, text: str = "") -> None:
         """Text of our own, or text that has been made harmless."""
-        self.write(f"{text}\n".encode(self.stream.encoding, "backslashreplace"))
+        self.write(f"{translated(text)}\n".encode(self.stream.encoding, "backslashreplace"))
 
     def paragraph(self, text: str, indent: int = 0) -> None:
         """Any text, wrapped to the window."""
@@ -101,3 +120,11 @@ class Terminal:
 
     def flush(self) -> None:
         self.stream.buffer.flush()
+
+
+def printed(render: Callable[[Terminal, T], None], result: T) -> str:
+    """What a command would print, as a string."""
+    text = io.TextIOWrapper(out := io.BytesIO(), "utf-8")
+    render(Terminal(text), result)
+    text.flush()
+    return out.getvalue().decode()

@@ -8,7 +8,7 @@ from itertools import groupby
 from dumpview.analysis.steps.flow import DataFlow, Line, StepRow
 from dumpview.analysis.steps.run import Run
 from dumpview.analysis.steps.syntax import parse_rule
-from dumpview.messages import Text, joined, plural
+from dumpview.messages import SEMICOLON, Text, joined, plural
 from dumpview.model.columns import group_rows
 from dumpview.model.names import number_list, short_list, short_location
 from dumpview.model.verdict import Verdict
@@ -74,7 +74,7 @@ def _print_flow(terminal: Terminal, lines: list[Line]) -> None:
     width = max((len(text) for text in texts if len(text) <= _WIDEST_ALIGNED), default=0)
     for text, line in zip(texts, (line for line in shown if line.row), strict=True):
         assert line.row is not None
-        remark = joined(list(_remarks(line.row, is_named=text != line.row.rule)), "; ")
+        remark = joined(list(_remarks(line.row, is_named=text != line.row.rule)), SEMICOLON)
         if len(text) > width:
             terminal.paragraph(text, indent=2)
         terminal.paragraph(f"{text if len(text) <= width else '':{width}}    {remark}", indent=2)

@@ -9,7 +9,7 @@ from dumpview.analysis.diff.pairing import InGolden, Pairing
 from dumpview.analysis.diff.segments import Segments
 from dumpview.analysis.select import Selection
 from dumpview.formats.golden.reader import Golden, Stored
-from dumpview.messages import Text, joined, values
+from dumpview.messages import PERIOD, Text, joined, values
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, NO_VALUES, TensorRows
 from dumpview.model.columns import ints
@@ -164,7 +164,7 @@ class ArrayPairer:
                 )
             elif self.actual.is_raw_at(pair.our_key):
                 parts.append(Text("Is --as right?" if self.as_type else "If it has another type, give --as"))
-        return joined(parts, ". ")
+        return joined(parts, PERIOD)
 
 
 def _named_type(stored: Stored) -> DataType | None:

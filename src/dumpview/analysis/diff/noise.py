@@ -13,7 +13,7 @@ from dumpview.analysis.diff.mask import Mask, spans_in
 from dumpview.analysis.diff.patterns.causes import Pattern
 from dumpview.analysis.diff.segments import spans_at
 from dumpview.analysis.diff.tolerance import Bound, Rule, scaled_atol
-from dumpview.messages import Text, joined
+from dumpview.messages import OR, Text, joined
 from dumpview.model.columns import Ints
 from dumpview.model.dtypes import FLOAT32, Array
 from dumpview.numtext import loops
@@ -232,7 +232,7 @@ def one_sided(actual: Array, expected: Array, share: float) -> str | None:
         Text("away from zero"): np.abs(actual) > np.abs(expected),
     }
     fitting = [way for way, holds in ways.items() if holds.mean() >= share]
-    return joined(fitting, " or ") if fitting else None
+    return joined(fitting, OR) if fitting else None
 
 
 def bias(rule: Rule) -> str | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from dumpview.analysis.diff.compared import Compared
 from dumpview.analysis.diff.result import Checkpoint
-from dumpview.messages import Text, joined, plural
+from dumpview.messages import SEMICOLON, Text, joined, plural
 from dumpview.model.columns import rows_by_group
 from dumpview.model.dtypes import Array
 from dumpview.model.names import short_list
@@ -57,7 +57,7 @@ def origin_in_words(origin: Checkpoint, later: list[Checkpoint]) -> str:
     for follows, templates in _LATER.items():
         if names := [_short_name(point) for point in later if point.follows_from_first is follows]:
             parts.append(plural(len(names), *templates, names=short_list(names)))
-    return joined(parts, "; ")
+    return joined(parts, SEMICOLON)
 
 
 def _short_name(point: Checkpoint) -> str:

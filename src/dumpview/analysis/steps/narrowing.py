@@ -10,7 +10,7 @@ from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.steps.flow import Judging, found_rules
 from dumpview.analysis.steps.run import Run
-from dumpview.messages import Text, joined
+from dumpview.messages import SEMICOLON, Text, joined
 from dumpview.model.batch import TensorRows
 from dumpview.model.verdict import Verdict
 from dumpview.tensors.labels import Labels
@@ -33,7 +33,7 @@ def narrow(outcome: Outcome, rows: TensorRows, labels: Labels, unsure: Unsure, *
     )
     if holding := [Text("{rule}", rule=row.rule) for row in flow.rows if not row.broken]:
         template = "these steps have no golden, but follow a rule. Check that it is the right one: {rules}"
-        outcome.notes.append(Text(template, rules=joined(holding, "; ")))
+        outcome.notes.append(Text(template, rules=joined(holding, SEMICOLON)))
     if (broken := flow.outcome.first_wrong) and _is_the_origin(broken, wrong):
         place = next(place for place, pairing in gap if pairing.members.desc[0] in broken.point.descs)
         _put_first(outcome, broken, place)

@@ -13,7 +13,7 @@ from dumpview.model.dtypes import Array, DataType
 _WORDS_COMPARED = 64
 
 
-class Text(NamedTuple):
+class ValueText(NamedTuple):
     """What is quick to learn from a `.txt`."""
 
     size: int
@@ -22,7 +22,7 @@ class Text(NamedTuple):
     has_floats: bool
 
 
-def summarize(text: bytes) -> Text | None:
+def summarize(text: bytes) -> ValueText | None:
     """None if it is no list of numbers."""
     text = text.lower().replace(b"true", b"1").replace(b"false", b"0")
     try:
@@ -31,11 +31,13 @@ def summarize(text: bytes) -> Text | None:
         return None
     non_finite = text.count(b"nan") + text.count(b"inf")
     return (
-        Text(text.count(b","), first, non_finite, bool(non_finite) or b"." in text or b"e" in text) if first else None
+        ValueText(text.count(b","), first, non_finite, bool(non_finite) or b"." in text or b"e" in text)
+        if first
+        else None
     )
 
 
-def _agrees(data_type: DataType, raw: Array, text: Text) -> bool:
+def _agrees(data_type: DataType, raw: Array, text: ValueText) -> bool:
     """Whether these are the values of the text, as far as both go."""
     numbers = data_type.widen(raw)
     common = min(len(numbers), len(text.first))
@@ -47,7 +49,7 @@ def _agrees(data_type: DataType, raw: Array, text: Text) -> bool:
         return bool(np.allclose(numbers[:common], text.first[:common], rtol=1e-6, atol=0, equal_nan=True))
 
 
-def fitting_type(data: bytes, text: Text, named: DataType | None) -> DataType | None:
+def fitting_type(data: bytes, text: ValueText, named: DataType | None) -> DataType | None:
     """The type in which the bytes are the text. The one that the tree names comes first."""
     for data_type in filter(None, (named, *dtypes.KNOWN.values())):
         raw = data_type.from_bytes(data)

@@ -10,7 +10,7 @@ from dumpview.analysis.diff.difference import Kind
 from dumpview.analysis.diff.golden.description import describe, doubt_in_words, guesses_of, idle_cores
 from dumpview.analysis.diff.pairing import Claim, Flaw, InGolden, Pairing
 from dumpview.analysis.diff.segments import Segments
-from dumpview.messages import Text, joined
+from dumpview.messages import COLON, PERIOD, Text, joined
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
 from dumpview.model.steps import Step
@@ -178,7 +178,7 @@ class Placing:
         if gap and self.chosen[gap.tile]:
             parts.insert(0, Text("this tile was not dumped"))
             verdict = Verdict.DIFFERENT if gap.is_between else Verdict.INCOMPLETE
-            flaw = self._flag(ints([gap.tile]), "missing", verdict, joined(parts, ": "), covered.covered)
+            flaw = self._flag(ints([gap.tile]), "missing", verdict, joined(parts, COLON), covered.covered)
             assert flaw is not None
             _name_the_missing_tile(flaw, group, is_before=gap.is_before)
         else:
@@ -190,7 +190,7 @@ class Placing:
             starts = group.given.starts if group.given else group.match.tiling.starts if group.match else ints()
             candidates = np.flatnonzero(self.chosen & (starts >= 0))
             nearest = candidates[np.lexsort((np.abs(start - starts[candidates]), start < starts[candidates]))[:1]]
-            flaw = self._flag(nearest, "size", Verdict.INCOMPLETE, joined(parts, ". "), covered.covered)
+            flaw = self._flag(nearest, "size", Verdict.INCOMPLETE, joined(parts, PERIOD), covered.covered)
         if flaw:
             flaw.count = int(flaw.difference.kind == "missing")  # a hole is no tile of a wrong size
             flaw.difference.golden_index, flaw.difference.golden_coordinates = start, place
