@@ -126,7 +126,7 @@ def test_the_last_clean_checkpoint_may_be_one_that_is_filtered_out(check):
     cores = {0: [Dumped(1, ONES), Dumped(2, spoiled(0, np.inf)), Dumped(3, ONES), Dumped(4, spoiled(1, np.nan))]}
     (found,) = check(cores, "--desc", "3,4").json
     assert (found["desc"], found["last_clean"]) == (4, {"desc": 1, "loop": 0, "label": None})
-    assert "the core's first is at desc 2, loop 0" in found["message"]
+    assert "the core's first NaN or infinity is at desc 2, loop 0" in found["message"]
 
 
 def test_a_core_did_not_stop_early_because_a_filter_drops_its_tensors(check):

@@ -67,7 +67,7 @@ def test_an_overflow_is_reported_once(overflowed):
     for done in (run("check", overflowed), run("diff", overflowed, overflowed)):
         assert done.out.count("overflowed") == 1 and "overflowed" not in done.err
     shown = on_terminal("stats", overflowed)
-    assert shown.count("YES") == 1 and "overflowed" not in shown
+    assert shown.count("YES") == 1 and "warning" not in shown
     assert on_terminal("parse", overflowed, "-f", "table", columns=200).count("overflowed on") == 1
 
 

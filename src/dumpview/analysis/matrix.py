@@ -12,12 +12,13 @@ import numpy as np
 
 from dumpview.analysis.diff.worst import absolute_errors
 from dumpview.formats.golden.mapping import about_to_read
+from dumpview.messages import COLON, Text, joined, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import chunks_of, group_rows, rows_by_group, starts_of
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
-from dumpview.model.names import checkpoint_name, core_list, counted, place_name
+from dumpview.model.names import checkpoint_name, core_list, place_name
 from dumpview.tensors.collect import dump_order
 from dumpview.tensors.shapes import Shape, format_shape
 from dumpview.tensors.view import View
@@ -26,6 +27,7 @@ from dumpview.tensors.whole import Whole
 Slices = list[slice | int]
 _MOST_CELLS = 1 << 28
 _AT_ONCE = 1 << 18  # values
+_EMPTY_SLICE = Text("the slice leaves no values")
 
 
 class Plane:
@@ -115,16 +117,15 @@ def parse_slices(text: str | None) -> Slices:
     slices: Slices = []
     for word in text.strip("[] ").replace(" ", "").split(",") if text else ():
         if not re.fullmatch(r"-?[0-9]{1,18}|(-?[0-9]{1,18})?:(-?[0-9]{1,18})?(:([1-9][0-9]{0,17})?)?", word):
-            raise OptionError(f"slice: {word!r} is no index or slice, such as 3, 0:8 or -4:")
+            raise OptionError(Text("slice: {word!r} is not an index or a slice, such as 3, 0:8 or -4:", word=word))
         slices.append(slice(*(int(n) if n else None for n in word.split(":"))) if ":" in word else int(word))
     return slices
 
 
 def _axes(shape: Shape, slices: Slices) -> list[range]:
     if len(slices) > len(shape):
-        raise OptionError(
-            f"slice: {len(slices)} indices for the shape {format_shape(shape)}; use fewer, or a --shape with more axes"
-        )
+        template = "slice: {count} indices are too many for the shape {shape}; use fewer, or a --shape with more axes"
+        raise OptionError(Text(template, count=len(slices), shape=format_shape(shape)))
     axes = []
     for size, index in zip_longest(shape, slices):
         if isinstance(index, int):
@@ -164,22 +165,26 @@ def matrix_of(rows: TensorRows, view: View, slices: Slices) -> Matrix:
     if len(rows) == 1:
         title = place_name(None, first.launch, first.core, first.desc, first.label, first.loop)
     else:
-        title = checkpoint_name(first.desc, first.label) + (" and more" if np.ptp(rows.desc) else "")
-        title += f", {counted(len(rows), 'tensor')} on {core_list(shared.core for shared in shared_fields)}"
+        title = Text(
+            "{name} and more, {tensors} on {cores}" if np.ptp(rows.desc) else "{name}, {tensors} on {cores}",
+            name=checkpoint_name(first.desc, first.label),
+            tensors=plural(len(rows), "1 tensor", "{count:,} tensors"),
+            cores=core_list(shared.core for shared in shared_fields),
+        )
     if len(types) == 1 and (whole := view.claim(int(rows.count.sum()), first.label)):
         matrix = single_matrix(_numbers(rows), whole, slices)
     elif len(rows) == 1:
         matrix = single_matrix(_numbers(rows), first.shape or (int(rows.count[0]),), slices)
     else:
         matrix = _stacked(rows, slices)
-    return replace(matrix, title=f"{title}: {', '.join(types)}{matrix.title}")
+    return replace(matrix, title=title + COLON + joined(filter(None, [*types, matrix.title])))
 
 
 def single_matrix(numbers: Array, shape: Shape, slices: Slices) -> Matrix:
     axes = _axes(shape, slices)
-    values, title = _cut(numbers, shape, axes)[0], f", {format_shape(shape)}"
+    values, title = _cut(numbers, shape, axes)[0], format_shape(shape)
     if not values.size:
-        raise OptionError("the slice leaves no values")
+        raise OptionError(_EMPTY_SLICE)
     width = 8 if values.size <= 128 else 16 if values.size <= 512 else 64
     if len(shape) > 1 or values.size <= width:
         return Matrix(
@@ -203,10 +208,14 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
     heights = np.array([math.prod(map(len, one[:-1])) for one in axes])[variant]
     columns, tops = max((one[-1] for one in axes), key=len), starts_of(heights)
     if int(heights.sum()) * len(columns) > _MOST_CELLS:
-        cut = "a smaller slice" if slices else "use --slice"
-        raise OptionError(f"these tensors are too many or too unequal for one picture; pick fewer, or {cut}")
+        template = (
+            "these tensors are too many or too unequal in size for one picture; select fewer, or a smaller slice"
+            if slices
+            else "these tensors are too many or too unequal in size for one picture; select fewer, or use --slice"
+        )
+        raise OptionError(Text(template))
     if not heights.sum() * len(columns):
-        raise OptionError("the slice leaves no values")
+        raise OptionError(_EMPTY_SLICE)
     plans = zip(rows_by_group(variant), shapes, axes, strict=True)
     blocks = [_cut(_numbers(rows.take(alike)), shape, kept) for alike, shape, kept in plans]
     values = np.zeros((heights.sum(), len(columns)), np.result_type(*{block.dtype for block in blocks}))
@@ -225,7 +234,7 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
         return " ".join(filter(None, parts))
 
     return Matrix(
-        title=f", each {format_shape(shapes[0])}" if len(set(shapes)) == 1 else "",
+        title=Text("each {shape}", shape=format_shape(shapes[0])) if len(set(shapes)) == 1 else "",
         values=Plane.of(values),
         present=None if present.all() else Plane.of(present),
         row_name=row_name,
@@ -267,13 +276,13 @@ def _laid_out(values: Array, slices: Slices, data_type: DataType | None = None) 
 
 def matrix_of_whole(whole: Whole, slices: Slices) -> Matrix:
     matrix = _laid_out(whole.values, slices, whole.data_type)
-    launch = f"launch {whole.launch}, " if whole.launch else ""
-    matrix.title = f"{launch}{whole.name}: {whole.data_type.name}{matrix.title}"
+    name = joined([f"launch {whole.launch}", whole.name]) if whole.launch else whole.name
+    matrix.title = name + COLON + joined([whole.data_type.name, matrix.title])
     if whole.holes:
         covered = _laid_out(whole.covered, slices).values
         matrix.holes = matrix.present.map(np.greater, covered) if matrix.present else covered.map(np.logical_not)
         matrix.present = covered
-        matrix.title += f", {whole.holes:,} not covered"
+        matrix.title = Text("{title}, {count:,} not covered", title=matrix.title, count=whole.holes)
     return matrix
 
 
@@ -289,10 +298,10 @@ def side_by_side(whole: Whole, slices: Slices) -> SideBySide:
     errors = actual.values.map(_errors, expected.values, *filter(None, [actual.present]))
     actual.wrong = _laid_out(whole.wrong, slices).values
     wrong, shown = np.count_nonzero(whole.wrong), actual.wrong.count()
-    title = f"{actual.title}, {wrong:,} wrong" + (f" ({shown:,} in this slice)" if shown < wrong else "")
+    template = "{title}, {wrong:,} wrong ({shown:,} in this slice)" if shown < wrong else "{title}, {wrong:,} wrong"
     return SideBySide(
-        title,
-        actual=replace(actual, title="actual"),
-        expected=replace(expected, title="expected"),
-        error=replace(actual, title="absolute error", values=errors),
+        Text(template, title=actual.title, wrong=wrong, shown=shown),
+        actual=replace(actual, title=Text("actual")),
+        expected=replace(expected, title=Text("expected")),
+        error=replace(actual, title=Text("absolute error"), values=errors),
     )

@@ -10,15 +10,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dumpview.messages import SEMICOLON, Text, joined
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TENSOR_COLUMNS, Batch, TensorRows
 from dumpview.model.dtypes import Array
-from dumpview.model.errors import OptionError
+from dumpview.model.errors import OptionError, not_one_of
 from dumpview.model.names import core_list, number_list, short_list
 from dumpview.model.ranges import Choice, Ranges, words_of
 from dumpview.model.records import RECORD_TYPES, CoreLaunch, Head, Located, Notice, Record, Tensor
 
-_FILTERS = ("core", "launch", "type", "desc", "loop", "data_type", "position", "label")
+# Each filter, and how a message names its values. The second is for an input that has none.
+_FILTER_TEMPLATES = {
+    "core": ("core {values}", "no core"),
+    "launch": ("launch {values}", "no launch"),
+    "type": ("type {values}", "no type"),
+    "desc": ("desc {values}", "no desc"),
+    "loop": ("loop {values}", "no loop"),
+    "data_type": ("data type {values}", "no data type"),
+    "position": ("position {values}", "no position"),
+    "label": ("label {values}", "no label"),
+}
+_FILTERS = tuple(_FILTER_TEMPLATES)
 _ALONG_WITH_THEIR_CORE = ("head", "assert")  # the types that stay, though they lack a field that a filter asks for
 _MOST_REMEMBERED = 10_000
 _LISTINGS: dict[str, Callable[[Any], str]] = {
@@ -38,7 +50,8 @@ def _parse_cores(word: str) -> _Cores:
     match = re.fullmatch(r"(aiv|aic|simt)?[-_ ]?(?:([0-9]+)(?:\.\.(?:\1[-_]?)?([0-9]+))?)?", word)
     kind, first, last = match.groups() if match else (None, None, None)
     if not (kind or first):
-        raise OptionError(f"core: {word!r} is no core, such as AIV-0, aiv0, AIV-0..3, AIC or SIMT")
+        template = "core: {word!r} is not the name of a core, such as AIV-0, aiv0, AIV-0..3, AIC or SIMT"
+        raise OptionError(Text(template, word=word))
     numbers = f"{first}..{last or first}" if first else None
     return _Cores(kind.upper() if kind else None, Ranges.parse(numbers, "core"))
 
@@ -70,7 +83,7 @@ class Selection:
         self._launches = Ranges.parse(self.launch, "launch")
         self._types = set(words_of(self.type))
         if wrong := self._types - set(RECORD_TYPES):
-            raise OptionError(f"type: {wrong.pop()!r} is none of {', '.join(RECORD_TYPES)}")
+            raise not_one_of("type", wrong.pop(), RECORD_TYPES)
         data_types, positions = set(map(dtypes.canonical_name, words_of(self.data_type))), words_of(self.position)
         self._labels = words_of(self.label)
         tests: dict[str, Callable[[Any], bool]] = {
@@ -151,16 +164,17 @@ class Selection:
 
     def no_match(self) -> str:
         """For a selection that matched nothing: the values that its filters could have had."""
-        return f"the filters match nothing; the input has {'; '.join(map(self._values_of, self._given))}"
+        values = joined(map(self._values_of, self._given), SEMICOLON)
+        return Text("the filters match nothing; the input has {values}", values=values)
 
     def _values_of(self, name: str) -> str:
-        values, title = self._seen[name] - {None, ABSENT}, name.replace("_", " ")
+        values, (some, none) = self._seen[name] - {None, ABSENT}, _FILTER_TEMPLATES[name]
         if not values:
-            return f"no {title}"
+            return Text(none)
         listing = _LISTINGS[name](values) if name in _LISTINGS else short_list(sorted(values), most=20)
         if name in self._partly_remembered:
-            return f"{title} {listing}, and others that were not counted"
-        return f"{title} {listing}"
+            listing = Text("{values}, and others that were not counted", values=listing)
+        return Text(some, values=listing)
 
     def _keeps(self, record: Record) -> bool:
         if isinstance(record, Notice):

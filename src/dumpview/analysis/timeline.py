@@ -5,11 +5,13 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 
 from dumpview.analysis.select import Filtered
+from dumpview.messages import Text
 from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import index_of_each
 from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Head, Timestamp, core_rank
 
 ENTRY = -1  # in place of a desc, for the start of the kernel
+_ENTRY_NAME = Text("entry")
 
 
 @dataclass(slots=True)
@@ -41,7 +43,7 @@ class _Counter:
 
 
 def stamp_name(stamp: Timestamp) -> str:
-    return "entry" if stamp.desc == ENTRY else (stamp.name or "").removeprefix("TIME_STAMP_") or str(stamp.desc)
+    return _ENTRY_NAME if stamp.desc == ENTRY else (stamp.name or "").removeprefix("TIME_STAMP_") or str(stamp.desc)
 
 
 def _only_on_950(head: Head) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dumpview.model.errors import OptionError
+from dumpview.model.errors import not_one_of
 
 
 class Chip(NamedTuple):
@@ -18,7 +18,7 @@ CHIPS = {"a2": A2, "a3": A2, "950": ASCEND_950}
 
 def chip_named(name: str | None) -> Chip | None:
     if name is not None and name.lower() not in CHIPS:
-        raise OptionError(f"chip: {name!r} is none of {', '.join(CHIPS)}")
+        raise not_one_of("chip", name, CHIPS)
     return None if name is None else CHIPS[name.lower()]
 
 

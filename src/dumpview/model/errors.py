@@ -1,5 +1,9 @@
 """The errors that reach a user as a message, never as a traceback."""
 
+from collections.abc import Iterable
+
+from dumpview.messages import Text
+
 
 class DumpviewError(Exception):
     """Base of every error that dumpview raises on purpose."""
@@ -31,3 +35,8 @@ class OptionError(DumpviewError, ValueError):
 
 class RecordingError(DumpviewError):
     """msPTI activity cannot be recorded here, or a call into msPTI failed."""
+
+
+def not_one_of(option: str, value: str, choices: Iterable[str]) -> OptionError:
+    template = "{option}: {value!r} is not one of {choices}"
+    return OptionError(Text(template, option=option, value=value, choices=", ".join(choices)))

@@ -77,6 +77,7 @@ def place_name(
     return joined(parts)
 
 
+@lru_cache(maxsize=1024)
 def short_location(location: str | None) -> str:
     """For a table's cell, `op_kernel/add.cpp:11 or op_kernel/add.cpp:14` becomes `add.cpp:11 or 14`."""
     places = [one.rpartition("/")[2].rpartition(":") for one in location.split(" or ")] if location else []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dumpview.messages import Text
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import OptionError
 
@@ -34,10 +35,12 @@ class Ranges:
         for word in words_of(choice):
             match = re.fullmatch(rf"({_NUMBER})(\.\.({_NUMBER})?)?", word)
             if not match:
-                raise OptionError(f"{what}: {word!r} is no number or range, such as 5, 100..199 or 0x10029")
+                template = "{option}: {word!r} is not a number or a range, such as 5, 100..199 or 0x10029"
+                raise OptionError(Text(template, option=what, word=word))
             first, last = (min(int(n, 16 if "x" in n else 10), largest) for n in (match[1], match[3] or match[1]))
             if last < first:
-                raise OptionError(f"{what}: the range {word} runs backwards")
+                template = "{option}: the range {word} runs backwards; write the smaller number first"
+                raise OptionError(Text(template, option=what, word=word))
             spans.append((first, largest if match[2] == ".." else last))
         return Ranges(tuple(spans))
 

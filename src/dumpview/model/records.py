@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
 from dumpview.model.html import html_table
@@ -16,7 +17,10 @@ _SHOWN_VALUES = 12  # of a tensor in a notebook
 AI_CPU = "AICPU"  # the `core_type` of a fault that no AI core reported
 FURTHEST_STOP = 4096  # bytes. In 960 real reports, no core stopped more than 956 from its failing instruction
 OVERFLOWED = 7  # a head's `rsv` when some record did not fit
-OVERFLOW_WARNING = "the core's buffer overflowed on the device: records are missing, so loops may not be loop turns"
+OVERFLOW_WARNING = Text(
+    "the core's dump buffer overflowed on the device, so records are missing and loop numbers may be wrong; "
+    "dump less on this core"
+)
 
 
 class CoreLaunch(NamedTuple):
@@ -59,7 +63,7 @@ class Located:
         name = self.file or self.source
         if self.line is not None:
             return f"{name}:{self.line}"
-        return name if self.offset is None else f"{name}: offset {self.offset}"
+        return name if self.offset is None else Text("{file}: offset {offset}", file=name, offset=self.offset)
 
 
 @dataclass(kw_only=True, slots=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dumpview.analysis.stats.rows import CoreRow, Stats
 from dumpview.analysis.stats.table import Table, bins_in_use, figures, finite_count, or_none
+from dumpview.messages import Text
 from dumpview.model.batch import ABSENT
 from dumpview.model.columns import chunks_of, take
 from dumpview.model.names import core_list, short_location
@@ -23,6 +24,7 @@ Fields = dict[str, list[Any]]  # the values of some rows, by their key
 Cells = dict[str, Sequence[Cell]]  # by their column's title
 _PAGE = 4096  # rows
 _SPARK_WIDTH = 10
+_ALL_ZERO, _YES, _NO = (Text("all"), "yellow"), (Text("YES"), "bold red"), Text("no")
 _KEYS = (
     *("source", "launch", "core", "desc", "loop", "label", "data_type", "dumps"),
     *("count", "nan", "inf", "zero", "min", "max", "mean", "std"),
@@ -30,22 +32,22 @@ _KEYS = (
 _CORE_KEYS = ("records", "bytes_used", "overflowed")
 _COLUMNS = (
     LAUNCH,
-    Column("core", optional=True),
+    Column(Text("core"), optional=True),
     Column("desc", right=True, optional=True),
-    Column("label", least=8, optional=True),
+    Column(Text("label"), least=8, optional=True),
     LOCATION,
-    Column("loop", right=True, optional=True),
-    Column("type", spare=1),
-    Column("dumps", right=True, spare=6, optional=True),
-    Column("count", right=True, spare=2),
-    Column("min", right=True),
-    Column("max", right=True),
-    Column("mean", right=True, spare=1),
-    Column("std", right=True, spare=4),
+    Column(Text("loop"), right=True, optional=True),
+    Column(Text("type"), spare=1),
+    Column(Text("dumps"), right=True, spare=6, optional=True),
+    Column(Text("count"), right=True, spare=2),
+    Column(Text("min"), right=True),
+    Column(Text("max"), right=True),
+    Column(Text("mean"), right=True, spare=1),
+    Column(Text("std"), right=True, spare=4),
     Column("NaN", right=True, optional=True),
     Column("inf", right=True, optional=True),
-    Column("zero", right=True, spare=5),
-    Column("histogram", spare=3, optional=True),
+    Column(Text("zero"), right=True, spare=5),
+    Column(Text("histogram"), spare=3, optional=True),
 )
 
 
@@ -122,7 +124,7 @@ def _sparks(page: Table, unicode: bool) -> list[str]:
 def cells_of(page: Table, unicode: bool) -> Cells:
     zero = texts_of(page["zero"], str)
     for row in np.flatnonzero((page["zero"] == page["count"]) & (page["count"] > 0)).tolist():
-        zero[row] = ("all", "yellow")
+        zero[row] = _ALL_ZERO
     nan, inf = (texts_of(page[key], lambda count: (str(count), "bold red") if count else "") for key in ("nan", "inf"))
     return {
         **{key: texts_of(page[key], known) for key in ("launch", "core", "desc", "label", "loop", "dumps", "count")},
@@ -157,11 +159,12 @@ def print_tables(terminal: Terminal, stats: Stats) -> None:
 
 def print_cores(terminal: Terminal, cores: list[CoreRow], *, fold: bool = False) -> None:
     """With `fold`, cores that have the same figures share a row."""
-    titles = ("records", "bytes used", "buffer full")
     columns = [
-        Column("cores", least=20) if fold else Column("core"),
-        *(Column(title, right=True, optional=True) for title in titles),
-        Column("overflow"),
+        Column(Text("cores"), least=20) if fold else Column(Text("core")),
+        Column(Text("records"), right=True, optional=True),
+        Column(Text("bytes used"), right=True, optional=True),
+        Column(Text("buffer used"), right=True, optional=True),
+        Column(Text("overflowed")),
     ]
     alike: dict[tuple[object, tuple[Cell, ...]], list[str | None]] = {}
     for core in cores:
@@ -178,5 +181,5 @@ def _core_cells(core: CoreRow) -> tuple[Cell, ...]:
         str(core.records),
         "" if core.bytes_used is None else str(core.bytes_used),
         "" if core.peak_use is None else f"{core.peak_use:.1%}",
-        ("YES", "bold red") if core.overflowed else "no",
+        _YES if core.overflowed else _NO,
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dumpview.analysis.stats.overview import Checkpoint, Overview
 from dumpview.analysis.stats.peers import Extreme, Outlier, Place
 from dumpview.analysis.stats.table import Table
+from dumpview.messages import COLON, Text, joined
 from dumpview.model.batch import ABSENT
 from dumpview.model.names import checkpoint_name, core_list, number_list
 from dumpview.output.quantities import known, short_number, texts_of
@@ -14,23 +15,23 @@ from dumpview.render.stats import Cells, cells_of, cores_cell, pages_of, print_c
 
 _MOST_LISTED = 5  # outliers of one checkpoint
 _MARK = ("!", "bold red")
-_NAME_COLUMNS = (Column("desc", right=True, optional=True), Column("label", least=12, optional=True))
+_NAME_COLUMNS = (Column("desc", right=True, optional=True), Column(Text("label"), least=12, optional=True))
 _COLUMNS = (
     Column("!", optional=True),
     *_NAME_COLUMNS,
     LOCATION,
-    Column("type", spare=2),
-    Column("cores", least=22, optional=True),
-    Column("dumps", right=True, spare=4),
-    Column("count", right=True, spare=7),
-    Column("min", right=True),
-    Column("max", right=True),
-    Column("mean", right=True, spare=1),
-    Column("std", right=True, spare=3),
+    Column(Text("type"), spare=2),
+    Column(Text("cores"), least=22, optional=True),
+    Column(Text("dumps"), right=True, spare=4),
+    Column(Text("count"), right=True, spare=7),
+    Column(Text("min"), right=True),
+    Column(Text("max"), right=True),
+    Column(Text("mean"), right=True, spare=1),
+    Column(Text("std"), right=True, spare=3),
     Column("NaN", right=True, optional=True),
     Column("inf", right=True, optional=True),
-    Column("zero", right=True, spare=6),
-    Column("histogram", spare=5, optional=True),
+    Column(Text("zero"), right=True, spare=6),
+    Column(Text("histogram"), spare=5, optional=True),
 )
 # Where the window is too narrow for all of them, the overview gives up the cores and their own table the range.
 _CHECKPOINT_COLUMNS = tuple(column._replace(spare=1) if column.title == "cores" else column for column in _COLUMNS)
@@ -39,16 +40,18 @@ _GROUP_COLUMNS = tuple(
 )
 _PLACE_COLUMNS = (
     *_NAME_COLUMNS,
-    Column("type", spare=1, optional=True),
-    Column("min is in", least=16, optional=True),
-    Column("max is in", least=16, optional=True),
-    Column("first NaN is in", least=16, optional=True),
+    Column(Text("type"), spare=1, optional=True),
+    Column(Text("min is in"), least=16, optional=True),
+    Column(Text("max is in"), least=16, optional=True),
+    Column(Text("first NaN is in"), least=16, optional=True),
 )
-_WHAT_IT_HOLDS = {
+_OUTLIER_TEMPLATES = {
     "nan": "NaN",
     "inf": "infinity",
     "zeros": "only zeros",
     "padded_zeros": "only zeros, apart from what looks like padding",
+    "larger": "values about {times} times larger",
+    "smaller": "values about {times} times smaller",
 }
 
 
@@ -70,14 +73,15 @@ class _Places:
         return words
 
     def of_tensor(self, place: Place, others: int = 0) -> str:
-        name = f"{place.core or ''} loop {place.loop}".lstrip()
-        return ", ".join([name, *self.origin(place)]) + (f" +{others}" if others else "")
+        loop = Text("loop {loop}", loop=place.loop)
+        name = joined([f"{place.core} " + loop if place.core else loop, *self.origin(place)])
+        return name + f" +{others}" if others else name
 
     def of_extreme(self, extreme: Extreme | None, dumps: int) -> str:
         if extreme is None:
             return ""
         if extreme.tensors == dumps > 1:
-            return "every dump"
+            return Text("every dump")
         return self.of_tensor(extreme.first, others=extreme.tensors - 1)
 
     def of_outlier(self, outlier: Outlier) -> str:
@@ -85,8 +89,8 @@ class _Places:
         if any(outlier.cores):
             words.append(core_list(outlier.cores))
         if outlier.loops:
-            words.append(f"loop {number_list(outlier.loops)}")
-        return ", ".join(filter(None, [" ".join(words), *self.origin(outlier)]))
+            words.append(Text("loop {loop}", loop=number_list(outlier.loops)))
+        return joined(filter(None, [joined(words, " "), *self.origin(outlier)]))
 
 
 def print_overview(terminal: Terminal, overview: Overview) -> None:
@@ -95,7 +99,7 @@ def print_overview(terminal: Terminal, overview: Overview) -> None:
         print_cells(terminal, _CHECKPOINT_COLUMNS, _pages(terminal, points))
         _print_outliers(terminal, overview.repeated, places)
         if overview.differing_cores:
-            terminal.line("\nCores that differ:")
+            terminal.line("\n" + Text("Cores that differ:"))
             print_cells(terminal, _GROUP_COLUMNS, _pages(terminal, overview.differing_cores))
         names_repeat = len(set(zip(points["desc"].tolist(), points["label"], strict=True))) < len(points["desc"])
         if rows := list(_place_rows(overview.repeated, places, with_type=names_repeat)):
@@ -105,7 +109,7 @@ def print_overview(terminal: Terminal, overview: Overview) -> None:
     print_cores(terminal, overview.cores, fold=True)
     if points and max(map(len, points["cores"])) > 1:
         terminal.line()
-        terminal.paragraph("--by core gives a row for each core, and --by tensor one for each dump.")
+        terminal.paragraph(Text("--by core gives a row for each core, and --by tensor one for each dump."))
 
 
 def _pages(terminal: Terminal, table: Table) -> Iterator[Cells]:
@@ -130,7 +134,7 @@ def _place_rows(points: Iterable[Checkpoint], places: _Places, *, with_type: boo
 def _print_outliers(terminal: Terminal, points: Iterable[Checkpoint], places: _Places) -> None:
     sentences = [sentence for point in points for sentence in _outlier_sentences(point, places)]
     if sentences:
-        terminal.line("\nOutliers among their peers:")
+        terminal.line("\n" + Text("Outliers, compared with the other dumps of their checkpoint:"))
     for sentence in sentences:
         first, *rest = wrapped(one_line(sentence), terminal.size.columns, indent=2)
         terminal.line("\n".join([f"{terminal.styled(*_MARK)} {first.lstrip()}", *rest]))
@@ -140,13 +144,11 @@ def _outlier_sentences(point: Checkpoint, places: _Places) -> Iterator[str]:
     name = checkpoint_name(None if point.key.desc == ABSENT else point.key.desc, point.key.label)
     outliers = point.landmarks.outliers
     for outlier in outliers[:_MOST_LISTED]:
-        yield f"{name}, {places.of_outlier(outlier)}: {_how_it_differs(outlier)}"
+        yield joined([joined([name, places.of_outlier(outlier)]), _how_it_differs(outlier)], COLON)
     if more := len(outliers[_MOST_LISTED:]) + point.landmarks.outliers_left_out:
-        yield f"{name}: {more} more; --by tensor lists every dump"
+        yield Text("{name}: {more} more; --by tensor lists every dump", name=name, more=more)
 
 
 def _how_it_differs(outlier: Outlier) -> str:
-    if outlier.factor is None:
-        return _WHAT_IT_HOLDS[outlier.kind]
-    times = max(outlier.factor, 1 / outlier.factor)
-    return f"values about {short_number(float(f'{times:.2g}'))} times {outlier.kind}"
+    times = max(outlier.factor, 1 / outlier.factor) if outlier.factor else 1
+    return Text(_OUTLIER_TEMPLATES[outlier.kind], times=short_number(float(f"{times:.2g}")))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dumpview.analysis.timeline import ENTRY, Interval, Timeline, stamp_name
+from dumpview.messages import Text
 from dumpview.output import json_out, trace
 from dumpview.output.csv_out import csv_lines
 from dumpview.output.quantities import short_number
@@ -15,17 +16,22 @@ from dumpview.output.terminal import Terminal
 Row = dict[str, Any]
 _INTERVAL_KEYS = ("source", "launch", "core", "from", "to", "from_name", "to_name", "start", "cycles", "us")
 _COLUMNS = {  # by a row's key
-    "source": Column("source", least=10),
+    "source": Column(Text("source"), least=10),
     "launch": LAUNCH,
-    "core": Column("core"),
-    "from_name": Column("from", least=9),
-    "to_name": Column("to", least=9),
-    "count": Column("count", right=True, spare=2),
-    "min": Column("min", right=True, spare=1),
-    **{key: Column(key, right=True) for key in ("mean", "max", "spread", "intervals", "cycles", "us")},
-    "mean_us": Column("mean us", right=True),
-    "slowest_core": Column("slowest"),
-    "note": Column("note", optional=True),
+    "core": Column(Text("core")),
+    "from_name": Column(Text("from"), least=9),
+    "to_name": Column(Text("to"), least=9),
+    "count": Column(Text("count"), right=True, spare=2),
+    "min": Column(Text("min"), right=True, spare=1),
+    "mean": Column(Text("mean"), right=True),
+    "max": Column(Text("max"), right=True),
+    "spread": Column(Text("spread"), right=True),
+    "intervals": Column(Text("intervals"), right=True),
+    "cycles": Column(Text("cycles"), right=True),
+    "us": Column("us", right=True),
+    "mean_us": Column(Text("mean us"), right=True),
+    "slowest_core": Column(Text("slowest")),
+    "note": Column(Text("note"), optional=True),
 }
 
 
@@ -93,10 +99,10 @@ def print_tables(terminal: Terminal, timeline: Timeline, mhz: float, each: bool)
         print_rows(keys, _spreads(timeline, mhz))
     cores = [{**row, "note": ""} for row in _cores(timeline, mhz)]
     if len(cores) > 1:
-        max(cores, key=itemgetter("cycles"))["note"] = ("slowest", "yellow")
+        max(cores, key=itemgetter("cycles"))["note"] = (Text("slowest"), "yellow")
     terminal.line()
     print_rows(("launch", "core", "intervals", "cycles", "us", "note"), cores)
-    terminal.line(f"\nIn cycles of a {mhz:g} MHz counter.")
+    terminal.line("\n" + Text("Times are in cycles of a {mhz:g} MHz counter.", mhz=mhz))
 
 
 def _cell(key: str, value: Any) -> Cell:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.check.findings import ERRORS, INCOMPLETE, NOTES
+from dumpview.messages import Text
 from dumpview.model.batch import TensorRows
 from dumpview.model.dtypes import Array
-from dumpview.model.errors import OptionError
+from dumpview.model.errors import OptionError, not_one_of
 from dumpview.model.ranges import Ranges
 
 _KINDS = (*ERRORS, "nan", "inf", INCOMPLETE, *NOTES)
@@ -43,11 +44,11 @@ class Allowed:
             elif continued and not where:
                 self._add(continued, word)
             else:
-                raise OptionError(f"allow: {name!r} is none of {', '.join(_KINDS)}")
+                raise not_one_of("allow", name, _KINDS)
 
     def _add(self, kind: str, where: str | None) -> None:
         if where is not None and kind in _WITHOUT_DESC:
-            raise OptionError(f"allow: {kind} has no desc, so it can only be allowed as a whole")
+            raise OptionError(Text("allow: {kind} has no desc or label, so write only --allow {kind}", kind=kind))
         by_number = where is not None and (where[:1].isdigit() or not where)
         descs = Ranges.parse(where if by_number else None, "allow")
         for one in ("nan", "inf") if kind == "non_finite" else (kind,):

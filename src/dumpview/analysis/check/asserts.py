@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dumpview.analysis.check.findings import Copies, Finding
+from dumpview.messages import Text, joined
 from dumpview.model.names import core_list, number_list
 from dumpview.model.records import Message
 
@@ -44,13 +45,18 @@ class Asserts:
 def _finding(copies: Copies[Message], texts: list[str], kernel: str | None, blocks: list[int]) -> Finding:
     text = texts[0]
     if copies.count > 1:
-        others = ", with other values too" if len(texts) > 1 else ""
-        text += f" ({copies.count:,} times on {core_list(copies.cores)}{others})"
-    where = [f"kernel {kernel}"] if kernel else []
+        template = (
+            "{text} ({count:,} times on {cores}, not always with the same values)"
+            if len(texts) > 1
+            else "{text} ({count:,} times on {cores})"
+        )
+        text = Text(template, text=text, count=copies.count, cores=core_list(copies.cores))
+    where = [Text("kernel {kernel}", kernel=kernel)] if kernel else []
     if blocks:
-        where.append(f"block {blocks[0]}" if len(blocks) == 1 else f"one or more of blocks {number_list(blocks)}")
+        template = "block {blocks}" if len(blocks) == 1 else "one or more of blocks {blocks}"
+        where.append(Text(template, blocks=number_list(blocks)))
     if where:
-        text += f"\nin {', '.join(where)}"
+        text = Text("{text}\nin {place}", text=text, place=joined(where))
     # Cores that waited for the failed one report the same trap, so among several the block is not known.
     block = blocks[0] if len(blocks) == 1 else None
     return copies.without_differing_origin(copies.at_first("assert", text, texts=texts, kernel=kernel, block=block))

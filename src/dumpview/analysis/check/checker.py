@@ -12,11 +12,10 @@ from dumpview.analysis.check.hints import Hints, PrintfFormats
 from dumpview.analysis.check.non_finite import NonFinite, contents_of
 from dumpview.analysis.check.stopped_early import StoppedEarly
 from dumpview.analysis.select import Filtered
+from dumpview.messages import COLON, joined
 from dumpview.model.batch import MessageRows, TensorRows
 from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, CoreLaunch, Head, Message, Notice
 from dumpview.tensors.padding import Padding
-
-_OVERFLOW = "the debug buffer overflowed on the device, so records are missing; dump less on this core"
 
 
 class Checker:
@@ -78,17 +77,14 @@ class Checker:
         overflows: list[Head | Notice] = [head for head in batch.heads() if head.rsv == OVERFLOWED]
         for notice in batch.kept.notices():
             if notice.type == "problem":
-                self._reported.append(
-                    replace(finding_at(notice, "damage", f"{notice.place}: {notice.message}"), is_a_loss=True)
-                )
+                self._reported.append(replace(_finding_of(notice, "damage"), is_a_loss=True))
             elif notice.kind == "overflow":
                 overflows.append(notice)
             elif notice.kind in (INCOMPLETE, "mixed") and not self._allowed.covers(INCOMPLETE):
-                self._reported.append(finding_at(notice, INCOMPLETE, f"{notice.place}: {notice.message}"))
+                self._reported.append(_finding_of(notice, INCOMPLETE))
                 self._not_read[opening_words(notice)] = None
         for record in overflows:
-            # A ring or another printer has a cure of its own, which its notice names.
-            text = record.message if isinstance(record, Notice) and record.message != OVERFLOW_WARNING else _OVERFLOW
+            text = record.message if isinstance(record, Notice) else OVERFLOW_WARNING
             self._overflows.setdefault(
                 record._core_launch, replace(finding_at(record, "overflow", text), is_a_loss=True)
             )
@@ -107,3 +103,7 @@ class Checker:
             allow_incomplete=self._allowed.covers(INCOMPLETE),
             checked_by=self._checked_by,
         )
+
+
+def _finding_of(notice: Notice, kind: str) -> Finding:
+    return finding_at(notice, kind, joined([notice.place, notice.message], COLON))

@@ -7,7 +7,7 @@ import numpy as np
 
 from dumpview.analysis.check.findings import Finding, finding_at
 from dumpview.analysis.select import Filtered
-from dumpview.messages import Text, joined, plural
+from dumpview.messages import COLON, Text, joined, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.dtypes import Array
@@ -20,7 +20,15 @@ _ROUTINE = re.compile(
 )
 _MOST_LINES, _MOST_TENSORS, _MOST_WORDS = 8, 24, 12
 _LEAST_ZEROS = 16  # in a row, to be worth a word
-_NO_REASON = "The dump holds no reason, block or offset. They are in the run's log: give check the log too."
+_NO_REASON = Text(
+    "This dump does not hold the reason, the block or the offset. They are in the run's log: give check the log too."
+)
+_ROLES = {
+    "input": Text("the input"),
+    "output": Text("the output"),
+    "workspace": Text("the workspace"),
+    "tiling": Text("the tiling data"),
+}
 
 
 @dataclass
@@ -32,15 +40,14 @@ class _CrashDump:
     def finding(self, has_report: bool) -> Finding:
         kernel = dict(self.message.details).get("kernel") or self.op_type
         said = [line.strip() for line in self.message.text.splitlines() if line.strip() and not _ROUTINE.search(line)]
-        lines: list[str] = [Text("{kernel} crashed on the device", kernel=kernel or Text("a kernel"))]
-        if said:
-            lines[0] = Text("{crash}: {reason}", crash=lines[0], reason=said[0])
-        lines += [*said[1:_MOST_LINES], *list(self.tensors.values())[:_MOST_TENSORS]]
+        template = "{kernel} crashed on the device" if kernel else "a kernel crashed on the device"
+        lines = [joined([Text(template, kernel=kernel), *said[:1]], COLON), *said[1:_MOST_LINES]]
+        lines += list(self.tensors.values())[:_MOST_TENSORS]
         if len(said) > _MOST_LINES or len(self.tensors) > _MOST_TENSORS:
-            lines.append(Text("dumpview parse shows the rest."))
+            lines.append(Text("Run dumpview parse to see the rest."))
         if not said and not has_report:
-            lines.append(Text(_NO_REASON))
-        found = finding_at(self.message, "fault", "\n".join(lines))
+            lines.append(_NO_REASON)
+        found = finding_at(self.message, "fault", joined(lines, "\n"))
         found.more = {"kernel": kernel}
         return found
 
@@ -75,21 +82,21 @@ class CrashDumps:
 
 def _in_words(tensor: Tensor) -> Text:
     details, data_type = dict(tensor.details), dtypes.named(tensor.data_type)
-    name, role = details.get("argument"), details.get("role")
-    title = Text("{label}", label=tensor.label)
+    name, role = details.get("argument"), details.get("role", "")
+    title = tensor.label or ""
     if name:
-        template = "{label}, the {role}" if name == role else "{label}, the {role} {name}"
-        title = Text(template, label=tensor.label, role="tiling data" if role == "tiling" else role, name=name)
+        title = joined([title, _ROLES.get(role, role) + ("" if name == role else f" {name}")])
     numbers = data_type.numbers(tensor._raw)
-    shape = f" {list(tensor.shape)}" if tensor.shape else ""
-    if data_type.kind != "bytes":
-        template = "{title}: {data_type}{shape}, {contents}"
-        return Text(template, title=title, data_type=data_type.name, shape=shape, contents=_contents(numbers))
     size = plural(len(numbers), "1 byte", "{count:,} bytes")
-    if role == "tiling" and len(numbers) and len(numbers) % 8 == 0:
-        return Text("{title}: {size}, as 64-bit words {words}", title=title, size=size, words=_words(numbers))
-    template = "{title}: {size} of unknown type" if numbers.any() else "{title}: {size}, all zero"
-    return Text(template + (", shape{shape}" if shape else ""), title=title, size=size, shape=shape)
+    if data_type.kind != "bytes":
+        parts = [f"{data_type.name} {list(tensor.shape)}" if tensor.shape else data_type.name, _contents(numbers)]
+    elif role == "tiling" and len(numbers) and len(numbers) % 8 == 0:
+        parts = [size, Text("as 64-bit words {words}", words=_words(numbers))]
+    else:
+        parts = [Text("{size} of unknown type", size=size)] if numbers.any() else [size, Text("all zero")]
+        if tensor.shape:
+            parts.append(Text("shape {shape}", shape=list(tensor.shape)))
+    return joined([title, joined(parts)], COLON)
 
 
 def _words(data: Array) -> str:

@@ -2,35 +2,47 @@
 
 import re
 
-from dumpview.messages import Text
+from dumpview.messages import SEMICOLON, Text, joined
 from dumpview.model.records import AI_CPU, Fault
 
-_BAD_GM = (
+_BAD_GM = Text(
     "a copy reaches outside its GM buffer. Check this block's offset, the length of the last tile, and the size that "
     "the host allocated"
 )
-_BAD_ON_CHIP = (
+_BAD_ON_CHIP = Text(
     "a copy runs past the end of an on-chip buffer. Compare its length and strides with the size given to InitBuffer"
 )
-_BAD_UB = (
+_BAD_UB = Text(
     "a vector instruction runs past the end of UB. Check its count or repeats, its strides, and any offset into a "
     "LocalTensor"
 )
-_BAD_L0 = "a matrix tile does not fit its L0 buffer. Check m, n and k against the buffer's size"
-_EMPTY_MASK = "a vector instruction was given no elements. Look for a count or mask of 0, often in the last tile"
-_ILLEGAL_INSTRUCTION = "the kernel was built for another chip, or a stray write has damaged its code or stack"
-_UNALIGNED = "an offset into a LocalTensor is no multiple of 32 bytes. For an odd length, use DataCopyPad"
-_STOPPED = (
-    "an assert failed, or the core waited in vain: for a flag that is never set, an empty queue, or a core that crashed"
+_BAD_L0 = Text("a matrix tile does not fit its L0 buffer. Check m, n and k against the buffer's size")
+_EMPTY_MASK = Text("a vector instruction was given no elements. Look for a count or mask of 0, often in the last tile")
+_ILLEGAL_INSTRUCTION = Text(
+    "the kernel was built for another chip, or a write to a wrong address has damaged its code or stack"
 )
-_NO_BARRIER = "two pipes use the same memory in no fixed order. Pass it through a queue, or add a flag or a barrier"
-_UNPAIRED = "a SetFlag and its WaitFlag do not pair up on every path, or an event id is used again too early"
-_NO_REPORT = "The core's own report is not in this log; look for `core id is` in plog, under ~/ascend/log"
-_OF_AI_CPU = (
-    "Under PyPTO, a kernel's crash or hang reaches the host as a failure of the AI CPU. Look for a core's own report, "
-    "`core id is`, in plog under ~/ascend/log."
+_UNALIGNED = Text(
+    "an offset into a LocalTensor is not a multiple of 32 bytes. To copy a length that is not aligned, use DataCopyPad"
 )
-_WAITED = "Usual cause: a kernel hangs, or another rank never joined a collective. Look in plog, under ~/ascend/log."
+_STOPPED = Text(
+    "an assert failed, or the core waited until the timeout: for a flag that is never set, for an empty queue, or for "
+    "a core that crashed"
+)
+_NO_BARRIER = Text(
+    "two pipes use the same memory in no fixed order. Pass the tensor through a queue, or add a flag or a barrier"
+)
+_UNPAIRED = Text(
+    "on some path through the code, a SetFlag or a WaitFlag has no partner, or an event id is used again too early"
+)
+_NO_REPORT = Text("The core's own report is not in this log; look for `core id is` in plog, under ~/ascend/log.")
+_OF_AI_CPU = Text(
+    "Under PyPTO, a kernel's crash or hang reaches the host as a failure of the AI CPU. To find the core's own "
+    "report, look for `core id is` in plog, under ~/ascend/log."
+)
+_WAITED = Text(
+    "Usual cause: a kernel hangs, or another rank never joined a collective operation. Look in plog, under "
+    "~/ascend/log."
+)
 _ADVICE_BY_STATUS = {507017: _OF_AI_CPU, 507018: _OF_AI_CPU, 507046: _WAITED, 507047: _WAITED, 507048: _WAITED}
 
 # Patterns for the reason, by origin. The first that matches counts.
@@ -46,52 +58,66 @@ _CAUSES = {
         r"mask.*\b(?:0|zeros?)\b": _EMPTY_MASK,
     },
     "cpu_mode": {
-        r"\[ASSERT\]": "the assert's condition is false",
+        r"\[ASSERT\]": Text("the assert's condition is false"),
         r"align": _UNALIGNED,
-        r"Failed to check": "an argument is outside the range that the call takes, often only in the last tile",
-        r"SIGSEGV|SIGBUS": "a pointer or an index is outside its buffer. Check GM offsets and what the host allocated",
-        r"SIGFPE": "an integer is divided by zero, often a field of the tiling that was never set",
+        r"Failed to check": Text("an argument is outside the range that the API accepts, often only in the last tile"),
+        r"SIGSEGV|SIGBUS": Text(
+            "a pointer or an index is outside its buffer. Check GM offsets and the size that the host allocated"
+        ),
+        r"SIGFPE": Text("an integer is divided by zero. The divisor is often a tiling field that was never set"),
     },
     "npuchk": {
-        r"Error(?:Read|Write)1": "the memory was never allocated, or is used after FreeTensor",
-        r"ErrorRead2": "memory is read that nothing has written. That is harmless if the result is padding",
-        r"ErrorWrite3": "data is overwritten that nothing has read. That is harmless if it was scratch",
-        r"ErrorRead3|ErrorWrite2": "the access is longer than its tensor. Compare its count with InitBuffer's size",
+        r"Error(?:Read|Write)1": Text("the memory was never allocated, or is used after FreeTensor"),
+        r"ErrorRead2": Text("memory is read before it is written. That is harmless if the result is only padding"),
+        r"ErrorWrite3": Text("data is overwritten before it is read. That is harmless if the data was temporary"),
+        r"ErrorRead3|ErrorWrite2": Text(
+            "the access is longer than its tensor. Compare its count with the size given to InitBuffer"
+        ),
         r"Error(?:Read|Write)4": _UNALIGNED,
         r"ErrorSync[12]": _NO_BARRIER,
         r"ErrorSync[34]": _UNPAIRED,
-        r"ErrorBuffer[04]": "a buffer or a pool is used before InitBuffer or InitBufPool",
-        r"ErrorBuffer1": "the queue's position does not suit this operation",
-        r"ErrorBuffer2": "the queue's calls are out of order: AllocTensor, EnQue, DeQue, then FreeTensor",
-        r"ErrorBuffer3": "the tensor's memory is not valid. Check where it was allocated, and whether it was freed",
-        r"ErrorLeak": "an AllocTensor has no FreeTensor",
-        r"ErrorFree": "a tensor is freed twice",
+        r"ErrorBuffer[04]": Text("a buffer or a pool is used before InitBuffer or InitBufPool"),
+        r"ErrorBuffer1": Text("this operation is not allowed on a queue with this TPosition"),
+        r"ErrorBuffer2": Text(
+            "the queue's calls are out of order. The right order is AllocTensor, EnQue, DeQue, FreeTensor"
+        ),
+        r"ErrorBuffer3": Text(
+            "the tensor's memory is not valid. Check where it was allocated, and whether it was freed"
+        ),
+        r"ErrorLeak": Text("an AllocTensor has no FreeTensor"),
+        r"ErrorFree": Text("a tensor is freed twice"),
     },
     "sanitizer": {
-        r"illegal (?:read|write)": "the access leaves its buffer. Check this block's offset and the last tile's length",
+        r"illegal (?:read|write)": Text(
+            "the access reaches outside its buffer. Check this block's offset and the last tile's length"
+        ),
         r"misaligned": _UNALIGNED,
-        r"uninitialized": "memory is read before anything has written it, as when a copy is shorter than the tile",
-        r"illegal free": "the address was never allocated, or is freed twice",
-        r"LeakCheck": "the host allocates device memory and never frees it",
+        r"uninitialized": Text("memory is read before it is written, for example when a copy is shorter than the tile"),
+        r"illegal free": Text("the address was never allocated, or is freed twice"),
+        r"LeakCheck": Text("the host allocates device memory and never frees it"),
         r"hazard": _NO_BARRIER,
         r"Sync error|Unpaired": _UNPAIRED,
-        r"out of bounds": "several cores write the same GM. Check that each block has its own offset and length",
-        r"Unused memory": "more is allocated than the kernel uses, or a part of the data is never processed",
+        r"out of bounds": Text(
+            "several cores write to the same GM addresses. Check that each block has its own offset and length"
+        ),
+        r"Unused memory": Text(
+            "more memory is allocated than the kernel uses, or a part of the data is never processed"
+        ),
     },
 }
 # The meaning and the usual cause of each bit of an error code.
 _BITS = {
-    4: ("an illegal instruction", _ILLEGAL_INSTRUCTION),
-    12: ("an L0A address is out of range", _BAD_L0),
-    15: ("an L0B address is out of range", _BAD_L0),
-    19: ("an L0C address is out of range", _BAD_L0),
-    23: ("a bad GM address", _BAD_GM),
-    32: ("an on-chip read is out of range", _BAD_ON_CHIP),
-    33: ("an on-chip write is out of range", _BAD_ON_CHIP),
-    53: ("an empty vector mask", _EMPTY_MASK),
-    62: ("a UB address is out of range", _BAD_UB),
+    4: (Text("an illegal instruction"), _ILLEGAL_INSTRUCTION),
+    12: (Text("an L0A address is out of range"), _BAD_L0),
+    15: (Text("an L0B address is out of range"), _BAD_L0),
+    19: (Text("an L0C address is out of range"), _BAD_L0),
+    23: (Text("a bad GM address"), _BAD_GM),
+    32: (Text("an on-chip read is out of range"), _BAD_ON_CHIP),
+    33: (Text("an on-chip write is out of range"), _BAD_ON_CHIP),
+    53: (Text("an empty vector mask"), _EMPTY_MASK),
+    62: (Text("a UB address is out of range"), _BAD_UB),
 }
-_STATUSES = {
+_STATUS_TEMPLATES = {
     507011: "a model or a captured graph failed",
     507014: "an AI core timed out",
     507015: "an AI core raised an exception",
@@ -111,25 +137,31 @@ _STATUSES = {
     507049: "an FFTS+ task raised an exception",
     507050: "an FFTS+ task hit a trap",
 }
+_UNKNOWN_STATUS_TEMPLATE = "the runtime failed"
 
 
 def reason_of(fault: Fault) -> str:
     if fault.core_type == AI_CPU and fault.reason and fault.error_code:
-        return Text("{reason} (error code {code})", reason=fault.reason.rstrip("."), code=fault.error_code)
+        return _with_error_code(fault.reason.rstrip("."), fault)
     if fault.reason:
         return fault.reason
     if fault.status is not None:
-        return f"{_STATUSES.get(fault.status, 'the runtime failed')} (status {fault.status})"
+        meaning = Text(_STATUS_TEMPLATES.get(fault.status, _UNKNOWN_STATUS_TEMPLATE))
+        return Text("{reason} (status {status})", reason=meaning, status=fault.status)
     if bits := _bits_of(fault):
-        return f"{'; '.join(meaning for meaning, _ in bits)} (error code {fault.error_code})"
-    return f"error code {fault.error_code}" if fault.error_code else "the log gives no reason"
+        return _with_error_code(joined((meaning for meaning, _ in bits), SEMICOLON), fault)
+    return Text("error code {code}" if fault.error_code else "the log gives no reason", code=fault.error_code)
+
+
+def _with_error_code(reason: str, fault: Fault) -> Text:
+    return Text("{reason} (error code {code})", reason=reason, code=fault.error_code)
 
 
 def is_trap(fault: Fault) -> bool:
     """Whether a failed assert would look like this."""
     if fault.origin == "cpu_mode":
         return bool(re.search(r"\[ASSERT\]|SIGABRT", fault.reason or "SIGABRT"))
-    return is_of_a_core(fault) and (_usual_cause(fault) == _STOPPED or lacks_report(fault))
+    return is_of_a_core(fault) and (_usual_cause(fault) is _STOPPED or lacks_report(fault))
 
 
 def is_of_a_core(fault: Fault) -> bool:
@@ -143,11 +175,11 @@ def lacks_report(fault: Fault) -> bool:
 
 def advice_on(fault: Fault) -> str | None:
     if fault.core_type == AI_CPU:
-        return Text(_OF_AI_CPU)
+        return _OF_AI_CPU
     if lacks_report(fault):
-        return Text(_ADVICE_BY_STATUS.get(fault.status or 0, f"{_NO_REPORT}."))
+        return _ADVICE_BY_STATUS.get(fault.status or 0, _NO_REPORT)
     cause = _usual_cause(fault)
-    return f"Usual cause: {cause}." if cause else None
+    return Text("Usual cause: {cause}.", cause=cause) if cause else None
 
 
 def _usual_cause(fault: Fault) -> str | None:
@@ -159,7 +191,7 @@ def _usual_cause(fault: Fault) -> str | None:
     return next((cause for _, cause in _bits_of(fault)), None)
 
 
-def _bits_of(fault: Fault) -> list[tuple[str, str]]:
+def _bits_of(fault: Fault) -> list[tuple[Text, Text]]:
     # A 950's decimal codes are no mask, and neither is the AI CPU's code.
     if fault.core_type == AI_CPU or not re.fullmatch("0x[0-9a-fA-F]+", fault.error_code or ""):
         return []

@@ -8,17 +8,18 @@ from dumpview.analysis.check.asserts import Trap
 from dumpview.analysis.check.fault_causes import advice_on, is_of_a_core, is_trap, lacks_report, reason_of
 from dumpview.analysis.check.findings import Copies, Finding, finding_at
 from dumpview.analysis.check.last_output import LastOutputs
-from dumpview.messages import Text, joined
-from dumpview.model.names import number_list, plural, short_list
+from dumpview.messages import SEMICOLON, Text, joined, plural
+from dumpview.model.names import number_list, short_list
 from dumpview.model.records import AI_CPU, FURTHEST_STOP, Fault, Message
 
-_WHAT_HAPPENED = {
-    "device": "{} crashed on the device",
-    "cpu_mode": "{} aborted in CPU mode",
-    "npuchk": "npuchk on {}",
-    "sanitizer": "msSanitizer on {}",
+# By origin: without the kernel's name, and with it.
+_HEADLINE_TEMPLATES = {
+    "device": ("the kernel crashed on the device: {reason}", "{kernel} crashed on the device: {reason}"),
+    "cpu_mode": ("the kernel aborted in CPU mode: {reason}", "{kernel} aborted in CPU mode: {reason}"),
+    "npuchk": ("npuchk reports: {reason}", "npuchk reports on {kernel}: {reason}"),
+    "sanitizer": ("msSanitizer reports: {reason}", "msSanitizer reports on {kernel}: {reason}"),
 }
-_CORE_TYPES = {"AIC": "cube core", "AIV": "vector core"}
+_CORE_TYPES = {"AIC": Text("cube core"), "AIV": Text("vector core")}
 _MOST_CALLERS = 4
 _VALUE = re.compile(r"\b(?:0x[0-9a-fA-F]+|\d+)\b")
 _MOST_BLOCKS_IN_A_RANGE = 1 << 16
@@ -78,7 +79,7 @@ class _Copies(Copies[Fault]):
         lines += [Text("Probably as a consequence, {failure}", failure=_headline(one)) for one in consequences]
         lines += [advice_on(first), _offset_hint(first)]
         kind = "fault" if first.severity == "error" else "suspicious"
-        found = self.without_differing_origin(finding_at(first, kind, "\n".join(filter(None, lines))))
+        found = self.without_differing_origin(finding_at(first, kind, joined(filter(None, lines), "\n")))
         found.more = {key: getattr(first, key) for key in _KEYS_OF_THE_FIRST}
         found.more.update(
             count=self.count, blocks=sorted(self.blocks), core_ids=sorted(self.core_ids), last_output=last_output
@@ -88,33 +89,34 @@ class _Copies(Copies[Fault]):
     def _all_places(self) -> str | None:
         if self.count == 1:
             return None
-        parts = [f"{self.count:,} reports in all"]
-        if self.blocks:
-            parts.append(f"{plural(len(self.blocks), 'block')} {number_list(self.blocks)}")
-        if self.core_ids:
-            parts.append(f"{plural(len(self.core_ids), 'core id')} {number_list(self.core_ids)}")
+        parts = [Text("{count:,} reports in all", count=self.count)]
+        if blocks := self.blocks:
+            parts.append(plural(len(blocks), "block {numbers}", "blocks {numbers}", numbers=number_list(blocks)))
+        if ids := self.core_ids:
+            parts.append(plural(len(ids), "core id {numbers}", "core ids {numbers}", numbers=number_list(ids)))
         if len(self.pc_offsets) > 1:
-            parts.append(f"offsets {short_list([hex(offset) for offset in sorted(self.pc_offsets)])}")
+            parts.append(Text("offsets {offsets}", offsets=short_list(list(map(hex, sorted(self.pc_offsets))))))
         if len(self.locations) > 1:
             parts.append(Text("lines {lines}", lines=short_list(list(self.locations))))
-        return "; ".join(parts)
+        return joined(parts, SEMICOLON)
 
 
 def _headline(fault: Fault) -> str:
     if fault.core_type == AI_CPU:
-        operator = fault.kernel or Text("an operator")
-        return Text("{operator} failed on the AI CPU: {reason}", operator=operator, reason=reason_of(fault))
-    if lacks_report(fault) and not fault.kernel and fault.status is not None:  # it need not be a kernel's crash
-        return Text("the run failed on the device: {reason}", reason=reason_of(fault))
-    return f"{_WHAT_HAPPENED[fault.origin].format(fault.kernel or 'the kernel')}: {reason_of(fault)}"
+        template = (
+            "{kernel} failed on the AI CPU: {reason}" if fault.kernel else "an operator failed on the AI CPU: {reason}"
+        )
+    elif lacks_report(fault) and not fault.kernel and fault.status is not None:  # it need not be a kernel's crash
+        template = "the run failed on the device: {reason}"
+    else:
+        template = _HEADLINE_TEMPLATES[fault.origin][bool(fault.kernel)]
+    return Text(template, kernel=fault.kernel, reason=reason_of(fault))
 
 
 def _place_lines(fault: Fault) -> Iterator[str]:
     if fault.location:
-        template = "near {location}" if fault.approximate else "at {location}"
-        yield Text(
-            template + (", in its call of {call}" if fault.call else ""), location=fault.location, call=fault.call
-        )
+        place = Text("near {location}" if fault.approximate else "at {location}", location=fault.location)
+        yield Text("{place}, in its call of {call}", place=place, call=fault.call) if fault.call else place
     if fault.line_text:
         yield f"    {fault.line_text}"
     if fault.callers:
@@ -141,7 +143,7 @@ def _core(fault: Fault) -> Iterator[Text]:
     if fault.sub_block:
         yield Text("sub-block {number}", number=fault.sub_block)
     if fault.core_type in _CORE_TYPES:
-        yield Text(_CORE_TYPES[fault.core_type])
+        yield _CORE_TYPES[fault.core_type]
     if fault.core_id is not None:
         yield Text("physical core id {number}", number=fault.core_id)
 
@@ -152,7 +154,8 @@ def _instruction(fault: Fault) -> Iterator[Text]:
         yield Text("the core stopped at offset {offset:#x}", offset=offset)
     elif offset is not None and stop is not None and abs(offset - stop) > FURTHEST_STOP:
         template = (
-            "the core stopped at offset {stop:#x}; its registers blame {offset:#x}, which is implausibly far away"
+            "the core stopped at offset {stop:#x}; its error registers give {offset:#x}, which is so far away that "
+            "it is probably wrong"
         )
         yield Text(template, stop=stop, offset=offset)
     elif offset is not None:

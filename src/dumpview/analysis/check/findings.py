@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from dumpview.messages import Text
 from dumpview.model.names import core_list
 from dumpview.model.records import Located, Notice, Tensor, core_rank
 from dumpview.model.verdict import Verdict, decide
@@ -65,9 +66,16 @@ class Checked:
         return any(found.kind == "damage" for found in self.findings)
 
 
-def opening_words(notice: Notice) -> str:
+class _Opening(str):
+    """A template that is cut after it is filled, so that each language is cut at its own colon or semicolon."""
+
+    def format(self, *args: object, **values: object) -> str:
+        return re.split(r"[:;]\s|[：；]", super().format(*args, **values), maxsplit=1)[0]
+
+
+def opening_words(notice: Notice) -> Text:
     """A notice of the kind `incomplete` opens with words for a headline, up to a colon or semicolon."""
-    return re.split(r"[:;]\s", notice.message, maxsplit=1)[0]
+    return Text(_Opening("{message}"), message=notice.message)
 
 
 def finding_at(record: Located, kind: str, message: str) -> Finding:
@@ -94,9 +102,9 @@ class Copies(Generic[R]):
         self.sources.add(record.source)
         self.launches.add(record.launch)
 
-    @property
-    def on_cores(self) -> str:
-        return f" on {core_list(self.cores)}" if self.cores != {None} else ""
+    def on_cores(self, what: str) -> str:
+        """`3 tensors` becomes `3 tensors on AIV-0..2`, if the cores are known."""
+        return Text("{what} on {cores}", what=what, cores=core_list(self.cores)) if self.cores != {None} else what
 
     def at_first(self, kind: str, message: str, **more: Any) -> Finding:
         found = finding_at(self.first, kind, message)

@@ -8,26 +8,31 @@ from dataclasses import replace
 import numpy as np
 
 from dumpview.analysis.check.findings import Copies, Finding, finding_at
+from dumpview.messages import PERIOD, Text, joined, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, MessageRows, TensorRows
 from dumpview.model.columns import group_rows
 from dumpview.model.dtypes import Array
-from dumpview.model.names import counted, short_list
+from dumpview.model.names import short_list
 from dumpview.model.records import Message, Tensor
 from dumpview.model.specifiers import CALL_PREFIX, unsupported_in
 from dumpview.tensors.shapes import format_shape
 
 _Checkpoint = tuple[str, int, str | None]  # source, desc and label
-_SUPPORTED = "The runtime knows only %d %i %u %x %X (also with l or ll) and %f %F %p %s, with no width or precision."
-_LEFT = (
-    "It prints any other as written and takes no argument for it, "
-    "so later conversions in that message got the wrong arguments."
+_UB_ON_CUBE = Text("a cube core has no UB, so this dump shows nothing; dump the tensor on a vector core")
+_ALL_ZERO = Text("all values are zero")
+_SUPPORTED = Text(
+    "The runtime supports only %d %i %u %x %X (also with l or ll) and %f %F %p %s, with no width or precision"
 )
-_CUT = (
+_LEFT = Text(
+    "It prints any other conversion as written and uses no argument for it, "
+    "so later conversions in that message got the wrong arguments"
+)
+_CUT = Text(
     "A message with a block prefix ends one character after such a %, "
-    "so its later conversions are lost; in other logs they get the wrong arguments."
+    "so its later conversions are lost; in other logs they get the wrong arguments"
 )
-_ADVICE = "Write plain %f (six decimals) for a float and %d for an integer, or use DumpTensor."
+_ADVICE = Text("Write plain %f (six decimals) for a float and %d for an integer, or use DumpTensor.")
 _LONGEST_EXAMPLE = 80
 
 
@@ -54,26 +59,37 @@ class Hints:
 
     def findings(self) -> Iterator[Finding]:
         for (_, kind, text), copies in self._remarks.items():
-            how_often = f" ({counted(copies.count, 'tensor')}{copies.on_cores})" if copies.count > 1 else ""
-            yield copies.at_first(kind, text + how_often)
+            if copies.count > 1:
+                tensors = plural(copies.count, "1 tensor", "{count:,} tensors")
+                text = Text("{finding} ({where})", finding=text, where=copies.on_cores(tensors))
+            yield copies.at_first(kind, text)
         for usages in self._usages.values():
             if len(usages) > 1:
                 _, second, *_ = usages.values()
-                names = [f"{data_type} at {position}" if position else data_type for data_type, position in usages]
-                listed = short_list(names, most=4, separator=" and also ")
-                text = f"this desc is {listed}; two dump calls may share it"
+                names = [
+                    Text("{data_type} at {position}", data_type=data_type, position=position) if position else data_type
+                    for data_type, position in usages
+                ]
+                template = "this desc is dumped as {usages}; two dump calls may use the same desc"
+                text = Text(template, usages=short_list(names, most=4, separator=Text(" and as ")))
                 yield finding_at(second, "desc_changes", text)
 
 
 def _remarks(tensor: Tensor, dump_size: int, all_zero: bool) -> Iterator[tuple[str, str]]:
     """Yield the kind and the text of each note."""
     if tensor.position == "UB" and (tensor.core or "").startswith("AIC"):
-        yield "ub_on_cube", "a cube core has no UB, so this dump shows nothing; dump it on a vector core"
+        yield "ub_on_cube", _UB_ON_CUBE
     elif all_zero:
-        yield "all_zero", "all values are zero"
+        yield "all_zero", _ALL_ZERO
     if tensor.shape and tensor.data_type in dtypes.KNOWN and (size := math.prod(tensor.shape)) != dump_size:
-        text = f"the shape {format_shape(tensor.shape)} has {counted(size, 'element')}"
-        yield "shape_mismatch", f"{text}, but {dump_size:,} were dumped"
+        text = plural(
+            size,
+            "the shape {shape} has 1 element, but {dumped:,} were dumped",
+            "the shape {shape} has {count:,} elements, but {dumped:,} were dumped",
+            shape=format_shape(tensor.shape),
+            dumped=dump_size,
+        )
+        yield "shape_mismatch", text
 
 
 class PrintfFormats:
@@ -99,9 +115,12 @@ class PrintfFormats:
         if not (copies := self._copies):
             return
         specifiers = [specifier for specifier, _ in self._specifiers.most_common()]
-        seen = (
-            f"printf left {short_list(specifiers)} unformatted in {counted(copies.count, 'message')}{copies.on_cores}, "
-            f'first at {copies.first.place}: "{copies.first.text.strip()[:_LONGEST_EXAMPLE]}".'
+        seen = Text(
+            'printf left {specifiers} unformatted in {messages}, first at {place}: "{example}"',
+            specifiers=short_list(specifiers),
+            messages=copies.on_cores(plural(copies.count, "1 message", "{count:,} messages")),
+            place=copies.first.place,
+            example=copies.first.text.strip()[:_LONGEST_EXAMPLE],
         )
-        text = " ".join([seen, _SUPPORTED, *sorted(self._effects), _ADVICE])
+        text = joined([seen, _SUPPORTED, *sorted(self._effects), _ADVICE], PERIOD)
         yield copies.at_first("printf_format", text, specifiers=specifiers)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.check.asserts import without_core
+from dumpview.messages import Text
 from dumpview.model.batch import Batch, MessageRows, TensorRows
 from dumpview.model.columns import rows_by_group
 from dumpview.model.names import checkpoint_name
@@ -26,10 +27,13 @@ class Output(NamedTuple):
     loop: int = 0
 
     def in_words(self) -> str:
-        who = self.core or "the log"
-        if self.text is None:
-            return f"{who} last dumped {checkpoint_name(self.desc, self.label)}, loop {self.loop}"
-        return f"{who} last printed: {self.text[-_MAX_QUOTED:]}"
+        if self.text is not None:
+            template = "{core} last printed: {text}" if self.core else "the last message in the log: {text}"
+            return Text(template, core=self.core, text=self.text[-_MAX_QUOTED:])
+        template = (
+            "{core} last dumped {name}, loop {loop}" if self.core else "the last tensor in the log: {name}, loop {loop}"
+        )
+        return Text(template, core=self.core, name=checkpoint_name(self.desc, self.label), loop=self.loop)
 
 
 class _Launch(NamedTuple):

@@ -10,12 +10,12 @@ import numpy as np
 
 from dumpview.analysis.check.allowed import Allowed
 from dumpview.analysis.check.findings import Finding, finding_at
-from dumpview.messages import Text
+from dumpview.messages import SEMICOLON, Text, joined, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, index_of_each, starts_of
 from dumpview.model.dtypes import Array, DataType
-from dumpview.model.names import checkpoint_name, counted
+from dumpview.model.names import checkpoint_name
 from dumpview.model.records import CoreLaunch, Tensor, core_rank
 from dumpview.tensors.shapes import coordinates, fitting_shape
 
@@ -69,9 +69,9 @@ class _Checkpoint(NamedTuple):
         desc = None if shared.desc is None else int(rows.desc[row])
         return _Checkpoint(int(rows.order[row]), desc, int(rows.loop[row]), shared.label, shared.location)
 
-    def __str__(self) -> str:
+    def in_words(self) -> str:
         name = checkpoint_name(self.desc, self.label)
-        place = name if self.desc is None else f"{name}, loop {self.loop}"
+        place = name if self.desc is None else joined([name, Text("loop {loop}", loop=self.loop)])
         return Text("{place}, at {location}", place=place, location=self.location) if self.location else place
 
 
@@ -92,12 +92,17 @@ class _Core:
             self.last_clean = _Checkpoint.at(rows, clean[-1])
 
     def explained(self, found: Finding) -> Finding:
+        parts, clean = [found.message], self.last_clean
         if self.first_bad and self.first_bad.order < self.finding_order:
-            found.message += f"; the core's first is at {self.first_bad}, which the filters leave out"
-        clean = self.last_clean
-        found.message += f"; last clean: {clean}" if clean else "; no checkpoint comes before it"
-        if self.selected_bad > 1:
-            found.message += f"; also in {counted(self.selected_bad - 1, 'later tensor')}"
+            template = "the core's first NaN or infinity is at {place}, which the filters leave out"
+            parts.append(Text(template, place=self.first_bad.in_words()))
+        if clean:
+            parts.append(Text("last clean checkpoint: {place}", place=clean.in_words()))
+        else:
+            parts.append(Text("no checkpoint comes before it"))
+        if later := self.selected_bad - 1:
+            parts.append(plural(later, "also in 1 later tensor", "also in {count:,} later tensors"))
+        found.message = joined(parts, SEMICOLON)
         last_clean = {"desc": clean.desc, "loop": clean.loop, "label": clean.label} if clean else None
         found.more = {"last_clean": last_clean, "count": self.selected_bad}
         return found
@@ -150,9 +155,14 @@ def _finding(tensor: Tensor, nan_counts: bool, inf_counts: bool) -> Finding:
     wrong = (np.isnan(values) & nan_counts) | (np.isinf(values) & inf_counts)
     first = int(wrong.argmax())
     index = int(tensor._dumped_index(first))
-    what = {math.inf: "infinity", -math.inf: "-infinity"}.get(float(values[first]), "NaN")
     place = coordinates(first, fitting_shape(tensor.shape, len(values)))
-    where = f" {list(place)}" if place else ""
-    found = finding_at(tensor, "non_finite", f"{what} at element {index}{where} ({wrong.sum():,} of {len(values):,})")
+    text = Text(
+        "{value} at element {element} ({count:,} of {total:,} values)",
+        value={math.inf: Text("infinity"), -math.inf: Text("-infinity")}.get(float(values[first]), "NaN"),
+        element=f"{index} {list(place)}" if place else index,
+        count=int(wrong.sum()),
+        total=len(values),
+    )
+    found = finding_at(tensor, "non_finite", text)
     found.index = index
     return found

@@ -10,9 +10,9 @@ import numpy as np
 
 from dumpview.analysis.check.findings import Finding, finding_at
 from dumpview.analysis.select import Filtered
+from dumpview.messages import Text, plural
 from dumpview.model.batch import ABSENT, NO_VALUES, Batch, TensorRows
 from dumpview.model.columns import Ints, group_rows
-from dumpview.model.names import counted
 from dumpview.model.records import CUBE, VECTOR, CoreLaunch, Tensor, Timestamp, core_rank
 
 T = TypeVar("T")
@@ -45,12 +45,11 @@ class StoppedEarly:
         self._tensors: dict[CoreLaunch, _Calls] = defaultdict(_Calls)
         self._messages: dict[CoreLaunch, _Calls] = defaultdict(_Calls)  # time stamps too
         self._last: dict[CoreLaunch, Tensor] = {}
-        self._peers = "its peers"
+        self._cores_are_selected = False  # the slots of the others are then not read
 
     def add(self, batch: Filtered) -> None:
         tensors, wanted = batch.whole.tensors, batch.selection.wants_core_launch
-        if batch.selection.core is not None:
-            self._peers = "its peers among the selected cores"  # the others' slots are not read
+        self._cores_are_selected = batch.selection.core is not None
         for key, own in tensors.grouped_by(lambda shared: shared._core_launch):
             if wanted(key):
                 self._tensors[key].add(_tensor_calls(tensors, own), _calls_of(tensors, own[-1:])[0])
@@ -71,12 +70,22 @@ class StoppedEarly:
     def _short_among(self, peers: list[CoreLaunch]) -> Iterator[Finding]:
         # Where only one core dumps tensors, as is common, the messages and time stamps have to tell.
         by_tensors = 2 * sum(key in self._tensors for key in peers) > len(peers)
-        calls, noun = (self._tensors, "tensor") if by_tensors else (self._messages, "message")
+        calls = self._tensors if by_tensors else self._messages
+        template = (
+            "the core stopped after {records}, but other selected cores of its type wrote {expected:,}"
+            if self._cores_are_selected
+            else "the core stopped after {records}, but other cores of its type wrote {expected:,}"
+        )
         for at, count, expected in _stopped([calls.get(key, _Calls()) for key in peers]):
             key = peers[at]
-            text = f"it stopped after {counted(count, noun)}, where {self._peers} have {expected:,}"
+            if by_tensors:
+                records = plural(count, "1 tensor", "{count:,} tensors")
+            else:
+                records = plural(count, "1 message", "{count:,} messages")
+            text = Text(template, records=records, expected=expected)
             if by_tensors and key in self._last:
-                yield finding_at(self._last[key], "stopped_early", f"{text}; this is its last")
+                text = Text("{stopped}; this is its last tensor", stopped=text)
+                yield finding_at(self._last[key], "stopped_early", text)
             else:
                 yield Finding(kind="stopped_early", message=text, **key._asdict())
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from dumpview.messages import Text, joined
 from dumpview.model.records import OVERFLOWED, Fault, Head, Timestamp
 from dumpview.output.terminal import one_line
 
@@ -47,12 +48,12 @@ def head_line(head: Head, cann: bool) -> str:
 def head_content(head: Head) -> str:
     parts = [head.op_type] if head.op_type else []
     if head.rsv == OVERFLOWED:
-        parts.append("OVERFLOWED")
+        parts.append(Text("OVERFLOWED"))
     if head.block_initial_space and head.block_remain_len is not None:
-        parts.append(f"{head.block_initial_space - head.block_remain_len} bytes used")
+        parts.append(Text("{count} bytes used", count=head.block_initial_space - head.block_remain_len))
     if head.physical_core is not None:
-        parts.append(f"physical core {head.physical_core}")
-    return ", ".join(parts)
+        parts.append(Text("physical core {number}", number=head.physical_core))
+    return joined(parts)
 
 
 def timestamp_line(stamp: Timestamp, cann: bool) -> str:
@@ -79,8 +80,8 @@ def fault_line(fault: Fault, cann: bool) -> str:
 
 def fault_content(fault: Fault) -> str:
     block = None if fault.block is None else f"block {fault.block}"
-    status = None if fault.status is None else f"status {fault.status}"
-    return ", ".join(
+    status = None if fault.status is None else Text("status {status}", status=fault.status)
+    return joined(
         filter(None, [fault.origin, fault.kernel, block, fault.location or fault.symbol, status, fault.reason])
     )
 

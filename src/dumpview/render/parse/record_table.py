@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.messages import Text, translated
 from dumpview.model.batch import Batch, MessageRows, TensorRows
 from dumpview.model.columns import Ints, chunks
 from dumpview.model.dtypes import Array, DataType
@@ -24,16 +25,16 @@ _PREVIEW = 8  # values
 _CHUNK = 1 << 20  # values at a time
 _COLUMNS = (
     LAUNCH,
-    Column("core"),
-    Column("type"),
+    Column(Text("core")),
+    Column(Text("type")),
     Column("desc", right=True, optional=True),
-    Column("label", least=10, optional=True),
+    Column(Text("label"), least=10, optional=True),
     LOCATION,
-    Column("loop", right=True, optional=True),
-    Column("data type", spare=1, optional=True),
-    Column("at", spare=3, optional=True),
-    Column("size", right=True, spare=2, optional=True),
-    Column("content", least=20),
+    Column(Text("loop"), right=True, optional=True),
+    Column(Text("data type"), spare=1, optional=True),
+    Column(Text("position"), spare=3, optional=True),
+    Column(Text("size"), right=True, spare=2, optional=True),
+    Column(Text("content"), least=20),
 )
 
 
@@ -69,7 +70,7 @@ def _for_each_row(cells: _Cells, shared_index: Ints) -> _Cells:
 
 
 def _styled(text: str, record: Record) -> Cell:
-    text = text if len(text) <= _LONGEST_CONTENT else text[:_LONGEST_CONTENT] + "..."
+    text = text if len(text) <= _LONGEST_CONTENT else translated(text)[:_LONGEST_CONTENT] + "..."
     style = DESCRIPTIONS[record.type].style
     return (text, style) if style else text
 
@@ -93,7 +94,7 @@ def _tensor_cells(rows: TensorRows, floats: str) -> _Cells:
         "label": [one.label or "" for one in shared],
         "location": [short_location(one.location) for one in shared],
         "data type": [one.data_type for one in shared],
-        "at": [one.position or "" for one in shared],
+        "position": [one.position or "" for one in shared],
         "size": ["x".join(map(str, one.shape or ())) for one in shared],
     }
     cells = _for_each_row(cells, rows.shared_index)
