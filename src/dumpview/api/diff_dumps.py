@@ -12,10 +12,11 @@ from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.analysis.diff.voting import Run, Vote
 from dumpview.analysis.select import Selection
 from dumpview.api.diff_options import DiffOptions
-from dumpview.api.diff_reading import Collector, NothingToCompare, no_tensors, without
+from dumpview.api.diff_reading import NO_TENSORS, Collector, NothingToCompare, no_tensors, without
 from dumpview.api.diff_sides import name_of, refuse_the_same_file, same_paths
 from dumpview.api.source import Filters, Listener, Source
 from dumpview.io.paths import STDIN
+from dumpview.messages import Text
 from dumpview.model.batch import TensorRows
 from dumpview.model.errors import OptionError
 from dumpview.tensors.collect import sources_in
@@ -32,7 +33,9 @@ class DumpPairer:
 
     def __post_init__(self) -> None:
         if self.options.moves_tiles:
-            raise OptionError("tiles are placed only in a golden; two dumps are matched by core, desc and loop")
+            raise OptionError(
+                Text("tiles can be placed only in a golden; two dumps are matched by core, desc and loop")
+            )
         against = self.options.against
         lifted = [*against, "label"] if "desc" in against else list(against)
         self._common_filters = without(self.options.filters, *lifted)
@@ -71,13 +74,15 @@ class DumpPairer:
         theirs, required = self.collector.all_tensors(expected, self.options.filters)
         _refuse_piped_golden(ours, theirs, expected)
         if not judged.any() and not required.any():
-            raise NothingToCompare("there are no tensors to compare")
+            raise NothingToCompare(NO_TENSORS)
         partners = self._partners(sources_in(ours), sources_in(theirs), expected)
         return pair_dumps(self.view.apply(ours), self.view.apply(theirs), partners, judged=judged, required=required)
 
     def within_itself(self) -> Iterable[Pairing]:
         if not self.options.against:
-            raise OptionError("name what to compare with: a dump or a golden, or --against-core or --against-desc")
+            raise OptionError(
+                Text("name what to compare with: a dump or a golden, or --against-core or --against-desc")
+            )
         both = self.view.apply(self.collector.tensors(self.actual, self._common_filters))
         wanted, reference = _selection(self.options.filters), _selection(self._their_filters)
         is_ours, is_theirs = wanted.mask(both), reference.mask(both)
@@ -90,19 +95,21 @@ class DumpPairer:
     def vote(self, others: Sequence[Source], tolerance: Tolerance) -> Vote:
         sources = [self.actual, *others]
         if self.options.against:
-            raise OptionError("the --against options take one or two dumps; several runs are compared tile by tile")
+            raise OptionError(
+                Text("the --against options take one or two dumps; several runs are compared tile by tile")
+            )
         if sum(STDIN in source.paths for source in sources) > 1:
-            raise OptionError("only one of the runs can come from standard input")
+            raise OptionError(Text("only one of the runs can come from standard input"))
         rows, rows_of_each = self.collector.tensors_of_each(sources, self.options.filters)
         if not len(rows):
-            raise NothingToCompare("there are no tensors to compare")
+            raise NothingToCompare(NO_TENSORS)
         dumps = [[*dict.fromkeys(one.source for one in rows.take(some).shared_in_use())] for some in rows_of_each]
         runs = [Run(name_of(self.actual), rows_of_each[0], dumps[0], {})]
         for source, some, theirs in zip(others, rows_of_each[1:], dumps[1:], strict=True):
             runs.append(Run(name_of(source), some, theirs, self._partners(dumps[0], theirs, source)))
         for number, source in enumerate(sources):
             if any(same_paths(source, earlier) for earlier in sources[:number]):
-                self.notes.append(f"{name_of(source)} is named more than once, and has a vote each time")
+                self.notes.append(Text("{run} is named more than once, and has a vote each time", run=name_of(source)))
         return Vote(self.view.apply(rows), runs, tolerance)
 
     def _partners(self, ours: list[str], theirs: list[str], expected: Source) -> dict[str, str]:
@@ -115,9 +122,9 @@ class DumpPairer:
     def _pair(self, ours: TensorRows, theirs: TensorRows, partners: dict[str, str]) -> Iterator[Pairing]:
         against = self.options.against
         if against and not (len(ours) and len(theirs)):
-            raise NothingToCompare("there are no tensors to compare on both sides")
+            raise NothingToCompare(Text("at least one side has no tensors to compare"))
         if not len(ours) and not len(theirs):
-            raise NothingToCompare("there are no tensors to compare")
+            raise NothingToCompare(NO_TENSORS)
         for name in against:
             theirs = renamed_as(theirs, ours, name)
         required = None
@@ -134,7 +141,8 @@ def _refuse_piped_golden(ours: TensorRows, theirs: TensorRows, expected: Source)
         return all(one.core is None and one.desc is None and one.line is None for one in rows.shared_in_use())
 
     if expected.live and len(theirs) and are_plain_arrays(theirs) and not are_plain_arrays(ours):
-        raise OptionError(f"{name_of(expected)} is a golden in a pipe; save it as a file, or give --golden-type")
+        template = "{name} is a golden in a pipe; save it as a file, or give --golden-type"
+        raise OptionError(Text(template, name=name_of(expected)))
 
 
 def _selection(filters: Filters) -> Selection:

@@ -8,6 +8,7 @@ from typing import Any
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.api.reading import given_filters
 from dumpview.api.source import Filters
+from dumpview.messages import Text, joined
 from dumpview.model.errors import OptionError
 from dumpview.tensors.placement import Placement
 
@@ -42,7 +43,9 @@ class DiffOptions:
 
     def __post_init__(self) -> None:
         if self.coverage not in _COVERAGES:
-            raise OptionError(f"coverage: {self.coverage!r} is none of {', '.join(_COVERAGES)}")
+            raise OptionError(
+                Text("coverage: {name!r} is none of {known}", name=self.coverage, known=joined(_COVERAGES))
+            )
 
     @classmethod
     def of(cls, given: Mapping[str, Any], filters: Filters) -> "DiffOptions":

@@ -14,6 +14,7 @@ from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.source_lines import kernel_lines
 from dumpview.analysis.select import Filtered, Selection
 from dumpview.api.source import Filters, Listener, Reading, Source
+from dumpview.messages import COLON, Text, joined
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DamagedInputError, InputError
@@ -28,7 +29,10 @@ if TYPE_CHECKING:
 
 _MOST_NOTICES = 5  # of the readers, in the notes
 _MOST_BLOCKS = 128  # more than any chip has cores
-_GUESSED_POSITIONS = "the input names no positions, so a cube core's 32-bit values are taken for L0C and others for L1"
+_GUESSED_POSITIONS = Text(
+    "the input names no positions, so a cube core's 32-bit values are assumed to be in L0C, and its others in L1"
+)
+NO_TENSORS = Text("there are no tensors to compare")
 
 
 class AllTensors(NamedTuple):
@@ -46,14 +50,14 @@ class NothingToCompare(InputError):
 
 def no_tensors(selection: Selection, rows: TensorRows) -> InputError:
     selection.mask(rows)  # so that it can say what there is instead
-    return NothingToCompare(selection.no_match() if len(rows) else "there are no tensors to compare")
+    return NothingToCompare(selection.no_match() if len(rows) else NO_TENSORS)
 
 
 def _why_incomplete(notice: Notice) -> str | None:
     if notice.type == "problem":
-        return "part of the input is damaged"
+        return Text("part of the input is damaged")
     if notice.kind == "overflow":
-        return "the device lost records, so loop numbers may be wrong"
+        return Text("the device lost records, so loop numbers may be wrong")
     if notice.kind in (INCOMPLETE, "mixed"):
         return opening_words(notice)
     return None
@@ -136,7 +140,8 @@ class Collector:
     def _notes(self) -> list[str]:
         notes = list(self._notices)
         if len(notes) > _MOST_NOTICES:
-            notes[_MOST_NOTICES:] = [f"the readers have {len(notes) - _MOST_NOTICES:,} more warnings or problems"]
+            template = "the input has {count:,} more warnings or problems; dumpview check lists them"
+            notes[_MOST_NOTICES:] = [Text(template, count=len(notes) - _MOST_NOTICES)]
         return notes
 
     def failures(self) -> list[Finding]:
@@ -169,8 +174,8 @@ class Collector:
         problems: list[Notice] = []
         for batch in batches:
             for notice in batch.notices():
-                core = f" ({notice.core})" if notice.core else ""
-                self._notices[f"{notice.place}{core}: {notice.message}"] = None
+                place = notice.place + f" ({notice.core})" if notice.core else notice.place
+                self._notices[joined([place, notice.message], COLON)] = None
                 if why := _why_incomplete(notice):
                     self.not_read[why] = None
                 # A ring that overflows is overwritten, which also changes the order of its records.
@@ -182,5 +187,5 @@ class Collector:
                     problems.append(notice)
             yield self._with_positions(replace(batch, tensors=without_source_labels(batch.tensors)))
         if problems:
-            more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
-            raise DamagedInputError(f"{problems[0].place}: {problems[0].message}{more}")
+            first, more = joined([problems[0].place, problems[0].message], COLON), len(problems) - 1
+            raise DamagedInputError(Text("{first} (and {more} more)", first=first, more=more) if more else first)

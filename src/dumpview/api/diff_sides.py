@@ -12,6 +12,7 @@ from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memo
 from dumpview.formats.golden.results import with_results
 from dumpview.io.paths import OPENING, STDIN
 from dumpview.io.text import is_text
+from dumpview.messages import Text
 from dumpview.model.dtypes import DataType
 from dumpview.model.errors import OptionError
 
@@ -47,10 +48,11 @@ def open_others(actual: Source, others: Sequence[Any], forced: DataType | None) 
     goldens = [one for one in opened if isinstance(one, Golden)]
     dumps = [one for one in opened if isinstance(one, Source)]
     if goldens and dumps:
-        raise OptionError(
-            f"{name_of(dumps[0])} is a dump and {goldens[0].name} is a golden; "
-            "name one dump and its goldens, or only the dumps of several runs. The kernel's source follows --source"
+        template = (
+            "{dump} is a dump and {golden} is a golden; name one dump and its goldens, or only the dumps of several "
+            "runs. To name the kernel's source, use --source"
         )
+        raise OptionError(Text(template, dump=name_of(dumps[0]), golden=goldens[0].name))
     return [with_results(goldens)] if has_trace else goldens or dumps
 
 
@@ -84,11 +86,12 @@ def same_paths(actual: Source, expected: Source) -> bool:
 def _refuse_overlap(actual: Source, expected: Source) -> None:
     """A dump that is compared with itself by mistake would always pass."""
     if STDIN in actual.paths and STDIN in expected.paths:
-        raise OptionError("only one of the two can come from standard input")
+        raise OptionError(Text("only one of the two can come from standard input"))
     for ours in set(actual.paths) - {STDIN}:
         for theirs in set(expected.paths) - {STDIN}:
             if Path(theirs).resolve() in (*Path(ours).resolve().parents, *Path(ours).absolute().parents):
-                raise OptionError(f"the folder {theirs} holds {ours} itself; name a golden file, or another dump")
+                template = "the folder {theirs} holds {ours} itself; name a golden file, or another dump"
+                raise OptionError(Text(template, theirs=theirs, ours=ours))
 
 
 def refuse_the_same_file(partners: dict[str, str], actual: Source, expected: Source) -> None:
@@ -98,4 +101,4 @@ def refuse_the_same_file(partners: dict[str, str], actual: Source, expected: Sou
     for theirs, ours in partners.items():
         found_there = ours.startswith(actual.paths) and theirs.startswith(expected.paths)
         if found_there and os.path.exists(ours) and os.path.exists(theirs) and os.path.samefile(ours, theirs):
-            raise OptionError(f"{ours} is on both sides, and would be compared with itself")
+            raise OptionError(Text("{path} is on both sides, and would be compared with itself", path=ours))

@@ -25,7 +25,7 @@ from dumpview.api.source import Listener, Source
 from dumpview.formats.golden.mapping import mapping_files
 from dumpview.formats.golden.reader import DumpWithoutRecords, Golden, from_memory, merged
 from dumpview.formats.golden.results import results_of
-from dumpview.messages import Text
+from dumpview.messages import SEMICOLON, Text, joined
 from dumpview.model.batch import TensorRows
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
@@ -74,7 +74,7 @@ class _Diff:
             result.notes.append(EXACT_BY_DEFAULT)
         self._collector.add_findings(result, self._allowed, self._view, self._actual.kernel)
         if not (result.compared or result.first):
-            raise InputError("; ".join(["no values were compared", *result.notes]))
+            raise InputError(joined([Text("no values were compared"), *result.notes], SEMICOLON))
         if path := self._options.save_labels:
             from dumpview.api.recipe import save_labels
 
@@ -85,7 +85,8 @@ class _Diff:
         goldens = [one for one in others if isinstance(one, Golden)]
         dumps = [one for one in others if isinstance(one, Source)]
         if arrays and dumps:
-            self._refuse(arrays, f"name the dump first and the golden second: {name_of(dumps[0])} {arrays.name}")
+            template = "name the dump first and the golden second: {dump} {golden}"
+            self._refuse(arrays, Text(template, dump=name_of(dumps[0]), golden=arrays.name))
         if arrays:
             return self._with_arrays(arrays, goldens)
         if goldens:
@@ -95,7 +96,7 @@ class _Diff:
         return self._with_dump(dumps[0] if dumps else None)
 
     def _judge(self, pairings: Iterable[Pairing], *, has_steps: bool = False) -> Outcome:
-        self._listener.busy("comparing")
+        self._listener.busy(Text("comparing"))
         pairings, has_losses = list(pairings), bool(self._collector.not_read)
         labels, unsure = self._actual.labels, self._collector.unsure
         return judge(
@@ -132,10 +133,10 @@ class _Diff:
                 raise golden.doubt
             return self._with_dump(replace(self._actual, paths=(golden.name,)), rows.take(chosen))
         if self._options.against:
-            raise OptionError("the --against options compare dumps, and this is a golden")
+            raise OptionError(Text("the --against options compare dumps, and this is a golden"))
         if not chosen.any():
             raise no_tensors(Selection(**self._options.filters), rows)
-        self._listener.busy("grouping tiles")
+        self._listener.busy(Text("grouping tiles"))
         # --shape and --layout are meant for the chosen checkpoints, and would only draw complaints about the others.
         order = dump_order(rows)
         if self._view.shape or self._view.layout:
@@ -151,7 +152,7 @@ class _Diff:
             tolerance=self._tolerance,
             coverage=self._options.coverage,
             cores=self._collector.cores(),
-            on_progress=partial(self._listener.working, "finding tiles"),
+            on_progress=partial(self._listener.working, Text("finding tiles")),
         )
         result = self._judge(pairer.pairings(), has_steps=golden.has_steps)
         result.unused_goldens = pairer.unused(result)
@@ -169,14 +170,14 @@ class _Diff:
 
     def _with_arrays(self, arrays: Golden, others: list[Golden]) -> Outcome:
         if not others:
-            self._refuse(arrays, "to compare plain arrays, name a second file")
+            self._refuse(arrays, Text("to compare plain arrays, name a second file"))
         as_type = type_named(self._actual.as_type) if self._actual.as_type else None
         runs = [arrays, *others] if are_runs([arrays, *others]) else [arrays]
         golden = majority(runs, as_type) if len(runs) > 1 else merged(others)
         if only_for_dumps := self._options_for_dumps():
-            self._refuse(arrays, f"{only_for_dumps[0]} is for dumps, and not for plain arrays")
+            self._refuse(arrays, Text("{option} is for dumps, and not for plain arrays", option=only_for_dumps[0]))
         if not self._actual.as_type and may_be_blank_dump(arrays, golden):
-            self._refuse(arrays, "if it holds plain numbers, say their type with --as")
+            self._refuse(arrays, Text("if it holds plain numbers, give their type with --as"))
         self._view = View(self._view.shape, self._view.layout)  # a label's shape and padding are those of tiles
         if self._actual.labels.untold:
             self._listener.say("note", self._actual.labels.untold)
@@ -207,7 +208,7 @@ class _Diff:
         if self._options.save_labels:
             options.append("--save-labels")
         if self._options.moves_tiles:
-            options.append("placing tiles")
+            options.append(Text("placing tiles"))
         return options
 
     def _refuse(self, arrays: Golden, reason: str) -> NoReturn:
@@ -216,15 +217,16 @@ class _Diff:
             try:
                 self._collector.tensors(self._actual, {})
             except InputError as error:
-                raise InputError(f"{error}\n{reason}") from None
-        raise OptionError(reason if is_lone_raw(arrays) else f"{arrays.name} holds plain arrays; {reason}")
+                raise InputError(joined([str(error), reason], "\n")) from None
+            raise OptionError(reason)
+        raise OptionError(Text("{name} holds plain arrays; {reason}", name=arrays.name, reason=reason))
 
 
 def _add_passed_over(result: Outcome, *sides: Golden) -> None:
     for side in sides:
         result.notes += side.notes
         if side.passed_over:
-            template = "passed over in {side}, as they are no arrays: {names}"
+            template = "skipped in {side}, because they are not arrays: {names}"
             result.notes.append(Text(template, side=side.name, names=short_list(side.passed_over)))
     if unread := list(dict.fromkeys(name for side in sides for name in side.unread)):
-        result.not_read.append(Text("files that may hold values were passed over: {names}", names=short_list(unread)))
+        result.not_read.append(Text("files that may hold values were skipped: {names}", names=short_list(unread)))

@@ -18,7 +18,7 @@ from dumpview.api.diff_reading import Collector, no_tensors
 from dumpview.api.reading import Dump, Path, known_filters, source_of
 from dumpview.api.source import GivenLabels, GivenSource, Listener, Source
 from dumpview.io.writing import new_file
-from dumpview.messages import Text
+from dumpview.messages import SEMICOLON, Text, joined
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.html import html_table
 from dumpview.model.ranges import Choice
@@ -129,14 +129,14 @@ def _data_flow(source: Source, rules: list[Rule], options: DiffOptions, listener
             missing.append(Text("the rule of {label} names a checkpoint that was not dumped", label=label.name))
     if not rules and not saved:
         checked = list(_searched(runs, listener))
-    listener.busy("comparing")
+    listener.busy(Text("comparing"))
     flow = Judging(runs, options.tolerance(), source.labels, collector.unsure).flow(
         checked, are_given=bool(rules or saved)
     )
     flow.outcome.not_read += missing
     collector.add_findings(flow.outcome, allowed, view, source.kernel)
     if not (flow.outcome.compared or flow.outcome.first):
-        raise InputError("; ".join([*missing, _NOTHING]))
+        raise InputError(joined([*missing, _NOTHING], SEMICOLON))
     if options.save_labels:
         _save_rules(flow, source.labels, options.save_labels, options.force)
     return flow
@@ -146,14 +146,15 @@ def _searched(runs: list[Run], listener: Listener) -> Iterator[Checked]:
     names = [[name for name in run.checkpoints if run.chosen[run.tiles_of(name)].any()] for run in runs]
     done, total = count(), sum(map(len, names))
     for run, own in zip(runs, names, strict=True):
-        yield from found_rules(run, own, lambda: listener.working("finding rules", next(done), total))
+        yield from found_rules(run, own, lambda: listener.working(Text("finding rules"), next(done), total))
 
 
 def _rule_of(label: Label, labels: Labels) -> Rule:
     try:
         return parse_rule(label.rule or "", label.name if is_name(label.name) else f"d{label.descs.spans[0][0]}")
     except OptionError as error:
-        raise OptionError(f"{labels.origin}: label {label.name!r}: {error}") from None
+        template = "{file}: label {name!r}: {error}"
+        raise OptionError(Text(template, file=labels.origin, name=label.name, error=error)) from None
 
 
 def _save_rules(flow: DataFlow, labels: Labels, path: str | os.PathLike[str], force: bool) -> None:

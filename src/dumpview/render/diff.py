@@ -1,19 +1,20 @@
 """The report of `diff`: the verdict first, then the evidence, then how it was compared."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from dumpview.analysis.diff.difference import Difference
+from dumpview.analysis.diff.golden.placement import golden_name
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.analysis.diff.pairing import Claim
 from dumpview.analysis.diff.patterns.earlier import step_name
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.diff.worst import largest_errors, window_of
-from dumpview.messages import Text
-from dumpview.model.names import counted, place_name, plural, short_list, short_location
+from dumpview.messages import AND, COLON, SEMICOLON, Text, joined, plural, translated, values
+from dumpview.model.names import place_name, short_list, short_location
 from dumpview.model.verdict import Verdict
 from dumpview.output.quantities import percent
-from dumpview.output.terminal import Terminal, wrapped
+from dumpview.output.terminal import Terminal, cell_width, wrapped
 from dumpview.render.check import VERDICT_STYLES, print_finding
 from dumpview.render.diff_json import print_json
 from dumpview.render.diff_table import print_checkpoints, print_map
@@ -26,7 +27,7 @@ _MOST_ROWS = 40
 _MOST_FAILURES = 5
 _MOST_LINES = 6
 _MOST_TOLERANCES = 12
-_MATCHING_SO_FAR = "What was dumped matches"
+_MATCHING_SO_FAR = Text("What was dumped matches")
 OF_PLACE = ("cores", "loops", "descs", "rows", "columns")  # patterns that say least about the cause
 _EXPLAIN_THE_REST = ("earlier_step", "alignment")  # the patterns after them are only their signs
 
@@ -37,9 +38,12 @@ def print_report(terminal: Terminal, result: Outcome, *, worst: int | None = Non
     if result.failures:
         print_failures(terminal, result)
     if points:
-        compared = f"{counted(result.compared, 'value')} in {counted(len(points), 'checkpoint')}"
-        is_whole = result.failures or result.verdict_of_values.passes
-        print_headline(terminal, result, compared if is_whole else f"no difference in {compared}", _limits(result))
+        compared = plural(
+            len(points), "{values} in 1 checkpoint", "{values} in {count:,} checkpoints", values=values(result.compared)
+        )
+        if not (result.failures or result.verdict_of_values.passes):
+            compared = Text("no difference in {compared}", compared=compared)
+        print_headline(terminal, result, compared, _limits(result))
     print_answer(terminal, result)
     if points and worst:
         terminal.line()
@@ -58,7 +62,7 @@ def print_answer(terminal: Terminal, result: Outcome, *, with_flow: bool = True)
     for text in (*_answer(wrong), *(_flow(result, wrong) if with_flow else ())) if wrong else ():
         terminal.paragraph(text, indent=2)
     for note in result.notes:
-        terminal.paragraph(f"note: {note}", indent=2)
+        terminal.paragraph(Text("note: {note}", note=note), indent=2)
     if wrong:
         _print_lines(terminal, result, wrong)
     if wrong and (window := window_of(wrong)):
@@ -68,15 +72,21 @@ def print_answer(terminal: Terminal, result: Outcome, *, with_flow: bool = True)
 
 def print_failures(terminal: Terminal, result: Outcome) -> None:
     failures = result.failures
-    kinds = Counter("failed assert" if found.kind == "assert" else "fault" for found in failures)
-    listed = " and ".join(counted(count, kind) for kind, count in kinds.items())
-    terminal.line(f"{terminal.styled('FAILED', 'bold red')}: {listed}")
+    asserts = sum(found.kind == "assert" for found in failures)
+    listed = [plural(asserts, "1 failed assert", "{count:,} failed asserts")] * bool(asserts)
+    if faults := len(failures) - asserts:
+        listed.insert(failures[0].kind == "assert", plural(faults, "1 fault", "{count:,} faults"))
+    terminal.line(joined([terminal.styled(Verdict.FAILED.word, "bold red"), joined(listed, AND)], COLON))
     sources = {found.source for found in failures} | {point.source for point in result.checkpoints}
     for found in failures[:_MOST_FAILURES]:
         print_finding(terminal, found, with_source=len(sources - {None}) > 1)
     if len(failures) > _MOST_FAILURES:
-        terminal.line(f"\nand {len(failures) - _MOST_FAILURES:,} more; -f json lists them all")
+        terminal.line("\n" + _more(len(failures) - _MOST_FAILURES))
     terminal.line()
+
+
+def _more(count: int) -> Text:
+    return Text("and {count:,} more; -f json lists them all", count=count)
 
 
 def _print_evidence(terminal: Terminal, result: Outcome, sources: bool) -> None:
@@ -86,14 +96,14 @@ def _print_evidence(terminal: Terminal, result: Outcome, sources: bool) -> None:
     terminal.line()
     print_checkpoints(terminal, rows, sources=sources)
     if len(shown) < len(points):
-        terminal.line(f"and {len(points) - len(shown):,} more; -f json lists them all")
+        terminal.line(_more(len(points) - len(shown)))
     if wrong and wrong.picture:
         terminal.line()
         print_map(terminal, wrong.point, wrong.picture)
     for section in (_other_findings(shown, wrong), _inferred(rows), _tolerances(rows)):
         if lines := list(dict.fromkeys(section)):
             terminal.line()
-            terminal.paragraph("\n".join(lines))
+            terminal.paragraph(joined(lines, "\n"))
 
 
 def _shown(points: list[Judged], first: Judged | None) -> list[Judged]:
@@ -106,97 +116,100 @@ def _shown(points: list[Judged], first: Judged | None) -> list[Judged]:
 def print_headline(terminal: Terminal, result: Outcome, text: str, limits: Iterable[str]) -> None:
     """`text` says what was compared, for when nothing is wrong."""
     verdict, wrong = result.verdict_of_values, result.first_wrong
-    word = verdict.value
+    word = verdict.word
     if wrong and (first := wrong.point.first) and verdict is not Verdict.INCOMPLETE:
         place = _place(first, first.source if _has_several_sources(result) else None)
-        opening = "first" if verdict is Verdict.DIFFERENT else "the doubt is"
-        text = (
-            _bracket(result, wrong)
-            if wrong.is_bracketed
-            else f"{opening} at {place or first.golden_key or 'the array'}"
-        )
+        template = "first at {place}" if verdict is Verdict.DIFFERENT else "the first unclear place is {place}"
+        text = Text(template, place=place or first.golden_key or Text("the array"))
+        if wrong.is_bracketed:
+            text = _bracket(result, wrong)
     elif result.failures:
         word = _MATCHING_SO_FAR
     if result.mismatched and verdict.passes:
-        text += f"; {result.mismatched:,} are off, within the share allowed"
-    opening, *rest = wrapped("; ".join([f"{word}: {text}", *limits]), terminal.size.columns)
-    style = "bold" if word == _MATCHING_SO_FAR else VERDICT_STYLES[verdict]
-    terminal.line("\n".join([terminal.styled(word, style) + opening.removeprefix(word), *rest]))
+        limits = [Text("{count:,} are wrong, which --share or --standard allows", count=result.mismatched), *limits]
+    opening, *rest = wrapped(joined([joined([word, text], COLON), *limits], SEMICOLON), terminal.size.columns)
+    style, length = "bold" if word is _MATCHING_SO_FAR else VERDICT_STYLES[verdict], len(translated(word))
+    terminal.line("\n".join([terminal.styled(opening[:length], style) + opening[length:], *rest]))
 
 
 def _place(first: Difference, source: str | None = None) -> str:
-    name = ", ".join(filter(None, [first.label or _key_of(first), short_location(first.location)]))
+    name = joined(filter(None, [first.label or _key_of(first), short_location(first.location)]))
     return place_name(None if source == name else source, first.launch, first.core, first.desc, name, first.loop)
 
 
 def _bracket(result: Outcome, wrong: Judged) -> Text:
     """`right up to centred (norm.cpp:11), wrong from rstdLocal (norm.cpp:14) on`"""
     is_known, right = wrong.point.verdict == Verdict.DIFFERENT, result.right_before_first
-    rest = Text("wrong from {name} on" if is_known else "in doubt from {name} on", name=_name_and_line(wrong.point))
+    rest = Text("wrong from {name} on" if is_known else "unclear from {name} on", name=_name_and_line(wrong.point))
     return Text("right up to {name}, {rest}", name=_name_and_line(right[-1].point), rest=rest) if right else rest
 
 
 def _name_and_line(point: Checkpoint) -> str:
-    return f"{point.label} ({short_location(point.location)})" if point.label and point.location else point.name
+    return f"{point.label} (" + short_location(point.location) + ")" if point.label and point.location else point.name
 
 
 def _print_lines(terminal: Terminal, result: Outcome, wrong: Judged) -> None:
     """The kernel's calls around the fault, and what the script does there."""
     right = result.right_before_first[-1].kernel_lines if wrong.is_bracketed and result.right_before_first else []
     script = result.between or [line for line in [wrong.script_line] if line]
-    parts = {"right": right, "wrong" if right else "kernel": wrong.kernel_lines, "script": script}
+    parts = {Text("right"): right, Text("wrong" if right else "kernel"): wrong.kernel_lines, Text("script"): script}
     if any(parts.values()):
         terminal.line()
+    widths = {title: cell_width(translated(title)) for title in parts}
     for title, lines in parts.items():
+        margin = title + " " * (max(widths.values()) - widths[title] + 2)
         for line in lines[:_MOST_LINES]:
-            terminal.paragraph(f"{title:6}  {line.location}  {line.text}", indent=2)
-        if len(lines) > _MOST_LINES:
-            terminal.line(f"  {title:6}  and {len(lines) - _MOST_LINES:,} more lines, up to {lines[-1].location}")
+            terminal.paragraph(margin + f"{line.location}  {line.text}", indent=2)
+        if (more := len(lines) - _MOST_LINES) > 0:
+            rest = Text("and {count:,} more lines, up to {location}", count=more, location=lines[-1].location)
+            terminal.paragraph(margin + rest, indent=2)
 
 
 def _limits(result: Outcome) -> Iterator[str]:
     """What the verdict does not cover."""
     yield from result.not_read[:_MOST_FAILURES]
     if len(result.not_read) > _MOST_FAILURES:
-        yield f"and {len(result.not_read) - _MOST_FAILURES:,} more"
+        yield Text("and {count:,} more", count=len(result.not_read) - _MOST_FAILURES)
     partly = [
-        f"{percent(point.coverage)} of {point.golden_key or 'the golden'}"
+        Text("{share} of {golden}", share=percent(point.coverage), golden=point.golden_key or golden_name(None))
         for point in (one.point for one in result.judged if one.is_partly_covered)
         if point.coverage and point.verdict != Verdict.CANNOT_TELL
     ]
     if partly:
-        yield f"covers only {short_list(list(dict.fromkeys(partly)))}"
-    left_out = []
-    if result.unused_goldens == [_golden_name(None)]:
-        left_out.append(_golden_name(None))
+        yield Text("covers only {shares}", shares=short_list(list(dict.fromkeys(partly))))
+    left_out: list[str] = []
+    if result.unused_goldens == [golden_name(None)]:
+        left_out.append(golden_name(None))
     elif goldens := result.unused_goldens:
-        left_out.append(f"{plural(len(goldens), 'golden')} {short_list(goldens)}")
+        left_out.append(plural(len(goldens), "golden {keys}", "goldens {keys}", keys=short_list(goldens)))
     if result.not_compared:
         left_out.append(short_list(result.not_compared))
     if left_out:
-        yield f"not compared: {' and '.join(left_out)}"
+        yield Text("not compared: {names}", names=joined(left_out, AND))
 
 
 def _answer(wrong: Judged) -> Iterator[str]:
     point, first = wrong.point, wrong.flaws[0].difference
     if wrong.is_bracketed:
-        yield f"first at {_place(first)}"
+        yield Text("first at {place}", place=_place(first))
     if first.kind == "value" and wrong.golden and wrong.golden.step and not wrong.golden.is_result:
         is_guessed = wrong.is_bracketed and wrong.golden.claim is Claim.STEP
-        template = "it is taken for {step}, which it resembles" if is_guessed else "it should equal {step}"
+        template = (
+            "it was compared with {step}, because it resembles that step" if is_guessed else "it should equal {step}"
+        )
         yield Text(template, step=step_name(first.golden_key, wrong.golden.step))
     if first.kind == "value":
-        yield f"{_element(first)}: {first.message}"
+        yield joined([_element(first), first.message], COLON)
     elif point.verdict == Verdict.INCOMPLETE:
         loop = first.loop if first.kind == "missing" else None
         place = place_name(None, first.launch, first.core if loop is not None else None, first.desc, first.label, loop)
-        yield f"{place}: {first.message}" if place else first.message
+        yield joined([place, first.message], COLON) if place else first.message
     else:
         yield first.message
     for flaw in wrong.other_flaws:
-        yield f"also: {flaw.message}"
+        yield Text("also: {message}", message=flaw.message)
     if point.patterns:
-        yield f"pattern: {_patterns(point)}"
+        yield Text("pattern: {patterns}", patterns=_patterns(point))
         yield from _causes(point)
 
 
@@ -206,31 +219,28 @@ def _flow(result: Outcome, wrong: Judged) -> Iterator[str]:
     if wrong.point.verdict != Verdict.INCOMPLETE and (
         clean := [right.point.name for right in result.right_before_first]
     ):
-        earlier = f" and {len(clean) - _MOST_CORRECT:,} earlier" if len(clean) > _MOST_CORRECT else ""
-        yield f"correct before it: {', '.join(clean[-_MOST_CORRECT:])}{earlier}"
+        names, earlier = joined(clean[-_MOST_CORRECT:]), len(clean) - _MOST_CORRECT
+        template = "correct before it: {names} and {count:,} earlier" if earlier > 0 else "correct before it: {names}"
+        yield Text(template, names=names, count=earlier)
 
 
 def _causes(point: Checkpoint) -> list[str]:
     telling = [pattern for pattern in point.patterns if pattern.name not in OF_PLACE] or point.patterns[:1]
     count = next((at + 1 for at, pattern in enumerate(telling) if pattern.name in _EXPLAIN_THE_REST), None)
-    return [f"{pattern.name}: {pattern.cause}" for pattern in telling[:count] if pattern.cause]
+    return [joined([pattern.name, pattern.cause], COLON) for pattern in telling[:count] if pattern.cause]
 
 
 def _element(first: Difference) -> str:
-    where = f"element {first.index}"
-    if first.coordinates:
-        where += f" as dumped, {list(first.coordinates)} in its shape"
+    template = "element {index} as dumped, {place} in its shape" if first.coordinates else "element {index}"
+    parts = [Text(template, index=first.index, place=list(first.coordinates or ()))]
     if first.golden_index is not None:
-        where += f", in {_golden_name(first.golden_key)} {list(first.golden_coordinates or [first.golden_index])}"
-    return where
-
-
-def _golden_name(key: str | None) -> str:
-    return f"the golden {key}" if key else "the golden"
+        place = list(first.golden_coordinates or [first.golden_index])
+        parts.append(Text("in {golden} {place}", golden=step_name(first.golden_key or None, None), place=place))
+    return joined(parts)
 
 
 def _patterns(point: Checkpoint) -> str:
-    return "; ".join(pattern.message for pattern in point.patterns)
+    return joined((pattern.message for pattern in point.patterns), SEMICOLON)
 
 
 def _other_findings(shown: list[Judged], first: Judged | None) -> Iterator[str]:
@@ -239,23 +249,23 @@ def _other_findings(shown: list[Judged], first: Judged | None) -> Iterator[str]:
         if judged is first:
             continue
         if point.patterns and not point.follows_from_first:
-            yield f"{point.name}: {_patterns(point)}"
+            yield joined([point.name, _patterns(point)], COLON)
         for flaw in judged.flaws:
             if flaw.difference.kind in ("size", "unplaced"):
-                yield f"{point.name}: {flaw.difference.message}"
+                yield joined([point.name, flaw.difference.message], COLON)
 
 
 def _inferred(points: list[Checkpoint]) -> Iterator[str]:
-    """`desc 118 = centred, 3 rows of 777 (+7 padding) a tile, 100% covered`"""
+    """`desc 118 = centred, 3 rows of 777 (+7 padding) per tile, 100% covered`"""
     for point in points:
         if not point.placement and not point.guesses:
             continue
-        parts = [f"{point.name} = {point.golden_key or 'the golden'}"]
+        parts = [point.name + " = " + (point.golden_key or golden_name(None))]
         if point.placement:
             parts.append(point.placement)
         if point.coverage is not None and point.compared:
-            parts.append(f"{percent(point.coverage)} covered")
-        yield "; ".join([", ".join(parts), *(f"a guess: {guess}" for guess in point.guesses)])
+            parts.append(Text("{share} covered", share=percent(point.coverage)))
+        yield joined([joined(parts), *(Text("a guess: {guess}", guess=guess) for guess in point.guesses)], SEMICOLON)
 
 
 def _tolerances(points: list[Checkpoint]) -> Iterator[str]:
@@ -264,9 +274,9 @@ def _tolerances(points: list[Checkpoint]) -> Iterator[str]:
         if point.tolerance:
             names[point.tolerance][point.name] = None
     for tolerance in list(names)[:_MOST_TOLERANCES]:
-        yield f"tolerance of {short_list(list(names[tolerance]))}: {tolerance}"
+        yield Text("tolerance of {names}: {tolerance}", names=short_list(list(names[tolerance])), tolerance=tolerance)
     if len(names) > _MOST_TOLERANCES:
-        yield "-f json gives the tolerances of the others"
+        yield Text("-f json gives the tolerances of the others")
 
 
 def _key_of(first: Difference) -> str | None:

@@ -5,30 +5,32 @@ from collections.abc import Iterable
 
 from dumpview.analysis.diff.outcome import ErrorMap
 from dumpview.analysis.diff.result import Checkpoint
+from dumpview.messages import Text, joined
 from dumpview.model.names import number_list
 from dumpview.model.verdict import Verdict
 from dumpview.output.quantities import percent, short_number
 from dumpview.output.tables import Cell, Column, print_table
-from dumpview.output.terminal import Terminal, escape_controls
+from dumpview.output.terminal import Terminal, cell_width, escape_controls
 from dumpview.render.check import VERDICT_STYLES
 
 _COLUMNS = (
-    Column("source", least=10, spare=7, optional=True),
+    Column(Text("source"), least=10, spare=7, optional=True),
     Column("launch", right=True, optional=True, usual="0"),
     Column("desc", right=True, least=8, optional=True),
-    Column("label", least=16, optional=True),
-    Column("type", spare=6),
-    Column("compared", right=True, spare=5),
-    Column("wrong", right=True),
-    Column("max abs", right=True),
-    Column("allowed", right=True, optional=True),
-    Column("max rel", right=True, spare=2),
-    Column("max ULP", right=True, spare=1, optional=True),
-    Column("cosine", right=True, spare=4, optional=True),
-    Column("records", optional=True),
-    Column("where", spare=3, optional=True),
+    Column(Text("label"), least=16, optional=True),
+    Column(Text("type"), spare=6),
+    Column(Text("compared"), right=True, spare=5),
+    Column(Text("wrong"), right=True),
+    Column(Text("max abs"), right=True),
+    Column(Text("allowed"), right=True, optional=True),
+    Column(Text("max rel"), right=True, spare=2),
+    Column(Text("max ULP"), right=True, spare=1, optional=True),
+    Column(Text("cosine"), right=True, spare=4, optional=True),
+    Column(Text("records"), optional=True),
+    Column(Text("error map"), spare=3, optional=True),
 )
-_LEGEND = {0: "none", 0.1: "to 10%", 0.5: "to 50%", 0.9: "most", 1: "all wrong"}
+_LEGEND = {"none": 0, "few": 0.1, "some": 0.5, "most": 0.9, "every": 1}
+_LEGEND_TEMPLATE = "{none} none  {few} up to 10%  {some} up to 50%  {most} over 50%  {every} all wrong"
 
 
 def _shade(terminal: Terminal, share: float) -> str:
@@ -67,18 +69,19 @@ def _steps(count: int | None) -> str:
 
 
 def _records(point: Checkpoint) -> str:
-    flaws = {"missing": point.missing, "extra": point.extra, "wrong size": point.size_differs}
     if point.verdict in (Verdict.CANNOT_TELL, Verdict.INCOMPLETE) and not point.missing:
-        return point.verdict.lower()
-    words = [f"{count} {kind}" for kind, count in flaws.items() if count]
-    return ", ".join(words)
+        return Text("cannot tell" if point.verdict == Verdict.CANNOT_TELL else "incomplete")
+    templates = ("{count} missing", "{count} extra", "{count} wrong size")
+    counts = zip(templates, (point.missing, point.extra, point.size_differs), strict=True)
+    return joined(Text(template, count=count) for template, count in counts if count)
 
 
 def print_map(terminal: Terminal, point: Checkpoint, found: ErrorMap) -> None:
-    terminal.paragraph(f"Errors of {point.name} in {found.title}:")
-    width = max(map(len, found.labels))
-    for label, shares in zip(found.labels, found.shares.tolist(), strict=True):
+    terminal.paragraph(Text("Errors of {name} in {title}:", name=point.name, title=found.title))
+    labels = [escape_controls(label) for label in found.labels]
+    width = max(map(cell_width, labels))
+    for label, shares in zip(labels, found.shares.tolist(), strict=True):
         cells = (terminal.styled(_shade(terminal, share), "red" if share > 0 else "dim") for share in shares)
-        terminal.line(f"  {escape_controls(label):>{width}} {''.join(cells)}".rstrip())
-    legend = (f"{_shade(terminal, share)} {words}" for share, words in _LEGEND.items())
-    terminal.line(f"  {'':{width}} {'  '.join(legend)}")
+        terminal.line(f"  {' ' * (width - cell_width(label))}{label} {''.join(cells)}".rstrip())
+    marks = {name: _shade(terminal, share) for name, share in _LEGEND.items()}
+    terminal.line(" " * (width + 3) + Text(_LEGEND_TEMPLATE, **marks))

@@ -13,14 +13,14 @@ from dumpview.model.columns import group_rows
 from dumpview.model.names import number_list, short_list, short_location
 from dumpview.model.verdict import Verdict
 from dumpview.output import json_out
-from dumpview.output.terminal import Terminal
+from dumpview.output.terminal import Terminal, cell_width
 from dumpview.render import diff
 from dumpview.render.check import finding_row
 from dumpview.render.diff_json import difference_row, pattern_rows
 
 _WIDEST_ALIGNED = 44  # characters of a rule; a longer one gets its own line
 _MOST_LINES = 200
-_HOLD = Text("A rule that holds can still be another one than you meant, so read them.")
+_HOLD = Text("A rule can hold and still not be what you meant. Please check each rule.")
 
 
 def print_json(terminal: Terminal, flow: DataFlow) -> None:
@@ -71,15 +71,16 @@ def _print_flow(terminal: Terminal, lines: list[Line]) -> None:
         :_MOST_LINES
     ]
     texts = [_in_names(line, lines) for line in shown if line.row]
-    width = max((len(text) for text in texts if len(text) <= _WIDEST_ALIGNED), default=0)
+    width = max((cells for cells in map(cell_width, texts) if cells <= _WIDEST_ALIGNED), default=0)
     for text, line in zip(texts, (line for line in shown if line.row), strict=True):
         assert line.row is not None
         remark = joined(list(_remarks(line.row, is_named=text != line.row.rule)), SEMICOLON)
-        if len(text) > width:
+        if cell_width(text) > width:
             terminal.paragraph(text, indent=2)
-        terminal.paragraph(f"{text if len(text) <= width else '':{width}}    {remark}", indent=2)
+            text = ""
+        terminal.paragraph(text + " " * (width - cell_width(text) + 4) + remark, indent=2)
     if (left_out := sum(bool(line.row) for line in lines) - len(texts)) > 0:
-        terminal.line(f"  and {left_out:,} more rules; -f json lists them all")
+        terminal.paragraph(Text("and {count:,} more rules; -f json lists them all", count=left_out), indent=2)
     if others := [_title(line) for line in lines if not line.row]:
         terminal.paragraph(Text("no rule: {names}", names=short_list(others, _WIDEST_ALIGNED)), indent=2)
 
@@ -101,13 +102,11 @@ def _in_names(line: Line, lines: list[Line]) -> str:
     )
 
 
-def _remarks(row: StepRow, *, is_named: bool) -> Iterator[Text]:
+def _remarks(row: StepRow, *, is_named: bool) -> Iterator[str]:
     yield Text("{right:,} of {tiles:,} tiles", right=row.tiles - row.broken, tiles=row.tiles)
     if row.broken and (telling := [one for one in row.patterns if one.name not in diff.OF_PLACE]):
-        yield Text("{pattern}", pattern=telling[0].message)
+        yield telling[0].message
     if row.not_judged:
-        yield Text("{count:,} not judged", count=row.not_judged)
+        yield Text("{count:,} not checked", count=row.not_judged)
     if row.location:
-        yield Text(
-            "{place}", place=", ".join(filter(None, [None if is_named else row.label, short_location(row.location)]))
-        )
+        yield joined(filter(None, [None if is_named else row.label, short_location(row.location)]))

@@ -21,8 +21,6 @@ from dumpview.model.verdict import Verdict
 from dumpview.tensors.shapes import Shape, fitting_shape, format_shape
 from dumpview.tensors.view import View
 
-_IS_IT_CUT = "either --as names the wrong type, or the file is cut short"
-
 
 class _Values(NamedTuple):
     data_type: DataType
@@ -52,8 +50,12 @@ class ArrayPairer:
         pairs = self._pairs()
         found = [self._pairing(pair, rank) for rank, pair in enumerate(pairs)]
         if not (pairings := [pairing for pairing in found if pairing]):
-            labels = short_list([pair.label for pair in pairs]) or "none"
-            raise InputError(f"there is nothing to compare with these filters; the arrays are {labels}")
+            template = (
+                "there is nothing to compare with these filters; the arrays are {labels}"
+                if pairs
+                else "there are no arrays to compare"
+            )
+            raise InputError(Text(template, labels=short_list([pair.label for pair in pairs])))
         return pairings
 
     def _pairs(self) -> list[_Pair]:
@@ -64,8 +66,12 @@ class ArrayPairer:
         keys = [key for key in other_side.tensors if key is None or self.selection.wants_checkpoint(None, key)]
         if len(keys) != 1:
             names = short_list(list(map(str, other_side.tensors)))
-            how = f"--label keeps {len(keys):,} of" if self.selection.label else "pick it with --label"
-            raise OptionError(f"one array needs one of {other_side.name}; {how}: {names}")
+            template = (
+                "a single array needs exactly one array of {side}, but --label keeps {count:,} of these: {names}"
+                if self.selection.label
+                else "a single array needs exactly one array of {side}; pick it with --label: {names}"
+            )
+            raise OptionError(Text(template, side=other_side.name, count=len(keys), names=names))
         label = keys[0] or os.path.basename(self.actual.name)
         return [_Pair(label, None, keys[0]) if None in ours else _Pair(label, keys[0], None)]
 
@@ -128,10 +134,16 @@ class ArrayPairer:
         # Beside a bfloat16 golden, NumPy's uint16 is bfloat16 too.
         likely = self.as_type or (_named_type(ours) if ours.width else None) or their_type or _named_type(ours)
         if likely is None:
-            raise OptionError(f"neither side names the type of {pair.label}; say it with --as, such as --as float16")
+            template = "neither side names the type of {name}; give it with --as, such as --as float16"
+            raise OptionError(Text(template, name=pair.label))
         if (self.as_type or not ours.data_type) and not ours.rounding and len(ours.data) % likely.itemsize:
-            text = f"the {len(ours.data):,} bytes of {pair.label} are no whole number of {likely.name} values"
-            raise OptionError(f"{text}; {_IS_IT_CUT}" if self.as_type else f"{text}; say their type with --as")
+            template = "the {size:,} bytes of {name} are not a whole number of {type} values; {advice}"
+            advice = Text(
+                "either --as names the wrong type, or the file is cut short"
+                if self.as_type
+                else "give their type with --as"
+            )
+            raise OptionError(Text(template, size=len(ours.data), name=pair.label, type=likely.name, advice=advice))
         if not (self.as_type or _named_type(ours)):
             self.notes.append(
                 Text(
@@ -182,8 +194,7 @@ def _unequal_shapes(ours: Shape | None, theirs: Shape | None) -> str | None:
     if not (ours and theirs) or our_axes == their_axes or min(len(our_axes), len(their_axes)) <= 1:
         return None
     template = (
-        "its shape is {ours}, where {theirs} is expected. "
-        "To compare the values in row-major order all the same, give --shape"
+        "its shape is {ours}, where {theirs} is expected. To compare the values in row-major order anyway, give --shape"
     )
     return Text(template, ours=format_shape(ours), theirs=format_shape(theirs))
 

@@ -22,11 +22,13 @@ _SLIGHT = 0.02
 _DENSE = 0.25  # of the values of the wrong tiles; noise is scattered, and spares no tile
 _SAMPLE = 1 << 14  # of the wrong values
 _NO_STEP = Text(
-    "it equals no step of the script, and nothing after it is right. So the fault is in it or in a later checkpoint"
+    "it equals no step of the script, and no later checkpoint is right. So the error begins here or in a later "
+    "checkpoint"
 )
 _UNPROVED = Text(
-    "it resembles a step of the script but differs from it, and nothing after it is right. It is the likely place of "
-    "the fault, but no checkpoint is surely the result. Dump the result, or give its golden a key such as desc5"
+    "it resembles a step of the script but differs from it, and no later checkpoint is right. The error probably "
+    "begins here, but no checkpoint is known to be the kernel's result. Dump the result, or give its golden a key "
+    "such as desc5"
 )
 _OTHERWISE_EQUAL = 1 / 3  # of the tiles; a step before a result can equal it in its first tiles, but in no more
 _GUESSED = (Claim.FOUND, Claim.SECOND_RESULT, Claim.REPEAT)
@@ -133,8 +135,8 @@ def is_cleared(compared: Compared, result: Compared | None) -> bool:
         return False
     if golden.claim is Claim.SECOND_RESULT:
         template = (
-            "it resembles {golden}, but differs from it. It is a wrong result, or else a step that has no golden. "
-            "If it is meant to be {golden}, say so in a labels file. If not, leave that golden out"
+            "it resembles {golden}, but differs from it. It is either a wrong result or a step that has no golden. "
+            "If it should equal {golden}, say so in a labels file. If not, leave that golden out"
         )
         golden.doubt = Text(template, golden=golden.key)
     return golden.claim is Claim.FOUND

@@ -16,6 +16,7 @@ from dumpview.analysis.diff.patterns.causes import Pattern
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.diff.segments import bounds_of
 from dumpview.analysis.diff.tolerance import Rounded, Rule, Tolerance
+from dumpview.messages import OR, joined
 from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import Ints
 
@@ -166,7 +167,7 @@ def checkpoint_of(pairing: Pairing) -> Checkpoint:
     point.source, point.launch, point.data_type = shared.source, shared.launch, shared.data_type
     point.core, point.label = _sole({one.core for one in in_use}), _sole({one._name for one in in_use})
     point.expression = _sole({one.expression for one in in_use})
-    point.location = " or ".join(dict.fromkeys(one.location for one in in_use if one.location)) or None
+    point.location = joined(dict.fromkeys(one.location for one in in_use if one.location), OR) or None
     point.descs = descs_in(rows)
     point.desc, point.dumps = _sole(set(point.descs)), len(pairing.rows)
     return point

@@ -29,7 +29,8 @@ def too_few_digits(rule: Rule, *, is_last: bool) -> Text | None:
         and not (rule.exact or rule.typical or rule.expected.sample(_SOME).any())
     ):
         return Text(
-            "the text shows only zeros, and has too few digits for any value below {size:.1g}. Compare binary files",
+            "the text shows only zeros, but it has too few digits to show a value below {size:.1g}. "
+            "Compare binary files",
             size=printed,
         )
     if rule.exact or not 0 < rule.typical <= 2 * printed:
@@ -65,13 +66,15 @@ def may_be_rounding(rule: Rule, errors: Errors, noise: Noise | None, rows: Tenso
     if is_quantised(rule) and distance.max() <= 1 and (count < _CHANCE_TIES or not one_sided(a, g, 1)):
         return plural(
             count,
-            "1 value is off by one, which may be a rounding tie. --atol 1 accepts that",
-            "{count:,} values are off by one, which may be rounding ties. --atol 1 accepts that",
+            "1 value is off by one, which rounding near .5 can cause. --atol 1 accepts that",
+            "{count:,} values are off by one, which rounding near .5 can cause. --atol 1 accepts that",
         )
     if noise and (distance <= np.minimum(_NEAR * rule.allowance(g), noise.bound.at(np.abs(g)))).all():
         return plural(
             count,
-            "1 value is just beyond the tolerance, but it does not stand out from the other errors",
-            "{count:,} values are just beyond the tolerance, but they do not stand out from the other errors",
+            "1 value is just beyond the tolerance, but it may be rounding noise like the other errors. "
+            "Give --rtol and --atol to decide",
+            "{count:,} values are just beyond the tolerance, but they may be rounding noise like the other errors. "
+            "Give --rtol and --atol to decide",
         )
     return None

@@ -42,7 +42,8 @@ def renamed_as(expected: TensorRows, actual: TensorRows, name: str) -> TensorRow
     """`expected` under the cores, descs, loops or launches of `actual`: one for all of them, or as many, in order."""
     (ours, our_numbers), (theirs, numbers) = _distinct(actual, name), _distinct(expected, name)
     if len(theirs) not in (1, len(ours)):
-        raise OptionError(f"--against-{name} picks {len(theirs)}, to compare {len(ours)} with; name one, or as many")
+        template = "{option} selects {theirs}, but the other side has {ours}. Select one, or as many as that side has"
+        raise OptionError(Text(template, option=f"--against-{name}", theirs=len(theirs), ours=len(ours)))
     if len(theirs) == len(ours):
         renamed = expected.take(slice(None))
     else:
@@ -169,7 +170,7 @@ def pair_partners(source: int, rows: TensorRows, expected: TensorRows, partner: 
     if not paired.all():
         extra = rows.take(~paired)
         size = int(extra.dump_size[earliest(extra)])
-        text = Text("it has no counterpart: {actual}, where 0 are expected", actual=values(size))
+        text = Text("the other side does not have it: {actual}, where 0 are expected", actual=values(size))
         pairing.add_flaw(extra, "extra", Verdict.DIFFERENT, text, actual=size, expected=0)
         rows, partner = rows.take(paired), partner[paired]
     theirs = expected.take(partner)

@@ -33,13 +33,13 @@ class Step:
 
 
 _Places = dict[Step, int]
-_HINTS: dict[str, Callable[[Step], int | None]] = {
-    Text("the labels' order"): lambda step: step.label_order,
-    Text("the labels file"): lambda step: step.label_place,
-    Text("the order of the golden's keys"): lambda step: step.golden_place,
-    Text("the descs"): lambda step: step.desc,
-}
-_GUESSES = ("the order of the golden's keys", "the descs")
+# What can tell the order, the surest first. One that is only a guess has the words for it.
+_HINTS: list[tuple[Callable[[Step], int | None], Text | None]] = [
+    (lambda step: step.label_order, None),
+    (lambda step: step.label_place, None),
+    (lambda step: step.golden_place, Text("the order of the golden's keys")),
+    (lambda step: step.desc, Text("the order of the descs")),
+]
 
 
 class Flow:
@@ -64,14 +64,14 @@ class Flow:
 
     def _mixed(self) -> list[Step]:
         usual = self._merged(self._cube_vector_cube())
-        for name, hint in _HINTS.items():
+        for hint, guess in _HINTS:
             places = {step: place for step in self.steps if (place := hint(step)) is not None}
             if self._settles(places):
-                if name in _GUESSES:
-                    self.guess = name
+                if guess:
+                    self.guess = guess
                     _pass_rounding_on(usual)  # so that a wrong guess blames no correct kernel
                 return self._merged(places)
-        self.guess = Text("the usual cube, vector, cube")
+        self.guess = Text("the usual order (cube, vector, cube)")
         return usual
 
     def _cube_vector_cube(self) -> _Places:

@@ -77,7 +77,7 @@ class _Judge:
         for way, names in self._biased.items():
             template = (
                 "the errors of {names} are within the tolerance, but nearly all go {way}; "
-                "a cast's rounding mode can do that"
+                "the rounding mode of a Cast can cause that"
             )
             outcome.notes.append(Text(template, names=short_list(list(names)), way=way))
         return outcome
@@ -197,8 +197,8 @@ class _Judge:
         rivals = [one.judged.point.name for one, its_step in others if not step.core_kinds & its_step.core_kinds]
         if flow.guess and rivals:
             template = (
-                "that {first} comes before {rivals} is a guess from {source}: no dump records the order between "
-                "cube and vector cores. The order of a labels file settles it"
+                "no dump records the order between cube and vector cores, so it is a guess from {source} that "
+                "{first} comes before {rivals}. A labels file can set the order"
             )
             outcome.notes.append(
                 Text(template, first=first.judged.point.name, rivals=short_list(rivals), source=flow.guess)

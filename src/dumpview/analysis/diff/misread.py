@@ -21,13 +21,13 @@ Unsure = Mapping[str | None, str]  # why the loops of a core may be misnumbered;
 _SAMPLE = 4096  # values
 _MOST_OPERANDS = 16
 _INDICES = Text(
-    "its printed indices skip or do not start at 0, and its values could not be placed by them. "
+    "its printed indices have gaps or do not start at 0, and its values could not be placed by them. "
     "Print every value from index 0 on, or use DumpTensor"
 )
 _HEX = Text("its values are right if they were printed with hex=True, which writes no 0x. Print them in decimal")
 _SEVERAL = Text(
-    "it has several times as many values as its golden, as from several launches or from several operands of one "
-    "print. Give each operand a name of its own, or choose with --loop"
+    "it has several times as many values as its golden. They may come from several launches, or from several "
+    "operands of one print. Give each operand a name of its own, or choose with --loop"
 )
 
 

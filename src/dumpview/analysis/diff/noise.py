@@ -154,7 +154,7 @@ class Slack:
         if (shares[blamed] == -1).all():
             return Finding(Pattern("zeros", Text("the wrong values are zero, where small ones are expected")), wrong)
         return Finding(
-            Pattern("outlier", Text("small values are far further off than the slightly larger ones")), wrong
+            Pattern("outlier", Text("small values have much larger errors than slightly larger values")), wrong
         )
 
     def _factor(self) -> Finding | None:
@@ -203,7 +203,7 @@ class Slack:
         tiles = peers & self._large_enough() & (10 * self._needed_in_tile >= self._counts)
         tiles &= absolute > _FAR_WORSE * _of_peers(absolute[peers])
         tiles &= relative > max(self._rounding / 2, _FAR_WORSE * _of_peers(relative[peers]))
-        text = Text("the wrong values are far further off than those in the rest of the checkpoint")
+        text = Text("these errors are much larger than those in the rest of the checkpoint")
         return self._in_tiles(tiles, "outlier", text)
 
     def _large_enough(self) -> Array:

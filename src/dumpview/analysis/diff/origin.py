@@ -10,11 +10,14 @@ from dumpview.model.dtypes import Array
 from dumpview.model.names import short_list
 from dumpview.model.records import CUBE, VECTOR, core_rank
 
-_LATER = {
-    True: ("{names} is wrong only in the tiles fed by it", "{names} are wrong only in the tiles fed by it"),
+_LATER_TEMPLATES = {
+    True: (
+        "{names} is wrong only in tiles that depend on its wrong tiles",
+        "{names} are wrong only in tiles that depend on its wrong tiles",
+    ),
     False: (
-        "{names} is also wrong in tiles that it did not feed",
-        "{names} are also wrong in tiles that it did not feed",
+        "{names} is also wrong in tiles that do not depend on its wrong tiles",
+        "{names} are also wrong in tiles that do not depend on its wrong tiles",
     ),
 }
 
@@ -54,7 +57,7 @@ def _stretched(wrong: Array, count: int) -> Array:
 
 def origin_in_words(origin: Checkpoint, later: list[Checkpoint]) -> str:
     parts = [Text("first wrong at {name}", name=_short_name(origin))]
-    for follows, templates in _LATER.items():
+    for follows, templates in _LATER_TEMPLATES.items():
         if names := [_short_name(point) for point in later if point.follows_from_first is follows]:
             parts.append(plural(len(names), *templates, names=short_list(names)))
     return joined(parts, SEMICOLON)

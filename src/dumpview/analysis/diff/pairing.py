@@ -82,7 +82,7 @@ class InGolden:
     rank: int = 0  # of the key among the golden's keys
     shape: tuple[int, ...] | None = None
     coverage: float = 1.0  # the share of the golden that the judged rows cover
-    placement: str | None = None  # in words, such as "3 rows of 777 (+7 padding) a tile, core by core"
+    placement: str | None = None  # in words, such as "3 rows of 777 (+7 padding) per tile, core by core"
     guesses: list[str] = field(default_factory=list)  # what the values did not settle
     claim: Claim = Claim.KNOWN
     step: Step | None = None  # where the script computes it

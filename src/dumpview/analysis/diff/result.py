@@ -8,6 +8,7 @@ import numpy as np
 from dumpview.analysis.diff.assembled import Assembled, Owner
 from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.patterns.causes import Pattern
+from dumpview.messages import Text
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.html import html_table
@@ -18,7 +19,8 @@ def name_of_descs(descs: list[int], label: str | None) -> str:
     """`desc 5 (scores)`, `descs 100..105`, `input.0`"""
     if len(descs) <= 1:
         return checkpoint_name(descs[0] if descs else None, label)
-    return f"descs {number_list(descs)} ({label})" if label else f"descs {number_list(descs)}"
+    name = Text("descs {numbers}", numbers=number_list(descs))
+    return name + f" ({label})" if label else name
 
 
 @dataclass(kw_only=True)
@@ -91,7 +93,7 @@ class Checkpoint:
     @property
     def _whole(self) -> Assembled:
         if self._assembled is None:
-            raise InputError("this checkpoint has no arrays: none of its values were compared, or it is a copy")
+            raise InputError(Text("this checkpoint has no arrays: none of its values were compared, or it is a copy"))
         return self._assembled
 
     @property
@@ -122,5 +124,6 @@ class Checkpoint:
         whole = self._whole
         inside = (-size <= index < size for index, size in zip(coordinates, whole.shape, strict=False))
         if len(coordinates) != len(whole.shape) or not all(inside):
-            raise OptionError(f"{list(coordinates)} is no cell of the shape {list(whole.shape)}")
+            template = "{cell} is not a cell of the shape {shape}"
+            raise OptionError(Text(template, cell=list(coordinates), shape=list(whole.shape)))
         return whole.owner_at(int(whole.positions[coordinates])) if whole.covered[coordinates] else None

@@ -20,8 +20,8 @@ _NO_COMPUTATION = re.compile(
     r"rand|fromfile|load|arange|linspace|zeros|ones|^[\w.]+\.(astype|to|float|half)\([\w.]*\)$"
 )
 _OTHER_INPUTS = Text(
-    "no checkpoint equals a step of the script, so the kernel may have run on other inputs. A script with no seed "
-    "writes new ones each time: run the kernel after dumpview trace"
+    "no checkpoint equals a step of the script, so the kernel may have run on other inputs. A script with no "
+    "random seed writes new inputs each time. Run dumpview trace first, and then the kernel"
 )
 _STILL_TELLING = ("cores", "loops", "descs", "rows", "columns", "tail", "factor", "offset")  # beside `earlier_step`
 
@@ -80,7 +80,7 @@ def what_to_dump(wrong: Judged, goldens: Golden) -> Text:
     count = min(len(earlier), _MOST_SUGGESTED)
     picked = dict.fromkeys(earlier[len(earlier) * (number + 1) // (count + 1)] for number in range(count))
     template = (
-        "to find the step, call DumpTensor on the kernel's result, and on what it has for {steps}. "
-        "Then give diff the log in place of the output"
+        "to find the step, call DumpTensor on the kernel's result, and on the tensors that correspond to {steps}. "
+        "Then give diff the log instead of the output file"
     )
     return Text(template, steps=joined([step_name(*one) for one in picked]))

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from dumpview.io.paths import is_archive
-from dumpview.model.names import counted
+from dumpview.messages import SEMICOLON, Text, joined, plural
 
 _PACKED = re.compile(r"\.(gz|xz|bz2|zst)$")
 _TIME = re.compile(r"\d{4}[-_]\d\d[-_]\d\d(?:[-_T ]\d\d(?:[-_:.]?\d\d){1,2})?|\d{8,}(?:[-_T]\d{6}(?!\d))?")
@@ -65,9 +65,9 @@ def _without_suffix(name: str) -> str:
 _STABLE_PARTS: list[tuple[Callable[[str], str], str | None]] = [
     (str, None),
     (_without_packing, None),
-    (_without_times, "times"),
-    (_without_ids, "times and ids"),
-    (_without_suffix, "times, ids and suffixes"),
+    (_without_times, Text("dates and times")),
+    (_without_ids, Text("times and ids")),
+    (_without_suffix, Text("times, ids and suffixes")),
 ]
 
 
@@ -83,14 +83,23 @@ def pair_sources(actual: Side, expected: Side) -> Partners:
         pairs, guessed = _with_equal(stable_part, ours, theirs)
         if pairs and left_out:
             our, their = pairs[0]
-            note = f"{counted(len(pairs), 'file')} paired by name without {left_out}: {ours[our]} with {theirs[their]}"
-            partners.notes.append(f"{note}; names that are then alike go in order, a guess" if guessed else note)
+            note = plural(
+                len(pairs),
+                "1 file was paired by name, ignoring {left_out}: {ours} with {theirs}",
+                "{count:,} files were paired by name, ignoring {left_out}: {ours} with {theirs}",
+                left_out=left_out,
+                ours=ours[our],
+                theirs=theirs[their],
+            )
+            guess = Text("files with the same remaining name were paired in order, which is a guess")
+            partners.notes.append(joined([note, guess], SEMICOLON) if guessed else note)
         for our, their in pairs:
             partners.of_expected[their] = our
             del ours[our], theirs[their]
     if _only_named_otherwise(ours, theirs) and not partners.of_expected:
         (our,), (their,) = ours, theirs
-        return Partners({their: our}, [f"{our} is compared with {their}, as each is the only dump on its side"])
+        template = "{ours} is compared with {theirs}, as each is the only dump on its side"
+        return Partners({their: our}, [Text(template, ours=our, theirs=their)])
     return partners
 
 

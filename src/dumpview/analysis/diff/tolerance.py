@@ -18,6 +18,7 @@ from dumpview.tensors.scale import CANCELLED, is_mask
 CANN_FLOOR = 1e-7
 CONTEST_LIMIT = 1e-3
 _LEAST_NORMAL = 2.0**-126  # of float32 and bfloat16; a device may flush smaller values to zero
+_AS_GIVEN = Text("as given")
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Tolerance:
 
     def __post_init__(self) -> None:
         if not all(0 <= (number or 0) < np.inf for number in (self.rtol, self.atol)) or not 0 <= self.share < 1:
-            raise OptionError("a tolerance must be 0 or more, and the share that may be off less than 1")
+            raise OptionError(Text("a tolerance must be 0 or more, and --share must be at least 0 and less than 1"))
         if self.standard not in (None, "cann", "contest"):
-            raise OptionError(f"standard: {self.standard!r} is neither cann nor contest")
+            raise OptionError(Text("standard: {name!r} is neither cann nor contest", name=self.standard))
         if self.standard and (self.is_given or self.share):
-            raise OptionError("a standard takes the place of --rtol, --atol and --share")
+            raise OptionError(Text("--standard cannot be used together with --rtol, --atol or --share"))
 
     @property
     def is_given(self) -> bool:
@@ -117,31 +118,32 @@ class Rule:
         given = {name: value for name in Bound._fields if (value := getattr(tolerance, name)) is not None}
         self.floor, self.ceiling = floor._replace(**given), ceiling._replace(**given)
         if len(given) == len(Bound._fields):
-            return Text("as given")
+            return _AS_GIVEN
         if not self.typical:
-            return Text("{reason}; no expected value gives a scale", reason=reason)
+            return Text("{reason}; the expected values give no scale for atol", reason=reason)
         return Text("{reason}, and values of about {typical:.2g}", reason=reason, typical=self.typical)
 
     def _settle_nearest(self, upstream: Rounded | None) -> Text:
         if any(self.ceiling):
-            return Text("as given")
+            return _AS_GIVEN
         if self.exact or self.expected.data_type.kind != "float":
             return Text("exact")
         if upstream is None or upstream.data_type.rtol is None:
             return Text("the nearest value")
         self.floor = self.ceiling = Bound(2 * upstream.data_type.rtol)  # near a tie, either neighbour can come out
-        return Text("the nearest value, or near a tie its neighbour ({reason})", reason=_inherited(upstream))
+        template = "the nearest value, or either neighbour of a value about halfway between two ({reason})"
+        return Text(template, reason=_inherited(upstream))
 
     @property
     def text(self) -> Text:
         parts = [self._reason]
-        if (self._types and not self.threshold and not self.contest) or self._reason == "as given":
+        if (self._types and not self.threshold and not self.contest) or self._reason is _AS_GIVEN:
             template = "rtol {rtol:.2g}, atol {atol:.2g} ({reason})"
             parts = [Text(template, **self.allowed._asdict(), reason=self._reason)]
         if self.share:
-            parts.append(Text("{share:g} may be off", share=self.share))
+            parts.append(Text("a share of {share:g} may be wrong", share=self.share))
         if (self.actual.is_rounded or self.expected.is_rounded) and not self.contest:
-            parts.append(Text("plus the text's rounding"))
+            parts.append(Text("plus the rounding of the printed text"))
         return joined(parts)
 
     @property

@@ -26,8 +26,8 @@ from dumpview.model.verdict import Verdict
 from dumpview.tensors.collect import core_order, numbered
 
 EXACT_BY_DEFAULT = Text(
-    "runs of one kernel must agree exactly, as a race may change only a last digit; "
-    "atomic adds do that too, and --rtol and --atol allow for them"
+    "runs of one kernel must agree exactly, because a race may change only the last digit. "
+    "Atomic adds change it too; if the kernel uses them, give --rtol and --atol"
 )
 _LACKING = -1
 
@@ -157,11 +157,11 @@ class Vote:
         agreeing = self._versions[:, tile] == self._winner[tile]
         dissenters, total = self._names(self._dissents[:, tile]), len(self._runs)
         if 2 * agreeing.sum() > total:
-            template = "{count} of {total} runs agree, and the dissent is from {dissenters}"
+            template = "{count} of {total} runs agree, but not {dissenters}"
             return Text(template, count=int(agreeing.sum()), total=total, dissenters=dissenters)
         template = (
             "there is no majority: the {total} runs have {count} versions of this tile, "
-            "and that of {runs} merely stands in as expected"
+            "and that of {runs} is used as the expected one"
         )
         count = len(np.unique(self._versions[self._present[:, tile], tile]))
         return Text(template, total=total, count=count, runs=self._names(agreeing))
@@ -173,9 +173,10 @@ class Vote:
             return Text("all {runs} runs agree on {tiles}", runs=runs, tiles=tiles)
         decided = 2 * odd.sum(axis=0) < runs
         counts = zip(self._runs, (odd & decided).sum(axis=1).tolist(), strict=True)
-        parts = [Text("{run} dissents in {count:,}", run=run.name, count=count) for run, count in counts if count]
+        template = "{run} differs from the majority in {tiles}"
+        parts = [Text(template, run=run.name, tiles=messages.tiles(count)) for run, count in counts if count]
         if not decided.all():
-            parts.insert(0, Text("no majority in {count:,}", count=int(np.count_nonzero(~decided))))
+            parts.insert(0, Text("no majority in {tiles}", tiles=messages.tiles(int(np.count_nonzero(~decided)))))
         template = "the {runs} runs disagree on {count:,} of {tiles}: {who}"
         return Text(template, runs=runs, count=changing, tiles=tiles, who=joined(parts))
 
@@ -211,9 +212,9 @@ def majority(runs: Sequence[Golden], as_type: DataType | None) -> Golden:
     voted = {key: _most_common([run.tensors[key] for run in runs], as_type) for key in runs[0].tensors}
     notes = [Text("the {runs} runs vote on each value, and the most common one is expected", runs=len(runs))]
     if ties := sum(count for _, count in voted.values()):
-        template = "there is no majority for {values}. There the earliest run merely stands in as expected"
+        template = "there is no majority for {values}. For those, the earliest run is used as the expected one"
         notes.append(Text(template, values=values(ties)))
-    return Golden("the majority", {key: stored for key, (stored, _) in voted.items()}, notes=tuple(notes))
+    return Golden(Text("the majority"), {key: stored for key, (stored, _) in voted.items()}, notes=tuple(notes))
 
 
 def _most_common(versions: list[Stored], as_type: DataType | None) -> tuple[Stored, int]:

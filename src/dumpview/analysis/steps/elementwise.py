@@ -28,17 +28,17 @@ _OF_TWO = (
     "exp({a} - {b})",
     "maximum({a} + {b}, 0)",
 )
-_ORDERED = ("-", "/")  # in the templates whose operands cannot change places
+_ORDERED = ("-", "/")  # in the formulas whose operands cannot change places
 _LINEAR = ((True, False), (False, True), (True, True))  # whether there is a scale, and whether an offset
 _MOST_PITCHES = 8  # the smallest ones that hold a row
 _NO_WORSE = 1.1  # times the error of the best constants, for rounder ones
 
 
 class Candidate(NamedTuple):
-    """`operands` are numbers in the list of those that are tried. Constants that are fitted have no template yet."""
+    """`operands` are numbers in the list of those that are tried. Constants that are fitted have no formula yet."""
 
     hits: int  # among the first values
-    template: str
+    formula: str
     operands: tuple[int, ...]
     linear: tuple[bool, bool] | None = None
 
@@ -46,23 +46,23 @@ class Candidate(NamedTuple):
 def candidates(result: Array, firsts: Array, own_type: DataType, closeness: Closeness) -> Iterator[Candidate]:
     """`result` has one value of each tile, and `firsts` has those of each operand. The simplest come first."""
     is_there = ~np.isnan(firsts)
-    templates = list(_OF_ONE)
+    formulas = list(_OF_ONE)
     if own_type.kind == "int" and own_type.itemsize <= 2:
-        templates.append(f"clip(rint({{a}}), {own_type.value_table.min():.0f}, {own_type.value_table.max():.0f})")
+        formulas.append(f"clip(rint({{a}}), {own_type.value_table.min():.0f}, {own_type.value_table.max():.0f})")
 
     def fitting(expected: Array, present: Array) -> Iterator[tuple[int, tuple[int, ...]]]:
         hits, count = closeness.holds(result, expected).sum(axis=-1), present.sum(axis=-1)
         for at in np.argwhere((hits >= MOST * count) & (count >= MOST * len(result))).tolist():
             yield int(hits[tuple(at)] + len(result) - count[tuple(at)]), tuple(at)
 
-    for template in templates:
-        yield from (Candidate(hits, template, at) for hits, at in fitting(computed(template, firsts), is_there))
-    for template in _OF_TWO:
-        pairs = fitting(computed(template, firsts[:, None], firsts[None]), is_there[:, None] & is_there)
+    for formula in formulas:
+        yield from (Candidate(hits, formula, at) for hits, at in fitting(computed(formula, firsts), is_there))
+    for formula in _OF_TWO:
+        pairs = fitting(computed(formula, firsts[:, None], firsts[None]), is_there[:, None] & is_there)
         # The latest operands come first, but a rule reads better with its operands in the order of the dump.
         for hits, (one, other) in sorted(pairs, key=lambda pair: max(pair[1])):
-            if one > other or (one < other and any(sign in template for sign in _ORDERED)):
-                yield Candidate(hits, template, (one, other))
+            if one > other or (one < other and any(sign in formula for sign in _ORDERED)):
+                yield Candidate(hits, formula, (one, other))
     for linear in _LINEAR:
         scale, offset = _line(firsts, np.broadcast_to(result, firsts.shape), *linear)
         yield from (Candidate(hits, "", at, linear) for hits, at in fitting(scale * firsts + offset, is_there))
@@ -88,25 +88,25 @@ def _middle(values: Array, default: float) -> Array:
     return np.where(np.isfinite(middle), middle, default)
 
 
-def _linear_template(scale: float, offset: float) -> str:
+def _linear_formula(scale: float, offset: float) -> str:
     term = "{a}" if scale == 1 else f"{scale:.9g} * {{a}}"
     return f"{term} {'-' if offset < 0 else '+'} {abs(offset):.9g}" if offset else term
 
 
 def guesses(sample: Sample, candidate: Candidate) -> Iterator[Guess]:
     """Yield the rule for each way in which the operands can lie in rows."""
-    templates = [candidate.template]
+    formulas = [candidate.formula]
     if candidate.linear:  # a tile may hold only one scalar, and there may be only one tile
         sides = ([one[:, :width].reshape(1, -1) for one in (sample.values[0], sample.result)] for width in (8, 1))
         lines = (_line(x, y, *candidate.linear) for x, y in sides if x.shape == y.shape)
-        templates = [_linear_template(scale.item(), offset.item()) for scale, offset in lines]
-    for template, column_steps in product(templates, product((1, 0), repeat=len(sample.values))):
-        if any(column_steps) and (best := _best_rows(sample, template, column_steps)):
+        formulas = [_linear_formula(scale.item(), offset.item()) for scale, offset in lines]
+    for formula, column_steps in product(formulas, product((1, 0), repeat=len(sample.values))):
+        if any(column_steps) and (best := _best_rows(sample, formula, column_steps)):
             rows, columns, views = best
             actual, *operands = (
                 view.of(one, rows, columns) for view, one in zip(views, (sample.result, *sample.values), strict=True)
             )
-            exact = _refitted(sample, template, actual, operands[0], candidate.linear) if candidate.linear else template
+            exact = _refitted(sample, formula, actual, operands[0], candidate.linear) if candidate.linear else formula
             is_flat = rows == 1 or all(view.row_step == columns and view.column_step >= (columns > 1) for view in views)
             names = zip(views, (sample.name, *map(str, sample.operands)), sample.shapes, strict=True)
             left, *right = (
@@ -120,13 +120,13 @@ def guesses(sample: Sample, candidate: Candidate) -> Iterator[Guess]:
             yield guess_of(sample, left, text, actual, computed(exact, *operands), sum(candidate.linear or ()), is_new)
 
 
-def _best_rows(sample: Sample, template: str, column_steps: Sequence[int]) -> tuple[int, int, list[View]] | None:
+def _best_rows(sample: Sample, formula: str, column_steps: Sequence[int]) -> tuple[int, int, list[View]] | None:
     """Return the numbers of rows and columns for which the rule holds, and the views of the result and the operands."""
     tiles = (sample.result, *sample.values)
 
     def holds(views: Sequence[View], rows: int, columns: int) -> Array:
         actual, *operands = (view.of(one, rows, columns) for view, one in zip(views, tiles, strict=True))
-        return sample.closeness.holds(actual, computed(template, *operands))
+        return sample.closeness.holds(actual, computed(formula, *operands))
 
     flat = [View(0, step) for step in (1, *column_steps)]
     longest = min(one.shape[1] for one, view in zip(tiles, flat, strict=True) if view.column_step)
@@ -159,12 +159,12 @@ def _row_views(count: int, block: int, column_step: int, rows: int, pitch: int, 
     ]
 
 
-def _refitted(sample: Sample, template: str, actual: Array, operand: Array, linear: tuple[bool, bool]) -> str:
-    """Return the template with the roundest constants that fit all the values about as well as the best ones."""
-    is_used = sample.closeness.holds(actual, computed(template, operand)) & np.isfinite(actual)
+def _refitted(sample: Sample, formula: str, actual: Array, operand: Array, linear: tuple[bool, bool]) -> str:
+    """Return the formula with the roundest constants that fit all the values about as well as the best ones."""
+    is_used = sample.closeness.holds(actual, computed(formula, operand)) & np.isfinite(actual)
     x, y = np.broadcast_to(operand, actual.shape)[is_used], actual[is_used]
     if not y.any() or not np.isfinite(x).all():
-        return template
+        return formula
     weights = 1 / (np.abs(y) + np.abs(y).mean() + 1e-300)
     terms = np.column_stack([x, np.ones_like(x)])[:, list(linear)] * weights[:, None]
     best = np.array([1.0, 0.0])
@@ -174,4 +174,4 @@ def _refitted(sample: Sample, template: str, actual: Array, operand: Array, line
         scale, offset = (float(f"{number:.{count}g}") for number, count in zip(best, digits, strict=True))
         if np.abs((scale * x + offset - y) * weights).sum() <= allowed:
             break
-    return _linear_template(scale, offset)
+    return _linear_formula(scale, offset)

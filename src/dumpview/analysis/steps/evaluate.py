@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from dumpview.analysis.steps.syntax import CONSTANTS, MODULES, Operand, RuleError, operand_of
-from dumpview.messages import Text
+from dumpview.messages import AND, Text, joined
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
 
@@ -131,7 +131,9 @@ class Evaluation:
             case ast.Call(ast.Attribute(owner, name), arguments, keywords):
                 arguments = arguments if self._is_module(owner) else [owner, *arguments]
                 return self._call(node, name, arguments, {word.arg: word.value for word in keywords})
-        raise RuleError(node, Text("a rule has only operands, numbers, operators, slices and NumPy's common functions"))
+        raise RuleError(
+            node, Text("a rule may use only operands, numbers, operators, slices and common NumPy functions")
+        )
 
     @staticmethod
     def _is_module(node: ast.expr) -> bool:
@@ -145,7 +147,9 @@ class Evaluation:
     def _integer(self, node: ast.expr) -> int:
         numbers = self.of(node)
         if numbers.ndim > 1 or (numbers != numbers[0]).any() or not (abs(numbers[0]) < 1 << 31 and numbers[0] % 1 == 0):
-            raise RuleError(node, Text("this must be one whole number. The larger of two arrays is maximum(a, b)"))
+            raise RuleError(
+                node, Text("this must be one whole number. For the larger of two arrays, use maximum(a, b)")
+            )
         return int(numbers[0])
 
     def _integers(self, nodes: list[ast.expr]) -> list[int]:
@@ -155,7 +159,7 @@ class Evaluation:
         try:
             shape = np.broadcast_shapes(*map(_shape, arrays))
         except ValueError:
-            shapes = " and ".join(str(_shape(one)) for one in arrays)
+            shapes = joined((str(_shape(one)) for one in arrays), AND)
             raise RuleError(node, Text("the shapes {shapes} do not fit together", shapes=shapes)) from None
         if len(arrays) != getattr(function, "nin", len(arrays)):  # NumPy would write into a further one
             raise RuleError(node, Text("the number of its arguments is wrong"))
@@ -188,7 +192,7 @@ class Evaluation:
     def _call(self, node: ast.expr, name: str, arguments: list[ast.expr], keywords: dict[Any, ast.expr]) -> Array:
         if name in (*_REDUCTIONS, *_RUNNING, "concatenate"):
             if not 0 < len(arguments) <= 2 or {*keywords} - {"axis", "keepdims"}:
-                raise RuleError(node, Text("{name} takes one array, and perhaps axis and keepdims", name=name))
+                raise RuleError(node, Text("{name} takes one array, and optionally axis and keepdims", name=name))
             return self._along_an_axis(node, name, *arguments, **keywords)
         if keywords or not arguments:
             raise RuleError(node, Text("{name} needs arguments, without keywords", name=name))

@@ -37,8 +37,8 @@ _STARTS = (0, 1, -np.inf, np.inf)  # of a running sum, product, maximum and mini
 _OF_EXTREMES = re.compile(r"\b(max|min)\(")
 
 _DOUBT = Text(
-    "it breaks a rule that most tiles follow. But the kernel may treat this tile in another way, as it does a ragged "
-    "last tile or a masked one. If the rule is meant for it, give that rule with --rule"
+    "it breaks a rule that most tiles follow. But the kernel may treat this tile differently on purpose, like a tail "
+    "tile or a masked tile. If the rule must hold for it too, give that rule with --rule"
 )
 
 

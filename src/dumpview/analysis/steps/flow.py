@@ -76,15 +76,16 @@ def given_rules(runs: Sequence[Run], rule: Rule, budget: Budget) -> list[Checked
         if not any(len(run.tiles_of(name)) for run in runs):
             names = short_list(list(dict.fromkeys(one for run in runs for one in run.checkpoints)), 30)
             error = RuleError(place_of(name, rule), Text("the dump has no checkpoint {name}", name=name))
-            raise rule.error(error, Text("it has {names}", names=names or "none"))
+            raise rule.error(
+                error, Text("its checkpoints are {names}" if names else "it has no checkpoints", names=names)
+            )
     every = [check(run, rule, budget) for run in runs]
     if not any(checked.batches for checked in every) and not any(run.has_losses for run in runs):
-        why = "it judges no tile. Its operands must be dumped before its left side, on the same core"
-        why += ", and its condition must hold" * bool(rule.condition)
-        raise rule.error(RuleError(None, Text(why)))
+        why = Text("it applies to no tile. Its operands must be dumped before its left side, on the same core")
+        raise rule.error(RuleError(None, why + Text(", and its condition must hold") if rule.condition else why))
     for checked in every:
         if checked.run.has_losses and checked.is_running:
-            checked.doubt = Text("it breaks its rule, but records were lost, and the turn before it may be among them")
+            checked.doubt = Text("it breaks its rule, but records were lost, and the previous loop may be among them")
     return every
 
 

@@ -31,8 +31,8 @@ def narrow(outcome: Outcome, rows: TensorRows, labels: Labels, unsure: Unsure, *
     flow = Judging([run], Tolerance(), labels, unsure).flow(
         list(found_rules(run, names, lambda: None)), are_given=False
     )
-    if holding := [Text("{rule}", rule=row.rule) for row in flow.rows if not row.broken]:
-        template = "these steps have no golden, but follow a rule. Check that it is the right one: {rules}"
+    if holding := [row.rule for row in flow.rows if not row.broken]:
+        template = "these steps have no golden, but each follows a rule. Check that it is what you meant: {rules}"
         outcome.notes.append(Text(template, rules=joined(holding, SEMICOLON)))
     if (broken := flow.outcome.first_wrong) and _is_the_origin(broken, wrong):
         place = next(place for place, pairing in gap if pairing.members.desc[0] in broken.point.descs)

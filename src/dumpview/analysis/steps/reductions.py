@@ -88,8 +88,8 @@ def products(sample: Sample) -> Iterator[Guess]:
     if not length or any(one.shape != sample.result.shape for one in previous):
         return
     for second in (f"{{b}}.reshape({length}, -1)", f"{{b}}.reshape(-1, {length}).T"):
-        template = f"{{a}}.reshape(-1, {length}) @ {second}"
-        template = f"{{c}}.ravel() + ({template}).ravel()" if previous else template
-        text = template.format(**dict(zip("abc", sample.operands, strict=False)))
-        expected = computed(template, *sample.values).reshape(len(left), 1, -1)
+        formula = f"{{a}}.reshape(-1, {length}) @ {second}"
+        formula = f"{{c}}.ravel() + ({formula}).ravel()" if previous else formula
+        text = formula.format(**dict(zip("abc", sample.operands, strict=False)))
+        expected = computed(formula, *sample.values).reshape(len(left), 1, -1)
         yield guess_of(sample, sample.name, text, sample.result[:, None], expected)

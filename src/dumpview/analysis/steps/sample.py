@@ -22,13 +22,13 @@ _MOST_BITS, _MOST_COUNTED = 16, 512  # that one value is worth; values that are 
 
 
 @cache
-def _parsed(template: str) -> ast.expr:
-    return ast.parse(template.format(a="a", b="b", c="c"), mode="eval").body
+def _parsed(formula: str) -> ast.expr:
+    return ast.parse(formula.format(a="a", b="b", c="c"), mode="eval").body
 
 
-def computed(template: str, *operands: Array) -> Array:
-    """`template` is a text such as `exp({a} - {b})`. The operands all have the same number of axes."""
-    return Evaluation(dict(zip(map(Operand, "abc"), operands, strict=False))).of(_parsed(template))
+def computed(formula: str, *operands: Array) -> Array:
+    """`formula` is a text such as `exp({a} - {b})`. The operands all have the same number of axes."""
+    return Evaluation(dict(zip(map(Operand, "abc"), operands, strict=False))).of(_parsed(formula))
 
 
 class View(NamedTuple):

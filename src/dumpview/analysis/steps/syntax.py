@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from dumpview.messages import Text
+from dumpview.messages import Text, joined
 from dumpview.model.errors import OptionError
 
 VARIABLES = ("loop", "block", "last")  # of the tile that is judged
@@ -78,7 +78,8 @@ class Rule:
             self.text.encode()[part].decode(errors="ignore") for part in (slice(start), slice(start, end))
         )
         marks = [] if start is None or callable(self.right) else [" " * len(before) + "^" * max(len(marked), 1)]
-        return OptionError("\n  ".join([Text("a rule cannot work: {cause}", cause=error), self.text, *marks, *details]))
+        opening = Text("a rule cannot work: {cause}", cause=error)
+        return OptionError(joined([opening, self.text, *marks, *details], "\n  "))
 
 
 def parameter_operand(parameter: str) -> Operand:
@@ -154,7 +155,8 @@ def _expression(text: str, before: str) -> ast.expr:
             tree = ast.parse(padded + text + ending + ")" * bool(padded), mode="eval").body
     except SyntaxError as error:
         column = min((error.offset or 1), len(padded + text)) - 1
-        raise RuleError(ast.Pass(col_offset=column, end_col_offset=column + 1), error.msg) from None
+        cause = Text("it is not a valid expression ({error})", error=error.msg)
+        raise RuleError(ast.Pass(col_offset=column, end_col_offset=column + 1), cause) from None
     except (RecursionError, MemoryError, ValueError):
         tree = None
     if tree is None or sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > _MOST_NODES:

@@ -184,8 +184,12 @@ class GoldenPairer:
         if len(self.golden.tensors) == 1 and self._free and self.placement != _NONE_GIVEN and not is_placed:
             names = checkpoint_names(self._rows.take(self.chosen))
             is_filtered = self.selection.desc is not None or self.selection.label
-            how = f"the filters keep {len(names):,}" if is_filtered else "pick it with --desc or --label"
-            raise OptionError(f"one golden needs one checkpoint; {how}: {short_list(names)}")
+            template = (
+                "one golden needs exactly one checkpoint, but the filters keep {count:,}: {names}"
+                if is_filtered
+                else "one golden needs exactly one checkpoint; pick it with --desc or --label: {names}"
+            )
+            raise OptionError(Text(template, count=len(names), names=short_list(names)))
 
     def _label_of(self, group: Group) -> Label | None:
         return self._labels.get(group.kind.label or "")

@@ -59,7 +59,7 @@ class Placing:
         self._pairing = Pairing(source=self.source, members=group.rows, judged=self.chosen, golden=self._golden)
         every = np.arange(len(self.chosen))
         if self.other_type:
-            template = "{sizes}; its values are found if that is read with --golden-type {type}"
+            template = "{sizes}; the values match if the golden is read with --golden-type {type}"
             self._flag(every, "size", Verdict.DIFFERENT, Text(template, sizes=self._sizes(), type=self.other_type))
         elif group.given:
             self._lay_as_given(group.given)
@@ -125,11 +125,11 @@ class Placing:
             )
         elif len(surplus) < _ANOTHER_TENSOR * len(tiling) or self.group.target:
             self._flag(
-                surplus, "size", Verdict.DIFFERENT, Text("the golden has no room for {count}: {sizes}", **counts)
+                surplus, "size", Verdict.DIFFERENT, Text("the golden has no place for {count}: {sizes}", **counts)
             )
         else:
             template = (
-                "the golden has no room for {count}, which are wrong or hold another tensor. "
+                "the golden has no place for {count}. They are either wrong or part of another tensor. "
                 "Leave them out with --loop or --core, or list the tiles in a labels file"
             )
             self._flag(surplus, "unplaced", Verdict.CANNOT_TELL, Text(template, **counts))
@@ -147,10 +147,10 @@ class Placing:
             self._golden.placement = describe(self.group, tiling) if tiling.placed.any() else None
             text = Text("the labels file puts it outside the golden: {sizes}", sizes=self._sizes())
         else:
-            words = (
+            template = (
                 "by GM address" if placement.by_address else "at the strides given" if placement.exact else "end to end"
             )
-            self._golden.placement, self._golden.row_stride = Text(words), placement.row_stride
+            self._golden.placement, self._golden.row_stride = Text(template), placement.row_stride
             text = Text("it reaches outside the golden: {sizes}", sizes=self._sizes())
         self._flag(outside, "size", Verdict.DIFFERENT, text)
         first = self.group.rows.shared_of(0)
@@ -173,7 +173,7 @@ class Placing:
         start = int(covered.hole_starts[hole])
         place = coordinates(start, self._golden.shape)
         facts = {"covered": covered.covered, "size": covered.size, "golden": golden_name(self.target.key)}
-        template = "the tiles cover {covered:,} of the {size:,} values of {golden}, with a hole at {place}"
+        template = "the tiles cover {covered:,} of the {size:,} values of {golden}, with a gap at {place}"
         parts = [Text(template, **facts, place=list(place or [start]))]
         if gap and self.chosen[gap.tile]:
             parts.insert(0, Text("this tile was not dumped"))
@@ -185,7 +185,7 @@ class Placing:
             accepts = "--coverage regular" if is_sampled else "--coverage any"
             parts += [
                 *idle_cores(group.tiles),
-                Text("That work was not done, or not dumped; {option} accepts it", option=accepts),
+                Text("That part was not computed, or not dumped; {option} accepts this", option=accepts),
             ]
             starts = group.given.starts if group.given else group.match.tiling.starts if group.match else ints()
             candidates = np.flatnonzero(self.chosen & (starts >= 0))

@@ -2,42 +2,45 @@
 
 from typing import NamedTuple
 
+from dumpview.messages import Text
+
 CAUSES = {
-    "tail": "The last, shorter piece is usually handled with a wrong length or mask.",
-    "cores": "An offset or a length that depends on the core's index is usually wrong.",
-    "loops": "Something that changes from loop to loop, such as an offset or a buffer, is usually wrong.",
-    "descs": "Something that changes from one of these dumps to the next is usually wrong.",
-    "rows": "A row count or a repeat stride is usually wrong.",
-    "columns": "A mask, a row length or the padding of rows is usually wrong.",
-    "zeros": "A copy or a computation was usually skipped, or the dump came before it.",
-    "non_finite": "An overflow, a division by zero or memory that was never set is the usual cause.",
-    "constant": "A buffer usually still holds the value that it was filled with.",
-    "factor": "A scale is usually missing, wrong or applied twice.",
-    "offset": "A bias or a zero point is usually missing, wrong or applied twice.",
-    "outlier": "This tile usually took another path, with a coarser type or a term left out.",
-    "shift": "An offset is usually wrong, or counted in bytes instead of elements.",
-    "transposed": "Rows and columns were usually swapped, by a transpose flag or by the strides.",
-    "fractal": "A conversion between ND and a fractal order is usually missing.",
-    "stale": "A missing wait, or the wrong half of a double buffer, is the usual cause.",
-    "misplaced": "A wrong offset or stride is the usual cause.",
-    "accumulated": "L0C or a sum was usually not cleared.",
-    "rounding": "The cast's rounding mode is the usual cause.",
-    "saturated": "An intermediate result in too narrow a type, such as float16, is the usual cause.",
-    "earlier_step": (
-        "The values were usually copied out before the last steps were done: a wait is missing, or a step was skipped."
+    "tail": Text("The usual cause is a wrong length or mask for the last, shorter tile."),
+    "cores": Text("The usual cause is a wrong offset or length that depends on the core's index."),
+    "loops": Text("The usual cause is a wrong offset or buffer that changes from loop to loop."),
+    "descs": Text("The usual cause is a mistake in something that changes between these dumps."),
+    "rows": Text("The usual cause is a wrong row count or repeat stride."),
+    "columns": Text("The usual cause is a wrong mask, row length or row padding."),
+    "zeros": Text("The usual cause is a copy or a computation that was skipped, or that runs after the dump."),
+    "non_finite": Text("The usual cause is an overflow, a division by zero, or memory that was never set."),
+    "constant": Text("The usual cause is a buffer that still holds the value that it was filled with."),
+    "factor": Text("The usual cause is a scale that is missing, wrong or applied twice."),
+    "offset": Text("The usual cause is a bias or a zero point that is missing, wrong or applied twice."),
+    "outlier": Text("The usual cause is another code path for this tile, with a less precise type or a missing term."),
+    "shift": Text("The usual cause is an offset that is wrong, or counted in bytes instead of elements."),
+    "transposed": Text("The usual cause is a transpose flag or strides that swap rows and columns."),
+    "fractal": Text("The usual cause is a missing conversion between ND and a fractal format."),
+    "stale": Text("The usual cause is a missing wait, or the wrong half of a double buffer."),
+    "misplaced": Text("The usual cause is a wrong offset or stride."),
+    "accumulated": Text("The usual cause is that L0C or a sum was not cleared."),
+    "rounding": Text("The usual cause is the rounding mode of a Cast."),
+    "saturated": Text("The usual cause is an intermediate result in a type with too small a range, such as float16."),
+    "earlier_step": Text("The usual cause is a missing wait before the copy out, or a step that was skipped."),
+    "pitch": Text("The usual cause is copying padded rows as if they had no padding, or the reverse."),
+    "stride": Text(
+        "The usual cause is a length or a stride that is counted in blocks instead of elements, or the reverse."
     ),
-    "pitch": (
-        "A buffer with padded rows was usually copied as one piece, or a packed one was read as if it were padded."
+    "alignment": Text(
+        "The usual cause is that DataCopy moves whole blocks of 32 bytes, so such parts overwrite each other or "
+        "lose their ends."
     ),
-    "stride": "A length or a stride is usually counted in blocks where elements were meant, or the reverse.",
-    "alignment": (
-        "DataCopy moves whole blocks of 32 bytes, so such parts usually overwrite each other or lose their ends."
+    "never_written": Text("The usual cause is a copy that was skipped, or that has a wrong length or offset."),
+    "column_factor": Text("The usual cause is a weight for each column that is missing, wrong or applied twice."),
+    "column_offset": Text("The usual cause is a bias for each column that is missing, wrong or applied twice."),
+    "row_factor": Text(
+        "The usual cause is a missing or wrong scale for each row, such as a sum or a standard deviation."
     ),
-    "never_written": "A copy usually did not reach these places: it was skipped, or its length or offset is wrong.",
-    "column_factor": "A weight with one value for each column is usually missing, wrong or applied twice.",
-    "column_offset": "A bias with one value for each column is usually missing, wrong or applied twice.",
-    "row_factor": "A scale with one value for each row, such as a sum or a deviation, is usually missing or wrong.",
-    "row_offset": "A term with one value for each row, such as a mean or a maximum, is usually missing or wrong.",
+    "row_offset": Text("The usual cause is a missing or wrong term for each row, such as a mean or a maximum."),
 }
 
 

@@ -56,7 +56,8 @@ def explain(judged: Judged, compared: Compared) -> list[str]:
         hints = _placement_hints(point, compared, regions)
     if small_fault:
         template = (
-            "errors of {name} within its tolerance count as wrong, as they follow a pattern that rounding does not"
+            "some errors of {name} are within the tolerance, but they count as wrong, because rounding cannot cause "
+            "their pattern"
         )
         hints.append(Text(template, name=point.name))
     point.patterns = _without_repeats([*filter(None, [at_ends]), *regions.patterns(), *of_values])
@@ -110,7 +111,13 @@ def _hints(point: Checkpoint, compared: Compared, values: WrongValues) -> list[s
         )
         return [Text(template, name=point.name, atol=scaled_atol(1e-3, rule.typical))]
     if not compared.errors.non_finite and 0 < atol <= _NEAR_MISS * rule.ceiling.atol:
-        return [Text("{name} is a near miss: --atol {atol:.2g} would pass it", name=point.name, atol=atol)]
+        return [
+            Text(
+                "{name} is only slightly beyond the tolerance: it would pass with --atol {atol:.2g}",
+                name=point.name,
+                atol=atol,
+            )
+        ]
     return []
 
 
@@ -121,7 +128,7 @@ def _placement_hints(point: Checkpoint, compared: Compared, regions: Regions) ->
     if golden.row_stride is not None or len(golden.shape) < 2 or tile[-1] >= golden.shape[-1]:
         return []
     template = (
-        "tiles of {tile} were laid end to end in a golden of {whole}; "
+        "tiles of {tile} were placed end to end in a golden of {whole}; "
         "if they are blocks of it, add --row-stride {stride}"
     )
     return [Text(template, tile=format_shape(tile), whole=format_shape(golden.shape), stride=golden.shape[-1])]

@@ -139,7 +139,10 @@ class MovedValues:
         units = (
             _Unit(Text("each tensor" if several else "the tensor"), tile_size, tile_shape, False),
             _Unit(
-                Text("the whole" if several else "the tensor"), len(self._whole), self._pairing.golden_shape, several
+                Text("the assembled tensor" if several else "the tensor"),
+                len(self._whole),
+                self._pairing.golden_shape,
+                several,
             ),
         )
         for unit in units:
@@ -176,7 +179,7 @@ def _order_pattern(unit: _Unit, layout: str, blocks: Blocks) -> Pattern:
     elif unit.is_whole:
         template = "{unit} is a {matrix} matrix in {order} order"
     else:
-        template = "{unit} is a {matrix} matrix in {order} order; --shape {matrix} --layout {layout} undoes it"
+        template = "{unit} is a {matrix} matrix in {order} order; --shape {matrix} --layout {layout} converts it"
     text = Text(template, unit=unit.name, matrix=format_shape(blocks.padded), order=layout.upper(), layout=layout)
     return Pattern("transposed" if layout == "transposed" else "fractal", text)
 

@@ -13,7 +13,7 @@ from dumpview.analysis.diff.outcome import ErrorMap
 from dumpview.analysis.diff.pairing import Pairing
 from dumpview.analysis.diff.patterns.causes import Pattern
 from dumpview.analysis.diff.segments import bounds_of
-from dumpview.messages import Text, plural, values
+from dumpview.messages import Text, joined, plural, values
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, ints
 from dumpview.model.dtypes import Array
@@ -24,8 +24,9 @@ _DENSE = 0.4  # of a tail; where the golden is zero, as after ReLU, an unwritten
 _MAP_WIDTH, _MAP_HEIGHT = 48, 12
 _LARGEST_SCATTER = 1 << 22  # values; more are not laid out to find their rows and columns
 _AT_ONCE = 1 << 19  # values, which stay in the cache
-_CORES, _TENSORS = ("each core", "one core", "{count:,} cores"), ("each tensor", "one tensor", "{count:,} tensors")
-_ONLY_IN = {
+_CORE_TEMPLATES = ("each core", "one core", "{count:,} cores")
+_TENSOR_TEMPLATES = ("each tensor", "one tensor", "{count:,} tensors")
+_ONLY_IN_TEMPLATES = {
     "loops": ("only in loop {numbers}", "only in loops {numbers}"),
     "descs": ("only at desc {numbers}", "only at descs {numbers}"),
     "rows": ("only in row {numbers}", "only in rows {numbers}"),
@@ -34,7 +35,7 @@ _ONLY_IN = {
 
 
 def _only_in(name: str, numbers: Ints) -> Text:
-    return plural(len(numbers), *_ONLY_IN[name], numbers=number_list(numbers.tolist()))
+    return plural(len(numbers), *_ONLY_IN_TEMPLATES[name], numbers=number_list(numbers.tolist()))
 
 
 def _stands_out(hit: Array, sizes: Array, wrong: int) -> bool:
@@ -46,7 +47,7 @@ def _stands_out(hit: Array, sizes: Array, wrong: int) -> bool:
 
 class _Tail(NamedTuple):
     length: int
-    words: str
+    message: str
 
 
 class _Matrix(NamedTuple):
@@ -94,7 +95,7 @@ class Regions:
 
     def patterns(self) -> Iterator[Pattern]:
         if tail := self._tail():
-            yield Pattern("tail", Text("only the tail: the last {part}", part=tail.words))
+            yield Pattern("tail", tail.message)
         if (hit := self._hit(self._cores.of_row)) is not None:
             yield Pattern(
                 "cores", Text("only on {cores}", cores=core_list(self._cores.names[core] for core in hit.tolist()))
@@ -114,16 +115,18 @@ class Regions:
 
     def _tail(self) -> _Tail | None:
         if length := self._tail_length(self._bounds[[0, -1]], hit=ints([0])):
-            return _Tail(length, Text("{count:,} of {total:,} values", count=length, total=len(self._wrong)))
+            template = "only the tail: the last {count:,} of {total:,} values"
+            return _Tail(length, Text(template, count=length, total=len(self._wrong)))
         if self._total < 4:
             return None  # so few are at some tile's end by chance often enough
-        for bounds, what in ((self._core_bounds, _CORES), (self._bounds, _TENSORS)):
+        for bounds, what in ((self._core_bounds, _CORE_TEMPLATES), (self._bounds, _TENSOR_TEMPLATES)):
             hit = np.flatnonzero(np.diff(np.append(0, np.cumsum(self._per_tile))[self._bounds.searchsorted(bounds)]))
             length = self._tail_length(bounds, hit)
             # One wrong tile that happens to be its core's last is no tail.
             if length and (len(hit) > 1 or not self._whole_tiles()):
                 which = Text(what[0]) if len(hit) == len(bounds) - 1 else plural(len(hit), what[1], what[2])
-                return _Tail(length, Text("{values} of {which}", values=values(length), which=which))
+                template = "only the tail: the last {values} of {which}"
+                return _Tail(length, Text(template, values=values(length), which=which))
         return None
 
     def _tail_length(self, bounds: Ints, hit: Ints) -> int | None:
@@ -146,13 +149,13 @@ class Regions:
         if not shape or len(shape) < 2 or expected is None:
             return None
         if expected.is_whole():
-            return _Laid(self._in_rows_of(shape[-1]), None, "the golden")
+            return _Laid(self._in_rows_of(shape[-1]), None, Text("the golden"))
         if len(expected) > _LARGEST_SCATTER:
             return None
         places, size = expected.places(np.arange(len(expected))), math.prod(shape)
         masks = (Mask.marking(size, np.sort(some)) for some in (places[self._wrong[:]], places))
         wrong, compared = (_Matrix.of(mask, shape[-1]) for mask in masks)
-        return _Laid(wrong, compared, "the golden")
+        return _Laid(wrong, compared, Text("the golden"))
 
     def _lines(self) -> Iterator[Pattern]:
         if self._whole_tiles():
@@ -161,7 +164,7 @@ class Regions:
             for hit, sizes, whose in self._hit_lines(field):
                 if _stands_out(hit, sizes, self._total):
                     lines = _only_in(name, np.flatnonzero(hit))
-                    yield Pattern(name, Text("{lines} of {whose}", lines=lines, whose=Text(whose)) if whose else lines)
+                    yield Pattern(name, Text("{lines} of {whose}", lines=lines, whose=whose) if whose else lines)
                     break
 
     def _hit_lines(self, field: str) -> Iterator[tuple[Array, Array, str]]:
@@ -169,7 +172,7 @@ class Regions:
         if shape := self.tile_shape:
             length = shape[-2] if field == "in_rows" else shape[-1]
             hit = np.asarray(getattr(self._in_rows_of(shape[-1]), field).reshape(-1, length).any(axis=0))
-            yield hit, np.broadcast_to(1, length), "a tensor" if len(self._wrong) > math.prod(shape[-2:]) else ""
+            yield hit, np.broadcast_to(1, length), Text("a tensor") if len(self._wrong) > math.prod(shape[-2:]) else ""
         if golden := self._golden_matrix:
             hit = getattr(golden.wrong, field) > 0
             yield (
@@ -186,13 +189,14 @@ class Regions:
         if golden and min(len(golden.wrong.in_rows), len(golden.wrong.in_columns)) > 1:
             return _matrix_map(*golden)
         if self.tile_shape and len(self._rows) == 1:
-            return _matrix_map(self._in_rows_of(self.tile_shape[-1]), None, "the tensor")
+            return _matrix_map(self._in_rows_of(self.tile_shape[-1]), None, Text("the tensor"))
         bounds = self._core_bounds
         cores = np.flatnonzero(np.diff(bounds))
-        title = "each core's values, in the order dumped" if any(self._cores.names) else "the order of its values"
+        title = Text("each core's values, in the order dumped" if any(self._cores.names) else "the order of its values")
         if len(cores) > _MAP_HEIGHT:
             hit = np.flatnonzero(self._wrong.count_between(bounds))
-            cores, title = hit[:_MAP_HEIGHT], f"{title}; {min(len(hit), _MAP_HEIGHT)} of {len(hit)} wrong cores"
+            cores = hit[:_MAP_HEIGHT]
+            title = Text("{title}; {shown} of {count} wrong cores", title=title, shown=len(cores), count=len(hit))
         width = min(_MAP_WIDTH, np.diff(bounds)[cores].min())
         rows = [self._wrong.shares(width, slice(bounds[core], bounds[core + 1])) for core in cores]
         return ErrorMap(title, [self._cores.names[core] or "" for core in cores], np.array(rows))
@@ -211,7 +215,7 @@ def _matrix_map(wrong: _Matrix, compared: _Matrix | None, whose: str) -> ErrorMa
     sizes = compared.in_cells if compared else np.outer(np.diff(tops, append=height), np.diff(lefts, append=width))
     with np.errstate(invalid="ignore"):
         cells = wrong.in_cells / sizes
-    title = f"{whose}, {height}x{width}"
+    title = [whose, f"{height}x{width}"]
     if down * across > 1:
-        title += f", {down}x{across} values to a cell"
-    return ErrorMap(title, [f"row {top}" for top in tops], cells)
+        title.append(Text("{down}x{across} values per cell", down=down, across=across))
+    return ErrorMap(joined(title), [Text("row {number}", number=top) for top in tops.tolist()], cells)

@@ -117,7 +117,9 @@ def _evidence(rule: Rule, positions: Ints, sources: Ints) -> float:
 
 def _pattern(actual: int, expected: int) -> Pattern:
     if actual == 1:
-        return Pattern("stride", Text("the values are one in every {step:,} of the expected ones", step=expected))
+        return Pattern(
+            "stride", Text("the values are the expected ones, taken with a stride of {step:,}", step=expected)
+        )
     if expected == 1:
         return Pattern("stride", Text("the expected values are spread out, {step:,} places apart", step=actual))
     if actual > expected:
@@ -173,7 +175,10 @@ def alignment(compared: Compared, wrong: Ints) -> Pattern | None:
     # The middle column of a matrix is also at every second end of its half rows.
     if np.gcd.reduce(np.diff(best.hit)) > 1 and (len(best.hit) == len(wrong) or best.length < row):
         return None
-    template = "only within 32 bytes of the ends of parts of {length:,} values ({bytes:,.12g} bytes, no multiple of 32)"
+    template = (
+        "only within 32 bytes of the boundaries between parts of {length:,} values "
+        "({bytes:,.12g} bytes, not a multiple of 32)"
+    )
     return Pattern("alignment", Text(template, length=best.length, bytes=best.length * data_type.bit_width / 8))
 
 

@@ -39,7 +39,7 @@ class WrongValues:
             return Pattern("zeros", Text("the wrong values are zero, as if never written"))
         is_constant = len(a) >= FEWEST and (a == a[0]).all() and (g != g[0]).any()
         if (is_constant or np.isnan(a).all()) and (byte := self._fill_byte()):
-            template = "every byte of the wrong values is 0x{byte:02X}, a fill, as if they were never written"
+            template = "every byte of the wrong values is 0x{byte:02X}, as if they were never written"
             return Pattern("never_written", Text(template, byte=byte))
         if not np.isfinite(a).any():
             return Pattern("non_finite", Text("the wrong values are NaN or infinite"))
@@ -62,8 +62,8 @@ class WrongValues:
             at_limit = ((g > high) & np.isin(a, (high, np.inf))) | ((g < low) & np.isin(a, (low, -np.inf)))
             # Beside an infinity, last digits that differ do not count.
             if at_limit.any() and (at_limit | self._are_like_float16()).mean() >= FITTING:
-                text = "the wrong values are infinite or at the limit of {type}; the expected ones lie beyond it"
-                return Pattern("saturated", Text(text, type=narrow.name))
+                template = "the wrong values are infinite or at the limit of {type}; the expected ones lie beyond it"
+                return Pattern("saturated", Text(template, type=narrow.name))
         return None
 
     def rounding(self, density: float) -> Pattern | None:
@@ -79,7 +79,7 @@ class WrongValues:
             is_off, steps = a != data_type.widen(nearest), most_steps(data_type, ours, nearest)
         if steps != 1 or is_off.mean() * density > 0.8 or not (way := one_sided(a, g, 1)):
             return None
-        return Pattern("rounding", Text("the wrong values are one step off, always {way}", way=way))
+        return Pattern("rounding", Text("the wrong values are off by one in the last place, always {way}", way=way))
 
     def factor(self) -> Pattern | None:
         a, g = self._a, self._g
