@@ -1,7 +1,8 @@
 """Bring the Chinese catalogue in line with the source: add new templates with no translation, and drop unused ones.
 
 A template is a string that is given to `Text` or `plural`, or that is assigned to a name which ends in `template` or
-`templates`, in either letter case. In a dictionary, only the values are templates.
+`templates`, in either letter case. In a dictionary, only the values are templates. So is each paragraph of a command's
+docstring, which `--help` shows.
 """
 
 import ast
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import polib
 
+from dumpview.cli.help import paragraphs_of
+
 SOURCE = Path(__file__).resolve().parents[1] / "src/dumpview"
 CATALOGUE = SOURCE / "messages/zh"
 # The first of these that starts a module's path names the file for its new templates.
@@ -19,7 +22,7 @@ AREAS = {
     "report": ("analysis/report", "api/report", "render/report"),
     "tensors": ("tensors", "tracing", "api", "formats/golden", "formats/kernel_", "render/recipe", "render/show"),
     "readers": ("formats", "io"),
-    "help": ("cli",),
+    "help": ("cli", "output/progress"),
     "commands": ("analysis", "render", "output"),
     "common": ("",),
 }
@@ -43,6 +46,10 @@ def _strings(node: ast.AST | None) -> Iterator[ast.Constant]:
             yield from _strings(item)
 
 
+def _makes_command(decorator: ast.expr) -> bool:
+    return isinstance(decorator, ast.Call) and getattr(decorator.func, "attr", "") in ("command", "group")
+
+
 def templates_in(tree: ast.AST) -> Iterator[tuple[ast.Constant, ...]]:
     """Each template alone, or a singular with its plural."""
     for node in ast.walk(tree):
@@ -55,6 +62,9 @@ def templates_in(tree: ast.AST) -> Iterator[tuple[ast.Constant, ...]]:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             if re.search("templates?$", getattr(target, "id", ""), re.IGNORECASE):
                 yield from zip(_strings(node.value))
+        elif isinstance(node, ast.FunctionDef) and any(map(_makes_command, node.decorator_list)):
+            paragraphs, _ = paragraphs_of(ast.get_docstring(node))
+            yield from zip(ast.copy_location(ast.Constant(text), node) for text in paragraphs)
 
 
 def modules() -> Iterator[tuple[str, ast.Module]]:

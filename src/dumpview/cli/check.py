@@ -3,23 +3,25 @@ from typing import Any
 import click
 
 from dumpview.cli import options, status
+from dumpview.cli.command import Command
 
 
-@click.command()
+@click.command(cls=Command)
 @options.paths
 @options.output_format("text", "json")
 @options.allow
 @options.reading
 @options.binary
 def check(paths: tuple[str, ...], output_format: str, allow: tuple[str, ...], **given: Any) -> int:
-    """Say whether anything is obviously wrong.
+    """Look for obvious errors, such as NaN or a crash. This needs no golden.
 
-    Errors, which give exit status 1: assert, non_finite (nan or inf), overflow, fault, and damage (status 3).
-    Notes: suspicious, all_zero, ub_on_cube, stopped_early, desc_changes, shape_mismatch, printf_format.
-    If part of the run is missing from the input, the verdict is INCOMPLETE, which also gives status 1.
-    Input and filters are as for parse.
+    These findings are errors, and give exit status 1: assert, fault (a crash), non_finite (NaN or infinity) and
+    overflow (a full dump buffer, or an overflow that an operator dump reports). Damaged input gives status 3.
+    If part of the run is missing from the input, the verdict is INCOMPLETE, with status 1.
 
-    \b
+    These findings are notes, and do not change the exit status: suspicious, all_zero, ub_on_cube, stopped_early,
+    desc_changes, shape_mismatch and printf_format.
+
     Examples:
       dumpview check dump.bin
       dumpview check run.log --binary build --source op_kernel

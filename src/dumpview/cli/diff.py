@@ -3,61 +3,86 @@ from typing import Any
 import click
 
 from dumpview.cli import golden_options, options, status
+from dumpview.cli.command import Command
+from dumpview.messages import Text
 
-_AGAINST = ("core", "desc", "loop", "launch")
+_AGAINST = {
+    "core": Text("Compare with these cores of ACTUAL, such as AIV-0."),
+    "desc": Text("Compare with these descs of ACTUAL, as in --desc 200 --against-desc 100."),
+    "loop": Text("Compare with these loops of ACTUAL. For example, 0 compares each later loop with the first."),
+    "launch": Text("Compare with these launches of ACTUAL."),
+}
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("actual", type=options.PATH, required=False)
 @click.argument("expected", type=options.PATH, nargs=-1)
 @options.output_format("text", "json")
-@click.option("--worst", type=click.IntRange(1), metavar="N", help="List the N largest errors, with their places.")
+@options.OUTPUT.option(
+    "--worst", type=click.IntRange(1), metavar="N", help=Text("List the N largest errors and where they are.")
+)
+@options.OUTPUT.option(
+    "--save-labels",
+    type=click.Path(),
+    metavar="FILE",
+    help=Text(
+        "Save the goldens and tile places that were found as a labels file. Later runs can read it with --labels."
+    ),
+)
+@options.force
 @options.stacked(
     *(
-        click.option(
-            f"--against-{name}",
-            multiple=True,
-            metavar="LIST",
-            help=f"Compare with this {name} instead.",
-            shell_complete=options.completer(name),
+        golden_options.COMPARING.option(
+            f"--against-{name}", multiple=True, metavar="LIST", help=text, shell_complete=options.completer(name)
         )
-        for name in _AGAINST
+        for name, text in _AGAINST.items()
     )
 )
 @golden_options.golden_type
 @golden_options.tolerance
-@click.option(
-    "--share", type=float, default=0, help="The share of a checkpoint's values that may be off, such as 1e-3."
+@golden_options.TOLERANCE.option(
+    "--share",
+    type=float,
+    default=0,
+    metavar="NUMBER",
+    help=Text(
+        "With 1e-3, one value in 1000 of each checkpoint may be outside the tolerance. "
+        "A wrong NaN or infinity always fails."
+    ),
 )
-@click.option(
+@golden_options.TOLERANCE.option(
     "--standard",
     type=options.choice(["cann", "contest"]),
-    help="Judge by CANN's mean and largest relative error, or by the rule of the operator contests.",
+    help=Text(
+        "Use a precision standard as the tolerance. cann limits the mean and the largest relative error. "
+        "contest is the rule of the operator contests."
+    ),
 )
-@click.option(
+@options.VERDICT.option(
     "--coverage",
     type=options.choice(("full", "regular", "any")),
     default="regular",
-    help="Which parts of a golden may go undumped: none, all but a regular sample (the default), or any.",
+    help=Text(
+        "Say how much of a golden the dump must cover. full requires all of it. regular also accepts a regular "
+        "sample, such as the first 32 values of every tile. any accepts every gap."
+    ),
 )
 @options.allow
 @golden_options.placing
-@click.option(
-    "--save-labels", type=click.Path(), metavar="FILE", help="Write what was inferred as a labels file, to pin it."
-)
-@options.force
 @options.viewing
 @options.reading
 @options.binary
 def diff(actual: str | None, expected: tuple[str, ...], output_format: str, worst: int | None, **given: Any) -> int:
-    """Find where a dump first differs from what it should be.
+    """Find the first place where a dump differs from the expected values.
 
-    EXPECTED is another dump or log, or goldens: .npy, raw .bin, .npz, .safetensors or .pt files, or a folder of them.
-    ACTUAL can be such plain arrays too. Three or more dumps are runs that vote on each tile, which finds a race.
-    Without EXPECTED, the --against options compare within ACTUAL.
-    The exit status is 0 only for EQUAL, and 1 for DIFFERENT, CANNOT TELL, INCOMPLETE and FAILED.
+    ACTUAL is a dump, a log or a file of arrays. EXPECTED is another dump or log, or goldens: .npy, raw .bin, .npz,
+    .safetensors or .pt files, or a folder of them.
 
-    \b
+    With three or more runs of one kernel, each tile is compared with the values that most runs have. This can reveal a
+    race. Without EXPECTED, use an option such as --against-core to compare two parts of ACTUAL.
+
+    The exit status is 0 for EQUAL, and 1 for DIFFERENT, CANNOT TELL, INCOMPLETE and FAILED.
+
     Examples:
       dumpview diff dump.bin golden.npz
       dumpview diff dump.bin golden.bin --desc 300 --golden-type float32

@@ -3,23 +3,38 @@ from typing import Any
 import click
 
 from dumpview.cli import golden_options, options, status
+from dumpview.cli.command import Command
+from dumpview.messages import Text, plural
 
 
-@click.command()
+@click.command(cls=Command)
 @options.paths
-@click.option("--to", type=options.choice(("npy", "npz", "csv", "tree")), help="Default: npz for a .npz, else npy.")
-@click.option("-o", "--output", type=click.Path(), required=True, help="A folder; for npz a file.")
-@golden_options.assembling("Write each checkpoint as one tensor, with its tiles where they lie in this golden.")
+@options.OUTPUT.option(
+    "-o",
+    "--output",
+    type=click.Path(),
+    required=True,
+    metavar="PATH",
+    help=Text("Write into this folder, or to this file if the format is npz."),
+)
+@options.OUTPUT.option(
+    "--to",
+    type=options.choice(("npy", "npz", "csv", "tree")),
+    help=Text(
+        "Write this format. tree is the dump_data folder of the vendor's show_kernel_debug_data. "
+        "The default is npz if the output's name ends in .npz, and npy otherwise."
+    ),
+)
 @options.force
+@golden_options.assembling(Text("Write each checkpoint as one tensor, with its tiles where they lie in this golden."))
 @options.viewing
 @options.reading
 def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **given: Any) -> int:
-    """Write tensors as files.
+    """Write the tensors to files.
 
-    Each is named like AIV-0_desc5_loop2. bfloat16 and smaller floats become float32. `tree` is the dump_data folder of
-    the vendor's show_kernel_debug_data. Input and filters are as for parse.
+    Each tensor gets a name such as AIV-0_desc5_loop2. In NumPy files, bfloat16 and the 8-bit and 4-bit floats become
+    float32.
 
-    \b
     Examples:
       dumpview export dump.bin --to npy -o tensors/
       dumpview export dump.bin --desc 1 --shape 32x48 --layout nz -o a.npz
@@ -27,7 +42,6 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **g
     """
     from dumpview.api.export import export_tensors
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
-    from dumpview.model.names import counted
 
     wants_whole = golden_options.wants_whole(given)
     source, listener = source_of(paths, given), ConsoleListener()
@@ -36,7 +50,10 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **g
 
         assembled = wholes(source, given["goldens"], golden_options.diff_options_of(given), listener)
         count = export_wholes(assembled, listener, output=output, to=to, force=force)
-        status.print_message("note", f"wrote {counted(count, 'assembled tensor')} to {output}")
+        wrote = plural(
+            count, "wrote 1 assembled tensor to {path}", "wrote {count:,} assembled tensors to {path}", path=output
+        )
+        status.print_message("note", wrote)
         return listener.status
     count = export_tensors(
         source,
@@ -48,5 +65,7 @@ def export(paths: tuple[str, ...], to: str | None, output: str, force: bool, **g
         shape=given["shape"],
         layout=given["layout"],
     )
-    status.print_message("note", f"wrote {counted(count, 'tensor')} to {output}")
+    status.print_message(
+        "note", plural(count, "wrote 1 tensor to {path}", "wrote {count:,} tensors to {path}", path=output)
+    )
     return listener.status

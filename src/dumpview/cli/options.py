@@ -1,29 +1,47 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options that several commands share, and the headings under which `--help` shows them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from dumpview.cli.completion import complete_core
+from dumpview.cli.help import Function, Heading
+from dumpview.messages import Text
 from dumpview.model.chips import CHIPS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+OUTPUT = Heading(Text("Output"))
+VERDICT = Heading(Text("What counts as a failure"))
+SHAPE = Heading(Text("Shape and layout"))
+FILTERING = Heading(
+    Text("Filters"),
+    Text(
+        "For example, --core AIV-0,AIV-2 --desc 5 keeps desc 5 on two cores. Separate the values of a LIST with "
+        "commas, or repeat the option. A record must match every filter that you give."
+    ),
+)
+INPUT = Heading(
+    Text("Input"),
+    Text(
+        "The input can be binary dumps, console logs, operator dumps, dumpview's own output, or folders and archives "
+        "of them. Give - for standard input. With no path, dumpview reads what is piped in, or else ./dump.bin."
+    ),
+)
 
 FILTERS = {
-    "core": "Cores: AIV-0, aiv0, AIV-0..3, or AIC for all cube cores.",
-    "desc": "Descs: 5, 100..199 or 0x10029.",
-    "loop": "Which dumps of each desc on a core, from 0.",
-    "launch": "Launches, from 0.",
-    "type": "Records of a type: head, tensor, print, assert, timestamp ...",
-    "data_type": "Tensors of a type: float16 or half, bfloat16, int32 ...",
-    "position": "Tensors at a position: GM, UB, L1, L0C ...",
-    "label": "Tensors whose label fits a glob, such as 'input.*'.",
+    "core": Text("Keep these cores, such as AIV-0, aiv0 or AIV-0..3. AIC means all cube cores."),
+    "desc": Text("Keep these descs, such as 5, 100..199 or 0x10029."),
+    "loop": Text("Keep these loops, such as 0 or 2..5. Loop 0 is the first dump of a desc on a core."),
+    "launch": Text("Keep these launches of the kernel. The first is 0."),
+    "type": Text("Keep these types of record: head, tensor, print, assert, fault or timestamp."),
+    "data_type": Text("Keep tensors of these data types, such as float16 (or half), bfloat16 or int32."),
+    "position": Text("Keep tensors at these positions, such as GM, UB, L1 or L0C."),
+    "label": Text("Keep tensors whose label matches a pattern, such as 'input.*'."),
 }
 
 
-def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def apply(command: Command) -> Command:
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def apply(command: Function) -> Function:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -39,23 +57,17 @@ def completer(filter_name: str) -> Any:
     return complete_core if filter_name == "core" else None
 
 
-def output_format(*formats: str) -> Callable[[Command], Command]:
-    return click.option(
-        "-f",
-        "--format",
-        "output_format",
-        type=choice(formats),
-        default=formats[0],
-        show_default=True,
-        help="What to print.",
-    )
+def output_format(
+    *formats: str, help: str = Text("Print the result in this format.")
+) -> Callable[[Function], Function]:
+    return OUTPUT.option("-f", "--format", "output_format", type=choice(formats), default=formats[0], help=help)
 
 
 PATH = click.Path(readable=False, allow_dash=True)
 paths = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 reading = stacked(
     *(
-        click.option(
+        FILTERING.option(
             f"--{name.replace('_', '-')}",
             name,
             multiple=True,
@@ -65,50 +77,82 @@ reading = stacked(
         )
         for name, text in FILTERS.items()
     ),
-    click.option(
+    INPUT.option(
         "--labels",
         type=click.Path(),
         metavar="FILE",
-        help="A TOML file that names descs and their tiles, or none. Default: dumpview.toml beside the input.",
+        help=Text(
+            "Read this labels file, which names the descs and describes their tiles. The default is dumpview.toml "
+            "beside the input; --labels none ignores that file."
+        ),
     ),
-    click.option(
+    INPUT.option(
         "--source",
         multiple=True,
         type=click.Path(readable=False),
         metavar="PATH",
-        help="A file or folder of the kernel's source, which gives each desc a name and a line. It can repeat.",
+        help=Text(
+            "Read the kernel's source from this file or folder, to show the name and the line of each desc. "
+            "You can repeat this option."
+        ),
     ),
-    click.option("--as", "as_type", metavar="TYPE", help="Read the selected tensors' bytes as this type."),
-    click.option("--print-values", is_flag=True, help="Make tensors of printf text such as x[3]=1.5 or x: 1 2 3."),
-    click.option("--chip", type=choice(list(CHIPS)), help="The chip, if the guess from the slots is wrong."),
+    INPUT.option(
+        "--as",
+        "as_type",
+        metavar="TYPE",
+        help=Text("Read the bytes of the selected tensors as this data type, such as float16."),
+    ),
+    INPUT.option(
+        "--print-values", is_flag=True, help=Text("Read printf text such as 'x[3]=1.500000' or 'x: 1 2 3' as tensors.")
+    ),
+    INPUT.option(
+        "--chip",
+        type=choice(list(CHIPS)),
+        help=Text("Name the chip that wrote the dump. By default, dumpview guesses it from the slots in use."),
+    ),
 )
-binary = click.option(
+binary = INPUT.option(
     "--binary",
     multiple=True,
     type=click.Path(readable=False),
     metavar="PATH",
-    help="The kernel's .o, a library that embeds it, or a build folder, which gives a crash its source line.",
-)
-viewing = stacked(
-    click.option("--shape", metavar="32x48", help="Each tensor's shape, or else their whole's; one size may be -1."),
-    click.option(
-        "--layout", type=choice(("nz", "zz", "zn", "nd")), help="The fractal order to undo; nd keeps the stored order."
+    help=Text(
+        "Find the source line of a crash in the kernel's .o file, in a library that contains it, or in a build folder. "
+        "You can repeat this option."
     ),
 )
-allow = click.option(
+viewing = stacked(
+    SHAPE.option(
+        "--shape",
+        metavar="SHAPE",
+        help=Text(
+            "Give each tensor a shape, such as 32x48 or 32x-1. A size of -1 is calculated from the others. "
+            "If the tiles do not have this size, it is the shape of the whole that they make up."
+        ),
+    ),
+    SHAPE.option(
+        "--layout",
+        type=choice(("nz", "zz", "zn", "nd")),
+        help=Text("Convert the tensors from this fractal layout to row-major order. nd keeps the stored order."),
+    ),
+)
+allow = VERDICT.option(
     "--allow",
     multiple=True,
     metavar="KIND[:DESCS]",
-    help="Accept a kind of finding, everywhere or at some descs or labels: incomplete, assert, nan, inf:100..199 ...",
+    help=Text(
+        "Accept a kind of finding, such as incomplete, assert, fault or nan. With descs or a label, as in "
+        "inf:100..199, it is accepted only there. You can repeat this option."
+    ),
 )
-force = click.option("--force", is_flag=True, help="Replace files that are already there.")
-top = click.option(
-    "--top", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Rows of each table."
+force = OUTPUT.option("--force", is_flag=True, help=Text("Replace output files that already exist."))
+top = OUTPUT.option(
+    "--top", type=click.IntRange(1), default=10, metavar="N", help=Text("Show at most N rows in each table.")
 )
 
 
-def trace_output(required: bool) -> Callable[[Command], Command]:
-    text = "Write a Chrome trace, for Perfetto."
+def trace_output(required: bool) -> Callable[[Function], Function]:
+    text = Text("Write the timeline to this file in Chrome's trace format, which Perfetto opens.")
     return stacked(
-        click.option("-o", "--output", type=click.Path(), required=required, metavar="FILE", help=text), force
+        OUTPUT.option("-o", "--output", type=click.Path(), required=required, metavar="FILE", help=text), force
     )

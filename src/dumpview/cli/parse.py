@@ -3,30 +3,47 @@ from typing import Any
 import click
 
 from dumpview.cli import options
+from dumpview.cli.command import Command
+from dumpview.messages import Text
 
 
-@click.command()
+@click.command(cls=Command)
 @options.paths
-@options.output_format("text", "cann", "json", "jsonl", "table")
-@click.option("-H", "--with-core", is_flag=True, help="Put the core in front of every line, for grep.")
-@click.option(
+@options.output_format(
+    "text",
+    "cann",
+    "json",
+    "jsonl",
+    "table",
+    help=Text(
+        "text is the layout in the vendor's manual, and cann is exactly what the runtime prints. "
+        "jsonl has one JSON object on each line."
+    ),
+)
+@options.OUTPUT.option(
+    "-H", "--with-core", is_flag=True, help=Text("Start every line with the name of its core, which helps with grep.")
+)
+@options.OUTPUT.option(
     "--floats",
     type=options.choice(("fixed", "exact", "hex")),
     default="fixed",
-    help="fixed: six decimals (default); exact: every digit that counts; hex: the bit pattern.",
+    help=Text("fixed prints six decimals. exact prints enough digits to lose nothing. hex prints the stored bits."),
 )
-@click.option("--op-type", metavar="NAME", help="The operator's name, which a binary dump lacks.")
-@click.option("--follow", is_flag=True, help="Go on reading a log or a folder of ring files as it grows, until Ctrl-C.")
+@options.OUTPUT.option(
+    "--op-type",
+    metavar="NAME",
+    help=Text("Show this name as opType. A binary dump does not store the operator's name."),
+)
 @options.reading
 @options.binary
+@options.INPUT.option(
+    "--follow",
+    is_flag=True,
+    help=Text("Keep reading a log or a folder of ring files as it grows, until you press Ctrl-C."),
+)
 def parse(paths: tuple[str, ...], output_format: str, with_core: bool, floats: str, **given: Any) -> int:
-    """Print what the kernel printed.
+    """Print the tensors, printf messages and other records of a dump.
 
-    A PATH is a binary dump, a console log, an operator dump, dumpview's own output, a folder of them, or - for
-    standard input. With none: standard input if something is piped in,
-    else ./dump.bin. A LIST takes commas, and its option can repeat.
-
-    \b
     Examples:
       dumpview parse dump.bin --core AIV-0..3 --desc 5
       ./run_op | dumpview parse -H | grep nan

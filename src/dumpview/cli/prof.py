@@ -5,17 +5,31 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dumpview.cli import interrupts, options, status
+from dumpview.cli.command import Group
+from dumpview.cli.help import Heading
+from dumpview.messages import Text
 from dumpview.output.progress import CAPTURES, Task, progress_line
 
 if TYPE_CHECKING:
     from dumpview.prof.api import Batching, Outcome
 
 
-_skip = click.option(
-    "--skip", type=click.IntRange(0), default=0, metavar="N", help="Leave out each operator's first N launches."
+_SELECTING = Heading(Text("What to include"))
+_WORKERS = Heading(Text("Parallel work"))
+
+_skip = _SELECTING.option(
+    "--skip",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help=Text("Leave out the first N launches of each operator, as warm-up."),
 )
-_names = click.option(
-    "--name", "names", metavar="GLOB", multiple=True, help="Only operators of this name or type; can be repeated."
+_names = _SELECTING.option(
+    "--name",
+    "names",
+    metavar="GLOB",
+    multiple=True,
+    help=Text("Keep operators whose name or type matches a pattern, such as 'MatMul*'. You can repeat this option."),
 )
 
 
@@ -47,16 +61,24 @@ def _job_count(_context: click.Context, _option: click.Parameter, text: str | No
     if text == "auto":
         return 0
     if not text.isdecimal():
-        raise click.BadParameter(f"{text!r} is neither a number of processes nor auto")
+        raise click.BadParameter(Text("{text!r} is neither a number of processes nor auto", text=text))
     return int(text)
 
 
 def _worker_options(command: Callable[..., int]) -> Callable[..., int]:
-    jobs = click.option(
-        "--jobs", "-j", metavar="N", callback=_job_count, help="Work on N captures at once; auto is one for each core."
+    jobs = _WORKERS.option(
+        "-j",
+        "--jobs",
+        metavar="N",
+        callback=_job_count,
+        help=Text("Process N captures at the same time. auto means one for each CPU core. The default is 1."),
     )
-    scheduler = click.option(
-        "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, which shares the files."
+    scheduler = _WORKERS.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help=Text(
+            "Process the captures on a Dask cluster, such as tcp://127.0.0.1:8786. Its workers must see the same files."
+        ),
     )
     return jobs(scheduler(command))
 
@@ -65,17 +87,16 @@ def _batching(jobs: int | None, scheduler: str | None) -> "Batching":
     from dumpview.prof.api import Batching
 
     if scheduler is not None and jobs is not None:
-        raise click.UsageError("--jobs uses this machine and --scheduler a cluster; give one of them")
+        raise click.UsageError(Text("--jobs uses this machine and --scheduler a cluster; give one of them"))
     if scheduler == "":
-        raise click.UsageError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+        raise click.UsageError(Text("--scheduler needs an address, such as tcp://127.0.0.1:8786"))
     return Batching(_report, _show_progress, 1 if jobs is None else jobs, scheduler)
 
 
-@click.group()
+@click.group(cls=Group)
 def prof() -> None:
-    """Read msprof's output: summary, diff, kernel, export.
+    """Read the performance data that msprof collects.
 
-    \b
     Examples:
       dumpview prof summary PROF_000001_20260115093000123_ABCDEF
       dumpview prof diff before/ after/
@@ -90,22 +111,21 @@ def prof() -> None:
 @options.top
 @_skip
 @_names
-@click.option(
+@options.OUTPUT.option(
     "--by",
     type=options.choice(("type", "shape", "step")),
     multiple=True,
-    help="A row for each operator type, input shape or step.",
+    help=Text("Show a row for each operator type, input shape or step. You can repeat this option."),
 )
 @_worker_options
 def summary(folders: tuple[str, ...], output_format: str, top: int, by: tuple[str, ...], **given: Any) -> int:
-    """Say where the time went, and write nothing.
+    """Show where a run spent its time. This writes no files.
 
-    The operators that took most time, the pipe that bounds each if one does, how long the device was idle, and
-    the slowest host calls. Of several ranks, it names the one that the others wait for.
-    DIR is a PROF_* folder, an export of msprof or PyTorch, or a folder with some
-    below it.
+    The summary has the operators that took the most time, the pipe that limits each of them (if one does), the idle
+    time of the device, and the slowest host calls. With several ranks, it names the rank that the others wait for.
 
-    \b
+    DIR is a PROF_* folder, an export of msprof or PyTorch, or a folder that contains some of them.
+
     Examples:
       dumpview prof summary captures/
       dumpview prof summary captures/ --skip 5 --name 'MatMul*' --by shape
@@ -127,16 +147,24 @@ def summary(folders: tuple[str, ...], output_format: str, top: int, by: tuple[st
 @prof.command()
 @click.argument("paths", metavar="PATH...", type=options.PATH, nargs=-1, required=True)
 @options.output_format("table", "json")
-@click.option("--name", "names", metavar="GLOB", multiple=True, help="Only kernels whose name fits, such as 'Add*'.")
 @options.top
+@_SELECTING.option(
+    "--name",
+    "names",
+    metavar="GLOB",
+    multiple=True,
+    help=Text("Keep kernels whose name matches a pattern, such as 'Add*'. You can repeat this option."),
+)
 def kernel(paths: tuple[str, ...], output_format: str, names: tuple[str, ...], top: int) -> int:
-    """Say why one kernel is slow, from what `msprof op` wrote.
+    """Explain why a kernel is slow, from the output of `msprof op`.
 
-    Whether it fills the chip's cores evenly, which pipe bounds it, and what the launch and bank conflicts cost. For
-    the simulator, the costliest instructions and source lines. PATH is an OPPROF_* folder, a folder or archive with
-    some below it, one of their CSV files, or a visualize_data.bin.
+    The result says whether the work is spread evenly over the cores, which pipe limits the kernel, and how much time
+    the launch and bank conflicts take. For the simulator, it lists the instructions and source lines that cost the
+    most.
 
-    \b
+    PATH is an OPPROF_* folder, a folder or archive that contains some, one of their CSV files, or a
+    visualize_data.bin.
+
     Examples:
       dumpview prof kernel OPPROF_20260115093000_ABCDEFGHIJKLMNOP
       dumpview prof kernel profiles/ --name 'Add*' -f json | jq '.[].bound'
@@ -156,40 +184,58 @@ def _share(_context: click.Context, _option: click.Parameter, text: str | None) 
     if text is None:
         return None
     if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)%?", text):
-        raise click.BadParameter(f"{text!r} is not a percentage, such as 5%")
+        raise click.BadParameter(Text("{text!r} is not a percentage, such as 5%", text=text))
     number = float(text.removesuffix("%"))
     if 0 < number < 1 and not text.endswith("%"):
-        raise click.BadParameter(f"{text} could mean {100 * number:g}% or {number:g}%; write one of those")
+        raise click.BadParameter(
+            Text(
+                "{text} could mean {large:g}% or {small:g}%; write one of those",
+                text=text,
+                large=100 * number,
+                small=number,
+            )
+        )
     return number / 100
 
 
 def _renamed(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     for text in texts:
         if not re.fullmatch(r"[^=]+=[^=]+", text):
-            raise click.BadParameter(f"{text!r} is not two names, such as add_v1=add_v2")
+            raise click.BadParameter(Text("{text!r} is not two names, such as add_v1=add_v2", text=text))
     renamed = dict(text.split("=") for text in texts)
     if len(set(renamed.values())) < len(set(texts)):
-        raise click.BadParameter("a name can have only one partner")
+        raise click.BadParameter(Text("a name can have only one partner"))
     return renamed
 
 
 @prof.command()
 @click.argument("before", type=click.Path())
 @click.argument("after", type=click.Path())
-@click.option(
-    "--fail-above", metavar="5%", callback=_share, help="Exit 1 unless it shows that nothing is this much slower."
+@options.output_format("table", "json")
+@options.top
+@options.VERDICT.option(
+    "--fail-above",
+    metavar="PERCENT",
+    callback=_share,
+    help=Text(
+        "With 5%, the exit status is 1 if something became more than 5% slower, or if the data cannot rule that out."
+    ),
 )
-@click.option("--pair", metavar="OLD=NEW", multiple=True, callback=_renamed, help="Compare a renamed operator.")
 @_skip
 @_names
-@options.top
-@options.output_format("table", "json")
+@_SELECTING.option(
+    "--pair",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_renamed,
+    help=Text("Compare an operator that was renamed, such as add_v1=add_v2. You can repeat this option."),
+)
 def diff(before: str, after: str, fail_above: float | None, output_format: str, **given: Any) -> int:
-    """Say whether a run became faster or slower, and which operators caused it.
+    """Show whether a run became faster or slower, and which operators caused the change.
 
-    BEFORE and AFTER are anything that `summary` or `kernel` reads. Exit status 2 means that nothing was compared.
+    BEFORE and AFTER are anything that `prof summary` or `prof kernel` reads. The exit status is 2 if nothing could be
+    compared.
 
-    \b
     Examples:
       dumpview prof diff before/ after/ --skip 5
       dumpview prof diff before/ after/ --name 'MatMul*' --fail-above 5%
@@ -206,8 +252,10 @@ def diff(before: str, after: str, fail_above: float | None, output_format: str, 
     with until_the_pipe_closes():
         print_comparison(Terminal(), comparison, output_format, given["top"])
     if comparison.verdict == api.NOT_COMPARED:
-        cure = "if one was renamed, give --pair OLD=NEW"
-        status.print_message("error", f"no operator is on both sides with the same name and shapes; {cure}")
+        message = Text(
+            "no operator is on both sides with the same name and shapes; if one was renamed, give --pair OLD=NEW"
+        )
+        status.print_message("error", message)
         return status.UNUSABLE
     if comparison.damaged:
         return status.DAMAGED
@@ -216,39 +264,71 @@ def diff(before: str, after: str, fail_above: float | None, output_format: str, 
 
 @prof.command()
 @click.argument("folders", metavar="[DIR]...", type=click.Path(), nargs=-1)
-@click.option(
-    "--output", type=click.Path(), metavar="DIR", multiple=True, help="A PROF_* folder, or a folder with some below it."
+@_SELECTING.option(
+    "--output",
+    type=click.Path(),
+    metavar="DIR",
+    multiple=True,
+    help=Text("Read the captures in this folder. As in msprof, this option names the input, so use it instead of DIR."),
 )
-@click.option("--into", type=click.Path(), metavar="DIR", help="Write here, and not into the capture.")
-@click.option(
+@_SELECTING.option(
+    "--reports",
+    type=click.Path(),
+    metavar="FILE",
+    help=Text("Keep only the layers of the timeline that this JSON file switches on."),
+)
+@_SELECTING.option(
+    "--model-id",
+    type=click.IntRange(0),
+    metavar="N",
+    help=Text("Keep only one iteration of this model. Choose the iteration with --iteration-id."),
+)
+@_SELECTING.option(
+    "--iteration-id",
+    type=click.IntRange(0),
+    metavar="N",
+    help=Text("Keep only this iteration of the model that --model-id names. The first is 1."),
+)
+@options.OUTPUT.option(
+    "--into", type=click.Path(), metavar="DIR", help=Text("Write into this folder, instead of into each capture.")
+)
+@options.OUTPUT.option(
     "--type",
     "kind",
     type=options.choice(("text", "db", "parquet")),
     default="text",
-    show_default=True,
-    help="What to write.",
+    help=Text("text writes tables and timelines, db writes an SQLite database, and parquet writes Parquet tables."),
 )
-@click.option("--reports", type=click.Path(), metavar="FILE", help="A JSON file that picks the timeline's layers.")
-@click.option("--model-id", type=click.IntRange(0), metavar="N", help="With --iteration-id: keep only that iteration.")
-@click.option("--iteration-id", type=click.IntRange(0), metavar="N", help="Counts from 1.")
-@click.option(
-    "--summary-format", type=options.choice(("csv", "json")), default="csv", show_default=True, help="Of the tables."
+@options.OUTPUT.option(
+    "--summary-format",
+    type=options.choice(("csv", "json")),
+    default="csv",
+    help=Text("Write the summary tables in this format."),
 )
-@click.option("--clear", type=options.choice(("on", "off")), default="off", help="Remove the vendor's sqlite/ folders.")
-@click.option(
+@options.OUTPUT.option(
+    "--clear",
+    type=options.choice(("on", "off")),
+    default="off",
+    help=Text("on removes the sqlite/ folders that the vendor's exporter leaves in a capture."),
+)
+@options.OUTPUT.option(
     "--relative-time/--absolute-time",
     default=True,
-    help="Timelines count from the capture's start, which Perfetto needs, or from 1970. Default: from the start.",
+    help=Text(
+        "By default, timelines count from the start of the capture, which Perfetto needs. "
+        "With --absolute-time they count from 1970."
+    ),
 )
 @_worker_options
 @click.option("--export", type=options.choice(["on"]), hidden=True, expose_value=False)
 def export(folders: tuple[str, ...], output: tuple[str, ...], into: str | None, kind: str, **given: Any) -> int:
-    """Do what `msprof --export=on` does, with its flags.
+    """Export captures as `msprof --export=on` does, with the same options.
 
-    Parquet is also written from op_summary_*.csv, kernel_details.csv or a database. Raw data and earlier exports are
-    never changed. Exit status 3 means that part of a capture is missing.
+    DIR is a PROF_* folder, or a folder that contains some. For Parquet, the input can also be op_summary_*.csv,
+    kernel_details.csv or a database.
 
-    \b
+    Raw data and earlier exports are never changed. The exit status is 3 if part of a capture is missing.
+
     Examples:
       dumpview prof export --output=captures/
       dumpview prof export captures/ --type=db --into results/
@@ -257,10 +337,10 @@ def export(folders: tuple[str, ...], output: tuple[str, ...], into: str | None, 
     from dumpview.prof import api
 
     if bool(folders) == bool(output) or not all(folders + output):
-        raise click.UsageError("name the captures either as DIR or as --output=DIR; --into says where to write")
+        raise click.UsageError(Text("name the captures either as DIR or as --output=DIR; --into says where to write"))
     model, number = given["model_id"], given["iteration_id"]
     if (model is None) != (number is None):
-        raise click.UsageError("--model-id and --iteration-id must be given together")
+        raise click.UsageError(Text("--model-id and --iteration-id must be given together"))
     export_options = api.ExportOptions(
         into=into,
         type=kind,

@@ -5,30 +5,46 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dumpview.cli import options, status
+from dumpview.cli.command import Group
+from dumpview.cli.help import Heading
+from dumpview.messages import Text
 from dumpview.model.errors import InputError
 
 if TYPE_CHECKING:
     from dumpview.pti.analysis.activity import Activity
 
 _LONGEST_INTERVAL = 86_400
+_RECORDING = Heading(Text("Recording"))
+_FILTERING = Heading(Text("Activity filters"), Text("Separate the values of a LIST with commas, or repeat the option."))
+_INPUT = Heading(
+    Text("Activity input"),
+    Text(
+        "PATH is a recording, a raw buffer file, a folder of them, or - for standard input. "
+        "The raw buffers in one folder count as one process."
+    ),
+)
 _KINDS = (
-    "Kinds: marker, kernel, api, hccl, memory, memset, memcpy, external_correlation, communication, acl_api, "
-    "node_api, runtime_api."
+    "marker, kernel, api, hccl, memory, memset, memcpy, external_correlation, communication, acl_api, "
+    "node_api, runtime_api"
 )
 _FILTERS = {
-    "kind": f"{_KINDS} Also: callback.",
-    "name": "Names that fit a glob, such as 'aclnn*'.",
-    "device": "Devices: 0, or 0..3.",
-    "stream": "Streams, likewise.",
-    "domain": "Markers and callbacks whose domain fits a glob.",
-    "external-id": "What was launched under these ids: 7, 0..9 or custom1:7.",
+    "kind": Text("Keep these kinds of record: {kinds}.", kinds=f"{_KINDS}, callback"),
+    "name": Text("Keep records whose name matches a pattern, such as 'aclnn*'."),
+    "device": Text("Keep these devices, such as 0 or 0..3."),
+    "stream": Text("Keep these streams, such as 2 or 2..5."),
+    "domain": Text("Keep markers and callbacks whose domain matches a pattern, such as 'train*'."),
+    "external-id": Text("Keep what was launched under these external ids, such as 7, 0..9 or custom1:7."),
 }
 _reading_options = options.stacked(
     click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH..."),
-    click.option(
-        "--strings", multiple=True, type=click.Path(), metavar="FILE", help="Raw buffers' texts, as JSON by address."
+    *(_FILTERING.option(f"--{name}", multiple=True, metavar="LIST", help=text) for name, text in _FILTERS.items()),
+    _INPUT.option(
+        "--strings",
+        multiple=True,
+        type=click.Path(),
+        metavar="FILE",
+        help=Text("Read the names in raw buffers from this JSON file, which maps addresses to strings."),
     ),
-    *(click.option(f"--{name}", multiple=True, metavar="LIST", help=text) for name, text in _FILTERS.items()),
 )
 
 
@@ -71,11 +87,10 @@ def _follow(
     return _print_notices(activity) if activity else status.UNUSABLE
 
 
-@click.group()
+@click.group(cls=Group)
 def pti() -> None:
-    """Record and read msPTI activity.
+    """Record and read msPTI activity, such as kernels, API calls and communication.
 
-    \b
     Examples:
       dumpview pti record -o run/ -- python train.py
       dumpview pti stats run/
@@ -89,10 +104,6 @@ def pti() -> None:
 def parse(output_format: str, **given: Any) -> int:
     """Print the activity records.
 
-    A PATH is a recording, a raw buffer file, a folder of them, or - for standard input. The raw buffers of one folder
-    count as one process.
-
-    \b
     Examples:
       dumpview pti parse run/ --kind kernel --name '*Matmul*'
       dumpview pti parse buffers/ --strings strings.json -f jsonl
@@ -112,15 +123,23 @@ def parse(output_format: str, **given: Any) -> int:
 @pti.command()
 @options.output_format("table", "json")
 @options.top
-@click.option("--follow", is_flag=True, help="Keep up with growing recordings, until all have ended or Ctrl-C.")
-@click.option("--interval", type=float, metavar="SECONDS", help="How often --follow looks. Default: 1.")
 @_reading_options
+@_INPUT.option(
+    "--follow",
+    is_flag=True,
+    help=Text("Keep reading recordings as they grow, until all have ended or you press Ctrl-C."),
+)
+@_INPUT.option(
+    "--interval",
+    type=float,
+    metavar="SECONDS",
+    help=Text("With --follow, wait this long between two updates. The default is 1."),
+)
 def stats(output_format: str, top: int, follow: bool, interval: float | None, **given: Any) -> int:
-    """Add up the time by kernel, call, collective, marker range and external id.
+    """Add up the time of each kernel, call, collective operation, marker range and external id.
 
-    A call that was entered and never left comes first. Input and filters are as for pti parse. JSON has every row.
+    Calls that started and never returned are listed first. JSON has every row, even with --top.
 
-    \b
     Examples:
       dumpview pti stats run/
       dumpview pti stats run/ --follow
@@ -130,9 +149,9 @@ def stats(output_format: str, top: int, follow: bool, interval: float | None, **
     from dumpview.pti.render.stats import print_stats
 
     if interval is not None and not follow:
-        raise click.UsageError("--interval goes with --follow")
+        raise click.UsageError(Text("--interval goes with --follow"))
     if interval is not None and not 0 < interval <= _LONGEST_INTERVAL:
-        raise click.UsageError(f"--interval must be above 0, and at most {_LONGEST_INTERVAL}")
+        raise click.UsageError(Text("--interval must be above 0, and at most {most}", most=_LONGEST_INTERVAL))
     if follow:
         return _follow(output_format, top, interval or 1, **given)
     activity = _read_activity(**given)
@@ -144,12 +163,11 @@ def stats(output_format: str, top: int, follow: bool, interval: float | None, **
 @options.trace_output(required=True)
 @_reading_options
 def timeline(output: str, force: bool, **given: Any) -> int:
-    """Write a trace of host threads, device streams and marker ranges.
+    """Write a timeline of host threads, device streams and marker ranges.
 
-    Input and filters are as for pti parse. Several processes go into one trace.
+    Several processes are written into one timeline.
 
-    \b
-    Example:
+    Examples:
       dumpview pti timeline run/ -o trace.json
     """
     from dumpview.io.writing import new_file
@@ -161,55 +179,69 @@ def timeline(output: str, force: bool, **given: Any) -> int:
     spans = list(activity.spans())
     exit_status = _print_notices(activity)
     if not spans:
-        raise InputError("there is nothing to draw")
+        raise InputError(Text("there is nothing to draw"))
     with new_file(output, force) as path:
         write_trace(path, spans)
-    status.print_message("note", f"wrote {output}; open it in Perfetto")
+    status.print_message("note", Text("wrote {path}; open it in Perfetto", path=output))
     return exit_status
 
 
 @pti.command(context_settings={"allow_interspersed_args": False})
-@click.option(
+@options.OUTPUT.option(
     "-o",
     "--output",
     type=click.Path(),
     required=True,
     metavar="DIR",
-    help="It gets a file for each process that opens a device.",
+    help=Text("Write into this folder, with one file for each process that opens a device."),
 )
-@click.option("--kind", "kinds", multiple=True, metavar="LIST", help=f"{_KINDS} Default: all.")
-@click.option(
+@_RECORDING.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    metavar="LIST",
+    help=Text("Record only these kinds: {kinds}. By default, all are recorded.", kinds=_KINDS),
+)
+@_RECORDING.option(
     "--callbacks",
     multiple=True,
     metavar="LIST",
-    help="Also record the enter and exit of these calls: runtime, hccl, or functions such as aclrtMalloc.",
+    help=Text("Also record when these calls start and return: runtime, hccl, or single functions such as aclrtMalloc."),
 )
-@click.option(
-    "--disable-domain", "disabled_domains", multiple=True, metavar="NAME", help="Leave out the markers of this domain."
+@_RECORDING.option(
+    "--disable-domain",
+    "disabled_domains",
+    multiple=True,
+    metavar="NAME",
+    help=Text("Leave out the markers of this domain."),
 )
-@click.option("--library", type=click.Path(), metavar="FILE", help="libmspti.so. Default: below $ASCEND_HOME_PATH.")
-@click.option(
+@_RECORDING.option(
+    "--library",
+    type=click.Path(),
+    metavar="FILE",
+    help=Text("Load this libmspti.so. By default, dumpview looks for it in $ASCEND_HOME_PATH."),
+)
+@_RECORDING.option(
     "--flush-ms",
     type=click.IntRange(1, 10**9),
     default=1000,
     metavar="N",
-    help="How often records are written out. Default: 1000.",
+    help=Text("Write the records to disk every N milliseconds. If the program is killed, newer records are lost."),
 )
-@click.option(
+@_RECORDING.option(
     "--buffer-kib",
     type=click.IntRange(1, 1 << 20),
     default=8192,
     metavar="N",
-    help="Each buffer's size. Default: 8192.",
+    help=Text("Give msPTI buffers of N KiB each."),
 )
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 def record(output: str, command: tuple[str, ...], **given: Any) -> int:
-    """Run a program and record its activity, and its children's (experimental).
+    """Run a program, and record its activity and that of its child processes (experimental).
 
-    The program can be in any language, but must be linked dynamically. Its output and exit status pass through. This
-    needs CANN, and a C compiler on first use. It has not run on an NPU.
+    The program can be written in any language, but must be linked dynamically. Its output and exit status stay the
+    same. Recording needs CANN, and a C compiler on first use. It has not been tested on an NPU.
 
-    \b
     Examples:
       dumpview pti record -o run/ -- python train.py
       dumpview pti record -o run/ --callbacks runtime,hccl -- ./my_test

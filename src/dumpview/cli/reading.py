@@ -11,6 +11,7 @@ from dumpview.api.source import Listener, Source, binaries_in, kernel_in, labels
 from dumpview.cli import status
 from dumpview.cli.options import FILTERS
 from dumpview.io.paths import STDIN
+from dumpview.messages import Text
 from dumpview.model.errors import DumpviewError, InputError
 from dumpview.model.ranges import Choice
 from dumpview.model.records import CoreLaunch, Notice
@@ -30,7 +31,9 @@ def default_input() -> str:
         return STDIN
     if os.path.exists(_DEFAULT_INPUT):
         return _DEFAULT_INPUT
-    raise InputError(f"no input: name a file or folder, pipe a dump in, or put one at ./{_DEFAULT_INPUT}")
+    raise InputError(
+        Text("no input: name a file or folder, pipe a dump in, or put one at ./{name}", name=_DEFAULT_INPUT)
+    )
 
 
 def source_of(paths: Sequence[str], options: Mapping[str, Any]) -> Source:
@@ -107,8 +110,13 @@ class ConsoleListener(Listener):
         held = self._held_overflows
         if held is not None and notice.kind == "overflow" and held.setdefault(notice._core_launch, notice) == notice:
             return
-        core = f" ({notice.core})" if notice.core else ""
-        self._notices.print_message(notice.type, f"{notice.place}{core}: {notice.message}")
+        message = Text(
+            "{place} ({core}): {message}" if notice.core else "{place}: {message}",
+            place=notice.place,
+            core=notice.core,
+            message=notice.message,
+        )
+        self._notices.print_message(notice.type, message)
 
     def say(self, level: str, text: str) -> None:
         status.print_message(level, text)

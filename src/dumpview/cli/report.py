@@ -3,28 +3,41 @@ from typing import Any
 import click
 
 from dumpview.cli import options, status
+from dumpview.cli.command import Command
 from dumpview.cli.diff import diff
-from dumpview.cli.steps import rule
+from dumpview.cli.steps import RULES, rule
+from dumpview.messages import Text
 
 _ONLY_FOR_THE_TERMINAL = ("output_format", "worst")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("actual", type=options.PATH, required=False, metavar="INPUT")
 @click.argument("expected", type=options.PATH, nargs=-1, metavar="[GOLDEN]...")
-@click.option(
-    "-o", "--output", type=click.Path(), default="report.html", show_default=True, metavar="FILE", help="The page."
+@options.OUTPUT.option(
+    "-o",
+    "--output",
+    type=click.Path(),
+    default="report.html",
+    metavar="FILE",
+    help=Text("Write the report to this file."),
 )
-@click.option("--full", is_flag=True, help="Keep every value and message, even above 25 MB.")
-@click.option("--steps", is_flag=True, help="Judge by the rules of dumpview steps, in place of a golden.")
+@options.OUTPUT.option(
+    "--full", is_flag=True, help=Text("Keep every value and message, even if the file becomes larger than 25 MB.")
+)
+@RULES.option(
+    "--steps", is_flag=True, help=Text("Check the dump as `dumpview steps` does, instead of against a golden.")
+)
 @rule
 def report(actual: str | None, expected: tuple[str, ...], output: str, full: bool, **given: Any) -> int:
-    """Write one HTML file to look around in, or to send to a colleague.
+    """Write one HTML file that you can explore in a browser or send to a colleague.
 
-    It holds what diff and check say, each tensor as actual, expected and error, the messages and the time stamps.
-    INPUT and GOLDEN are as for diff; with no GOLDEN it shows the values. The exit status is 0 whatever the verdict.
+    The report has the results of diff and check, the actual values, expected values and errors of each tensor, the
+    printf messages and the time stamps.
 
-    \b
+    INPUT and GOLDEN are what diff takes as ACTUAL and EXPECTED. Without GOLDEN, the report shows the dumped values.
+    The verdict does not change the exit status.
+
     Examples:
       dumpview report dump.bin golden.npz -o report.html
       ./run_op | dumpview report - -o run.html
@@ -32,6 +45,7 @@ def report(actual: str | None, expected: tuple[str, ...], output: str, full: boo
     from dumpview.api.report import Request, write_report
     from dumpview.cli.golden_options import diff_options_of
     from dumpview.cli.reading import ConsoleListener, source_of
+    from dumpview.model.verdict import Verdict
     from dumpview.output.streams import until_the_pipe_closes
     from dumpview.output.terminal import Terminal, escape_controls
 
@@ -41,9 +55,12 @@ def report(actual: str | None, expected: tuple[str, ...], output: str, full: boo
     request = Request(source=source, others=expected, options=diff_options, full=full, rules=rules)
     written = write_report(request, output, ConsoleListener())
     if written.reduced:
-        status.print_message("note", "to stay small, the report leaves some detail out; --full keeps everything")
+        status.print_message("note", Text("some detail was left out to keep the report small; --full keeps everything"))
     with until_the_pipe_closes():
-        Terminal().line(f"{written.verdict}: wrote {escape_controls(click.format_filename(output))}")
+        line = Text(
+            "{verdict}: wrote {path}", verdict=Verdict(written.verdict).word, path=click.format_filename(output)
+        )
+        Terminal().line(escape_controls(line))
     return status.DAMAGED if written.damaged else status.DONE
 
 

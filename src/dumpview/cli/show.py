@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import click
 
 from dumpview.cli import golden_options, options, status
+from dumpview.cli.command import Command
+from dumpview.messages import Text
 
 
 class _Output(NamedTuple):
@@ -13,29 +15,44 @@ class _Output(NamedTuple):
     force: bool
 
 
-@click.command()
+@click.command(cls=Command)
 @options.paths
-@options.output_format("auto", "grid", "heat")
-@click.option("--slice", "slices", metavar="0:8,16:32", help="The part of each tensor to show, as in NumPy.")
-@click.option("--png", type=click.Path(), metavar="FILE", help="Save a heat map instead. Needs matplotlib.")
-@golden_options.assembling("Draw actual, expected and error. GOLDEN is anything that diff takes.")
-@golden_options.tolerance
+@options.output_format(
+    "auto",
+    "grid",
+    "heat",
+    help=Text(
+        "grid prints the values, and heat draws a heat map. auto prints the values if they fit the window or go to a "
+        "pipe, and draws a heat map otherwise."
+    ),
+)
+@options.OUTPUT.option(
+    "--slice", "slices", metavar="SLICE", help=Text("Show only a part of each tensor, such as 0:8,16:32, as in NumPy.")
+)
+@options.OUTPUT.option(
+    "--png",
+    type=click.Path(),
+    metavar="FILE",
+    help=Text("Save a heat map as a picture instead. This needs matplotlib."),
+)
 @options.force
+@golden_options.assembling(
+    Text("Show the actual values, the expected values and the errors. GOLDEN is anything that diff takes as EXPECTED.")
+)
+@golden_options.tolerance
 @options.viewing
 @options.reading
 def show(
     paths: tuple[str, ...], output_format: str, slices: str | None, png: str | None, force: bool, **given: Any
 ) -> int:
-    """Look at one tensor, or at one desc across cores.
+    """Show one tensor, or one checkpoint across cores, as values or as a heat map.
 
-    A grid of values if that fits the window or goes to a pipe, and else a heat map. Input and filters are as for parse.
-    PATH may also be a golden: --label picks a key, and a raw one needs --as.
+    PATH can also be a golden. Choose one of its arrays with --label, and give the data type of a raw file with --as.
 
-    \b
     Examples:
       dumpview show dump.bin --desc 5
       dumpview show dump.bin --desc 5 --against golden.npz
-      dumpview show dump.bin --core AIC-0 --desc 1 --loop 0 --shape 32x48 --layout nz --slice :8,-8:
+      dumpview show dump.bin --desc 1 --shape 32x48 --layout nz --slice :8,-8:
     """
     from dumpview.api.show import matrix_to_show
     from dumpview.cli.reading import ConsoleListener, filters_of, source_of
@@ -90,4 +107,4 @@ def _save(write: Callable[[Any], None], png: str, force: bool) -> None:
 
     with new_file(png, force) as path:
         write(path)
-    status.print_message("note", f"wrote {png}")
+    status.print_message("note", Text("wrote {path}", path=png))

@@ -3,28 +3,35 @@ from typing import Any
 import click
 
 from dumpview.cli import options
+from dumpview.cli.command import Command
+from dumpview.messages import Text
 
 
-@click.command()
+@click.command(cls=Command)
 @options.paths
 @options.output_format("table", "json", "csv")
-@click.option(
+@options.OUTPUT.option(
     "--by",
     type=options.choice(("core", "desc", "tensor")),
-    help="A row per core and desc (default in a pipe), per desc across cores, or per tensor.",
+    help=Text(
+        "core gives a row for each core and checkpoint, desc joins the cores, and tensor lists every tensor. "
+        "core is the default in a pipe, and for JSON and CSV."
+    ),
 )
-@click.option(
+@options.OUTPUT.option(
     "--overview",
     is_flag=True,
-    help="A row per checkpoint, its outliers and where its extremes are (default on a terminal).",
+    help=Text(
+        "Show a row for each checkpoint, the outliers, and where the smallest and largest values are. "
+        "This is the default on a terminal."
+    ),
 )
 @options.reading
 def stats(paths: tuple[str, ...], output_format: str, by: str | None, overview: bool, **given: Any) -> int:
-    """Summarise a dump per core and checkpoint.
+    """Show statistics for each core and checkpoint.
 
-    Range, mean and deviation are those of the finite values. Input and filters are as for parse.
+    The minimum, maximum, mean and standard deviation leave out NaN and infinity.
 
-    \b
     Examples:
       dumpview stats dump.bin
       dumpview stats dump.bin --by core --desc 5
@@ -38,7 +45,7 @@ def stats(paths: tuple[str, ...], output_format: str, by: str | None, overview: 
 
     terminal, is_table = Terminal(), output_format == "table"
     if overview and (by or not is_table):
-        raise click.UsageError("--overview is a table of its own, so it goes with neither --by nor -f json or csv")
+        raise click.UsageError(Text("--overview cannot be used with --by, -f json or -f csv"))
     source, filters, listener = source_of(paths, given), filters_of(given), ConsoleListener()
     is_for_a_person = is_table and terminal.interactive
     with listener.results_report_overflow(is_for_a_person):

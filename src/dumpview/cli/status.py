@@ -39,6 +39,9 @@ class NoticePrinter:
     def finish(self) -> None:
         for level, count in self._counts.items():
             if count > _MOST_PRINTED:
-                print_message(
-                    level, f"and {count - _MOST_PRINTED} more; `{self._listing_command} -f jsonl` lists them all"
+                more = Text(
+                    "and {count} more; `{command} -f jsonl` lists them all",
+                    count=count - _MOST_PRINTED,
+                    command=self._listing_command,
                 )
+                print_message(level, more)

@@ -3,33 +3,43 @@ from typing import Any
 import click
 
 from dumpview.cli import golden_options, options, status
+from dumpview.cli.command import Command
+from dumpview.cli.help import Heading
+from dumpview.messages import Text
 
-rule = click.option(
+RULES = Heading(Text("Rules"))
+rule = RULES.option(
     "--rule",
     "rules",
     multiple=True,
     metavar="RULE",
-    help="A rule such as 'd9 = d6 + d8', where d6 is desc 6. It can repeat.",
+    help=Text("Check a rule such as 'd9 = d6 + d8', where d6 means desc 6. You can repeat this option."),
 )
 
 
-@click.command()
+@click.command(cls=Command)
 @options.paths
 @rule
 @options.output_format("text", "json")
 @golden_options.tolerance
 @options.allow
-@click.option("--save-labels", type=click.Path(), metavar="FILE", help="Write the rules as a labels file, to pin them.")
+@options.OUTPUT.option(
+    "--save-labels",
+    type=click.Path(),
+    metavar="FILE",
+    help=Text("Save the rules as a labels file. Later runs can read it with --labels."),
+)
 @options.force
 @options.viewing
 @options.reading
 def steps(paths: tuple[str, ...], rules: tuple[str, ...], output_format: str, **given: Any) -> int:
-    """Check that each checkpoint follows from the ones before it.
+    """Check that each checkpoint can be computed from the earlier ones. This needs no golden.
 
-    This needs no golden. Without --rule or a labels file with rules, it finds the rules that most tiles follow.
-    The exit status is 0 only for OK, and 2 if there is no rule to check.
+    The rules come from --rule or from a labels file. Without them, dumpview searches for the rules that most tiles
+    follow.
 
-    \b
+    The exit status is 0 for OK, 1 for any other verdict, and 2 if there is no rule to check.
+
     Examples:
       dumpview steps run.log --source op_kernel/
       dumpview steps run.log --rule 'd9 = d6 + d8'

@@ -3,25 +3,29 @@ from typing import Any
 import click
 
 from dumpview.cli import options, status
+from dumpview.cli.command import Command
+from dumpview.messages import Text
 
 
-@click.command()
+@click.command(cls=Command)
 @options.paths
 @options.output_format("table", "json", "csv")
-@click.option("--each", is_flag=True, help="List every interval of every core, not the spread across cores.")
-@click.option(
-    "--clock-mhz", type=click.FloatRange(1e-3, 1e6), metavar="N", help="The counter's rate. Default: the chip's."
+@options.OUTPUT.option(
+    "--each", is_flag=True, help=Text("List every interval of every core, instead of a summary across the cores.")
 )
 @options.trace_output(required=False)
 @options.reading
+@options.INPUT.option(
+    "--clock-mhz",
+    type=click.FloatRange(1e-3, 1e6),
+    metavar="NUMBER",
+    help=Text("Give the frequency of the cycle counter in MHz. The default is 50 on A2 and A3, and 1000 on the 950."),
+)
 def timeline(
     paths: tuple[str, ...], output_format: str, each: bool, output: str | None, force: bool, **given: Any
 ) -> int:
-    """Show where the cycles went, from the kernel's time stamps.
+    """Show how many cycles passed between the kernel's time stamps.
 
-    The counter runs at 50 MHz on A2 and A3, and at 1000 MHz with --chip 950. Input and filters are as for parse.
-
-    \b
     Examples:
       dumpview timeline dump.bin
       dumpview timeline out/ --chip 950 -o trace.json
@@ -37,7 +41,7 @@ def timeline(
     if output:
         with new_file(output, force) as path:
             render.write_trace(path, result, mhz)
-        status.print_message("note", f"wrote {output}; open it in Perfetto")
+        status.print_message("note", Text("wrote {path}; open it in Perfetto", path=output))
     if output_format == "table":
         render.print_tables(Terminal(), result, mhz, each)
     elif output_format == "json":

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from dumpview.output.terminal import Terminal
+from dumpview.messages import Text, translated
+from dumpview.output.terminal import Terminal, cell_width
 
-READING = "reading"  # the one task that counts bytes
-CAPTURES = "captures"  # the one that shows how many of how many are done
+READING = Text("reading")  # the one task that counts bytes
+CAPTURES = Text("captures")  # the one that shows how many of how many are done
+_WORKING = Text("working")
 _PATIENCE = 0.7  # seconds of silence before the line appears
 _INTERVAL = 0.1
 _BAR_WIDTH = 30
@@ -20,7 +22,7 @@ _ERASE = b"\r\x1b[2K"
 
 @dataclass
 class Task:
-    name: str = "working"
+    name: str = _WORKING
     done: int = 0
     total: int | None = None
     reported: float = field(default_factory=time.monotonic)
@@ -31,16 +33,17 @@ class Task:
         return self.name == READING and self.total is None and time.monotonic() - self.reported > _PATIENCE
 
     def in_words(self, unicode: bool) -> str:
+        name = translated(self.name)
         if not self.total:
-            return f"{self.name} {self.done / 2**20:,.1f} MiB" if self.name == READING else self.name
+            return f"{name} {self.done / 2**20:,.1f} MiB" if self.name == READING else name
         share = min(self.done / self.total, 1)
         full, empty = "━─" if unicode else "#-"
-        amounts = {
+        amounts: dict[str, str] = {
             READING: f"{self.done / 2**20:,.1f}/{self.total / 2**20:,.1f} MiB",
             CAPTURES: f"{self.done}/{self.total}",
         }
         bar = (full * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
-        return f"{self.name} {bar} {amounts.get(self.name, f'{share:.0%}')}"
+        return f"{name} {bar} {amounts.get(self.name, f'{share:.0%}')}"
 
 
 class _ProgressLine:
@@ -90,9 +93,10 @@ class _ProgressLine:
                     continue
                 minutes, seconds = divmod(int(time.monotonic() - start), 60)
                 text = f"{self.task.in_words(terminal.unicode)}  {minutes}:{seconds:02}"
+                while cell_width(text) >= (terminal.size.columns or 1):  # a line that wraps could not be erased
+                    text = text[:-1]
                 self._is_shown = True
-                # A line that wraps could not be erased.
-                os.write(2, _ERASE + text[: (terminal.size.columns or 1) - 1].encode())
+                os.write(2, _ERASE + text.encode(terminal.stream.encoding, "replace"))
 
 
 def _is_in_background() -> bool:
