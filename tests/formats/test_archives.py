@@ -93,7 +93,7 @@ def test_an_archive_is_a_folder(put, pack):
     done = jsonl(path)
     found = [(one["source"], one["values"]) for one in done.of_type("tensor")]
     assert found == [(f"{path}/run/9.log", [1, 2]), (f"{path}/run/10.log", ["NaN", 2])]
-    assert done.status == 0 and "passed over 1 file with no dump: run/notes.md" in done.err
+    assert done.status == 0 and "skipped 1 file with no dump: run/notes.md" in done.err
     assert run("check", path.parent).status == 1
 
 
@@ -183,7 +183,7 @@ def test_links_and_devices(put):
     path = put(tar_of({"a": GOOD}, *entries))
     done = jsonl(path)
     assert [one["values"] for one in done.of_type("tensor")] == [[1, 2], [1, 2]]
-    assert "passed over 2 files" in done.err and [one["source"] for one in incomplete(path)] == [f"{path}/c"]
+    assert "skipped 2 files" in done.err and [one["source"] for one in incomplete(path)] == [f"{path}/c"]
 
 
 @tar_and_zip

@@ -129,17 +129,17 @@ def test_a_damaged_operator_dump_still_gives_its_debug_area(put):
 
 def test_missing_cores_are_counted_for_each_launch(put):
     path = put(SOFTMAX[: 2 * 16384])
-    assert headline(path) == headline(path, "--core", "aiv1") == (1, "INCOMPLETE: 2 of 4 cores")
+    assert headline(path) == headline(path, "--core", "aiv1") == (1, "INCOMPLETE: only 2 of 4 cores in the dump")
     assert run("diff", path, path).out.startswith("INCOMPLETE")
     warnings = jsonl(put(SOFTMAX + SOFTMAX[:16384] + SOFTMAX)).of_type("warning")
-    assert [(one["launch"], one["message"][:12]) for one in warnings] == [(1, "1 of 4 cores")]
+    assert [(one["launch"], one["message"][:17]) for one in warnings] == [(1, "only 1 of 4 cores")]
 
 
 def test_a_mix_kernel_that_is_cut_before_its_cube_cores(put):
     vectors = [slot(number, [CLEAN], 1024, mix=True, blocks=2) for number in range(4)]
-    assert headline(put(b"".join(vectors))) == (1, "INCOMPLETE: 4 of at least 6 cores")
+    assert headline(put(b"".join(vectors))) == (1, "INCOMPLETE: only 4 of at least 6 cores in the dump")
     done = run("check", put(b"".join(vectors[:2])))
-    assert done.out.startswith("OK") and "before the cube cores" in done.err
+    assert done.out.startswith("OK") and "before the slots of the cube cores" in done.err
 
 
 def test_bytes_before_the_first_slot(put):

@@ -12,6 +12,7 @@ from dumpview.formats.inputs import Inputs
 from dumpview.formats.tree.names import find_trees
 from dumpview.io.paths import File, is_archive, list_files, open_stream
 from dumpview.io.stream import Stream
+from dumpview.messages import Text
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, NoDumpError
 from dumpview.model.records import Notice
@@ -66,7 +67,8 @@ class Following(Inputs):
             return
         now = os.stat(file.path)
         if state.size and (now.st_size < state.size or now.st_ino != state.inode):
-            yield Batch.of([Notice(source=file.name, type="warning", message="the file was written anew")])
+            message = Text("the file was replaced or truncated, so it is read again from its start")
+            yield Batch.of([Notice(source=file.name, type="warning", message=message)])
             state.close()
         grew = now.st_size > state.size
         state.size, state.inode = now.st_size, now.st_ino

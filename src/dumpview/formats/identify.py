@@ -11,15 +11,17 @@ from dumpview.io import limits
 from dumpview.io.compression import COMPRESSIONS
 from dumpview.io.stream import PIECE, Stream
 from dumpview.io.text import looks_like_text, wide_encoding
-from dumpview.messages import Text
+from dumpview.messages import Text, joined
 from dumpview.model.errors import InputError
 
 # A new format is a folder whose `__init__.py` defines a `Format`, and an entry here.
 # Other formats can quote a log's words, so the log comes last.
 FORMATS = (workspace.FORMAT, ring.FORMAT, opdump.FORMAT, notebook.FORMAT, own_json.FORMAT, log.FORMAT)
-LOOKED_FOR = (
-    f"looked for {', '.join(entry.looked_for for entry in FORMATS)} and arrays (.npy, .npz, .safetensors, .pt), "
-    f"each plain or in {', '.join(compression.name for compression in COMPRESSIONS)}, tar or zip"
+LOOKED_FOR = Text(
+    "dumpview looked for {formats} and arrays (.npy, .npz, .safetensors, .pt), "
+    "each plain or packed with {compressions}, tar or zip",
+    formats=joined(entry.looked_for for entry in FORMATS),
+    compressions=joined(compression.name for compression in COMPRESSIONS),
 )
 SAMPLE = 1 << 14  # bytes
 _WINDOW = 256
@@ -27,9 +29,9 @@ _UNFINISHED_JSON = rb"\s*(?:\[\s*$|\{[^}]*$)"
 _LONGEST_OPENING = RingHead.size  # the most bytes that `Format.opens` needs
 _OVERLAP = DumpHead.size  # the most bytes that `Format.occurs_in` needs in one piece
 
-_MSPROBE = (
-    "it is msprobe's dump.json, which holds statistics of a framework's calls and no values to read or compare. "
-    'With its task "tensor", msprobe also saves .pt or .npy files in dump_data_dir, and dumpview reads those'
+_MSPROBE = Text(
+    "it is msprobe's dump.json, which holds only statistics of a framework's calls, and no values to read or compare. "
+    'Run msprobe with the task "tensor", and give dumpview the .pt or .npy files that it saves in dump_data_dir'
 )
 _MSPROBE_KEYS = (
     rb'"task"\s*:\s*"(?:statistics|tensor)"',
@@ -111,8 +113,10 @@ def _search(stream: Stream, opening: bytes, may_be_endless: bool) -> Identity:
         if found := _first_format(lambda entry: entry.occurs_in(data)) or (text_format(data) if has_text else None):
             return Identity(found, opening, lines_before=lines)
         if may_be_endless and stream.offset > limits.MOST_PIPED_BYTES:
-            most = f"{limits.MOST_PIPED_BYTES >> 30} GiB"
-            raise InputError(f"no dump starts in its first {most}, the limit for a pipe or a device")
+            template = (
+                "no dump starts in its first {size} GiB, the limit for a pipe or a device; save it as a file first"
+            )
+            raise InputError(Text(template, size=limits.MOST_PIPED_BYTES >> 30))
         # Keep what a signature could start in, and of a text its unfinished line.
         passed = max(len(data) - _OVERLAP, 0)
         if has_text:

@@ -29,12 +29,13 @@ from dumpview.io.paths import (
 )
 from dumpview.io.stream import Stream
 from dumpview.io.text import is_text, looks_like_text
+from dumpview.messages import COLON, PERIOD, SEMICOLON, Text, joined, plural
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, NoDumpError, OtherContentError, UnopenedError
-from dumpview.model.names import counted
 from dumpview.model.records import Notice
 
-_RAW_HINT = "For raw numbers, give their type with --as"
+_NO_DUMP = Text("no dump in it")
+_RAW_HINT = Text("To read raw numbers, give their data type with --as")
 
 
 def _other_command_hint(kind: other_content.Kind | None) -> str | None:
@@ -45,17 +46,21 @@ def _no_dump_error(file: File, opening: bytes) -> NoDumpError:
     if why := why_never_read(opening):
         return OtherContentError(why)
     if file.in_folder:  # it is passed over, so the reason is not worth its time
-        return NoDumpError("no dump in it")
+        return NoDumpError(_NO_DUMP)
     if hint := _other_command_hint(other_content.kind_of_file(file) or other_content.kind_of(opening)):
         return OtherContentError(hint)
     if content := other_content.looks_like(opening):
-        return NoDumpError(f"no dump in it; it looks like {content}")
+        return NoDumpError(_NO_DUMP + SEMICOLON + content)
     if not opening:
-        return NoDumpError("it is empty")
-    why = f"no dump in it; {LOOKED_FOR}"
+        return NoDumpError(Text("it is empty"))
+    why = _NO_DUMP + SEMICOLON + LOOKED_FOR
     if looks_like_text(opening) and (b"\n" in opening or opening.isascii()):
         why = log.FORMAT.hint_if_empty or why
-    return NoDumpError(f"{why}. {_RAW_HINT}" if _may_be_raw(opening) else why)
+    return NoDumpError(why + PERIOD + _RAW_HINT if _may_be_raw(opening) else why)
+
+
+def _files(count: int) -> Text:
+    return plural(count, "1 file", "{count:,} files")
 
 
 def _problem(file: File, message: str) -> Notice:
@@ -66,8 +71,8 @@ def _may_be_raw(opening: bytes) -> bool:
     return bool(opening) and not (is_text(opening[:OPENING]) or opens_container(opening))
 
 
-def _is_recipe_on_disk(file: File) -> bool:
-    """It is read as labels."""
+def _is_labels_file(file: File) -> bool:
+    """One on the disk is read as labels. One in an archive is not."""
     return os.path.basename(file.path) == "dumpview.toml" and not file.content
 
 
@@ -101,7 +106,7 @@ class Inputs:
             if isinstance(item, Batch):
                 yield item
         if not readable:
-            raise InputError("\n".join(f"{failure.source}: {failure.message}" for failure in failures))
+            raise InputError(joined((failure.source + COLON + failure.message for failure in failures), "\n"))
 
     def _read_listed(self, named: File, files: list[File]) -> Iterator[Batch | Notice]:
         passed_over: list[PassedOver] = []
@@ -123,9 +128,10 @@ class Inputs:
 
     def _tell_passed_over(self, folder: File, passed_over: list[PassedOver], files: list[File]) -> Iterator[Notice]:
         yield from incomplete_notices(passed_over, files)
-        if unread := [one.file for one in passed_over if not _is_recipe_on_disk(one.file)]:
-            count, names = counted(len(unread), "file"), some_names(folder, unread)
-            self._options.on_passed_over(f"{folder.name}: passed over {count} with no dump: {names}")
+        if unread := [one.file for one in passed_over if not _is_labels_file(one.file)]:
+            count, names = _files(len(unread)), some_names(folder, unread)
+            template = "{folder}: skipped {files} with no dump: {names}"
+            self._options.on_passed_over(Text(template, folder=folder.name, files=count, names=names))
 
     def _read_tree(self, tree: Tree, named_folder: str) -> Iterator[Batch]:
         from dumpview.formats.tree.reader import TreeReader
@@ -134,7 +140,7 @@ class Inputs:
 
     def _read_folder_of_arrays(self, folder: File, passed_over: list[PassedOver]) -> Iterator[Batch | Notice]:
         files = [one.file for one in passed_over]
-        no_dump = f"no dump among its {counted(len(files), 'file')}"
+        no_dump = Text("no dump among its {files}", files=_files(len(files)))
         kind, arrays = other_content.kind_among(files), list(filter(is_array_file, files))
         is_readable = bool(arrays) and bool(self._options.raw_type or any(map(is_container, arrays)))
         has_raw_records = kind in (other_content.CAPTURE, other_content.RECORDING)  # which would pass for arrays
@@ -143,11 +149,14 @@ class Inputs:
             return
         if not is_readable:
             known = (
-                f"{file.name}: {why}" for file, why in passed_over if isinstance(why, OtherContentError | UnopenedError)
+                file.name + COLON + str(why)
+                for file, why in passed_over
+                if isinstance(why, OtherContentError | UnopenedError)
             )
-            yield _problem(folder, f"{no_dump}; {next(known, LOOKED_FOR)}" + (f". {_RAW_HINT}" if arrays else ""))
+            message = no_dump + SEMICOLON + next(known, LOOKED_FOR)
+            yield _problem(folder, message + PERIOD + _RAW_HINT if arrays else message)
             return
-        message = f"{no_dump}, so it is read as {counted(len(arrays), 'file')} of arrays"
+        message = Text("{no_dump}, so it is read as {files} of arrays", no_dump=no_dump, files=_files(len(arrays)))
         unsaid = [Notice(source=folder.name, launch=None, type="warning", message=message)]
         for file in arrays:
             try:
@@ -226,7 +235,7 @@ class Inputs:
         if not found:
             raise InputError(stream.fault) if stream.fault else _no_dump_error(file, identity.opening)
         if stream.fault:
-            message = f"{stream.fault}; whatever followed is lost"
+            message = Text("{cause}; the data after that point is lost", cause=stream.fault)
             yield Batch.of([Notice(source=file.name, offset=stream.offset, type="problem", message=message)])
 
 
@@ -238,7 +247,7 @@ def why_no_records(file: File) -> str | None:
             if len(batch) > len(batch.notices()):
                 return None
             first_notice = first_notice or next((notice.message for notice in batch.notices()), None)
-    return first_notice or "it holds no records"
+    return first_notice or Text("it holds no records")
 
 
 def wraps_dump(file: File) -> bool:

@@ -9,6 +9,7 @@ from dumpview.formats.identify import SAMPLE, binary_format, text_format
 from dumpview.io.paths import File, list_files, open_stream
 from dumpview.io.stream import PIECE, Stream
 from dumpview.io.text import decode_file, is_text
+from dumpview.messages import SEMICOLON, Text
 from dumpview.model.errors import InputError
 
 OPENING = SAMPLE  # bytes that are looked at
@@ -19,33 +20,47 @@ _HEADER_LINES = 12  # a title may stand above a table's header
 
 
 class Kind(NamedTuple):
-    name: str  # words that follow "this is"
-    advice: str
+    what: Text
+    advice: Text
 
     @property
-    def hint(self) -> str:
-        return f"this is {self.name}; {self.advice}"
+    def hint(self) -> Text:
+        return self.what + SEMICOLON + self.advice
 
 
-_SUMMARY, _KERNEL = "use `dumpview prof summary`", "use `dumpview prof kernel`"
-_WHOLE_PROFILE = f"{_KERNEL} on its OPPROF_* folder"
-_VIEW = "open it in Perfetto or MindStudio Insight, or"
-CAPTURE = Kind("from msprof", f"{_SUMMARY} or `dumpview prof export`")
-CAPTURE_FILE = Kind("from msprof", f"{CAPTURE.advice} on its PROF_* folder")
-EXPORT = Kind("what msprof has exported from a capture", _SUMMARY)
-OPERATORS = Kind("msprof's table of operators (op_summary)", _SUMMARY)
-DATABASE = Kind("a database that msprof has exported", _SUMMARY)
-OTHER_TABLE = Kind("one of msprof's other tables", f"{_SUMMARY} on op_summary_*.csv, or on the folder that holds both")
-TIMELINE = Kind("a timeline", f"{_VIEW} {_SUMMARY} on the capture or the op_summary_*.csv that it came with")
-KERNEL_PROFILE = Kind("a kernel's profile from `msprof op`", _KERNEL)
-KERNEL_TABLE = Kind("a table from `msprof op`", _WHOLE_PROFILE)
-KERNEL_DATA = Kind("the visualize_data.bin of `msprof op`", _KERNEL)
-SIMULATOR_TABLE = Kind("a table from `msprof op simulator`", _WHOLE_PROFILE)
-SIMULATOR_TRACE = Kind("a timeline from `msprof op simulator`", f"{_VIEW} {_WHOLE_PROFILE}")
-RECORDING = Kind("a recording of msPTI", "use `dumpview pti stats` or `dumpview pti parse`")
-DUMP = Kind("a kernel's dump", "use `dumpview parse` or `dumpview check`")
-LOG = Kind("a log with a kernel's dump in it", DUMP.advice)
-WORKBOOK = Kind("a spreadsheet's workbook", "save the sheet as CSV; for op_summary, then `dumpview prof summary`")
+_SUMMARY, _KERNEL = Text("use `dumpview prof summary`"), Text("use `dumpview prof kernel`")
+_WHOLE_PROFILE = Text("use `dumpview prof kernel` on its OPPROF_* folder")
+CAPTURE = Kind(Text("this is from msprof"), Text("use `dumpview prof summary` or `dumpview prof export`"))
+CAPTURE_FILE = Kind(CAPTURE.what, Text("use `dumpview prof summary` or `dumpview prof export` on its PROF_* folder"))
+EXPORT = Kind(Text("this is what msprof has exported from a capture"), _SUMMARY)
+OPERATORS = Kind(Text("this is msprof's table of operators (op_summary)"), _SUMMARY)
+DATABASE = Kind(Text("this is a database that msprof has exported"), _SUMMARY)
+OTHER_TABLE = Kind(
+    Text("this is one of msprof's other tables"),
+    Text("use `dumpview prof summary` on op_summary_*.csv, or on the folder that holds both"),
+)
+TIMELINE = Kind(
+    Text("this is a timeline"),
+    Text(
+        "open it in Perfetto or MindStudio Insight, "
+        "or use `dumpview prof summary` on the capture or the op_summary_*.csv that it came with"
+    ),
+)
+KERNEL_PROFILE = Kind(Text("this is a kernel's profile from `msprof op`"), _KERNEL)
+KERNEL_TABLE = Kind(Text("this is a table from `msprof op`"), _WHOLE_PROFILE)
+KERNEL_DATA = Kind(Text("this is the visualize_data.bin of `msprof op`"), _KERNEL)
+SIMULATOR_TABLE = Kind(Text("this is a table from `msprof op simulator`"), _WHOLE_PROFILE)
+SIMULATOR_TRACE = Kind(
+    Text("this is a timeline from `msprof op simulator`"),
+    Text("open it in Perfetto or MindStudio Insight, or use `dumpview prof kernel` on its OPPROF_* folder"),
+)
+RECORDING = Kind(Text("this is a recording of msPTI"), Text("use `dumpview pti stats` or `dumpview pti parse`"))
+DUMP = Kind(Text("this is a kernel's dump"), Text("use `dumpview parse` or `dumpview check`"))
+LOG = Kind(Text("this is a log with a kernel's dump in it"), DUMP.advice)
+WORKBOOK = Kind(
+    Text("this is a spreadsheet's workbook"),
+    Text("save the sheet as CSV; if it is op_summary, then use `dumpview prof summary`"),
+)
 DUMPS = (DUMP, LOG)
 KERNEL_PROFILES = (KERNEL_PROFILE, KERNEL_TABLE, KERNEL_DATA, SIMULATOR_TABLE, SIMULATOR_TRACE)
 
@@ -90,29 +105,29 @@ _NAMES = {
     r"msprof_[0-9]+\.db$": DATABASE,  # however badly it is cut
     r"[/\\]xl[/\\]workbook\.(?:xml|bin)$|\.(?:xlsx|ods)$": WORKBOOK,
 }
-_NO_PICTURE = "save the console's text instead of a picture of it"
-_RUN_IT = "run the program, and save what it prints"
-_TRACE_IT = "For a script that makes goldens, use dumpview trace"
 # What no command reads, by its start.
-_UNRELATED = {
-    rb"\x7fELF": f"an ELF file (a program, a library or a compiled kernel); {_RUN_IT}",
-    rb"\x89PNG\r\n": f"a PNG image; {_NO_PICTURE}",
-    rb"\xff\xd8\xff[\xdb\xe0-\xee]": f"a JPEG image; {_NO_PICTURE}",
-    rb"GIF8[79]a|RIFF....WEBP": f"an image; {_NO_PICTURE}",
-    rb"%PDF-": "a PDF document",
-    _SQLITE: "an SQLite database",
-    rb'\{\s*"dump"\s*:': "acl.json, which only sets up a dump; name the folder that its dump_path gives",
-    rb'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"': "JSON, but not what `dumpview parse` writes",
-    rb"(?i:<!doctype html|<html)": "an HTML page",
-    rb"#! ?/": "a script; run it, and save what it prints",
-    rb"#include|#pragma|/\*\*|import \w": f"source code; {_RUN_IT}. {_TRACE_IT}",
+_UNRELATED_TEMPLATES = {
+    rb"\x7fELF": "it looks like an ELF file (a program, a library or a compiled kernel); "
+    "run the program, and save what it prints",
+    rb"\x89PNG\r\n": "it looks like a PNG image; save the console's text instead of a picture of it",
+    rb"\xff\xd8\xff[\xdb\xe0-\xee]": "it looks like a JPEG image; save the console's text instead of a picture of it",
+    rb"GIF8[79]a|RIFF....WEBP": "it looks like an image; save the console's text instead of a picture of it",
+    rb"%PDF-": "it looks like a PDF document",
+    _SQLITE: "it looks like an SQLite database",
+    rb'\{\s*"dump"\s*:': "it looks like acl.json, which only configures a dump; give the folder in its dump_path",
+    rb'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"': "it looks like JSON, but not the JSON that `dumpview parse` writes",
+    rb"(?i:<!doctype html|<html)": "it looks like an HTML page",
+    rb"#! ?/": "it looks like a script; run it, and save what it prints",
+    rb"#include|#pragma|/\*\*|import \w": "it looks like source code; run the program, and save what it prints. "
+    "For a script that makes goldens, use `dumpview trace`",
 }
 
 
 def looks_like(opening: bytes) -> str | None:
-    """Return words that follow "it looks like", or None for what may be raw numbers or a program's output."""
+    """Say what an unrelated file is. Return None for what may be raw numbers or a program's output."""
     start = opening.removeprefix(b"\xef\xbb\xbf").lstrip()
-    return next((name for signature, name in _UNRELATED.items() if re.match(signature, start, re.DOTALL)), None)
+    fitting = (Text(one) for signature, one in _UNRELATED_TEMPLATES.items() if re.match(signature, start, re.DOTALL))
+    return next(fitting, None)
 
 
 def column_key(title: str) -> str:

@@ -9,6 +9,7 @@ from dumpview.formats.golden.signatures import opens_arrays
 from dumpview.io.compression import compression_of, without_compression_suffix
 from dumpview.io.paths import File, open_stored, opening_of
 from dumpview.io.text import is_text
+from dumpview.messages import Text
 from dumpview.model.errors import InputError, NoDumpError, UnopenedError
 from dumpview.model.records import Notice
 
@@ -43,9 +44,12 @@ def _doubt(passed: PassedOver, dump_patterns: set[tuple[str, str]]) -> str | Non
     if is_text(opening) or opens_arrays(opening):
         return None
     if like_dump or _name_pattern(file) in dump_patterns:
-        return f"it is named like a dump, but {'holds none' if opening else 'is empty'}"
+        return Text(
+            "it is named like a dump, but holds no dump" if opening else "it is named like a dump, but is empty"
+        )
     with open_stored(file) as stored:
-        return None if compression_of(stored.read(64)) else "it is named like a packed file, but does not open as one"
+        is_packed = compression_of(stored.read(64))
+    return None if is_packed else Text("it is named like a packed file, but cannot be unpacked")
 
 
 def incomplete_notices(passed_over: Sequence[PassedOver], files: Sequence[File]) -> Iterator[Notice]:
@@ -53,5 +57,5 @@ def incomplete_notices(passed_over: Sequence[PassedOver], files: Sequence[File])
     dump_patterns = {_name_pattern(file) for file in files if file not in unread} if unread else set()
     for one in passed_over:
         if doubt := _doubt(one, dump_patterns):
-            message = f"{os.path.basename(one.file.name)} was not read: {doubt}"
+            message = Text("{name} was not read: {cause}", name=os.path.basename(one.file.name), cause=doubt)
             yield Notice(source=one.file.name, launch=None, type="warning", kind="incomplete", message=message)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from dumpview.io.packing import over_limit
 from dumpview.io.stream import PIECE, Source, Stream
+from dumpview.messages import Text
 from dumpview.model.errors import InputError, UnopenedError
 
 SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
@@ -108,13 +109,13 @@ class _UnpackingSource(Source):
             self._size += len(data)
             self.packed_size = self._packed.offset + self._given
             if excess := over_limit(self._size, self.packed_size):
-                self._fail(excess)
+                self._fail(Text("the {format} data {excess}", format=self._compression.name, excess=excess))
             elif data:
                 return data
         return b""
 
     def _fail(self, cause: str) -> None:
-        self.fault = self._packed.fault or f"the {self._compression.name} data {cause}"
+        self.fault = self._packed.fault or cause
 
     def _in_member(self) -> bool:
         """Compressed files may be joined, with zeros between them."""
@@ -127,7 +128,7 @@ class _UnpackingSource(Source):
         if re.match(self._compression.magic, self._packed.peek(_LONGEST_MAGIC)):
             self._decompressor = self._compression.new_decompressor()
         elif following or self._packed.fault:
-            self._fail("is followed by other bytes")
+            self._fail(Text("the {format} data is followed by other bytes", format=self._compression.name))
         return not self._decompressor.eof
 
     def _decompress(self, most: int) -> bytes:
@@ -141,10 +142,11 @@ class _UnpackingSource(Source):
         except MemoryError:
             raise
         except Exception as error:  # each library has its own
-            self._fail(f"is corrupt ({str(error).rpartition(': ')[2]})")
+            cause = str(error).rpartition(": ")[2]
+            self._fail(Text("the {format} data is corrupt ({cause})", format=self._compression.name, cause=cause))
             return b""
         if hungry and not packed and not data and not self._decompressor.eof:
-            self._fail("is cut short")
+            self._fail(Text("the {format} data is cut short", format=self._compression.name))
         return data
 
 
@@ -166,13 +168,16 @@ def unpacked(stream: Stream) -> Stream:
         try:
             stream = Stream(_UnpackingSource(stream, outer))
         except ImportError as error:
-            raise UnopenedError(f"it is {outer.name}, and this Python lacks {error.name}; unpack it first") from None
+            template = "it is packed with {format}, and this Python lacks the module {module}; unpack it first"
+            raise UnopenedError(Text(template, format=outer.name, module=error.name)) from None
         if inner := compression_of(_opening(stream)):
-            raise InputError(f"it is {inner.name} inside {outer.name}; unpack it once")
+            template = "it is packed twice, {inner} inside {outer}; unpack the outer layer first"
+            raise InputError(Text(template, inner=inner.name, outer=outer.name))
     opening = _opening(stream)
     for name, magic in _UNOPENED.items():
         if re.match(magic, opening):
-            raise UnopenedError(f"it is packed with {name}, which dumpview cannot open; unpack it first")
+            template = "it is packed with {format}, which dumpview cannot open; unpack it first"
+            raise UnopenedError(Text(template, format=name))
     return stream
 
 

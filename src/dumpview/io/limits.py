@@ -1,6 +1,7 @@
 """Bounds for what is read whole, and may never end."""
 
 from dumpview.io.text import decode_file
+from dumpview.messages import Text
 from dumpview.model.errors import OptionError
 
 MOST_PIPED_BYTES = 1 << 30
@@ -12,5 +13,6 @@ def read_settings(path: str, kind: str) -> str:
     with open(path, "rb") as file:
         data = file.read(MOST_SETTINGS_BYTES + 1)
     if len(data) > MOST_SETTINGS_BYTES:
-        raise OptionError(f"{path}: it has over {MOST_SETTINGS_BYTES >> 20} MiB, the limit for {kind}")
+        template = "{path}: it has over {size} MiB, the limit for {kind}; check that this is the right file"
+        raise OptionError(Text(template, path=path, size=MOST_SETTINGS_BYTES >> 20, kind=kind))
     return decode_file(data)

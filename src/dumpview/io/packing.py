@@ -2,6 +2,7 @@
 
 import os
 
+from dumpview.messages import Text
 from dumpview.model.errors import OptionError
 
 # Unused memory packs 1000 to 1, so the ratio counts only past a size.
@@ -13,10 +14,11 @@ def over_limit(size: int, packed_size: int) -> str | None:
     """Return words that follow "it" if so many unpacked bytes are too many, and else None."""
     mib = os.environ.get(SETTING) or str(FREE_BYTES >> 20)
     if not mib.isdecimal():
-        raise OptionError(f"{SETTING} is a whole number of MiB, not {mib!r}")
+        raise OptionError(Text("{setting} must be a whole number of MiB, not {value!r}", setting=SETTING, value=mib))
     if size <= max(int(mib) << 20, MAX_RATIO * packed_size):
         return None
-    return (
-        f"unpacks to over {mib} MiB at more than {MAX_RATIO} to 1; "
-        f"if that is meant, unpack it first, or set {SETTING} to more MiB"
+    template = (
+        "unpacks to over {size} MiB, more than {ratio} times its packed size; "
+        "if that is expected, unpack it first, or set {setting} to a larger number of MiB"
     )
+    return Text(template, size=mib, ratio=MAX_RATIO, setting=SETTING)

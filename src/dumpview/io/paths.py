@@ -12,9 +12,11 @@ from dumpview.io import limits
 from dumpview.io.archives.members import Members
 from dumpview.io.archives.signatures import DOCUMENT_SUFFIXES, opens_archive, opens_tar
 from dumpview.io.compression import unpacked
+from dumpview.io.os_errors import reason_of
 from dumpview.io.packing import SETTING
 from dumpview.io.spool import Content, ContentSource, Spool
 from dumpview.io.stream import PIECE, FileSource, Stream
+from dumpview.messages import Text, joined
 from dumpview.model.errors import InputError, NoDumpError, UnopenedError
 
 STDIN = "-"
@@ -89,7 +91,7 @@ def walk(
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: natural_key(entry.name))
     except OSError as error:
-        yield File(folder, in_folder=True, error=InputError(error.strerror))
+        yield File(folder, in_folder=True, error=InputError(reason_of(error)))
         return
     for entry in entries:
         if os.path.isfile(entry):
@@ -97,9 +99,9 @@ def walk(
         elif os.path.isdir(entry):
             yield from walk(entry.path, enters, seen) if enters(entry) else ()
         elif os.path.exists(entry):
-            yield File(entry.path, in_folder=True, error=NoDumpError("it is a device or a pipe"))
+            yield File(entry.path, in_folder=True, error=NoDumpError(Text("it is a device or a pipe")))
         else:
-            yield File(entry.path, in_folder=True, error=UnopenedError("it is a link to something that is missing"))
+            yield File(entry.path, in_folder=True, error=UnopenedError(Text("it is a link to a file that is missing")))
 
 
 def _file_or_members(file: File) -> list[File]:
@@ -138,9 +140,11 @@ def list_archive(file: File, stream: Stream) -> list[File]:
                 members.faults += filter(None, [stream.fault])
                 zip.read_zip(opened, members)
     except InputError as error:
-        members.faults.append(f"{error}; {'whatever followed is lost' if members.by_name else 'no member was read'}")
+        template = "{cause}; the data after that point is lost" if members.by_name else "{cause}; no member was read"
+        members.faults.append(Text(template, cause=str(error)))
     except OSError as error:
-        return [file._replace(error=InputError(f"unpacking it into a temporary file failed ({error.strerror})"))]
+        template = "unpacking it into a temporary file failed ({cause}); set TMPDIR to a folder with free space"
+        return [file._replace(error=InputError(Text(template, cause=reason_of(error))))]
     members.resolve_links()
     top = file.name if file.path == STDIN else file.path
     files = []
@@ -148,7 +152,8 @@ def list_archive(file: File, stream: Stream) -> list[File]:
         content, why = members.by_name[name]
         member = File(os.path.join(top, *name.split("/")), in_folder=True, error=why, content=content)
         if content and not name.endswith(DOCUMENT_SUFFIXES) and _is_inner_archive(member):
-            member = File(member.path, True, UnopenedError("it is an archive in an archive; unpack the outer one"))
+            why = UnopenedError(Text("it is an archive in an archive; unpack the outer one"))
+            member = File(member.path, in_folder=True, error=why)
         files.append(member)
     return files + [File(top, in_folder=True, error=InputError(fault)) for fault in members.faults]
 
@@ -180,10 +185,11 @@ def copy_of_pipe(file: File, stream: Stream) -> File:
     try:
         copy = _copied(file, stream, limits.MOST_PIPED_BYTES)
     except OSError as error:
-        raise InputError(f"copying it into a temporary file failed ({error.strerror})") from None
+        template = "copying it into a temporary file failed ({cause}); set TMPDIR to a folder with free space"
+        raise InputError(Text(template, cause=reason_of(error))) from None
     if stream.offset > limits.MOST_PIPED_BYTES:
-        most = f"{limits.MOST_PIPED_BYTES >> 30} GiB"
-        raise InputError(f"it has over {most}, the limit for arrays from a pipe or a device; save it as a file first")
+        template = "it has over {size} GiB, the limit for arrays from a pipe or a device; save it as a file first"
+        raise InputError(Text(template, size=limits.MOST_PIPED_BYTES >> 30))
     return copy
 
 
@@ -198,7 +204,7 @@ def open_stored(file: File) -> IO[bytes]:
     try:
         return file.content.open() if file.content else open(file.path, "rb")
     except OSError as error:
-        raise InputError(error.strerror) from None
+        raise InputError(reason_of(error)) from None
 
 
 def _raise_its_error(file: File) -> None:
@@ -215,7 +221,7 @@ def open_stream(file: File, on_progress: Callable[[int], None] = lambda count: N
     try:
         descriptor = os.dup(0) if file.path == STDIN else os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     except OSError as error:
-        raise InputError(error.strerror) from None
+        raise InputError(reason_of(error)) from None
     try:
         yield unpacked(Stream(FileSource(descriptor, on_progress)))
     finally:
@@ -225,5 +231,5 @@ def open_stream(file: File, on_progress: Callable[[int], None] = lambda count: N
 def some_names(folder: File, files: Sequence[File]) -> str:
     """The first few paths below the folder, and how many more there are."""
     names = [file.name.removeprefix(os.path.join(folder.name, "")) for file in files[:_MOST_NAMED]]
-    more = f" and {len(files) - len(names):,} more" if len(files) > len(names) else ""
-    return ", ".join(names) + more
+    shown, more = joined(names), len(files) - len(names)
+    return Text("{names} and {count:,} more", names=shown, count=more) if more else shown

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
 from dumpview.io.stream import PIECE, Source
+from dumpview.messages import Text
 
 
 class Spool:
@@ -60,7 +61,7 @@ class _ContentFile(io.RawIOBase):
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         target = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._at, os.SEEK_END: self._content.size}[whence]
         if target < 0:
-            raise OSError("an offset lies before the start")
+            raise OSError(Text("an offset is before the start of the file"))
         self._at = target
         return target
 

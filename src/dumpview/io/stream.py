@@ -7,6 +7,9 @@ import stat
 import time
 from collections.abc import Callable
 
+from dumpview.io.os_errors import reason_of
+from dumpview.messages import Text
+
 PIECE = 1 << 20
 _SMALLEST_READ = 4096
 _GATHERING_SECONDS = 0.05  # a pipe gives 64 KiB at a time, and the readers are far quicker on larger pieces
@@ -40,10 +43,11 @@ class FileSource(Source):
         try:
             data = os.read(self._descriptor, most)
         except OSError as error:
-            self.fault = f"reading failed ({error.strerror})"
+            self.fault = Text("reading failed ({cause})", cause=reason_of(error))
             return b""
         if not data and self._is_regular and os.fstat(self._descriptor).st_size < self._size_at_start:
-            self.fault = f"the file had {self._size_at_start:,} bytes, and was truncated while it was read"
+            template = "the file had {size:,} bytes, and was truncated while it was read"
+            self.fault = Text(template, size=self._size_at_start)
         self._on_progress(len(data))
         return data
 

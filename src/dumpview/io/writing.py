@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from dumpview.io.os_errors import reason_of
 from dumpview.io.signals import HeldSignals
+from dumpview.messages import Text
 from dumpview.model.errors import DumpviewError
 
 
@@ -17,11 +19,11 @@ class OutputError(DumpviewError):
 
 def _refuse_to_replace(path: Path, force: bool) -> None:
     if path.is_dir():
-        raise OutputError(f"{path}: a folder is in the way")
+        raise OutputError(Text("{path}: a folder has this name; choose another name", path=path))
     if os.path.lexists(path) and not force:
-        raise OutputError(f"{path}: it is already there; --force replaces it")
+        raise OutputError(Text("{path}: it is already there; add --force to replace it", path=path))
     if path.exists() and not path.is_file():
-        raise OutputError(f"{path}: it is no regular file")
+        raise OutputError(Text("{path}: it is not a regular file; choose another name", path=path))
 
 
 def _missing(folder: Path) -> list[Path]:
@@ -40,8 +42,9 @@ def explained(name: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        why = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror or error
-        raise OutputError(f"{name}: cannot write it ({why})") from None
+        is_blocked = isinstance(error, FileExistsError)
+        cause = Text("a file has the name of a folder that is needed") if is_blocked else reason_of(error)
+        raise OutputError(Text("{path}: cannot write it ({cause})", path=name, cause=cause)) from None
 
 
 class Stage:

@@ -178,7 +178,7 @@ def test_values_that_are_not_whole_are_reported(put, lines, kept):
     first, second = done.of_type("tensor")
     assert (done.status, first["complete"], first["dump_size"], first["values"]) == (3, False, 70, NUMBERS[:kept])
     assert (second["values"], second["complete"]) == ([5], True)
-    assert "run.log:1: the values of the tensor with desc 1" in done.err
+    assert "run.log:1: the values of desc 1" in done.err
 
 
 @pytest.mark.parametrize("size", [70, None])
@@ -197,7 +197,7 @@ def test_ranks_that_tag_their_lines_are_read_apart(put):
 
 def test_a_value_that_its_type_cannot_hold(put):
     done = parse(put, [header(1, 3, "int8"), "[1, 300, 2]"])
-    assert (done.status, done.records[0]["values"]) == (3, [1]) and "'300' is no int8" in done.err
+    assert (done.status, done.records[0]["values"]) == (3, [1]) and "'300' is not a valid int8" in done.err
 
 
 def test_launches_and_loops(put):

@@ -46,11 +46,11 @@ CUT = {
     "among printf text": (printing(0) + printing(1, 3), 0, "AIV-1", ONE_TENSOR),
     "in the first launch": (core(0) + core(1, 3) + core(0) + core(1), 0, "AIV-1", ONE_TENSOR),
     "in the last launch": (core(0) + core(1) + core(0) + core(1, 3), 1, "AIV-1", ONE_TENSOR),
-    "at the start": (TENSOR + core(1), 0, None, "a core's head is missing"),
-    "around a head": (core(0) + TENSOR + core(2), 0, None, "a core's head is missing"),
-    "before the last cores": (idle(0, 1, blocks=4), None, None, "2 of 4 cores"),
-    "after the first core": (idle(1, 0, 1), None, None, "3 of 4 cores in 2 launches"),
-    "in a MIX kernel": (idle(0, kind="MIX"), None, None, "1 of at least 2 cores"),
+    "at the start": (TENSOR + core(1), 0, None, "a core's DumpHead is missing"),
+    "around a head": (core(0) + TENSOR + core(2), 0, None, "a core's DumpHead is missing"),
+    "before the last cores": (idle(0, 1, blocks=4), None, None, "only 2 of 4 cores in the log"),
+    "after the first core": (idle(1, 0, 1), None, None, "only 3 of 4 cores in the log, counted over 2 launches"),
+    "in a MIX kernel": (idle(0, kind="MIX"), None, None, "only 1 of at least 2 cores in the log"),
 }
 
 
@@ -86,7 +86,7 @@ def test_a_whole_log_is_not(put, what):
 
 @pytest.mark.parametrize("path", [*sample_cases("logs/*.log"), *sample_cases("kernel/*/cann.txt*")])
 def test_among_the_samples_only_an_excerpt_is_incomplete(path):
-    assert missing(path) == ([(None, None, "1 of 4 cores")] if path == DATA / "logs/shaped.log" else [])
+    assert missing(path) == ([(None, None, "only 1 of 4 cores in the log")] if path == DATA / "logs/shaped.log" else [])
 
 
 @pytest.mark.parametrize("options", [[], ["-H"], ["-f", "cann"]])

@@ -192,7 +192,7 @@ def test_logical_and_physical_blocks_are_a_guess(log):
     done = jsonl(log([*FRAME, "==> Logical Block 2", "plain", *FRAME, "==> Logical Block 1", *mix]))
     printed = [(record["core"], record["text"]) for record in of_type(done, "print")]
     assert printed == [("AIV-2", "plain\n"), ("AIC-1", "a\n"), ("AIV-2", "b\n"), ("AIV-3", "c\n")]
-    assert done.err.count("taken for") == 2
+    assert done.err.count("shown as") == 2
 
 
 def test_text_is_a_cores_only_inside_the_frame(log):

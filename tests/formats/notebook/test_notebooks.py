@@ -78,7 +78,7 @@ def test_a_notebook_cut_at_either_end_never_gives_its_sources(put, indent):
         for done in (start, end):
             assert done.status in (2, 3) and "9091" not in done.out and not done.of_type("assert")
         if cut >= whole_output:
-            assert values(start) == [[1.25, 20.5]] and "cut or broken" in start.err
+            assert values(start) == [[1.25, 20.5]] and "cut short or broken" in start.err
 
 
 def test_cells_after_damage_are_still_read(put):

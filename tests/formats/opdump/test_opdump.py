@@ -84,7 +84,7 @@ def test_a_crash_folder(put, tmp_path):
     put(b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x01\0" + bytes(99), "0/kernel.o")
     put('{"kernelName": "gather"}', "0/kernel.json")
     done = jsonl(tmp_path)
-    assert done.status == 0 and "passed over 3 files" in done.err and "warning" not in done.err
+    assert done.status == 0 and "skipped 3 files" in done.err and "warning" not in done.err
     assert [(head["core"], head["op_type"]) for head in done.of_type("head")] == [
         (None, "Long"),
         (None, "GatherV2"),
@@ -109,7 +109,7 @@ def test_through_a_pipe_and_back(put):
 
 def test_an_untyped_tensor_is_bytes_until_it_is_given_a_type(put):
     path = put(container(input=[{"data": np.arange(4, dtype="f4").tobytes(), "shape": (2, 2)}]))
-    assert "4 bytes an element" in jsonl(path).err and len(jsonl(path).of_type("tensor")[0]["values"]) == 16
+    assert "4 bytes per element" in jsonl(path).err and len(jsonl(path).of_type("tensor")[0]["values"]) == 16
     assert run("parse", path).out.endswith(f"{list(np.arange(4, dtype='f4').tobytes())}\n")
     typed = jsonl(path, "--as", "float")
     assert typed.of_type("tensor")[0]["values"] == [0, 1, 2, 3] and not typed.err
@@ -149,7 +149,7 @@ def test_a_cut_file_keeps_what_is_there(put):
     assert done.status == 3 and "6 bytes before the end of input.1; also lost: output.0" in done.err
     assert [(t["values"], t.get("complete")) for t in done.of_type("tensor")] == [([0, 1, 2, 3], None), ([0, 1], False)]
     assert "the input ends inside it" in jsonl(put(data[:20])).err
-    assert "3 bytes follow the last payload" in jsonl(put(data + b"abc")).err
+    assert "3 bytes after its last tensor" in jsonl(put(data + b"abc")).err
 
 
 @pytest.mark.parametrize(

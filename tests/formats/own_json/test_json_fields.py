@@ -36,10 +36,10 @@ def test_a_new_class_is_read(read_crash):
 @pytest.mark.parametrize(
     ("keys", "why"),
     [
-        ({}, "a crash has no origin"),
-        ({"origin": "moon"}, "its origin cannot be 'moon'"),
-        ({"origin": "host", "registers": [1]}, "its registers cannot be [1]"),
-        ({"origin": "host", "line": -1}, "its line cannot be -1"),
+        ({}, 'a record of type "crash" has no "origin"'),
+        ({"origin": "moon"}, "\"origin\" cannot be 'moon'"),
+        ({"origin": "host", "registers": [1]}, '"registers" cannot be [1]'),
+        ({"origin": "host", "line": -1}, '"line" cannot be -1'),
     ],
 )
 def test_its_values_are_checked(read_crash, keys, why):

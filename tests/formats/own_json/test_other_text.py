@@ -26,13 +26,13 @@ def values(done):
 def test_a_line_in_front_between_or_behind(put, other, at, indent):
     lines = [json.dumps(record, indent=indent) for record in RECORDS]
     done = jsonl(put("\n".join([*lines[:at], other, *lines[at:]]) + "\n"))
-    assert (done.status, values(done)) == (0, VALUES) and "no JSON in 1 line," in done.err
+    assert (done.status, values(done)) == (0, VALUES) and "this line, which is not JSON" in done.err
 
 
-@pytest.mark.parametrize("lines", [1, 40_000])
-def test_an_array_behind_other_text(put, lines):
+@pytest.mark.parametrize(("lines", "said"), [(1, ":1: skipped this line"), (40_000, ":1: skipped 40,000 lines")])
+def test_an_array_behind_other_text(put, lines, said):
     done = jsonl(put("some remark\n" * lines + json.dumps(RECORDS, indent=1)))
-    assert (done.status, values(done)) == (0, VALUES) and f"no JSON in {lines:,} line" in done.err
+    assert (done.status, values(done)) == (0, VALUES) and said in done.err
 
 
 def test_a_prefix_on_every_line(put):
@@ -50,4 +50,4 @@ def test_an_object_that_lost_its_start_is_damage(put):
 def test_a_log_and_json_in_one_file_are_not_half_read_in_silence(put, log_first):
     parts = [json.dumps(RECORDS[0]), "DumpTensor: desc=2, addr=0, data_type=int32, position=UB, dump_size=1\n[1]"]
     done = run("check", put("\n".join(reversed(parts) if log_first else parts) + "\n"))
-    assert done.status == 3 and "a file of its own" in done.err
+    assert done.status == 3 and "in separate files" in done.err

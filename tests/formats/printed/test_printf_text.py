@@ -127,7 +127,7 @@ def test_odd_indices_are_never_compared_in_silence(log, indices):
     path = log(headed("", "".join(f"x{index}=7\n" for index in indices)))
     assert jsonl(path, "--print-values").of_type("tensor")[0]["indices"] == list(indices)
     comparison = dumpview.compare(path, {"x": np.array([7, 7])}, print_values=True, core="AIV-1", label="x")
-    assert "skip or do not start at 0" in str(comparison)
+    assert "have gaps or do not start at 0" in str(comparison)
 
 
 @pytest.mark.parametrize(

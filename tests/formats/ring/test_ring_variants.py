@@ -81,7 +81,7 @@ def test_the_vendors_file_of_two_processes():
 def test_a_core_that_is_filed_as_a_cube_core(put, cores, physical, call, core, guess):
     done = jsonl(put(ring(line(0), call, physical=physical, cores=cores, core_type=0)), "--core", core)
     assert [one["core"] for one in done.records if one["type"] != "warning"] == [core] * 3
-    assert ("nothing here tells" in warnings(done)) == guess
+    assert ("do not show the type" in warnings(done)) == guess
 
 
 def test_the_cores_of_a_mix_kernel_stay_apart(put, tmp_path):

@@ -94,7 +94,7 @@ def test_a_thread_with_an_impossible_head_costs_only_its_slot(put):
     slots[1] = poke(slots[1], 12, 0x7FFF0000)  # block_remain_len
     done = jsonl(put(workspace({0: ONE}, 1024, 108) + b"".join(slots)))
     assert (done.status, [r["text"] for r in done.of_type("print")]) == (3, ["t=0\n", "t=2\n"])
-    assert "thread 1 is impossible" in done.of_type("problem")[0]["message"]
+    assert "thread 1 is damaged" in done.of_type("problem")[0]["message"]
 
 
 def test_a_chance_magic_in_scratch_memory_is_no_damage(put):

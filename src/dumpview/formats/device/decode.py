@@ -13,11 +13,11 @@ from dumpview.formats.device import codes, schemas
 from dumpview.formats.device.framing import heads_at
 from dumpview.formats.device.printf import Messages
 from dumpview.io.layout import Layout
+from dumpview.messages import Text, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import NO_VALUES, Batch, MessageRows, TensorRows
 from dumpview.model.columns import Ints, continue_ranks, group_rows, ints
 from dumpview.model.dtypes import Array
-from dumpview.model.names import counted
 from dumpview.model.records import Message, Notice, Other, Tensor, Timestamp
 
 Origin = dict[str, Any]  # the fields of `Located` that many records share
@@ -112,7 +112,7 @@ class Decoder:
             self._report_unreadable(offsets, tags, sizes, np.concatenate(list(rows.values())))
         self._report_surplus(offsets, sizes, rows)
         for at in offsets[rows.get(codes.SIMT_UNFINISHED, ints())].tolist():
-            self._notice("warning", at, "a SIMT message was still being written, so it has no text")
+            self._notice("warning", at, Text("a SIMT message was still being written, so it has no text"))
         self._stamps(data, offsets[rows[codes.TIME_STAMP]])
         tensors = self._tensors(data, offsets[rows[codes.TENSOR]], offsets[rows[codes.SHAPE]])
         chosen = np.sort(np.concatenate([rows[tag] for tag in self.layouts.messages]), kind="stable")
@@ -132,9 +132,15 @@ class Decoder:
         for first, stop in edges.reshape(-1, 2).tolist():
             tag, more = int(tags[first]), stop - first - 1
             is_known = tag in self.layouts.least_sizes
-            what = f"a record with tag {tag} is too short" if is_known else f"unknown record tag {tag}"
-            lost = f"it and {more} more like it were skipped" if more else "the record was skipped"
-            self._notice("problem", offsets[first], f"{what}; {lost} ({sizes[first:stop].sum()} bytes)")
+            what = Text("a record with tag {tag} is too short" if is_known else "unknown record tag {tag}", tag=tag)
+            template = (
+                "{what}; it and {more} more like it were skipped ({size} bytes)"
+                if more
+                else "{what}; the record was skipped ({size} bytes)"
+            )
+            self._notice(
+                "problem", offsets[first], Text(template, what=what, more=more, size=int(sizes[first:stop].sum()))
+            )
 
     def _report_surplus(self, offsets: Ints, sizes: Ints, rows_by_tag: dict[int, Ints]) -> None:
         """A record of a fixed size that is too long has swallowed the next, or was of another type."""
@@ -144,8 +150,9 @@ class Decoder:
         for tag, layout in fixed.items():
             rows = rows_by_tag[tag][sizes[rows_by_tag[tag]] > layout.size]
             if len(rows):
-                surplus = counted(int((sizes[rows] - layout.size).sum()), "byte")
-                text = f"{surplus} not read: a record with tag {tag} is longer than its {layout.size} bytes"
+                surplus = plural(int((sizes[rows] - layout.size).sum()), "1 byte", "{count:,} bytes")
+                template = "{surplus} not read: a record with tag {tag} is longer than the expected {size} bytes"
+                text = Text(template, surplus=surplus, tag=tag, size=layout.size)
                 self._notice("warning", offsets[rows[0]], text).kind = "incomplete"
 
     def _stamps(self, data: bytes, offsets: Ints) -> None:
@@ -173,7 +180,8 @@ class Decoder:
         if has_own.any():
             rank[has_own], sizes[has_own] = heads["rank"][has_own], heads["sizes"][has_own]
         for row in np.flatnonzero(rank > schemas.MAX_RANK):
-            self._notice("problem", tensors[row], f"a shape has rank {rank[row]}; the tensor is kept without it")
+            template = "a shape has an invalid number of dimensions ({rank}); the tensor is read without its shape"
+            self._notice("problem", tensors[row], Text(template, rank=int(rank[row])))
             rank[row] = 0
         sizes = np.where(np.arange(schemas.MAX_RANK) < rank[:, None], sizes, 0)
         return ints(np.column_stack([rank, sizes[:, : rank.max(initial=0)]]))
@@ -207,8 +215,12 @@ class Decoder:
             count=count,
         )
         for row in np.flatnonzero(disagrees(claimed, available)).tolist():
-            outcome = "the tensor is lost" if claimed[row] > available[row] else "the surplus was skipped"
-            text = f"a tensor of {claimed[row]} bytes is in a record with room for {available[row]}; {outcome}"
+            template = (
+                "a tensor of {size} bytes is in a record with space for only {space}; the tensor is lost"
+                if claimed[row] > available[row]
+                else "a tensor of {size} bytes is in a record with space for {space}; the extra bytes were skipped"
+            )
+            text = Text(template, size=int(claimed[row]), space=int(available[row]))
             self._notice("problem", offsets[row], text, int(blocks[row]))
         return _unpack_nibbles(rows.take(claimed <= available) if (claimed > available).any() else rows)
 
@@ -218,9 +230,13 @@ class Decoder:
         name = codes.DATA_TYPES.get(code, f"unknown({code})")
         if code not in codes.DATA_TYPES and name not in self._unknown_types:
             self._unknown_types.add(name)
-            padding = ", padding included" if self.layouts is WORKSPACE else ""
-            text = f"data type {code} is unknown; such tensors are given as their bytes{padding}"
-            self._notice("warning", at, f"{text}. --as TYPE reads them as a type", block).kind = "untyped"
+            template = (
+                "data type {code} is unknown, so such tensors are shown as bytes, padding included. "
+                "Give their type with --as TYPE"
+                if self.layouts is WORKSPACE
+                else "data type {code} is unknown, so such tensors are shown as bytes. Give their type with --as TYPE"
+            )
+            self._notice("warning", at, Text(template, code=code), block).kind = "untyped"
         return Tensor(
             **self.origin(block),
             offset=0,
@@ -246,12 +262,12 @@ class Decoder:
         starts[simt_rows] = offsets[simt_rows] + schemas.SimtMessageHead.size
         messages = Messages(data, starts, offsets + sizes, doubles=self.doubles)
         for row, why in messages.lost.items():
-            self._notice("problem", offsets[row], f"a message is lost: {why}")
+            self._notice("problem", offsets[row], why)
         for row, size in messages.swallowed():
-            text = f"a message's length takes in the records after it; they are lost ({size} bytes)"
+            text = Text("a message's length also covers the records after it; they are lost ({size} bytes)", size=size)
             self._notice("problem", offsets[row], text)
         for row, why in list(messages.warnings.items())[:1]:
-            self._notice("warning", offsets[row], f"in a message, {why}")
+            self._notice("warning", offsets[row], why)
         owners = [tags]
         if self.layouts is RING:
             if codes.ASSERT_MARK.encode() in messages.texts.data:  # CANN 9.0 gives a failed assert the tag of a printf

@@ -10,6 +10,7 @@ import numpy as np
 
 from dumpview.formats.device.framing import heads_at, walk, words_at
 from dumpview.formats.device.schemas import RECORD_ALIGNMENT, Cell, RecordHead
+from dumpview.messages import Text
 from dumpview.model.batch import EncodedTexts, MessageRows
 from dumpview.model.columns import Ints, group_rows, ints, rows_by_group
 from dumpview.model.dtypes import Array
@@ -23,6 +24,8 @@ _CONVERSION = re.compile(r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|
 _PLAIN = {"d": "%d", "i": "%d", "u": "%u", "x": "%x", "p": "0x%x", "f": "%f"}  # as a template spells them
 _SKIP = SKIP.decode()
 _INTEGER_BYTES = {"hh": 1, "h": 2}
+_UNENDED_FORMAT = Text("a message is lost: its format string has no end")
+_MISPLACED_FORMAT = Text("a message is lost: its format string lies outside the record")
 
 
 class Conversion(NamedTuple):
@@ -99,7 +102,7 @@ class Messages:
         self._strings_end[rows] = self._ends[rows]
         for row, size in zip(rows.tolist(), (self._ends[rows] - self._starts[rows]).tolist(), strict=True):
             is_inside = 0 < table_size < size and not table_size % Cell.size
-            self.lost[row] = "its format string " + ("has no end" if is_inside else "lies outside the record")
+            self.lost[row] = _UNENDED_FORMAT if is_inside else _MISPLACED_FORMAT
 
     def _strings_at(self, starts: Ints, ends: Ints) -> tuple[list[bytes], Ints]:
         strings, which = loops.find_strings(self._data, starts, ends)
@@ -160,10 +163,12 @@ class Messages:
         if conversion.precision is not None:
             precision = stars[-1] if conversion.precision == "*" else int(conversion.precision[:9] or 0)
         if max(abs(width), precision or 0) > MAX_WIDTH:
-            self.warnings[row] = f"{conversion.written[:24]} is wider than {MAX_WIDTH}, so it stays as written"
+            template = "in a message, {conversion} is wider than {width} characters, so it is shown unformatted"
+            self.warnings[row] = Text(template, conversion=conversion.written[:24], width=MAX_WIDTH)
             return conversion.written
         if value is None:
-            self.warnings[row] = f"the argument of {conversion.written} is no string, so it stays as written"
+            template = "in a message, the argument of {conversion} is not a string, so it is shown unformatted"
+            self.warnings[row] = Text(template, conversion=conversion.written)
             return conversion.written
         flags = conversion.flags + "-" if width < 0 else conversion.flags
         precision = None if precision is None or precision < 0 else precision

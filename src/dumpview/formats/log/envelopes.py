@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from dumpview.formats.log.signs import OWN_JSON, RECORD, TAKEN_LINE
 from dumpview.io.text import MAX_LINE
-from dumpview.model.names import counted
+from dumpview.messages import Text, plural
 from dumpview.model.records import Notice
 
 _CRI = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]{8,20}(?:Z|[-+]\d\d:\d\d) (std(?:out|err)) ([PF])(?: |$)", re.MULTILINE)
@@ -25,10 +25,10 @@ _LONGEST_PREFIX = 200  # characters in front of an entry
 _MAX_DEPTH = 4  # of entries within entries
 _MAX_STREAMS = 1024
 
-_DAMAGED = "a log collector's entry is cut or damaged"
-_LEFT_OUT = "journalctl left out a long message, which its option --all keeps"
-_QUOTED = "a kernel's output stands inside a quoted string; save the program's output as plain text"
-_OWN_JSON = "dumpview's own JSON stands amid a log; give each a file of its own"
+_DAMAGED = Text("a log collector's entry is cut short or damaged")
+_LEFT_OUT = Text("journalctl left out a long message; run it with --all to keep such messages")
+_QUOTED = Text("a kernel's output is inside a quoted string; save the program's output as plain text")
+_OWN_JSON = Text("dumpview's own JSON is inside a log; keep the log and the JSON in separate files")
 
 
 class _Entry(NamedTuple):
@@ -69,7 +69,8 @@ class Envelopes:
         """Return a problem for each reason why lines were passed over since the last call."""
         problems = []
         for reason, line in self._first_unread.items():
-            message = f"{counted(self._unread.pop(reason), 'line')} not read: {reason}"
+            lines = plural(self._unread.pop(reason), "1 line", "{count:,} lines")
+            message = Text("{lines} not read: {cause}", lines=lines, cause=reason)
             problems.append(Notice(source=source, launch=None, line=line, type="problem", message=message))
         self._first_unread.clear()
         return problems

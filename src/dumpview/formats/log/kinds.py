@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from dumpview.formats.device import codes
 from dumpview.formats.log.open_tensor import FIELDS, OpenTensor, parse_fields, starts_values
 from dumpview.formats.log.process import ProcessState
+from dumpview.messages import Text
 from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Message, Notice, Record, Timestamp
 
 BLOCK_MARKER = r"\[AI[VC] Block \d{1,9}(?:/\d{1,9})?\]"
@@ -28,8 +29,8 @@ _HEAD_GOES_ON = re.compile(rf"^\W*AI[VC]-\d|(?:{_HEAD_KEYS}|dim) ?=|bccd\s*$")
 _TRIPLE = r"=\((\d{1,10}),(\d{1,10}),(\d{1,10})\)"
 _HEAD_ENDS = re.compile(r"magic ?= ?(?:[0-9a-f]{8}|ae86)|thread=|unknown|file=")
 _MANGLED = re.compile(r"%[-+ #0-9.eEgGco]$")
-_MANGLED_HINT = (
-    "the runtime ends a printf at a width, a precision or %e and drops the rest; "
+_MANGLED_HINT = Text(
+    "the runtime stops a printf at a width, a precision or %e, and drops the rest of its text; "
     "use plain %d and %f, or dump to a file, which keeps the arguments"
 )
 _TIMESTAMP = re.compile(
@@ -65,10 +66,10 @@ def _read_header(state: ProcessState, start: RecordStart) -> None:
         written, is_disturbed = later, True
     state.open_record = OpenTensor(state.origin(start.core), fields)
     if is_disturbed:
-        message = "a tensor's header is damaged, or has other text in it; its fields were read as they stand"
+        message = Text("a tensor's header is damaged, or has other text in it; its fields may be wrong")
         state.add([Notice(**state.origin(start.core), type="warning", message=message)])
     if start.cut_tensor_short:
-        message = "this header cut another tensor short, so the values after it may be that tensor's"
+        message = Text("this header interrupts another tensor, so the values after it may belong to that tensor")
         state.add([Notice(**state.origin(start.core), type="warning", message=message)])
     state.take_text(start.rest[written.end() :], "")
 
@@ -97,7 +98,7 @@ class _LostHeader:
 
     def close(self, state: ProcessState) -> None:
         if self._was_header:
-            message = "a tensor's header is cut or damaged; the tensor is lost"
+            message = Text("a tensor's header is cut short or damaged; the tensor is lost")
             state.emit([Notice(**self._origin, type="problem", message=message)])
 
 
@@ -247,7 +248,8 @@ def _read_timestamp(state: ProcessState, start: RecordStart) -> None:
             state.missing.add_text(start.text[found.end() :])
         state.emit([Timestamp(**state.origin(), **fields, name=codes.STAMP_NAMES.get(fields["desc"]))])
     else:
-        state.emit([Notice(**state.origin(), type="problem", message="a time stamp's line is cut; it is lost")])
+        message = Text("a time stamp's line is cut short; the time stamp is lost")
+        state.emit([Notice(**state.origin(), type="problem", message=message)])
 
 
 # A pattern for how each kind starts, and the function that emits the record or opens one that takes more lines.

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from dumpview.formats.device import schemas
+from dumpview.messages import COMMA, PERIOD, Text, plural
 from dumpview.model import dtypes
 from dumpview.model.chips import A2
 from dumpview.model.columns import Ints
-from dumpview.model.names import counted
 from dumpview.model.records import CUBE, OVERFLOWED, VECTOR, Head, Message, Notice, Record, Tensor, Timestamp, core_rank
 
 VERSION_LINE_BYTES = 80
@@ -27,7 +27,7 @@ _VERSION_LINE = re.compile(r"(?:CANN Version: [\w.]{0,32}, TimeStamp:|\[WARNING\
 _MOST_KEPT_CHARACTERS = 1 << 20  # as many as a slot has bytes
 _ADDRESS = re.compile("addr=(?P<headless>0x)?")
 _WITHOUT_NUMBERS = str.maketrans("", "", "-0123456789")
-_CAUSES = "The log was cut, or lines were taken out of it"
+_CAUSES = Text("The log was cut short, or lines were removed from it; save the whole output of the program")
 _Sizes = TypeVar("_Sizes", int, Ints)
 
 
@@ -156,8 +156,8 @@ class MissingRecords:
         if texts := list(filter(None, map(self._missing_cores, self._heads))):
             yield from map(self._notice, texts)
         elif head := self._head_after_gap:
-            text = f"a core's head is missing: records that belong to no head stand before that of {head.core}"
-            yield self._notice(text, launch=head.launch, line=head.line)
+            template = "a core's DumpHead is missing: the records before the DumpHead of {core} belong to no core"
+            yield self._notice(Text(template, core=head.core), launch=head.launch, line=head.line)
 
     def _add_message(self, text: str) -> None:
         section = self._section
@@ -215,10 +215,12 @@ class MissingRecords:
 
     def _notice_of_losses(self, losses: list[_Loss]) -> Notice:
         head, size = losses[0].head, sum(loss.size for loss in losses)
-        text = f"at least {counted(size, 'byte')} missing: the head of {head.core} says that the core wrote more than "
-        text += "the log shows"
+        template = "at least {size} missing: the DumpHead of {core} says that the core wrote more than the log shows"
+        text = Text(template, size=plural(size, "1 byte", "{count:,} bytes"), core=head.core)
         if len(losses) > 1:
-            text += f", and the same holds for {counted(len(losses) - 1, 'other core')}"
+            text += COMMA + plural(
+                len(losses) - 1, "and the same holds for 1 other core", "and the same holds for {count:,} other cores"
+            )
         return self._notice(text, launch=head.launch, line=head.line, core=None if len(losses) > 1 else head.core)
 
     def _missing_cores(self, kernel: _Kernel) -> str | None:
@@ -232,12 +234,18 @@ class MissingRecords:
         launches = max(heads.values())
         if heads.total() >= launches * min(kernel.block_dim, room):
             return None
-        cores = f"{'at least ' * (kernel.core_type == 'MIX')}{launches * kernel.block_dim} cores"
-        cores += f" in {launches} launches" * (launches > 1)
-        return f"{heads.total()} of {cores}: the others have no head here, so nothing is known of them"
+        template = (
+            "only {found} of at least {cores} cores in the log"
+            if kernel.core_type == "MIX"
+            else "only {found} of {cores} cores in the log"
+        )
+        cores = Text(template, found=heads.total(), cores=launches * kernel.block_dim)
+        if launches > 1:
+            cores = Text("{cores}, counted over {launches} launches", cores=cores, launches=launches)
+        return Text("{cores}: the others have no DumpHead, so nothing is known about them", cores=cores)
 
     def _notice(self, text: str, launch: int | None = None, line: int | None = None, core: str | None = None) -> Notice:
-        message = f"{text}. {_CAUSES}"
+        message = text + PERIOD + _CAUSES
         return Notice(
             source=self._source, launch=launch, core=core, line=line, type="warning", kind="incomplete", message=message
         )

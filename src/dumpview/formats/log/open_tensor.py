@@ -8,9 +8,19 @@ from typing import Any
 import numpy as np
 
 from dumpview.formats.log.process import ProcessState
-from dumpview.formats.log.values import MAX_FOREIGN_LINES, MAX_RANK, Values, all_fixed, read_values
+from dumpview.formats.log.values import (
+    MAX_FOREIGN_LINES,
+    MAX_RANK,
+    Values,
+    all_fixed,
+    damaged_values,
+    read_values,
+    wrong_count,
+)
 from dumpview.io.text import LONG_LINE, MAX_LINE
+from dumpview.messages import COLON, Text
 from dumpview.model import dtypes
+from dumpview.model.names import checkpoint_name
 from dumpview.model.records import Details, Notice, Tensor
 from dumpview.model.rounding import with_decimals
 
@@ -186,14 +196,19 @@ class OpenTensor:
             self._fields["dump_size"] = len(values.raw)
         if self._first_attempt and self.pieces and self._damage(values):
             values = self._read(self._first_attempt, name)
-        if name not in dtypes.KNOWN and (not name or "is no bytes" in (values.damage or "")):
+        if name not in dtypes.KNOWN and (not name or values.has_wrong_value):
             guess = "float64" if re.search("[.n]", "".join(pieces)) else "int64"
-            type_guess = f"its data type is {name or 'missing'}, so its values are read as {guess}"
+            template = (
+                "its data type {data_type} is unknown, so its values are read as {guess}"
+                if name
+                else "its data type is missing, so its values are read as {guess}"
+            )
+            type_guess = Text(template, data_type=name, guess=guess)
             name, values = guess, self._read(pieces, guess)
         damage = self._damage(values)
         if damage and self._undisturbed_pieces is not None and self._first_attempt is None:
             values = self._read(self.pieces[: self._undisturbed_pieces], name)  # what came later may not be its own
-            damage += ", with other output in between"
+            damage = Text("{damage}, with other output in between", damage=damage)
         tensor = self._tensor(name, values, damage)
         state.emit([tensor, *self._notices(tensor, damage, type_guess)])
 
@@ -208,14 +223,13 @@ class OpenTensor:
         size, count = self._fields["dump_size"], len(values.raw)
         printed = min(size, math.prod(self._shape)) if self._shape else size
         if not self.pieces and not self._first_attempt:
-            return None if printed == 0 else "none follow the header"
+            return None if printed == 0 else Text("no values follow the header")
         if values.damage or printed is not None:
-            return values.damage or (None if count in (printed, size) else f"there are {count}")
+            return values.damage or (None if count in (printed, size) else wrong_count(count))
         lines = [piece.count(",") for piece in self.pieces[:-1]]
         usual = [_LATER_LINES if index else _FIRST_LINE for index in range(len(lines))]
-        return (
-            "their lines are of unusual length" if self._foreign_lines and not self._nested and lines != usual else None
-        )
+        is_unusual = self._foreign_lines and not self._nested and lines != usual
+        return Text("their lines are of unusual length") if is_unusual else None
 
     def _tensor(self, data_type: str, values: Values, damage: str | None) -> Tensor:
         fields, size = self._fields, self._fields["dump_size"]
@@ -238,14 +252,13 @@ class OpenTensor:
     def _notices(self, tensor: Tensor, damage: str | None, type_guess: str | None) -> Iterator[Notice]:
         if tensor.complete and not type_guess:
             return
-        name = "a tensor" if tensor.desc is None else f"the tensor with desc {tensor.desc}"
+        name = checkpoint_name(tensor.desc, None)
         size, count = self._fields["dump_size"], len(tensor._raw)
-        kept = f"{count}" if size is None else f"{count} of {size}"
         if damage:
-            message = f"the values of {name} are not whole: {damage}; {kept} are kept"
-            yield Notice(**self._origin, type="problem", message=message)
+            yield Notice(**self._origin, type="problem", message=damaged_values(name, damage, count, size))
         elif not tensor.complete:
-            message = f"the runtime printed only {kept} values of {name}, as many as its shape holds"
+            template = "the runtime printed only {count} of {size} values of {name}, because its shape holds no more"
+            message = Text(template, count=count, size=size, name=name)
             yield Notice(**self._origin, type="warning", message=message)
         if type_guess:
-            yield Notice(**self._origin, type="warning", message=f"{name}: {type_guess}")
+            yield Notice(**self._origin, type="warning", message=name + COLON + type_guess)

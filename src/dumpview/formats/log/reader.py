@@ -14,6 +14,7 @@ from dumpview.formats.log.plog import PLOG_PREFIX, PlogEntries
 from dumpview.formats.log.signs import TAKEN_LINE, may_hold_records
 from dumpview.formats.options import ReadOptions
 from dumpview.io.text import MAX_LINE, LinePart, Lines, LineTooLong, without_colour
+from dumpview.messages import Text
 from dumpview.model.batch import Batch
 from dumpview.model.errors import OtherContentError
 from dumpview.model.records import Notice
@@ -62,7 +63,8 @@ class LogReader:
             yield batch
         unread = self._envelopes.take_problems(self._collector.source)
         if unread and not self._has_records and not growing:
-            raise OtherContentError(f"no record was read; from line {unread[0].line} on, {unread[0].message}")
+            template = "no record was read; from line {line} on, {problem}"
+            raise OtherContentError(Text(template, line=unread[0].line, problem=unread[0].message))
         if unread:
             yield Batch.of(unread)
         if not self._has_records and not growing and any(printer.saw_frame for printer in self._printers.values()):
@@ -71,7 +73,7 @@ class LogReader:
     def _read_records(self, growing: bool) -> Iterator[Batch]:
         for text in self._lines.chunks(growing, self._find_cut):
             if isinstance(text, LineTooLong):
-                message = f"a line is longer than {MAX_LINE >> 20} MiB; it was skipped"
+                message = Text("a line is longer than {size} MiB; it was skipped", size=MAX_LINE >> 20)
                 problem = Notice(
                     source=self._collector.source, line=self._lines_read + 1, type="problem", message=message
                 )

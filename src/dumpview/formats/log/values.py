@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from dumpview.messages import Text, values
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.records import EXACT, SIX_DECIMALS, SIX_DIGITS
 from dumpview.numtext.parsing import parse_numbers
@@ -22,6 +23,8 @@ _OPENINGS = re.compile(r"\[\[*")  # a literal first character makes the search s
 _ROW_BREAK = re.compile(r"\]\]*,\[+")
 _MISPLACED_BRACKET = re.compile(r"\][^\],]|\[(?<=[^\[,]\[)")
 _LONGEST_CACHED = 1 << 18  # characters
+LEFT_OUT, UNCLOSED = Text("some are left out"), Text("they stop before the closing bracket")
+_UNEQUAL_ROWS = Text("the rows differ in length")
 
 
 class Values(NamedTuple):
@@ -29,6 +32,7 @@ class Values(NamedTuple):
     shape: tuple[int, ...] | None
     rounding: str
     damage: str | None
+    has_wrong_value: bool  # whether the damage is a word that is no value of the data type
 
 
 class FlatText(NamedTuple):
@@ -88,7 +92,7 @@ def without_brackets(text: str) -> FlatText:
     if "[" in text[1:]:
         text = "".join(text.split())
         shape = _shape(text)
-        damage = "its rows are of unequal length" if closed and not shape else None
+        damage = _UNEQUAL_ROWS if closed and not shape else None
         flat = text.replace("[", "").replace("]", "")
     else:
         flat = text.removeprefix("[").removesuffix("]")
@@ -97,16 +101,33 @@ def without_brackets(text: str) -> FlatText:
             shape = (flat.count(",") + 1,)
     if not closed:  # the last word may be half a number
         flat, _, last = flat.rpartition(",")
-        damage = "some are left out" if "..." in last or "…" in last else "they stop before the closing bracket"
+        damage = LEFT_OUT if "..." in last or "…" in last else UNCLOSED
     elif flat.rstrip().endswith("-"):  # fillers for elements that the shape has and the data lacks
         flat = flat.rstrip("-, \t\n")
     return FlatText(flat, shape, damage)
 
 
+def wrong_value(word: str, data_type: DataType) -> Text:
+    return Text("{word!r} is not a valid {data_type} value", word=word[:24], data_type=data_type.name)
+
+
+def wrong_count(count: int) -> Text:
+    return Text("the log has {values}", values=values(count))
+
+
+def damaged_values(name: str, damage: str, kept: int, size: int | None) -> Text:
+    template = (
+        "the values of {name} are cut short or damaged: {damage}; {kept} are kept"
+        if size is None
+        else "the values of {name} are cut short or damaged: {damage}; {kept} of {size} are kept"
+    )
+    return Text(template, name=name, damage=damage, kept=kept, size=size)
+
+
 def read_values(text: str, data_type: DataType, has_dump_size: bool) -> Values:
     flat, shape, damage = without_brackets(text)
     raw, wrong = parse_numbers(flat, data_type)
+    has_wrong_value = wrong is not None and "..." not in wrong and "…" not in wrong
     if wrong is not None:
-        elided = "..." in wrong or "…" in wrong
-        damage = "some are left out" if elided else f"{wrong[:24]!r} is no {data_type.name} value"
-    return Values(raw, None if damage else shape, rounding_of(flat, data_type, has_dump_size), damage)
+        damage = wrong_value(wrong, data_type) if has_wrong_value else LEFT_OUT
+    return Values(raw, None if damage else shape, rounding_of(flat, data_type, has_dump_size), damage, has_wrong_value)

@@ -3,6 +3,7 @@
 import re
 
 from dumpview.formats.base import Format, OpenFile, Reader
+from dumpview.messages import Text
 
 # Quotes within a JSON string are escaped, so these match only real keys.
 _OPENING = rb'(?:\xef\xbb\xbf)?\s*\{\s*"'
@@ -27,4 +28,4 @@ def _open_reader(opened: OpenFile) -> Reader:
     return NotebookReader(opened)
 
 
-FORMAT = Format(looked_for="a notebook", open_reader=_open_reader, opens_text=_opens_notebook)
+FORMAT = Format(looked_for=Text("a notebook"), open_reader=_open_reader, opens_text=_opens_notebook)

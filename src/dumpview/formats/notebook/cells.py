@@ -5,6 +5,8 @@ import re
 from bisect import bisect
 from typing import Any, NamedTuple
 
+from dumpview.messages import Text
+
 _DECODER = json.JSONDecoder()
 _OUTPUTS = re.compile(r'"outputs"\s*:\s*(?=\[)')
 _CELL_TYPE = re.compile(r'"cell_type"\s*:')
@@ -33,14 +35,13 @@ def parse_notebook(text: str) -> Notebook:
     try:
         whole = json.loads(text)
     except json.JSONDecodeError as error:
-        return Notebook(
-            _salvaged_cells(text), f"its JSON is cut or broken at line {error.lineno}, column {error.colno}"
-        )
+        template = "its JSON is cut short or broken at line {line}, column {column}"
+        return Notebook(_salvaged_cells(text), Text(template, line=error.lineno, column=error.colno))
     except (ValueError, RecursionError):
-        return Notebook(_salvaged_cells(text), "its JSON cannot be read")
+        return Notebook(_salvaged_cells(text), Text("its JSON cannot be read"))
     cells = whole.get("cells") if isinstance(whole, dict) else None
     if not isinstance(cells, list):
-        return Notebook([], "it has no list of cells, as version 4 of the notebook format has")
+        return Notebook([], Text("it has no list of cells, which version 4 of the notebook format requires"))
     found, damage = [], None
     for number, cell in enumerate(cells, 1):
         if isinstance(cell, dict) and cell.get("cell_type") in ("markdown", "raw"):
@@ -48,7 +49,7 @@ def parse_notebook(text: str) -> Notebook:
         if isinstance(cell, dict) and isinstance(cell.get("outputs"), list):
             found.append(Cell(number, cell["outputs"]))
         else:
-            damage = damage or f"cell {number} has no list of outputs"
+            damage = damage or Text("cell {number} has no list of outputs", number=number)
     return Notebook(found, damage)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dumpview.io.text import without_colour
+from dumpview.messages import Text
 
 _FAILING_LINE = re.compile(r"^-*> *\d+ ", re.MULTILINE)
 _NUMBERED_LINE = re.compile(r"^(?:-*>)? *\d+(?: .*)?$", re.MULTILINE)
@@ -36,11 +37,11 @@ def text_of_cell(outputs: list[Any]) -> CellText:
             data = output.get("data")
             shown |= isinstance(data, dict) and bool(_KERNEL_OUTPUT.search(_joined(data.get("text/plain")) or ""))
         elif not losses:
-            losses.append("one of its outputs cannot be read, and is lost")
+            losses.append(Text("one of its outputs cannot be read, and is lost"))
     parts = [*map("".join, streams.values()), *errors]
     text = "".join(part if part.endswith("\n") else part + "\n" for part in parts if part)
     if dropped := _DROPPED.search(text):
-        losses.append(f'the notebook did not keep all of this output: it says "{dropped[0]}"')
+        losses.append(Text('the notebook did not keep all of this output: it says "{words}"', words=dropped[0]))
     return CellText(text, losses, shown)
 
 

@@ -9,16 +9,17 @@ from dumpview.formats.base import OpenFile
 from dumpview.formats.notebook.cells import parse_notebook
 from dumpview.formats.notebook.outputs import text_of_cell
 from dumpview.io.stream import BytesSource, Stream
+from dumpview.messages import COLON, PERIOD, Text
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, OtherContentError
 from dumpview.model.records import Notice
 
-_NOT_RUN = (
+_NOT_RUN = Text(
     "it is a notebook without outputs. Only what the cells printed is read, never their sources: "
     "run the cells, and save the notebook"
 )
-_NOTHING_PRINTED = f"it is a notebook whose outputs hold nothing that a kernel printed. {log.CHECKLIST}"
-_SHOWN = "the cell shows a kernel's output as a value, which is not read; print it instead"
+_NOTHING_PRINTED = Text("it is a notebook whose outputs hold nothing that a kernel printed") + PERIOD + log.CHECKLIST
+_SHOWN = Text("the cell shows a kernel's output as a value, which is not read; print it instead")
 
 
 class NotebookReader:
@@ -33,7 +34,7 @@ class NotebookReader:
         found = False
         notices = []
         for cell in notebook.cells:
-            place = f"{self._source}, cell {cell.number}"
+            place = Text("{notebook}, cell {number}", notebook=self._source, number=cell.number)
             printed = text_of_cell(cell.outputs)
             for batch in self._read_log(printed.text, place):
                 found = True
@@ -43,7 +44,7 @@ class NotebookReader:
             if printed.shows_kernel_output:
                 notices.append(replace(notice, type="warning", message=_SHOWN))
         if notebook.damage:
-            message = f"the notebook is damaged: {notebook.damage}; outputs may be lost"
+            message = Text("the notebook is damaged: {cause}; outputs may be lost", cause=notebook.damage)
             notices.insert(0, Notice(source=self._source, launch=None, type="problem", message=message))
         if not found:
             raise _why_nothing(notices, any(cell.outputs for cell in notebook.cells))
@@ -76,6 +77,6 @@ def _why_nothing(notices: list[Notice], has_outputs: bool) -> InputError:
     if not notices:
         return OtherContentError(_NOTHING_PRINTED if has_outputs else _NOT_RUN)
     first = notices[0]
-    cause = f"{first.file}: {first.message}" if first.file else first.message
+    cause = first.file + COLON + first.message if first.file else first.message
     error = InputError if first.type == "problem" else OtherContentError
-    return error(f"nothing that a kernel printed was found in this notebook; {cause}")
+    return error(Text("no kernel output was found in this notebook; {cause}", cause=cause))

@@ -2,6 +2,7 @@
 
 from dumpview.formats.base import Format, OpenFile, Reader
 from dumpview.formats.opdump.header import VERSION_2
+from dumpview.messages import Text
 
 _VERSION_1 = b"\x0a\x031.0"
 _NANO = b"\x5a" * 4
@@ -38,13 +39,13 @@ def _unread_variant(opening: bytes) -> str | None:
     """What to tell the user about a relative of the container that we know but do not read."""
     # A workspace also opens with such a number, but has its core count at offset 8.
     if _opens_with_length(opening) and opening[8:12] == _NANO and opening[12:16] != _NANO:
-        return 'it is a "nano" operator dump, a variant that dumpview does not read'
+        return Text('it is a "nano" operator dump, a variant that dumpview does not read')
     if _opens_version_1(opening):
-        return "it is a version 1 operator dump, a variant that dumpview does not read"
+        return Text("it is a version 1 operator dump, a variant that dumpview does not read")
     if opening.startswith(_ELF) and opening[16:18] in _ELF_CORE:
-        return (
-            "it is an ELF core file, as aic_err_detail_dump writes, which dumpview does not read; "
-            "aic_err_norm_dump gives operator dumps"
+        return Text(
+            "it is an ELF core file, such as aic_err_detail_dump writes, and dumpview does not read those; "
+            "use aic_err_norm_dump to get operator dumps"
         )
     return None
 
@@ -62,5 +63,8 @@ def _open_reader(opened: OpenFile) -> Reader:
 
 
 FORMAT = Format(
-    looked_for="an operator dump", open_reader=_open_reader, opens=_opens_container, unread_variant=_unread_variant
+    looked_for=Text("an operator dump"),
+    open_reader=_open_reader,
+    opens=_opens_container,
+    unread_variant=_unread_variant,
 )

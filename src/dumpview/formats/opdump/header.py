@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from construct import Int64ul
 
 from dumpview.io.layout import Layout
+from dumpview.messages import Text
 
 Opening = Layout("header_length" / Int64ul)
 VERSION_2 = b"\x0a\x032.0"  # protobuf: field 1, three bytes of text
@@ -84,7 +85,7 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
         value |= (byte & 0x7F) << 7 * index
         if byte < 0x80:
             return value & UNKNOWN_DIMENSION, at + index + 1
-    raise HeaderError("a number does not end")
+    raise HeaderError(Text("a number has no end"))
 
 
 class _Message:
@@ -95,7 +96,7 @@ class _Message:
             key, at = _varint(data, at)
             field, wire_type = divmod(key, 8)
             if not field or wire_type not in (_VARINT, _LENGTH_DELIMITED, *_FIXED_SIZES):
-                raise HeaderError(f"{key:#x} is no protobuf key")
+                raise HeaderError(Text("{key:#x} is not a protobuf key", key=key))
             size = _FIXED_SIZES.get(wire_type, 0)
             if wire_type == _VARINT:
                 number, at = _varint(data, at)
@@ -105,18 +106,18 @@ class _Message:
                 self.fields[field].append(data[at : at + size])
             at += size
             if at > len(data):
-                raise HeaderError(f"field {field} runs past its message")
+                raise HeaderError(Text("field {field} is longer than its message", field=field))
 
     def number(self, field: int) -> int:
         value = (self.fields[field] or [0])[-1]
         if isinstance(value, bytes):
-            raise HeaderError(f"field {field} should be a number")
+            raise HeaderError(Text("field {field} should be a number", field=field))
         return value
 
     def blobs(self, field: int) -> list[bytes]:
         blobs = [value for value in self.fields[field] if isinstance(value, bytes)]
         if len(blobs) < len(self.fields[field]):
-            raise HeaderError(f"field {field} should not be a number")
+            raise HeaderError(Text("field {field} should not be a number", field=field))
         return blobs
 
     def text(self, field: int) -> str:
@@ -135,14 +136,14 @@ class _Message:
                 size, at = _varint(value, at)
                 sizes.append(size)
         if len(sizes) > MAX_RANK:
-            raise HeaderError(f"a shape has more than {MAX_RANK} dimensions")
+            raise HeaderError(Text("a shape has more than {rank} dimensions", rank=MAX_RANK))
         return tuple(sizes)
 
 
 def parse_header(data: bytes) -> Header:
     header = _Message(data)
     if sum(len(header.fields[field]) for field in ROLES.values()) > MAX_PAYLOADS:
-        raise HeaderError(f"it lists more than {MAX_PAYLOADS:,} tensors")
+        raise HeaderError(Text("it lists more than {count:,} tensors", count=MAX_PAYLOADS))
     payloads = []
     for role, field in ROLES.items():
         for index, message in enumerate(map(_Message, header.blobs(field))):

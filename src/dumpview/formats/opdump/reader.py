@@ -23,10 +23,10 @@ from dumpview.formats.opdump.header import (
 )
 from dumpview.formats.workspace.reader import WorkspaceReader
 from dumpview.io.text import looks_like_text
-from dumpview.messages import Text
+from dumpview.messages import Text, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
-from dumpview.model.names import counted, short_list
+from dumpview.model.names import short_list
 from dumpview.model.records import Head, Message, Notice, Record, Tensor
 
 MAX_TENSOR = 1 << 30
@@ -34,6 +34,10 @@ _MAX_TEXT = 16 << 20  # of an AI CPU operator's log, and of mapping.csv
 _NAME = re.compile(r"([^.]+)\.[^.]*(?:\.[0-9]+){2,}(?:\.gz)?")
 _INPUT_TYPES = {1: "argument", 2: "tensor", TILING: "tiling"}
 _WIDTHS = ("uint8", "uint16", "uint32", "uint64")
+
+
+def _bytes(count: int) -> Text:
+    return plural(count, "1 byte", "{count:,} bytes")
 
 
 def _op_type_of(path: str) -> str | None:
@@ -64,12 +68,13 @@ class ContainerReader:
     def _read_header(self) -> Header:
         """After an error the stream has not passed the header, whose length may be wrong."""
         if not self._stream.peek(2 * Opening.size).startswith(VERSION_2, Opening.size):
-            raise HeaderError("it does not open with the version 2.0")
+            raise HeaderError(Text("it does not start with the version 2.0"))
         length = Opening.read(self._stream.read(Opening.size)).header_length
         if not 0 < length <= MAX_HEADER:
-            raise HeaderError(f"it claims {length:,} bytes, and the limit is {MAX_HEADER >> 20} MiB")
+            template = "it gives a length of {length:,} bytes, and the limit is {limit} MiB"
+            raise HeaderError(Text(template, length=length, limit=MAX_HEADER >> 20))
         if len(data := self._stream.peek(length)) < length:
-            raise HeaderError("the input ends inside it")
+            raise HeaderError(Text("the input ends inside it"))
         header = parse_header(data)
         self._stream.skip(length)
         return header
@@ -81,8 +86,11 @@ class ContainerReader:
         try:
             header = self._read_header()
         except HeaderError as error:
-            text = f"an operator dump's header is unreadable ({error}); all of it is lost but a kernel's debug area"
-            yield self._notice("problem", 0, text)
+            template = (
+                "the operator dump's header is unreadable ({cause}); "
+                "everything is lost except the kernel's debug area, if there is one"
+            )
+            yield self._notice("problem", 0, Text(template, cause=str(error)))
             yield from WorkspaceReader(self._stream, self._source, self._options)
             return
         if header.dfx_message or any(payload.role != "space" for payload in header.payloads):
@@ -94,13 +102,18 @@ class ContainerReader:
             self._stream.skip(start + payload.size - self._stream.offset)
             if missing := start + payload.size - self._stream.offset:
                 later = short_list([lost.label for lost in header.payloads[number + 1 :]])
-                text = f"the input ends {counted(missing, 'byte')} before the end of {payload.label}"
-                yield self._notice("problem", self._stream.offset, f"{text}; also lost: {later}" if later else text)
+                template = (
+                    "the input ends {size} before the end of {label}; also lost: {later}"
+                    if later
+                    else "the input ends {size} before the end of {label}"
+                )
+                text = Text(template, size=_bytes(missing), label=payload.label, later=later)
+                yield self._notice("problem", self._stream.offset, text)
                 return
         end = self._stream.offset
         if surplus := self._stream.skip_rest():
-            text = f"{counted(surplus, 'byte')} follow the last payload, so the header's sizes may be wrong"
-            yield self._notice("problem", end, text)
+            template = "the input has {size} after its last tensor or buffer, so the header's sizes may be wrong"
+            yield self._notice("problem", end, Text(template, size=_bytes(surplus)))
 
     def _read_crash(self, header: Header) -> Iterator[Record | Batch]:
         kernels: list[str] = []
@@ -113,7 +126,10 @@ class ContainerReader:
             named = {"kernel": kernels[0]} if len(kernels) == 1 else {}
             yield self._message(Opening.size, header.dfx_message, kind="fault", **named)
         if len(kernels) > 1:
-            template = "the JSON of several kernels fits this dump, so none gives it types; keep only one of {kernels}"
+            template = (
+                "the JSON files of several kernels fit this dump, so none is used for its data types; "
+                "keep only one of {kernels}"
+            )
             yield self._notice("warning", 0, Text(template, kernels=short_list(kernels)), kind="untyped")
 
     def _read_workspace(self, space: Payload) -> Iterator[Record | Batch]:
@@ -126,15 +142,16 @@ class ContainerReader:
         area = WorkspaceReader(self._stream, self._source, self._options, end=start + space.size)
         yield from area
         if space.size and not area.found:
-            size = counted(space.size, "byte")
-            yield self._notice("warning", start, f"{space.label} ({size}) holds no kernel debug area and is not shown")
+            template = "{label} ({size}) holds no kernel debug area and is not shown"
+            yield self._notice("warning", start, Text(template, label=space.label, size=_bytes(space.size)))
 
     def _read_payload(self, payload: Payload, header: Header) -> Iterator[Record | Batch]:
         at = self._stream.offset
         if not self._options.wants_core(None):
             return
         if payload.size > MAX_TENSOR:
-            text = f"{payload.label} claims {payload.size:,} bytes, and the limit is {MAX_TENSOR >> 30} GiB; it is lost"
+            template = "the header gives {label} a size of {size:,} bytes, and the limit is {limit} GiB; it is lost"
+            text = Text(template, label=payload.label, size=payload.size, limit=MAX_TENSOR >> 30)
             yield self._notice("problem", at, text)
             return
         data = self._stream.read(payload.size)
@@ -172,19 +189,22 @@ class ContainerReader:
             _raw=raw,
         )
         if shape != payload.shape:
-            yield self._notice("warning", at, f"{payload.label} has a dimension of unknown size, so it has no shape")
+            text = Text("{label} has a dimension of unknown size, so it has no shape", label=payload.label)
+            yield self._notice("warning", at, text)
         if uneven:
-            yield self._notice("problem", at, f"the last {uneven} bytes of {payload.label} make no whole {name}")
+            template = "{label} ends with {size}, too few for a whole {data_type} value"
+            yield self._notice("problem", at, Text(template, label=payload.label, size=_bytes(uneven), data_type=name))
         if data_type.kind == "bytes" and data and not (argument and argument.role in ("tiling", "workspace")):
             yield self._notice("warning", at, _untyped_message(payload, name, shape), kind="untyped")
 
 
 def _untyped_message(payload: Payload, type_name: str, shape: tuple[int, ...] | None) -> str:
-    what = f"is of the type {type_name}" if payload.data_type else "has no recorded type"
+    template = "{label} has the data type {data_type}" if payload.data_type else "{label} has no recorded type"
+    what = Text(template, label=payload.label, data_type=type_name)
     widths = [one.itemsize for one in map(dtypes.named, _WIDTHS) if shape and kernel_json.fits_size(payload, one)]
     if len(widths) == 1:
-        what += f" ({counted(widths[0], 'byte')} an element)"
-    return f"{payload.label} {what}; it comes as bytes unless --as names a type"
+        what = Text("{what} ({size} per element)", what=what, size=_bytes(widths[0]))
+    return Text("{what}, so it is shown as bytes. Give its type with --as TYPE", what=what)
 
 
 def _shape_if_known(shape: tuple[int, ...] | None) -> tuple[int, ...] | None:

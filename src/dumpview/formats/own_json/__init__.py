@@ -5,6 +5,7 @@ import re
 from dumpview.formats.base import Format, OpenFile, Reader
 from dumpview.formats.log.signs import OWN_JSON, RECORD
 from dumpview.io.text import Lines, bytes_without_colour
+from dumpview.messages import Text
 from dumpview.model.records import RECORD_CLASSES
 
 # An empty array, or an object with one of our keys and one of our types.
@@ -28,7 +29,7 @@ def _open_reader(opened: OpenFile) -> Reader:
 
 
 FORMAT = Format(
-    looked_for="dumpview's own JSON",
+    looked_for=Text("dumpview's own JSON"),
     open_reader=_open_reader,
     can_follow=True,
     opens_text=lambda text: bool(re.match(_OPENING, text)) or _starts_in(text),

@@ -10,11 +10,12 @@ import orjson
 from dumpview.formats.log import faults
 from dumpview.formats.log.faults.registers import upgrade
 from dumpview.formats.log.signs import RECORD
+from dumpview.formats.log.values import wrong_value
 from dumpview.formats.own_json.fields import fields_of
 from dumpview.io.text import MAX_LINE, Lines, LineTooLong, without_colour
+from dumpview.messages import Text, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
-from dumpview.model.names import counted
 from dumpview.model.records import RECORD_CLASSES, Fault, Notice, Record, Tensor
 from dumpview.numtext.parsing import parse_numbers
 
@@ -51,7 +52,7 @@ class JsonReader:
     def read(self, growing: bool = False) -> Iterator[Batch]:
         for text in self._lines.chunks(growing):
             if isinstance(text, LineTooLong) or sum(map(len, self._unfinished)) > MAX_LINE:
-                self._problem(f"an object is longer than {MAX_LINE >> 20} MiB")
+                self._problem(Text("an object is longer than {size} MiB", size=MAX_LINE >> 20))
                 self._line += sum(part.count("\n") for part in self._unfinished)
                 self._unfinished.clear()
             self._unfinished.append(without_colour(text))
@@ -60,14 +61,16 @@ class JsonReader:
         if not growing:
             yield from self._scan(last=True)
         if self._other_lines:
-            message = (
-                f"passed over text that is no JSON in {counted(self._other_lines, 'line')}, of which this is the first"
+            message = plural(
+                self._other_lines,
+                "skipped this line, which is not JSON",
+                "skipped {count:,} lines that are not JSON; this is the first",
             )
             self._other_lines = 0
             yield Batch.of([Notice(source=self._source, line=self._first_other_line, type="warning", message=message)])
 
     def _problem(self, why: str) -> None:
-        message = f"{why}; the record is lost"
+        message = Text("{cause}; the record is lost", cause=why)
         self._records.append(Notice(source=self._source, line=self._line, type="problem", message=message))
 
     def _scan(self, last: bool) -> Iterator[Batch]:
@@ -101,7 +104,7 @@ class JsonReader:
             following = _NEXT_OBJECT.search(text, at)
             if not following and not last and text[at] == "{":
                 return at
-            self._problem("this is no whole JSON object")
+            self._problem(Text("this is not a complete JSON object"))
             return following.start() if following else len(text)
         self._has_objects = True
         try:
@@ -119,7 +122,7 @@ class JsonReader:
     def _pass_over(self, text: str) -> None:
         """A comment, a Markdown fence, or a message that came through `2>&1`."""
         if not _OWN_MESSAGE.match(text) and (RECORD.search(text) or faults.may_occur_in(text)):
-            self._problem("this is a log's line amid JSON, and needs a file of its own")
+            self._problem(Text("this is a line of a log inside JSON; keep the log and the JSON in separate files"))
             return
         if not self._other_lines:
             self._first_other_line = self._line
@@ -129,11 +132,11 @@ class JsonReader:
         name = found.get("type")
         record_class = RECORD_CLASSES.get(name) if isinstance(name, str) else None
         if record_class is None:
-            raise ValueError(f"{name!r:.40} is no type of record")
+            raise ValueError(Text("{name!r:.40} is not a record type", name=name))
         given = {"source": self._source, **_checked_fields(record_class, found)}
         for key in fields_of(cast(type, record_class)).required:
             if key not in given:
-                raise ValueError(f"a {name} has no {key}")
+                raise ValueError(Text('a record of type "{type}" has no "{key}"', type=name, key=key))
         if record_class is Tensor:
             given.update(_tensor_values(given, values))
         record = record_class(**given)
@@ -158,7 +161,7 @@ def _checked_fields(record_class: type, found: dict[str, Any]) -> dict[str, Any]
         elif known.checks[key](value):
             given[key] = value
         else:
-            raise ValueError(f"its {key} cannot be {written!r:.40}")
+            raise ValueError(Text('"{key}" cannot be {value!r:.40}', key=key, value=written))
     if known.has_details:
         given["details"] = tuple(details)
     return given
@@ -166,12 +169,12 @@ def _checked_fields(record_class: type, found: dict[str, Any]) -> dict[str, Any]
 
 def _tensor_values(given: dict[str, Any], text: str | None) -> dict[str, Any]:
     if text is None:
-        raise ValueError("a tensor has no values")
+        raise ValueError(Text("a tensor has no values"))
     data_type = dtypes.named(given["data_type"])
     text = text.replace("true", "1").replace("false", "0") if data_type.kind == "bool" else text.replace('"', "")
     raw, wrong = parse_numbers(text, data_type)
     if wrong is not None:
-        raise ValueError(f"{wrong[:24]!r} is no {data_type.name} value")
+        raise ValueError(wrong_value(wrong, data_type))
     size = given.get("dump_size", len(raw))
     return {"_raw": raw, "dump_size": size, "complete": given.get("complete", True) and size == len(raw)}
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dumpview.messages import Text
 from dumpview.model.batch import Batch
 
 _FIRST_MESSAGES, _LATER_MESSAGES = 300, 20  # that are tried: of the input, and then of each batch
@@ -36,4 +37,5 @@ class PrintValuesHint:
     def text(self) -> str | None:
         if self._has_tensors or not self._name:
             return None
-        return f"the printf text holds values, such as those of {self._name}; --print-values makes tensors of them"
+        template = "the printf text holds values, such as those of {name}; add --print-values to read them as tensors"
+        return Text(template, name=self._name)

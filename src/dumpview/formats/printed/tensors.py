@@ -14,9 +14,10 @@ from dumpview.formats.log.collector import concatenated
 from dumpview.formats.log.values import shape_filled_by
 from dumpview.formats.printed import numbers
 from dumpview.formats.printed.series import Line, Series, SeriesFinder
+from dumpview.messages import Text, plural
 from dumpview.model.batch import ABSENT, NO_VALUES, Batch, TensorRows
 from dumpview.model.columns import Ints, group_rows, ints, ranks_in_groups, stable_order, starts_of
-from dumpview.model.names import counted, short_list
+from dumpview.model.names import short_list
 from dumpview.model.records import EXACT, Located, Message, Notice, Tensor, notice_at
 from dumpview.model.rounding import with_decimals
 
@@ -123,8 +124,12 @@ class _Additions:
     def _warn_of_mangled(self, lines: list[tuple[Line, list[str]]]) -> None:
         if lines:
             specifiers = short_list(list(dict.fromkeys(one for _, of_line in lines for one in of_line)))
-            text = f"no values are taken from {counted(len(lines), 'line')} with {specifiers} left in the text"
-            self._warn(lines[0][0], f"{text}, where conversions can get the wrong arguments; dumpview check says more")
+            template = (
+                "no values are taken from {lines} with {specifiers} left in the text, because the other conversions "
+                "there may have printed the wrong arguments; run `dumpview check` for details"
+            )
+            count = plural(len(lines), "1 line", "{count:,} lines")
+            self._warn(lines[0][0], Text(template, lines=count, specifiers=specifiers))
 
     def _not_yet_tensors(self, found: list[Series]) -> list[Series]:
         """Our own output holds both the text and the tensors that were made of it."""
@@ -143,8 +148,8 @@ class _Additions:
             is_binary = self._message(first.first_line[0]).line is None
             decimals = numbers.fixed_decimals(words) if is_binary else numbers.PLAIN_DECIMALS
             if word := numbers.first_unreadable(words, decimals):
-                text = f"no tensors are made of {first.name}, as {word[:24]!r} is not one value as %d or %f prints it"
-                self._warn(first.first_line, text)
+                template = "{name} is not read as tensors, because {word!r} is not one value as %d or %f prints it"
+                self._warn(first.first_line, Text(template, name=first.name, word=word[:24]))
             else:
                 self._decimals[key] = decimals
         return [series for series in found if (series.core_launch.source, series.name) in self._decimals]
@@ -156,11 +161,11 @@ class _Additions:
         for alike in by_source.values():
             first, names = alike[0], short_list(list(dict.fromkeys(series.name for series in alike)))
             shown = short_list([first.name + text for text in _index_texts(first)])
-            text = (
-                f"the printed indices of {names} skip or do not start at 0, as in {shown}. Each tensor holds its "
-                "values end to end, so an index in a report counts these"
+            template = (
+                "the printed indices of {names} have gaps or do not start at 0, as in {example}. Each tensor holds "
+                "only the printed values, so an index in a result counts those and is not the printed index"
             )
-            self._warn(first.first_line, text, _LATE_WARNING)
+            self._warn(first.first_line, Text(template, names=names, example=shown), _LATE_WARNING)
 
 
 def _values_of(all_series: list[Series]) -> tuple[list[str], list[bytes]]:

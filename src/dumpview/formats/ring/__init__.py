@@ -3,6 +3,7 @@
 from dumpview.formats.base import Format, OpenFile, Reader
 from dumpview.formats.device.schemas import RING_MAGIC
 from dumpview.formats.ring.heads import opens_ring
+from dumpview.messages import Text
 
 
 def _open_reader(opened: OpenFile) -> Reader:
@@ -13,5 +14,8 @@ def _open_reader(opened: OpenFile) -> Reader:
 
 
 FORMAT = Format(
-    looked_for=f"a ring file (magic {RING_MAGIC:x})", open_reader=_open_reader, can_follow=True, opens=opens_ring
+    looked_for=Text("a ring file (magic {magic:x})", magic=RING_MAGIC),
+    open_reader=_open_reader,
+    can_follow=True,
+    opens=opens_ring,
 )

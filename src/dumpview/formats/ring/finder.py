@@ -14,27 +14,33 @@ from dumpview.formats.ring.laps import Lap, LapReader
 from dumpview.formats.ring.overwritten import OverwriteWatch
 from dumpview.formats.ring.repeats import RepeatFilter, Sifted, has_no_laps, is_of_one_kind
 from dumpview.io.stream import PIECE, Stream
+from dumpview.messages import PERIOD, Text
 from dumpview.model.columns import Ints, ints
 
 _MAX_SHORT_FILE = 256 << 10  # that is searched for repeats though it may never have wrapped
-_AMBIGUOUS = (
-    "records here repeat the ring's previous lap byte for byte, so stale copies cannot be told from "
-    "new ones for sure; some may be missing or doubled"
+_AMBIGUOUS = Text(
+    "records here are identical to those of the ring's previous lap, so old copies look like new records; "
+    "some records may be missing or appear twice"
 )
-_USE_ALL = 'With "dump_kernel_data": "all" in acl.json the two can be told apart'
-_DROPPED = (
-    "records that repeat earlier ones byte for byte were dropped, here and maybe later, as the copies that the "
-    f"runtime saves after a wrap; they may have been the kernel's own. {_USE_ALL}"
+_DROPPED = Text(
+    "records that are identical to earlier ones were dropped, here and maybe later, because they look like the copies "
+    "that the runtime saves when the ring wraps around; the kernel may really have written them. "
+    'Set "dump_kernel_data": "all" in acl.json to remove this doubt'
 )
-_KEPT = (
-    "records that repeat earlier ones byte for byte were kept, here and maybe later, as the kernel's own; some may "
-    f"be copies that the runtime saved after a wrap, and then loop numbers are too high. {_USE_ALL}"
+_KEPT = Text(
+    "records that are identical to earlier ones were kept, here and maybe later; some may be copies that the runtime "
+    "saved when the ring wrapped around, and then loop numbers are too high. "
+    'Set "dump_kernel_data": "all" in acl.json to remove this doubt'
 )
-_MAYBE_OVERWRITTEN = (
-    ". On CANN 9.0 a fast kernel can overwrite its ring before it is saved, and then loop numbers are wrong; "
-    "a larger simd_printf_fifo_size_per_core in acl.json prevents that"
+_MAYBE_OVERWRITTEN = Text(
+    "On CANN 9.0 a fast kernel can overwrite its ring before it is saved, and then loop numbers are wrong; "
+    "raise simd_printf_fifo_size_per_core in acl.json to prevent that"
 )
-_NO_STALE_RUN = "records may be missing: this lap has no copy of the lap before" + _MAYBE_OVERWRITTEN
+_NO_STALE_RUN = (
+    Text("records may be missing: this lap of the ring lacks the usual copy of the previous lap")
+    + PERIOD
+    + _MAYBE_OVERWRITTEN
+)
 
 
 class Remark(NamedTuple):
@@ -130,10 +136,10 @@ class RecordFinder:
             piece.remarks += self._lap_remarks(lap, piece, offsets[-2:-1])
             piece.end += lap.size
             if lap.too_long:
-                piece.overwritten = "a lap holds records of one that was never saved"
+                piece.overwritten = Text("a lap holds records of another lap that was never saved")
             elif lap.ends_in_skip and piece.is_last and not piece.is_growing and piece.end == len(piece.data):
                 # Only a record that needs a new lap writes a skip record.
-                piece.overwritten = "the file lacks the lap that was begun last"
+                piece.overwritten = Text("the last lap is missing from the file")
         piece.offsets = np.concatenate(offsets)
 
     def _lap_remarks(self, lap: Lap, piece: Piece, earlier: list[Ints]) -> Iterator[Remark]:
@@ -142,7 +148,7 @@ class RecordFinder:
             kind = _kind_of_repeats(piece.data, np.concatenate([*earlier, piece.end + ints(lap.offsets)]))
             yield Remark("warning", piece.end + lap.ambiguous_at, _AMBIGUOUS, kind)
         if lap.broken_at is not None:
-            yield self._damage(piece, piece.end + lap.broken_at, lap.size - lap.broken_at, "lap")
+            yield self._damage(piece, piece.end + lap.broken_at, lap.size - lap.broken_at, in_lap=True)
         elif lap.lacks_stale_run and is_from_cann_9_0(self._head) and _NO_STALE_RUN not in self._warned_of:
             # That runtime saves a stale run after every wrap, unless the writer has just caught up with it.
             self._warned_of.add(_NO_STALE_RUN)
@@ -155,7 +161,7 @@ class RecordFinder:
             if not piece.is_growing:
                 piece.end = len(piece.data)
                 lost = piece.end if piece.is_last else self._stream.skip_rest()
-                piece.remarks.append(self._damage(piece, 0, lost, "file"))
+                piece.remarks.append(self._damage(piece, 0, lost, in_lap=False))
         elif self._repeats:
             stop = len(piece.data) if piece.is_last else len(piece.data) - 2 * self._ring_size
             self._take(self._repeats.sift(piece.data, bounds.tolist(), stop), piece)
@@ -170,14 +176,21 @@ class RecordFinder:
                 offsets = piece.offsets if text is _KEPT else walk(piece.data, 0, len(piece.data))[:-1]
                 piece.remarks.append(Remark("warning", at, text, _kind_of_repeats(piece.data, offsets)))
 
-    def _damage(self, piece: Piece, at: int, lost: int, what: str) -> Remark:
+    def _damage(self, piece: Piece, at: int, lost: int, *, in_lap: bool) -> Remark:
         data = piece.data
         _, length = head_at(data, at)
         cut = at + RecordHead.size + length > len(data) and length < self._ring_size
-        why = "the file ends inside a record" if cut else f"a record's head (length {length}) cannot be right"
-        text = f"{why}; the rest of the {what} ({lost} bytes) is lost"
+        cause = Text(
+            "the file ends inside a record" if cut else "a record's length ({length}) is invalid", length=length
+        )
+        template = (
+            "{cause}; the rest of this lap of the ring ({size} bytes) is lost"
+            if in_lap
+            else "{cause}; the rest of the file ({size} bytes) is lost"
+        )
+        text = Text(template, cause=cause, size=lost)
         if self._has_wrapped(piece) and not cut:
-            text += _MAYBE_OVERWRITTEN
+            text += PERIOD + _MAYBE_OVERWRITTEN
         return Remark("problem", at, text)
 
     def _has_wrapped(self, piece: Piece) -> bool:

@@ -15,6 +15,7 @@ from dumpview.formats.device.schemas import (
     RingTensorHead,
 )
 from dumpview.io.text import looks_like_text
+from dumpview.messages import Text
 from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import Ints
 
@@ -58,16 +59,20 @@ def _is_usual_size(size: int) -> bool:
 
 def ring_size_and_errors(head: Any) -> tuple[int, list[str]]:
     """The size is 0 if the head has none that can be believed."""
-    errors = []
+    errors: list[str] = []
     if head.magic != RING_MAGIC:
-        errors.append(f"the magic {head.magic:x}, not {RING_MAGIC:x}")
+        errors.append(Text("its magic is {magic:x}, not {expected:x}", magic=head.magic, expected=RING_MAGIC))
     if head.core_type not in codes.RING_CORE_TYPES:
-        errors.append(f"core type {head.core_type}; its cores are named as vector cores")
+        errors.append(Text("core type {code} is unknown; its cores are named as vector cores", code=head.core_type))
     sizes = (head.ring_size, head.block_size - RING_OVERHEAD)
     usable = [size for size in sizes if _is_usual_size(size) and size >= 2 * RecordHead.size]
     if usable[:1] != [head.ring_size]:
-        outcome = "the block size is believed instead" if usable else "the file is lost"
-        errors.append(f"a ring of {head.ring_size} bytes in a block of {head.block_size}; {outcome}")
+        template = (
+            "it gives a ring of {ring} bytes in a block of {block}; the block size is used instead"
+            if usable
+            else "it gives a ring of {ring} bytes in a block of {block}; the file is lost"
+        )
+        errors.append(Text(template, ring=head.ring_size, block=head.block_size))
     return usable[0] if usable else 0, errors
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from dumpview.formats.device import codes
 from dumpview.formats.device.framing import heads_at
 from dumpview.formats.device.schemas import Cell, RecordHead, RingMessageHead, RingTensorHead, RingTimeStamp
+from dumpview.messages import Text
 from dumpview.model.columns import Ints, group_rows, ints, windows
 from dumpview.model.dtypes import Array
 
@@ -47,7 +48,7 @@ class OverwriteWatch:
         cycles = np.concatenate([self._last_cycle, RingTimeStamp.gather(data, stamps)["cycle"]])
         self._last_cycle = cycles[-1:]
         if self._passed + sizes.max(initial=0) > self._ring_size and (cycles[1:] < cycles[:-1]).any():
-            return "time stamps run backwards"
+            return Text("time stamps run backwards")
         tensors = (tags == codes.TENSOR) & (sizes > RingTensorHead.size)
         prints = (tags == codes.PRINT) & (sizes > RingMessageHead.size + 2 * Cell.size)
         earlier, self._recent = self._recent, {}
@@ -60,7 +61,7 @@ class OverwriteWatch:
             old = series.places.searchsorted(self._passed - 3 * self._ring_size)
             self._recent[key] = _Series(series.places[old:], series.numbers[old:])
             if any(self._is_rotated(series.places, column, start) for column in series.numbers.T):
-                return "a number that counts up falls back by just one lap"
+                return Text("a counter in the records goes back by exactly one lap")
         return None
 
     def _is_rotated(self, places: Ints, numbers: Array, start: int) -> bool:

@@ -19,7 +19,7 @@ from dumpview.formats.ring.heads import (
     ring_size_and_errors,
 )
 from dumpview.io.stream import Stream
-from dumpview.messages import Text
+from dumpview.messages import COLON, Text
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950
 from dumpview.model.columns import group_rows
@@ -30,11 +30,14 @@ _ANOTHER_PROCESS = Text(
     "another process wrote to this file: from here on, the loops of two processes are counted as one and their "
     "records may be mixed; give each rank its own dump path"
 )
-_TYPE_IS_A_GUESS = (
-    "CANN 9.0 files vector cores as cube cores, and nothing here tells which this is; such cores are named AIC"
+_TYPE_IS_A_GUESS = Text(
+    "CANN 9.0 marks vector cores as cube cores, and the records do not show the type of this core; "
+    "such cores are named AIC"
 )
-_RENAMED = "this core turns out to be a vector core that CANN 9.0 filed as a cube core; until here it was named AIC"
-_OVERWRITTEN = (
+_RENAMED = Text(
+    "this is a vector core that CANN 9.0 marked as a cube core; its records before this point are named AIC"
+)
+_OVERWRITTEN = Text(
     "the ring was overwritten before it was saved. Records are missing or out of order and loop numbers are wrong, "
     "so a comparison by loop cannot be trusted; raise simd_printf_fifo_size_per_core in acl.json"
 )
@@ -96,9 +99,11 @@ class RingReader:
         self._decoder = Decoder(RING, self._origin, self._source.loops, doubles=chip == ASCEND_950)
         self._cores: set[str] = set()
         ring_size, errors = ring_size_and_errors(self._head)
-        notices = [self._notice("problem", at, f"the ring file's head is impossible: it has {one}") for one in errors]
+        template = "the ring file's head is damaged: {cause}"
+        notices = [self._notice("problem", at, Text(template, cause=error)) for error in errors]
         if len(opening) < RingHead.size:
-            ring_size, notices = 0, [self._notice("problem", self._stream.offset, "the ring file ends inside its head")]
+            ring_size = 0
+            notices = [self._notice("problem", self._stream.offset, Text("the ring file ends inside its head"))]
         batch = Batch.of([self._notice("warning", at, _ANOTHER_PROCESS, kind="mixed"), *notices] if at else notices)
         if not notices and chip_of(self._head) == A2:
             batch.chip = A2
@@ -110,7 +115,7 @@ class RingReader:
         batch = self._decoder.decode(piece.data, piece.base, piece.offsets)
         batch.others = ordered_by_offset([*self._heads(batch), *notices, *(record for _, record in batch.others)])
         if piece.overwritten:
-            at, text = piece.base + piece.end, f"{piece.overwritten}: {_OVERWRITTEN}"
+            at, text = piece.base + piece.end, piece.overwritten + COLON + _OVERWRITTEN
             for core in sorted(self._cores, key=core_rank):
                 batch.others.append((at, self._notice("warning", at, text, core, kind="overflow")))
         return batch
@@ -144,5 +149,6 @@ class RingReader:
         first_file = self._source.first_files.setdefault(core, self._path)
         if first_file != self._path and core not in self._source.warned_of_order:
             self._source.warned_of_order.add(core)
-            text = f"{core} is in {os.path.basename(first_file)} too; its loops go on in file order, which is a guess"
+            template = "{core} is also in {file}; its loops are numbered in the order of the files, which is a guess"
+            text = Text(template, core=core, file=os.path.basename(first_file))
             yield self._notice("warning", offset, text, core, kind="misnumbered")

@@ -14,21 +14,23 @@ from dumpview.formats.own_json.reader import JsonReader
 from dumpview.formats.tree.names import RECORDS_FILE, SIZE_KEY, STAMP_HEADER, TYPES_FILE, VALUES_KEY, Member, Tree
 from dumpview.formats.tree.values import fitting_type, summarize
 from dumpview.formats.workspace.cores import chip_of_slots, core_name
+from dumpview.io.os_errors import reason_of
 from dumpview.io.paths import File, natural_key, open_stored, open_stream
 from dumpview.io.text import Lines, decode_file
+from dumpview.messages import SEMICOLON, Text, plural, values
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2
 from dumpview.model.errors import InputError
-from dumpview.model.names import counted
 from dumpview.model.records import Notice, Record, Tensor, Timestamp
 
-_NOT_HELD = (
-    "a tree holds only tensors and time stamps, so it cannot show a failed assert, a crash or an overflow. "
-    "It has no shapes, positions or launches either, and the order among descs is a guess"
+_NOT_HELD = Text(
+    "an export tree holds only tensors and time stamps, so it cannot show a failed assert, a crash or an overflow. "
+    "It also has no shapes, positions or launches, and the order of the descs is a guess"
 )
-_PADDING = "; if the vendor's tool wrote it, a tensor may end in padding"
-_PHYSICAL = "; cores have their physical numbers here, since the tree does not say which blocks ran on them"
+_PADDING = Text("if the vendor's tool wrote it, a tensor may end in padding")
+_PHYSICAL = Text("cores have their physical numbers here, because the tree does not say which blocks ran on them")
+_TYPES_FROM_TEXT = Text("data types are taken from the .txt files instead")
 _STAMP_DESCS = {name: desc for desc, name in STAMP_NAMES.items()}
 _TAIL = 64  # bytes
 
@@ -78,7 +80,7 @@ class TreeReader:
             with open_stored(file) as opened:
                 data = opened.read()
         except OSError as error:
-            raise InputError(error.strerror) from None
+            raise InputError(reason_of(error)) from None
         self._options.on_progress(len(data))
         return data
 
@@ -91,11 +93,12 @@ class TreeReader:
                         record.file, record.source = record.file or record.source, self._source
                         yield from self._with_values(record) if isinstance(record, Tensor) else [record]
             if not _ends_its_array(file):
-                raise InputError("it is cut short, so records may be lost")
+                raise InputError(Text("it is cut short, so records may be lost"))
         except InputError as error:
             yield self._notice("problem", str(error), file)
         if unlisted := [member for member in self._tensor_members() if member.name in self._members]:
-            message = f"it lacks {counted(len(unlisted), 'tensor')} of the tree, so it is cut, or from another export"
+            template = "it does not list {tensors} of the tree, so it is cut short or belongs to another export"
+            message = Text(template, tensors=plural(len(unlisted), "1 tensor", "{count:,} tensors"))
             yield self._notice("problem", message, file)
             yield from self._read_members(unlisted)
 
@@ -106,7 +109,7 @@ class TreeReader:
         self._members.pop(name.removesuffix(".bin") + ".txt", None)
         if member is None:
             if (os.path.abspath(self._file(name).path) + os.sep).startswith(os.path.join(self._named_folder, "")):
-                yield self._notice("problem", "the file is missing, so its tensor is lost", self._file(name))
+                yield self._notice("problem", Text("the file is missing, so its tensor is lost"), self._file(name))
             return
         try:
             raw = dtypes.named(tensor.data_type).from_bytes(self._bytes_of(member.file))
@@ -118,7 +121,8 @@ class TreeReader:
         complete = tensor.complete and not cut
         yield replace(tensor, dump_size=size, complete=complete, details=tuple(details.items()), _raw=raw[:size])
         if cut:
-            yield self._notice("problem", f"it holds only {len(raw):,} of {counted(size, 'value')}", member.file)
+            message = Text("it holds only {found:,} of {values}", found=len(raw), values=values(size))
+            yield self._notice("problem", message, member.file)
 
     def _tensor_members(self) -> list[Member]:
         """One for each tensor. That is its `.txt` only if the `.bin` is missing."""
@@ -129,7 +133,7 @@ class TreeReader:
         ]
 
     def _named_records(self) -> Iterator[Record]:
-        yield self._notice("warning", _NOT_HELD + (_PHYSICAL if self._ring_kinds else _PADDING))
+        yield self._notice("warning", _NOT_HELD + SEMICOLON + (_PHYSICAL if self._ring_kinds else _PADDING))
         stamps = [member for member in self._members.values() if member.checkpoint is None]
         yield from self._read_members(self._tensor_members() + stamps)
 
@@ -149,9 +153,9 @@ class TreeReader:
         try:
             self._types = dict(json.loads(decode_file(self._bytes_of(file))))
         except InputError as error:
-            yield self._notice("warning", f"{error}, so types are taken from the .txt files", file)
+            yield self._notice("warning", str(error) + SEMICOLON + _TYPES_FROM_TEXT, file)
         except (ValueError, TypeError, RecursionError):
-            yield self._notice("problem", "it is no JSON object, so types are taken from the .txt files", file)
+            yield self._notice("problem", Text("it is not a JSON object") + SEMICOLON + _TYPES_FROM_TEXT, file)
 
     def _origin(self, member: Member) -> dict[str, Any]:
         origin: dict[str, Any] = {"source": self._source, "file": member.file.name}
@@ -165,7 +169,7 @@ class TreeReader:
 
     def _tensor(self, member: Member, index: str) -> Iterator[Record]:
         if member.name.endswith(".txt"):
-            raise InputError("the .bin beside it is missing, so its tensor is lost")
+            raise InputError(Text("the .bin file beside it is missing, so its tensor is lost"))
         data = self._bytes_of(member.file)
         beside = self._members.get(member.name.removesuffix(".bin") + ".txt")
         text = summarize(self._bytes_of(beside.file)) if beside else None
@@ -174,7 +178,8 @@ class TreeReader:
         fitting = fitting_type(data, text, named) if text else None
         if fitting and fitting is not named and (named or index not in self._types):
             type_name = fitting.name
-            yield from self._warn_once(f"index {index} is read as {type_name} here, as its .txt shows", member.file)
+            template = "index {index} is read as {data_type} here, because that type matches its .txt file"
+            yield from self._warn_once(Text(template, index=index, data_type=type_name), member.file)
         data_type = dtypes.named(type_name)
         raw = data_type.from_bytes(data)
         cut = len(data) % data_type.itemsize > 0 or bool(text and text.size > len(raw))
@@ -190,12 +195,14 @@ class TreeReader:
             _raw=raw,
         )
         if cut:
-            yield self._notice("problem", f"it is cut short after {counted(len(raw), 'value')}", member.file)
+            yield self._notice("problem", Text("it is cut short after {values}", values=values(len(raw))), member.file)
         elif data_type is dtypes.BYTES:
-            message = f"index {index} has no known type, so it is given as bytes; --as gives one"
+            template = "index {index} has no known data type, so it is shown as bytes. Give its type with --as TYPE"
+            message = Text(template, index=index)
             yield from (replace(notice, kind="untyped") for notice in self._warn_once(message, member.file))
         elif text and not fitting:
-            yield from self._warn_once(f"a .bin of index {index} differs from its .txt; the .bin is read", member.file)
+            message = Text("a .bin file of index {index} differs from its .txt file; the .bin is used", index=index)
+            yield from self._warn_once(message, member.file)
 
     def _stamps(self, member: Member) -> Iterator[Record]:
         origin = self._origin(member)
@@ -205,7 +212,8 @@ class TreeReader:
             try:
                 yield _stamp(text, {**origin, "line": line})
             except (ValueError, csv.Error):
-                yield replace(self._notice("problem", "this is no time stamp, and is lost", member.file), line=line)
+                message = Text("this line is not a time stamp; it was skipped")
+                yield replace(self._notice("problem", message, member.file), line=line)
 
 
 def _stamp(row: str, origin: dict[str, Any]) -> Timestamp:

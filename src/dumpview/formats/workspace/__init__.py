@@ -3,6 +3,7 @@
 from dumpview.formats.base import Format, OpenFile, Reader
 from dumpview.formats.device.schemas import WORKSPACE_MAGIC
 from dumpview.formats.workspace.heads import find_damaged_head, find_head
+from dumpview.messages import Text
 
 
 def _open_reader(opened: OpenFile) -> Reader:
@@ -12,7 +13,7 @@ def _open_reader(opened: OpenFile) -> Reader:
 
 
 FORMAT = Format(
-    looked_for=f"a workspace (magic {WORKSPACE_MAGIC:x})",
+    looked_for=Text("a workspace (magic {magic:x})", magic=WORKSPACE_MAGIC),
     open_reader=_open_reader,
     occurs_in=lambda data: find_head(data) >= 0 or find_damaged_head(data) >= 0,
 )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 
 from dumpview.formats.device import codes
+from dumpview.messages import Text, plural
 from dumpview.model.chips import Chip
-from dumpview.model.names import counted
 
 Shortfall = tuple[str, str | None]  # the message and the kind of a warning
 
@@ -39,8 +39,12 @@ class HeadCount:
         usual = min(counts, key=lambda start: (-counts[start], start), default=0)
         for claim, start in zip(claims, starts, strict=True):
             if 0 < start - usual <= claim.block_remain_len:
-                text = f"{counted(start - usual, 'byte')} not read: in the head of slot {claim.core}, dump_addr says"
-                yield f"{text} that more was written than block_remain_len does", "incomplete"
+                template = (
+                    "{size} not read: in the DumpHead of slot {slot}, "
+                    "dump_addr shows more written data than block_remain_len does"
+                )
+                size = plural(start - usual, "1 byte", "{count:,} bytes")
+                yield Text(template, size=size, slot=claim.core), "incomplete"
 
     def _missing_cores(self, chip: Chip) -> Iterator[Shortfall]:
         declared = min(min(claim.block_dim, claim.total_block_num) for claim in self.claims)
@@ -48,8 +52,11 @@ class HeadCount:
         is_cube = self.claims[0].core >= chip.first_cube_slot
         slots = chip.slots - chip.first_cube_slot if is_cube else chip.first_cube_slot
         if self.heads < min(declared, slots):
-            text = f"{self.heads} of {declared} cores: the others have no head here, so nothing is known of them"
-            yield f"{text}. The dump was cut or damaged, or those cores never started", "incomplete"
+            template = (
+                "only {found} of {cores} cores in the dump: the others have no DumpHead, so nothing is known about "
+                "them. The dump was cut short or damaged, or those cores never started"
+            )
+            yield Text(template, found=self.heads, cores=declared), "incomplete"
 
     def _missing_cores_of_mix(self, chip: Chip, slots_in_input: int) -> Iterator[Shortfall]:
         """`total_block_num` is unreliable here, so only an input that ends too early counts."""
@@ -60,8 +67,14 @@ class HeadCount:
         # With more vector cores than blocks, each block has two of them and a cube core.
         least = 3 * blocks if max(vector_slots, default=0) >= blocks else blocks
         if self.heads < least:
-            text = f"{self.heads} of at least {least} cores: the dump of this MIX kernel ends before the slots"
-            yield f"{text} of the others, so nothing is known of them", "incomplete"
+            template = (
+                "only {found} of at least {cores} cores in the dump: the dump of this MIX kernel ends before the "
+                "slots of the others, so nothing is known about them. Save the whole workspace"
+            )
+            yield Text(template, found=self.heads, cores=least), "incomplete"
         elif self.heads == len(vector_slots):
-            text = "the dump of this MIX kernel ends before the cube cores' slots; if it used any, they are missing"
-            yield text, None
+            template = (
+                "the dump of this MIX kernel ends before the slots of the cube cores; "
+                "if the kernel used cube cores, their records are missing"
+            )
+            yield Text(template), None

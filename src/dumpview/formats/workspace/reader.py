@@ -17,10 +17,10 @@ from dumpview.formats.workspace.heads import MAGIC_AT, find_damaged_head, find_h
 from dumpview.formats.workspace.missing import HeadCount
 from dumpview.formats.workspace.simt import opens_thread, read_threads
 from dumpview.io.stream import PIECE, Stream
+from dumpview.messages import Text, plural
 from dumpview.model.batch import Batch
 from dumpview.model.chips import A2, ASCEND_950, Chip
 from dumpview.model.columns import Ints
-from dumpview.model.names import counted
 from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, Head, Notice, Other
 
 MAX_SLOT_SIZE = 256 << 20
@@ -32,10 +32,10 @@ _MAX_BAD_HEADS = 1000
 def _head_error(head: SimpleNamespace) -> str | None:
     size, free = head.block_initial_space, head.block_remain_len
     if not DumpHead.size <= size <= MAX_SLOT_SIZE or size % RECORD_ALIGNMENT:
-        return f"a slot size of {size} bytes"
+        return Text("it gives a slot size of {size} bytes", size=size)
     if free > size - DumpHead.size or free % RECORD_ALIGNMENT:
-        return f"{free} free bytes in a slot of {size}"
-    return f"slot number {head.core}" if head.core >= ASCEND_950.slots else None
+        return Text("it gives {free} free bytes in a slot of {size}", free=free, size=size)
+    return Text("it gives the slot number {slot}", slot=head.core) if head.core >= ASCEND_950.slots else None
 
 
 def _meta_after_head(opening: bytes) -> SimpleNamespace | None:
@@ -108,7 +108,7 @@ class WorkspaceReader:
             meta_at = find_damaged_head(data if found < 0 else data[: found + Meta.size])
             if meta_at >= 0:
                 at = max(self._stream.offset + meta_at - DumpHead.size, self._start)
-                yield self._lost_slot(at, "a DumpHead is damaged: its magic is wrong or out of place")
+                yield self._lost_slot(at, Text("its magic is wrong or misplaced"))
                 self._stream.skip(meta_at + Meta.size)
             elif found >= 0:
                 self._stream.skip(found)
@@ -125,10 +125,10 @@ class WorkspaceReader:
     ) -> Batch:
         return Batch.of([Notice(**self._origin(core), offset=at, type=level, message=text, kind=kind)])
 
-    def _lost_slot(self, at: int, why: str) -> Batch:
+    def _lost_slot(self, at: int, cause: str | None) -> Batch:
         self.found = True
         self._count.add()
-        return self._notice("problem", at, f"{why}; its slot is lost")
+        return self._notice("problem", at, Text("a DumpHead is damaged: {cause}; its slot is lost", cause=cause))
 
     def _slot_at(self, offset: int) -> int | None:
         """The number of the current image's slot that starts at this offset."""
@@ -141,7 +141,7 @@ class WorkspaceReader:
         at, opening = self._stream.offset, self._peek(_OPENING)
         expected = self._slot_at(at)
         if len(opening) < DumpHead.size:
-            yield from self._pass_over_magic(at, expected, "only its first bytes before the input ends")
+            yield from self._pass_over_magic(at, expected, Text("the input ends inside it"))
             return
         head, meta = DumpHead.read(opening), _meta_after_head(opening)
         if meta and expected is None and opens_thread(head, meta):
@@ -155,7 +155,7 @@ class WorkspaceReader:
             self._count.add(head, meta)
             yield from self._slot(at, head, meta)
         elif meta and meta.core_type in codes.META_CORE_TYPES:  # too much for chance, wherever it is
-            yield self._lost_slot(at, f"a DumpHead is impossible: it has {error}")
+            yield self._lost_slot(at, error)
             self._stream.skip(_OPENING)
         else:
             yield from self._pass_over_magic(at, expected, error)
@@ -163,7 +163,8 @@ class WorkspaceReader:
     def _size_error(self, head: SimpleNamespace, expected: int | None) -> str | None:
         # Slot 0 can open a new launch, whose slots may be of another size.
         if expected and head.core == expected and head.block_initial_space != self._slot_size:
-            return f"a slot size of {head.block_initial_space} among slots of {self._slot_size}"
+            template = "it gives a slot size of {size} bytes, but the other slots have {usual}"
+            return Text(template, size=head.block_initial_space, usual=self._slot_size)
         return None
 
     def _pass_over_magic(self, at: int, expected: int | None, error: str | None) -> Iterator[Batch]:
@@ -177,7 +178,7 @@ class WorkspaceReader:
     def _report_bad_heads(self, image_start: int, slot_size: int) -> Iterator[Batch]:
         for at, error in self._bad_heads:
             if at == self._start or (at >= image_start and (at - image_start) % slot_size == 0):
-                yield self._lost_slot(at, f"a DumpHead is impossible: it has {error}")
+                yield self._lost_slot(at, error)
         self._bad_heads.clear()
 
     def _enter_image(self, at: int, head: SimpleNamespace) -> Iterator[Batch]:
@@ -192,7 +193,8 @@ class WorkspaceReader:
             self._image_start, self._slot_size = start, head.block_initial_space
             self._chip = self._proven_chip = None
             if overlaps:
-                yield self._notice("warning", at, f"slot {head.core} is out of place; it is taken for a new launch")
+                text = Text("slot {slot} is not at its expected offset, so it is read as a new launch", slot=head.core)
+                yield self._notice("warning", at, text)
         self.found = True
         yield from self._report_bad_heads(self._image_start, self._slot_size)
 
@@ -200,8 +202,11 @@ class WorkspaceReader:
         """Of the bytes before the first slot. Scratch memory can follow an image, but never comes first."""
         is_blank = size <= len(self._opening) and len(set(self._opening[:size])) == 1
         if size > 0 and size % slot_size and not is_blank and not opens_arrays(self._opening):
-            text = f"{counted(size, 'byte')} not read: what comes before the workspace's first slot is no part of it"
-            text += ", and may be a damaged dump of another kind"
+            template = (
+                "{size} not read: the data before the first slot is not part of the workspace, "
+                "and may be a damaged dump of another format"
+            )
+            text = Text(template, size=plural(size, "1 byte", "{count:,} bytes"))
             yield self._notice("warning", self._start, text, kind="incomplete")
 
     def _leave_image(self, end: int) -> Iterator[Batch]:
@@ -297,13 +302,13 @@ class WorkspaceReader:
                 return True
             size = RecordHead.size + head_at(data, stop)[1]
             if good < len(bounds) - 1 or size % RECORD_ALIGNMENT or stop + size > left:
-                why = f"a record's length ({size - RecordHead.size}) cannot be right"
+                why = Text("a record's length ({length}) is invalid", length=size - RecordHead.size)
             elif len(data) < min(left, want):
-                why = "the input ends here, in the middle of a slot"
+                why = Text("the input ends here, in the middle of a slot")
             else:
                 want = max(PIECE, size)
                 continue
-            text = f"{why}; the rest of the slot ({left - stop} bytes) is lost"
+            text = Text("{cause}; the rest of the slot ({size} bytes) is lost", cause=why, size=left - stop)
             yield self._notice("problem", base + stop, text, origin["core"])
             return False
 

@@ -13,6 +13,7 @@ from dumpview.formats.device.framing import head_at, walk
 from dumpview.formats.device.printf import Messages
 from dumpview.formats.device.schemas import WORKSPACE_MAGIC, Cell, DumpHead, RecordHead, SimtMeta
 from dumpview.io.stream import Stream
+from dumpview.messages import Text
 from dumpview.model.batch import Batch
 from dumpview.model.columns import ints
 from dumpview.model.records import OVERFLOWED, Message, Notice, Other
@@ -37,7 +38,7 @@ def read_threads(stream: Stream, data: bytes, origin: Origin) -> Iterator[Batch]
     busy = inside & marked & ((heads["block_remain_len"] != SLOT_SIZE - _OPENING) | (heads["rsv"] == OVERFLOWED))
     decoder = _ThreadDecoder(data, stream.offset, origin)
     for start in slots[damaged].tolist():
-        decoder.notice("problem", start, "a thread's DumpHead is damaged: its magic is wrong; its slot is lost")
+        decoder.notice("problem", start, Text("a thread's DumpHead is damaged: its magic is wrong; its slot is lost"))
     for start, thread in zip(slots[busy].tolist(), metas["thread"][busy].tolist(), strict=True):
         decoder.add_slot(start, DumpHead.read(data, start), thread)
     yield decoder.finish()
@@ -56,28 +57,34 @@ class _ThreadDecoder:
         self._notices.append(Notice(**self._origin, offset=self._base + at, type=level, message=text, kind=kind))
 
     def add_slot(self, at: int, head: SimpleNamespace, thread: int) -> None:
-        owner, used_end = f"block {head.core}, thread {thread}", at + SLOT_SIZE - head.block_remain_len
+        owner, used_end = {"block": head.core, "thread": thread}, at + SLOT_SIZE - head.block_remain_len
         if used_end < at + _OPENING:
-            text = f"the DumpHead of {owner} is impossible: block_remain_len is too large; its slot is lost"
-            self.notice("problem", at, text)
+            template = (
+                "the DumpHead of block {block}, thread {thread} is damaged: block_remain_len is too large; "
+                "its slot is lost"
+            )
+            self.notice("problem", at, Text(template, **owner))
             return
         if head.rsv == OVERFLOWED:
-            self.notice("warning", at, f"the buffer of {owner} overflowed on the device", kind="overflow")
+            text = Text("the buffer of block {block}, thread {thread} overflowed on the device", **owner)
+            self.notice("warning", at, text, kind="overflow")
         bounds = walk(self._data, at + _OPENING, used_end).tolist()
         for start, end in pairwise(bounds):
             tag, length = head_at(self._data, start)
             if tag in WORKSPACE.messages and length >= Cell.size:
                 self._found.append((start, end, tag, head.core, thread))
             else:
-                self.notice("problem", start, f"a record of {owner} with tag {tag} is no message; it was skipped")
+                template = "a record of block {block}, thread {thread} with tag {tag} is not a message; it was skipped"
+                self.notice("problem", start, Text(template, tag=tag, **owner))
         if bounds[-1] != used_end:
-            self.notice("problem", bounds[-1], f"the slot of {owner} is cut or has a wrong length; its rest is lost")
+            template = "the slot of block {block}, thread {thread} is cut short or has a wrong length; the rest is lost"
+            self.notice("problem", bounds[-1], Text(template, **owner))
 
     def finish(self) -> Batch:
         starts, ends, tags, blocks, threads = ints(self._found).reshape(-1, 5).T.copy()
         messages = Messages(self._data, starts + RecordHead.size, ends)
         for row, why in messages.lost.items():
-            self.notice("problem", int(starts[row]), f"a message is lost: {why}")
+            self.notice("problem", int(starts[row]), why)
         # Threads have one tag for both kinds of message.
         failed = (tags == codes.ASSERT) | np.array([codes.ASSERT_MARK in text[:40] for text in messages.texts], bool)
         rows = messages.rows(self._base + starts, self._shared_fields, failed, blocks, threads)

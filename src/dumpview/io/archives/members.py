@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dumpview.io.packing import over_limit
 from dumpview.io.spool import Content, Spool
+from dumpview.messages import Text
 from dumpview.model.errors import InputError, NoDumpError, UnopenedError
 
 _APPLE_DOUBLE = b"\0\x05\x16\x07"  # macOS packs a file's attributes as a member `._name`
@@ -58,10 +59,10 @@ class Members:
         for name in self.by_name if self._links else ():
             while (name := posixpath.dirname(name)) and name not in folders:
                 folders.add(name)
-        missing = Member(error=UnopenedError("it is a link to something that the archive does not hold"))
+        missing = Member(error=UnopenedError(Text("it is a link to a file that is not in the archive")))
         for name, target in self._links.items():
             if target in folders or target in self._links:
-                self.by_name[name] = Member(error=NoDumpError("it is a link within the archive"))
+                self.by_name[name] = Member(error=NoDumpError(Text("it is a link within the archive")))
             else:
                 self.by_name[name] = self.by_name.get(target, missing)
 
@@ -75,4 +76,4 @@ class Members:
 
     def _check_size(self) -> None:
         if excess := over_limit(self._spool.size + _LEAST_SIZE * self._entries, self._packed_size()):
-            raise OverLimit(f"the archive {excess}")
+            raise OverLimit(Text("the archive {excess}", excess=excess))

@@ -5,12 +5,13 @@ import tarfile
 from collections.abc import Iterator
 from typing import IO, cast
 
+from dumpview.messages import Text
 from dumpview.io.archives.members import Members
 from dumpview.io.archives.signatures import TAR_BLOCK
 from dumpview.io.stream import PIECE, Stream
 from dumpview.model.errors import InputError, NoDumpError, OptionError
 
-_CUT = "the tar archive is cut short"
+_CUT = Text("the tar archive is cut short")
 
 
 class _ForwardFile:
@@ -22,7 +23,7 @@ class _ForwardFile:
 
     def read(self, count: int) -> bytes:
         if not 0 <= count <= 4 * PIECE:
-            raise tarfile.ReadError("a header has an impossible length")
+            raise tarfile.ReadError(Text("a header has an invalid length"))
         self.last_read = self._stream.read(count)
         return self.last_read
 
@@ -31,7 +32,7 @@ class _ForwardFile:
 
     def seek(self, offset: int) -> None:
         if offset < self._stream.offset:
-            raise tarfile.ReadError("a member has an impossible length")
+            raise tarfile.ReadError(Text("a member has an invalid length"))
         self._stream.skip(offset - self._stream.offset)
 
 
@@ -46,15 +47,18 @@ def read_tar(stream: Stream, members: Members) -> None:
     except OptionError:
         raise
     except (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionError) as error:
-        damage = f"the tar archive is damaged before offset {stream.offset} ({error})"
+        template = "the tar archive is damaged before offset {offset} ({cause})"
+        damage = Text(template, offset=stream.offset, cause=str(error))
         raise InputError(damage if stream.peek(1) else stream.fault or _CUT) from None
     if len(file.last_read) < TAR_BLOCK:
         raise InputError(stream.fault or _CUT)
     if any(file.last_read):
-        raise InputError(f"the tar archive has a damaged header at offset {stream.offset - TAR_BLOCK}")
+        raise InputError(
+            Text("the tar archive has a damaged header at offset {offset}", offset=stream.offset - TAR_BLOCK)
+        )
     while rest := stream.read(PIECE):  # a compression's checksum comes last
         if rest.strip(b"\0"):
-            raise InputError("the tar archive is followed by other bytes")
+            raise InputError(Text("the tar archive is followed by other bytes"))
     if stream.fault:
         raise InputError(stream.fault)
 
@@ -65,7 +69,7 @@ def _add(entry: tarfile.TarInfo, archive: tarfile.TarFile, stream: Stream, membe
     elif entry.islnk():
         members.add_link(entry.name, entry.linkname)
     elif entry.isdev():
-        members.add_unread(entry.name, NoDumpError("it is a device or a pipe"))
+        members.add_unread(entry.name, NoDumpError(Text("it is a device or a pipe")))
     elif entry.issparse() and (sparse := archive.extractfile(entry)):
         members.add_file(entry.name, iter(lambda: sparse.read(PIECE), b""))
     elif not entry.isdir():

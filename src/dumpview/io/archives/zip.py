@@ -11,6 +11,7 @@ from construct import Const, ConstructError, Int16ul, Padding, Struct
 from dumpview.io.archives.members import Members, OverLimit
 from dumpview.io.archives.signatures import are_saved_arrays, opens_saved_arrays
 from dumpview.io.stream import PIECE
+from dumpview.messages import Text
 from dumpview.model.errors import InputError, OptionError, UnopenedError
 
 _END = b"PK\x05\x06"
@@ -43,7 +44,7 @@ def read_zip(file: IO[bytes], members: Members) -> None:
     """Raises once it has added all that can be read."""
     archive = _directory(file)
     if archive is None:
-        raise InputError("the zip archive is cut short, or its directory is damaged")
+        raise InputError(Text("the zip archive is cut short, or its directory is damaged"))
     for entry in archive.infolist():
         members.count_entry()
         try:
@@ -51,9 +52,12 @@ def read_zip(file: IO[bytes], members: Members) -> None:
         except (OverLimit, OptionError, MemoryError):
             raise
         except Exception as error:  # zipfile and zlib have many ways to fail on a broken file
-            members.faults.append(f"its member {entry.filename} is damaged or lost ({error or 'it is cut short'})")
+            cause = str(error) or Text("it is cut short")
+            members.faults.append(
+                Text("its member {name} is damaged or lost ({cause})", name=entry.filename, cause=cause)
+            )
     if not _is_all_listed(file, len(archive.infolist())):
-        raise InputError("the zip archive's directory is damaged")
+        raise InputError(Text("the zip archive's directory is damaged"))
 
 
 def _is_all_listed(file: IO[bytes], listed: int) -> bool:
@@ -71,9 +75,9 @@ def _add(entry: zipfile.ZipInfo, archive: zipfile.ZipFile, members: Members) -> 
     if name.endswith("/") and not entry.file_size:
         return
     if entry.flag_bits & _ENCRYPTED:
-        members.add_unread(name, UnopenedError("it is encrypted; unpack it first"))
+        members.add_unread(name, UnopenedError(Text("it is encrypted; unpack it first")))
     elif entry.compress_type not in _METHODS:
-        members.add_unread(name, UnopenedError("it is packed by another method than deflate; unpack it first"))
+        members.add_unread(name, UnopenedError(Text("it is packed with a method other than deflate; unpack it first")))
     elif stat.S_ISLNK(entry.external_attr >> 16):
         with archive.open(entry) as link:
             members.add_link(name, posixpath.join(posixpath.dirname(name), os.fsdecode(link.read(_LONGEST_NAME))))

@@ -105,9 +105,8 @@ class SanitizerReports(OriginReader):
             self._start = line
             return
         if _FOUND_ERRORS in found["rest"] and not self._reported:
-            self.emit(
-                self._new_fault(line, "errors were detected, but their reports are not in this log", is_error=True)
-            )
+            reason = Text("errors were detected, but their reports are not in this log")
+            self.emit(self._new_fault(line, reason, is_error=True))
         if self._start or not self._gaps:  # it says that it has finished even if no tool ran
             self.checked_by = "msSanitizer"
         self._start, self._kernel, self._reported = None, None, False

@@ -2,11 +2,13 @@
 
 import re
 
-EMPTY_FRAME = """\
+from dumpview.messages import Text
+
+EMPTY_FRAME = Text("""\
 it holds the `HiIPU Print` frame of Triton, PTO or CATLASS, but no core printed anything in it.
   - was printing switched on when the kernel was compiled? An older kernel may have come from a cache
   - does the kernel reach its print call, or does a condition or an empty grid skip it?
-  - was the log cut after the frame's opening?"""
+  - was the log cut short after the start of the frame?""")
 # Each is opened by plain text, which keeps the search fast.
 _SIGNS = (
     r"-HiIPU Print-",

@@ -4,7 +4,9 @@ import math
 import re
 from typing import Any
 
+from dumpview.messages import Text
 from dumpview.formats.log.printers.tensors import PrintedTensor, Result, shape_in
+from dumpview.formats.log.values import UNCLOSED
 from dumpview.model.records import EXACT, Message, Notice
 
 MARKER = (
@@ -17,16 +19,17 @@ _SHAPE = re.compile(r"shape=(\[[^\]=]{0,400}\]|\([^\[=]{0,400}\))")
 _SIZES = re.compile(r"(?:[\[(), ]*\d{1,18}\b){1,32}[\](), ]*", re.ASCII)
 _NUMBER = re.compile(r"\b(call|block|subblock|dump_size|count)=(\d{1,18})\b", re.ASCII)
 _WORD = re.compile(r"\b(data_type|dtype|position)=(\w{1,40})", re.ASCII)
-_CORES = (
-    "CATLASS names blocks, not cores: subblock s of block b is taken for AIV-(2b+s), "
-    "and a block with no subblock for AIC-b, or for AIV-b if it prints from UB"
+_CORES = Text(
+    "CATLASS prints blocks, not cores: subblock s of block b is shown as AIV-(2b+s), "
+    "and a block with no subblock as AIC-b, or as AIV-b if it prints from UB"
 )
 
 
 def read_line(origin: dict[str, Any], text: str, ending: str) -> Result:
     """`text` starts at the marker."""
     if text.startswith("TLA print:"):
-        message = f"CATLASS's print buffer overflowed, so later output is missing ({text.strip()[:200]})"
+        template = "CATLASS's print buffer overflowed, so later output is missing ({line})"
+        message = Text(template, line=text.strip()[:200])
         return Result([Notice(**origin, type="warning", message=message, kind="overflow")])
     thread: dict[str, Any] = {}
     if found := _THREAD.match(text.partition(" " if text.startswith("tla.") else ": ")[2]):
@@ -59,10 +62,8 @@ def _tensor(origin: dict[str, Any], text: str, thread: dict[str, Any]) -> Result
     count = values.count(",") + 1 if tensor.size is None else tensor.size
     if tensor.shape and count != math.prod(tensor.shape):  # as a rule, only the start is printed
         tensor.details["view_shape"], tensor.shape = tensor.shape, None
-    if closed:
-        result = tensor.with_values(values)
-    else:  # the last word may be half a number
-        result = tensor.with_values(values.rpartition(",")[0], "they stop before the closing bracket")
+    # Without the bracket, the last word may be half a number.
+    result = tensor.with_values(values) if closed else tensor.with_values(values.rpartition(",")[0], UNCLOSED)
     return Result(result.records, (*result.guesses, _CORES)) if core else result
 
 

@@ -11,16 +11,19 @@ from dumpview.formats.log.printers import catlass, tiles, triton
 from dumpview.formats.log.printers.tensors import Result
 from dumpview.formats.log.printf_text import HOST_LINE, HeldLines
 from dumpview.messages import Text
+from dumpview.model.names import checkpoint_name
 from dumpview.model.records import Message, Notice
 
 _RULE = "-" * 77  # above and below the opening
 _FRAME_OPENING = r"-{3,33}HiIPU Print-{3,}\s*$"
 _CORE = r"=?=> (?:(?:Vec|Cube|Logical Block) \d{1,9}|Physical Block)\s*$"
 _WENT_ON = Text(
-    "a core's output was not all read: thousands of lines before this one look like a host's log, and were passed over"
+    "a core's output was not all read: thousands of lines before this one look like a host's log, and were skipped"
 )
-_LOGICAL = "the log names logical blocks, not cores: block n is taken for AIV-n"
-_PHYSICAL = "the three physical blocks of logical block n have no names, and are taken for AIC-n, AIV-2n and AIV-(2n+1)"
+_LOGICAL = Text("the log names logical blocks, not cores: block n is shown as AIV-n")
+_PHYSICAL = Text(
+    "the three physical blocks of logical block n have no names, and are shown as AIC-n, AIV-2n and AIV-(2n+1)"
+)
 _MARKER = re.compile(
     rf"(?P<frame>{_FRAME_OPENING})|(?P<core>{_CORE})|(?P<tile>{tiles.HEADER})|(?P<catlass>{catlass.MARKER})"
     rf"|(?P<title>=== DumpTensor \[desc=\d|=== \[flag\] )|(?P<program>{triton.INTERPRETER_MARKER})",
@@ -131,7 +134,7 @@ class PrinterParser:
 
     def close(self) -> None:
         if self._name and self._is_untrimmed(self._name):
-            message = f"the values of {self._name.text.strip(' :') or 'a tensor'} are missing"
+            message = Text("the values of {name} are missing", name=checkpoint_name(None, self._name.text.strip(" :")))
             self._emit(Result([Notice(**self._origin(self._name), type="problem", message=message)]))
             self._name = None
         self._finish_record()

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dumpview.formats.log.values import rounding_of
+from dumpview.formats.log.values import LEFT_OUT, damaged_values, rounding_of, wrong_count, wrong_value
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.names import checkpoint_name
 from dumpview.model.records import Notice, Record, Tensor
@@ -14,6 +15,7 @@ from dumpview.numtext.parsing import parse_numbers
 _SHORT_INTEGER = re.compile(r"(?:(?P<unsigned>ui?)|s?i)(?P<bits>8|16|32|64)")
 _FLOAT_MARK = re.compile("[.neE]")
 _FIRST_DECIMALS = re.compile(r"\.(\d{1,20})")
+_NO_TYPE = Text("no data type is printed, so floats are read as float32 and whole numbers as 64-bit integers")
 
 
 class Result(NamedTuple):
@@ -66,14 +68,16 @@ class PrintedTensor:
         name, guesses = type_name(self.data_type or ""), []
         if name not in dtypes.KNOWN:
             name = guessed_type(text)
-            why = f"the data type {self.data_type[:40]} is unknown" if self.data_type else "no data type is printed"
-            guesses.append(f"{why}, so floats are read as float32 and whole numbers as 64-bit integers")
+            template = (
+                "the data type {name} is unknown, so floats are read as float32 and whole numbers as 64-bit integers"
+            )
+            guesses.append(Text(template, name=self.data_type[:40]) if self.data_type else _NO_TYPE)
         data_type = dtypes.named(name)
         raw, wrong = parse_numbers(text, data_type)
         if wrong is not None:
-            damage = "some are left out" if "..." in wrong else f"{wrong[:24]!r} is no {name} value"
+            damage = LEFT_OUT if "..." in wrong else wrong_value(wrong, data_type)
         elif self.size not in (None, len(raw)):
-            damage = damage or f"there are {len(raw)}"
+            damage = damage or wrong_count(len(raw))
         raw = raw[: self.size]
         tensor = Tensor(
             **self.origin,
@@ -90,7 +94,6 @@ class PrintedTensor:
         )
         records: list[Record] = [tensor]
         if damage:
-            kept = f"{len(raw)}" if self.size is None else f"{len(raw)} of {self.size}"
-            message = f"the values of {checkpoint_name(self.desc, self.label)} are cut or damaged: {damage}"
-            records.append(Notice(**self.origin, type="problem", message=f"{message}; {kept} are kept"))
+            message = damaged_values(checkpoint_name(self.desc, self.label), damage, len(raw), self.size)
+            records.append(Notice(**self.origin, type="problem", message=message))
         return Result(records, tuple(guesses))

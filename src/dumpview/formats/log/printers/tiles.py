@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from dumpview.formats.log.printers.tensors import PrintedTensor, Result, shape_in
 from dumpview.formats.log.values import MAX_FOREIGN_LINES
+from dumpview.messages import Text
 
 HEADER = (
     r"=== \[TPRINT [\w ]{1,40}\] Data Type: \w|=== \[dump_t(?:ile|ensor)\] dtype: \w"
@@ -120,7 +121,7 @@ class OpenTile:
             tensor.details["valid_shape"] = self._valid
         tensor.details.update((name, fields[key]) for key, name in _DETAILS.items() if key in fields)
         tensor.details.update((name, shape_in(fields[key])) for key, name in _WINDOW_DETAILS.items() if key in fields)
-        return tensor.with_values(",".join(self._words), "its shape is missing" if self._size is None else None)
+        return tensor.with_values(",".join(self._words), Text("its shape is missing") if self._size is None else None)
 
     def _shape_of_rows(self) -> tuple[int, ...] | None:
         """tilelang's header gives only the number of dimensions."""

@@ -23,13 +23,15 @@ _HEX_WORDS = re.compile(r"(?:0x)?[0-9a-fA-F]{1,16}(?:,(?:0x)?[0-9a-fA-F]{1,16})*
 _SHOWS_HEX = re.compile(r"[a-fA-Fx]|(?<!\d)0\d")
 _NO_TYPE = Text("device_print gives no data type, so floats are read as float32 and whole numbers as 64-bit integers")
 _SLICES_MISSING = Text("some of its matrices are missing")
-_MAY_BE_HEX = "whole numbers are read as decimal; what device_print wrote with hex=True has no 0x and can look the same"
+_MAY_BE_HEX = Text(
+    "whole numbers are read as decimal, but device_print with hex=True writes no 0x, so they may be hexadecimal"
+)
 INTERPRETER_MARKER = r"\(\d{1,9}, \d{1,9}, \d{1,9}\) (?: .{1,200}?)?:  (?=\[)"
 _OPENING = re.compile(INTERPRETER_MARKER, re.ASCII)
 _NUMPY_WORDS = re.compile(r"(?:[-+\d.\[\] ]|(?<=[\d.])e|nan|inf|True|False|x-?[0-9a-f]+)+", re.ASCII)
 _PADDING = re.compile(r"(?<=\[) +|(?<! ) +(?=\])")
 _DECIMALS = 8  # the most that NumPy prints, unless it uses exponents
-_CORES = Text("Triton's interpreter names programs, not cores: program (x, y, z) is taken for AIV-x")
+_CORES = Text("Triton's interpreter names programs, not cores: program (x, y, z) is shown as AIV-x")
 
 
 def starts_values(line: str) -> bool:
@@ -94,10 +96,12 @@ class OpenOperand:
             text, self._tensor.rounding = _HEX_FLOAT.sub(_in_decimal, text), EXACT
         elif _HEX_WORDS.fullmatch(text) and (self._name in self._hex_names or _SHOWS_HEX.search(text)):
             text = ",".join(str(int(word, 16)) for word in text.split(","))
-            guesses.append(
-                f"{self._name or 'an unnamed tensor'} is read as hex from here on, and gives whole numbers; "
-                "earlier values of it that had only the digits 0 to 9 were read as decimal"
-            )
+            if self._name not in self._hex_names:
+                template = (
+                    "from here on, {name} is read as hex, and gives whole numbers; "
+                    "its earlier values that had only the digits 0 to 9 were read as decimal"
+                )
+                guesses.append(Text(template, name=self._name or Text("an unnamed tensor")))
             if self._name:
                 self._hex_names.add(self._name)
         elif _HEX_WORDS.fullmatch(text) and re.search(r"\d\d", text):  # one digit is the same in both
@@ -156,10 +160,8 @@ class OpenArray:
         whole = text[: text.rfind("]") + 1] if self._depth <= 0 else text.rstrip("]")
         text, shape, damage = without_brackets(whole)
         if "..." in whole:
-            text, damage = (
-                text.partition(",...")[0],
-                Text("NumPy left some out; raise its threshold with set_printoptions"),
-            )
+            text = text.partition(",...")[0]
+            damage = Text("NumPy left some out; raise its threshold with set_printoptions")
         self._tensor.shape = None if damage else shape or (text.count(",") + 1,)
         if "x" in text:
             text = re.sub(r"0x(-?[0-9a-f]{1,16})\b", lambda word: str(int(word[1], 16)), text)
