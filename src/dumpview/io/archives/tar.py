@@ -5,10 +5,10 @@ import tarfile
 from collections.abc import Iterator
 from typing import IO, cast
 
-from dumpview.messages import Text
 from dumpview.io.archives.members import Members
 from dumpview.io.archives.signatures import TAR_BLOCK
 from dumpview.io.stream import PIECE, Stream
+from dumpview.messages import Text
 from dumpview.model.errors import InputError, NoDumpError, OptionError
 
 _CUT = Text("the tar archive is cut short")

@@ -4,9 +4,9 @@ import math
 import re
 from typing import Any
 
-from dumpview.messages import Text
 from dumpview.formats.log.printers.tensors import PrintedTensor, Result, shape_in
 from dumpview.formats.log.values import UNCLOSED
+from dumpview.messages import Text
 from dumpview.model.records import EXACT, Message, Notice
 
 MARKER = (
