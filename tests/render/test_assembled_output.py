@@ -101,20 +101,20 @@ def test_a_saved_recipe_assembles_as_the_golden_does(tmp_path):
     dump, golden = SAMPLES / "attention/dump.bin.gz", SAMPLES / "attention/golden.npz"
     run("diff", dump, golden, "--save-labels", tmp_path / "l.toml")
     arrays, err = exported(tmp_path, dump, "--assemble", "--labels", tmp_path / "l.toml")
-    assert "taken to end with its last dumped tile" in err
+    assert "assumed to end with its last dumped tile" in err
     with np.load(golden) as expected:
         assert np.array_equal(arrays["s"].ravel(), expected["s"].ravel())
 
 
 def test_overlapping_tiles_that_disagree_are_told(put, tmp_path):
-    assert "overlap and disagree" in exported(tmp_path, put(bands(GOLDEN)), "--assemble", "--core-stride", 0)[1]
+    assert "overlap and differ" in exported(tmp_path, put(bands(GOLDEN)), "--assemble", "--core-stride", 0)[1]
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--assemble"], "nothing says where the tiles of desc 1 lie"),
-        (["--assemble", "--place", "order", "--shape", "2x3"], "reach to 384"),
+        (["--assemble"], "the tiles of desc 1 are unknown"),
+        (["--assemble", "--place", "order", "--shape", "2x3"], "need 384 values"),
         (["--assemble", "--place", "order", "--desc", 9], "no tensors"),
         (["--core-stride", 4], "needs --assemble"),
         (["--golden-type", "half"], "needs --against"),

@@ -64,7 +64,7 @@ def test_labels_filter_and_read_back(put):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a = ", "no TOML"),
+        ("a = ", "not valid TOML"),
         ('a = "1..5"\nb = 5', "named twice"),
         ("[a]\ndesc = 1\nshap = 2", "'shap'"),
         ("[a]", "no desc"),

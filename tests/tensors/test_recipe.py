@@ -84,7 +84,7 @@ def test_a_tensor_that_outgrew_its_recipe_loses_nothing(tmp_path):
     grown[2, 0] = np.nan
     done = run("check", write(tmp_path, {0: [Dumped(5, grown)]}, RECIPE.replace("-1", "2")))
     assert done.status == 1
-    assert "desc 5 (y) has 24 values, and its label's shape holds only 16" in done.err
+    assert "desc 5 (y) has 24 values, but its label's shape holds only 16" in done.err
 
 
 def test_the_recipe_with_the_input_is_used_and_named_once(dump, tmp_path):
@@ -103,7 +103,7 @@ def test_given_labels_outrank_it(dump, tmp_path):
     assert next(dumpview.read(dump, labels={}).tensors()).label is None
     done = run("parse", dump)
     assert done.status == 2
-    assert "dumpview.toml: this is no TOML" in done.err and "--labels none" in done.err
+    assert "dumpview.toml: this is not valid TOML" in done.err and "--labels none" in done.err
 
 
 def test_one_inputs_recipe_is_not_used_for_another(dump, tmp_path):
@@ -118,30 +118,30 @@ def test_one_inputs_recipe_is_not_used_for_another(dump, tmp_path):
     ("lines", "cause"),
     [
         ("vaild = 3", "the key 'vaild' is unknown"),
-        ("golden = 3", "golden: 3 is no key"),
+        ("golden = 3", "golden: 3 is not a string"),
         ('valid = "3x5"', "no shape is given"),
         ('shape = "3x4"\nvalid = "3x5"', "larger than the shape 3x4"),
-        ("valid = 1.5", "valid: 1.5 is no extent"),
-        ('valid = 3\nlayout = "nz"', "needs a matrix's shape"),
-        ("rtol = -1", "rtol: -1 is no finite number"),
-        ("atol = nan", "atol: nan is no finite number"),
-        ("order = true", "order: True is no whole number"),
-        ('coverage = "some"', "none of full, regular, any"),
-        ('place = "auto"\noffset = 4', "no use for offset"),
+        ("valid = 1.5", "valid: 1.5 is not a size"),
+        ('valid = 3\nlayout = "nz"', "needs the shape of a matrix"),
+        ("rtol = -1", "rtol: -1 is not a finite number"),
+        ("atol = nan", "atol: nan is not a finite number"),
+        ("order = true", "order: True is not a whole number"),
+        ('coverage = "some"', "not one of full, regular, any"),
+        ('place = "auto"\noffset = 4', "offset cannot be used"),
         ("base = 64\ncore_stride = 4", "not by both"),
-        ("plane_stride = 4", "plane_stride needs tiles"),
+        ("plane_stride = 4", "plane_stride needs the key tiles"),
         ("tiles = []", "give a list of entries"),
-        ("tiles = [3]", "entry 1: 3 is no table"),
+        ("tiles = [3]", "entry 1: 3 is not a table"),
         ("tiles = [{start = 0}, {loop = 1}]", "entry 2: it has no start"),
         ("tiles = [{start = 0, count = 2}]", "needs step"),
         ('tiles = [{start = 0, core = "AIV-0..3"}]', "needs core_stride"),
-        ('tiles = [{start = 0, core = "AIV"}]', "core: 'AIV' is no core"),
+        ('tiles = [{start = 0, core = "AIV"}]', "core: 'AIV' is not a core"),
         ("tiles = [{start = 0, desc = 6}]", "not among the label's descs"),
         ('tiles = [{start = 0, loop = "3.."}]', "one range with an end"),
-        ("tiles = [{start = 4, count = 3, step = -4}]", "a start below 0"),
-        ("tiles = [{start = 0, count = 99999999999, step = 1}]", "count: 99999999999 is no whole number"),
+        ("tiles = [{start = 4, count = 3, step = -4}]", "would start below 0"),
+        ("tiles = [{start = 0, count = 99999999999, step = 1}]", "count: 99999999999 is not a whole number"),
         ("tiles = [{start = 0, count = 2, step = 1}, {loop = 1, start = 9}]", "1 and 2 both list desc 5, loop 1"),
-        ("offset = 1\ntiles = [{start = 0}]", "tiles and offset both say"),
+        ("offset = 1\ntiles = [{start = 0}]", "tiles and offset both give"),
     ],
 )
 def test_a_mistake_names_the_file_the_label_and_the_cause(tmp_path, lines, cause):

@@ -142,7 +142,7 @@ def test_doubts_are_comments_and_no_tolerance_is_pinned(path):
     (label,) = saved(path, [guessed, *of_two_goldens]).values()
     assert label.rtol is None
     assert "# A GUESS: by its size." in path.read_text()
-    assert "# NOT PINNED: desc 6, as it has several goldens" in path.read_text()
+    assert "# NOT PINNED: desc 6, because it has several goldens" in path.read_text()
 
 
 def test_no_file_is_replaced_unasked(path):

@@ -13,11 +13,12 @@ from dumpview.api.diff_options import DiffOptions
 from dumpview.api.diff_reading import Collector
 from dumpview.api.export import default_format, new_output
 from dumpview.api.source import Listener, Source
+from dumpview.messages import COLON, SEMICOLON, Text, joined, plural
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, chunks_of
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError, OptionError
-from dumpview.model.names import counted, file_safe, short_list
+from dumpview.model.names import file_safe, short_list
 from dumpview.render.export import arrays
 from dumpview.tensors.collect import dump_order, launches_in
 from dumpview.tensors.infer.groups import checkpoints_in
@@ -29,8 +30,7 @@ from dumpview.tensors.tiling import Tiling
 from dumpview.tensors.view import View
 from dumpview.tensors.whole import Whole, whole_of_tiles
 
-_RUN_FAILED = "the run failed, which this does not show; dumpview check says how"
-_HOW_TO_PLACE = "name a golden with --against, or give the tiles' places in a labels file or with --place"
+_RUN_FAILED = Text("the run failed, but this output does not show it; dumpview check gives the details")
 
 
 class Compared(NamedTuple):
@@ -44,28 +44,29 @@ def compared_with(source: Source, against: Sequence[str], options: DiffOptions, 
         listener.say("warning", _RUN_FAILED)
     points = [one for one in result.judged if one.assembled]
     lost = [
-        f"{point.name}: {point.first.message}" for point in result.checkpoints if point.first and not point.compared
+        point.name + COLON + point.first.message for point in result.checkpoints if point.first and not point.compared
     ]
     if not points:
-        raise InputError("; ".join(["no tile has a place", *lost[:1]]))
+        raise InputError(joined([Text("no place was found for any tile"), *lost[:1]], SEMICOLON))
     for text in lost:
-        listener.say("warning", f"left out {text}")
+        listener.say("warning", Text("left out {checkpoint_and_reason}", checkpoint_and_reason=text))
     if result.not_compared:
-        listener.say("note", f"left out, with no golden: {short_list(result.not_compared)}")
+        listener.say("note", Text("left out, with no golden: {names}", names=short_list(result.not_compared)))
     return Compared(points, result.first_wrong)
 
 
 def whole_of(judged: Judged) -> Whole:
     point, assembled = judged.point, judged.point._whole
-    warnings = [f"{point.name}: a guess: {guess}" for guess in point.guesses]
+    warnings: list[str] = [Text("{name}: a guess: {guess}", name=point.name, guess=guess) for guess in point.guesses]
     flaws = [flaw for flaw in (point.first, *judged.other_flaws) if flaw and flaw.kind != "value"]
-    warnings += [f"{point.name}: {flaw.message}" for flaw in flaws]
+    warnings += [point.name + COLON + flaw.message for flaw in flaws]
     if point.compared > np.count_nonzero(assembled.covered):
-        warnings.append(f"tiles of {point.name} overlap; where they do, a wrong value is given if there is one")
+        template = "tiles of {name} overlap; where one of the overlapping values is wrong, that value is used"
+        warnings.append(Text(template, name=point.name))
     given_label = None if point.label == point.expression else point.label  # two descs can dump one variable
     in_golden = f" = {point.golden_key}" if point.golden_key and point.golden_key != point.label else ""
     return Whole(
-        name=point.name + (in_golden if judged.golden else ", tile by tile"),
+        name=point.name + in_golden if judged.golden else Text("{name}, tile by tile", name=point.name),
         key=_key(point.descs, given_label or point.golden_key, point.launch),
         launch=point.launch,
         data_type=assembled.actual_values.data_type,
@@ -89,14 +90,18 @@ def wholes(source: Source, against: Sequence[str], options: DiffOptions, listene
         return
     for point in compared_with(source, against, options, listener).points:
         if not point.golden:
-            raise OptionError("another dump does not say where tiles lie; to assemble them, name a golden")
+            raise OptionError(Text("another dump does not give the tiles' places; to assemble them, name a golden"))
         yield whole_of(point)
 
 
 def _without_a_golden(source: Source, options: DiffOptions, listener: Listener) -> Iterator[Whole]:
     collector, view = Collector(listener, strict=False), View(None, None, source.labels)
     if options.layout:
-        raise OptionError("with no golden, --shape is the whole's; give the tiles' shape and layout in a labels file")
+        template = (
+            "with no golden, --shape is the shape of the whole tensor; "
+            "give the tiles' shape and layout in a labels file"
+        )
+        raise OptionError(Text(template))
     rows, chosen = collector.all_tensors(source, options.filters)
     listener.done_reading()
     if any(found.severity == "error" for found in collector.failures()):
@@ -118,11 +123,16 @@ def _without_a_golden(source: Source, options: DiffOptions, listener: Listener) 
     for warning in view.warnings():
         listener.say("warning", warning)
     if not placeless and not any_placed:
-        raise InputError("there are no tensors to assemble with these filters")
+        raise InputError(Text("there are no tensors to assemble with these filters"))
     if not any_placed:
-        raise OptionError(f"nothing says where the tiles of {short_list(placeless)} lie; {_HOW_TO_PLACE}")
+        template = (
+            "the places of the tiles of {names} are unknown; "
+            "name a golden with --against, or give the places in a labels file or with --place"
+        )
+        raise OptionError(Text(template, names=short_list(placeless)))
     if placeless:
-        listener.say("note", f"left out, as nothing says where their tiles lie: {short_list(placeless)}")
+        template = "left out, because the places of their tiles are unknown: {names}"
+        listener.say("note", Text(template, names=short_list(placeless)))
 
 
 def _checkpoints(rows: TensorRows, chosen: Array) -> list[Ints]:
@@ -137,7 +147,8 @@ def _checkpoints(rows: TensorRows, chosen: Array) -> list[Ints]:
 def _tiling(tiles: TensorRows, stored: Tiling, label: Label | None, given: Placement) -> Tiling | None:
     if placement := placement_of(label, given):
         if not all(shared.complete for shared in tiles.shared_in_use()):
-            raise OptionError("a tile has lost values, so the others could be misplaced; assemble with --against")
+            template = "a tile has lost values, so the others could be misplaced; assemble with --against"
+            raise OptionError(Text(template))
         return placement.tiling(tiles, stored)
     return stored if label and label.tiles else None
 
@@ -146,7 +157,7 @@ def export_wholes(wholes: Iterable[Whole], listener: Listener, *, output: str, t
     """Write all files or none, and return the number of tensors."""
     to = to or default_format(output)
     if to not in ("npy", "npz"):
-        raise OptionError(f"an assembled tensor is written as npy or npz, and not as {to}")
+        raise OptionError(Text("an assembled tensor can be written as npy or npz, but not as {format}", format=to))
     names, written = arrays.Names(None), []
 
     def npy_files() -> arrays.NpyFiles:
@@ -158,8 +169,14 @@ def export_wholes(wholes: Iterable[Whole], listener: Listener, *, output: str, t
             yield name, arrays.npy_parts(whole.values.shape, whole.with_nan_in_holes())
             if whole.holes:
                 mask = names.unused(f"{name}.covered")
-                holes = f"no tile covers {counted(whole.holes, 'value')} of {name}"
-                listener.say("warning", f"{holes}; these are NaN, and false in {mask}")
+                text = plural(
+                    whole.holes,
+                    "no tile covers 1 value of {name}; it is NaN, and false in {mask}",
+                    "no tile covers {count:,} values of {name}; these are NaN, and false in {mask}",
+                    name=name,
+                    mask=mask,
+                )
+                listener.say("warning", text)
                 flat = whole.covered.reshape(-1)
                 yield (
                     mask,

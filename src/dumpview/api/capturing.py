@@ -14,6 +14,7 @@ from dumpview.api.reading import Dump, read
 from dumpview.api.source import Source
 from dumpview.formats.inputs import wraps_dump
 from dumpview.io.paths import File
+from dumpview.messages import COLON, PERIOD, Text
 from dumpview.model.errors import DumpviewError, InputError
 
 _NAME = "<captured output>"
@@ -40,7 +41,8 @@ class Capture(Dump):
 
     def _bytes(self) -> bytes:
         if self._printed is None:
-            raise InputError(f"{_NAME} is not complete yet; use it after the `with dumpview.capture()` block")
+            template = "{name} is not complete yet; use it after the `with dumpview.capture()` block"
+            raise InputError(Text(template, name=_NAME))
         return self._printed
 
     @cached_property
@@ -52,11 +54,11 @@ class Capture(Dump):
         with open(path, "wb") as file:
             file.write(printed)
         if not wraps_dump(File(path, in_folder=False)):
-            what = f"no dump in the {len(printed):,} bytes that were printed" if printed else "nothing was printed"
-            raise InputError(
-                f"{_NAME}: {what}. A kernel prints when its stream is synchronized, "
-                "so call torch.npu.synchronize() inside the block"
+            template = "no dump in the {size:,} bytes that were printed" if printed else "nothing was printed"
+            hint = Text(
+                "A kernel prints when its stream is synchronized, so call torch.npu.synchronize() inside the block"
             )
+            raise InputError(_NAME + COLON + Text(template, size=len(printed)) + PERIOD + hint)
         return read(path, **self._options)._source
 
 
@@ -72,7 +74,7 @@ def capture(**options: Any) -> Iterator[Capture]:
     After the block, `run` is a `Dump`, and `run.text` is the text. The options are those of `read`.
     """
     if os.name != "posix":
-        raise DumpviewError("capture() needs Linux or macOS")
+        raise DumpviewError(Text("capture() needs Linux or macOS"))
     run = Capture(options)
     with tempfile.TemporaryFile("a+b", buffering=0) as record:
         try:

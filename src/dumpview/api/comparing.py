@@ -13,9 +13,10 @@ from dumpview.api.diffing import diff
 from dumpview.api.reading import Dump, Path, given_filters, source_of, with_binary
 from dumpview.api.source import GivenLabels, GivenSource, Listener, Source, labels_in
 from dumpview.formats.golden.trace import Trace
+from dumpview.messages import Text
 from dumpview.model.errors import OptionError
 from dumpview.model.html import html_table
-from dumpview.model.names import counted, short_list
+from dumpview.model.names import short_list
 from dumpview.model.ranges import Choice
 from dumpview.output.terminal import printed
 
@@ -68,7 +69,8 @@ class Comparison:
         ]
         if len(found) != 1:
             names = short_list([point.name for point in self.tensors])
-            raise OptionError(f"{name!r} names {counted(len(found), 'checkpoint')}; there are {names}")
+            template = "{name!r} names {count:,} checkpoints; choose one of {names}"
+            raise OptionError(Text(template, name=name, count=len(found), names=names))
         return found[0]
 
     def __str__(self) -> str:
@@ -198,7 +200,7 @@ def _source_of(actual: Any, labels: GivenLabels, kernel: GivenSource) -> Source:
     if _is_in_memory(actual):
         return Source(paths=(), labels=labels_in(labels))
     if _lists_inputs(actual) and any(isinstance(item, Dump) for item in actual):
-        raise OptionError("a list of dumps must be three or more runs, with nothing else to compare them with")
+        raise OptionError(Text("a list of dumps must be three or more runs, with nothing else to compare them with"))
     return source_of(actual, labels, kernel)
 
 

@@ -12,6 +12,7 @@ from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.formats.tree.names import RECORDS_FILE
 from dumpview.io.paths import list_files
 from dumpview.io.writing import new_file, new_files
+from dumpview.messages import Text
 from dumpview.model.errors import InputError
 from dumpview.model.records import Timestamp
 from dumpview.render.export import arrays
@@ -20,10 +21,13 @@ from dumpview.tensors.shapes import parse_shape
 from dumpview.tensors.view import View
 
 _ARRAY_WRITERS = {"npy": arrays.write_npy, "npz": arrays.write_npz}
-_PLAIN_TREE = (
-    "a tree holds only values and time stamps: no printf text, shapes or positions, nor a ring's logical blocks"
+_PLAIN_TREE = Text(
+    "a tree holds only values and time stamps; "
+    "it has no printf text, shapes or positions, and no logical block numbers of a ring buffer"
 )
-_TREE_WITH_LIST = f"a tree cannot hold all that a verdict on this run rests on, so keep {RECORDS_FILE} with it"
+_TREE_WITH_LIST = Text(
+    "a tree cannot hold everything that a verdict on this run needs, so keep {file} with it", file=RECORDS_FILE
+)
 
 
 def default_format(output: str) -> str:
@@ -66,13 +70,15 @@ def export_tensors(
         else:
             _ARRAY_WRITERS[to](path, arrays.npy_files(shaped, sole_source))
         if not shaped.tensors and not (shaped.any_timestamp and to == "tree"):
-            raise InputError("there are no tensors to export")
+            raise InputError(Text("there are no tensors to export"))
         for warning in view.warnings():
             listener.say("warning", warning)
     if to == "tree":
         listener.say("note", _TREE_WITH_LIST if with_list else _PLAIN_TREE)
     elif any(found.severity == "error" for found in shaped.failures.findings()):
-        listener.say("warning", "the run failed, which these files do not show; dumpview check says how")
+        listener.say(
+            "warning", Text("the run failed, but these files do not show it; dumpview check gives the details")
+        )
     return shaped.tensors
 
 

@@ -9,14 +9,15 @@ from dumpview.api.check import check_dump
 from dumpview.api.reading import Dump, Path, known_filters, source_of, with_binary
 from dumpview.api.source import GivenLabels, GivenSource, Listener
 from dumpview.api.stats import stats_of
-from dumpview.model.errors import DamagedInputError, OptionError
+from dumpview.messages import COLON, plural
+from dumpview.model.errors import DamagedInputError
 from dumpview.model.html import html_table
-from dumpview.model.names import counted
 from dumpview.model.ranges import Choice
 from dumpview.model.records import Notice
 from dumpview.output.terminal import printed
 from dumpview.render.check import finding_row, print_text
 from dumpview.render.stats import tensor_rows
+from dumpview.tensors.label_file import not_one_of
 
 _GROUPINGS = ("core", "desc", "tensor")
 _FINDING_COLUMNS = ("severity", "kind", "core", "desc", "label", "loop", "message")
@@ -36,7 +37,7 @@ class _Remarks(Listener):
         self.notes.append(text)
 
     def notice(self, notice: Notice) -> None:
-        self.notes.append(f"{notice.place}: {notice.message}")
+        self.notes.append(notice.place + COLON + notice.message)
         if notice.type == "problem":
             self.problems.append(self.notes[-1])
 
@@ -83,7 +84,8 @@ class Statistics:
 
     @property
     def _headline(self) -> str:
-        return f"{counted(len(self.rows), 'row')} from {counted(len(self.cores), 'core')}"
+        rows = plural(len(self.rows), "1 row", "{count:,} rows")
+        return plural(len(self.cores), "{rows} from 1 core", "{rows} from {count:,} cores", rows=rows)
 
     def __repr__(self) -> str:
         return f"<dumpview.Statistics: {self._headline}>"
@@ -121,7 +123,7 @@ def stats(
 ) -> Statistics:
     """`dumpview stats`, with the filters of `Dump.tensors`. Damaged input raises, unless `strict` is false."""
     if by not in _GROUPINGS:
-        raise OptionError(f"by: {by!r} is none of {', '.join(_GROUPINGS)}")
+        raise not_one_of("by", by, _GROUPINGS)
     remarks = _Remarks()
     found = stats_of(replace(source_of(dump, labels, source), as_type=as_type), known_filters(filters), remarks, by=by)
     rows = tensor_rows(found)

@@ -18,6 +18,7 @@ from dumpview.api.source import (
     labels_in,
 )
 from dumpview.io.paths import STDIN
+from dumpview.messages import COLON, Text
 from dumpview.model.batch import Batch
 from dumpview.model.chips import chip_named
 from dumpview.model.errors import DamagedInputError, InputError, OptionError
@@ -71,17 +72,17 @@ def raising_on_damage(reading: Reading) -> Iterator[Batch]:
         first = first or next((notice for notice in batch.notices() if notice.type == "problem"), None)
         yield batch
     if first:
-        more = f" (and {reading.problems - 1} more)" if reading.problems > 1 else ""
-        raise DamagedInputError(f"{first.place}: {first.message}{more}")
+        template = "{problem} (and {more} more)" if reading.problems > 1 else "{problem}"
+        raise DamagedInputError(Text(template, problem=first.place + COLON + first.message, more=reading.problems - 1))
 
 
 def existing_paths(path: Path | Iterable[Path]) -> tuple[str, ...]:
     paths = tuple(os.fspath(one) for one in ([path] if isinstance(path, str | os.PathLike) else path))
     for one in paths:
         if one != STDIN and not os.path.exists(one):
-            raise InputError(f"{one}: No such file or directory")
+            raise InputError(one + COLON + Text("No such file or directory"))
     if not paths:
-        raise InputError("no input was named")
+        raise InputError(Text("no input was named"))
     return paths
 
 
@@ -126,7 +127,8 @@ def known_filters(filters: Filters) -> Filters:
     names = [field.name for field in fields(Selection) if field.init and field.name != "type"]
     for name in filters:
         if name not in names:
-            raise OptionError(f"{name!r} is no option; the filters are {', '.join(names)}")
+            template = "{name!r} is not an option; the filters are {filters}"
+            raise OptionError(Text(template, name=name, filters=", ".join(names)))
     return given_filters(**filters)
 
 

@@ -1,4 +1,4 @@
-"""`diff --save-labels`: what was inferred, as a labels file that pins it."""
+"""`diff --save-labels`: what was inferred, as a labels file that pins it. Its comments are always English."""
 
 import os
 import re
@@ -10,9 +10,10 @@ import numpy as np
 
 from dumpview.analysis.diff.outcome import Judged, Outcome
 from dumpview.io.writing import new_file
+from dumpview.messages import Text
 from dumpview.model.errors import OptionError
 from dumpview.model.names import number_list
-from dumpview.render.recipe import RECIPE_HEADER, Section, labels_text
+from dumpview.render.recipe import TILES_HEADER, Section, labels_text
 from dumpview.tensors.labels import Label, Labels, as_table
 from dumpview.tensors.tile_entries import CannotListError, Tiled, span, with_tiles
 
@@ -25,11 +26,11 @@ def save_labels(
     """`labels` are those that the comparison was given, and `layout` is its `--layout`."""
     points = [one for one in sorted(result.judged, key=lambda one: one.flow) if one.point.dumps]
     if not any(point.golden or point.pairing.own_goldens for point in points):
-        raise OptionError("there are no labels to save, as no checkpoint was laid into a golden")
+        raise OptionError(Text("there are no labels to save, because no checkpoint was placed in a golden"))
     drafts = _drafts_of(points, labels)
     for draft in drafts:
         draft.is_shared = any(one.point.name in result.not_compared for one in draft.points)
-    text = labels_text(RECIPE_HEADER, _sections(drafts, labels, layout))
+    text = labels_text(TILES_HEADER, _sections(drafts, labels, layout))
     with new_file(os.fspath(path), force) as staged:
         staged.write_bytes(text.encode())
 
@@ -101,7 +102,7 @@ def _sections(drafts: list[_Draft], labels: Labels, layout: str | None) -> Itera
         name = draft.label.name if draft.label else None
         table = as_table(labels.entries[name]) if name else {}
         if draft.obstacle:
-            yield Section(name=name, table=table, comments=[f"NOT PINNED: {draft.title}, as {draft.obstacle}."])
+            yield Section(name=name, table=table, comments=[f"NOT PINNED: {draft.title}, because {draft.obstacle}."])
             continue
         table.setdefault("desc", _desc_value(draft.descs))
         if (key := draft.keys[0]) is not None:
@@ -143,7 +144,7 @@ def _pinned(draft: _Draft, name: str, table: dict[str, Any], layout: str | None)
             table["running"] = True
         section.table = with_tiles(table, _tiled_parts(draft), several_descs=draft.has_several_descs)
     except CannotListError as error:
-        section.comments.append(f"NOT PINNED: the tiles are not listed, as {error}.")
+        section.comments.append(f"NOT PINNED: the tiles are not listed, because {error}.")
     return section
 
 
@@ -153,7 +154,7 @@ def _tiled_parts(draft: _Draft) -> list[Tiled]:
     if parts:
         return parts
     by_options = any(one.placement for one in goldens)
-    raise CannotListError("options placed them" if by_options else "their places were not found")
+    raise CannotListError("options gave their places" if by_options else "their places were not found")
 
 
 def _remarks(draft: _Draft) -> Iterator[str]:
@@ -162,10 +163,10 @@ def _remarks(draft: _Draft) -> Iterator[str]:
         yield f"{draft.title}: {first.placement}."
     if first.tolerance and not (draft.label and (draft.label.rtol, draft.label.atol) != (None, None)):
         # As values they would be weaker than the default, which rejects patterned errors inside its room.
-        yield f"The tolerance was {first.tolerance}. It is not pinned; rtol and atol here would fix it."
+        yield f"The tolerance was {first.tolerance}. It is not saved; to set one, add rtol and atol here."
     for point in (one.point for one in draft.points):
         yield from (f"A GUESS: {guess}." for guess in point.guesses)
         if point.first and point.first.kind == "unplaced":
-            yield "FAILED: some or all of its tiles found no place."
+            yield "FAILED: no place was found for some or all of its tiles."
         elif point.first:
             yield "FAILED: it was wrong in this run, so its tiles may lie elsewhere. Save again from a correct run."

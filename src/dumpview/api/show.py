@@ -9,6 +9,7 @@ from dumpview.api.diff_options import DiffOptions
 from dumpview.api.source import Filters, Listener, Reading, Source
 from dumpview.formats.golden.reader import open_golden
 from dumpview.formats.golden.records import read_as_raw
+from dumpview.messages import SEMICOLON, Text
 from dumpview.model.batch import Batch
 from dumpview.model.errors import InputError, OptionError
 from dumpview.model.names import short_list
@@ -33,7 +34,7 @@ def matrix_to_show(
     picked = filters.get("desc") or filters.get("label")
     rows = collect_tensors(batches if picked else _of_one_checkpoint(batches))
     if not rows.count.any():
-        raise InputError("there are no values to show")
+        raise InputError(Text("there are no values to show"))
     matrix = matrix_of(rows, view, cuts)
     for warning in view.warnings():
         listener.say("warning", warning)
@@ -50,7 +51,8 @@ def _of_one_checkpoint(batches: Iterable[Batch]) -> Iterator[Batch]:
         if len(names) <= 1:
             yield batch
     if len(names) > 1 and any_value:
-        raise OptionError(f"pick one with --desc or --label: {short_list(list(names))}")
+        template = "there are several checkpoints; pick one with --desc or --label: {names}"
+        raise OptionError(Text(template, names=short_list(list(names))))
 
 
 def _batches(reading: Reading, listener: Listener) -> Iterable[Batch]:
@@ -62,7 +64,7 @@ def _batches(reading: Reading, listener: Listener) -> Iterable[Batch]:
     if not golden or not golden.doubt:
         return reading
     batch = reading.prepare(golden._replace(forced=reading.as_type).as_batch(reading.as_type)).kept
-    listener.say("warning", f"{golden.doubt}; {read_as_raw(reading.as_type.name)}")
+    listener.say("warning", str(golden.doubt) + SEMICOLON + read_as_raw(reading.as_type.name))
     if not len(batch):
         raise InputError(reading.selection.no_match())
     return [batch]
@@ -90,7 +92,7 @@ def sides_to_show(
         if not (first_wrong and first_wrong.assembled):
             raise OptionError(_how_to_pick([one.point.name for one in points]))
         point = first_wrong
-        listener.say("note", f"of {len(points):,} checkpoints, this is the first wrong one")
+        listener.say("note", Text("of {count:,} checkpoints, this is the first wrong one", count=len(points)))
     whole = whole_of(point)
     _warn(whole, listener)
     return side_by_side(whole, cuts)
@@ -98,8 +100,10 @@ def sides_to_show(
 
 def _how_to_pick(names: list[str]) -> str:
     if len(distinct := list(dict.fromkeys(names))) > 1:
-        return f"{len(distinct):,} checkpoints are left; keep one desc or label: {short_list(distinct)}"
-    return f"{names[0]} is there {len(names):,} times; keep one input, launch, data type and position"
+        template = "there are {count:,} checkpoints; pick one with --desc or --label: {names}"
+        return Text(template, count=len(distinct), names=short_list(distinct))
+    template = "{name} occurs {count:,} times; pick one input, launch, data type and position"
+    return Text(template, name=names[0], count=len(names))
 
 
 def _warn(whole: Whole, listener: Listener) -> None:

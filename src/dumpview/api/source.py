@@ -15,7 +15,9 @@ from dumpview.formats.follow import Following
 from dumpview.formats.inputs import Inputs
 from dumpview.formats.options import ReadOptions
 from dumpview.formats.printed.hint import PrintValuesHint
+from dumpview.io.os_errors import reason_of
 from dumpview.io.paths import STDIN
+from dumpview.messages import COLON, Text
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.chips import chip_named
 from dumpview.model.errors import InputError, OptionError
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     from dumpview.formats.kernel_binary.binaries import Binaries
     from dumpview.formats.kernel_source.calls import KernelSource
 
-RECIPE_NAME = "dumpview.toml"
+_LABELS_FILE = "dumpview.toml"
 Filters = Mapping[str, Choice]  # by the names of `Selection`'s fields
 GivenLabels = str | os.PathLike[str] | Mapping[str, Any] | None
 GivenSource = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None  # files and folders of a kernel
@@ -60,7 +62,7 @@ class Source:
 
     def __post_init__(self) -> None:
         if self.follow and self.print_values:
-            raise OptionError("--print-values needs the whole input, so it cannot go with --follow")
+            raise OptionError(Text("--print-values needs the whole input, so it cannot be used with --follow"))
 
     @property
     def live(self) -> bool:
@@ -76,24 +78,26 @@ def labels_in(given: GivenLabels) -> Labels:
 
 
 def labels_for(paths: Sequence[str], given: GivenLabels) -> Labels:
-    """With none given, those of the recipe that lies with the inputs. An empty dict asks for no labels."""
+    """With none given, those of the labels file beside the inputs. An empty dict asks for no labels."""
     if given is not None:
         return labels_in(given)
     folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in paths if _is_on_disk(path)]
-    recipes = {os.path.realpath(folder): os.path.join(folder, RECIPE_NAME) for folder in folders}
-    found = [recipe for recipe in recipes.values() if os.path.lexists(recipe)]
+    candidates = {os.path.realpath(folder): os.path.join(folder, _LABELS_FILE) for folder in folders}
+    found = [file for file in candidates.values() if os.path.lexists(file)]
     if not found:
         return Labels()
-    if len(found) < len(recipes) or len(folders) < len(paths) or not _have_same_text(found):
+    if len(found) < len(candidates) or len(folders) < len(paths) or not _have_same_text(found):
         labels = Labels()  # one kernel's padding must not hide another's values
-        labels.untold = f"{found[0]} is not used, as the inputs do not all have this recipe; --labels FILE uses it"
+        template = "{file} is not used, because not all inputs have this labels file; to use it, give --labels FILE"
+        labels.untold = Text(template, file=found[0])
         return labels
     try:
         labels = Labels(found[0])
     except OptionError as error:
-        raise OptionError(f"{error}\nThis file lies with the input; --labels none reads the input without it") from None
+        hint = Text("This labels file was found beside the input; --labels none reads the input without it")
+        raise OptionError(str(error) + "\n" + hint) from None
     labels.unasked = True
-    labels.untold = f"using the labels in {found[0]}; --labels none leaves them out"
+    labels.untold = Text("using the labels in {file}; --labels none leaves them out", file=found[0])
     return labels
 
 
@@ -127,7 +131,7 @@ def _have_same_text(paths: Sequence[str]) -> bool:
     try:
         return all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:])
     except OSError as error:
-        raise OptionError(f"{error.filename}: {error.strerror}") from None
+        raise OptionError(str(error.filename) + COLON + reason_of(error)) from None
 
 
 class Listener:
@@ -226,7 +230,7 @@ class Reading:
             if self._must_match is not None:
                 self._listener.say("note", self.selection.no_match())
         elif not any_record:
-            self._listener.say("note", "the input was recognised, but holds no records")
+            self._listener.say("note", Text("the input was recognised, but holds no records"))
 
     def _inputs(self) -> Iterable[Batch]:
         if self._replay and self._cores_read in self._replay.by_cores:

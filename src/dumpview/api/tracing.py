@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -13,17 +14,17 @@ from typing import Any
 
 from dumpview.formats.golden.trace import Trace, is_trace
 from dumpview.io.writing import check_new_file
+from dumpview.messages import PERIOD, Text, plural
 from dumpview.model.errors import DumpviewError, InputError, OptionError
-from dumpview.model.names import counted
 from dumpview.tracing import DEFAULT_BUDGET_MIB
 
 __all__ = ["Trace", "trace", "trace_script"]
 
 # `-c` puts the current folder on the path, where `python SCRIPT` does not.
 _START = "import sys; sys.path[:] = filter(None, sys.path); from dumpview.tracing.script import main; main()"
-_ENDED_AT_ONCE = "the script's process was killed, crashed or called os._exit"
-_MISSING_MODULE = (
-    "The script ran in dumpview's own Python, {python}, which lacks {missing}. If the script runs in another "
+_ENDED_AT_ONCE = Text("the script's process was killed, crashed or called os._exit")
+_MISSING_MODULE_TEMPLATE = (
+    "The script ran in dumpview's own Python, {python}, which has no module {missing}. If the script runs in another "
     "environment, install dumpview there, and run: python -m dumpview trace SCRIPT"
 )
 
@@ -39,7 +40,7 @@ def trace(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Trace:
     from dumpview.tracing.functions import trace_call
 
     if not callable(function):
-        raise OptionError("trace needs the function and then its arguments: write trace(f, x), not trace(f(x))")
+        raise OptionError(Text("trace needs the function and then its arguments: write trace(f, x), not trace(f(x))"))
     return trace_call(function, args, kwargs, _budget_bytes(None))
 
 
@@ -48,7 +49,7 @@ def _budget_bytes(mib: float | None) -> int:
     with suppress(ValueError, OverflowError):
         if (size := int(float(given) * (1 << 20))) > 0:
             return size
-    raise OptionError(f"the budget of a trace is a number of MiB above 0, not {given!r}")
+    raise OptionError(Text("the budget of a trace must be a number of MiB above 0, not {given!r}", given=given))
 
 
 def trace_script(
@@ -56,28 +57,31 @@ def trace_script(
 ) -> int:
     """Run a script with its arguments, write its trace, and return its exit status."""
     if not os.path.isfile(command[0]):
-        raise InputError(f"{command[0]}: there is no such script. Example: dumpview trace gen_data.py")
+        template = "{path}: there is no such script. Example: dumpview trace gen_data.py"
+        raise InputError(Text(template, path=command[0]))
     with open(command[0], "rb") as script:
         if b"\0" in script.read(1024):
-            raise InputError(f"{command[0]}: it is no Python script")
+            raise InputError(Text("{path}: it is not a Python script", path=command[0]))
     if os.path.exists(output) and os.path.samefile(output, command[0]):
-        raise OptionError(f"{output}: the trace would replace the script")
+        raise OptionError(Text("{path}: the trace would replace the script", path=output))
     check_new_file(output, force or is_trace(output))
     with tempfile.TemporaryDirectory(prefix="dumpview-") as folder:
-        answer = Path(folder, "report.json")
+        answer = Path(folder, "report.pickle")  # in JSON, its messages would lose their templates
         job = {"output": os.path.abspath(output), "force": force, "budget": _budget_bytes(budget)}
         job |= {"folder": folder, "report": str(answer)}
         status = _run([sys.executable, "-c", _START, json.dumps(job), *command])
-        report: dict[str, Any] = json.loads(answer.read_text()) if answer.exists() else {"error": _ENDED_AT_ONCE}
+        report: dict[str, Any] = pickle.loads(answer.read_bytes()) if answer.exists() else {"error": _ENDED_AT_ONCE}
     if missing := report.get("missing"):
-        say("hint", _MISSING_MODULE.format(missing=missing, python=sys.executable))
+        say("hint", Text(_MISSING_MODULE_TEMPLATE, missing=missing, python=sys.executable))
     if "steps" in report:
         for note in report["notes"]:
             say("warning", note)
-        say("note", f"wrote {counted(report['steps'], 'step')} to {output}")
+        say("note", plural(report["steps"], "wrote 1 step to {path}", "wrote {count:,} steps to {path}", path=output))
         return status
-    why = report.get("error", "the script computed no array with NumPy or PyTorch")
-    problem = f"no trace was written: {why}" + (f". {output} is from an earlier run" if is_trace(output) else "")
+    why = report.get("error", Text("the script computed no array with NumPy or PyTorch"))
+    problem = Text("no trace was written: {why}", why=why)
+    if is_trace(output):
+        problem += PERIOD + Text("{path} is from an earlier run", path=output)
     if not status and "error" in report:
         raise DumpviewError(problem)
     say("warning", problem)

@@ -10,15 +10,15 @@ from typing import Any
 from dumpview.model.ranges import words_of
 
 _WIDTH = 118
-RECIPE_HEADER = """\
-# The kernel's recipe, as dumpview diff inferred it. Check it, and edit what is wrong.
+TILES_HEADER = """\
+# The kernel's labels file, as dumpview diff inferred it. Check it, and edit what is wrong.
 # Give it with --labels FILE, or name it dumpview.toml and put it beside the dump.
-# An entry of `tiles` places `count` loops from `loop` on: the first at `start` in the golden, each next one `step`
-# further. A range of cores, descs or loops moves on by its stride. What `valid` leaves of `shape` is padding.
+# An entry of `tiles` places `count` loops, from `loop` on: the first at `start` in the golden, each next one `step`
+# values later. In a range of cores, descs or loops, starts are one stride apart. Values outside `valid` are padding.
 """
 RULES_HEADER = """\
-# The rules of the kernel's steps, as dumpview steps saw them. Check that each is what the kernel should do.
-# Give the file with --labels FILE, or name it dumpview.toml and put it beside the dump.
+# A labels file with the rules that dumpview steps found. Check that each rule is what the kernel should do.
+# Give it with --labels FILE, or name it dumpview.toml and put it beside the dump.
 """
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.messages import SEMICOLON, Text
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.columns import Ints, group_rows, ints
 from dumpview.model.errors import OptionError
@@ -20,7 +21,7 @@ from dumpview.tensors.tile_list import TileList, tiling_with_shapes
 from dumpview.tensors.tile_shape import TileShape
 from dumpview.tensors.tiling import NOWHERE, Tiling
 
-_EXAMPLE = 'write `copy_in = 100`, `tiles = "200..299"`, or a table `[scores]` with desc, shape and layout'
+_EXAMPLE = Text('write `copy_in = 100`, `tiles = "200..299"`, or a table `[scores]` with desc, shape and layout')
 _PLACING = ("place", "base", "core_stride", "loop_stride", "offset")
 _KEYS = (
     "desc",
@@ -78,14 +79,14 @@ def _is_name(name: object) -> bool:
 
 def _label(name: str, table: Mapping[str, Any]) -> Label:
     if not _is_name(name):
-        raise OptionError("a name is text of up to 100 characters, with no space, comma, bracket or %")
+        raise OptionError(Text("a name must have 1 to 100 characters, and no space, comma, bracket or %"))
     refuse_unknown_keys(table, _KEYS)
     descs, tile_shape = _descs(table), _tile_shape(table)
-    for key, what in (("golden", "key"), ("rule", "text")):
+    for key in ("golden", "rule"):
         if not isinstance(table.get(key, ""), str):
-            raise OptionError(f"{key}: {table[key]!r} is no {what}; write it in quotes")
+            raise OptionError(Text("{key}: {value!r} is not a string; write it in quotes", key=key, value=table[key]))
     if not isinstance(table.get("running", False), bool) or ("running" in table and "tiles" not in table):
-        raise OptionError("running: it is true or false, and needs tiles")
+        raise OptionError(Text("running: it must be true or false, and it needs the key tiles"))
     return Label(
         name=name,
         descs=descs,
@@ -109,19 +110,19 @@ def _descs(table: Mapping[str, Any]) -> Ranges:
     try:
         descs = Ranges.parse(table.get("desc"), "desc")
     except OptionError as error:
-        raise OptionError(f"{error}; {_EXAMPLE}") from None
+        raise OptionError(str(error) + SEMICOLON + _EXAMPLE) from None
     if not descs:
-        raise OptionError(f"it has no desc; {_EXAMPLE}")
+        raise OptionError(Text("it has no desc; {example}", example=_EXAMPLE))
     return descs
 
 
 def _tile_shape(table: Mapping[str, Any]) -> TileShape | None:
     if "plane_stride" in table and "tiles" not in table:
-        raise OptionError("plane_stride needs tiles")
+        raise OptionError(Text("plane_stride needs the key tiles"))
     if "valid" in table or "tiles" in table:
         return TileShape.parse(table)
     if "c0" in table:
-        raise OptionError("c0 needs valid or tiles")
+        raise OptionError(Text("c0 needs the key valid or the key tiles"))
     return None
 
 
@@ -129,14 +130,14 @@ def _placement(table: Mapping[str, Any]) -> Placement | None:
     given = [key for key in _PLACING if key in table]
     if "tiles" in table:
         if given:
-            raise OptionError(f"tiles and {given[0]} both say where the tiles lie; give only one of them")
+            raise OptionError(Text("tiles and {key} both give the tiles' places; keep only one of them", key=given[0]))
         return None
     place = one_of(table, "place", ("auto", "order", "address"))
     numbers = {key: whole_number(table, key) for key in ("core_stride", "loop_stride", "row_stride", "offset")}
     numbers["base"] = whole_number(table, "base", most=(1 << 63) - 1)
     numbered = [key for key, number in numbers.items() if number is not None]
     if place == "auto" and numbered:
-        raise OptionError(f"place is auto, which leaves no use for {numbered[0]}")
+        raise OptionError(Text("place is auto, so {key} cannot be used; remove one of them", key=numbered[0]))
     if place == "auto" or not (place or numbered):
         return None
     return Placement(place=place or "order", **numbers)
@@ -161,16 +162,18 @@ class Labels:
             try:
                 self.by_name[name] = _label(name, as_table(entry))
             except OptionError as error:
-                raise OptionError(f"{origin}: label {name!r}: {error}") from None
+                template = "{file}: label {name!r}: {error}"
+                raise OptionError(Text(template, file=origin, name=name, error=error)) from None
         spans = sorted((*span, label.name) for label in self.by_name.values() for span in label.descs.spans)
         for (_, last, one), (first, _, other) in pairwise(spans):
             if first <= last:
-                raise OptionError(f"{origin}: desc {first} is named twice, as {one} and as {other}")
+                template = "{file}: desc {desc} is named twice, as {one} and as {other}"
+                raise OptionError(Text(template, file=origin, desc=first, one=one, other=other))
         self._firsts, self._lasts = (ints([span[end] for span in spans]) for end in (0, 1))
         self._names = [name for *_, name in spans]
 
     def of(self, tensor: Tensor) -> Label | None:
-        """An array with a label's name, such as its golden, is not shaped by a recipe that nobody asked for."""
+        """An array with a label's name, such as its golden, is shaped only by a labels file that was asked for."""
         return None if self.unasked and tensor.desc is None else self.by_name.get(tensor.label or "")
 
     def _spans_of(self, descs: Ints) -> Ints:

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 
+from dumpview.messages import Text, values
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints
-from dumpview.model.names import checkpoint_name, counted
+from dumpview.model.names import checkpoint_name
 from dumpview.model.records import Tensor
 from dumpview.tensors.labels import Label, Labels
 from dumpview.tensors.shapes import Shape
@@ -57,8 +58,12 @@ class Padding:
                 tiling.put(own[some], layout, valid)
             elif label.name not in self._misfits:
                 self._misfits.add(label.name)
-                has = f"{checkpoint_name(int(rows.desc[some[0]]), label.name)} has {counted(count, 'value')}"
-                self._warn(f"{has}, and its label's shape holds only {room:,}; no padding is left out of such a tensor")
+                name = checkpoint_name(int(rows.desc[some[0]]), label.name)
+                template = (
+                    "{name} has {values}, but its label's shape holds only {room:,}; "
+                    "no padding is left out of such a tensor"
+                )
+                self._warn(Text(template, name=name, values=values(count), room=room))
 
 
 def _what_says_padding(shared: Tensor) -> tuple[Shape | None, Shape | None, str | None]:

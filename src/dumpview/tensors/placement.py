@@ -6,12 +6,14 @@ from operator import attrgetter
 
 import numpy as np
 
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import Ints, group_rows, ints, ranks_within, rows_by_group, starts_of
 from dumpview.model.errors import OptionError
 from dumpview.model.records import core_rank
 from dumpview.tensors.collect import numbered
+from dumpview.tensors.label_file import not_one_of
 from dumpview.tensors.tiling import Extent, TileLayout, Tiling
 
 PLACES = ("auto", "order", "address")
@@ -31,15 +33,15 @@ class Placement:
 
     def __post_init__(self) -> None:
         if self.place not in PLACES:
-            raise OptionError(f"place: {self.place!r} is none of {', '.join(PLACES)}")
+            raise not_one_of("place", self.place, PLACES)
         if not all(
             0 <= (n or 0) < _LARGEST for n in (self.core_stride, self.loop_stride, self.row_stride, self.offset)
         ):
-            raise OptionError("a stride or an offset must lie between 0 and 2^40")
+            raise OptionError(Text("a stride or an offset must be between 0 and 2^40"))
         if not 0 <= (self.base or 0) < 1 << 63:
-            raise OptionError("base: this is no address")
+            raise OptionError(Text("base: an address must be between 0 and 2^63"))
         if self.by_address and (self.core_stride, self.loop_stride) != (None, None):
-            raise OptionError("tiles are placed by address or by strides, not by both")
+            raise OptionError(Text("tiles are placed by address or by strides, not by both"))
 
     @property
     def by_address(self) -> bool:
@@ -87,14 +89,19 @@ class Placement:
 
     def _addressed(self, tiles: TensorRows) -> Ints:
         shared_fields = tiles.shared_in_use()
-        elsewhere = {shared.position or "no position" for shared in shared_fields} - {"GM"}
+        elsewhere = {shared.position or Text("an unknown position") for shared in shared_fields} - {"GM"}
         if elsewhere or (tiles.addr == ABSENT).any():
-            at = f"is at {min(elsewhere)}" if elsewhere else "has none"
-            raise OptionError(f"only GM addresses say where a tile belongs, and this checkpoint {at}; use strides")
+            template = (
+                "only GM addresses give a tile's place, but this checkpoint is at {position}; use strides"
+                if elsewhere
+                else "only GM addresses give a tile's place, but this checkpoint has no addresses; use strides"
+            )
+            raise OptionError(Text(template, position=min(elsewhere, default=None)))
         data_type = dtypes.named(shared_fields[0].data_type)
         distance = distances_from_base(tiles.addr, self.base)
         if (distance % data_type.itemsize).any():
-            raise OptionError(f"the addresses are no whole number of {data_type.name} values from the base")
+            template = "the distance from the base to an address is not a whole number of {data_type} values"
+            raise OptionError(Text(template, data_type=data_type.name))
         return ints(distance * data_type.values_per_byte // data_type.itemsize)
 
 
@@ -140,8 +147,8 @@ def _spread_rows(rows: TensorRows, tiling: Tiling, row_stride: int) -> None:
         layout, valid = tiling.layouts[tiling.layout_index[some[0]]], Extent(*tiling.valid[some[0]].tolist())
         if layout.is_flat:
             if not (shape := rows.shared_of(some[0]).shape) or not shape[-1]:
-                text = "--row-stride needs the shape of each tile, and neither the dump nor a --shape fits them all"
-                raise OptionError(text)
+                template = "--row-stride needs the shape of each tile, but neither the dump nor --shape gives it"
+                raise OptionError(Text(template))
             valid = Extent(1, math.prod(shape[:-1]), shape[-1])
             layout = TileLayout("nd", valid.rows, valid.columns)
         plane_stride = valid.rows * row_stride if layout.planes > 1 else 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import itemgetter
 
+from dumpview.messages import Text, plural
 from dumpview.model import dtypes
 from dumpview.model.batch import Batch
 from dumpview.model.dtypes import DataType
@@ -16,7 +17,8 @@ from dumpview.tensors.shapes import Shape
 
 def type_named(name: str) -> DataType:
     if dtypes.canonical_name(name) not in dtypes.KNOWN:
-        raise OptionError(f"{name!r} is no data type; there are {', '.join(dtypes.KNOWN)}")
+        template = "{name!r} is not a data type; the types are {types}"
+        raise OptionError(Text(template, name=name, types=", ".join(dtypes.KNOWN)))
     return dtypes.KNOWN[dtypes.canonical_name(name)]
 
 
@@ -70,9 +72,15 @@ def _rescaled(shape: Shape | None, old_count: int, new_count: int) -> Shape | No
 
 def _doubts(result: Tensor, original: DataType, spare_bytes: int) -> Iterator[str]:
     if spare_bytes:
-        yield f"the last {spare_bytes} bytes of a tensor make no whole {result.data_type}; they are left out"
+        yield plural(
+            spare_bytes,
+            "the last byte of a tensor is not a whole {data_type} value, so it is left out",
+            "the last {count} bytes of a tensor are not a whole {data_type} value, so they are left out",
+            data_type=result.data_type,
+        )
     count = len(result._raw)
     if original.kind == "bytes" and result.shape is not None and math.prod(result.shape) != count:
-        yield f"as {result.data_type} a tensor has {count} elements, but its shape is {list(result.shape)}"
+        template = "read as {data_type}, a tensor has {count} elements, but its shape is {shape}"
+        yield Text(template, data_type=result.data_type, count=count, shape=list(result.shape))
     if result.rounding not in (None, EXACT) and original.itemsize > 2:
-        yield "these bits were rebuilt from rounded text, so their low digits are not the kernel's"
+        yield Text("these bits were rebuilt from rounded text, so the low bits may differ from the kernel's")

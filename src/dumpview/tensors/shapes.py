@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dumpview.messages import Text
 from dumpview.model.errors import OptionError
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS
+from dumpview.tensors.label_file import not_one_of
 
 Shape = tuple[int, ...]
 LAYOUTS = (*FRACTAL_LAYOUTS, "nd")
@@ -19,15 +21,16 @@ def parse_shape(given: str | Sequence[int] | None) -> Shape | None:
         return None
     words = re.split(r"\s*[x,*]\s*", str(given).lower().strip("[](), "))
     if not all(re.fullmatch(r"-1|[1-9][0-9]{0,11}", word) for word in words) or words.count("-1") > 1:
-        raise OptionError(f"shape: {given!r} is no shape, such as 32x48, or -1x48 for as many rows as there are")
+        template = "shape: {given!r} is not a shape; write 32x48, or -1x48 for any number of rows"
+        raise OptionError(Text(template, given=given))
     if len(words) > _MOST_DIMENSIONS:
-        raise OptionError(f"shape: more than {_MOST_DIMENSIONS} dimensions")
+        raise OptionError(Text("shape: it has more than {most} dimensions", most=_MOST_DIMENSIONS))
     return tuple(map(int, words))
 
 
 def parse_layout(given: str | None) -> str | None:
     if given is not None and str(given).lower() not in LAYOUTS:
-        raise OptionError(f"layout: {given!r} is none of {', '.join(LAYOUTS)}")
+        raise not_one_of("layout", given, LAYOUTS)
     return None if given is None else given.lower()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dumpview.messages import Text, plural
+from dumpview.messages import OR, Text, plural
 from dumpview.model.batch import ABSENT, TensorRows
 from dumpview.model.columns import group_rows, index_of_each, ints
 from dumpview.model.names import number_list, short_list
@@ -18,7 +18,7 @@ _MOST_CANDIDATES = 30  # that a tensor names; the rest are counted
 
 
 def _either(texts: Iterable[str]) -> str | None:
-    return short_list(list(dict.fromkeys(texts)), _MOST_CANDIDATES, " or ") or None
+    return short_list(list(dict.fromkeys(texts)), _MOST_CANDIDATES, OR) or None
 
 
 class SourceNames:
@@ -61,10 +61,16 @@ class SourceNames:
             return Text(template, source=self._kernel.name)
         why = Text("the source may have changed since the build")
         if locations := list(dict.fromkeys(call.location for call in self._kernel.unresolved)):
-            template = "the desc at {locations} cannot be worked out, so --source may need a header too"
+            template = "the desc at {locations} cannot be computed; --source may need a header file too"
             why = Text(template, locations=short_list(locations, 3))
-        one, several = "no call in {source} has desc {descs}; {why}", "no call in {source} has the descs {descs}; {why}"
-        return plural(len(lacking), one, several, source=self._kernel.name, descs=number_list(lacking), why=why)
+        return plural(
+            len(lacking),
+            "no call in {source} has desc {descs}; {why}",
+            "no call in {source} has the descs {descs}; {why}",
+            source=self._kernel.name,
+            descs=number_list(lacking),
+            why=why,
+        )
 
 
 def without_source_labels(rows: TensorRows) -> TensorRows:

@@ -22,7 +22,7 @@ Columns = dict[str, Ints]
 
 
 class CannotListError(Exception):
-    """The message says why, as the end of a sentence."""
+    """The message says why, as the end of a comment in the labels file. It is not translated."""
 
 
 class Tiled(NamedTuple):
@@ -78,7 +78,7 @@ def _without_repeats(tiles: Columns) -> Columns:
         names, _ = group_rows(*(column for name, column in distinct.items() if name not in ("start", "shape")))
         if len(names) == len(distinct["start"]):
             return distinct
-    raise CannotListError("the inputs are not tiled alike; save the labels of one")
+    raise CannotListError("the inputs have different tilings; save a labels file from only one of them")
 
 
 def _tile_shape(layout: TileLayout, valid: Extent, count: int) -> TileShape:

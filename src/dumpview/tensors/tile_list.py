@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dumpview.messages import Text
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import Ints, group_rows, index_of_each, ints
 from dumpview.model.errors import OptionError
@@ -71,7 +72,7 @@ class TileList:
         """An entry takes from the label's `table` what it does not say of its shape."""
         entries = _parse_entries(given, {key: table[key] for key in TileShape._fields if key in table}, descs)
         if sum(math.prod(entry.sizes) for entry in entries) > _MOST_TILES:
-            raise OptionError(f"tiles: more than {_MOST_TILES:,} are listed")
+            raise OptionError(Text("tiles: more than {most:,} tiles are listed", most=_MOST_TILES))
         self._cores = index_of_each(core for entry in entries for core in entry.cores)
         shapes = index_of_each(entry.shape for entry in entries)
         self._shapes, self._shape_of_entry = list(shapes), ints([shapes[entry.shape] for entry in entries])
@@ -88,7 +89,8 @@ class TileList:
     def _listed_twice(self, tiles: _Tiles, one: int, other: int) -> OptionError:
         core = list(self._cores)[tiles.core[one]]
         place = place_name(None, None, core, int(tiles.desc[one]), None, int(tiles.loop[one]))
-        return OptionError(f"tiles: entries {tiles.entry[one] + 1} and {tiles.entry[other] + 1} both list {place}")
+        template = "tiles: entries {one} and {other} both list {place}"
+        return OptionError(Text(template, one=tiles.entry[one] + 1, other=tiles.entry[other] + 1, place=place))
 
     def _keys_of(self, *columns: Ints) -> Ints:
         """One number for each launch, core, desc and loop; negative where one of them is in no entry."""
@@ -136,30 +138,30 @@ def tiling_with_shapes(rows: TensorRows, starts: Ints, shapes: Sequence[TileShap
 
 def _parse_entries(given: Any, inherited: Mapping[str, Any], descs: Ranges) -> list[_Entry]:
     if not isinstance(given, list | tuple) or not given:
-        raise OptionError(f"tiles: give a list of entries such as {_EXAMPLE}")
+        raise OptionError(Text("tiles: give a list of entries such as {example}", example=_EXAMPLE))
     entries = []
     for number, table in enumerate(given, 1):
         try:
             entries.append(_parse_entry(table, inherited, descs))
         except OptionError as error:
-            raise OptionError(f"tiles: entry {number}: {error}") from None
+            raise OptionError(Text("tiles: entry {number}: {error}", number=number, error=error)) from None
     return entries
 
 
 def _parse_entry(table: Any, inherited: Mapping[str, Any], descs: Ranges) -> _Entry:
     if not isinstance(table, Mapping):
-        raise OptionError(f"{table!r} is no table, such as {_EXAMPLE}")
+        raise OptionError(Text("{given!r} is not a table such as {example}", given=table, example=_EXAMPLE))
     refuse_unknown_keys(table, (*_KEYS, *_STRIDES, *TileShape._fields))
     start, launch = whole_number(table, "start"), whole_number(table, "launch")
     if start is None:
-        raise OptionError("it has no start")
+        raise OptionError(Text("it has no start"))
     cores, own_descs, loops = _parse_cores(table.get("core")), _parse_descs(table, descs), _parse_range(table, "loop")
     count = whole_number(table, "count", least=1, most=_MOST_TILES) or 1
     sizes = {"core_stride": len(cores), "desc_stride": len(own_descs), "loop_stride": len(loops), "step": count}
     strides = {key: _parse_stride(table, key, size) for key, size in sizes.items()}
     reaches = [(size - 1) * strides[key] for key, size in sizes.items()]
     if start + sum(min(reach, 0) for reach in reaches) < 0 or start + sum(map(abs, reaches)) > 2 * LARGEST:
-        raise OptionError("its steps lead to a start below 0, or beyond any golden")
+        raise OptionError(Text("with its step and strides, a tile would start below 0 or beyond any golden"))
     return _Entry(
         launch=_ANY_LAUNCH if launch is None else launch,
         cores=cores,
@@ -176,14 +178,15 @@ def _parse_entry(table: Any, inherited: Mapping[str, Any], descs: Ranges) -> _En
 def _parse_stride(table: Mapping[str, Any], key: str, size: int) -> int:
     stride = whole_number(table, key, least=-LARGEST)
     if stride is None and size > 1:
-        raise OptionError(f"it lists several tiles, and needs {key} to say how far apart they start")
+        raise OptionError(Text("it lists several tiles, so it needs {key}, the distance between their starts", key=key))
     return stride or 0
 
 
 def _parse_range(table: Mapping[str, Any], key: str) -> range:
     spans = Ranges.parse(table.get(key, 0), key).spans
     if len(spans) != 1 or spans[0][1] - spans[0][0] >= _MOST_TILES:
-        raise OptionError(f"{key}: {table[key]!r} is not one number or one range with an end, such as 0..7")
+        template = "{key}: {value!r} is not one number, or one range with an end such as 0..7"
+        raise OptionError(Text(template, key=key, value=table[key]))
     first, last = spans[0]
     return range(first, last + 1)
 
@@ -192,11 +195,11 @@ def _parse_descs(table: Mapping[str, Any], of_label: Ranges) -> range:
     if "desc" not in table:
         first, last = of_label.spans[0]
         if len(of_label.spans) > 1 or last > first:
-            raise OptionError("it needs a desc, as the label has several")
+            raise OptionError(Text("it needs a desc, because the label has several"))
         return range(first, first + 1)
     descs = _parse_range(table, "desc")
     if not of_label.mask(descs.start + np.arange(len(descs))).all():
-        raise OptionError(f"desc: {table['desc']!r} is not among the label's descs")
+        raise OptionError(Text("desc: {given!r} is not among the label's descs", given=table["desc"]))
     return descs
 
 
@@ -208,5 +211,6 @@ def _parse_cores(given: Any) -> Sequence[str | None]:
         return ["SIMT"]
     match = re.fullmatch(r"(AIV|AIC)[-_ ]?([0-9]{1,10})(?:\.\.([0-9]{1,5}))?", str(given).upper())
     if not match or int(match[3] or match[2]) < int(match[2]):
-        raise OptionError(f"core: {given!r} is no core or range of cores, such as AIV-0 or AIC-0..3")
+        template = "core: {given!r} is not a core or a range of cores, such as AIV-0 or AIC-0..3"
+        raise OptionError(Text(template, given=given))
     return [f"{match[1]}-{number}" for number in range(int(match[2]), int(match[3] or match[2]) + 1)]

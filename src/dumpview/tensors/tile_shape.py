@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.errors import OptionError
 from dumpview.model.records import Tensor
@@ -32,13 +33,13 @@ class TileShape(NamedTuple):
         shape = parse_shape(table.get("shape")) or (ALL,)
         if len(shape) > len(Extent._fields):
             if table.get("valid", ALL) != ALL:
-                raise OptionError("shape: with valid it takes at most three sizes: planes, rows and columns")
+                raise OptionError(Text("shape: with valid, it can have at most three sizes: planes, rows and columns"))
             shape = (max(math.prod(shape[:-2]), ALL), *shape[-2:])
         if abs(math.prod(shape)) > _MOST_VALUES:
-            raise OptionError(f"shape: {format_shape(shape)} is too large for a tile")
+            raise OptionError(Text("shape: {shape} is too large for a tile", shape=format_shape(shape)))
         layout = one_of(table, "layout", (*LAYOUTS, "transposed")) or "nd"
         if layout != "nd" and len(shape) == 1:
-            raise OptionError(f"the layout {layout} needs a matrix's shape, such as 32x48")
+            raise OptionError(Text("the layout {layout} needs the shape of a matrix, such as 32x48", layout=layout))
         return TileShape(
             shape=shape,
             valid=_parse_valid(table.get("valid", ALL), shape),
@@ -84,13 +85,19 @@ def _has_whole_blocks(layout: str, stored: Extent, c0: int) -> bool:
 def _parse_valid(given: Any, shape: Shape) -> Shape:
     words = re.split(r"\s*[x,*]\s*", str(given).lower().strip("[](), "))
     if not all(re.fullmatch(r"-1|[0-9]{1,12}", word) for word in words):
-        raise OptionError(f"valid: {given!r} is no extent, such as 3, 2x777, or -1x777 for 777 values of every row")
+        template = "valid: {given!r} is not a size; write 3, 2x777, or -1x777 for 777 values of every row"
+        raise OptionError(Text(template, given=given))
     valid = tuple(map(int, words))
     if valid == (ALL,):
         return valid * len(shape)
+    sizes = {"valid": format_shape(valid), "shape": format_shape(shape)}
     if len(valid) != len(shape):
-        has = "no shape is given" if shape == (ALL,) else f"the shape is {format_shape(shape)}"
-        raise OptionError(f"valid: {format_shape(valid)} needs a shape with as many sizes, and {has}")
+        template = (
+            "valid: {valid} needs a shape with the same number of sizes, but no shape is given"
+            if shape == (ALL,)
+            else "valid: {valid} needs a shape with the same number of sizes, but the shape is {shape}"
+        )
+        raise OptionError(Text(template, **sizes))
     if any(size != ALL and kept > size for size, kept in zip(shape, valid, strict=True)):
-        raise OptionError(f"valid: {format_shape(valid)} is larger than the shape {format_shape(shape)}")
+        raise OptionError(Text("valid: {valid} is larger than the shape {shape}", **sizes))
     return valid

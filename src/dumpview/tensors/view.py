@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from dumpview.messages import SEMICOLON, Text, values
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import group_rows, rows_by_group
 from dumpview.model.errors import OptionError
-from dumpview.model.names import checkpoint_name, counted
+from dumpview.model.names import checkpoint_name
 from dumpview.model.records import Tensor
 from dumpview.tensors.fractal import FRACTAL_LAYOUTS, Blocks, block_width
 from dumpview.tensors.labels import Label, Labels
@@ -17,7 +18,7 @@ from dumpview.tensors.shapes import Shape, fitting_shape, format_shape, resolve_
 from dumpview.tensors.tiling import Extent, TileLayout, Tiling, without_padding
 
 _MOST_COMPLAINTS = 20
-_UNCHANGED = "; it stays as dumped"
+_UNCHANGED = SEMICOLON + Text("it stays as dumped")
 
 
 class Asked(NamedTuple):
@@ -102,7 +103,8 @@ class View:
         if layout in FRACTAL_LAYOUTS:
             return self._fractal(shared, name, count, asked or shared.shape, str(layout)) or Plan(own)
         if asked and not fitting_shape(asked, count):
-            text = f"{name} has {counted(count, 'value')}, which is not what the shape {format_shape(asked)} needs"
+            template = "{name} has {values}, so it does not fit the shape {shape}"
+            text = Text(template, name=name, values=values(count), shape=format_shape(asked))
             self._complain(text, _UNCHANGED)
             self._misfits.setdefault(shared.label, set()).add(text)
             return Plan(own)
@@ -115,22 +117,29 @@ class View:
 
     def _fractal(self, shared: Tensor, name: str, count: int, shape: Shape | None, layout: str) -> Plan | None:
         if shape is None or len(shape) < 2 or 0 in shape:
-            lack = f"{name} has none; give one with --shape"
-            if self.shape:
-                lack = f"--shape {format_shape(self.shape)} lacks rows or columns; write it like 32x48"
-            text = f"the layout {layout} needs a matrix's shape, and {lack}"
-            self._complain(text, _UNCHANGED)
+            template = (
+                "the layout {layout} needs rows and columns, but --shape is {shape}; write it like 32x48"
+                if self.shape
+                else "the layout {layout} needs the shape of a matrix, but {name} has none; give one with --shape"
+            )
+            self._complain(Text(template, layout=layout, name=name, shape=format_shape(self.shape or ())), _UNCHANGED)
             return None
         shape = resolve_shape(shape, count)
         c0 = block_width(dtypes.named(shared.data_type), shared.position if layout == "nz" else None)
         blocks = Blocks.of(layout, shape, c0)
         needed = math.prod(shape[:-2]) * blocks.size
         if needed > count:
-            text = f"{name} has {counted(count, 'value')}, and {format_shape(shape)} in {layout} needs {needed:,}"
+            template = "{name} has {values}, but the shape {shape} in the layout {layout} needs {needed:,}"
+            text = Text(
+                template, name=name, values=values(count), shape=format_shape(shape), layout=layout, needed=needed
+            )
             self._complain(text, _UNCHANGED)
             return None
         if needed < count:
-            self._complain(f"{format_shape(shape)} in {layout} takes {needed:,} of the {count:,} values of {name}")
+            template = "the shape {shape} in the layout {layout} uses {needed:,} of the {count:,} values of {name}"
+            self._complain(
+                Text(template, shape=format_shape(shape), layout=layout, needed=needed, count=count, name=name)
+            )
         self._fitted = True
         return Plan(shape, TileLayout.unbroken(layout, Extent.of((*shape[:-2], *blocks.padded)), Extent.of(shape), c0))
 
@@ -145,7 +154,8 @@ class View:
             return math.prod(shape[:-2]) == math.prod(batch) and shape[-2] <= m1 * m0 and shape[-1] <= n1 * n0
 
         if asked and not fits(asked):
-            self._complain(f"{name} is stored as {format_shape(stored)}, which cannot hold {format_shape(asked)}")
+            template = "{name} is stored as {stored}, which cannot hold {shape}"
+            self._complain(Text(template, name=name, stored=format_shape(stored), shape=format_shape(asked)))
         else:
             self._fitted = True
         candidates: list[Any] = [asked, dict(shared.details).get("original_shape")]

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from dumpview import messages
 from dumpview.formats.golden.mapping import about_to_read
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.batch import TensorRows
 from dumpview.model.columns import chunks_of, ints, ranks_within
 from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import OptionError
-from dumpview.model.names import counted
 from dumpview.tensors.shapes import Shape, format_shape
 from dumpview.tensors.tiling import NOWHERE, Tiling, without_padding
 
@@ -48,7 +49,11 @@ class Whole:
             values = self.data_type.numbers(about_to_read(self.values.reshape(-1)[part]))
             if self.holes and values.dtype.kind != "f":
                 if max(int(values.max()), -int(values.min())) > _EXACT_IN_FLOAT64:
-                    raise OptionError(f"{self.name} has holes, and float64 cannot hold its integers; export the tiles")
+                    template = (
+                        "{name} has values that no tile covers, and float64 cannot hold its integers exactly; "
+                        "export the tiles instead"
+                    )
+                    raise OptionError(Text(template, name=self.name))
                 values = values.astype("f8")
             yield np.where(self.covered.reshape(-1)[part], values, values.dtype.type(np.nan)) if self.holes else values
 
@@ -62,9 +67,9 @@ def sparse_zeros(shape: int | Shape, dtype: Any) -> Array:
 def whole_of_tiles(rows: TensorRows, tiling: Tiling, *, name: str, key: str, shape: Shape | None) -> Whole:
     """Put together tiles of one type, of which some have a place."""
     if tiling.starts.min() < NOWHERE:
-        raise OptionError(f"a tile of {name} lies before the start of the whole")
+        raise OptionError(Text("a tile of {name} lies before the start of the whole tensor", name=name))
     if not tiling.placed.any():
-        raise OptionError(f"the labels file gives no tile of {name} a place")
+        raise OptionError(Text("the labels file does not list any dumped tile of {name}", name=name))
     unlisted = np.count_nonzero(~tiling.placed)
     rows, tiling = without_padding(rows.take(tiling.placed), tiling.take(tiling.placed)), tiling.take(tiling.placed)
     first, (_, starts, lengths) = rows.shared_of(0), tiling.pieces()
@@ -73,13 +78,16 @@ def whole_of_tiles(rows: TensorRows, tiling: Tiling, *, name: str, key: str, sha
     raw, cells = rows.raw(data_type), np.repeat(starts, lengths) + ranks_within(ints(lengths))
     laid_out, covered = sparse_zeros(math.prod(full), raw.dtype), sparse_zeros(math.prod(full), bool)
     laid_out[cells], covered[cells] = raw, True
-    warnings = []
+    warnings: list[str] = []
     if clashes := int(np.count_nonzero(data_type.bits(laid_out[cells]) != data_type.bits(raw))):
-        warnings.append(f"tiles of {name} overlap and disagree; {counted(clashes, 'value')} gave way to later ones")
+        template = "tiles of {name} overlap and differ in {values}; the later tiles' values are used"
+        warnings.append(Text(template, name=name, values=messages.values(clashes)))
     if unlisted:
-        warnings.append(f"{name} lacks {counted(int(unlisted), 'tile')} that the labels file does not list")
+        template = "{name} is assembled without {tiles} that the labels file does not list"
+        warnings.append(Text(template, name=name, tiles=messages.tiles(int(unlisted))))
     if not shape or -1 in shape:
-        warnings.append(f"{name} is taken to end with its last dumped tile, at {format_shape(full)}")
+        template = "{name} is assumed to end with its last dumped tile, so its shape is {shape}"
+        warnings.append(Text(template, name=name, shape=format_shape(full)))
     return Whole(
         name=name,
         key=key,
@@ -106,7 +114,9 @@ def _shape_that_holds(end: int, shape: Shape, name: str) -> Shape:
     known = max(math.prod(size for size in shape if size != -1), 1)
     full = tuple(-(-end // known) if size == -1 else size for size in shape)
     if math.prod(full) < end:
-        raise OptionError(f"the tiles of {name} reach to {end:,}, beyond the shape {format_shape(full)} of their whole")
+        template = "the tiles of {name} need {end:,} values, more than the shape {shape} of the whole tensor holds"
+        raise OptionError(Text(template, name=name, end=end, shape=format_shape(full)))
     if math.prod(full) > _MOST_CELLS:
-        raise OptionError(f"{name} would have {math.prod(full):,} values, which is too many to assemble")
+        template = "{name} would have {count:,} values, which is too many to assemble"
+        raise OptionError(Text(template, name=name, count=math.prod(full)))
     return full

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from dumpview.formats.golden.stored import Stored
+from dumpview.formats.golden.trace_notes import trace_note
 from dumpview.model import dtypes
-from dumpview.model.names import counted, short_list
 from dumpview.model.steps import Step
 from dumpview.tracing.recorder import Recorder
 from dumpview.tracing.store import Series, Shape
 
 _COMPARED_FIRST = 256  # bytes. Most arrays differ within these, and then need no checksum.
+_MOST_PLACES = 12  # that a note names
 _MOST_SEPARATE = 8  # so few values, each of its own shape, are test cases and not the blocks of one array
 
 
@@ -115,6 +116,7 @@ def notes_of(recorder: Recorder, option: str) -> list[str]:
     lost = [series.step for series in recorder.store.series.values() if series.left_out]
     if not lost:
         return list(recorder.notes)
-    places = short_list(list(dict.fromkeys(step.location for step in lost)))
-    budget = f"The budget of {recorder.store.budget / (1 << 20):g} MiB"
-    return [f"{budget} left out {counted(len(lost), 'step')}, at {places}. {option} keeps more.", *recorder.notes]
+    places = list(dict.fromkeys(step.location for step in lost))
+    shown = ", ".join(places[:_MOST_PLACES]) + ", ..." * (len(places) > _MOST_PLACES)
+    kind, mib = "lost step" if len(lost) == 1 else "lost steps", recorder.store.budget / (1 << 20)
+    return [trace_note(kind, mib=mib, count=len(lost), places=shown, option=option), *recorder.notes]

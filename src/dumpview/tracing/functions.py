@@ -19,6 +19,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from dumpview.formats.golden.trace import Trace
+from dumpview.formats.golden.trace_notes import trace_note
 from dumpview.model.steps import Step
 from dumpview.tracing.collect import collect, notes_of
 from dumpview.tracing.recorder import Recorder
@@ -153,8 +154,7 @@ def trace_call(function: Callable[..., Any], args: Any, kwargs: Any, budget: int
                 report_to(previous)
                 recorder.finish()
                 recorder.top = None
-        notes = notes_of(recorder, "A larger DUMPVIEW_TRACE_BUDGET")
+        notes = notes_of(recorder, "DUMPVIEW_TRACE_BUDGET")
         if code and code not in replaced and is_users_file(file, [os.path.abspath(os.sep)]):
-            why = "its source is missing, has changed, or is given to a compiler"
-            notes.append(f"The expressions of {name} are no steps, because {why}.")
+            notes.append(trace_note("no source", name=name))
         return Trace(name, dict(collect(recorder, _results(result, call, folder))), tuple(notes), result)

@@ -13,6 +13,7 @@ import torch
 from torch._decomp import decomposition_table
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode
 
+from dumpview.formats.golden.trace_notes import trace_note
 from dumpview.tracing.snapshots import SHOWN_NAMES, UNINITIALISED, Snapshot, Snapshots
 
 _ATTENTION = "scaled_dot_product_attention"
@@ -106,7 +107,7 @@ class Opener(_Mode):
         """A call into a library can run a whole model, or a loop without end."""
         if len(parts) < _MOST_PARTS:
             return True
-        self._recorder.notes[f"Only the first {_MOST_PARTS} values inside one call to PyTorch were kept."] = None
+        self._recorder.notes[trace_note("long call", most=_MOST_PARTS)] = None
         return False
 
     def _open(self, parts: list[Any], func: Any, args: Any, kwargs: Any) -> None:
@@ -114,7 +115,7 @@ class Opener(_Mode):
         if not args[0].is_cpu or not args[0].numel() or not self._has_room(parts):
             return
         if _value_count(name, args) > _MOST_VALUES:
-            self._recorder.notes[f"A call of {name} was not opened, because its arrays are too large."] = None
+            self._recorder.notes[trace_note("large call", name=name)] = None
             return
         replay = _Replay(self._recorder)
         with suppress(_Random), torch.no_grad():

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
+from dumpview.formats.golden.trace_notes import trace_note
 from dumpview.model.errors import DumpviewError
 from dumpview.tracing.recorder import Recorder
 from dumpview.tracing.rewrite import Compiled, is_users_file, rewritten, shown_name
@@ -67,12 +68,8 @@ def _hide_our_frames(error: BaseException | None, seen: set[int]) -> None:
 def _ending(error: BaseException) -> list[str]:
     """Return a sentence on how the script ended, unless it ended well."""
     if isinstance(error, SystemExit):
-        if error.code in (None, 0):
-            return []
-        how = f"called sys.exit({error.code!r})"
-    else:
-        how = f"failed with {type(error).__name__}"
-    return [f"The script {how}, so the trace has only the steps before that."]
+        return [] if error.code in (None, 0) else [trace_note("exit", code=repr(error.code))]
+    return [trace_note("failure", error=type(error).__name__)]
 
 
 def _write(recorder: Recorder, job: dict[str, Any], report: dict[str, Any], process: int, path: list[str]) -> None:
@@ -81,19 +78,21 @@ def _write(recorder: Recorder, job: dict[str, Any], report: dict[str, Any], proc
     report_to(None)
     sys.path[:] = path  # a file of the user's must not be taken for a module that we import
     recorder.finish()
+    import pickle
+
     from dumpview.formats.golden.trace import write_trace
     from dumpview.tracing.collect import collect, notes_of
 
-    report["notes"] += notes_of(recorder, "A larger --budget")
+    report["notes"] += notes_of(recorder, "--budget")
     if _COMPILED.all_functions:
-        report["notes"].append("The script uses torch.compile, so the expressions inside its functions are no steps.")
+        report["notes"].append(trace_note("compiled"))
     try:
         # An earlier trace is worth more than an empty one from a script that could not start.
         if recorder.store.series:
             report["steps"] = write_trace(job["output"], collect(recorder, {}), report["notes"], job["force"])
     except DumpviewError as error:
         report["error"] = str(error)
-    Path(job["report"]).write_text(json.dumps(report))
+    Path(job["report"]).write_bytes(pickle.dumps(report))
 
 
 def main() -> None:

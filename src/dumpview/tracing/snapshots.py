@@ -5,6 +5,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
 
+from dumpview.formats.golden.trace_notes import trace_note
 from dumpview.tracing.store import Piece, Shape, Store
 from dumpview.tracing.values import bytes_of, is_readable, kind_of, type_name
 
@@ -35,7 +36,7 @@ class Snapshots:
             with self._lock:
                 work(*args)
         except Exception as error:
-            self.notes[f"Some values could not be recorded ({type(error).__name__}: {error})."] = None
+            self.notes[trace_note("not recorded", error=f"{type(error).__name__}: {error}")] = None
 
     def snapshot(self, value: Any) -> Snapshot | None:
         kind = kind_of(value)
@@ -43,7 +44,7 @@ class Snapshots:
             return None
         if kind == "tensor" and not is_readable(value):
             if not value.is_cpu:
-                self.notes[f"Tensors on the device {value.device.type} were left out."] = None
+                self.notes[trace_note("device", device=value.device.type)] = None
             return None
         if not (data_type := type_name(value.dtype)) or not value.nbytes:
             return None

@@ -98,9 +98,9 @@ def test_a_folder_of_tables(put):
 @pytest.mark.parametrize(
     ("text", "error"),
     [
-        ("1,2\n3,4x\n5,6\n", "y.csv: line 2: '4x' is no number"),
-        ("1.O,2\n3,4\n5,6\n", "y.csv: line 1: '1.o' is no number"),
-        ("1,2\n#DIV/0!,4\n5,6\n", "y.csv: line 2: '#div/0!' is no number"),
+        ("1,2\n3,4x\n5,6\n", "y.csv: line 2: '4x' is not a number"),
+        ("1.O,2\n3,4\n5,6\n", "y.csv: line 1: '1.o' is not a number"),
+        ("1,2\n#DIV/0!,4\n5,6\n", "y.csv: line 2: '#div/0!' is not a number"),
         (",0,1\n0,0.5,\n1,1.5,\n", "y.csv: line 2: a cell is empty"),
         ("1,2,3\n4,,6\n", "y.csv: line 2: a cell is empty"),
         ("1,2\n3\n5,6\n", "y.csv: line 2: the row's length is 1, and the first row's is 2"),
@@ -167,7 +167,7 @@ COLLIDING = b"".join(b"\x8a\x0a" + (n * (2**61 - 1)).to_bytes(10, "little") + b"
         pytest.param(b"}" + DOUBLED + b"Ns", "shared", id="a shared key"),
         pytest.param(b"(" + DOUBLED + b"\x91", "shared", id="shared in a set"),
         pytest.param(b")" + b"2\x86" * 60, "damaged", id="shared with DUP"),
-        pytest.param(b"]q\x01\x85h\x01Na", "holds itself", id="filled after its use"),
+        pytest.param(b"]q\x01\x85h\x01Na", "contains itself", id="filled after its use"),
         pytest.param(b"}(" + COLLIDING + b"u", "objects", id="keys with one hash"),
         pytest.param(b"](" + b"N" * 5_000_000 + b"e", "unpacks", id="packed"),
         pytest.param(b"}X\x00\x00\x01\x00" + b"k" * 65536 + b"]]as", "key", id="a long key"),

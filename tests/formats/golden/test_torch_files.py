@@ -102,9 +102,9 @@ def test_saved_from_an_npu(archive):
 @pytest.mark.parametrize(
     ("offset", "shape", "strides", "cause"),
     [
-        (1, (24,), (1,), "reaches element 24"),
-        (24, (), (), "reaches element 24"),
-        (0, (2,), (2**62,), "reaches element"),
+        (1, (24,), (1,), "needs element 24"),
+        (24, (), (), "needs element 24"),
+        (0, (2,), (2**62,), "needs element"),
         (-1, (2,), (1,), "impossible"),
         (0, (2,), (-1,), "impossible"),
         (0, (-2,), (1,), "impossible"),

@@ -170,7 +170,10 @@ def test_no_line_from_a_binary_that_does_not_fit(put, build, tmp_path, case):
         "name": (report(0, kernel="Mix_1_mix_aic"), "has no kernel Mix_1"),
         "beyond": (report(0x800), "has no instruction"),
         "other half": (report(build.offset_of(11)), "lies in another kernel"),
-        "runtime": (f"{good}Error symbol information. coreId=1, coreType=1, symbol=f+0x4.\n", "what the runtime says"),
+        "runtime": (
+            f"{good}Error symbol information. coreId=1, coreType=1, symbol=f+0x4.\n",
+            "differs from the runtime's report",
+        ),
         "two builds": (good, "several builds"),
     }[case]
     if case == "two builds":
@@ -194,7 +197,7 @@ def test_files_that_are_refused(put, build, tmp_path):
         "cut off or damaged": build.data[:-100],
         "within its ELF header": build.data[:30],
         "embeds none": build.host.read_bytes(),
-        "is no kernel": b"",
+        "is not a kernel": b"",
     }
     for why, data in refused.items():
         done = run("check", log, "--binary", put(data, "k.o"))

@@ -9,20 +9,23 @@ import numpy as np
 
 from dumpview.io.paths import File, open_stored, seekable_file
 from dumpview.io.stream import PIECE, Stream
+from dumpview.messages import Text
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DumpviewError, InputError
+
+_CUT_SHORT_TEMPLATE = "it is cut short: its header says {size:,} bytes, but {found:,} follow"
 
 
 def read_exactly(file: IO[bytes], size: int, available: int) -> Array:
     """`size` is what a header claims, and `available` the most that the file can still give."""
     if not 0 <= size <= available:
-        raise InputError(f"it is cut short: its header claims {size:,} bytes, and {available:,} follow")
+        raise InputError(Text(_CUT_SHORT_TEMPLATE, size=size, found=available))
     data = np.empty(size, "u1")
     done = 0
     while done < size:
         piece = file.read(min(PIECE, size - done))
         if not piece:
-            raise InputError(f"it is cut short: its header claims {size:,} bytes, and {done:,} follow")
+            raise InputError(Text(_CUT_SHORT_TEMPLATE, size=size, found=done))
         data[done : done + len(piece)] = np.frombuffer(piece, "u1")
         done += len(piece)
     return data
@@ -68,13 +71,10 @@ def fitting_into_memory(file: File) -> Iterator[None]:
     """Refuses in advance what the system would kill the process for."""
     memory = _machine_memory()
     if memory and os.path.isfile(file.path) and 0 < memory < os.path.getsize(file.path):
-        raise GoldenTooLarge(
-            f"{file.name}: a golden is read whole, and this one is larger than the machine's {memory >> 20:,} MiB "
-            "of memory"
-        )
+        template = "{file}: a golden must fit into memory, but this one is larger than the machine's {mib:,} MiB"
+        raise GoldenTooLarge(Text(template, file=file.name, mib=memory >> 20))
     try:
         yield
     except MemoryError:
-        raise GoldenTooLarge(
-            f"{file.name}: a golden is read whole, and this one is larger than the memory that dumpview may use"
-        ) from None
+        template = "{file}: a golden must fit into memory, but this one is larger than the memory that dumpview may use"
+        raise GoldenTooLarge(Text(template, file=file.name)) from None

@@ -9,13 +9,14 @@ from dumpview.formats.golden.mapping import mapped
 from dumpview.formats.golden.npy import read_npy
 from dumpview.formats.golden.safetensors import read_safetensors
 from dumpview.formats.golden.signatures import NPY, OLD_TORCH, SAMPLE, ZIP, opens_container
-from dumpview.formats.golden.stored import Contents, NoNumbers, Stored
+from dumpview.formats.golden.stored import Contents, NoNumbers, Stored, short_reason
 from dumpview.formats.golden.table import opens_table, read_table
 from dumpview.formats.golden.torch_file import read_old_torch, read_torch_archive
 from dumpview.formats.golden.trace import INDEX, read_trace
 from dumpview.io.packing import over_limit
 from dumpview.io.paths import File
 from dumpview.io.stream import Stream
+from dumpview.messages import Text
 from dumpview.model.errors import InputError
 
 
@@ -23,10 +24,10 @@ def read_contents(file: File, stream: Stream) -> Contents:
     """What has no signature and is no table of text is taken for raw numbers."""
     opening = stream.peek(SAMPLE)
     if not opening:
-        raise InputError(stream.fault or "it is empty")
+        raise InputError(stream.fault or Text("it is empty"))
     if not opens_container(opening):
         if file.in_folder and named_as_container(file):
-            raise InputError("it does not start as a file of that kind does")
+            raise InputError(Text("its content does not match its file extension"))
         if opens_table(opening):
             return read_table(read_rest(stream))
         with seekable(file, stream) as opened:
@@ -38,9 +39,9 @@ def read_contents(file: File, stream: Stream) -> Contents:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # NumPy, zipfile, json and pickle each have their own ways to fail on a broken file
-        raise InputError(f"its arrays cannot be read ({str(error)[:200] or repr(error)})") from None
+        raise InputError(Text("its arrays cannot be read ({why})", why=short_reason(error) or repr(error))) from None
     if not contents.tensors:
-        raise InputError("it holds no tensors")
+        raise InputError(Text("it holds no tensors"))
     return contents
 
 
@@ -59,13 +60,13 @@ def _read_archive(file: IO[bytes]) -> Contents:
         if why := over_limit(sum(member.file_size for member in archive.infolist()), packed_size):
             raise InputError(f"it {why}")
         if any(name.endswith("constants.pkl") for name in names):
-            raise InputError("it is a TorchScript program, which is never loaded")
+            raise InputError(Text("it is a TorchScript program, which dumpview never loads"))
         if pickles := [name for name in names if name.endswith("data.pkl")]:
             return read_torch_archive(archive, pickles[0])
         if INDEX in names:
             return read_trace(archive)
         if not names or not all(name.endswith(".npy") for name in names):
-            raise InputError("it is a zip archive, but no .npz or .pt; unpack it first")
+            raise InputError(Text("it is a zip archive, but not a .npz or .pt file; unpack it first"))
         return _read_npz(archive)
 
 
@@ -75,15 +76,15 @@ def _read_npz(archive: zipfile.ZipFile) -> Contents:
     for member in archive.infolist():
         key = member.filename.removesuffix(".npy")
         if key in tensors:
-            raise InputError(f"it has two arrays with the key {key!r}")
+            raise InputError(Text("it has two arrays with the key {key!r}", key=key))
         with archive.open(member) as file:
             try:
                 tensors[key] = read_npy(file, member.file_size)
             except NoNumbers as error:
                 others[key] = error
             except InputError as error:
-                raise InputError(f"the array {key!r}: {error}") from None
+                raise InputError(Text("the array {key!r}: {why}", key=key, why=error)) from None
     if not tensors:
         key, why = others.popitem()
-        raise InputError(f"the array {key!r}: {why}")
+        raise InputError(Text("the array {key!r}: {why}", key=key, why=why))
     return Contents(tensors, list(others), unread=[key for key, why in others.items() if why.may_hold_values])

@@ -57,17 +57,20 @@ class Golden(NamedTuple):
     def values(self, key: str | None, dumped: DataType) -> tuple[DataType, Array, tuple[int, ...] | None]:
         """Its type, raw values and shape, when it is held against tensors of the type `dumped`."""
         stored = self.tensors[key]
-        place = self.name if key is None else f"{self.name}, key {key!r}"
+        place = self.name if key is None else Text("{file}, key {key!r}", file=self.name, key=key)
         if stored.rounding:
             return *_text_as(stored, stored.forced or self.forced, dumped, place), stored.shape
         data_type = stored.forced or self.forced or _type_against(stored, dumped)
         if data_type is None:
-            raise InputError(f"{place}: it does not name its type; say it with --golden-type")
+            raise InputError(Text("{place}: it does not name its data type; give it with --golden-type", place=place))
         if len(stored.data) % data_type.itemsize:
-            text = f"{place}: its {len(stored.data):,} bytes are no whole number of {data_type.name} values"
-            if stored.forced or self.forced:
-                raise InputError(f"{text}; either that is the wrong type, or the file is cut short")
-            raise InputError(f"{text}; say its type with --golden-type")
+            template = "{place}: its {size:,} bytes are not a whole number of {data_type} values; {hint}"
+            hint = Text(
+                "either the type is wrong, or the file is cut short"
+                if stored.forced or self.forced
+                else "give its data type with --golden-type"
+            )
+            raise InputError(Text(template, place=place, size=len(stored.data), data_type=data_type.name, hint=hint))
         if stored.width == 1 and data_type.packed:  # ml_dtypes keeps one to a byte
             raw = data_type.from_low_bits(np.frombuffer(stored.data, "u1"))
         else:
@@ -136,7 +139,7 @@ def joined(name: str, files: dict[str, Golden]) -> Golden:
             if uses[key] > 1:
                 key = f"{file}/{key}"
             if key in tensors:
-                raise InputError(f"{name}: two arrays would have the key {key!r}; rename one")
+                raise InputError(Text("{file}: two arrays would have the key {key!r}; rename one", file=name, key=key))
             takes_forced = golden.forced and (stored.data_type is None or not any_raw)
             tensors[key] = stored._replace(forced=golden.forced) if takes_forced else stored
     unread = tuple(name for golden in files.values() for name in golden.unread)

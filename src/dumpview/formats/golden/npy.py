@@ -10,6 +10,7 @@ import numpy as np
 from dumpview.formats.golden.buffers import read_exactly
 from dumpview.formats.golden.mapping import mapped
 from dumpview.formats.golden.stored import NoNumbers, Stored, from_array
+from dumpview.messages import Text
 from dumpview.model.errors import InputError
 
 _LONGEST_HEADER = 1 << 16
@@ -34,14 +35,15 @@ def read_npy(file: IO[bytes], size: int) -> Stored:
     shape, by_columns, dtype = _read_header(file)
     if dtype.hasobject:
         is_setting = not shape and size <= _LONGEST_SETTING
-        raise NoNumbers("it holds pickled objects, which are never loaded", may_hold_values=not is_setting)
+        raise NoNumbers(Text("it holds pickled objects, which are never loaded"), may_hold_values=not is_setting)
     if min(shape, default=0) < 0:
-        raise InputError(f"its shape {list(shape)} is impossible")
+        raise InputError(Text("its shape {shape} is impossible", shape=list(shape)))
     wanted = math.prod(shape) * dtype.itemsize
     data = mapped(file, wanted)
     array = (read_exactly(file, wanted, size - file.tell()) if data is None else data).view(dtype)
     if file.tell() < size:
-        raise InputError(f"{size - file.tell():,} more bytes follow its array; save several arrays with numpy.savez")
+        template = "{count:,} more bytes follow its array; save several arrays with numpy.savez"
+        raise InputError(Text(template, count=size - file.tell()))
     if dtype.byteorder == ">":
         array = array.byteswap(inplace=data is None).view(dtype.newbyteorder())
     return from_array(array.reshape(shape, order="F" if by_columns else "C"))

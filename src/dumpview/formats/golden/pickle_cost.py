@@ -64,7 +64,7 @@ class _Machine:
         elif opcode.stack_after:
             self._build(opcode, argument)
         if self._work > _MOST_WORK:
-            template = "it has over {most:,} objects, if a shared one counts each time that it is used"
+            template = "it has over {most:,} objects, counting a shared object each time it is used"
             raise InputError(Text(template, most=_MOST_WORK))
 
     def _build(self, opcode: pickletools.OpcodeInfo, argument: Any) -> None:
@@ -80,7 +80,9 @@ class _Machine:
             made.depth = max(made.depth, part.depth + 1)
             part.is_held = True
         if made.is_held or made.depth > _DEEPEST:
-            raise InputError(Text("it holds itself, or has over {most} levels of objects", most=_DEEPEST))
+            raise InputError(
+                Text("an object in it contains itself, or it has over {most} levels of objects", most=_DEEPEST)
+            )
         self._stack[start:] = [made]
         self._work += size - 1
 

@@ -18,6 +18,7 @@ from dumpview.formats.tree.names import find_trees
 from dumpview.io.archives.signatures import opens_archive
 from dumpview.io.paths import File, copy_of_pipe, list_archive, list_files, open_stream, opening_of
 from dumpview.io.text import is_text
+from dumpview.messages import COLON, Text
 from dumpview.model.dtypes import DataType
 from dumpview.model.errors import InputError, NoDumpError, OtherContentError, UnopenedError
 
@@ -39,12 +40,12 @@ def open_golden(path: str, forced: DataType | None) -> Golden | None:
     file = File(path, in_folder=False)
     try:
         if files != [file]:
-            raise InputError(str(files[0].error) if files else "the archive is empty")
+            raise InputError(str(files[0].error) if files else Text("the archive is empty"))
         if not file.can_reopen and forced:
             return _read_pipe(file, forced)
         return None if not forced and _holds_dump(file) else _read_golden(file, forced)
     except InputError as error:
-        doubt = type(error)(f"{file.name}: {error}")
+        doubt = type(error)(file.name + COLON + str(error))
     if isinstance(doubt, OtherContentError | TableError):
         raise doubt
     if not (os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path)):
@@ -63,7 +64,7 @@ def _read_pipe(file: File, forced: DataType) -> Golden:
         return _read_golden(files[0], forced)
     if golden := _open_folder(file.path, files, forced):
         return golden
-    raise InputError("the archive holds a dump, or no arrays")
+    raise InputError(Text("the archive holds a dump, or no arrays"))
 
 
 def _read_golden(file: File, forced: DataType | None) -> Golden:
@@ -71,7 +72,7 @@ def _read_golden(file: File, forced: DataType | None) -> Golden:
         if why := why_never_read(stream.peek(signatures.SAMPLE)):
             raise OtherContentError(why)
         contents = read_contents(file, stream)
-    names = {key: f"{key} in {os.path.basename(file.name)}" for key in contents.passed_over}
+    names = {key: Text("{key} in {file}", key=key, file=os.path.basename(file.name)) for key in contents.passed_over}
     unread = tuple(names[key] for key in contents.unread)
     return Golden(file.name, contents.tensors, forced, None, [*names.values()], unread, contents.notes)
 
@@ -115,7 +116,7 @@ def _open_folder(path: str, files: list[File], forced: DataType | None) -> Golde
                 passed_over.append(below)
                 unread += [below] if may_hold_values(file) else []
         except InputError as error:
-            raise InputError(f"{file.name}: {error}") from None
+            raise InputError(file.name + COLON + str(error)) from None
     if not goldens:
         return None
     golden = joined(name, goldens)

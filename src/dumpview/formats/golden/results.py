@@ -27,7 +27,8 @@ def with_results(goldens: Sequence[Golden]) -> Golden:
     """Return one golden with the steps in their order, and then the results."""
     traces, others = [one for one in goldens if one.has_steps], [one for one in goldens if not one.has_steps]
     if len(traces) > 1:
-        raise OptionError(f"{traces[0].name} and {traces[1].name} are both traces; name only one")
+        template = "{one} and {other} are both traces; name only one"
+        raise OptionError(Text(template, one=traces[0].name, other=traces[1].name))
     trace, name = traces[0], ", ".join(golden.name for golden in goldens)
     steps = dict(sorted(trace.tensors.items(), key=lambda item: item[1].step.order if item[1].step else 0))
     files = [one._replace(doubt=None) if one.doubt and _twins(one.tensors[None], steps) else one for one in others]
@@ -49,9 +50,7 @@ def with_results(goldens: Sequence[Golden]) -> Golden:
         _refuse_an_output(results)
     if not results and (key := _last_computed(trace._replace(tensors=steps))):
         results[None] = steps.pop(key)._replace(is_result=True)
-        notes.append(
-            Text("no final golden was named, so the script's last step is taken for the result: {key}", key=key)
-        )
+        notes.append(Text("no final golden was named, so the script's last step is used as the result: {key}", key=key))
     steps = {f"{key} (step)" if key in results else key: stored for key, stored in steps.items()}
     return given._replace(tensors=steps | results, forced=None, notes=tuple(notes))
 
@@ -62,8 +61,8 @@ def _refuse_an_output(results: dict[str | None, Stored]) -> None:
     for key, stored in results.items():
         if not stored.step and stored.shape is None and len(stored.data) in traced:
             template = (
-                "the script has computed the golden {traced}, but not {key}. If {key} is the kernel's output, leave it "
-                "out, or name it first in place of the dump"
+                "the script computed the golden {traced}, but not {key}. If {key} is the kernel's output, leave it "
+                "out, or name it first instead of the dump"
             )
             raise OptionError(Text(template, traced=traced[len(stored.data)], key=key))
 

@@ -8,6 +8,7 @@ from construct import Int64ul
 
 from dumpview.formats.golden.buffers import bytes_left, read_exactly
 from dumpview.formats.golden.stored import Contents, Stored, known_type
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.errors import InputError
 
@@ -26,11 +27,11 @@ def read_safetensors(file: IO[bytes]) -> Contents:
         shape = tuple(entry["shape"])
         data_type = known_type(_TYPES.get(entry["dtype"], entry["dtype"]))
         if not all(type(length) is int and length >= 0 for length in shape):
-            raise InputError(f"the tensor {key!r} has an impossible shape")
+            raise InputError(Text("the tensor {key!r} has an impossible shape", key=key))
         size = data_type.byte_count(math.prod(shape))
         unclaimed -= size
         if not 0 <= first <= last <= available or last - first != size or unclaimed < 0:
-            raise InputError(f"the tensor {key!r} is cut short or has a wrong size")
+            raise InputError(Text("the tensor {key!r} is cut short or has a wrong size", key=key))
         file.seek(start + first)
         tensors[key] = Stored(read_exactly(file, size, size).data, data_type, shape)
     return Contents(tensors)

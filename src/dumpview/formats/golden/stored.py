@@ -12,6 +12,7 @@ from dumpview.model.dtypes import Array, DataType
 from dumpview.model.errors import InputError
 from dumpview.model.steps import Step
 
+_LONGEST_REASON = 200  # characters
 _ML_DTYPES_TYPES = {data_type.ml_dtypes_name: name for name, data_type in dtypes.KNOWN.items()}
 
 
@@ -45,11 +46,16 @@ class NoNumbers(InputError):
         self.may_hold_values = may_hold_values
 
 
+def short_reason(error: Exception) -> str:
+    """A library's message can quote a whole file. Only a cut one is copied, since a copy cannot be translated."""
+    return text if len(text := str(error)) <= _LONGEST_REASON else text[:_LONGEST_REASON]
+
+
 def known_type(name: str) -> DataType:
     """The type that NumPy, ml_dtypes or PyTorch calls so."""
     name = _ML_DTYPES_TYPES.get(name, name)
     if name not in dtypes.KNOWN:
-        raise InputError(f"values of the type {name} cannot be compared")
+        raise InputError(Text("values of the type {name} cannot be compared", name=name))
     return dtypes.KNOWN[name]
 
 
@@ -68,7 +74,7 @@ def from_array(array: Array) -> Stored:
 @cache  # an export has thousands of arrays, and NumPy is slow to name a type
 def _type_and_width(dtype: np.dtype[Any]) -> tuple[DataType | None, int | None]:
     if dtype.kind in "SUMm":
-        raise NoNumbers(Text("it holds text or dates, and no numbers"))
+        raise NoNumbers(Text("it holds text or dates, not numbers"))
     if dtype.name.startswith("void") and not dtype.names:
         return None, dtype.itemsize
     data_type = known_type(dtype.name)

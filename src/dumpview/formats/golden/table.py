@@ -104,7 +104,7 @@ def read_table(data: bytes | memoryview) -> Contents:
     skipped, notes = 0, []
     if len(values) > width and _numbers_the_columns(first, list(islice(_words(data, width), _WORDS_SEEN))):
         skipped, values = width, values[width:]
-        notes.append(Text("line {line} of the text is taken for the numbers of its columns", line=line))
+        notes.append(Text("line {line} of the text is read as column numbers, not as values", line=line))
     not_zero = list(islice(filter(float, _words(data, skipped)), _WORDS_SEEN))
     rounding = _rounding_in(not_zero or [next(_words(data, skipped))])
     if all(map(_INTEGER.fullmatch, _words(data, skipped))):
@@ -130,7 +130,7 @@ def _floats(rows: Iterator[_Row]) -> tuple[Array, int]:
         except ValueError:
             cell = next(cell for cell in cells if not _NUMBER.fullmatch(cell))
             template = (
-                "line {line}: {cell!r} is no number" if cell else "line {line}: a cell is empty; for NaN, write nan"
+                "line {line}: {cell!r} is not a number" if cell else "line {line}: a cell is empty; for NaN, write nan"
             )
             raise TableError(Text(template, line=line, cell=cell[:24])) from None
     if not values:

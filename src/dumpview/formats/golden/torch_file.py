@@ -36,14 +36,14 @@ def read_torch_archive(archive: zipfile.ZipFile, pickle_name: str) -> Contents:
     def storage(key: str) -> Array:
         name = f"{folder}data/{key}"
         if name not in names:
-            raise InputError("its storage is missing")
+            raise InputError(Text("its storage is missing"))
         size = archive.getinfo(name).file_size
         with archive.open(name) as member:
             return read_exactly(member, size, size)
 
     packed = archive.getinfo(pickle_name)
     if packed.file_size > max(_FREE_PICKLE_BYTES, _MAX_PICKLE_RATIO * packed.compress_size):
-        raise InputError(Text("its pickle unpacks at more than {ratio} to 1", ratio=_MAX_PICKLE_RATIO))
+        raise InputError(Text("its pickle unpacks to more than {ratio} times its packed size", ratio=_MAX_PICKLE_RATIO))
     with archive.open(pickle_name) as member:
         saved = unpickle(member).value
     big_endian = False
@@ -73,11 +73,12 @@ def _contents(saved: Any, storage: Callable[[str], Array], stored_bytes: int, *,
             passed_over.append(str(key))
             continue
         if key in tensors:
-            raise InputError(f"it has two tensors with the key {key!r}")
+            raise InputError(Text("it has two tensors with the key {key!r}", key=key))
         try:
             tensors[key] = _stored(entry, storage(entry.storage.key), room, big_endian=big_endian)
         except InputError as error:
-            raise InputError(f"{'its tensor' if key is None else f'the tensor {key!r}'}: {error}") from None
+            template = "its tensor: {why}" if key is None else "the tensor {key!r}: {why}"
+            raise InputError(Text(template, key=key, why=error)) from None
         room -= len(tensors[key].data)
     return Contents(tensors, passed_over)
 
@@ -91,7 +92,8 @@ def _entries(saved: Any) -> Iterator[tuple[str | None, Any]]:
         items = _items(value)
         seen += len(items)
         if seen > _MOST_ENTRIES or len(path) > _DEEPEST:
-            raise InputError(f"it has over {_MOST_ENTRIES:,} entries, or over {_DEEPEST} levels of them")
+            template = "it has over {most:,} entries, or over {deepest} levels of entries"
+            raise InputError(Text(template, most=_MOST_ENTRIES, deepest=_DEEPEST))
         if sum(map(len, path)) > _LONGEST_KEY:
             raise InputError(Text("it has a key of over {most:,} characters", most=_LONGEST_KEY))
         # A bare number would be taken for a desc, so a list gets the keys that `numpy.savez` gives.
@@ -118,7 +120,8 @@ def _stored(tensor: SavedTensor, storage: Array, room: int, *, big_endian: bool)
     width, shape = data_type.itemsize, tensor.shape
     _check_bounds(tensor, len(storage) // width)
     if math.prod(shape) * width > room:
-        raise InputError(f"its shape {list(shape)} repeats the stored values too often to be held in memory")
+        template = "its shape {shape} repeats the stored values too often to fit into memory"
+        raise InputError(Text(template, shape=list(shape)))
     if 0 in shape:
         return Stored(b"", data_type, shape)
     strides = [stride * width if length > 1 else 0 for length, stride in zip(shape, tensor.strides, strict=True)]
@@ -132,8 +135,9 @@ def _check_bounds(tensor: SavedTensor, stored_count: int) -> None:
     numbers = (tensor.offset, *tensor.shape, *tensor.strides)
     has_axes = len(tensor.shape) == len(tensor.strides) <= _MOST_AXES
     if not has_axes or not all(type(number) is int and number >= 0 for number in numbers):
-        raise InputError("its shape, strides or offset are impossible")
+        raise InputError(Text("its shape, strides or offset are impossible"))
     steps = zip(tensor.shape, tensor.strides, strict=True)
     last = tensor.offset + sum((length - 1) * stride for length, stride in steps)
     if 0 not in tensor.shape and last >= stored_count:
-        raise InputError(f"it reaches element {last:,} of a storage that has {stored_count:,}")
+        template = "it needs element {last:,} of a storage that has only {count:,}"
+        raise InputError(Text(template, last=last, count=stored_count))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
 from dumpview.formats.golden.pickle_cost import check_cost
+from dumpview.messages import Text
 from dumpview.model import dtypes
 from dumpview.model.errors import InputError
 
@@ -60,7 +61,7 @@ class _Function(NamedTuple):
 def _tensor(storage: Storage, offset: int, shape: Any, strides: Any, *rest: Any) -> SavedTensor:
     # A view such as `z.conj().imag` is saved with a flag in place of its real values.
     if any(isinstance(metadata, dict) and metadata.get("neg") is True for metadata in rest):
-        raise InputError("it holds a negated view; save tensor.resolve_neg() instead")
+        raise InputError(Text("it holds a negated view; save tensor.resolve_neg() instead"))
     return SavedTensor(storage, storage.type_name, offset, tuple(shape), tuple(strides))
 
 
@@ -142,13 +143,13 @@ class _Unpickler(pickle.Unpickler):
             return ElementType(_STORAGE_TYPES[name])
         if module == "torch" and name in _TYPE_NAMES:
             return ElementType(name)
-        needed = f"{module}.{name}"[:200]
-        raise InputError(f"it needs {needed!r}, which is never loaded; save plain tensors, or dicts or lists of them")
+        template = "it needs {name!r}, which is never loaded; save plain tensors, or dicts or lists of them"
+        raise InputError(Text(template, name=f"{module}.{name}"[:200]))
 
     def persistent_load(self, identifier: Any) -> Storage:
         kind, element_type, key, _device, _count, *view = identifier
         if kind != "storage" or any(view):
-            raise InputError("it holds more than plain tensors")
+            raise InputError(Text("it holds objects other than plain tensors"))
         storage = Storage(str(key), element_type.name)
         self.storages.setdefault(storage.key, storage)
         return storage

@@ -9,12 +9,13 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from dumpview.formats.golden.npy import read_npy
-from dumpview.formats.golden.stored import Contents, Stored
+from dumpview.formats.golden.stored import Contents, Stored, short_reason
+from dumpview.formats.golden.trace_notes import stored_notes, translatable_notes
 from dumpview.io.writing import new_file
+from dumpview.messages import COLON, Text, plural
 from dumpview.model import dtypes
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import InputError
-from dumpview.model.names import counted
 from dumpview.model.steps import Step
 
 INDEX = "dumpview_trace.npy"
@@ -44,7 +45,8 @@ class Trace:
             yield stored.step, data_type.array(raw).reshape(stored.shape)
 
     def __repr__(self) -> str:
-        lines = [f"<Trace of {self.name}: {counted(len(self), 'step')}>"]
+        steps = plural(len(self), "1 step", "{count:,} steps")
+        lines = [f"<Trace of {self.name}: {steps}>"]
         for key, stored in self.tensors.items():
             assert stored.step and stored.data_type
             kind = f"{stored.data_type.name}{list(stored.shape or ())}"
@@ -79,7 +81,7 @@ def write_trace(path: str, tensors: Iterable[tuple[str, Stored]], notes: Sequenc
             steps.append(
                 {"key": key, "data_type": data_type.name, "is_result": stored.is_result, **stored.step._asdict()}
             )
-        index = {"format": _FORMAT, "version": _VERSION, "notes": list(notes), "steps": steps}
+        index = {"format": _FORMAT, "version": _VERSION, **stored_notes(notes), "steps": steps}
         _write_array(archive, INDEX, np.array(json.dumps(index).encode()))
     return len(steps)
 
@@ -96,21 +98,22 @@ def read_trace(archive: zipfile.ZipFile) -> Contents:
         with archive.open(INDEX) as file:
             index = json.loads(np.lib.format.read_array(file, allow_pickle=False).item())
         if index["format"] != _FORMAT or _checked(index, "version", int) < 1:
-            raise ValueError("it names another format")
+            raise ValueError(Text("it names another format"))
         if index["version"] > _VERSION:
-            raise InputError(f"it is a trace of version {index['version']}, which needs a newer dumpview")
+            template = "it is a trace of version {version}, which needs a newer dumpview"
+            raise InputError(Text(template, version=index["version"]))
         for entry in _checked(index, "steps", list):
             tensors[_checked(entry, "key", str)] = _read_step(archive, entry)
-        notes = tuple(map(str, _checked(index, "notes", list)))
+        notes = translatable_notes(_checked(index, "notes", list), index.get("note_templates", []))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        why = f"{type(error).__name__}: {str(error)[:200]}"
-        raise InputError(f"the trace is damaged ({why}); run dumpview trace again") from None
+        why = type(error).__name__ + COLON + short_reason(error)
+        raise InputError(Text("the trace is damaged ({why}); run dumpview trace again", why=why)) from None
     return Contents(tensors, notes=notes)
 
 
 def _checked(entry: dict[str, Any], field: str, kind: Any) -> Any:
     if not isinstance(entry[field], kind):
-        raise TypeError(f"{field!r} has the wrong type")
+        raise TypeError(Text("{field!r} has the wrong type", field=field))
     return entry[field]
 
 
@@ -120,8 +123,8 @@ def _read_step(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Stored:
     with archive.open(member) as file:
         stored = read_npy(file, member.file_size)
     if not stored.data_type or stored.data_type.name not in (data_type.name, f"uint{8 * data_type.itemsize}"):
-        raise ValueError(f"{entry['key']!r} does not hold {data_type.name}")
+        raise ValueError(Text("{key!r} does not hold {data_type} values", key=entry["key"], data_type=data_type.name))
     if step.stacked != 1 and (stored.shape or ())[:1] != (step.stacked,):
-        raise ValueError(f"{entry['key']!r} is no stack of {step.stacked} values")
+        raise ValueError(Text("{key!r} is not a stack of {count} arrays", key=entry["key"], count=step.stacked))
     width, is_result = 1 if data_type.packed else None, _checked(entry, "is_result", bool)
     return stored._replace(data_type=data_type, width=width, step=step, is_result=is_result)

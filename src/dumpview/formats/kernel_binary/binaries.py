@@ -15,7 +15,7 @@ from dumpview.model.names import short_list
 from dumpview.model.records import Fault
 
 _MOST_CALLERS = 32
-_NO_LINES = (
+_NO_LINES_TEMPLATE = (
     "{file} has no line tables. For the source line, build the kernel with -g, as a CMake Debug build does, "
     "and run it again"
 )
@@ -91,7 +91,7 @@ class Binaries:
         if fit.spot.is_where_it_stopped:
             found = replace(found, pc_offset=fault.stop_offset, approximate=True)
         if not fit.elf.has_lines:
-            return found if fault.location else replace(found, remark=Text(_NO_LINES, file=file))
+            return found if fault.location else replace(found, remark=Text(_NO_LINES_TEMPLATE, file=file))
         try:
             if key not in self._frames:
                 self._frames[key] = [frame for frame in fit.elf.frames(fit.spot.address) if frame.line > 0]
@@ -108,9 +108,15 @@ def _with_line(fault: Fault, frames: list[Frame], file: str) -> Fault:
             template = "{file} shows that this line's inlined code failed at {place}"
             return replace(fault, remark=Text(template, file=file, place=places[0]))
         if fault.location not in places:
-            return replace(fault, remark=Text("The line is the runtime's; {file} does not have it there", file=file))
+            return replace(
+                fault, remark=Text("The runtime reported this line, but {file} does not confirm it", file=file)
+            )
     if not own:
-        template = "{file} has only the toolkit's lines here, such as {place}" if frames else "{file} has no line here"
+        template = (
+            "{file} has only the toolkit's lines at this address, such as {place}"
+            if frames
+            else "{file} has no line at this address"
+        )
         place = f"{frames[0].file}:{frames[0].line}" if frames else None
         return replace(fault, remark=Text(template, file=file, place=place))
     remark = Text("The line is from {file}", file=file)

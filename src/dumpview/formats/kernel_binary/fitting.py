@@ -35,7 +35,7 @@ def spot_of(fault: Fault, functions: Sequence[Function]) -> Spot:
     else:
         spot = _from_symbol(fault.symbol or "", functions)
     if fault.symbol not in (None, spot.symbol) or fault.address not in (None, spot.address):
-        template = "it has the instruction at {address:#x}, in {symbol}, which is not what the runtime says"
+        template = "it has the instruction at {address:#x}, in {symbol}, which differs from the runtime's report"
         raise UnusableBinaryError(Text(template, address=spot.address, symbol=spot.symbol))
     return spot
 

@@ -52,7 +52,7 @@ def images_named(path: str) -> list[Image]:
     if images:
         return images
     if len(files) == 1 and not files[0].in_folder:
-        why = refusals[0][1] if refusals else Text("it is no kernel for an Ascend device, and embeds none")
+        why = refusals[0][1] if refusals else Text("it is not a kernel for an Ascend device, and embeds none")
     elif refusals:
         why = Text("no usable kernel is in it. {file}: {why}", file=refusals[0][0].name, why=refusals[0][1])
     else:
@@ -95,7 +95,7 @@ def images_among(files: Iterable[File]) -> tuple[list[Image], list[tuple[File, s
 
 def _images_in(file: File) -> list[Image]:
     if not file.can_reopen:
-        raise UnusableBinaryError(Text("it is no regular file"))
+        raise UnusableBinaryError(Text("it is not a regular file"))
     if _bytes_of(file, 0, len(_ELF)) != _ELF:
         return []
     if (size := file.stored_size or 0) > _MOST_BYTES:
@@ -106,7 +106,7 @@ def _images_in(file: File) -> list[Image]:
     found = list(_device_files(data))
     linked = [Image(file, start, end - start) for start, end, is_linked in found if is_linked and end <= size]
     if found and not linked:
-        template = "it is not linked, so its addresses mean nothing yet; give build/*_merge_obj_dir/device.o or the .so"
+        template = "it is not linked, so its addresses are not final; give build/*_merge_obj_dir/device.o or the .so"
         raise UnusableBinaryError(Text("it is cut off or damaged" if found[0][2] else template))
     return linked
 

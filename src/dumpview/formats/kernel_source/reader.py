@@ -8,6 +8,7 @@ from dumpview.formats.kernel_source.calls import KernelSource
 from dumpview.formats.kernel_source.files import SourceFile
 from dumpview.formats.kernel_source.program import Program
 from dumpview.io.limits import read_settings
+from dumpview.io.os_errors import reason_of
 from dumpview.io.paths import walk
 from dumpview.messages import Text
 from dumpview.model.errors import OptionError
@@ -18,9 +19,9 @@ _SUFFIXES = (".cpp", ".cc", ".cxx", ".c", ".h", ".hpp", ".hh", ".hxx", ".inc", "
 def read_kernel_source(paths: Sequence[str]) -> KernelSource:
     try:
         distinct = {os.path.realpath(file): file for path in paths for file in _files_in(path)}
-        files = [SourceFile(_shown(file), read_settings(file, "a source file")) for file in distinct.values()]
+        files = [SourceFile(_shown(file), read_settings(file, Text("a source file"))) for file in distinct.values()]
     except OSError as error:
-        raise OptionError(Text("--source {path}: {cause}", path=error.filename, cause=error.strerror)) from None
+        raise OptionError(Text("--source {path}: {cause}", path=error.filename, cause=reason_of(error))) from None
     return KernelSource(Program(files), ", ".join(paths))
 
 

@@ -9,7 +9,8 @@ from dumpview.analysis.matrix import Matrix
 from dumpview.model.columns import Ints, chunks
 from dumpview.numtext.words import numpy_strs
 from dumpview.output.quantities import short_number
-from dumpview.output.terminal import Terminal, one_line
+from dumpview.output.terminal import Terminal, cell_width
+from dumpview.render.show.row_names import row_names
 
 _USUAL_LINES = 24  # of a terminal that does not tell
 _BLOCK = 1 << 14  # values
@@ -68,7 +69,7 @@ def fits_as_grid(terminal: Terminal, matrix: Matrix) -> bool:
         return True
     if height > lines * 2 or width > columns:
         return False
-    room = columns - max(len(matrix.row_name(row)) for row in range(height))
+    room = columns - cell_width(row_names(matrix)[0])
     needed = int(_column_widths(matrix, short=True).sum()) + width
     bands = math.ceil(needed / max(room, 1))
     return needed <= room or bands * (height + 2) <= lines // 2
@@ -89,9 +90,9 @@ def _style(text: str, is_name: bool) -> str:
     return "bold red" if "n" in text or "*" in text else ""  # only nan and inf have an n
 
 
-def _print_lines(terminal: Terminal, names: list[str], margin: int, blocks: list[list[str]]) -> None:
+def _print_lines(terminal: Terminal, names: list[str], blocks: list[list[str]]) -> None:
     """The blocks stand side by side, and each has a string for every name."""
-    names = [terminal.styled(name.rjust(margin), "dim") for name in names]
+    names = [terminal.styled(name, "dim") for name in names]
     terminal.line("\n".join([" ".join(parts).rstrip() for parts in zip(names, *blocks, strict=True)]))
 
 
@@ -99,16 +100,16 @@ def print_grid(terminal: Terminal, matrix: Matrix) -> None:
     """On a terminal with four digits, and in as many bands of columns as it takes; in a pipe exactly."""
     terminal.paragraph(matrix.title)
     short, window = terminal.interactive, terminal.size.columns
-    names = [one_line(matrix.row_name(row)) for row in range(len(matrix.values))]
-    margin, widths = max(map(len, names)), _column_widths(matrix, short=short)
+    names = row_names(matrix)
+    margin, widths = cell_width(names[0]), _column_widths(matrix, short=short)
     for band in chunks(widths + 1, window - margin) if window else [slice(0, len(widths))]:
         if band.start:
             terminal.line()
         parts = list(_split(band, _BLOCK))
         blocks = [_aligned_rows(terminal, _column_names(matrix, part), widths[part], are_names=True) for part in parts]
-        _print_lines(terminal, [""], margin, blocks)
+        _print_lines(terminal, [" " * margin], blocks)
         for rows in _row_blocks(matrix, band):
             blocks = [
                 _aligned_rows(terminal, _value_texts(matrix, rows, part, short=short), widths[part]) for part in parts
             ]
-            _print_lines(terminal, names[rows], margin, blocks)
+            _print_lines(terminal, names[rows], blocks)

@@ -6,14 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from dumpview.analysis.matrix import Matrix
+from dumpview.messages import Text, translated
 from dumpview.model.dtypes import Array
 from dumpview.output.quantities import short_number
-from dumpview.output.terminal import Terminal, one_line
+from dumpview.output.terminal import Terminal
+from dumpview.output.terminal import cell_width as width_of
+from dumpview.render.show.row_names import row_names
 
 _RAMP = (17, 18, 25, 31, 37, 72, 114, 149, 185, 226)  # of the 256 colours: dark blue, through green, to yellow
 _PLAIN_RAMP = ".:-=+*#%@"
 _SPARE_LINES = 6  # the title, the ruler, the legend and the prompt
 _UNBOUNDED_COLUMNS, _UNBOUNDED_LINES = 80, 40
+GRID_HINT = Text("-f grid shows the values.")
 
 
 class _Mark(NamedTuple):
@@ -26,7 +30,7 @@ class _Mark(NamedTuple):
 
 _NAN = _Mark("N", "NaN", colour=196)
 _INF = _Mark("I", "inf", colour=201)
-HOLE = _Mark("?", "not covered", colour=240)
+HOLE = _Mark("?", Text("not covered"), colour=240)
 
 
 class ValueRange(NamedTuple):
@@ -107,7 +111,7 @@ def legend(terminal: Terminal, matrix: Matrix, scale: ValueRange) -> str:
         if count := matrix.non_finite[mark.name]:
             text += f"  {_marked(terminal, mark, width=1)} {count:,} {mark.name}"
     if matrix.holes is not None and matrix.holes.count():
-        text += f"  {_marked(terminal, HOLE, width=1)} {HOLE.name}"
+        text += f"  {_marked(terminal, HOLE, width=1)} {translated(HOLE.name)}"
     return text
 
 
@@ -115,8 +119,8 @@ def print_heat_map(terminal: Terminal, matrix: Matrix) -> None:
     columns, lines = window_size(terminal)
     height, width = matrix.values.shape
     down = math.ceil(height / max(lines - _SPARE_LINES, 4))
-    names = [one_line(matrix.row_name(row))[-columns // 2 :] for row in range(0, height, down)]
-    margin = max(map(len, names))
+    names = row_names(matrix, down, widest=math.ceil(columns / 2))
+    margin = width_of(names[0])
     room = max(columns - margin - 1, 8)
     across = math.ceil(width / room)
     cells = matrix.reduced(down, across)
@@ -130,9 +134,10 @@ def print_heat_map(terminal: Terminal, matrix: Matrix) -> None:
         terminal, cells, holes=matrix.blocks_with_holes(down, across), scale=scale, cell_width=cell_width
     )
     for name, shades in zip(names, rows, strict=True):
-        terminal.line(f"{terminal.styled(name.rjust(margin), 'dim')} {shades}".rstrip())
+        terminal.line(f"{terminal.styled(name, 'dim')} {shades}".rstrip())
     terminal.line(legend(terminal, matrix, scale))
     if down * across > 1:
-        terminal.paragraph(f"A cell is the mean of {down}x{across} values; --slice zooms in.")
+        template = "A cell is the mean of {down}x{across} values; --slice zooms in."
+        terminal.paragraph(Text(template, down=down, across=across))
     else:
-        terminal.paragraph("-f grid shows the values.")
+        terminal.paragraph(GRID_HINT)

@@ -1,4 +1,4 @@
-"""A matrix of values as a PNG heat map, alone or beside its golden and its errors."""
+"""A matrix of values as a PNG heat map, alone or beside its golden and its errors. Its text is always English."""
 
 import math
 import warnings
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dumpview.analysis.matrix import Matrix, SideBySide
+from dumpview.messages import Text
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DumpviewError
 from dumpview.output.terminal import one_line
@@ -75,15 +76,20 @@ def write_png_against(path: Path, sides: SideBySide) -> None:
     rows, columns = np.nonzero(~np.ma.getmaskarray(errors))
     if 0 < len(rows) <= _MOST_RINGED:
         right.scatter(columns, rows, s=200, facecolors="none", edgecolors="red", clip_on=False)
-    figure.suptitle(one_line(sides.title), parse_math=False)
+    figure.suptitle(_in_english(sides.title), parse_math=False)
     _save(figure, path, [*ours, *(mark._replace(name=f"{mark.name} expected") for mark in theirs), *of_errors])
+
+
+def _in_english(text: str) -> str:
+    """Matplotlib's font has no Chinese. A plain copy of a message is not translated."""
+    return one_line(str.__str__(text))
 
 
 def _new_figure(*, width: float) -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise DumpviewError("--png needs matplotlib: pip install matplotlib") from None
+        raise DumpviewError(Text("--png needs matplotlib: pip install matplotlib")) from None
     return Figure((width, 7.5), dpi=110, layout="constrained")
 
 
@@ -116,9 +122,9 @@ def _label(axes: Any, matrix: Matrix, block: _Block, *, most_across: int) -> Non
     height, width = (math.ceil(size / step) for size, step in zip(matrix.values.shape, block, strict=True))
     rows, columns = range(0, height, math.ceil(height / _MOST_TICKS)), range(0, width, math.ceil(width / most_across))
     # Dollar signs in a dump's text must not turn into formulas.
-    axes.set_yticks(rows, [one_line(matrix.row_name(row * block.down)) for row in rows], parse_math=False)
+    axes.set_yticks(rows, [_in_english(matrix.row_name(row * block.down)) for row in rows], parse_math=False)
     axes.set_xticks(columns, [matrix.column_name(column * block.across) for column in columns])
-    axes.set_title(one_line(matrix.title), parse_math=False)
+    axes.set_title(_in_english(matrix.title), parse_math=False)
 
 
 def _save(figure: Any, path: Path, marks: list[_Mark]) -> None:
