@@ -58,7 +58,7 @@ def _read_archive(file: IO[bytes]) -> Contents:
     with zipfile.ZipFile(file) as archive:
         names = archive.namelist()
         if why := over_limit(sum(member.file_size for member in archive.infolist()), packed_size):
-            raise InputError(f"it {why}")
+            raise InputError(Text("it {why}", why=why))
         if any(name.endswith("constants.pkl") for name in names):
             raise InputError(Text("it is a TorchScript program, which dumpview never loads"))
         if pickles := [name for name in names if name.endswith("data.pkl")]:
