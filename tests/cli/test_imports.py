@@ -11,8 +11,8 @@ from helpers import SAMPLES
 @pytest.mark.parametrize(
     ("words", "unwanted"),
     [
-        (["--help"], "numpy rich dumpview.prof dumpview.pti"),
-        (["parse", str(SAMPLES / "matmul.bin.gz")], "ml_dtypes rich sqlite3 dumpview.prof dumpview.pti"),
+        (["--help"], "numpy rich polib dumpview.prof dumpview.pti"),
+        (["parse", str(SAMPLES / "matmul.bin.gz")], "ml_dtypes rich polib sqlite3 dumpview.prof dumpview.pti"),
         (["stats", str(SAMPLES / "matmul.bin.gz")], "tree_sitter dumpview.prof dumpview.pti"),
     ],
 )

@@ -54,10 +54,19 @@ def test_silent_work_shows_its_task_and_leaves_only_the_output():
     assert max(map(len, re.split("\n|" + re.escape(ERASE), shown))) < 52
 
 
+@pytest.mark.parametrize("columns", [7, 30])
+def test_a_chinese_task_is_translated_and_cut_to_the_window_by_cells(columns):
+    statements = ["listener.expect_bytes(100)", "pause()"]
+    drawn = shown_by(statements, "diff", columns=columns, DUMPVIEW_LANG="zh").split(ERASE)[-2]
+    assert drawn == {7: "正在读", 30: "正在读取 " + "─" * 20}[columns]
+
+
 @pytest.mark.parametrize(
     "words",
     [
         ["trace"],
+        ["--lang", "zh", "trace"],
+        pytest.param(["--lang=zh", "pti", "--lang", "en", "record"], marks=pytest.mark.long),
         pytest.param(["pti", "record"], marks=pytest.mark.long),
         pytest.param(["pti", "stats", "--follow"], marks=pytest.mark.long),
     ],

@@ -127,7 +127,7 @@ viewing = stacked(
         metavar="SHAPE",
         help=Text(
             "Give each tensor a shape, such as 32x48 or 32x-1. A size of -1 is calculated from the others. "
-            "If the tiles do not have this size, it is the shape of the whole that they make up."
+            "Where tiles are joined into one tensor, you can give the shape of that tensor instead."
         ),
     ),
     SHAPE.option(
@@ -141,8 +141,8 @@ allow = VERDICT.option(
     multiple=True,
     metavar="KIND[:DESCS]",
     help=Text(
-        "Accept a kind of finding, such as incomplete, assert, fault or nan. With descs or a label, as in "
-        "inf:100..199, it is accepted only there. You can repeat this option."
+        "Accept a kind of finding, such as incomplete, assert or fault. check also accepts its other kinds, such as "
+        "nan, or inf:100..199 for these descs only. You can repeat this option."
     ),
 )
 force = OUTPUT.option("--force", is_flag=True, help=Text("Replace output files that already exist."))

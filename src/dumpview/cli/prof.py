@@ -204,7 +204,7 @@ def _renamed(_context: click.Context, _option: click.Parameter, texts: tuple[str
             raise click.BadParameter(Text("{text!r} is not two names, such as add_v1=add_v2", text=text))
     renamed = dict(text.split("=") for text in texts)
     if len(set(renamed.values())) < len(set(texts)):
-        raise click.BadParameter(Text("a name can have only one partner"))
+        raise click.BadParameter(Text("each name can be in only one pair"))
     return renamed
 
 

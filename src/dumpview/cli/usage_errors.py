@@ -35,7 +35,7 @@ def _message(error: click.UsageError, ctx: click.Context) -> str:
     if not isinstance(error, click.BadParameter) or not (param := error.param):
         return error.message
     is_option = isinstance(param, click.Option)
-    name = param.opts[-1] if is_option else param.human_readable_name
+    name = param.opts[-1] if is_option else param.human_readable_name.strip("-. ").split()[0]
     if isinstance(error, click.MissingParameter):
         return Text("the option {name} is missing" if is_option else "the argument {name} is missing", name=name)
     reason = error.message if isinstance(error.message, Text) else _what_is_allowed(param)
