@@ -126,7 +126,7 @@ def test_heat_maps_line_up(columns):
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_rows_with_chinese_names_line_up(language):
-    np.savez("y.npz", **{"y": np.ones(4, "i4"), "y输出": np.ones(4, "i4")})
+    np.savez("y.npz", y=np.ones(4, "i4"), y输出=np.ones(4, "i4"))
     _, *rows = run("show", "y.npz", "--label", "y*", "--lang", language).out.splitlines()
     assert len(rows) == 3 and len(set(map(cell_len, rows))) == 1
 
