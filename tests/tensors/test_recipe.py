@@ -38,7 +38,10 @@ def test_check_gives_the_index_as_dumped(tmp_path):
     for filters in ([], ["--loop", 1]):
         (finding,) = run("check", dump, "-f", "json", *filters).json
         assert (finding["loop"], finding["index"]) == (1, 10)
-        assert "infinity at element 10 [1, 2] (1 of 10); last clean: desc 5 (y), loop 0" in finding["message"]
+        assert (
+            "infinity at element 10 [1, 2] (1 of 10 values); last clean checkpoint: desc 5 (y), loop 0"
+            in finding["message"]
+        )
 
 
 def test_stats_show_and_export_leave_padding_out(dump, tmp_path):
