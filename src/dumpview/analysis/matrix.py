@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -228,10 +228,10 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
     def row_name(line: int) -> str:
         row = int(tops.searchsorted(line, "right")) - 1
         tensor = rows.record(row)
-        parts = [tensor.core or tensor.label, *(f"{name} {getattr(tensor, name)}" for name in varying)]
+        parts = [tensor.core or tensor.label, *(_field_name(name, getattr(tensor, name)) for name in varying)]
         if index := _row_index(axes[variant[row]], line - int(tops[row])):
             parts.append(f"[{index}]")
-        return " ".join(filter(None, parts))
+        return joined(filter(None, parts), " ")
 
     return Matrix(
         title=Text("each {shape}", shape=format_shape(shapes[0])) if len(set(shapes)) == 1 else "",
@@ -240,6 +240,11 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
         row_name=row_name,
         column_names=columns,
     )
+
+
+@lru_cache(1024)
+def _field_name(name: str, value: object) -> str:
+    return Text("loop {loop}", loop=value) if name == "loop" else f"{name} {value}"
 
 
 def _varying_fields(rows: TensorRows) -> list[str]:
