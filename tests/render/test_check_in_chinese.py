@@ -46,14 +46,15 @@ TABLES += [("timeline", "--chip", "a2"), ("timeline", "--chip", "a2", "--each")]
 def terms():
     """What the Chinese keeps in Latin letters, such as `desc` and `DataCopyPad`, and the values that options take."""
     kept = chain.from_iterable(map(PHRASE.findall, catalogue("zh").values()))
-    return {*kept, *KINDS, *RECORD_CLASSES, "inf", "us"}
+    return {*kept, *KINDS, *RECORD_CLASSES, "nan", "inf", "us"}
 
 
 def english_in(text, path):
     """The phrases that are neither terms nor quoted from the input."""
     records = [record for record in jsonl(path).records if "message" not in record]
     quoted = " ".join(str(value) for record in records for key, value in record.items() if key != "remark")
-    return [phrase for phrase in PHRASE.findall(text) if phrase not in terms() and phrase not in quoted]
+    phrases = set(PHRASE.findall(text)) - terms()
+    return sorted(phrase for phrase in phrases if not re.search(rf"\b{phrase}\b", quoted))
 
 
 def in_chinese(*args, columns=None):
@@ -85,6 +86,12 @@ def test_each_kind_of_finding(kind):
 @pytest.mark.parametrize("path", CRASHES, ids=lambda path: path.name)
 def test_each_kind_of_crash(path):
     assert english_in(in_chinese("check", path).out, path) == []
+
+
+def test_what_a_checker_only_suspects(put):
+    path = put("[V] [ErrorRead2] on read 0x10 0x20 B\n", "run.log")
+    out = in_chinese("check", path).out
+    assert "\n说明 suspicious\n" in out and english_in(out, path) == []
 
 
 def test_a_crash_has_its_place_cause_and_next_step():
@@ -146,6 +153,7 @@ def test_output_for_programs_is_the_same(dump, command, output_format):
         assert in_chinese(*args).raw == run(*args).raw
 
 
+@pytest.mark.long_after(4)
 @pytest.mark.parametrize("path", [*dict.fromkeys(CHECKED.values()), *CRASHES], ids=lambda path: path.name)
 def test_the_json_of_check_is_the_same(path):
     assert in_chinese("check", path, "-f", "json").raw == run("check", path, "-f", "json").raw
