@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -223,15 +223,20 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
     for alike, block in zip(rows_by_group(variant), blocks, strict=True):
         lines = tops[alike, None] + np.arange(block.shape[1])
         values[lines, : block.shape[2]], present[lines, : block.shape[2]] = block, True
-    varying = _varying_fields(rows)
+    # Besides the core, a row's name has only the fields that differ between the rows.
+    in_use, descs_vary, loops_vary = rows.shared_in_use(), np.ptp(rows.desc), np.ptp(rows.loop)
+    varying = [name for name in ("source", "launch") if len({getattr(shared, name) for shared in in_use}) > 1]
 
     def row_name(line: int) -> str:
         row = int(tops.searchsorted(line, "right")) - 1
-        tensor = rows.record(row)
-        parts = [tensor.core or tensor.label, *(_field_name(name, getattr(tensor, name)) for name in varying)]
-        if index := _row_index(axes[variant[row]], line - int(tops[row])):
-            parts.append(f"[{index}]")
-        return joined(filter(None, parts), " ")
+        shared, index = rows.shared_of(row), _row_index(axes[variant[row]], line - int(tops[row]))
+        parts = [shared.core or shared.label, *(f"{name} {getattr(shared, name)}" for name in varying)]
+        if descs_vary and shared.desc is not None:
+            parts.append(f"desc {rows.desc[row]}")
+        before, after = "".join(f"{part} " for part in parts if part), f"[{index}]" if index else ""
+        if loops_vary:
+            return Text("{before}loop {loop}{after}", before=before, loop=rows.loop[row], after=after and f" {after}")
+        return (before + after).rstrip()
 
     return Matrix(
         title=Text("each {shape}", shape=format_shape(shapes[0])) if len(set(shapes)) == 1 else "",
@@ -240,18 +245,6 @@ def _stacked(rows: TensorRows, slices: Slices) -> Matrix:
         row_name=row_name,
         column_names=columns,
     )
-
-
-@lru_cache(1024)
-def _field_name(name: str, value: object) -> str:
-    return Text("loop {loop}", loop=value) if name == "loop" else f"{name} {value}"
-
-
-def _varying_fields(rows: TensorRows) -> list[str]:
-    """Those that a row's name needs, besides the core."""
-    shared_fields = rows.shared_in_use()
-    varying = [name for name in ("source", "launch") if len({getattr(shared, name) for shared in shared_fields}) > 1]
-    return varying + [name for name in ("desc", "loop") if np.ptp(getattr(rows, name))]
 
 
 class SideBySide(NamedTuple):

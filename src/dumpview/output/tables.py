@@ -44,7 +44,7 @@ class _Cells:
             self.styles = {row: cell[1] for row, cell in enumerate(cells) if not isinstance(cell, str)}
             self.texts = [cell if isinstance(cell, str) else cell[0] for cell in cells]
             joined = "".join(self.texts)
-        if language() != "en":
+        if language() != "en" and Text in set(map(type, self.texts)):
             self.texts = list(map(translated, self.texts))
             joined = "".join(self.texts)
         self._is_plain = bool(_PLAIN.fullmatch(joined))
@@ -66,7 +66,9 @@ class _Cells:
         if self._is_plain and not (self.styles and terminal.colour):
             return map(pad, texts, repeat(width))
         # Python pads to a number of characters, of which a wide one fills two cells and an escape code none.
-        styled = [terminal.styled(text, self.styles.get(row, "")) for row, text in enumerate(texts)]
+        styled = [
+            terminal.styled(text, self.styles[row]) if row in self.styles else text for row, text in enumerate(texts)
+        ]
         return (pad(shown, width + len(shown) - measure(text)) for text, shown in zip(texts, styled, strict=True))
 
 
