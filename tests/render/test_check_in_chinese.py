@@ -46,7 +46,7 @@ TABLES += [("timeline", "--chip", "a2"), ("timeline", "--chip", "a2", "--each")]
 def terms():
     """What the Chinese keeps in Latin letters, such as `desc` and `DataCopyPad`, and the values that options take."""
     kept = chain.from_iterable(map(PHRASE.findall, catalogue("zh").values()))
-    return {*kept, *KINDS, *RECORD_CLASSES, "nan", "inf", "us"}
+    return {*kept, *KINDS, *RECORD_CLASSES, "nan", "inf", "us", "racecheck"}
 
 
 def english_in(text, path):
