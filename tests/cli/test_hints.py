@@ -12,13 +12,13 @@ DUMP, LABELS = SAMPLES / "tail_bug/dump.bin", SAMPLES / "tail_bug/labels.toml"
     ("command", "hint"),
     [
         ("diff 501.bin 501.bin --as float32", "--as names the wrong type"),
-        ("diff DUMP 501.bin --desc 300 --golden-type float32", "that is the wrong type"),
+        ("diff DUMP 501.bin --desc 300 --golden-type float32", "the type is wrong"),
         ("diff 1000.bin 2000.bin --as half --golden-type half", "Is --golden-type right?"),
         ("diff 2000.bin one.npy --as half", "Is --as right?"),
-        ("diff one.npy two.npz --label a*", "--label keeps 2 of: a1, a2"),
+        ("diff one.npy two.npz --label a*", "--label keeps 2 of these: a1, a2"),
         ("diff DUMP one.npy --place order --label * --labels LABELS", "the filters keep 3"),
-        ("diff DUMP one.npy --desc 300 --row-stride 40 --shape 7x3", "nor a --shape fits"),
-        ("show DUMP --desc 300 --shape 128 --layout nz", "--shape 128 lacks rows or columns"),
+        ("diff DUMP one.npy --desc 300 --row-stride 40 --shape 7x3", "neither the dump nor --shape gives it"),
+        ("show DUMP --desc 300 --shape 128 --layout nz", "needs rows and columns, but --shape is 128"),
     ],
 )
 def test_no_message_asks_for_an_option_that_was_given(tmp_path, monkeypatch, command, hint):

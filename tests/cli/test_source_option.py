@@ -97,7 +97,7 @@ def test_assembling_keeps_descs_with_one_expression_apart():
     ("text", "note"),
     [
         ("DumpTensor(x, 1, 8);", "has the descs 2..4; the source may have changed since the build"),
-        ("DumpTensor(x, ID, 8);", "the desc at op/k.cpp:1 cannot be worked out"),
+        ("DumpTensor(x, ID, 8);", "the desc at op/k.cpp:1 cannot be computed"),
         ("// DumpTensor(x, 1, 8);", "op has no call of DumpTensor"),
     ],
 )

@@ -97,7 +97,7 @@ def test_lone_kernels_are_paired_only_by_the_user(diff):
 
 @pytest.mark.parametrize(
     ("pairs", "words"),
-    [(["v1"], "not two names"), (["v2=v1"], "no operator v2; there are v1"), (["v1=v2", "v1=v3"], "one partner")],
+    [(["v1"], "not two names"), (["v2=v1"], "no operator v2; there are v1"), (["v1=v2", "v1=v3"], "only one pair")],
 )
 def test_a_wrong_pair_is_refused(diff, pairs, words):
     status, _, err = diff({"v1": 100}, {"v2": 50}, *(f"--pair={pair}" for pair in pairs))

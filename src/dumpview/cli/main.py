@@ -147,13 +147,15 @@ def cli() -> None:
 
 def _run() -> int | str | None:
     """Returns the exit status once all output has left, that of `--help` too."""
+    code: int | str | None
     try:
         try:
-            cli.main(prog_name="dumpview")
+            code = cli.main(prog_name="dumpview")
         except SystemExit as leaving:
-            sys.stdout.flush()
-            sys.stderr.flush()
-            return leaving.code
+            code = leaving.code
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return code
     except Exception as error:
         return _explain(error)
     finally:
