@@ -43,7 +43,7 @@ def packed_rows(rng, golden):
 
 def every_kth(rng, golden):
     step = rng.choice([2, 3, 8, 16])
-    return by_core(rng, golden, lambda part: part.ravel()[::step]), f"one in every {step} "
+    return by_core(rng, golden, lambda part: part.ravel()[::step]), f"taken with a stride of {step}"
 
 
 def spread_out(rng, golden):

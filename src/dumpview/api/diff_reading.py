@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,13 @@ def _why_incomplete(notice: Notice) -> str | None:
     if notice.kind in (INCOMPLETE, "mixed"):
         return opening_words(notice)
     return None
+
+
+class _FirstLine(str):
+    """A template that is cut after it is filled in, so that its translation is cut too."""
+
+    def format(self, *args: Any, **values: Any) -> str:
+        return super().format(*args, **values).partition("\n")[0]
 
 
 class Collector:
@@ -135,12 +142,12 @@ class Collector:
             if found.severity == "error" and not allowed.covers(found.kind):
                 result.failures.append(found)
             else:
-                result.notes.append(found.message.partition("\n")[0])
+                result.notes.append(Text(_FirstLine("{message}"), message=found.message))
 
     def _notes(self) -> list[str]:
         notes = list(self._notices)
         if len(notes) > _MOST_NOTICES:
-            template = "the input has {count:,} more warnings or problems; dumpview check lists them"
+            template = "the input has {count:,} more warnings or problems"
             notes[_MOST_NOTICES:] = [Text(template, count=len(notes) - _MOST_NOTICES)]
         return notes
 

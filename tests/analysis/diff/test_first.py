@@ -61,7 +61,7 @@ def test_the_goldens_keys_give_the_order_and_the_origin_is_named(put, tmp_path):
     path = mix_kernel({(1, 2): 1, (2, 2): 1}, (10, 40, 30), "bad.bin", put)
     np.savez(tmp_path / "golden.npz", s=VALUES[0], p=VALUES[1], o=VALUES[2])
     result = run("diff", path, tmp_path / "golden.npz", "-f", "json").json
-    assert result["origin"] == "first wrong at p; o is wrong only in the tiles fed by it"
+    assert result["origin"] == "first wrong at p; o is wrong only in tiles that depend on its wrong tiles"
     assert [row["follows_from_first"] for row in result["tensors"]] == [None, None, True]
 
 

@@ -45,7 +45,7 @@ def test_names_are_paired_by_what_is_stable_in_them(folders, our_name, their_nam
     found = dumpview.compare(*sides)
     assert (found.first.kind, found.compared, found.mismatched) == ("missing", 16, 0)
     assert found.first.source.endswith(their_name.format(1))
-    assert "paired by name without" in found.notes[0]
+    assert "paired by name, ignoring" in found.notes[0]
 
 
 def test_lone_files_are_paired_unless_they_are_numbered_otherwise(folders, tmp_path):

@@ -269,5 +269,5 @@ def test_a_near_miss_names_the_atol_that_passes_it(put):
     actual = golden.astype("f4") + (np.arange(1024) == 500) * np.float32(1e-4)
     found = compare(put, {1: actual}, {1: golden})
     assert found.tensors[0].max_abs > found.tensors[0].allowed_abs
-    atol = re.search(r"--atol (\S+) would pass", found.notes[0])[1]
+    atol = re.search(r"would pass with --atol (\S+)", found.notes[0])[1]
     assert compare(put, {1: actual}, {1: golden}, atol=float(atol)).equal

@@ -245,7 +245,7 @@ def test_a_fault_that_spares_one_core_is_not_laid_on_a_checkpoint_that_is_no_ste
 
 def test_a_last_checkpoint_that_only_resembles_a_step_is_in_doubt():
     answer = diff(only(kernel({3: times(64)}), 1, 2, 3))
-    assert bracket(answer) == ("CANNOT TELL", 2, 3) and "in doubt from" in answer.headline
+    assert bracket(answer) == ("CANNOT TELL", 2, 3) and "unclear from" in answer.headline
 
 
 def test_two_steps_that_differ_are_in_doubt_while_no_result_is_dumped():

@@ -49,7 +49,7 @@ def test_the_majority_sets_what_is_expected(runs, odd):
     found = dumpview.compare(paths)
     assert (place_of(found.first), found.first.source) == (("AIV-1", 2, 0, 5), str(paths[odd]))
     assert (np.float32(found.first.expected), found.mismatched) == (TILES[1, 2, 0, 5], 1)
-    assert f"3 of 4 runs agree, and the dissent is from {paths[odd]}" in found.first.message
+    assert f"3 of 4 runs agree, but not {paths[odd]}" in found.first.message
     assert run("diff", *paths).status == 1
 
 
@@ -57,7 +57,8 @@ def test_the_first_tile_is_first_in_the_kernel_whichever_run_has_it(runs):
     paths = runs(changed((0, 2, 1, 0)), TILES, changed((1, 1, 1, 3)))
     found = dumpview.compare(paths[0], paths[1:])
     assert (place_of(found.first), found.first.source) == (("AIV-1", 1, 1, 3), str(paths[2]))
-    assert f"2 of 12 tiles: {paths[0]} dissents in 1, {paths[2]} dissents in 1" in found.notes[0]
+    who = ", ".join(f"{paths[odd]} differs from the majority in 1 tile" for odd in (0, 2))
+    assert f"2 of 12 tiles: {who}" in found.notes[0]
 
 
 @pytest.mark.parametrize("steps", [(0, 1, 2), (0, 0, 1, 1)])
@@ -70,7 +71,7 @@ def test_no_majority(runs, steps):
 def test_a_last_digit_counts_unless_a_tolerance_is_given(runs):
     noisy = np.nextafter(TILES, np.float32(10))
     found = dumpview.compare(runs(TILES, noisy, TILES))
-    assert found.mismatched == TILES.size and "atomic adds" in str(found)
+    assert found.mismatched == TILES.size and "Atomic adds" in str(found)
     assert dumpview.compare(runs(TILES, noisy, TILES), rtol=1e-5).equal
     paths = runs(changed((1, 0, 0, 2)), noisy, TILES)
     found = dumpview.compare(paths, rtol=1e-5)

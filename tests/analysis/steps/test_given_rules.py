@@ -111,7 +111,7 @@ def test_the_index_of_a_view_counts_the_values_as_they_were_dumped():
 @pytest.mark.parametrize(
     ("rule", "marked", "said"),
     [
-        ("d3 = d1 + d9", "d9", "it has d1, d2, d3"),
+        ("d3 = d1 + d9", "d9", "its checkpoints are d1, d2, d3"),
         ("d3 = 2 * (d1[:8] + d2)", "d1[:8] + d2", "the shapes [8] and [64] do not fit"),
         ("d3 = d1[:8]", "d1[:8]", "d3 is [64], d1 is [64]"),
         ("d3 = 1 + d1.reshape(5, -1)", "d1.reshape(5, -1)", "64 values cannot have the shape [5, -1]"),
