@@ -83,7 +83,7 @@ def test_a_golden_larger_than_the_process_may_be(tmp_path):
     np.lib.format.open_memmap(tmp_path / "large.npy", "w+", "u1", (1 << 30,))  # sparse
     cap = lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))  # noqa: E731
     done = spawn("diff", DUMP, tmp_path / "large.npy", preexec_fn=cap)
-    assert done.status == 2 and "large.npy: a golden is read whole" in done.err
+    assert done.status == 2 and "large.npy: a golden must fit into memory" in done.err
 
 
 def tensors(put, fields, name="tensors.jsonl"):
