@@ -74,7 +74,7 @@ def test_an_array_through_a_pipe(monkeypatch, count, status):
 def test_a_golden_larger_than_the_machine(monkeypatch):
     monkeypatch.setattr(buffers, "_machine_memory", lambda: 100)
     done = run("diff", DUMP, SAMPLES / "tail_bug/golden.npz")
-    assert done.status == 2 and "golden.npz: a golden is read whole" in done.err
+    assert done.status == 2 and "golden.npz: a golden must fit into memory" in done.err
 
 
 @pytest.mark.long

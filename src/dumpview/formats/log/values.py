@@ -111,10 +111,12 @@ def wrong_value(word: str, data_type: DataType) -> Text:
     return Text("{word!r} is not a valid {data_type} value", word=word[:24], data_type=data_type.name)
 
 
+@lru_cache(maxsize=256)
 def wrong_count(count: int) -> Text:
     return Text("the log has {values}", values=values(count))
 
 
+@lru_cache(maxsize=256, typed=True)  # a log that was filtered can have the same damage in every tensor
 def damaged_values(name: str, damage: str, kept: int, size: int | None) -> Text:
     template = (
         "the values of {name} are cut short or damaged: {damage}; {kept} are kept"
