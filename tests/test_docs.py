@@ -1,81 +1,102 @@
-"""The docs' commands and Python examples run, and a `console` block shows what they really print.
+"""The docs' examples run and show what they really print, links lead somewhere, and both languages agree.
 
-A command that is meant to fail ends in `# exit N`. `text` blocks need msPTI or an install, and are run by
-`test_pti_record.py` and `scripts/check_installs.py`.
+`scripts/update_docs.py` says which blocks are run, and refreshes their output. The `text` blocks on msPTI are run by
+the tests in `pti/`.
 """
 
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import make_picture
-from helpers import ROOT, SAMPLES, run
+from helpers import ROOT
+from update_docs import BLOCK, PAGES, RUN_KINDS, ExampleError, commands, refreshed
 
-PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```", re.M | re.S)
-WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
-ENV = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "COLUMNS": "100", "LC_ALL": "C.UTF-8"}
-
-
-def steps(kind, block):
-    """Each command with the output shown for it, if any."""
-    if kind == "sh":
-        return [(line, None) for line in block.splitlines()]
-    return [tuple(step.split("\n", 1)) for step in re.split(r"^\$ ", block, flags=re.M)[1:]]
+MANUAL = ROOT / "docs/manual"
+TWINS = {ROOT / "README.md": ROOT / "README.zh.md"} | {page: MANUAL / "zh" / page.name for page in MANUAL.glob("*.md")}
+IN_CHINESE = "export DUMPVIEW_LANG=zh"
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_examples(page, tmp_path):
-    shutil.copytree(SAMPLES, tmp_path / "samples")
-    folder, env = tmp_path, {**os.environ, **ENV}
-    for kind, block in BLOCK.findall(page.read_text("utf-8")):
-        if kind == "python":
-            subprocess.run([sys.executable, "-c", block], cwd=tmp_path, env=env, check=True, capture_output=True)
-            continue
-        for line, shown in steps(kind, block):
-            if line.startswith("cd "):
-                folder /= line[3:]
-            elif line.startswith("make "):  # CI runs these; here they would run this test again
-                assert f"\n{line.split()[1]}:" in (ROOT / "Makefile").read_text()
-            elif "jq " not in line or shutil.which("jq"):
-                done = subprocess.run(
-                    ["bash", "-o", "pipefail", "-c", line],
-                    cwd=folder,
-                    env=env,
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                )
-                status = re.search(r"# exit (\d+)$", line)
-                assert done.returncode == (int(status[1]) if status else 0), (line, done.stderr)
-                assert shown is None or done.stdout.decode() == shown, line
+def name(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-def test_the_command_reference_shows_what_is_printed():
-    """The quick counterpart of `test_examples`."""
-    blocks = [
-        block for kind, block in BLOCK.findall((ROOT / "docs/commands.md").read_text("utf-8")) if kind == "console"
-    ]
-    for line, shown in (step for block in blocks for step in steps("console", block)):
-        words = line.replace("samples/", f"{SAMPLES}/").split()[1:]
-        assert run(*words, env=ENV).out == shown, line
+def blocks(page):
+    return BLOCK.findall(page.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def examples(page):
+    """Each command without its output, and the whole of any other block."""
+    found = []
+    for kind, block in blocks(page):
+        found += [line for line, _ in commands(kind, block)] if kind in ("sh", "console") else [block]
+    return found
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=name(page), marks=() if page.parent == ROOT else pytest.mark.long)
+        for page in PAGES
+        if any(kind in RUN_KINDS for kind, _ in blocks(page))
+    ],
+)
+def test_examples_show_what_is_printed(page):
+    text = page.read_text("utf-8")
+    assert refreshed(text) == text, "run scripts/update_docs.py, and check that the prose still fits"
+
+
+def test_old_output_is_replaced_and_cut_where_the_page_cuts_it():
+    page = "Text.\n\n```console\n$ export WORD=b\n$ printf 'a\\n\\n%s\\n\\nc\\n' $WORD\n{}$ echo d\n{}```\n"
+    assert refreshed(page.format("old\n\nold\n\n...\n", "")) == page.format("a\n\nb\n\n...\n", "d\n")
+
+
+def test_an_example_with_another_exit_status_fails():
+    with pytest.raises(ExampleError, match="exit status 0, not 1"):
+        refreshed("```sh\ntrue   # exit 1\n```\n")
+
+
+@pytest.mark.parametrize("english", sorted(TWINS), ids=name)
+def test_a_chinese_page_has_the_examples_and_sections_of_its_twin(english):
+    pages = english, TWINS[english]
+    chinese = examples(pages[1])
+    assert chinese.index(IN_CHINESE) < min(n for n, line in enumerate(chinese) if line.startswith("dumpview "))
+    chinese.remove(IN_CHINESE)
+    assert chinese == examples(english)
+    levels = [re.findall(r"^#+ ", BLOCK.sub("", page.read_text("utf-8")), re.M) for page in pages]
+    assert levels[0] == levels[1]
+
+
+def test_every_chinese_page_has_a_twin():
+    assert set((MANUAL / "zh").iterdir()) <= set(TWINS.values())
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "tests/data/README.md"], ids=name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    broken = []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8"))):
         path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+        if not path.exists() or (anchor and anchor not in anchors(path)):
+            broken.append(f"{target}#{anchor}")
+    assert not broken
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.M)
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("readme", ["README.md", "README.zh.md"])
+def test_the_readme_names_every_page_and_only_real_make_targets(readme):
+    text = (ROOT / readme).read_text("utf-8")
+    manual = MANUAL / "zh" if "zh" in readme else MANUAL
+    pages = [*manual.glob("*.md"), *(ROOT / "docs/reference").glob("*.md")]
+    assert [name(page) for page in pages if f"({name(page)})" not in text] == []
+    targets = set(re.findall(r"`make ([\w-]+)`", text))
+    assert {"test", "test-all"} <= targets <= set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M))
 
 
 @pytest.mark.long
-def test_the_picture_is_what_diff_prints_today():
-    assert make_picture.picture() == (ROOT / "docs/diff.svg").read_text("utf-8")
+@pytest.mark.parametrize("language", make_picture.PICTURES)
+def test_the_picture_is_what_diff_prints(language):
+    assert make_picture.picture(language) == make_picture.PICTURES[language].read_text("utf-8")

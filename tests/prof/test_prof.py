@@ -188,7 +188,7 @@ main()"""
 
 
 def test_the_manuals_dask_example_stays_on_loopback():
-    page = (SAMPLES.parent / "docs/prof.md").read_text("utf-8")
+    page = (SAMPLES.parent / "docs/reference/prof-export.md").read_text("utf-8")
     commands = [line for line in page.splitlines() if line.startswith("dask ")]
     assert len(commands) == 2 and "runs whatever code reaches it" in page
     assert all("--host 127.0.0.1" in line and "--dashboard-address 127.0.0.1:" in line for line in commands)

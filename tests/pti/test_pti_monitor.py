@@ -269,7 +269,8 @@ def test_a_monitor_that_is_open_at_exit_delivers_the_rest(python, record):
 
 @pytest.mark.long
 def test_the_examples_in_the_manual_run(python):
-    blocks = re.findall(r"^```text\n(.*?)^```", (ROOT / "docs/pti-live.md").read_text("utf-8"), re.M | re.S)
+    section = (ROOT / "docs/reference/pti.md").read_text("utf-8").partition("## Live monitors")[2]
+    blocks = re.findall(r"^```text\n(.*?)^```", section, re.M | re.S)
     program = """
     def train(): npu.aclrtMalloc(None); launch("aclnnAdd")
     def synchronize(): npu.aclrtSynchronizeStream(None)

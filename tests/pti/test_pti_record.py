@@ -210,7 +210,7 @@ def test_the_context_manager_alone_and_under_the_command(python, recorded, tmp_p
 
 @pytest.mark.long
 def test_the_examples_in_the_docs(python, cann, program, tmp_path):
-    section = (ROOT / "docs/pti.md").read_text("utf-8").partition("## Recording (experimental)")[2]
+    section = (ROOT / "docs/reference/pti.md").read_text("utf-8").partition("## Recording")[2]
     commands, with_callbacks, example = re.findall(r"```text\n(.*?)```", section, re.S)[:3]
     framework = "def train(): npu('launch', 'op')\nclass torch:\n class npu: synchronize = lambda: npu('synchronize')\n"
     assert python(framework + example, None).status == 0
