@@ -324,7 +324,7 @@ def test_a_raw_golden_takes_the_type_and_shape_of_its_step(kind):
 
 def test_with_no_golden_the_last_step_is_the_result():
     answer = diff(kernel({6: times(2)}), goldens=["steps.npz"])
-    assert bracket(answer) == ("DIFFERENT", 5, 6) and "last step is taken for the result" in answer.json["notes"][0]
+    assert bracket(answer) == ("DIFFERENT", 5, 6) and "last step is used as the result" in answer.json["notes"][0]
     assert diff(RIGHT, goldens=["steps.npz"]).verdict == "EQUAL"
     assert diff(only(RIGHT, 1, 2, 3), goldens=["steps.npz"]).verdict == "INCOMPLETE"
 
