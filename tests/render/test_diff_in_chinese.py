@@ -47,7 +47,7 @@ CASES = [
     ("diff right.bin half.bin", "DIFFERENT", "多出 6 个"),
     ("diff two.bin gh.npz", "CANNOT TELL", "不等于任何 golden"),
     ("diff failed.log four.npy", "FAILED", "已 dump 的部分一致"),
-    ("diff failed.log four.npy --allow assert", "EQUAL", "提示："),
+    ("diff failed.log four.npy --allow assert", "EQUAL", "说明："),
     ("diff tail.bin g.npy --worst 3", "DIFFERENT", "每个张量的最后 8 个值"),
     ("diff loops.bin g.npy", "DIFFERENT", "仅循环 1 出错"),
     ("diff columns.bin g.npy", "DIFFERENT", "仅第 5 列出错"),
