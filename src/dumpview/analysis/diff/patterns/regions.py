@@ -24,8 +24,8 @@ _DENSE = 0.4  # of a tail; where the golden is zero, as after ReLU, an unwritten
 _MAP_WIDTH, _MAP_HEIGHT = 48, 12
 _LARGEST_SCATTER = 1 << 22  # values; more are not laid out to find their rows and columns
 _AT_ONCE = 1 << 19  # values, which stay in the cache
-_CORE_TEMPLATES = ("each core", "one core", "{count:,} cores")
-_TENSOR_TEMPLATES = ("each tensor", "one tensor", "{count:,} tensors")
+_CORE_TEMPLATES = ("each core", "one core", "each of {count:,} cores")
+_TENSOR_TEMPLATES = ("each tensor", "one tensor", "each of {count:,} tensors")
 _ONLY_IN_TEMPLATES = {
     "loops": ("only in loop {numbers}", "only in loops {numbers}"),
     "descs": ("only at desc {numbers}", "only at descs {numbers}"),
