@@ -8,8 +8,7 @@ from typing import Any
 from dumpview.analysis.diff.tolerance import Tolerance
 from dumpview.api.reading import given_filters
 from dumpview.api.source import Filters
-from dumpview.messages import Text, joined
-from dumpview.model.errors import OptionError
+from dumpview.model.errors import not_one_of
 from dumpview.tensors.placement import Placement
 
 _COVERAGES = ("full", "regular", "any")
@@ -43,9 +42,7 @@ class DiffOptions:
 
     def __post_init__(self) -> None:
         if self.coverage not in _COVERAGES:
-            raise OptionError(
-                Text("coverage: {name!r} is none of {known}", name=self.coverage, known=joined(_COVERAGES))
-            )
+            raise not_one_of("coverage", self.coverage, _COVERAGES)
 
     @classmethod
     def of(cls, given: Mapping[str, Any], filters: Filters) -> "DiffOptions":

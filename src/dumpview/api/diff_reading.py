@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from dumpview.analysis.diff.outcome import Outcome
 from dumpview.analysis.diff.source_lines import kernel_lines
 from dumpview.analysis.select import Filtered, Selection
 from dumpview.api.source import Filters, Listener, Reading, Source
-from dumpview.messages import COLON, Text, joined
+from dumpview.messages import COLON, Text, joined, up_to
 from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.dtypes import Array
 from dumpview.model.errors import DamagedInputError, InputError
@@ -61,13 +61,6 @@ def _why_incomplete(notice: Notice) -> str | None:
     if notice.kind in (INCOMPLETE, "mixed"):
         return opening_words(notice)
     return None
-
-
-class _FirstLine(str):
-    """A template that is cut after it is filled in, so that its translation is cut too."""
-
-    def format(self, *args: Any, **values: Any) -> str:
-        return super().format(*args, **values).partition("\n")[0]
 
 
 class Collector:
@@ -142,7 +135,7 @@ class Collector:
             if found.severity == "error" and not allowed.covers(found.kind):
                 result.failures.append(found)
             else:
-                result.notes.append(Text(_FirstLine("{message}"), message=found.message))
+                result.notes.append(up_to("\n", found.message))
 
     def _notes(self) -> list[str]:
         notes = list(self._notices)

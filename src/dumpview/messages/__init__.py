@@ -4,11 +4,16 @@ So JSON, CSV and the Python API hold English whatever the language, and the repo
 """
 
 import os
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 LANGUAGES = ("en", "zh")
+CHINESE, OPENING_MARKS, CLOSING_MARKS = "\u4e00-\u9fff", "（“", "，。；：、！？）”"
+# A translation has a space beside each value. It is marked, and dropped where the value turns out to be Chinese too.
+_SEAM = "\ufdd0"  # Unicode reserves this for a program's own use
+_NEEDLESS = f"(?<=[{CHINESE}]) {_SEAM}(?=[{CHINESE}{OPENING_MARKS}])|(?<=[{CLOSING_MARKS}]) {_SEAM}|{_SEAM}"
 _chosen_language: str | None = None
 
 
@@ -54,6 +59,18 @@ def joined(parts: Iterable[str], separator: str = COMMA) -> Text:
     return Text("{separator}".join(f"{{{name}}}" for name in named), separator=separator, **named)
 
 
+class _Cutting(str):
+    """A template that is cut after it is filled in, so that each language is cut at its own place."""
+
+    def format(self, *args: Any, **values: Any) -> str:
+        return re.split(values["end"], super().format(*args, **values), maxsplit=1)[0]
+
+
+def up_to(end: str, text: str) -> Text:
+    """Return the part of a message before the regular expression `end`."""
+    return Text(_Cutting("{text}"), text=text, end=end)
+
+
 def values(count: int) -> Text:
     return plural(count, "1 value", "{count:,} values")
 
@@ -77,9 +94,15 @@ def translated(text: str, to: str | None = None) -> str:
     """Return a `Text` in the user's language. Any other string may come from a dump, and stays as it is."""
     if not isinstance(text, Text) or (to := to or language()) == "en":
         return text
-    given = {name: str(value) if isinstance(value, Exception) else value for name, value in text.values.items()}
-    filled = {name: translated(value, to) for name, value in given.items()}
-    return catalogue(to).get(text.template, text.template).format(**filled)
+    return re.sub(_NEEDLESS, "", _filled(text, catalogue(to)))
+
+
+def _filled(value: Any, translations: dict[str, str]) -> Any:
+    text = str(value) if isinstance(value, Exception) else value
+    if not isinstance(text, Text):
+        return text
+    template = translations.get(text.template, text.template)
+    return template.format(**{name: _filled(inner, translations) for name, inner in text.values.items()})
 
 
 @cache
@@ -93,6 +116,6 @@ def catalogue(name: str) -> dict[str, str]:
     for path in (Path(__file__).parent / name).glob("*.po"):
         for entry in polib.pofile(str(path), encoding="utf-8").translated_entries():
             # Chinese has one form for any number.
-            translation = entry.msgstr or entry.msgstr_plural[0]
+            translation = re.sub(r"(?:^|(?<=\})) | (?=\{|$)", f" {_SEAM}", entry.msgstr or entry.msgstr_plural[0])
             found[entry.msgid] = found[entry.msgid_plural or entry.msgid] = translation
     return found

@@ -62,7 +62,7 @@ class Located:
         """The file and the position in it, for a message."""
         name = self.file or self.source
         if self.line is not None:
-            return f"{name}:{self.line}"
+            return name + f":{self.line}"  # the name of a notebook's cell is a `Text`
         return name if self.offset is None else Text("{file}: offset {offset}", file=name, offset=self.offset)
 
 

@@ -9,15 +9,14 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple, TextIO, TypeVar
 
-from dumpview.messages import translated
+from dumpview.messages import CHINESE, CLOSING_MARKS, OPENING_MARKS, translated
 
 T = TypeVar("T")
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DEFAULT_COLUMNS = 80
 # A line can break at a space, or beside a Chinese character, but its punctuation stays with it.
-_CHINESE, _OPENING, _CLOSING = "\u4e00-\u9fff", "（“", "，。；：、！？）”"
-_WORD = f"( *)([{_OPENING}]*(?:[{_CHINESE}]|[^ {_CHINESE}{_OPENING}{_CLOSING}]+)[{_CLOSING}]*|[^ ])"
+_WORD = f"( *)([{OPENING_MARKS}]*(?:[{CHINESE}]|[^ {CHINESE}{OPENING_MARKS}{CLOSING_MARKS}]+)[{CLOSING_MARKS}]*|[^ ])"
 
 
 def escape_controls(text: str) -> str:

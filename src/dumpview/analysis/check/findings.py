@@ -1,10 +1,9 @@
 """What `check` reports."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from dumpview.messages import Text
+from dumpview.messages import Text, up_to
 from dumpview.model.names import core_list
 from dumpview.model.records import Located, Notice, Tensor, core_rank
 from dumpview.model.verdict import Verdict, decide
@@ -66,16 +65,9 @@ class Checked:
         return any(found.kind == "damage" for found in self.findings)
 
 
-class _Opening(str):
-    """A template that is cut after it is filled, so that each language is cut at its own colon or semicolon."""
-
-    def format(self, *args: object, **values: object) -> str:
-        return re.split(r"[:;]\s|[：；]", super().format(*args, **values), maxsplit=1)[0]
-
-
 def opening_words(notice: Notice) -> Text:
     """A notice of the kind `incomplete` opens with words for a headline, up to a colon or semicolon."""
-    return Text(_Opening("{message}"), message=notice.message)
+    return up_to(r"[:;]\s|[：；]", notice.message)
 
 
 def finding_at(record: Located, kind: str, message: str) -> Finding:

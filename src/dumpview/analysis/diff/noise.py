@@ -108,7 +108,8 @@ class Slack:
 
     def __init__(self, rule: Rule, noise: Noise, bounds: Ints) -> None:
         if len(bounds) <= 3 and bounds[-1] > _LONG_ROW:  # a whole array has no peers, but its parts have
-            bounds = np.union1d(bounds, np.arange(0, bounds[-1], _PART))
+            cuts = np.sort(np.append(bounds, np.arange(0, bounds[-1], _PART)), kind="stable")
+            bounds = cuts[np.diff(cuts, prepend=-1) > 0]  # `union1d` hashes, which takes 50 times as long
         self._rule, self._noise, self._bounds, self._counts = rule, noise, bounds, np.diff(bounds)
         self._sums_by_tile = np.zeros((len(self._counts), len(_Sums._fields)))
         self._sums = _Sums(*self._sums_by_tile.T)

@@ -1,7 +1,7 @@
 """Tell a ring's real records from the stale bytes that the runtime copies after a wrap.
 
 In the file a lap is `new[0:w] + old[w:r] + new[w:]`. The stale run `old[w:r]` equals the lap before at
-the same offsets, starts between two new records and ends between two old ones. docs/formats.md says more.
+the same offsets, starts between two new records and ends between two old ones. See docs/reference/formats.md.
 """
 
 from bisect import bisect_left

@@ -84,7 +84,7 @@ Callback = _kind(
 ALL_KINDS = {**KINDS, CALLBACK: Kind("CALLBACK", Callback)}
 CODES_BY_WORD = {word: code for code, kind in ALL_KINDS.items() for word in (str(code), kind.name.lower())}
 
-# A recording is a FileHead, then chunks. The C in `recorder/` writes them; docs/pti.md describes them.
+# A recording is a FileHead, then chunks. The C in `recorder/` writes them; see docs/reference/pti.md.
 MAGIC, VERSION, SUFFIX = b"\x89DVPTI\r\n", 2, ".pti"
 FileHead = Layout("magic" / Bytes(8), "version" / u32, "pid" / u32)
 ChunkHead = Layout("type" / u32, "length" / u32)

@@ -133,6 +133,8 @@ class Regions:
         """The length of the stretch before each bound that holds all the wrong values, if it is full of them."""
         span = int(np.diff(bounds)[hit].max())
         longest = min(int(self._rows.count.max()), 3 * span // 4, self._total / (_DENSE * len(hit)))
+        if self._total > longest * len(hit):
+            return None  # they would not fit
         length, nearest = 0, span
         for positions in self._wrong.blocks_from_last():
             to_end = bounds[bounds.searchsorted(positions, "right")] - positions
