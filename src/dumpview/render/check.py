@@ -32,7 +32,7 @@ def finding_row(found: Finding) -> dict[str, Any]:
 
 def print_text(terminal: Terminal, checked: Checked) -> None:
     word = terminal.styled(checked.verdict.word, VERDICT_STYLES[checked.verdict])
-    terminal.line(word + COLON + escape_controls(_summary(checked)))
+    terminal.line(word + COLON + escape_controls(summary(checked)))
     several_sources = len({found.source for found in checked.findings} - {None}) > 1
     totals = Counter(found.kind for found in checked.findings)
     shown: Counter[str] = Counter()
@@ -45,7 +45,7 @@ def print_text(terminal: Terminal, checked: Checked) -> None:
             terminal.line("\n" + Text("and {more:,} more of this kind; -f json lists them all", more=more))
 
 
-def _summary(checked: Checked) -> Text:
+def summary(checked: Checked) -> Text:
     """Return what follows the verdict on the first line."""
     if checked.verdict is Verdict.NOTHING_TO_CHECK:
         return _with_notes(Text("no tensor, no core's output and no error"), checked)

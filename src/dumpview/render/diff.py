@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from dumpview.analysis.diff.difference import Difference
 from dumpview.analysis.diff.golden.placement import golden_name
-from dumpview.analysis.diff.outcome import Judged, Outcome
+from dumpview.analysis.diff.outcome import Judged, Line, Outcome
 from dumpview.analysis.diff.pairing import Claim
+from dumpview.analysis.diff.patterns.causes import Pattern
 from dumpview.analysis.diff.patterns.earlier import step_name
 from dumpview.analysis.diff.result import Checkpoint
 from dumpview.analysis.diff.worst import largest_errors, window_of
@@ -38,18 +39,21 @@ def print_report(terminal: Terminal, result: Outcome, *, worst: int | None = Non
     if result.failures:
         print_failures(terminal, result)
     if points:
-        compared = plural(
-            len(points), "{values} in 1 checkpoint", "{values} in {count:,} checkpoints", values=values(result.compared)
-        )
-        if not (result.failures or result.verdict_of_values.passes):
-            compared = Text("no difference in {compared}", compared=compared)
-        print_headline(terminal, result, compared, _limits(result))
+        print_headline(terminal, result, what_was_compared(result), verdict_limits(result))
     print_answer(terminal, result)
     if points and worst:
         terminal.line()
         print_largest(terminal, largest_errors(result, worst), sources=sources)
     if points:
         _print_evidence(terminal, result, sources)
+
+
+def what_was_compared(result: Outcome) -> Text:
+    count, total = len(result.checkpoints), values(result.compared)
+    compared = plural(count, "{values} in 1 checkpoint", "{values} in {count:,} checkpoints", values=total)
+    if result.failures or result.verdict_of_values.passes:
+        return compared
+    return Text("no difference in {compared}", compared=compared)
 
 
 def _has_several_sources(result: Outcome) -> bool:
@@ -59,7 +63,7 @@ def _has_several_sources(result: Outcome) -> bool:
 def print_answer(terminal: Terminal, result: Outcome, *, with_flow: bool = True) -> None:
     """The first wrong value, its pattern and its surroundings. `with_flow` adds how the other checkpoints fare."""
     wrong = result.first_wrong
-    for text in (*_answer(wrong), *(_flow(result, wrong) if with_flow else ())) if wrong else ():
+    for text in (*_answer(wrong), *(flow_around(result, wrong) if with_flow else ())) if wrong else ():
         terminal.paragraph(text, indent=2)
     for note in result.notes:
         terminal.paragraph(Text("note: {note}", note=note), indent=2)
@@ -70,13 +74,18 @@ def print_answer(terminal: Terminal, result: Outcome, *, with_flow: bool = True)
         print_window(terminal, wrong, window)
 
 
-def print_failures(terminal: Terminal, result: Outcome) -> None:
+def failure_counts(result: Outcome) -> Text:
     failures = result.failures
     asserts = sum(found.kind == "assert" for found in failures)
     listed = [plural(asserts, "1 failed assert", "{count:,} failed asserts")] * bool(asserts)
     if faults := len(failures) - asserts:
         listed.insert(failures[0].kind == "assert", plural(faults, "1 fault", "{count:,} faults"))
-    terminal.line(joined([terminal.styled(Verdict.FAILED.word, "bold red"), joined(listed, AND)], COLON))
+    return joined(listed, AND)
+
+
+def print_failures(terminal: Terminal, result: Outcome) -> None:
+    failures = result.failures
+    terminal.line(joined([terminal.styled(Verdict.FAILED.word, "bold red"), failure_counts(result)], COLON))
     sources = {found.source for found in failures} | {point.source for point in result.checkpoints}
     for found in failures[:_MOST_FAILURES]:
         print_finding(terminal, found, with_source=len(sources - {None}) > 1)
@@ -113,12 +122,12 @@ def _shown(points: list[Judged], first: Judged | None) -> list[Judged]:
     return shown if first is None or any(point is first for point in shown) else [*shown[:-1], first]
 
 
-def print_headline(terminal: Terminal, result: Outcome, text: str, limits: Iterable[str]) -> None:
-    """`text` says what was compared, for when nothing is wrong."""
+def headline(result: Outcome, text: str) -> list[str]:
+    """Return the verdict's word, and the clauses after it. `text` says what was compared, for when nothing is wrong."""
     verdict, wrong = result.verdict_of_values, result.first_wrong
     word = verdict.word
     if wrong and (first := wrong.point.first) and verdict is not Verdict.INCOMPLETE:
-        place = _place(first, first.source if _has_several_sources(result) else None)
+        place = difference_place(first, first.source if _has_several_sources(result) else None)
         template = "first at {place}" if verdict is Verdict.DIFFERENT else "the first unclear place is {place}"
         text = Text(template, place=place or first.golden_key or Text("the array"))
         if wrong.is_bracketed:
@@ -126,13 +135,18 @@ def print_headline(terminal: Terminal, result: Outcome, text: str, limits: Itera
     elif result.failures:
         word = _MATCHING_SO_FAR
     if result.mismatched and verdict.passes:
-        limits = [Text("{count:,} are wrong, which --share or --standard allows", count=result.mismatched), *limits]
-    opening, *rest = wrapped(joined([joined([word, text], COLON), *limits], SEMICOLON), terminal.size.columns)
+        return [word, text, Text("{count:,} are wrong, which --share or --standard allows", count=result.mismatched)]
+    return [word, text]
+
+
+def print_headline(terminal: Terminal, result: Outcome, text: str, limits: Iterable[str]) -> None:
+    (word, text, *more), verdict = headline(result, text), result.verdict_of_values
+    opening, *rest = wrapped(joined([joined([word, text], COLON), *more, *limits], SEMICOLON), terminal.size.columns)
     style, length = "bold" if word is _MATCHING_SO_FAR else VERDICT_STYLES[verdict], len(translated(word))
     terminal.line("\n".join([terminal.styled(opening[:length], style) + opening[length:], *rest]))
 
 
-def _place(first: Difference, source: str | None = None) -> str:
+def difference_place(first: Difference, source: str | None = None) -> str:
     name = joined(filter(None, [first.label or _key_of(first), short_location(first.location)]))
     return place_name(None if source == name else source, first.launch, first.core, first.desc, name, first.loop)
 
@@ -148,10 +162,14 @@ def _name_and_line(point: Checkpoint) -> str:
     return f"{point.label} (" + short_location(point.location) + ")" if point.label and point.location else point.name
 
 
-def _print_lines(terminal: Terminal, result: Outcome, wrong: Judged) -> None:
-    """The kernel's calls around the fault, and what the script does there."""
+def lines_around(result: Outcome, wrong: Judged) -> tuple[list[Line], list[Line]]:
+    """Return the kernel's calls that dump the last right checkpoint, and what the script does up to the wrong one."""
     right = result.right_before_first[-1].kernel_lines if wrong.is_bracketed and result.right_before_first else []
-    script = result.between or [line for line in [wrong.script_line] if line]
+    return right, result.between or [line for line in [wrong.script_line] if line]
+
+
+def _print_lines(terminal: Terminal, result: Outcome, wrong: Judged) -> None:
+    right, script = lines_around(result, wrong)
     parts = {Text("right"): right, Text("wrong" if right else "kernel"): wrong.kernel_lines, Text("script"): script}
     if any(parts.values()):
         terminal.line()
@@ -165,7 +183,7 @@ def _print_lines(terminal: Terminal, result: Outcome, wrong: Judged) -> None:
             terminal.paragraph(margin + rest, indent=2)
 
 
-def _limits(result: Outcome) -> Iterator[str]:
+def verdict_limits(result: Outcome) -> Iterator[str]:
     """What the verdict does not cover."""
     yield from result.not_read[:_MOST_FAILURES]
     if len(result.not_read) > _MOST_FAILURES:
@@ -188,10 +206,10 @@ def _limits(result: Outcome) -> Iterator[str]:
         yield Text("not compared: {names}", names=joined(left_out, AND))
 
 
-def _answer(wrong: Judged) -> Iterator[str]:
+def first_difference(wrong: Judged) -> Iterator[str]:
     point, first = wrong.point, wrong.flaws[0].difference
     if wrong.is_bracketed:
-        yield Text("first at {place}", place=_place(first))
+        yield Text("first at {place}", place=difference_place(first))
     if first.kind == "value" and wrong.golden and wrong.golden.step and not wrong.golden.is_result:
         is_guessed = wrong.is_bracketed and wrong.golden.claim is Claim.STEP
         template = (
@@ -206,14 +224,19 @@ def _answer(wrong: Judged) -> Iterator[str]:
         yield joined([place, first.message], COLON) if place else first.message
     else:
         yield first.message
+
+
+def _answer(wrong: Judged) -> Iterator[str]:
+    point = wrong.point
+    yield from first_difference(wrong)
     for flaw in wrong.other_flaws:
         yield Text("also: {message}", message=flaw.message)
     if point.patterns:
-        yield Text("pattern: {patterns}", patterns=_patterns(point))
-        yield from _causes(point)
+        yield Text("pattern: {patterns}", patterns=pattern_list(point))
+        yield from (joined([pattern.name, pattern.cause or ""], COLON) for pattern in telling_patterns(point))
 
 
-def _flow(result: Outcome, wrong: Judged) -> Iterator[str]:
+def flow_around(result: Outcome, wrong: Judged) -> Iterator[str]:
     if result.origin:
         yield result.origin
     if wrong.point.verdict != Verdict.INCOMPLETE and (
@@ -224,10 +247,11 @@ def _flow(result: Outcome, wrong: Judged) -> Iterator[str]:
         yield Text(template, names=names, count=earlier)
 
 
-def _causes(point: Checkpoint) -> list[str]:
+def telling_patterns(point: Checkpoint) -> list[Pattern]:
+    """Return the patterns whose usual cause is worth giving."""
     telling = [pattern for pattern in point.patterns if pattern.name not in OF_PLACE] or point.patterns[:1]
     count = next((at + 1 for at, pattern in enumerate(telling) if pattern.name in _EXPLAIN_THE_REST), None)
-    return [joined([pattern.name, pattern.cause], COLON) for pattern in telling[:count] if pattern.cause]
+    return [pattern for pattern in telling[:count] if pattern.cause]
 
 
 def _element(first: Difference) -> str:
@@ -239,7 +263,7 @@ def _element(first: Difference) -> str:
     return joined(parts)
 
 
-def _patterns(point: Checkpoint) -> str:
+def pattern_list(point: Checkpoint) -> str:
     return joined((pattern.message for pattern in point.patterns), SEMICOLON)
 
 
@@ -249,7 +273,7 @@ def _other_findings(shown: list[Judged], first: Judged | None) -> Iterator[str]:
         if judged is first:
             continue
         if point.patterns and not point.follows_from_first:
-            yield joined([point.name, _patterns(point)], COLON)
+            yield joined([point.name, pattern_list(point)], COLON)
         for flaw in judged.flaws:
             if flaw.difference.kind in ("size", "unplaced"):
                 yield joined([point.name, flaw.difference.message], COLON)

@@ -37,24 +37,29 @@ def print_json(terminal: Terminal, flow: DataFlow) -> None:
     json_out.write(terminal, json_out.document(document))
 
 
+def what_holds(flow: DataFlow) -> Text:
+    count, tiles = len(flow.rows), sum(row.tiles for row in flow.rows)
+    return plural(count, "1 rule holds in {tiles:,} tiles", "{count:,} rules hold in {tiles:,} tiles", tiles=tiles)
+
+
+def warnings_of(flow: DataFlow) -> list[Text]:
+    return [_HOLD] if flow.outcome.verdict is Verdict.OK and not flow.rows[0].given else []
+
+
 def print_report(terminal: Terminal, flow: DataFlow) -> None:
     result, rows = flow.outcome, flow.rows
     if result.failures:
         diff.print_failures(terminal, result)
     if not rows:
         return
-    tiles = sum(row.tiles for row in rows)
-    holding = plural(
-        len(rows), "1 rule holds in {tiles:,} tiles", "{count:,} rules hold in {tiles:,} tiles", tiles=tiles
-    )
-    diff.print_headline(terminal, result, holding, result.not_read)
+    diff.print_headline(terminal, result, what_holds(flow), result.not_read)
     kernels = [list(lines) for _, lines in groupby(flow.lines, lambda line: line.run)]
     for lines in kernels:
         if len(kernels) > 1:
             terminal.paragraph(_launches(lines[0].run))
         _print_flow(terminal, lines)
-    if result.verdict is Verdict.OK and not rows[0].given:
-        terminal.paragraph(_HOLD)
+    for warning in warnings_of(flow):
+        terminal.paragraph(warning)
     if result.first_wrong:
         terminal.line()
     diff.print_answer(terminal, result, with_flow=False)

@@ -56,24 +56,27 @@ def _cores(timeline: Timeline, mhz: float) -> Iterator[Row]:
 
 
 def _spreads(timeline: Timeline, mhz: float) -> Iterator[Row]:
+    return (spread_of(by_core, mhz) for by_core in timeline.alike())
+
+
+def spread_of(by_core: dict[str | None, list[Interval]], mhz: float) -> Row:
     """A core that passes from one desc to another several times counts with its mean."""
-    for by_core in timeline.alike():
-        totals = {core: sum(interval.cycles for interval in intervals) for core, intervals in by_core.items()}
-        means = {core: totals[core] / len(intervals) for core, intervals in by_core.items()}
-        first, count = next(iter(by_core.values()))[0], sum(map(len, by_core.values()))
-        fastest, mean, slowest = min(means.values()), sum(totals.values()) / count, max(means.values())
-        yield {
-            "source": first.end.source,
-            **_ends(first),
-            "count": count,
-            "cores": len(by_core),
-            "min": fastest,
-            "mean": mean,
-            "max": slowest,
-            "spread": slowest - fastest,
-            "mean_us": mean / mhz,
-            "slowest_core": max(means, key=means.__getitem__),
-        }
+    totals = {core: sum(interval.cycles for interval in intervals) for core, intervals in by_core.items()}
+    means = {core: totals[core] / len(intervals) for core, intervals in by_core.items()}
+    first, count = next(iter(by_core.values()))[0], sum(map(len, by_core.values()))
+    fastest, mean, slowest = min(means.values()), sum(totals.values()) / count, max(means.values())
+    return {
+        "source": first.end.source,
+        **_ends(first),
+        "count": count,
+        "cores": len(by_core),
+        "min": fastest,
+        "mean": mean,
+        "max": slowest,
+        "spread": slowest - fastest,
+        "mean_us": mean / mhz,
+        "slowest_core": max(means, key=means.__getitem__),
+    }
 
 
 def print_json(terminal: Terminal, timeline: Timeline, mhz: float) -> None:

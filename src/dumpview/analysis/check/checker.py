@@ -14,7 +14,7 @@ from dumpview.analysis.check.stopped_early import StoppedEarly
 from dumpview.analysis.select import Filtered
 from dumpview.messages import COLON, joined
 from dumpview.model.batch import MessageRows, TensorRows
-from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, CoreLaunch, Head, Message, Notice
+from dumpview.model.records import OVERFLOW_WARNING, OVERFLOWED, CoreLaunch, Head, Message, Notice, Timestamp
 from dumpview.tensors.padding import Padding
 
 
@@ -26,6 +26,7 @@ class Checker:
         self._padding = padding
         self._tensor_count = 0
         self._cores: set[str | None] = set()
+        self._stamped: set[str | None] = set()  # the cores that have time stamps
         self._non_finite = NonFinite(allowed)
         self._failures = Failures()
         self._stopped_early = StoppedEarly()
@@ -40,6 +41,7 @@ class Checker:
         self._checked_by = self._checked_by or batch.whole.checked_by
         self._add_tensors(batch)
         self._add_cores(batch.kept.messages)
+        self._stamped |= {record.core for _, record in batch.kept.others if isinstance(record, Timestamp)}
         self._failures.add(batch)
         self._stopped_early.add(batch)
         self._printf_formats.add(batch.kept.messages)
@@ -98,7 +100,8 @@ class Checker:
         return Checked(
             findings=findings,
             tensors=self._tensor_count,
-            cores=len(self._cores - {None}),
+            cores=len((self._cores | self._stamped) - {None}),
+            has_stamps=bool(self._stamped),
             not_read=list(self._not_read),
             allow_incomplete=self._allowed.covers(INCOMPLETE),
             checked_by=self._checked_by,

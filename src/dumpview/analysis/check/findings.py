@@ -42,6 +42,7 @@ class Checked:
     tensors: int  # how many were checked
     cores: int
     not_read: list[str]  # in a few words, why the input is not all of the run
+    has_stamps: bool = False  # a log need not name their cores
     allow_incomplete: bool = False
     checked_by: str | None = None  # a vendor's checker that ran
 
@@ -53,7 +54,8 @@ class Checked:
             if found.severity == "error"
         ]
         evidence += [Verdict.INCOMPLETE] * bool(self.not_read)
-        evidence.append(Verdict.OK if self.tensors or self.cores or self.checked_by else Verdict.NOTHING_TO_CHECK)
+        has_output = self.tensors or self.cores or self.has_stamps
+        evidence.append(Verdict.OK if has_output or self.checked_by else Verdict.NOTHING_TO_CHECK)
         return decide(evidence, allow_incomplete=self.allow_incomplete)
 
     @property
