@@ -2,9 +2,12 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
+from dumpbuild import Dumped
 from helpers import run
+from random_kernels import image
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
@@ -31,7 +34,7 @@ def open_report(browser, tmp_path):
         path = tmp_path / f"report-{len(contexts)}.html"
         done = run("report", *args, "-o", path)
         assert done.status in (0, 3), done.err
-        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}))
+        contexts.append(browser.new_context(**{"viewport": {"width": 1366, "height": 768}, **options}))
         page = contexts[-1].new_page()
         page.set_default_timeout(15_000)
 
@@ -49,3 +52,35 @@ def open_report(browser, tmp_path):
     for context in contexts:
         context.close()
     assert not complaints
+
+
+@pytest.fixture
+def show(open_report, tmp_path):
+    """Deal the tiles out to the cores, `loops` to each, and open the report."""
+
+    from report_page import View  # it needs Playwright, which the other tests here do not
+
+    def show_tiles(tiles, golden=None, *args, loops=1, **options):
+        calls = {}
+        for number, tile in enumerate(tiles):
+            calls.setdefault(f"AIV-{number // loops}", []).append(tile if isinstance(tile, Dumped) else Dumped(1, tile))
+        paths = [tmp_path / "dump.bin"]
+        paths[0].write_bytes(image(calls))
+        if golden is not None:
+            paths.append(tmp_path / "golden.npy")
+            np.save(paths[1], golden)
+        return View(open_report(*paths, *args, **options))
+
+    return show_tiles
+
+
+@pytest.fixture
+def log(tmp_path):
+    from report_page import head
+
+    def write(*of_each_core, name="run.log"):
+        path = tmp_path / name
+        path.write_text("".join(head(core) + text for core, text in enumerate(of_each_core)), encoding="utf-8")
+        return path
+
+    return write

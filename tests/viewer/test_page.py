@@ -5,57 +5,18 @@ import re
 import numpy as np
 import pytest
 
-from helpers import SAMPLES
+from report_page import ATTENTION, CRASH, answer, chosen_checkpoint, expect, tile
 from stepwise import add, dump_of, stale
 
-expect = pytest.importorskip("playwright.sync_api", reason="the report's page is tested with Playwright").expect
 pytestmark = pytest.mark.long
-
-ATTENTION = (SAMPLES / "attention/dump.bin.gz", SAMPLES / "attention/golden.npz")
-CRASH = (
-    "[ERROR] RUNTIME(1,a):2026-01-01-00:00:00.000.000 [device_error_proc.cc:1]1 ProcessStarsCoreErrorInfo:"
-    "The error from device(chipId:0, dieId:0), serial number is 1, there is an aivec error exception, core id is 3, "
-    "error code = 0x800000, dump info: pc start: 0x1000, current: 0x1040\n"
-)
-
-
-def head(core):
-    return (
-        f"DumpHead: AIV-{core}, CoreType=AIV, block dim=8, total_block_num=8, block_remain_len=1000, "
-        "block_initial_space=1048576, rsv=0, magic=5aa5bccd\n"
-    )
-
-
-def tile(*values):
-    numbers = ", ".join(f"{value:.6f}" for value in values)
-    return f"DumpTensor: desc=1, addr=0, data_type=float32, position=UB, dump_size={len(values)}\n[{numbers}]\n"
-
-
-@pytest.fixture
-def log(tmp_path):
-    def write(*of_each_core, name="run.log"):
-        path = tmp_path / name
-        path.write_text("".join(head(core) + text for core, text in enumerate(of_each_core)), encoding="utf-8")
-        return path
-
-    return write
-
-
-def answer(page):
-    return page.locator(".answer")
-
-
-def chosen_checkpoint(page):
-    return page.get_by_role("heading", level=2)
 
 
 def test_opens_on_the_answer(open_report):
     page = open_report(*ATTENTION)
     expect(page.get_by_role("heading", level=1)).to_have_text("✕ DIFFERENT first at core AIV-5, desc 20 (p), loop 2")
-    for words in ("p[3, 56, 0]", "the core's previous tile", "A missing wait", "golden q, k, v", "is a guess"):
-        expect(answer(page)).to_contain_text(words)
+    expect(answer(page)).to_contain_text("[3, 56, 0]")
     expect(page.get_by_role("navigation").get_by_role("button")).to_contain_text(
-        [re.compile(r"✓desc 10 \(s\)equal"), re.compile("✕desc 20.*first wrong2.27%"), re.compile("desc 30.*follows")]
+        [re.compile(r"✓desc 10 \(s\)Equal"), re.compile("✕desc 20.*First wrong.*2.27%"), re.compile("↳desc 30")]
     )
 
 
@@ -63,20 +24,19 @@ def test_a_crash_is_never_equal(open_report, log, tmp_path):
     np.save(tmp_path / "golden.npy", np.array([1, 2], "f4"))
     page = open_report(log(tile(1, 2) + CRASH), tmp_path / "golden.npy")
     expect(page.get_by_role("heading", level=1)).to_contain_text("FAILED")
-    expect(answer(page)).to_contain_text("What was dumped matches")
-    expect(answer(page)).to_contain_text("Usual cause: a copy reaches outside its GM buffer")
-    page.keyboard.press("l")
-    expect(answer(page)).to_contain_text("常见原因：搬运超出了 GM 缓冲区")
+    expect(answer(page).locator(".finding")).to_contain_text("Crash or fault")
+    expect(answer(page).locator("dd").first).to_contain_text("2 values in 1 checkpoint")
+    expect(answer(page)).not_to_contain_text("EQUAL")
 
 
 def test_the_map_leads_to_a_tile_by_key_and_by_mouse(open_report):
     page = open_report(*ATTENTION)
-    tiles = page.get_by_role("application", name="Cores by loops")
+    tiles = page.get_by_role("application", name="Tiles by core and loop")
     tiles.focus()
-    expect(page.locator(".readout")).to_have_text(re.compile(r"core AIV-5, loop 2: [\d.]+% wrong"))
+    expect(page.locator(".readout")).to_have_text(re.compile(r"core AIV-5 · loop 2 · [\d.]+% wrong"))
     for key in ("ArrowLeft", "ArrowUp", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator(".readout")).to_have_text("core AIV-4, loop 1: no wrong value")
+    expect(page.locator(".readout")).to_have_text("core AIV-4 · loop 1 · no wrong value")
     expect(page.get_by_text("AIV-4", exact=True)).to_be_visible()
     tiles.click(position={"x": 70, "y": 25})
     expect(page.get_by_text("AIV-0", exact=True)).to_be_visible()
@@ -85,14 +45,14 @@ def test_the_map_leads_to_a_tile_by_key_and_by_mouse(open_report):
 def test_keys_change_the_view_and_the_link_restores_it(open_report):
     page = open_report(*ATTENTION)
     page.keyboard.press("?")
-    expect(page.get_by_role("dialog")).to_contain_text("Next and previous checkpoint")
+    expect(page.get_by_role("dialog")).to_contain_text("the next or the previous checkpoint")
     for key in ("Escape", "j", "t", "l"):
         page.keyboard.press(key)
     page.wait_for_url(re.compile("language=zh"))
     page.reload()
     expect(chosen_checkpoint(page)).to_have_text("desc 30 (o)")
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
-    page.get_by_role("button", name="期望值 0.0102").click()
+    page.get_by_role("button", name="0.0102").click()
     expect(chosen_checkpoint(page)).to_have_text("desc 20 (p)")
 
 
@@ -101,7 +61,7 @@ def test_follows_the_browser_and_fits_a_narrow_window(open_report):
     page = open_report(
         *ATTENTION, locale="zh-CN", color_scheme="dark", viewport=narrow, fragment="#checkpoint=99&tab=x"
     )
-    for words in ("不一致", "错误值正是该核上一个分块的值", "通常是缺少同步等待"):
+    for words in ("不一致", "第一个错误值", "错误规律"):
         expect(answer(page)).to_contain_text(words)
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     expect(page.locator(".tile-map")).to_be_visible()
@@ -111,14 +71,14 @@ def test_follows_the_browser_and_fits_a_narrow_window(open_report):
 def test_with_no_golden_shows_statistics_and_the_outlier(open_report, log):
     page = open_report(log(*(tile(*(range(6000, 9001, 200) if core == 6 else [1, 2] * 8)) for core in range(8))))
     expect(answer(page)).to_contain_text("the values may still be wrong")
-    expect(page.locator(".figures")).to_contain_text("Values128Min1Max9000")
+    expect(page.locator(".figures")).to_contain_text("Number of values128Min1Max9000")
     page.get_by_role("button", name="core AIV-6, loop 0").click()
     expect(page.get_by_text("AIV-6", exact=True)).to_be_visible()
 
 
 def test_searches_a_long_log_by_words_and_core(open_report, log):
     page = open_report(log(*("".join(f"Step {step} of {core}\n" for step in range(5000)) for core in range(2))))
-    expect(page.get_by_role("status")).to_have_text("10,000 of 10,000 lines")
+    expect(page.get_by_role("status")).to_have_text("Lines: 10,000 of 10,000")
     page.locator(".log").press("End")
     expect(page.get_by_text("Step 4999 of 1")).to_be_in_viewport()
     assert page.locator(".log-line").count() <= 100
@@ -145,7 +105,9 @@ def test_draws_the_time_stamps(open_report, log):
     page = open_report(log(*(stamp(70000, 1000) + stamp(70001, 1000 + cycles) for cycles in (100, 300))))
     page.get_by_role("tab", name="Time stamps").click()
     # 200 and 300 cycles at 50 MHz
-    expect(page.get_by_role("row").last.get_by_role("cell")).to_contain_text(["→", "2", "4 µs", "6 µs", "AIV-1"])
+    expect(page.get_by_role("row").last.get_by_role("cell")).to_contain_text(
+        ["→", "AIV-0..1", "2", "2 µs", "4 µs", "6 µs", "AIV-1"]
+    )
     page.get_by_role("img", name="Time stamps").hover(position={"x": 100, "y": 30})
     expect(page.locator(".readout")).to_have_text(re.compile("AIV-0 .* 2 µs · 100 cycles"))
 

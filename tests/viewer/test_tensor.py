@@ -1,6 +1,5 @@
 """The report's tensor view, through what a reader does and sees. Expected values come from NumPy."""
 
-import base64
 import re
 
 import ml_dtypes
@@ -9,89 +8,9 @@ import pytest
 
 from dumpbuild import Dumped
 from dumpview.render.report import budget
-from random_kernels import image
+from report_page import INFINITY_BLUE, NAN_PINK, View, count_of, expect, is_orange, normal
 
-expect = pytest.importorskip("playwright.sync_api", reason="the report's page is tested with Playwright").expect
 pytestmark = pytest.mark.long
-
-_PIXELS = """async canvas => {
-    await new Promise(requestAnimationFrame);
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    const reader = new FileReader();
-    await new Promise(done => { reader.onload = done; reader.readAsDataURL(new Blob([data])); });
-    return [canvas.width, reader.result.split(",")[1]];
-}"""
-_READOUT = """async () => {
-    await new Promise(requestAnimationFrame);
-    return Array.from(document.querySelectorAll(".tensor-readout dd"), dd => [dd.dataset.field, dd.textContent]);
-}"""
-NAN_PINK, INFINITY_BLUE = (255, 138, 216), (184, 240, 255)
-
-
-class View:
-    def __init__(self, page):
-        self.page, self.root = page, page.locator(".tensor-view")
-        self.caption, self.legend = self.root.locator(".tensor-caption"), self.root.locator(".tensor-legend")
-        expect(self.caption).to_be_visible()
-
-    def settle(self):
-        self.page.evaluate("() => new Promise(requestAnimationFrame)")
-
-    def press(self, *keys):
-        self.root.get_by_role("application").focus()
-        for key in keys:
-            self.page.keyboard.press(key)
-        return self.readout()
-
-    def click(self, name):
-        self.root.get_by_role("button", name=name, exact=True).click()
-        return self.readout()
-
-    def readout(self):
-        return dict(self.page.evaluate(_READOUT))
-
-    def canvas(self, panel):
-        return self.root.locator(f"[data-panel={panel}] canvas")
-
-    def point(self, panel, x, y):
-        self.canvas(panel).hover(position={"x": float(x), "y": float(y)})
-        return self.readout()
-
-    def point_at(self, row, column, *, of):
-        """While the whole slice shows and fills the panel."""
-        box = self.canvas("actual").bounding_box()
-        return self.point("actual", (column + 0.5) / of[1] * box["width"], (row + 0.5) / of[0] * box["height"])
-
-    def picture(self, panel):
-        width, pixels = self.canvas(panel).evaluate(_PIXELS)
-        return np.frombuffer(base64.b64decode(pixels), "u1").reshape(-1, width, 4)[..., :3].astype(int)
-
-    def in_sight(self):
-        """The first and last row, and the first and last column."""
-        self.settle()
-        return [int(n) for n in re.search(r"rows (\d+)–(\d+), columns (\d+)–(\d+)", self.caption.inner_text()).groups()]
-
-
-@pytest.fixture
-def show(open_report, tmp_path):
-    """Deal the tiles out to the cores, `loops` to each, and open the report."""
-
-    def show_tiles(tiles, golden=None, *args, loops=1, **options):
-        calls = {}
-        for number, tile in enumerate(tiles):
-            calls.setdefault(f"AIV-{number // loops}", []).append(tile if isinstance(tile, Dumped) else Dumped(1, tile))
-        paths = [tmp_path / "dump.bin"]
-        paths[0].write_bytes(image(calls))
-        if golden is not None:
-            paths.append(tmp_path / "golden.npy")
-            np.save(paths[1], golden)
-        return View(open_report(*paths, *args, **options))
-
-    return show_tiles
-
-
-def normal(*shape, dtype="f4"):
-    return np.random.default_rng(0).normal(size=shape).astype(dtype)
 
 
 def bits(value):
@@ -106,14 +25,6 @@ def assert_reads(text, value):
     else:
         wide = np.float64 if value.itemsize == 8 else np.float32
         np.testing.assert_equal(wide(number), wide(value))
-
-
-def is_orange(picture):
-    return picture[..., 0] - picture[..., 2] > 80
-
-
-def count_of(colour, picture):
-    return np.count_nonzero((picture == colour).all(axis=-1))
 
 
 @pytest.fixture
@@ -131,7 +42,7 @@ def test_buttons_and_keys_jump_to_errors_across_slices(three_errors):
     view, actual, golden = three_errors
     first = view.click("First error")
     assert (first["coordinates"], first["core"], first["loop"]) == ("[1, 4, 7]", "AIV-1", "0")
-    assert (first["index"], first["state"]) == (str(4 * 48 + 7), "wrong")
+    assert (first["index"], first["state"]) == (str(4 * 48 + 7), "Wrong")
     assert_reads(first["actual"], actual[1, 4, 7])
     assert_reads(first["expected"], golden[1, 4, 7])
     assert float(first["error"]) == pytest.approx(1, rel=1e-5)
@@ -152,11 +63,11 @@ def test_buttons_and_keys_jump_to_errors_across_slices(three_errors):
 def test_pointing_and_the_cursor_read_the_chosen_slice(three_errors):
     view, actual, _ = three_errors
     view.root.get_by_label("Axis 0").fill("0")
-    expect(view.root).to_contain_text("0 of 3 wrong values are in this slice")
+    expect(view.root).to_contain_text("Wrong values in this slice: 0 of 3")
     assert not is_orange(view.picture("error")).any()
     read = view.point_at(17, 30, of=(32, 48))
     assert (read["coordinates"], read["core"], read["loop"], read["index"]) == ("[0, 17, 30]", "AIV-0", "1", "78")
-    assert read["state"] == "within tolerance"
+    assert read["state"] == "Within the tolerance"
     view.page.mouse.down()
     view.page.mouse.up()
     read = view.press("ArrowDown", "ArrowLeft", "]", "]")
@@ -189,17 +100,8 @@ def test_zoom_and_pan_are_shared_and_kept_in_the_link(three_errors):
 
 def test_cells_show_their_numbers_when_zoomed_in(three_errors):
     view, actual, golden = three_errors
-    view.page.evaluate("""() => {
-        const { fillText } = CanvasRenderingContext2D.prototype;
-        window.written = [];
-        CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
-            written.push([this.canvas.closest("figure")?.dataset.panel, text]);
-            fillText.call(this, text, ...rest);
-        };
-    }""")
-    view.press("f")
+    written = view.numbers_drawn("f")
     top, bottom, left, right = view.in_sight()
-    written = view.page.evaluate("written")
     for panel, values in ("actual", actual), ("expected", golden):
         seen = values[1, top : bottom + 1, left : right + 1].ravel()
         numbers = [float(text) for name, text in written if name == panel]
@@ -221,7 +123,7 @@ def test_one_wrong_value_in_millions_is_visible(show, shape):
     coordinates = str([int(n) for n in np.unravel_index(cell, shape)])
     view.press("ArrowUp")
     assert view.press("n")["coordinates"] == coordinates
-    assert ("Wrapped into rows of 1024" in view.caption.inner_text()) == (len(shape) == 1)
+    assert ("wrapped into rows of 1024" in view.caption.inner_text()) == (len(shape) == 1)
 
 
 def _edges(name):
@@ -241,10 +143,10 @@ def test_every_type_reads_exactly(show):
     view = show(tiles, loops=len(tiles))
     for name in names:
         expect(view.root.locator("figcaption")).to_have_text(f"Values {name}")
-        view.press()
+        view.press(*["ArrowLeft"] * 6)  # from the first NaN, if there is one
         for value in _edges(name):
-            view.page.keyboard.press("ArrowRight")
             assert_reads(view.readout()["actual"], value)
+            view.page.keyboard.press("ArrowRight")
         view.page.keyboard.press("j")
 
 
@@ -262,13 +164,13 @@ def test_the_error_of_64_bit_integers_is_exact(show):
 
 def test_with_no_golden_the_values_stand_alone_and_non_finite_ones_are_marked(show):
     values = normal(16, 64)
-    values[3, 5], values[9, 60], values[12, 1] = np.nan, -np.inf, -77
+    values[0, 5], values[9, 60], values[12, 1] = np.nan, -np.inf, -77
     view = show(values, loops=4)
     expect(view.root.locator("figure")).to_have_count(1)
-    expect(view.legend).to_contain_text("NaNinfinity")
+    expect(view.legend).to_contain_text("NaNInfinity")
     picture = view.picture("actual")
     assert count_of(NAN_PINK, picture) > 50 and count_of(INFINITY_BLUE, picture) > 50
-    assert view.click("First NaN or inf")["coordinates"] == "[3, 5]"
+    assert view.click("First NaN or inf")["coordinates"] == "[0, 5]"
     read = view.click("Next NaN or inf")
     assert (read["core"], read["loop"], read["actual"]) == ("AIV-2", "1", "-inf (0xff800000)")
     assert view.click("Largest value")["coordinates"] == "[12, 1]"
@@ -277,17 +179,17 @@ def test_with_no_golden_the_values_stand_alone_and_non_finite_ones_are_marked(sh
 def test_a_hole_has_no_actual_value_and_cut_padding_is_counted(show):
     golden = normal(16, 30)
     view = show(np.pad(golden, [(0, 0), (0, 2)])[:12].reshape(3, -1), golden)
-    expect(view.legend).to_contain_text("hole")
-    expect(view.caption).to_contain_text("left out (24 values)")
+    expect(view.legend).to_contain_text("Not dumped")
+    expect(view.caption).to_contain_text("(values: 24)")
     assert view.point_at(6, 3, of=golden.shape)["index"] == str(2 * 32 + 3)
     hole = view.point_at(14, 3, of=golden.shape)
-    assert set(hole) == {"coordinates", "expected", "state"} and hole["state"] == "hole: not dumped"
+    assert set(hole) == {"coordinates", "expected", "state"} and hole["state"] == "Not dumped"
     assert_reads(hole["expected"], golden[14, 3])
     expect(view.root.get_by_role("button", name="First error")).to_be_disabled()
 
 
 def test_an_overview_says_so_and_gives_no_number_of_another_cell(show, monkeypatch):
-    monkeypatch.setattr(budget, "MOST_BYTES", 0)
+    monkeypatch.setattr(budget, "MOST_BYTES", 400_000)
     golden = normal(512, 512)
     actual = golden.copy()
     actual[300, 11] = 9
@@ -297,7 +199,7 @@ def test_an_overview_says_so_and_gives_no_number_of_another_cell(show, monkeypat
     assert_reads(view.press("ArrowRight")["expected"], golden[300, 12])
     view.click("Show all")
     read = view.point_at(500, 200, of=golden.shape)
-    assert (read["actual"], read["expected"], read["core"]) == ("not kept", "not kept", "AIV-7")
+    assert (read["actual"], read["expected"], read["core"]) == ("Not kept", "Not kept", "AIV-7")
     assert "error" not in read
 
 
@@ -311,7 +213,7 @@ def test_a_narrow_dark_window_in_chinese(show):
     assert boxes[0]["y"] < boxes[1]["y"] < boxes[2]["y"]
     assert all(box["x"] + box["width"] <= 420 for box in boxes)
     assert np.median(view.picture("error")) < 80
-    assert view.click("最大错误")["state"] == "错误"
+    assert view.click("误差最大处")["state"] == "错误"
 
 
 def test_choosing_a_tile_elsewhere_on_the_page_shows_it(show):

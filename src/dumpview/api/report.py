@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from dumpview.analysis.report.contents import Contents
-from dumpview.analysis.report.stacking import stacked, uncompared_groups
 from dumpview.analysis.timeline import Timeline
 from dumpview.api.check import check_dump
 from dumpview.api.diff_options import DiffOptions
@@ -16,18 +15,17 @@ from dumpview.api.source import Listener, Reading, Replay, Source
 from dumpview.api.stepping import GivenRules, data_flow
 from dumpview.io.paths import File
 from dumpview.io.writing import OutputError, new_file
+from dumpview.messages import COLON, Text, joined
 from dumpview.model.errors import DamagedInputError, InputError, OptionError
 from dumpview.model.records import Notice
 from dumpview.model.version import VERSION
-from dumpview.render.report.budget import MOST_CHECKPOINTS
 from dumpview.render.report.data import report_data
 from dumpview.render.report.page import page_of
 from dumpview.tensors.collect import collect_tensors, dump_order
 from dumpview.tensors.shapes import parse_layout, parse_shape
 from dumpview.tensors.view import View
 
-_MOST_NOTES = 30
-_IN_MEMORY = "arrays in memory"
+_IN_MEMORY = Text("arrays in memory")
 _NEED_NO_COMPARISON = ("may_map", "filters", "shape", "layout", "force", "allow", "strict")
 
 
@@ -55,7 +53,7 @@ def write_report(request: Request, output: str | os.PathLike[str], listener: Lis
     with new_file(Path(output), request.options.force) as path:
         try:
             contents = _contents(request, _OnceEach(listener))
-            listener.busy("writing the report")
+            listener.busy(Text("writing the report"))
             data = report_data(contents, full=request.full)
             path.write_bytes(page_of(data).encode())
         finally:
@@ -71,10 +69,12 @@ def _paths_of(side: Any) -> list[str]:
 
 def _refuse_to_replace_an_input(request: Request, output: str | os.PathLike[str]) -> None:
     if os.fspath(output) == "-":
-        raise OutputError("a report is written to a file; name one, such as report.html")
+        raise OutputError(Text("a report is a file, so give its name with -o, such as -o report.html"))
     for path in (path for side in (request.source, *request.others) for path in _paths_of(side)):
         if os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output):
-            raise OutputError(f"{os.fspath(output)}: it is an input of this report")
+            raise OutputError(
+                Text("{path} is an input of this report; give another name with -o", path=os.fspath(output))
+            )
 
 
 def _names_of(side: Any) -> list[str]:
@@ -103,7 +103,7 @@ class _OnceEach(Listener):
 
     def notice(self, notice: Notice) -> None:
         core = f" ({notice.core})" if notice.core else ""
-        text = f"{notice.place}{core}: {notice.message}"
+        text = joined([notice.place + core, notice.message], COLON)
         heard = self.problems if notice.type == "problem" else self.notes
         if text not in heard:
             heard[text] = None
@@ -120,12 +120,13 @@ class _OnceEach(Listener):
 
 def _contents(request: Request, listener: _OnceEach) -> Contents:
     source, options = replace(request.source, replay=Replay(request.source.paths)), request.options
-    result = None
+    result = steps = None
     is_comparison = bool(request.others or options.against or request.in_memory is not None)
     if request.rules is not None:
         if is_comparison:
-            raise OptionError("a report judges by goldens or by steps; leave one of them out")
-        result = data_flow(source, request.rules, options, listener).outcome
+            raise OptionError(Text("a report uses either goldens or rules (--steps, --rule); give only one of the two"))
+        steps = data_flow(source, request.rules, options, listener)
+        result = steps.outcome
     elif is_comparison:
         result = diff(source, request.others, options, listener, in_memory=request.in_memory)
     else:
@@ -136,6 +137,7 @@ def _contents(request: Request, listener: _OnceEach) -> Contents:
         inputs=_names_of(source),
         against=against,
         result=result,
+        steps=steps,
         chip=source.chip,
         kernel=source.kernel,
     )
@@ -144,10 +146,7 @@ def _contents(request: Request, listener: _OnceEach) -> Contents:
     if listener.problems and options.strict:
         raise DamagedInputError(next(iter(listener.problems)))
     contents.damaged = bool(listener.problems)
-    notes = list(listener.notes)
-    contents.notes += notes[:_MOST_NOTES]
-    if len(notes) > _MOST_NOTES:
-        contents.notes.append(f"and {len(notes) - _MOST_NOTES:,} more warnings; `dumpview parse -f jsonl` lists them")
+    contents.notes += listener.notes
     return contents
 
 
@@ -156,7 +155,8 @@ def _refuse_options_of_comparing(options: DiffOptions) -> None:
     usual = DiffOptions()
     for name in (field.name for field in fields(options) if field.name not in _NEED_NO_COMPARISON):
         if getattr(options, name) != getattr(usual, name):
-            raise OptionError(f"--{name.replace('_', '-')} is for comparing; name a golden or another dump")
+            option = f"--{name.replace('_', '-')}"
+            raise OptionError(Text("{option} is for comparing; name a golden or another dump", option=option))
 
 
 def _add_the_dump(contents: Contents, request: Request, listener: Listener) -> None:
@@ -168,13 +168,14 @@ def _add_the_dump(contents: Contents, request: Request, listener: Listener) -> N
     except InputError as error:
         if not contents.result:
             raise
-        contents.notes.append(f"the input was compared, but not checked: {error}")  # raw numbers, for one
+        # A file of raw numbers, for example, can be compared but is no dump.
+        contents.notes.append(Text("the input was compared, but `check` cannot read it: {error}", error=error))
         return
     batches = list(Reading(source, filters, listener, order_within_core=True).before_and_after())
     contents.batches = [batch.kept for batch in batches]
     contents.timeline = Timeline(batches)
     result = contents.result
-    if not result or result.not_compared or any(not point.compared for point in result.checkpoints):
+    if not result or contents.steps or result.not_compared or any(not one.compared for one in result.checkpoints):
         _add_uncompared(contents, request)
 
 
@@ -186,9 +187,5 @@ def _add_uncompared(contents: Contents, request: Request) -> None:
     view = View(labels=request.source.labels)
     if not result:  # otherwise the options are meant for what was compared
         view = View(parse_shape(options.shape), parse_layout(options.layout), request.source.labels)
-    rows = view.apply(rows.take(dump_order(rows)))
+    contents.tensors = view.apply(rows.take(dump_order(rows)))
     contents.notes += view.warnings()
-    groups = uncompared_groups(rows, [point for point in result.checkpoints if point.compared] if result else [])
-    kept = groups if request.full else groups[:MOST_CHECKPOINTS]
-    contents.uncompared = [stacked(rows.take(group)) for group in kept]
-    contents.uncompared_left_out = len(groups) - len(kept)

@@ -26,127 +26,90 @@ interface PackedJson<Content> {
 /** `Number(value)` gives the number. Non-finite values and integers beyond 2^53 are strings. */
 type ReportNumber = number | string;
 
+/** A message in English and in Chinese. `said` picks one. */
+type Words = [english: string, chinese: string];
+
+/** Where a link leads. A null checkpoint is the one that is open, and a null cell is its heading. */
+type Target = { checkpoint: number | null; cell: number | null } | { type: string; core: string };
+
 interface Report {
   version: string;
-  /** The names of the input, and of what it was compared with. */
-  inputs: string[];
-  against: string[];
-  /** False when there was no golden or other dump, so that only `check` has spoken. */
-  compared: boolean;
+  /** The language that the report was made with. */
+  language: "en" | "zh";
+  /** The templates of `render/report/labels.py`, for `say`. */
+  labels: Record<string, Words>;
+  inputs: Words;
   verdict: ReportVerdict;
-  first: FirstWrong | null;
-  /** What `check` finds, and the failures that `diff` finds: errors first. At most 100 of a kind. */
-  findings: ReportFinding[];
-  findings_left_out: number;
-  /** English sentences: guesses, warnings and hints. */
-  notes: string[];
-  /** In the order of the data's flow. Those that were not compared come last. */
+  /** Indices into `checkpoints`: the first wrong one, and the one that the page opens on. */
+  first: number | null;
+  opening: number;
+  /** What `check` finds and the failures that `diff` finds, errors first, and then the notes. */
+  findings: FindingGroup[];
+  /** In the order of the data's flow. */
   checkpoints: ReportCheckpoint[];
-  /** Checkpoints beyond the limit of the budget. Wrong ones are the last to be left out. */
-  checkpoints_left_out: number;
-  messages: { count: number; left_out: number; rows: PackedJson<ReportMessage[]> };
+  /** The counts are of lines. */
+  messages: { count: number; left_out: number; cores: PackedJson<CoreMessages[]> };
   /** Null if no core has two time stamps. */
   timeline: ReportTimeline | null;
-  /** Whether the budget made an overview of any tensor, or left anything out. `--full` keeps everything. */
+  /** Whether the budget made an overview of any tensor, or left anything out. */
   reduced: boolean;
 }
 
 interface ReportVerdict {
-  /** The worst of what `diff` and `check` say. Only EQUAL and OK are good. OK means that nothing was compared. */
+  /** That of `diff` or `steps`, or else that of `check`. */
   word: "FAILED" | "DIFFERENT" | "CANNOT TELL" | "INCOMPLETE" | "NOTHING TO CHECK" | "EQUAL" | "OK";
-  /** What the comparison alone says of the values. A FAILED run may be DIFFERENT too, or EQUAL so far. */
-  comparison: "DIFFERENT" | "CANNOT TELL" | "INCOMPLETE" | "EQUAL" | "OK" | null;
-  /** How many findings of each kind are errors: assert, fault, non_finite, overflow, damage. */
-  errors: Record<string, number>;
-  /** Counts of values. With the comparison EQUAL, `mismatched` ones are within the share allowed. */
-  compared: number;
-  mismatched: number;
-  /** Counts of compared checkpoints, and of the dumped tensors and the cores that were checked. */
-  checkpoints: number;
-  tensors: number;
-  cores: number;
-  /** The rest limits the verdict, and belongs beside it. `not_read` is in English. */
-  not_read: string[];
-  partly_covered: { golden_key: string | null; coverage: number }[];
-  unused_goldens: string[];
-  not_compared: string[];
+  title: Words;
+  headline: Words;
+  facts: ReportFact[];
 }
 
-interface ReportPlace {
-  source: string | null;
-  launch: number | null;
-  core: string | null;
-  desc: number | null;
-  loop: number | null;
-  label: string | null;
-  /** Flat in the dumped tile, padding included. */
-  index: number | null;
+interface ReportFact {
+  term: Words;
+  text: Words;
+  look: "" | "strong" | "code";
+  target: Target | null;
 }
 
-interface ReportDifference extends ReportPlace {
-  kind: "value" | "missing" | "extra" | "size" | "unplaced" | "assert" | "fault";
-  /** The two values for the kind `value`; otherwise counts of elements. */
-  actual: ReportNumber | null;
-  expected: ReportNumber | null;
-  message: string;
-  golden_key: string | null;
-  golden_coordinates: number[] | null;
+interface FindingGroup {
+  title: Words;
+  severity: "error" | "note" | "remark";
+  /** Of all items, including those that the budget left out. */
+  count: number;
+  /** How many of the items stand beside the verdict. */
+  leading: number;
+  items: ReportFinding[];
 }
 
-interface FirstWrong extends ReportDifference {
-  /** An index into `checkpoints`, whose `patterns` explain it. */
-  checkpoint: number;
-  /** In English: where the fault began, and what only follows from it. */
-  origin: string | null;
-  /** The names of the correct checkpoints before it. */
-  correct_before: string[];
-  /** Whether it is named as the first checkpoint after the last right one, as all tiles are wrong from there on. */
-  is_bracketed: boolean;
-  /** The script's lines after the last right step, up to the first wrong one. */
-  between: SourceLine[];
-  /** If it is bracketed, the calls that dump the last right checkpoint. */
-  right_lines: SourceLine[];
-}
-
-type SourceLine = [location: string, text: string];
-
-interface ReportFinding extends ReportPlace {
-  /** The kinds of `check`. */
-  kind: string;
-  severity: "error" | "note";
-  message: string;
-}
-
-interface ReportPattern {
-  /** A key of `CAUSES` in analysis/diff/causes.py. The message and the cause are in English. */
-  name: string;
-  message: string;
-  cause: string | null;
+interface ReportFinding {
+  place: Words;
+  message: Words;
+  target: Target | null;
 }
 
 interface ReportCheckpoint {
-  /** Such as "desc 5 (scores)". Several launches or sources repeat a name. */
-  name: string;
-  source: string | null;
-  launch: number | null;
+  /** Such as "desc 5 (scores)". Several launches repeat a name. */
+  name: Words;
+  /** Empty if there is only one. */
+  launch: Words;
   descs: number[];
-  label: string | null;
-  data_type: string | null;
+  about: Words;
   /** `follows` is wrong only where the first wrong checkpoint fed it; `unplaced` is CANNOT TELL. */
   state: "equal" | "wrong" | "follows" | "unplaced" | "incomplete" | "not_compared";
-  dumps: number;
+  /** Whether it was not compared, and has outliers, NaN or infinity. */
+  is_suspect: boolean;
+  facts: ReportFact[];
   /** Null if it was not compared. */
   comparison: CheckpointComparison | null;
   /** Of the actual values, without padding. */
   statistics: ReportStatistics | null;
-  /** The calls that can have dumped it, with `--source`. */
-  kernel_lines: SourceLine[];
-  /** The line that computes its golden, with a trace. */
-  script_lines: SourceLine[];
-  /** Tiles that stand out among their peers, the oddest first. Only where nothing was compared. */
+  /** The first of the tiles that stand out among their peers. Only where nothing was compared. */
   outliers: ReportOutlier[];
+  outlier_count: number;
   map: CoreLoopMap | null;
   tensor: TensorData | null;
+  /** Counts of the checkpoints beside it that the budget left out. */
+  left_out_before: number;
+  left_out_after: number;
 }
 
 interface CheckpointComparison {
@@ -155,21 +118,13 @@ interface CheckpointComparison {
   max_abs: ReportNumber | null;
   max_rel: ReportNumber | null;
   cosine: ReportNumber | null;
-  tolerance: string | null;
-  golden_key: string | null;
-  /** The rule of `steps` that gave the expected values. */
-  rule: string | null;
   coverage: number | null;
-  placement: string | null;
-  guesses: string[];
   /** Counts of tensors. */
   missing: number;
   extra: number;
   size_differs: number;
-  first: ReportDifference | null;
-  other_flaws: ReportDifference[];
-  /** The most telling first. */
-  patterns: ReportPattern[];
+  /** The golden, the placement and the tolerance. */
+  method: ReportFact[];
 }
 
 interface ReportStatistics {
@@ -185,62 +140,94 @@ interface ReportStatistics {
 }
 
 interface ReportOutlier {
-  core: string | null;
-  loop: number;
-  /** `value` is the tile's largest absolute value, and `usual` the median of all tiles' such values. */
-  reason: "non_finite" | "all_zero" | "magnitude";
-  value: ReportNumber;
-  usual: ReportNumber;
+  place: Words;
+  /** The tile's first. */
+  cell: number;
+  reason: Words;
+  /** The tile's largest absolute value, and the median of all tiles' such values. */
+  value: ReportNumber | null;
+  usual: ReportNumber | null;
 }
 
 interface CoreLoopMap {
-  /** The rows and the columns. A core is "" where the input names none. */
+  /** The rows. A core is "" where the input names none. */
   cores: string[];
+  /** Of each column's first tile. The descs are null unless they are needed to tell the tiles of a core apart. */
   loops: number[];
-  /** Above 1, column n stands for the loops from `loops[n]` up to the next column's. */
-  loops_per_column: number;
+  descs: number[] | null;
+  tiles_per_column: number;
   /** `wrong`: the share of wrong values. `magnitude`: the largest absolute value, Infinity for NaN or infinity. */
   measure: "wrong" | "magnitude";
-  /** Row by row; NaN where there is no tile. */
+  /** Row by row; NaN where there is no tile, and -1 where `diff` names one as missing. */
   values: Packed<"float32">;
+  /** The first cell of each tile, or of a missing tile's hole. It lies outside the tensor if there is none. */
+  cells: Packed<"uint32">;
 }
 
-interface ReportMessage {
-  type: "print" | "assert" | "fault";
-  source: string;
-  launch: number | null;
-  core: string | null;
-  text: string;
+interface CoreMessages {
+  launch: Words;
+  core: string;
+  /** A printed line, or the type and the text of another, or the count of the lines that are left out here. */
+  rows: (string | ["assert" | "fault", string] | number)[];
 }
 
 interface ReportTimeline {
   mhz: number;
   mhz_is_guess: boolean;
+  /** Counts of intervals. */
+  backwards: number;
   left_out: number;
-  lanes: PackedJson<TimelineLane[]>;
+  summary: PackedJson<IntervalSummary[]>;
+  launches: PackedJson<{ name: Words; lanes: TimelineLane[] }[]>;
 }
 
+/** A row of the summary of `timeline`, in cycles. It counts every interval. */
+interface IntervalSummary {
+  source: Words;
+  from: Words;
+  to: Words;
+  cores: Words;
+  count: number;
+  min: number;
+  mean: number;
+  max: number;
+  slowest_core: string | null;
+  /** `launch` is an index into `launches`, and `start` counts from its earliest time stamp. */
+  longest: { launch: number; core: string | null; start: number; cycles: number };
+}
+
+/** Columns, with a row for each interval. */
 interface TimelineLane {
-  source: string;
-  launch: number | null;
-  core: string | null;
-  /** From one named time stamp to the next. `start` counts cycles from the earliest of this source and launch. */
-  intervals: { from: string; to: string; start: number; cycles: number }[];
+  core: string;
+  /** An index into `summary`, or minus the count of the intervals that are left out here. */
+  kinds: number[];
+  /** The cycles since the end of the interval before, or since the launch's earliest time stamp. */
+  pauses: number[];
+  cycles: number[];
 }
 
-/** A *cell* is a flat index into `shape`, in C order. A *mask* has cell n in bit `n & 7` of byte `n >> 3`. */
+/**
+ * A *cell* is a flat index into `shape`, in C order. A *mask* has cell n in bit `n & 7` of byte `n >> 3`.
+ * An *error* is a wrong value or, where nothing was compared, NaN or infinity.
+ */
 interface TensorData {
   /** The golden's shape, of any rank from 1. If `stacked`, the first axis counts the tiles, unless there is only one. */
   shape: number[];
+  /** The length of a row, if only one axis is longer than 1. */
+  wrapped_at: number | null;
   stacked: boolean;
+  /** Whether tiles overlap, so that an axis in front of the golden's counts their layers. */
+  layered: boolean;
   actual: TensorValues;
   /** Null if no value was compared, as in a checkpoint that is `unplaced`. Its type may differ from the actual one. */
   expected: TensorValues | null;
-  /** A mask of all cells, complete even in an overview. Null if none is wrong. */
-  wrong: Packed<"uint8"> | null;
-  wrong_count: number;
-  /** Cells. The first is that of the verdict, and need not be the lowest. */
+  /** A mask of all cells, complete even in an overview. Null if there is no error. */
+  errors: Packed<"uint8"> | null;
+  error_count: number;
+  /** Cells. The first error and the first hole are those that the verdict names, and need not be the lowest. */
   first_error: number | null;
+  first_hole: number | null;
+  /** Where nothing was compared, it is the largest finite value. */
   worst_error: number | null;
   tiles: TensorTiles;
   runs: TensorRuns;
@@ -258,8 +245,8 @@ interface TensorValues {
   table: ReportNumber[] | null;
   /** The raw little-endian values of all cells, zero in a hole. In an overview: of the exact ranges, end to end. */
   bytes: Packed<"uint8">;
-  /** In an overview: one raw value for each block. */
-  block_bytes: Packed<"uint8"> | null;
+  /** In an overview: one finite raw value for each block, a mask of NaN and infinity, and the raw values of these. */
+  rest: Record<"blocks" | "non_finite" | "its_bytes", Packed<"uint8">> | null;
 }
 
 /** Columns, with a row for each tile in the order dumped. */
@@ -269,6 +256,8 @@ interface TensorTiles {
   /** An index into `core_names`. */
   core: Packed<"uint32">;
   loop: Packed<"uint32">;
+  /** Null if all have the same. */
+  desc: Packed<"uint32"> | null;
   /** How many of the tile's dumped values are padding. */
   padding: Packed<"uint32">;
 }
@@ -289,12 +278,12 @@ interface TensorRuns {
 /**
  * Above the budget. Cells in the exact ranges, which rise and do not overlap, have their own values.
  * Any other cell is drawn with the value of block `Math.floor(cell / block)`, and must not be shown as a number of
- * its own. That value is one cell's: a wrong one if the block has any, else NaN, infinity or the largest in size.
+ * its own. That value is one cell's: a wrong one if the block has any, else the largest in size.
  */
 interface TensorOverview {
   block: number;
   exact_start: Packed<"uint32">;
   exact_length: Packed<"uint32">;
-  /** False if even the wrong tiles were too many, so that only the earliest and the worst are exact. */
-  all_wrong_exact: boolean;
+  /** False if the errors were too many, so that only the earliest and the worst are exact. */
+  all_errors_exact: boolean;
 }

@@ -1,23 +1,17 @@
 """All that a report tells, and its one verdict."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dumpview.analysis.check.findings import Checked, Finding
-from dumpview.analysis.diff.assembled import Assembled
 from dumpview.analysis.diff.outcome import Outcome
-from dumpview.analysis.diff.result import Checkpoint
+from dumpview.analysis.steps.flow import DataFlow
 from dumpview.analysis.timeline import Timeline
-from dumpview.model.batch import Batch
+from dumpview.model.batch import Batch, TensorRows
 from dumpview.model.verdict import Verdict
 
 if TYPE_CHECKING:
     from dumpview.formats.kernel_source.calls import KernelSource
-
-
-class Uncompared(NamedTuple):
-    point: Checkpoint
-    tiles: Assembled  # stacked
 
 
 @dataclass(kw_only=True)
@@ -26,11 +20,11 @@ class Contents:
     inputs: list[str]
     against: list[str]
     result: Outcome | None  # None if there was nothing to compare with
+    steps: DataFlow | None = None  # if rules gave the result
     checked: Checked | None = None  # None for plain arrays that `check` cannot read
     notes: list[str] = field(default_factory=list)
     batches: list[Batch] = field(default_factory=list)
-    uncompared: list[Uncompared] = field(default_factory=list)
-    uncompared_left_out: int = 0
+    tensors: TensorRows = field(default_factory=TensorRows)  # in dump order; none if all were compared
     timeline: Timeline | None = None
     chip: str | None = None  # as the user named it
     kernel: "KernelSource | None" = None
@@ -51,10 +45,6 @@ class Contents:
             known = {(found.source, found.message) for found in findings}
             findings += [found for found in self.result.failures if (found.source, found.message) not in known]
         return sorted(findings, key=lambda found: found.severity != "error")
-
-    @property
-    def not_read(self) -> list[str]:
-        return list(dict.fromkeys(why for part in (self.result, self.checked) if part for why in part.not_read))
 
     @property
     def verdict(self) -> Verdict:

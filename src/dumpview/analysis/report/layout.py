@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumpview.analysis.diff.assembled import HOLE, Assembled
-from dumpview.analysis.diff.segments import Segments, count_between
+from dumpview.analysis.diff.assembled import Assembled
+from dumpview.analysis.diff.segments import Segments, count_between, spans_at
 from dumpview.model import dtypes
-from dumpview.model.columns import Ints, chunks_of, ints, rows_by_group
+from dumpview.model.columns import Ints, chunks_of, ints, ranks_in_groups, ranks_within, rows_by_group
 from dumpview.model.dtypes import Array
 
 
@@ -33,35 +33,55 @@ def _usual_step(places: Ints) -> int:
     return max(int(places[1] - places[0]), 1) if len(places) > 1 else 1
 
 
+def _in_layers(runs: Runs, layer_size: int) -> Runs:
+    """Return runs that do not overlap: a cell's second value moves to a second layer of cells, and so on."""
+    ends = runs.start + runs.length
+    edges = np.union1d(runs.start, ends)
+    first_edges = edges.searchsorted(runs.start)
+    pieces = edges.searchsorted(ends) - first_edges
+    edge = np.repeat(first_edges, pieces) + ranks_within(pieces)
+    position = edges[edge] + np.repeat(runs.position - runs.start, pieces)
+    return Runs(edges[edge] + ranks_in_groups(edge) * layer_size, np.diff(edges)[edge], position)
+
+
+def _rising(runs: Runs) -> Runs:
+    order = np.argsort(runs.start, kind="stable")
+    return Runs(*(column[order] for column in runs))
+
+
 class Layout:
-    """The arrays are flat, and zero in the holes."""
+    """Every value has a cell of its own. Where tiles overlap, the first axis counts layers of the golden's shape.
+
+    The arrays are flat, and zero in the holes.
+    """
 
     def __init__(self, assembled: Assembled) -> None:
-        self.assembled = assembled
-        self.rows = assembled.pairing.rows
-        self.cells = math.prod(assembled.shape)
+        self.assembled, self.rows = assembled, assembled.pairing.rows
+        self.layer_size, cuts = math.prod(assembled.shape), self._cuts()
+        self._as_dumped = Runs(assembled.cells_at(cuts[:-1]), np.diff(cuts), cuts[:-1])
+        runs = _rising(self._as_dumped)
+        if (runs.start[1:] < (runs.start + runs.length)[:-1]).any():
+            self._as_dumped = _in_layers(self._as_dumped, self.layer_size)
+            runs = _rising(self._as_dumped)
+        self.runs, self.layers = runs, int(runs.start[-1]) // self.layer_size + 1
+        self.shape = (self.layers, *assembled.shape) if self.layers > 1 else assembled.shape
+        self.cells = self.layers * self.layer_size
 
-    @cached_property
-    def runs(self) -> Runs:
-        cuts = self._cuts()
-        starts = self.assembled.cells_at(cuts[:-1])
-        order = np.argsort(starts, kind="stable")
-        runs = Runs(starts[order], np.diff(cuts)[order], cuts[:-1][order])
-        if (runs.start[1:] >= (runs.start + runs.length)[:-1]).all():
-            return runs
-        return self._runs_of_overlapping_tiles(cuts)
+    def cells_at(self, positions: Ints) -> Ints:
+        runs = self._as_dumped
+        run = spans_at(runs.position, positions)
+        return ints(runs.start[run] + positions - runs.position[run])
 
-    def _runs_of_overlapping_tiles(self, cuts: Ints) -> Runs:
-        positions = self.assembled.positions.ravel()
-        cells = np.flatnonzero(positions != HOLE)
-        positions = positions[cells]
-        is_cut = np.zeros(cuts[-1] + 1, bool)
-        is_cut[cuts] = True
-        opens = is_cut[positions]
-        opens[0] = True
-        opens[1:] |= (np.diff(positions) != 1) | (np.diff(cells) != 1)
-        firsts = np.flatnonzero(opens)
-        return Runs(cells[firsts], np.diff(firsts, append=len(cells)), positions[firsts])
+    def is_covered(self, cell: int) -> bool:
+        run = spans_at(self.runs.start, cell)
+        return bool(run >= 0 and cell < self.runs.start[run] + self.runs.length[run])
+
+    def cell_of(self, tile: int, index: int = 0) -> int:
+        """`index` counts in the tile as it was dumped. Padding has no cell, so the tile's first one stands for it."""
+        if (places := self.rows.shared_of(tile)._dumped_at) is not None:
+            index = int((places == index).argmax())
+        position = self.assembled.bounds[tile] + (index if index < self.rows.count[tile] else 0)
+        return int(self.cells_at(ints([position]))[0])
 
     def _cuts(self) -> Ints:
         """The positions at which a run must start, and the end."""
@@ -117,7 +137,9 @@ class Layout:
     @cached_property
     def expected(self) -> Array:
         values = self.assembled.expected_values
-        return values.store if self.assembled.pairing.golden else self._laid_out(values.raw(0, len(values)))
+        if not self.assembled.pairing.golden:
+            return self._laid_out(values.raw(0, len(values)))
+        return np.tile(values.store, self.layers) if self.layers > 1 else values.store
 
     @cached_property
     def wrong(self) -> Array | None:
@@ -130,34 +152,3 @@ class Layout:
         if by_position is None:
             return np.zeros(len(self.rows), np.int64)
         return count_between(by_position, self.assembled.bounds)
-
-    def first_wrong_cell(self, core: str | None, loop: int | None) -> int | None:
-        """In the wrong tile of this core and loop, or else in the first wrong tile."""
-        by_position, rows, bounds = self.assembled.wrong_by_position, self.rows, self.assembled.bounds
-        if by_position is None:
-            return None
-        is_wrong = self.wrong_in_tiles > 0
-        is_named = is_wrong & (rows.loop == loop) & rows.broadcast([one.core == core for one in rows.shared_fields])
-        tile = (is_named if is_named.any() else is_wrong).argmax()
-        position = bounds[tile] + by_position[bounds[tile] : bounds[tile + 1]].argmax()
-        return int(self.assembled.cells_at(ints([position]))[0])
-
-    @cached_property
-    def worst_cell(self) -> int | None:
-        """The wrong one with the largest absolute error. NaN counts as the largest."""
-        if self.wrong is None:
-            return None
-        actual_type, expected_type = self.assembled.actual_values.data_type, self.assembled.expected_values.data_type
-        worst, largest = None, -1.0
-        for chunk in chunks_of(self.cells):
-            if not (wrong := self.wrong[chunk]).any():
-                continue
-            with np.errstate(all="ignore"):
-                actual, expected = actual_type.widen(self.actual[chunk]), expected_type.widen(self.expected[chunk])
-                errors = np.where(wrong, np.abs(np.subtract(actual, expected, dtype="f8")), -1)
-            at = int(errors.argmax())
-            if np.isnan(errors[at]):
-                return chunk.start + at
-            if errors[at] > largest:
-                worst, largest = chunk.start + at, errors[at]
-        return worst

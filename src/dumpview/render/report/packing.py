@@ -1,4 +1,4 @@
-"""Numbers, arrays and long lists in the forms that the page unpacks."""
+"""Words, numbers, arrays and long lists in the forms that the page unpacks."""
 
 import base64
 import json
@@ -8,12 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from dumpview.messages import LANGUAGES, translated
 from dumpview.model.dtypes import Array
 
 Json = dict[str, Any]
 _SAMPLE = 1 << 16  # bytes
+_SAMPLED_PARTS = 16
 _WORTH_COMPRESSING = 0.8  # of the size; noise gains little, and takes most of the time
 _EXACT_IN_JAVASCRIPT = 1 << 53
+
+
+def words(text: str) -> list[str]:
+    """Return a message in each language."""
+    return [translated(text, name) for name in LANGUAGES]
 
 
 def number(value: float | None) -> float | str | None:
@@ -27,10 +34,18 @@ def number(value: float | None) -> float | str | None:
     return value
 
 
+def packed_share(array: Array) -> float:
+    """Estimate the share of an array's bytes that is left when it is packed."""
+    data = np.ascontiguousarray(array).reshape(-1).view("u1")
+    if len(data) <= _SAMPLE:
+        return 1.0
+    sample = b"".join(part[: _SAMPLE // _SAMPLED_PARTS].tobytes() for part in np.array_split(data, _SAMPLED_PARTS))
+    share = len(zlib.compress(sample, 1)) / len(sample)
+    return share if share <= _WORTH_COMPRESSING else 1.0
+
+
 def _deflated(data: bytes) -> str:
-    samples = [data[start : start + _SAMPLE // 4] for start in range(0, len(data), max(len(data) // 4, _SAMPLE))]
-    sample = b"".join(samples)
-    is_noise = len(data) > _SAMPLE and len(zlib.compress(sample, 1)) > _WORTH_COMPRESSING * len(sample)
+    is_noise = len(data) > _SAMPLE and packed_share(np.frombuffer(data, "u1")) == 1
     return base64.b64encode(zlib.compress(data, 0 if is_noise else 1)).decode()
 
 
@@ -58,6 +73,10 @@ def packed_floats(values: Array) -> Json:
 
 def to_json(content: Any) -> str:
     return json.dumps(content, allow_nan=False, separators=(",", ":"))
+
+
+def size_of(content: Any) -> int:
+    return len(to_json(content))
 
 
 def packed_json(content: Any) -> Json:

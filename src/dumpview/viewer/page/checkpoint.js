@@ -1,61 +1,55 @@
 // One checkpoint: its figures, its map of tiles and its tensor.
 
-/** @typedef {(core: string, loop: number) => void} TileChooser */
+/** @typedef {(cell: number) => void} TileChooser takes any cell of the tile */
 
 /** @param {Report} report @param {number} number @returns {Panel} */
 function checkpointPanel(report, number) {
   const checkpoint = report.checkpoints[number];
   const { comparison, statistics, tensor } = checkpoint;
-  const holder = tag("div", {}, tensor ? null : tag("p", { class: "muted" }, say("noTensor")));
-  /** @type {ReturnType<typeof showTensor> | null} */
-  let viewer = null;
-
+  const viewer = tensor && tensorPanel(tensor);
   /** @type {TileChooser} */
-  function showTile(core, loop) {
-    viewer?.goToTile(core, loop);
-    holder.scrollIntoView({ block: "nearest" });
-  }
-
-  // The tensor's view measures its holder, so it starts with the first drawing, when that is on the page.
-  function redraw() {
-    map?.redraw?.();
-    if (viewer) viewer.redraw();
-    else if (tensor) {
-      const onViewChange = (/** @type {string} */ view) => choose("tensor", view);
-      viewer = showTensor(holder, tensor, { language: pageLanguage(), view: chosen("tensor"), onViewChange });
-    }
-  }
-
+  const showTile = (cell) => viewer?.jump((navigation) => navigation.goToTile(cell));
   const hasTiles = checkpoint.map && checkpoint.map.cores.length * checkpoint.map.loops.length > 1;
   const map =
     checkpoint.map && hasTiles ? awaitedPanel(tileMapPanel(checkpoint.map, checkpoint.outliers, showTile)) : null;
-  const figures = comparison ? comparisonFigures(comparison) : statisticsFigures(statistics);
   const node = tag(
     "section",
     { class: "card stack", "aria-labelledby": "checkpoint" },
     checkpointHeading(report, number),
-    factList([[say("rule"), comparison?.rule ?? null], ...lineFacts(checkpoint.kernel_lines, checkpoint.script_lines)]),
-    figures,
-    comparison && checkpointFacts(report, number, comparison),
-    outlierTable(checkpoint.outliers, showTile),
+    comparison ? comparisonFigures(comparison) : statisticsFigures(statistics),
+    factList(checkpoint.facts.map(factOf)),
+    outlierTable(checkpoint, showTile),
     map?.node ?? null,
-    holder,
+    viewer?.node ?? tag("p", { class: "muted" }, say("noTensor")),
     comparison && methodDetails(comparison, statistics),
   );
-  return { node, redraw, showTile, destroy: () => viewer?.destroy() };
+  const ready = Promise.all([map?.ready, viewer?.ready]).then(() => {});
+  return {
+    node,
+    ready,
+    redraw() {
+      map?.redraw?.();
+      viewer?.redraw?.();
+    },
+    destroy: () => viewer?.destroy?.(),
+    async arrive(_, cell) {
+      await ready; // the map above the tensor moves it
+      if (viewer && cell !== null) viewer.jump((navigation) => navigation.goTo(cell));
+      else node.scrollIntoView();
+    },
+  };
 }
 
 /** @param {Report} report @param {number} number */
 function checkpointHeading(report, number) {
-  const checkpoint = report.checkpoints[number];
+  const { name, launch, about } = report.checkpoints[number];
   const { sign, tone, words } = checkpointLook(report, number);
-  const about = [launchNamer(report.checkpoints)(checkpoint), checkpoint.data_type, say("tileCount", checkpoint.dumps)];
   return tag(
     "div",
     { class: "row" },
-    tag("h2", { id: "checkpoint" }, checkpointTitle(checkpoint)),
+    tag("h2", { id: "checkpoint" }, said(name)),
     tag("span", { class: `state tone-${tone}` }, `${sign} ${words}`),
-    tag("span", { class: "muted" }, about.filter(Boolean).join(" · ")),
+    tag("span", { class: "muted" }, dotted([said(launch), said(about)])),
   );
 }
 
@@ -68,7 +62,7 @@ function countIfAny(count) {
 function comparisonFigures(comparison) {
   return figureList([
     [say("compared"), countText(comparison.compared)],
-    [say("wrong"), comparison.compared ? countText(comparison.mismatched) : null],
+    [say("wrongValues"), comparison.compared ? countText(comparison.mismatched) : null],
     [say("maxAbs"), figureText(comparison.max_abs)],
     [say("maxRel"), figureText(comparison.max_rel)],
     [say("cosine"), figureText(comparison.cosine, 6)],
@@ -83,52 +77,45 @@ function comparisonFigures(comparison) {
 function statisticsFigures(statistics) {
   if (!statistics) return null;
   return figureList([
-    [say("values"), countText(statistics.count)],
+    [say("count"), countText(statistics.count)],
     [say("min"), figureText(statistics.min)],
     [say("max"), figureText(statistics.max)],
     [say("mean"), figureText(statistics.mean)],
     [say("std"), figureText(statistics.std)],
     [say("zeros"), countText(statistics.zero)],
     ["NaN", countText(statistics.nan)],
-    [say("infinite"), countText(statistics.inf)],
+    [say("infinity"), countText(statistics.inf)],
   ]);
-}
-
-/** @param {Report} report @param {number} number @param {CheckpointComparison} comparison */
-function checkpointFacts(report, number, comparison) {
-  /** @type {Fact} */
-  const guesses = [say("guess"), comparison.guesses.map(translated).join("\n")];
-  const { first } = comparison;
-  // The answer above has already explained the first wrong checkpoint.
-  if (report.first?.checkpoint === number) return null;
-  if (!first) return factList([guesses]);
-  const where = `${differencePlace(report, first)}\n${differenceText(first)}`;
-  // What only follows from an earlier fault has no cause of its own.
-  const follows = report.checkpoints[number].state === "follows";
-  return factList([[say("firstWrong"), where], ...(follows ? [] : explanationFacts(comparison)), guesses]);
 }
 
 /** @param {CheckpointComparison} comparison @param {ReportStatistics | null} statistics */
 function methodDetails(comparison, statistics) {
-  const facts = factList([
-    ["Golden", comparison.golden_key],
-    [say("placement"), comparison.placement],
-    [say("tolerance"), comparison.tolerance],
-  ]);
-  const content = tag("div", { class: "stack" }, facts, statisticsFigures(statistics));
-  return tag("details", {}, tag("summary", {}, say("howCompared")), content);
+  const content = tag(
+    "div",
+    { class: "stack" },
+    factList(comparison.method.map(factOf)),
+    statisticsFigures(statistics),
+  );
+  const details = tag("details", {}, tag("summary", {}, say("howCompared")), content);
+  details.open = Boolean(chosen("details"));
+  details.addEventListener("toggle", () => choose("details", details.open ? "open" : ""));
+  return details;
 }
 
-/** @param {ReportOutlier[]} outliers @param {TileChooser} showTile */
-function outlierTable(outliers, showTile) {
+/** @param {ReportCheckpoint} checkpoint @param {TileChooser} showTile */
+function outlierTable({ outliers, outlier_count }, showTile) {
   if (!outliers.length) return null;
-  const rows = outliers.map(({ core, loop, reason, value, usual }) => [
-    actionButton({ class: "link" }, () => showTile(core ?? "", loop), placeText({ core, loop })),
-    sayNamed("kind", reason),
-    reason === "non_finite" ? null : figureText(value),
+  const rows = outliers.map(({ place, cell, reason, value, usual }) => [
+    actionButton({ class: "link" }, () => showTile(cell), said(place)),
+    said(reason),
+    figureText(value),
     figureText(usual),
   ]);
-  const table = numberTable([say("outlierCount", outliers.length), say("why"), say("magnitude"), say("ofPeers")], rows);
+  const table = numberTable(
+    [say("outliers", { count: outlier_count }), say("reason"), say("magnitude"), say("usual")],
+    rows,
+  );
   table.classList.add("outliers");
+  table.append(leftOutLine(outlier_count - outliers.length) ?? "");
   return table;
 }

@@ -9,7 +9,7 @@
  * @property {() => void} [redraw] called once it is on the page, and for each new theme or width
  * @property {() => void} [destroy]
  * @property {Promise<void>} [ready] settles when its data is unpacked
- * @property {TileChooser} [showTile]
+ * @property {(checkpoint: number | null, cell: number | null) => void} [arrive] follows a link
  * @property {(by: number) => void} [step] moves through the checkpoints
  */
 
@@ -33,6 +33,19 @@ function actionButton(attributes, action, ...children) {
   return button;
 }
 
+/** A link within the page. With no target it is plain text. @param {Target | null} target @param {...Child} children */
+function linkTo(target, ...children) {
+  if (!target) return tag("span", {}, ...children);
+  const follow = () => button.dispatchEvent(new CustomEvent("follow", { bubbles: true, detail: target }));
+  const button = actionButton({ class: "link" }, follow, ...children);
+  return button;
+}
+
+/** The mark where the budget has left something out. @param {number} count */
+function leftOutLine(count) {
+  return count ? tag("p", { class: "left-out" }, say("leftOut", { count })) : null;
+}
+
 /**
  * @param {string} label
  * @param {Map<string, string>} choices the words for each value
@@ -48,6 +61,11 @@ function choiceList(label, choices, chosen, onChange) {
 }
 
 /** @typedef {[term: string, value: Child]} Fact */
+
+/** @param {ReportFact} fact @returns {Fact} */
+function factOf({ term, text, look, target }) {
+  return [said(term), look ? tag(look, {}, said(text)) : linkTo(target, said(text))];
+}
 
 /** Facts with no value are left out. @param {Fact[]} facts */
 function factList(facts) {
@@ -98,12 +116,18 @@ function awaitedPanel(coming) {
   const node = tag("div", {}, tag("p", { class: "muted" }, say("unpacking")));
   /** @type {Panel | null} */
   let panel = null;
+  let isDestroyed = false;
   const ready = coming
     .then((built) => {
+      if (isDestroyed) return;
       panel = built;
       node.replaceChildren(built.node);
       built.redraw?.();
     })
-    .catch((error) => node.replaceChildren(tag("p", { role: "alert" }, say("cannotShow", String(error)))));
-  return { node, ready, redraw: () => panel?.redraw?.() };
+    .catch((error) => node.replaceChildren(tag("p", { role: "alert" }, say("cannotShow", { error: String(error) }))));
+  const destroy = () => {
+    isDestroyed = true;
+    panel?.destroy?.();
+  };
+  return { node, ready, destroy, redraw: () => panel?.redraw?.() };
 }

@@ -1,33 +1,26 @@
 // What `check` found, and the notes.
 
-/** @param {Report} report @param {ReportFinding} finding */
-function findingCard(report, finding) {
-  const isError = finding.severity === "error";
-  const title = tag("span", { class: "state" }, `${isError ? "✕" : "!"} ${sayNamed("kind", finding.kind)}`);
-  // An assert's words are the kernel author's own.
-  const message = finding.kind === "assert" ? finding.message : translated(finding.message);
-  return tag(
-    "div",
-    { class: `finding ${isError ? "tone-wrong" : "tone-unsure"}` },
-    tag("p", { class: "row" }, title, placeInReport(report, finding)),
-    tag("p", { class: "prose" }, message),
-  );
+/** @param {FindingGroup[]} groups */
+function findingCount(groups) {
+  return groups.reduce((sum, group) => sum + group.count, 0);
 }
 
-/** @param {number} count */
-function leftOutLine(count) {
-  return count ? tag("p", { class: "muted" }, say("leftOut", count)) : null;
+/** @param {FindingGroup} group @param {ReportFinding} finding */
+function findingCard({ title, severity }, { place, message, target }) {
+  const text = tag("p", { class: "prose" }, said(message));
+  if (severity === "remark") return text;
+  const kind = tag("span", { class: "state" }, `${severity === "error" ? "✕" : "!"} ${said(title)}`);
+  const heading = linkTo(target, kind, " ", said(place), target && " →");
+  return tag("div", { class: `finding ${severity === "error" ? "tone-wrong" : "tone-unsure"}` }, heading, text);
 }
 
-/** @param {Report} report @returns {Panel} */
-function findingsPanel(report) {
-  const node = tag(
-    "div",
-    { class: "card stack" },
-    ...report.findings.map((finding) => findingCard(report, finding)),
-    leftOutLine(report.findings_left_out),
-    report.notes.length ? tag("h3", {}, say("notes")) : null,
-    ...report.notes.map((note) => tag("p", { class: "prose" }, translated(note))),
-  );
+/** @param {FindingGroup[]} groups @returns {Panel} */
+function findingsPanel(groups) {
+  const node = tag("div", { class: "card stack" });
+  for (const group of groups) {
+    if (group.severity === "remark") node.append(tag("h3", {}, said(group.title)));
+    for (const finding of group.items) node.append(findingCard(group, finding));
+    node.append(leftOutLine(group.count - group.items.length) ?? "");
+  }
   return { node };
 }

@@ -1,58 +1,33 @@
 // The checkpoints in the order of the data's flow, beside the one that is chosen.
 
-const CHECKPOINT_LOOKS = {
-  equal: { sign: "✓", tone: "right" },
-  wrong: { sign: "✕", tone: "wrong" },
-  follows: { sign: "↳", tone: "wrong" },
-  unplaced: { sign: "?", tone: "unsure" },
-  incomplete: { sign: "?", tone: "unsure" },
-  not_compared: { sign: "○", tone: "plain" },
-};
-
-/** @param {ReportCheckpoint} checkpoint */
-function nonFiniteCount({ statistics }) {
-  return statistics ? statistics.nan + statistics.inf : 0;
-}
-
-/** @param {ReportCheckpoint} checkpoint */
-function isSuspect(checkpoint) {
-  return !checkpoint.comparison && (checkpoint.outliers.length > 0 || nonFiniteCount(checkpoint) > 0);
-}
-
-/** The one in the link, else the first that is wrong or suspect. @param {Report} report */
-function chosenCheckpoint(report) {
-  const linked = Number.parseInt(chosen("checkpoint"), 10);
-  if (report.checkpoints[linked]) return linked;
-  return report.first?.checkpoint ?? Math.max(0, report.checkpoints.findIndex(isSuspect));
-}
-
 /** @param {Report} report @param {number} number */
 function checkpointLook(report, number) {
-  const checkpoint = report.checkpoints[number];
-  const isFirst = report.first?.checkpoint === number && checkpoint.state === "wrong";
-  const words = sayNamed("state", isFirst ? "first" : checkpoint.state);
-  if (!isSuspect(checkpoint)) return { ...CHECKPOINT_LOOKS[checkpoint.state], words };
-  const why = nonFiniteCount(checkpoint) ? say("kind_non_finite") : say("outlierCount", checkpoint.outliers.length);
-  return { sign: "!", tone: "unsure", words: why };
-}
-
-/** @param {ReportCheckpoint} checkpoint */
-function checkpointTitle({ name, label, descs, comparison }) {
-  const key = label || !descs.length ? null : tellingKey(comparison?.golden_key ?? null, descs[0]);
-  return key ? `${name} (${key})` : name;
+  const { state, is_suspect, statistics, outlier_count } = report.checkpoints[number];
+  if (is_suspect) {
+    const words = statistics?.nan || statistics?.inf ? say("nonFinite") : say("outliers", { count: outlier_count });
+    return { sign: "!", tone: "unsure", words };
+  }
+  return {
+    equal: { sign: "✓", tone: "right", words: say("isEqual") },
+    wrong: { sign: "✕", tone: "wrong", words: report.first === number ? say("isFirst") : say("isWrong") },
+    follows: { sign: "↳", tone: "wrong", words: say("follows") },
+    unplaced: { sign: "?", tone: "unsure", words: say("cannotTell") },
+    incomplete: { sign: "?", tone: "unsure", words: say("isIncomplete") },
+    not_compared: { sign: "○", tone: "plain", words: say("notCompared") },
+  }[state];
 }
 
 /** @param {ReportCheckpoint} checkpoint */
 function checkpointSummary({ comparison, statistics }) {
   if (comparison?.compared) {
-    const parts = comparison.mismatched
-      ? [say("shareWrong", shareText(comparison.mismatched / comparison.compared))]
-      : [];
-    if (comparison.max_abs !== null) parts.push(say("largestError", figureText(comparison.max_abs, 3)));
-    return parts.join(" · ");
+    const { compared, mismatched, max_abs } = comparison;
+    return dotted([
+      mismatched > 0 && say("shareWrong", { share: shareText(mismatched / compared) }),
+      max_abs !== null && say("largestError", { error: figureText(max_abs, 3) }),
+    ]);
   }
   if (!statistics || statistics.min === null) return "";
-  return say("range", figureText(statistics.min, 3), figureText(statistics.max, 3));
+  return say("range", { low: figureText(statistics.min, 3), high: figureText(statistics.max, 3) });
 }
 
 /** @param {Report} report @param {number} number @param {() => void} action */
@@ -63,7 +38,7 @@ function flowStep(report, number, action) {
     { class: `step tone-${tone}`, tabindex: "-1" },
     action,
     tag("span", { class: "state", "aria-hidden": "true" }, sign),
-    tag("strong", {}, checkpointTitle(checkpoint)),
+    tag("strong", {}, said(checkpoint.name)),
     tag("small", { class: "state" }, words),
     tag("small", { class: "muted" }, checkpointSummary(checkpoint)),
   );
@@ -73,20 +48,20 @@ function flowStep(report, number, action) {
 function checkpointsPanel(report) {
   const list = tag(
     "nav",
-    { class: "flow card", "aria-label": say("tab_checkpoints") },
+    { class: "flow card", "aria-label": say("checkpointsTab") },
     tag("h3", {}, say("inFlowOrder")),
   );
   const holder = tag("div", {});
-  const launchOf = launchNamer(report.checkpoints);
   const steps = report.checkpoints.map((_, number) => flowStep(report, number, () => select(number)));
   let launch = "";
   for (const [number, checkpoint] of report.checkpoints.entries()) {
-    if (launchOf(checkpoint) !== launch) list.append(tag("h3", {}, launchOf(checkpoint)));
-    launch = launchOf(checkpoint);
-    list.append(steps[number]);
+    list.append(leftOutLine(checkpoint.left_out_before) ?? "");
+    if (said(checkpoint.launch) !== launch) list.append(tag("h3", {}, said(checkpoint.launch)));
+    launch = said(checkpoint.launch);
+    list.append(steps[number], leftOutLine(checkpoint.left_out_after) ?? "");
   }
-  list.append(leftOutLine(report.checkpoints_left_out) ?? "");
-  let current = chosenCheckpoint(report);
+  const linked = Number.parseInt(chosen("checkpoint"), 10);
+  let current = steps[linked] ? linked : report.opening;
   let detail = open();
 
   function open() {
@@ -129,7 +104,13 @@ function checkpointsPanel(report) {
     node: tag("div", { class: "checkpoints" }, list, holder),
     redraw,
     destroy: () => detail.destroy?.(),
-    showTile: (core, loop) => detail.showTile?.(core, loop),
+    get ready() {
+      return detail.ready;
+    },
+    arrive(checkpoint, cell) {
+      select(checkpoint ?? current);
+      detail.arrive?.(null, cell);
+    },
     step: (by) => select(current + by),
   };
 }

@@ -1,6 +1,6 @@
 // What the reader has chosen. It lives in the address after "#", so that a link restores the view.
 
-/** @typedef {"tab" | "checkpoint" | "tensor" | "search" | "core" | "type" | "launch" | "zoom" | "from" | "language" | "theme"} Choice */
+/** @typedef {"tab" | "checkpoint" | "tensor" | "details" | "search" | "core" | "type" | "line" | "launch" | "zoom" | "from" | "language" | "theme"} Choice */
 
 let linkedChoices = new URLSearchParams();
 let linkTimer = 0;
@@ -32,7 +32,8 @@ function writeLink() {
 
 /** @returns {"en" | "zh"} */
 function pageLanguage() {
-  return (chosen("language") || navigator.language).startsWith("zh") ? "zh" : "en";
+  const preferred = REPORT.language === "zh" ? "zh" : navigator.language;
+  return (chosen("language") || preferred).startsWith("zh") ? "zh" : "en";
 }
 
 function pageTheme() {

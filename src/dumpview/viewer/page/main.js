@@ -1,14 +1,15 @@
-// Starts the page. This is the only file that does anything as it loads.
+// Starts the page. This file is the last of the script.
 
 function startReportPage() {
   const root = /** @type {HTMLElement} */ (document.getElementById("app"));
-  const page = new ReportPage(root, JSON.parse(document.getElementById("data")?.textContent ?? ""));
+  const page = new ReportPage(root, REPORT);
   readLink();
   page.build();
   addEventListener("hashchange", () => {
     readLink();
     page.build();
   });
+  root.addEventListener("follow", (event) => page.follow(/** @type {CustomEvent<Target>} */ (event).detail));
   addEventListener("resize", () => page.redraw());
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => page.applyTheme());
   listenToPageKeys({

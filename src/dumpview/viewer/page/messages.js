@@ -1,19 +1,26 @@
 // The cores' printf and asserts, with a search. Only the lines in sight are on the page.
 
-/** @typedef {{message: ReportMessage, text: string, lowered: string}} LogLine */
+/** A mark for lines that are left out has the type "gap". */
+/** @typedef {{owner: CoreMessages, type: string, text: string, lowered: string}} LogLine */
 
 const LOG_LINE_HEIGHT = 22; // as in page.css
 const TALLEST_LOG = 8_000_000; // browsers limit an element's height
 const LOG_LINES_DRAWN = 100;
 
-/** @param {ReportMessage[]} messages @returns {LogLine[]} */
-function logLines(messages) {
-  return messages.flatMap((message) =>
-    message.text
-      .replace(/\n$/, "")
-      .split("\n")
-      .map((text) => ({ message, text, lowered: text.toLowerCase() })),
+/** @param {CoreMessages[]} cores @returns {LogLine[]} */
+function logLines(cores) {
+  return cores.flatMap((owner) =>
+    owner.rows.map((row) => {
+      if (typeof row === "number") return { owner, type: "gap", text: say("leftOut", { count: row }), lowered: "" };
+      const [type, text] = typeof row === "string" ? ["print", row] : row;
+      return { owner, type, text, lowered: text.toLowerCase() };
+    }),
   );
+}
+
+/** @param {string} type */
+function typeName(type) {
+  return { print: "printf", fault: say("fault") }[type] ?? type;
 }
 
 /** @param {LogLine} line @param {string} search in lower case @returns {Child[]} */
@@ -29,21 +36,21 @@ function markedText({ text, lowered }, search) {
   return [...parts, text.slice(done)];
 }
 
-/** @param {LogLine} line @param {string} launch @param {string} search */
-function logRow(line, launch, search) {
-  const { type, core } = line.message;
-  const isPrint = type === "print";
+/** @param {LogLine} line @param {string} search */
+function logRow(line, search) {
+  const { owner, type } = line;
+  const look = { print: "", gap: "left-out" }[type] ?? "tone-wrong";
   return tag(
     "div",
-    { class: isPrint ? "log-line" : "log-line tone-wrong" },
-    tag("span", { class: "log-core" }, [launch, core].filter(Boolean).join(" ")),
-    isPrint ? null : tag("span", { class: "state" }, `✕ ${sayNamed("type", type)} `),
+    { class: `log-line ${look}` },
+    tag("span", { class: "log-core" }, `${said(owner.launch)} ${owner.core}`.trim()),
+    look === "tone-wrong" ? tag("span", { class: "state" }, `✕ ${typeName(type)} `) : null,
     ...markedText(line, search),
   );
 }
 
-/** @param {ReportMessage[]} messages @param {() => void} onChange */
-function logFilters(messages, onChange) {
+/** @param {CoreMessages[]} owners @param {LogLine[]} lines @param {() => void} onChange */
+function logFilters(owners, lines, onChange) {
   const search = tag("input", {
     id: "search",
     class: "control search",
@@ -52,12 +59,12 @@ function logFilters(messages, onChange) {
     "aria-label": say("search"),
   });
   search.value = chosen("search");
-  const names = [...new Set(messages.map((message) => message.core ?? ""))].filter(Boolean);
+  const names = [...new Set(owners.map((owner) => owner.core))].filter(Boolean);
   names.sort(new Intl.Collator("en", { numeric: true }).compare);
   const cores = new Map([["", say("allCores")]]);
   for (const name of names) cores.set(name, name);
   const types = new Map([["", say("allTypes")]]);
-  for (const type of new Set(messages.map((message) => message.type))) types.set(type, sayNamed("type", type));
+  for (const type of new Set(lines.map((line) => line.type))) if (type !== "gap") types.set(type, typeName(type));
 
   /** @param {Choice} name @returns {(value: string) => void} */
   const setter = (name) => (value) => {
@@ -67,51 +74,64 @@ function logFilters(messages, onChange) {
   search.addEventListener("input", () => setter("search")(search.value));
   return {
     search,
-    core: choiceList(say("coreHeading"), cores, chosen("core"), setter("core")),
+    core: choiceList(say("core"), cores, chosen("core"), setter("core")),
     type: choiceList(say("type"), types, chosen("type"), setter("type")),
   };
 }
 
 /** @param {Report} report @returns {Promise<Panel>} */
 async function messagesPanel(report) {
-  const messages = await unpackJson(report.messages.rows);
-  const lines = logLines(messages);
-  const launchOf = launchNamer(messages);
-  const filters = logFilters(messages, filter);
+  const owners = await unpackJson(report.messages.cores);
+  const lines = logLines(owners);
+  const filters = logFilters(owners, lines, () => {
+    filter();
+    log.scrollTop = 0;
+    draw();
+  });
   const count = tag("span", { class: "muted", role: "status" });
   const rows = tag("div", { class: "log-lines" });
   const space = tag("div", { class: "log-space" }, rows);
-  const log = tag("div", { class: "log", tabindex: "0", role: "region", "aria-label": say("tab_messages") }, space);
+  const log = tag("div", { class: "log", tabindex: "0", role: "region", "aria-label": say("messagesTab") }, space);
   let found = lines;
 
   function filter() {
     const search = filters.search.value.toLowerCase();
     const core = filters.core.value;
     const type = filters.type.value;
-    found = lines.filter(
-      ({ message, lowered }) =>
-        (!core || message.core === core) && (!type || message.type === type) && lowered.includes(search),
-    );
-    count.textContent = say("linesShown", found.length, lines.length);
+    // A gap can hide a printed line that would match, so its mark stays in a search.
+    found = lines.filter(({ owner, type: its, lowered }) => {
+      const fits = its === "gap" ? !type || type === "print" : (!type || its === type) && lowered.includes(search);
+      return fits && (!core || owner.core === core);
+    });
+    const shown = found.reduce((sum, line) => sum + Number(line.type !== "gap"), 0);
+    count.textContent = say("linesShown", { shown, total: report.messages.count });
     space.style.height = `${Math.min(TALLEST_LOG, found.length * LOG_LINE_HEIGHT)}px`;
-    log.scrollTop = 0;
-    redraw();
   }
 
-  function redraw() {
+  /** The pixels of lines that one pixel of scrolling stands for. */
+  function stretch() {
     const height = found.length * LOG_LINE_HEIGHT;
-    const stretch = height > TALLEST_LOG ? (height - log.clientHeight) / (TALLEST_LOG - log.clientHeight) : 1;
-    const offset = log.scrollTop * stretch;
+    return height > TALLEST_LOG ? (height - log.clientHeight) / (TALLEST_LOG - log.clientHeight) : 1;
+  }
+
+  function draw() {
+    const offset = log.scrollTop * stretch();
     const first = Math.floor(offset / LOG_LINE_HEIGHT);
     const search = filters.search.value.toLowerCase();
     rows.style.top = `${log.scrollTop - (offset % LOG_LINE_HEIGHT)}px`;
-    rows.replaceChildren(
-      ...found.slice(first, first + LOG_LINES_DRAWN).map((line) => logRow(line, launchOf(line.message), search)),
-    );
+    rows.replaceChildren(...found.slice(first, first + LOG_LINES_DRAWN).map((line) => logRow(line, search)));
+    if (log.isConnected) choose("line", first ? String(first) : "");
   }
 
-  log.addEventListener("scroll", redraw);
+  function redraw() {
+    log.scrollTop = Math.ceil(((Number(chosen("line")) || 0) * LOG_LINE_HEIGHT) / stretch());
+    draw();
+  }
+
+  log.addEventListener("scroll", draw);
   filter();
   const bar = tag("div", { class: "row" }, filters.search, filters.core, filters.type, count);
-  return { node: tag("div", { class: "card stack" }, bar, log, leftOutLine(report.messages.left_out)), redraw };
+  const { left_out } = report.messages;
+  const note = left_out ? tag("p", { class: "left-out" }, say("notSearched", { count: left_out })) : null;
+  return { node: tag("div", { class: "card stack" }, bar, note, log), redraw };
 }

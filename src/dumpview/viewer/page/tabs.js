@@ -1,17 +1,39 @@
 // The tabs below the answer. A tab with nothing in it is not offered.
 
-/** @typedef {{name: string, count: number | null, open: () => Panel}} PageTab */
+/** @typedef {{name: string, title: string, count: number | null, open: () => Panel}} PageTab */
 
 /** @param {Report} report @returns {PageTab[]} */
 function tabsOf(report) {
-  const { checkpoints, findings, notes, messages, timeline } = report;
+  const { checkpoints, findings, messages, timeline } = report;
   /** @type {PageTab[]} */
   const tabs = [
-    { name: "checkpoints", count: checkpoints.length, open: () => checkpointsPanel(report) },
-    { name: "messages", count: messages.count, open: () => awaitedPanel(messagesPanel(report)) },
-    { name: "findings", count: findings.length + notes.length, open: () => findingsPanel(report) },
+    {
+      name: "checkpoints",
+      title: say("checkpointsTab"),
+      count: checkpoints.length,
+      open: () => checkpointsPanel(report),
+    },
+    {
+      name: "messages",
+      title: say("messagesTab"),
+      count: messages.count,
+      open: () => awaitedPanel(messagesPanel(report)),
+    },
   ];
-  if (timeline) tabs.push({ name: "stamps", count: null, open: () => awaitedPanel(stampsPanel(timeline)) });
+  if (timeline) {
+    tabs.push({
+      name: "stamps",
+      title: say("stampsTab"),
+      count: null,
+      open: () => awaitedPanel(stampsPanel(timeline)),
+    });
+  }
+  tabs.push({
+    name: "findings",
+    title: say("findingsTab"),
+    count: findingCount(findings),
+    open: () => findingsPanel(findings),
+  });
   return tabs.filter((tab) => tab.count !== 0);
 }
 
@@ -19,11 +41,11 @@ class PageTabs {
   /** @param {Report} report */
   constructor(report) {
     this.tabs = tabsOf(report);
-    this.buttons = this.tabs.map(({ name, count }) =>
+    this.buttons = this.tabs.map(({ name, title, count }) =>
       actionButton(
         { role: "tab", id: `tab-${name}` },
         () => this.show(name),
-        sayNamed("tab", name),
+        title,
         count === null ? null : tag("small", { class: "muted" }, ` ${countText(count)}`),
       ),
     );
@@ -54,13 +76,14 @@ class PageTabs {
     this.panel.redraw?.();
   }
 
-  /** @param {string} name */
+  /** Returns whether the tab changed. @param {string} name */
   show(name) {
     const number = this.tabs.findIndex((tab) => tab.name === name);
-    if (number < 0 || number === this.current) return;
+    if (number < 0 || number === this.current) return false;
     this.current = number;
     choose("tab", name);
     this.open();
+    return true;
   }
 
   /** @param {KeyboardEvent} event */

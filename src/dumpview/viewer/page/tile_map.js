@@ -2,39 +2,35 @@
 
 /** @typedef {{x: number, y: number}} MapCell */
 
+const MISSING_TILE = -1; // in place of a value
+
 /** The longer of the two axes runs across, which keeps the map low. */
 class TileGrid {
-  /** @param {CoreLoopMap} map @param {Float32Array} values @param {ReportOutlier[]} outliers */
-  constructor(map, values, outliers) {
+  /** @param {CoreLoopMap} map @param {Float32Array} values @param {Uint32Array} cells @param {ReportOutlier[]} outliers */
+  constructor(map, values, cells, outliers) {
     this.map = map;
     this.values = values;
+    this.cells = cells;
     this.coresAcross = map.cores.length > map.loops.length;
-    const loops = map.loops.map((loop) => say("loop", String(loop)));
-    this.across = this.coresAcross ? map.cores : loops;
-    this.down = this.coresAcross ? loops : map.cores;
-    this.outliers = new Set(
-      outliers.map(
-        ({ core, loop }) =>
-          map.cores.indexOf(core ?? "") * loops.length + map.loops.findLastIndex((start) => start <= loop),
-      ),
-    );
+    const hasLoops = map.loops.some(Boolean);
+    this.columns = map.loops.map((loop, column) => tileText({ desc: map.descs?.[column] ?? null, loop }, hasLoops));
+    this.across = this.coresAcross ? map.cores : this.columns;
+    this.down = this.coresAcross ? this.columns : map.cores;
+    this.outliers = new Set(outliers.map((outlier) => outlier.cell));
   }
 
   /** @param {MapCell} cell */
   tileAt({ x, y }) {
     const [row, column] = this.coresAcross ? [x, y] : [y, x];
-    const index = row * this.map.loops.length + column;
-    return {
-      core: this.map.cores[row],
-      loop: this.map.loops[column],
-      value: this.values[index],
-      isOutlier: this.outliers.has(index),
-    };
+    const index = row * this.columns.length + column;
+    const [value, firstCell] = [this.values[index], this.cells[index]];
+    const isOutlier = value >= 0 && this.outliers.has(firstCell);
+    return { core: this.map.cores[row], name: this.columns[column], value, firstCell, isOutlier };
   }
 
   /** @param {number} value */
   isBad(value) {
-    return this.map.measure === "wrong" ? value > 0 : value === Infinity;
+    return value === MISSING_TILE || (this.map.measure === "wrong" ? value > 0 : value === Infinity);
   }
 
   /** The first bad tile, or else the first of all. @returns {MapCell} */
@@ -55,15 +51,17 @@ class TileGrid {
 
   /** @param {MapCell} cell */
   describe(cell) {
-    const { core, loop, value } = this.tileAt(cell);
-    return `${placeText({ core, loop })}${this.map.loops_per_column > 1 ? "…" : ""}: ${this.valueText(value)}`;
+    const { core, name, value } = this.tileAt(cell);
+    const more = this.map.tiles_per_column > 1 ? "…" : "";
+    return dotted([core && say("coreNamed", { core }), name + more, this.valueText(value)]);
   }
 
   /** @param {number} value */
   valueText(value) {
     if (Number.isNaN(value)) return say("noTile");
-    if (this.map.measure === "wrong") return value ? say("shareWrong", shareText(value)) : say("noneWrong");
-    return value === Infinity ? say("kind_non_finite") : `${say("magnitude")} ${figureText(value)}`;
+    if (value === MISSING_TILE) return say("hole");
+    if (this.map.measure === "wrong") return value ? say("shareWrong", { share: shareText(value) }) : say("noneWrong");
+    return value === Infinity ? say("nonFinite") : `${say("magnitude")} ${figureText(value)}`;
   }
 }
 
@@ -77,12 +75,12 @@ const MAP_MOVES = {
 
 /** @param {CoreLoopMap} map @param {ReportOutlier[]} outliers @param {TileChooser} showTile @returns {Promise<Panel>} */
 async function tileMapPanel(map, outliers, showTile) {
-  const grid = new TileGrid(map, await unpackArray(map.values), outliers);
+  const grid = new TileGrid(map, await unpackArray(map.values), await unpackArray(map.cells), outliers);
   const canvas = tag("canvas", {});
   const marker = tag("div", { class: "map-cursor" });
   const frame = tag(
     "div",
-    { class: "tile-map", tabindex: "0", role: "application", "aria-label": say("coresByLoops") },
+    { class: "tile-map", tabindex: "0", role: "application", "aria-label": say("map") },
     canvas,
     marker,
   );
@@ -111,8 +109,8 @@ async function tileMapPanel(map, outliers, showTile) {
   }
 
   function open() {
-    const { core, loop, value } = grid.tileAt(cursor);
-    if (!Number.isNaN(value)) showTile(core, loop);
+    const { firstCell, value } = grid.tileAt(cursor);
+    if (!Number.isNaN(value)) showTile(firstCell);
   }
 
   canvas.addEventListener("mousemove", pointAt);
@@ -137,13 +135,11 @@ async function tileMapPanel(map, outliers, showTile) {
     frame.scrollTop = layout.top + cursor.y * layout.height - frame.clientHeight / 2;
   }
 
-  const legend = [sayNamed("legend", map.measure)];
-  if (map.loops_per_column > 1) legend.push(say("loopsTogether", map.loops_per_column));
-  const heading = tag(
-    "div",
-    { class: "row" },
-    tag("h3", {}, say("coresByLoops")),
-    tag("span", { class: "legend" }, legend.join(" · ")),
-  );
+  const legend = dotted([
+    map.measure === "wrong" ? say("wrongLegend") : say("magnitudeLegend"),
+    grid.values.includes(MISSING_TILE) && say("missingLegend"),
+    map.tiles_per_column > 1 && say("tilesTogether", { count: map.tiles_per_column }),
+  ]);
+  const heading = tag("div", { class: "row" }, tag("h3", {}, say("map")), tag("span", { class: "legend" }, legend));
   return { node: tag("div", {}, heading, frame, readout), redraw };
 }

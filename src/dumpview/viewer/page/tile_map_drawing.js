@@ -6,8 +6,8 @@ const SMALLEST_MARKED_CELL = 7;
 
 /** @param {TileGrid} grid @param {number} room @returns {MapLayout} */
 function mapLayout(grid, room) {
-  const left = 60;
-  const width = Math.max(3, Math.min(52, Math.floor((room - left) / grid.across.length)));
+  const left = Math.max(60, 7 * (grid.down.at(-1)?.length ?? 0));
+  const width = Math.max(3, Math.min(grid.map.descs ? 68 : 52, Math.floor((room - left) / grid.across.length)));
   const height = Math.max(5, Math.min(18, Math.floor(200 / grid.down.length)));
   return { left, top: 20, width, height };
 }
@@ -32,9 +32,10 @@ function drawTileMap(canvas, grid, layout) {
     const { value, isOutlier } = grid.tileAt(cell);
     if (Number.isNaN(value)) return;
     const box = new DOMRect(left + cell.x * width, top + cell.y * height, width - gap, height - gap);
+    if (value === MISSING_TILE) return drawMapGap(pen, box, pageColour("unsure"));
     const isBad = grid.isBad(value);
     pen.fillStyle = isBad ? colours.bad : colours.good;
-    pen.globalAlpha = isBad ? 1 : 0.18 + 0.5 * (grid.map.measure === "magnitude" ? value / (largest || 1) : 0);
+    pen.globalAlpha = isBad ? 1 : 0.18 + 0.5 * (value / (largest || 1));
     pen.fillRect(box.x, box.y, box.width, box.height);
     pen.globalAlpha = 1;
     if (isBad) drawMapCross(pen, box, colours.mark);
@@ -74,6 +75,15 @@ function drawMapCross(pen, box, colour) {
   pen.moveTo(x + arm, y - arm);
   pen.lineTo(x - arm, y + arm);
   pen.stroke();
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {DOMRect} box @param {string} colour */
+function drawMapGap(pen, box, colour) {
+  pen.strokeStyle = pen.fillStyle = colour;
+  pen.lineWidth = 1.5;
+  pen.strokeRect(box.x + 1, box.y + 1, box.width - 2, box.height - 2);
+  const hasRoom = Math.min(box.width, box.height) >= SMALLEST_MARKED_CELL;
+  if (hasRoom) pen.fillText("?", box.x + box.width / 2 - 3, box.y + box.height / 2 + 1);
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {DOMRect} box @param {string} colour */

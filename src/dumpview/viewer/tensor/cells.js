@@ -1,6 +1,6 @@
 // An unpacked tensor, and all that can be asked of one of its cells.
 
-const CELL_WRONG = 1;
+const CELL_ERROR = 1;
 const CELL_HOLE = 2;
 const CELL_OVERVIEW = 4; // has the value of its block, not its own
 
@@ -14,24 +14,28 @@ class TensorCells {
    */
   constructor(data, { actual, expected, owners, flags }) {
     this.data = data;
-    this.layout = new SliceLayout(data.shape);
+    this.layout = new SliceLayout(data);
     this.actual = actual;
     this.expected = expected;
     this.owners = owners;
     this.flags = flags;
-    this.survey = surveyCells(actual, expected, flags);
+    this.errorAt = errorReader(actual, expected);
+    this.survey = surveyCells(actual, expected, flags, this.errorAt);
+    this.holes = data.stacked ? [] : this.findHoles();
   }
 
-  /** Actual minus expected. The same NaN or infinity on both sides is no error. @param {number} cell */
-  errorAt(cell) {
-    const { actual, expected } = this;
-    if (!expected) return 0;
-    const value = actual.numberAt(cell);
-    const wanted = expected.numberAt(cell);
-    if (Math.abs(value) >= 2 ** 53 && actual.isInteger && expected.isInteger) {
-      return Number(actual.integerAt(cell) - expected.integerAt(cell));
+  /** The first cell of each part of the golden that no tile has. A hole below another is the same part. */
+  findHoles() {
+    const { layout, flags, data } = this;
+    const { start, length } = this.owners.runs;
+    const goldenSize = data.layered ? layout.size / layout.shape[0] : layout.size;
+    const holes = flags[0] & CELL_HOLE ? [0] : [];
+    for (let run = 0; run < start.length; run++) {
+      const end = start[run] + length[run];
+      const goesOn = end % layout.sliceSize >= layout.columns && flags[end - layout.columns] & CELL_HOLE;
+      if (end < goldenSize && flags[end] & CELL_HOLE && !goesOn) holes.push(end);
     }
-    return Object.is(value, wanted) ? 0 : value - wanted;
+    return holes;
   }
 
   /** @param {number} cell */
@@ -44,17 +48,16 @@ class TensorCells {
   /** The higher a cell's score, the sooner a pixel shows it. @returns {(cell: number) => number} */
   scorer() {
     const { flags, survey } = this;
-    const actualAt = this.actual.numberAt;
-    const expectedAt = this.expected?.numberAt;
-    const usual = expectedAt ? 0 : survey.mean;
-    const rightScale = 900 / ((expectedAt ? survey.rightError : survey.high - survey.low) || 1);
+    const { numberAt } = this.actual;
+    const distanceAt = this.expected ? this.errorAt : (/** @type {number} */ cell) => numberAt(cell) - survey.mean;
+    const rightScale = 900 / ((this.expected ? survey.rightError : survey.high - survey.low) || 1);
     const wrongScale = 900 / (survey.wrongError.high || 1);
     // Where only a sample was dumped, holes would otherwise hide every value.
     const holeScore = this.owners.cellCount > 0.99 * flags.length ? SCORE.rareHole : SCORE.commonHole;
     return (cell) => {
       const flag = flags[cell];
-      const size = Math.abs(actualAt(cell) - (expectedAt ? expectedAt(cell) : usual));
-      if (flag & CELL_WRONG) return SCORE.wrong + (size < Infinity ? Math.min(900, size * wrongScale) : 1000);
+      const size = Math.abs(distanceAt(cell));
+      if (flag & CELL_ERROR) return SCORE.wrong + (size < Infinity ? Math.min(900, size * wrongScale) : 1000);
       if (flag & CELL_HOLE) return holeScore;
       return size < Infinity ? Math.min(900, size * rightScale) : SCORE.nonFinite;
     };
@@ -62,14 +65,7 @@ class TensorCells {
 
   /** A wrong value or, with nothing to compare with, NaN or infinity. @param {number} cell */
   isError(cell) {
-    if (this.expected) return (this.flags[cell] & CELL_WRONG) !== 0;
-    return !(this.flags[cell] & CELL_HOLE) && !Number.isFinite(this.actual.numberAt(cell));
-  }
-
-  get hasErrors() {
-    return this.expected
-      ? this.data.wrong_count > 0
-      : this.survey.marks.has("nan") || this.survey.marks.has("infinity");
+    return (this.flags[cell] & CELL_ERROR) !== 0;
   }
 
   /** Goes round the end. @param {number} from @param {1 | -1} direction */
@@ -83,15 +79,23 @@ class TensorCells {
     }
     return null;
   }
+}
 
-  get firstError() {
-    return this.data.first_error ?? this.errorAfter(-1, 1);
-  }
-
-  /** With nothing to compare with: the finite value that is largest in size. */
-  get worstError() {
-    return this.expected ? this.data.worst_error : this.survey.largest;
-  }
+/**
+ * Actual minus expected. The same NaN or infinity on both sides is no error.
+ * @param {CellValues} actual @param {CellValues | null} expected @returns {(cell: number) => number}
+ */
+function errorReader(actual, expected) {
+  if (!expected) return () => 0;
+  const areIntegers = actual.isInteger && expected.isInteger;
+  return (cell) => {
+    const value = actual.numberAt(cell);
+    const wanted = expected.numberAt(cell);
+    if (areIntegers && Math.max(Math.abs(value), Math.abs(wanted)) >= 2 ** 53) {
+      return Number(actual.integerAt(cell) - expected.integerAt(cell));
+    }
+    return Object.is(value, wanted) ? 0 : value - wanted;
+  };
 }
 
 /** @param {TensorData} data */
@@ -110,7 +114,7 @@ async function unpackTensorCells(data) {
   const flags = new Uint8Array(size).fill(CELL_HOLE);
   const { runs } = owners;
   for (let run = 0; run < runs.start.length; run++) flags.fill(0, runs.start[run], runs.start[run] + runs.length[run]);
-  if (data.wrong) forEachSetBit(await unpackArray(data.wrong), (cell) => (flags[cell] |= CELL_WRONG));
+  if (data.errors) forEachSetBit(await unpackArray(data.errors), (cell) => (flags[cell] |= CELL_ERROR));
   if (exact) flagOverview(flags, exact);
   return new TensorCells(data, { actual, expected, owners, flags });
 }

@@ -3,16 +3,17 @@
 const ZOOM_STEP = 2;
 const DRAG_THRESHOLD = 4; // in pixels; a shorter drag is a click
 
-/** @type {Record<string, (navigation: TensorNavigation) => void>} */
+/** @type {Record<string, TensorMove>} */
 const TENSOR_KEYS = {
   "+": (navigation) => navigation.zoom(ZOOM_STEP),
   "=": (navigation) => navigation.zoom(ZOOM_STEP),
   "-": (navigation) => navigation.zoom(1 / ZOOM_STEP),
   0: (navigation) => navigation.viewport.showAll(),
-  f: (navigation) => navigation.goTo(navigation.cells.firstError),
+  f: (navigation) => navigation.goTo(navigation.cells.data.first_error),
   n: (navigation) => navigation.goToNextError(1),
   p: (navigation) => navigation.goToNextError(-1),
-  w: (navigation) => navigation.goTo(navigation.cells.worstError),
+  w: (navigation) => navigation.goTo(navigation.cells.data.worst_error),
+  m: (navigation) => navigation.goToNextHole(),
   "[": (navigation) => navigation.showSlice(navigation.slice - 1),
   "]": (navigation) => navigation.showSlice(navigation.slice + 1),
 };
@@ -25,18 +26,14 @@ const TENSOR_ARROWS = {
   ArrowRight: { down: 0, across: 1 },
 };
 
-/** Returns whether the key meant anything. @param {TensorNavigation} navigation @param {KeyboardEvent} event */
-function pressTensorKey(navigation, event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return false;
-  const { viewport } = navigation;
-  const arrow = TENSOR_ARROWS[event.key];
-  const command = TENSOR_KEYS[event.key.toLowerCase()];
-  if (arrow && event.shiftKey) viewport.panBy((arrow.across * viewport.width) / 4, (arrow.down * viewport.height) / 4);
-  else if (arrow) navigation.moveCursor(arrow.down, arrow.across);
-  else if (command) command(navigation);
-  else if (event.key === "Enter" && !(event.target instanceof HTMLButtonElement)) navigation.goTo(navigation.cursor);
-  else return false;
-  return true;
+/** @param {KeyboardEvent} event @returns {TensorMove | null} */
+function cursorMove({ key, shiftKey, target }) {
+  if (key === "Enter" && !(target instanceof HTMLButtonElement))
+    return (navigation) => navigation.goTo(navigation.cursor);
+  if (!TENSOR_ARROWS[key]) return null;
+  const { down, across } = TENSOR_ARROWS[key];
+  if (shiftKey) return ({ viewport }) => viewport.panBy((across * viewport.width) / 4, (down * viewport.height) / 4);
+  return (navigation) => navigation.moveCursor(down, across);
 }
 
 /** @param {HTMLCanvasElement} canvas @param {TensorView} view */

@@ -1,20 +1,14 @@
 // How a tensor of any rank lies in slices of rows and columns. A *cell* is a flat index into the tensor.
 
 class SliceLayout {
-  /** @param {number[]} shape */
-  constructor(shape) {
-    this.shape = shape.length ? shape : [1];
-    this.size = this.shape.reduce((size, length) => size * length, 1);
-    this.wrapped = this.shape.filter((length) => length > 1).length <= 1;
+  /** @param {TensorData} data */
+  constructor({ shape, wrapped_at }) {
+    this.shape = shape;
+    this.size = shape.reduce((size, length) => size * length, 1);
     /** The axes that choose a slice. */
-    this.outer = this.wrapped ? [] : this.shape.slice(0, -2);
-    if (this.wrapped) {
-      // A power of two, so that tiles and 32-byte blocks line up.
-      this.columns = Math.min(this.size, Math.max(8, 2 ** Math.floor(Math.log2(this.size) / 2)));
-      this.rows = Math.ceil(this.size / this.columns);
-    } else {
-      [this.rows, this.columns] = this.shape.slice(-2);
-    }
+    this.outer = wrapped_at ? [] : shape.slice(0, -2);
+    this.columns = wrapped_at ?? shape[shape.length - 1];
+    this.rows = wrapped_at ? Math.ceil(this.size / wrapped_at) : shape[shape.length - 2];
     this.sliceSize = this.rows * this.columns;
     this.slices = Math.ceil(this.size / this.sliceSize);
   }

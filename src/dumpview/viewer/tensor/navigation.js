@@ -5,9 +5,9 @@ class TensorNavigation {
   constructor(cells) {
     this.cells = cells;
     this.layout = cells.layout;
-    this.viewport = new Viewport(this.layout.rows, this.layout.columns);
+    this.viewport = new Viewport(this.layout.rows, this.layout.columns, widestCell(cells));
     /** @type {number | null} */
-    this.cursor = cells.data.first_error;
+    this.cursor = cells.data.first_error ?? cells.data.first_hole;
     this.slice = this.layout.placeOf(this.cursor ?? 0).slice;
     this.showsBorders = true;
   }
@@ -21,18 +21,20 @@ class TensorNavigation {
       Number(left.toFixed(2)),
       Number(cellSize.toPrecision(6)),
       this.cursor ?? "",
+      Number(this.showsBorders),
     ].join("_");
   }
 
   /** A view that does not fit this tensor is ignored. @param {string} view */
   restore(view) {
-    const match = /^(\d+)_([\d.]+)_([\d.]+)_([\d.e-]+)_(\d*)$/.exec(view);
+    const match = /^(\d+)_([\d.]+)_([\d.]+)_([\d.e-]+)_(\d*)_([01])$/.exec(view);
     if (!match) return;
     const [slice, top, left, cellSize, cursor] = match.slice(1).map(Number);
     if (slice >= this.layout.slices || cursor >= this.layout.size || Number.isNaN(top + left + cellSize)) return;
     this.cursor = match[5] ? cursor : null;
+    this.showsBorders = match[6] === "1";
     this.showSlice(slice);
-    this.viewport.cellSize = Math.max(0, Math.min(cellSize, LARGEST_CELL.width));
+    this.viewport.cellSize = Math.max(0, Math.min(cellSize, this.viewport.widestCell));
     this.viewport.moveTo(top, left);
   }
 
@@ -54,15 +56,23 @@ class TensorNavigation {
 
   /** @param {1 | -1} direction */
   goToNextError(direction) {
-    if (this.cells.hasErrors) this.goTo(this.cells.errorAfter(this.cursor ?? -1, direction));
+    if (this.cells.data.error_count) this.goTo(this.cells.errorAfter(this.cursor ?? -1, direction));
   }
 
-  /** Shows the tile, with the cursor on its first error. @param {string | null} core @param {number} loop */
-  goToTile(core, loop) {
+  /** The first is the one that the verdict names. */
+  goToNextHole() {
+    const { cells, cursor } = this;
+    const isInOne = cursor !== null && cells.owners.tileAt(cursor) < 0;
+    const next = isInOne ? cells.holes.find((start) => start > cursor) : cells.data.first_hole;
+    if (cells.holes.length) this.goToTile(next ?? cells.holes[0]);
+  }
+
+  /** Shows the tile or the hole that has this cell, with the cursor on its first error. @param {number} cell */
+  goToTile(cell) {
     const { layout } = this;
-    const ranges = this.cells.owners.rangesOf(core, loop);
-    if (!ranges.length) return;
-    this.cursor = this.firstErrorIn(ranges) ?? ranges[0].start;
+    if (cell >= layout.size) return;
+    const ranges = this.cells.owners.rangesAround(cell, layout.size);
+    this.cursor = this.firstErrorIn(ranges) ?? cell;
     const { slice, row, column } = layout.placeOf(this.cursor);
     const box = { top: row, left: column, bottom: row + 1, right: column + 1 };
     const sliceStart = layout.cellAt(slice, 0, 0);
@@ -79,6 +89,7 @@ class TensorNavigation {
     }
     this.slice = slice;
     this.viewport.showBox(box);
+    this.viewport.reveal(row, column);
   }
 
   /** @param {{start: number, end: number}[]} ranges */

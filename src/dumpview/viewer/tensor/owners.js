@@ -1,7 +1,7 @@
 // Which tile, of which core and loop, a cell came from.
 
 /** @typedef {Record<keyof TensorRuns, Uint32Array>} RunColumns */
-/** @typedef {Record<"core" | "loop" | "padding", Uint32Array>} TileColumns */
+/** @typedef {Record<"core" | "loop" | "padding", Uint32Array> & {desc: Uint32Array | null}} TileColumns */
 
 class TileOwners {
   /** @param {string[]} coreNames @param {TileColumns} tiles @param {RunColumns} runs */
@@ -11,6 +11,7 @@ class TileOwners {
     this.runs = runs;
     this.paddingCount = tiles.padding.reduce((sum, count) => sum + count, 0);
     this.cellCount = runs.length.reduce((sum, count) => sum + count, 0);
+    this.hasLoops = tiles.loop.some(Boolean);
     this.lastRun = 0; // neighbouring pixels mostly share a run
   }
 
@@ -43,8 +44,8 @@ class TileOwners {
 
   /** @param {number} tile */
   describe(tile) {
-    const { core, loop, padding } = this.tiles;
-    return { core: this.coreNames[core[tile]], loop: loop[tile], padding: padding[tile] };
+    const { core, loop, desc } = this.tiles;
+    return { core: this.coreNames[core[tile]], loop: loop[tile], desc: desc ? desc[tile] : null };
   }
 
   /** @param {number} cell */
@@ -56,20 +57,15 @@ class TileOwners {
     return { ...this.describe(tile[run]), index: (index[run] + Math.imul(cell - start[run], step[run])) >>> 0 };
   }
 
-  /** The cells of a core's tile at this loop, or else at its next. @param {string | null} core @param {number} loop */
-  rangesOf(core, loop) {
+  /** The cells of the tile that has this cell, or of the hole from it on. @param {number} cell @param {number} size */
+  rangesAround(cell, size) {
     const { start, length, tile } = this.runs;
-    const coreIndex = this.coreNames.indexOf(core ?? "");
-    let nearest = Infinity;
-    /** @type {{start: number, end: number}[]} */
-    let ranges = [];
-    tile.forEach((owner, run) => {
-      const itsLoop = this.tiles.loop[owner];
-      if (this.tiles.core[owner] !== coreIndex || itsLoop < loop || itsLoop > nearest) return;
-      if (itsLoop < nearest) ranges = [];
-      nearest = itsLoop;
-      ranges.push({ start: start[run], end: start[run] + length[run] });
-    });
+    const owner = this.tileAt(cell);
+    if (owner < 0) return [{ start: cell, end: start.find((next) => next > cell) ?? size }];
+    const ranges = [];
+    for (let run = 0; run < tile.length; run++) {
+      if (tile[run] === owner) ranges.push({ start: start[run], end: start[run] + length[run] });
+    }
     return ranges;
   }
 }
@@ -80,5 +76,6 @@ async function unpackTileOwners({ tiles, runs }) {
   const [core, loop, padding, start, length, tile, index, step] = await Promise.all(
     columns.map((one) => unpackArray(one)),
   );
-  return new TileOwners(tiles.core_names, { core, loop, padding }, { start, length, tile, index, step });
+  const desc = tiles.desc && (await unpackArray(tiles.desc));
+  return new TileOwners(tiles.core_names, { core, loop, padding, desc }, { start, length, tile, index, step });
 }

@@ -3,7 +3,8 @@
 const NUMBER_ROOM = { width: 44, height: 15 };
 const NUMBER_FONT = '11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
 const DIGIT_WIDTH = 6.7;
-const RING_GAP = 10;
+const CELL_PADDING = 8;
+const WIDTH_FOR_FLOATS = 76;
 
 /**
  * @typedef {"actual" | "expected" | "error"} PanelName
@@ -15,8 +16,14 @@ const RING_GAP = 10;
  * @property {TileBorders | null} borders
  * @property {ErrorSpot[]} spots
  * @property {Palette} palette
- * @property {TensorTexts} texts
  */
+
+/** A float is rounded to fit its cell, but a cell grows to fit an integer. @param {TensorCells} cells */
+function widestCell({ actual, expected, survey }) {
+  if (!actual.isInteger && !expected?.isInteger) return WIDTH_FOR_FLOATS;
+  const characters = Math.min(20, Math.ceil(Math.log10(2 * survey.largest + 1))) + 1; // of an error, with its sign
+  return Math.max(WIDTH_FOR_FLOATS, Math.ceil(characters * DIGIT_WIDTH) + CELL_PADDING);
+}
 
 class PanelPainter {
   /** @param {Scene} scene @param {PanelName} name */
@@ -25,7 +32,7 @@ class PanelPainter {
     this.scene = scene;
     this.name = name;
     this.values = name === "expected" && cells.expected ? cells.expected : cells.actual;
-    this.numberAt = name === "error" ? cells.errorAt.bind(cells) : this.values.numberAt;
+    this.numberAt = name === "error" ? cells.errorAt : this.values.numberAt;
     // A golden has its values even where nothing was dumped.
     this.lacking = name === "expected" && !cells.data.stacked ? 0 : CELL_HOLE;
     this.showsErrors = name === "error" || !cells.expected;
@@ -61,7 +68,7 @@ class PanelPainter {
   /** @param {number} size @param {number} flag @param {number} x @param {number} y */
   errorColour(size, flag, x, y) {
     const { cells, palette } = this.scene;
-    if (!(flag & CELL_WRONG)) return colourAt(palette.right, size / cells.survey.rightError);
+    if (!(flag & CELL_ERROR)) return colourAt(palette.right, size / cells.survey.rightError);
     if (!Number.isFinite(size)) return (Number.isNaN(size) ? palette.marks.nan : palette.marks.infinity)(x, y);
     const { low, high } = cells.survey.wrongError;
     return colourAt(palette.wrong, high > low ? Math.log(size / low) / Math.log(high / low) : 0.5);
@@ -100,10 +107,14 @@ class PanelPainter {
         const cell = cells.layout.cellAt(slice, row, column);
         if (cell >= cells.layout.size) return;
         const [x, y] = [viewport.xOf(column), viewport.yOf(row)];
-        const ink = inkOn(this.colourOf(cell, 3, 2));
-        context.fillStyle = context.strokeStyle = ink;
-        context.fillText(this.textOf(cell), x + cellWidth / 2, y + cellHeight * 0.6, cellWidth - 4);
-        const wrong = cells.flags[cell] & CELL_WRONG;
+        const [ground, text] = [this.colourOf(cell, 3, 2), this.textOf(cell)];
+        const [middle, line] = [x + cellWidth / 2, y + cellHeight * 0.62];
+        const width = Math.min(text.length * DIGIT_WIDTH, cellWidth - 4);
+        context.fillStyle = cssColour(ground); // the patterns of NaN and of holes would run through the text
+        context.fillRect(middle - width / 2, line - 6, width, 11);
+        context.fillStyle = context.strokeStyle = inkOn(ground);
+        context.fillText(text, middle, line, cellWidth - 4);
+        const wrong = cells.flags[cell] & CELL_ERROR;
         context.globalAlpha = wrong ? 0.9 : 0.08;
         if (wrong) context.strokeRect(x + 2.5, y + 2.5, cellWidth - 4, cellHeight - 4);
         else context.strokeRect(x + 0.5, y + 0.5, cellWidth, cellHeight);
@@ -114,22 +125,29 @@ class PanelPainter {
 
   /** @param {number} cell */
   textOf(cell) {
-    const flag = this.scene.cells.flags[cell];
-    if (flag & (CELL_OVERVIEW | (this.lacking & CELL_HOLE))) return "";
-    return roundedText(this.numberAt(cell), Math.floor((this.scene.viewport.cellWidth - 8) / DIGIT_WIDTH));
+    const { cells, viewport } = this.scene;
+    const [flag, value] = [cells.flags[cell], this.numberAt(cell)];
+    if (flag & this.lacking || (flag & CELL_OVERVIEW && Number.isFinite(value))) return "";
+    const room = Math.floor((viewport.cellWidth - CELL_PADDING) / DIGIT_WIDTH);
+    const isError = this.name === "error";
+    if (!this.values.isInteger || (isError && !cells.expected?.isInteger)) return roundedText(value, room);
+    const text = isError ? cells.errorTextAt(cell) : String(this.values.integerAt(cell));
+    return text.length <= room || viewport.cellWidth === viewport.widestCell ? text : "…";
   }
 
   /** @param {CanvasRenderingContext2D} context */
   paintTileNames(context) {
-    const { borders, cells, texts, viewport } = this.scene;
+    const { borders, cells, viewport } = this.scene;
     const hasNumbers = viewport.cellWidth >= NUMBER_ROOM.width && viewport.cellHeight >= NUMBER_ROOM.height;
-    if (!borders || (hasNumbers && viewport.cellHeight < LARGEST_CELL.height)) return;
+    if (!borders || (hasNumbers && viewport.cellHeight < CELL_HEIGHT)) return;
     context.font = "10px system-ui, sans-serif";
     context.textAlign = "left";
     context.textBaseline = "top";
     for (const { x, y, width, tile } of borders.labels) {
-      const { core, loop } = cells.owners.describe(tile);
-      const names = borders.between === "tiles" ? [`${core} ${texts.loop} ${loop}`, `${core}·${loop}`, core] : [core];
+      const owner = cells.owners.describe(tile);
+      const { core, desc, loop } = owner;
+      const ofTile = [`${core} ${tileText(owner, cells.owners.hasLoops)}`, `${core}·${desc ?? loop}`];
+      const names = borders.between === "tiles" ? [...ofTile, core] : [core];
       const name = names.find((one) => context.measureText(one).width + 5 <= width);
       if (!name || (!hasNumbers && this.hidesErrors(x, y, context.measureText(name).width + 5))) continue;
       this.paintName(context, name, x, y);

@@ -2,6 +2,7 @@
 
 const SPOT_SIZE = 4; // in pixels
 const SPOT_NEIGHBOURHOOD = 12;
+const RING_GAP = 10;
 const MOST_RINGS = 40;
 const MOST_SPOTS = 4000; // more errors than this show by themselves
 
@@ -10,7 +11,7 @@ const MOST_SPOTS = 4000; // more errors than this show by themselves
 /** @param {TensorCells} cells @param {Viewport} viewport @param {PixelCells} pixels @returns {ErrorSpot[]} */
 function findErrorSpots(cells, viewport, { width, cells: shown }) {
   const { cellWidth, cellHeight } = viewport;
-  if (!cells.hasErrors || Math.min(cellWidth, cellHeight) >= SPOT_SIZE) return [];
+  if (!cells.data.error_count || Math.min(cellWidth, cellHeight) >= SPOT_SIZE) return [];
   /** The errors in each square of a coarse grid. @type {Map<number, ErrorSpot[]>} */
   const squares = new Map();
   for (let pixel = 0; pixel < shown.length; pixel++) {
@@ -32,4 +33,16 @@ function findErrorSpots(cells, viewport, { width, cells: shown }) {
   if (alone.length <= MOST_RINGS) for (const [, spots] of alone) spots[spots.length >> 1].alone = true;
   const spots = sparse.flatMap(([, inSquare]) => inSquare);
   return spots.length <= MOST_SPOTS ? spots : alone.flatMap(([, inSquare]) => inSquare);
+}
+
+/**
+ * The cell of the nearest spot whose mark or ring is under this pixel.
+ * @param {ErrorSpot[]} spots @param {Viewport} viewport @param {number} x @param {number} y
+ */
+function spotNear(spots, { cellWidth, cellHeight }, x, y) {
+  /** @param {ErrorSpot} spot */
+  const distance = (spot) =>
+    Math.hypot(Math.max(0, spot.x - x, x - spot.x - cellWidth), Math.max(0, spot.y - y, y - spot.y - cellHeight));
+  const near = spots.filter((spot) => distance(spot) <= SPOT_SIZE + (spot.alone ? RING_GAP : 0));
+  return near.sort((one, other) => distance(one) - distance(other))[0]?.cell ?? null;
 }

@@ -35,12 +35,16 @@ class CellValues {
 /** @param {TensorValues} type @param {number} size @param {ExactRanges | null} exact */
 async function unpackCellValues(type, size, exact) {
   const bytes = await unpackArray(type.bytes);
-  if (!exact || !type.block_bytes) return new CellValues(type, bytes);
+  if (!exact || !type.rest) return new CellValues(type, bytes);
   const { itemsize } = type;
   const all = new Uint8Array(size * itemsize);
   const cells = bitPatterns(all.buffer, itemsize);
-  const blocks = bitPatterns(ownBuffer(await unpackArray(type.block_bytes)).buffer, itemsize);
-  spreadBlocks(blocks, exact.block, cells);
+  const unpackPatterns = async (/** @type {Packed<"uint8">} */ packed) =>
+    bitPatterns((await unpackArray(packed)).buffer, itemsize);
+  spreadBlocks(await unpackPatterns(type.rest.blocks), exact.block, cells);
+  const nonFinite = await unpackPatterns(type.rest.its_bytes);
+  let next = 0;
+  forEachSetBit(await unpackArray(type.rest.non_finite), (cell) => (cells[cell] = nonFinite[next++]));
   let taken = 0;
   exact.starts.forEach((start, range) => {
     const end = taken + exact.lengths[range] * itemsize;

@@ -1,100 +1,82 @@
 // Puts the tensor view together, and keeps its parts in step.
 
 /**
- * @typedef {{language: string, view?: string | null, onViewChange?: (view: string) => void}} TensorOptions
- * @typedef {{name: PanelName, title: HTMLElement, canvas: HTMLCanvasElement, cursor: HTMLElement, pointer: HTMLElement, figure: HTMLElement}} TensorPanel
+ * @typedef {{name: PanelName, canvas: HTMLCanvasElement, cursor: HTMLElement, pointer: HTMLElement, figure: HTMLElement}} TensorPicture
+ * @typedef {(navigation: TensorNavigation) => void} TensorMove
  */
 
-/** @param {HTMLElement} container @param {TensorData} tensorData @param {TensorOptions} options */
-function showTensor(container, tensorData, { language, view, onViewChange }) {
-  let texts = tensorTexts(language);
-  const root = tensorElement("div", "tensor-view", tensorElement("p", "tensor-muted", texts.loading));
-  container.append(root);
-  let destroyed = false;
-  const shown = unpackTensorCells(tensorData).then(
-    (cells) => (destroyed ? null : new TensorView(root, cells, { texts, view, onViewChange })),
-    (error) => {
-      root.replaceChildren(tensorElement("p", "tensor-notes", `${texts.failed} ${error}`));
-      return null;
-    },
-  );
-  return {
-    /** @param {string} newLanguage */
-    setLanguage(newLanguage) {
-      texts = tensorTexts(newLanguage);
-      shown.then((tensor) => tensor?.setTexts(texts));
-    },
-    redraw() {
-      shown.then((tensor) => tensor?.restyle());
-    },
-    /** @param {string | null} core @param {number} loop */
-    goToTile(core, loop) {
-      shown.then((tensor) => {
-        tensor?.navigation.goToTile(core, loop);
-        tensor?.moved();
-      });
-    },
-    destroy() {
-      destroyed = true;
-      root.remove();
-      shown.then((tensor) => tensor?.destroy());
-    },
-  };
+/** The tensor that was unpacked last, as a change of language shows it again. @type {{data: TensorData, cells: Promise<TensorCells>} | null} */
+let lastUnpacked = null;
+
+/** @param {TensorData} data @returns {Panel & {jump: (move: TensorMove) => void}} */
+function tensorPanel(data) {
+  if (lastUnpacked?.data !== data) lastUnpacked = { data, cells: unpackTensorCells(data) };
+  const view = lastUnpacked.cells.then((cells) => new TensorView(cells));
+  const panel = awaitedPanel(view);
+  return { ...panel, jump: (move) => panel.ready?.then(async () => (await view).jump(move)) };
 }
 
 class TensorView {
-  /** @param {HTMLElement} root @param {TensorCells} cells @param {Omit<TensorOptions, "language"> & {texts: TensorTexts}} options */
-  constructor(root, cells, { texts, view, onViewChange }) {
+  /** @param {TensorCells} cells */
+  constructor(cells) {
     this.cells = cells;
-    this.texts = texts;
-    this.onViewChange = onViewChange;
     this.navigation = new TensorNavigation(cells);
     this.summary = new SliceSummary(cells.layout, this.navigation.slice, cells.scorer());
     this.palette = tensorPalette(false);
-    /** @type {PixelCells | null} */
-    this.pixels = null;
-    /** @type {TensorToolbar | null} */
-    this.toolbar = null;
+    /** @type {Scene | null} */
+    this.scene = null;
     /** The cell under the mouse. @type {number | null} */
     this.pointed = null;
     this.painted = ""; // what the canvases show, so that moving the cursor paints nothing
     this.frame = 0;
-    this.linkTimer = 0;
     /** @type {PanelName[]} */
     const names = cells.expected ? ["actual", "expected", "error"] : ["actual"];
     this.panels = names.map((name) => this.makePanel(name));
+    this.toolbar = new TensorToolbar(this);
+    const role = { id: "picture", tabindex: "0", role: "application", "aria-label": say("picture") };
     this.parts = {
-      toolbar: tensorElement("div", "tensor-toolbar"),
-      notes: tensorElement("p", "tensor-notes"),
-      panels: tensorElement("div", "tensor-panels", ...this.panels.map((panel) => panel.figure)),
-      readout: tensorElement("div", "tensor-readout"),
-      legend: tensorElement("ul", "tensor-legend"),
-      caption: tensorElement("p", "tensor-caption tensor-muted"),
-      keys: tensorElement("p", "tensor-muted"),
+      panels: tag("div", { class: "tensor-panels", ...role }, ...this.panels.map((panel) => panel.figure)),
+      readout: tag("div", { class: "tensor-readout", "aria-live": "polite" }),
+      legend: tag("ul", { class: "tensor-legend" }),
+      caption: tag("p", { class: "tensor-caption tensor-muted" }),
     };
-    this.parts.panels.style.setProperty("--tallest", `${cells.layout.rows * LARGEST_CELL.height}px`);
-    this.parts.panels.tabIndex = 0;
-    this.parts.panels.setAttribute("role", "application");
-    this.parts.readout.setAttribute("aria-live", "polite");
-    root.replaceChildren(...Object.values(this.parts));
-    root.addEventListener("keydown", (event) => this.pressKey(event));
-    this.fitPanels();
-    if (view) this.navigation.restore(view);
-    this.setTexts(texts);
+    const { panels, readout, legend, caption } = this.parts;
+    panels.style.setProperty("--tallest", `${cells.layout.rows * CELL_HEIGHT}px`);
+    /** What a jump brings into the window. */
+    this.stage = tag("div", { class: "tensor-stage" }, this.toolbar.node, panels, readout);
+    const notes = tag("p", { class: "tensor-notes" }, overviewNote(cells));
+    const hint = tag("p", { class: "tensor-muted" }, say("mouseHint"));
+    this.node = tag("div", { class: "tensor-view" }, notes, this.stage, legend, caption, hint);
     this.resizes = new ResizeObserver(() => this.fitPanels() && this.draw());
+    /** @type {AbortController | null} */
+    this.listening = null;
+  }
+
+  /** The view measures its pictures, so it starts with its first drawing, when it is on the page. */
+  start() {
+    this.listening = new AbortController();
+    document.addEventListener("keydown", (event) => this.pressKey(event), { signal: this.listening.signal });
+    this.fitPanels();
+    this.navigation.restore(chosen("tensor"));
     this.resizes.observe(this.panels[0].canvas);
   }
 
-  /** @param {PanelName} name @returns {TensorPanel} */
+  /** @param {PanelName} name @returns {TensorPicture} */
   makePanel(name) {
-    const title = tensorElement("figcaption", "");
-    const canvas = tensorElement("canvas", "");
-    const cursor = tensorElement("div", "tensor-cursor");
-    const pointer = tensorElement("div", "tensor-cursor tensor-pointer");
-    const figure = tensorElement("figure", "", title, tensorElement("div", "tensor-picture", canvas, cursor, pointer));
+    const words = {
+      actual: this.cells.expected ? say("actual") : say("values"),
+      expected: say("expected"),
+      error: say("error"),
+    };
+    const dataType = name === "error" ? "" : (this.cells.data[name]?.data_type ?? "");
+    const title = tag("figcaption", {}, words[name], " ", tag("span", { class: "tensor-muted" }, dataType));
+    const canvas = tag("canvas", {});
+    const cursor = tag("div", { class: "tensor-cursor" });
+    const pointer = tag("div", { class: "tensor-cursor tensor-pointer" });
+    const figure = tag("figure", {}, title, tag("div", { class: "tensor-picture" }, canvas, cursor, pointer));
     figure.dataset.panel = name;
     listenToPointer(canvas, this);
-    return { name, title, canvas, cursor, pointer, figure };
+    return { name, canvas, cursor, pointer, figure };
   }
 
   /** Returns whether their size changed. */
@@ -107,47 +89,40 @@ class TensorView {
     return true;
   }
 
-  /** @param {TensorTexts} texts */
-  setTexts(texts) {
-    const { cells, parts } = this;
-    this.texts = texts;
-    this.toolbar = new TensorToolbar(this.navigation, texts, () => this.moved());
-    parts.toolbar.replaceChildren(...this.toolbar.groups);
-    parts.notes.textContent = overviewNote(cells, texts);
-    parts.keys.textContent = texts.keys;
-    parts.panels.setAttribute("aria-label", texts.picture);
-    for (const { name, title } of this.panels) {
-      const detail = name === "error" ? texts.errorFormula : (cells.data[name]?.data_type ?? "");
-      title.replaceChildren(
-        cells.expected ? texts[name] : texts.values,
-        " ",
-        tensorElement("span", "tensor-muted", detail),
-      );
-    }
-    this.restyle();
-  }
-
-  restyle() {
-    this.palette = tensorPalette(document.documentElement.dataset.theme === "dark");
-    this.parts.legend.replaceChildren(...tensorLegend(this.cells, this.palette, this.texts));
+  redraw() {
+    if (!this.listening) this.start();
+    this.palette = tensorPalette(pageTheme() === "dark");
+    this.parts.legend.replaceChildren(...tensorLegend(this.cells, this.palette));
     this.painted = "";
     this.draw();
   }
 
-  /** @param {KeyboardEvent} event */
+  /** Letters and signs work anywhere on the page. The arrows scroll it, unless the focus is here. @param {KeyboardEvent} event */
   pressKey(event) {
-    if (event.target instanceof HTMLInputElement || !pressTensorKey(this.navigation, event)) return;
+    if (isKeyTaken(event) || document.querySelector("dialog[open]")) return;
+    const hasFocus = event.target instanceof Node && this.node.contains(event.target);
+    const move = TENSOR_KEYS[event.key.toLowerCase()] ?? (hasFocus ? cursorMove(event) : null);
+    if (!move) return;
     event.preventDefault();
-    event.stopPropagation();
-    this.moved();
+    this.jump(move);
   }
 
-  /** Draws once for all the moves of a frame. Browsers limit how often a link may change, so that waits for a pause. */
+  /** Makes a move, and brings its result into the window. @param {TensorMove} move */
+  jump(move) {
+    move(this.navigation);
+    this.moved();
+    this.draw();
+    if (!this.node.contains(document.activeElement)) this.parts.panels.focus({ preventScroll: true });
+    // In a narrow window the pictures stand one below the other, and are too tall to show at once.
+    const fits = this.stage.offsetHeight <= innerHeight;
+    (fits ? this.stage : this.panels[0].figure).scrollIntoView({ block: "nearest" });
+  }
+
+  /** Draws once for all the moves of a frame. */
   moved() {
     this.point(null);
     this.frame ||= requestAnimationFrame(() => this.draw());
-    clearTimeout(this.linkTimer);
-    this.linkTimer = setTimeout(() => this.onViewChange?.(this.navigation.view), 150);
+    choose("tensor", this.navigation.view);
   }
 
   draw() {
@@ -158,20 +133,20 @@ class TensorView {
     if (picture !== this.painted) this.paint();
     this.painted = picture;
     for (const panel of this.panels) this.frameCell(panel.cursor, cursor);
-    this.toolbar?.update();
+    this.toolbar.update();
     this.point(this.pointed);
   }
 
   paint() {
-    const { cells, palette, texts } = this;
+    const { cells, palette } = this;
     const { viewport, slice, showsBorders } = this.navigation;
     if (this.summary.slice !== slice) this.summary = new SliceSummary(cells.layout, slice, this.summary.scoreOf);
     const pixels = this.summary.pixels(viewport);
     const borders = showsBorders ? findTileBorders(cells, viewport, slice) : null;
     const spots = findErrorSpots(cells, viewport, pixels);
-    const scene = { cells, viewport, slice, pixels, borders, spots, palette, texts };
+    const scene = { cells, viewport, slice, pixels, borders, spots, palette };
     for (const panel of this.panels) new PanelPainter(scene, panel.name).paint(panel.canvas);
-    this.pixels = pixels;
+    this.scene = scene;
     this.parts.caption.textContent = sceneCaption(scene);
   }
 
@@ -179,14 +154,17 @@ class TensorView {
   point(cell) {
     this.pointed = cell;
     for (const panel of this.panels) this.frameCell(panel.pointer, cell);
-    this.parts.readout.replaceChildren(cellReadout(this.cells, cell ?? this.navigation.cursor, this.texts));
+    this.parts.readout.replaceChildren(cellReadout(this.cells, cell ?? this.navigation.cursor));
   }
 
   /** @param {MouseEvent} event */
   cellUnder({ offsetX, offsetY }) {
     if (this.frame) this.draw(); // the picture is behind
-    if (!this.pixels || offsetX < 0 || offsetX >= this.pixels.width) return null;
-    const cell = this.pixels.cells[Math.floor(offsetY) * this.pixels.width + Math.floor(offsetX)];
+    if (!this.scene || offsetX < 0 || offsetX >= this.scene.pixels.width) return null;
+    const { pixels, spots, viewport } = this.scene;
+    const cell =
+      spotNear(spots, viewport, offsetX, offsetY) ??
+      pixels.cells[Math.floor(offsetY) * pixels.width + Math.floor(offsetX)];
     return cell >= 0 ? cell : null;
   }
 
@@ -209,6 +187,6 @@ class TensorView {
   destroy() {
     this.resizes.disconnect();
     cancelAnimationFrame(this.frame);
-    clearTimeout(this.linkTimer);
+    this.listening?.abort();
   }
 }

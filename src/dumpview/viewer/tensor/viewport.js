@@ -1,10 +1,11 @@
 // Which cells of a slice lie under which pixels. All panels share one viewport.
 
-const LARGEST_CELL = { width: 76, height: 30 }; // in CSS pixels: room for a number
+const CELL_HEIGHT = 30; // at most, in CSS pixels
 
 class Viewport {
-  /** @param {number} rows @param {number} columns */
-  constructor(rows, columns) {
+  /** @param {number} rows @param {number} columns @param {number} widestCell has room for a number */
+  constructor(rows, columns, widestCell) {
+    this.widestCell = widestCell;
     this.rows = rows;
     this.columns = columns;
     this.width = 1;
@@ -16,11 +17,11 @@ class Viewport {
 
   // An axis never shrinks below the panel, so that a tall, thin tensor still fills it.
   get cellWidth() {
-    return Math.min(LARGEST_CELL.width, Math.max(this.width / this.columns, this.cellSize));
+    return Math.min(this.widestCell, Math.max(this.width / this.columns, this.cellSize));
   }
 
   get cellHeight() {
-    return Math.min(LARGEST_CELL.height, Math.max(this.height / this.rows, this.cellSize));
+    return Math.min(CELL_HEIGHT, Math.max(this.height / this.rows, this.cellSize));
   }
 
   /** @param {number} column */
@@ -66,8 +67,8 @@ class Viewport {
   zoomAt(factor, x, y) {
     const row = this.top + y / this.cellHeight;
     const column = this.left + x / this.cellWidth;
-    const whole = Math.min(this.width / this.columns, this.height / this.rows, LARGEST_CELL.width);
-    const size = Math.min(LARGEST_CELL.width, Math.max(this.cellSize, whole) * factor);
+    const whole = Math.min(this.width / this.columns, this.height / this.rows, this.widestCell);
+    const size = Math.min(this.widestCell, Math.max(this.cellSize, whole) * factor);
     this.cellSize = size > whole ? size : 0;
     this.moveTo(row - y / this.cellHeight, column - x / this.cellWidth);
   }
@@ -79,7 +80,7 @@ class Viewport {
 
   /** Zooms in on a cell until numbers show. @param {number} row @param {number} column */
   showCell(row, column) {
-    this.cellSize = LARGEST_CELL.width;
+    this.cellSize = this.widestCell;
     const above = Math.floor(this.height / this.cellHeight / 2);
     const before = Math.floor((this.width / this.cellWidth - 1) / 2);
     this.moveTo(row - above, column - before);
@@ -88,7 +89,7 @@ class Viewport {
   /** Shows a block with some room around it. @param {CellBox} box */
   showBox({ top, left, bottom, right }) {
     const size = Math.min(this.width / (right - left), this.height / (bottom - top)) * 0.8;
-    this.cellSize = Math.min(LARGEST_CELL.width, size);
+    this.cellSize = Math.min(this.widestCell, size);
     this.moveTo((top + bottom - this.height / this.cellHeight) / 2, (left + right - this.width / this.cellWidth) / 2);
   }
 
