@@ -2,7 +2,6 @@
 
 import copy
 from array import array
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -158,9 +157,6 @@ class Process:
             cause = "a callback record is damaged" if damaged.any() else "it is cut inside a record"
             self._report_rest(cause, sound, len(data))
         return sound == len(data)
-
-    def buffer_at(self, at: int) -> Buffer:
-        return self.buffers[bisect_right(self.buffers, at, key=lambda buffer: buffer.at) - 1]
 
     def finish(self) -> None:
         """Bring `tables` and `texts` up to date."""
