@@ -176,6 +176,18 @@ def test_with_no_golden_the_values_stand_alone_and_non_finite_ones_are_marked(sh
     assert view.click("Largest value")["coordinates"] == "[12, 1]"
 
 
+def test_the_picture_stays_under_the_mouse_when_the_readout_gets_shorter(show):
+    golden = normal(16, 30)
+    view = show(golden[:12].reshape(3, -1), golden)
+    view.page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    view.point_at(6, 3, of=golden.shape)
+    view.page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    box = view.canvas("actual").bounding_box()
+    view.page.mouse.move(box["x"] + 5, box["y"] + box["height"] - 5)
+    assert view.readout()["state"] == "Not dumped"
+    assert view.canvas("actual").bounding_box() == box
+
+
 def test_a_hole_has_no_actual_value_and_cut_padding_is_counted(show):
     golden = normal(16, 30)
     view = show(np.pad(golden, [(0, 0), (0, 2)])[:12].reshape(3, -1), golden)

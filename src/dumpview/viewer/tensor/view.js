@@ -86,6 +86,7 @@ class TensorView {
     if (!clientWidth || !clientHeight || (clientWidth === viewport.width && clientHeight === viewport.height))
       return false;
     viewport.resize(clientWidth, clientHeight);
+    this.parts.readout.style.minHeight = "";
     return true;
   }
 
@@ -154,7 +155,10 @@ class TensorView {
   point(cell) {
     this.pointed = cell;
     for (const panel of this.panels) this.frameCell(panel.pointer, cell);
-    this.parts.readout.replaceChildren(cellReadout(this.cells, cell ?? this.navigation.cursor));
+    const { readout } = this.parts;
+    // If the readout got shorter, so would the page, and the picture could move away under the mouse.
+    readout.style.minHeight = `${readout.offsetHeight}px`;
+    readout.replaceChildren(cellReadout(this.cells, cell ?? this.navigation.cursor));
   }
 
   /** @param {MouseEvent} event */
