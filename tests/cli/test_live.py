@@ -23,9 +23,8 @@ def running(*args):
     """The program, and a function that waits for its next record."""
     env = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     command = [*PROGRAM, "parse", "-f", "jsonl", *args]
-    with subprocess.Popen(command, bufsize=0, env=env, preexec_fn=restore, **pipes) as process:
+    with subprocess.Popen(command, bufsize=0, env=env, **pipes) as process:
         lines = queue.Queue()
         reader = threading.Thread(target=lambda: [lines.put(line) for line in process.stdout])
         reader.start()

@@ -1,7 +1,6 @@
 """The exit status when a standard stream is closed or full, or Ctrl-C comes early."""
 
 import os
-import signal
 import subprocess
 import sys
 
@@ -133,6 +132,5 @@ class Finder:
 sys.meta_path.insert(0, Finder)
 from dumpview.__main__ import main
 main()"""
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    done = subprocess.run([sys.executable, "-c", program, *words], capture_output=True, preexec_fn=restore)
+    done = subprocess.run([sys.executable, "-c", program, *words], capture_output=True)
     assert (done.returncode, done.stderr) == (130, b"")

@@ -112,7 +112,11 @@ def interrupted(env, mark, number, *words):
             wait_until(lambda: mark.exists() and mark.read_text())
         finally:
             (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # a terminal tells the group
-        err = process.communicate(timeout=60)[1]
+        try:
+            err = process.communicate(timeout=60)[1]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)  # or leaving the block would wait for ever
+            raise
     return process.returncode, err
 
 

@@ -115,11 +115,7 @@ def test_ctrl_c_waits_until_a_chunk_is_taken_in(follow, tmp_path, monkeypatch):
     append(tmp_path / "1.pti", unended(recording(10, 20)))
     feed = RecordingReader.feed
     monkeypatch.setattr(RecordingReader, "feed", lambda *args: (signal.raise_signal(signal.SIGINT), feed(*args)))
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        done = follow(tmp_path)
-    finally:
-        signal.signal(signal.SIGINT, earlier)
+    done = follow(tmp_path)
     assert (done.status, totals(done), follow.time.waits) == (130, [30], [])
 
 

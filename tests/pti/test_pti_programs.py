@@ -18,12 +18,6 @@ NO_TIMER = "--flush-ms 1000000"  # so that a timed flush cannot save what the ex
 LAUNCH = "aclrtLaunchKernel"
 
 
-def _default_signals():
-    """A shell starts a background job, and so perhaps these tests, with these signals ignored."""
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
-
-
 @pytest.fixture
 def start(cann, program, tmp_path):
     """Starts `pti record -o run`. The command is a list, or a text of steps for the C program."""
@@ -38,7 +32,6 @@ def start(cann, program, tmp_path):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            preexec_fn=_default_signals,
         )
         started.append(process)
         return process
