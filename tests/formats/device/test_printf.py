@@ -90,3 +90,8 @@ def test_a_broken_message_costs_itself_only(put, body):
 def test_plain_conversions_as_c_would(put, arguments):
     cases = [("é 5%% %lld %hhi %llu %hx %f\n", (*[integer] * 4, number)) for integer, number in arguments]
     assert texts(put, *(Printed(*case) for case in cases)) == [c_printf(*case) for case in cases]
+
+
+@pytest.mark.parametrize("written", ["%5\u0663f", "%.\uff12f", "%1\uff10d"])
+def test_a_digit_of_another_script_makes_no_conversion(put, written):
+    assert texts(put, Printed(f"%d {written}\n", (7, 1.5))) == [f"7 {written}\n"]

@@ -20,7 +20,9 @@ from dumpview.numtext.rows import Rows
 from dumpview.numtext.templates import SKIP, Template
 
 MAX_WIDTH = 1024  # of a field or a precision
-_CONVERSION = re.compile(r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXpcsfFeEgGaA]))")
+_CONVERSION = re.compile(
+    r"%(?:%|([-+ #0]{0,9})(\*|[1-9]\d*)?(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXpcsfFeEgGaA]))", re.ASCII
+)
 _PLAIN = {"d": "%d", "i": "%d", "u": "%u", "x": "%x", "p": "0x%x", "f": "%f"}  # as a template spells them
 _SKIP = SKIP.decode()
 _INTEGER_BYTES = {"hh": 1, "h": 2}
